@@ -1,0 +1,162 @@
+/* The interface between generated code and the runtime.
+ *
+ * This header is compiled as part of users' programs, in any C dialect that GCC
+ * or Clang accepts, so it includes nothing and declares only names that start
+ * with sluice_ or SLUICE_. It assumes that long is as wide as a pointer.
+ *
+ * Each of the program's threads has a window: the ops that it has submitted and
+ * that have not finished. Every function here acts on the caller's window. */
+#ifndef SLUICE_RUNTIME_ABI_H_
+#define SLUICE_RUNTIME_ABI_H_
+
+/* NOLINTBEGIN(modernize-*,google-runtime-int,readability-identifier-naming,cppcoreguidelines-*,performance-enum-size):
+ * C */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SLUICE_ABI_VERSION 1
+#define SLUICE_MAX_DIMS 3
+#define SLUICE_MAX_SCRATCH (4UL << 20)
+
+#define SLUICE_API extern __attribute__((__visibility__("default")))
+#define SLUICE_INLINE \
+  static __inline__ __attribute__((__always_inline__, __unused__))
+
+/* Runs the iterations lo[d] <= i < hi[d] of each of an op's split dimensions.
+ * Boxes that do not overlap may run at once and in any order. */
+typedef void (*sluice_kernel)(const void* args, const long* lo, const long* hi);
+
+/* An op in the program's text. It has static storage, and is shared by all of
+ * the program's threads. */
+typedef struct sluice_op {
+  int abi_version;
+  int line;
+  const char* file;
+  const char* function;
+  sluice_kernel kernel;
+  /* The number of split dimensions, the one best to split first. An op with
+   * none is a single task. */
+  int dims;
+  /* The kernel is fastest when a box starts at a multiple of this. Any box
+   * gives the same bits. */
+  long grain[SLUICE_MAX_DIMS];
+  /* Null at first. The runtime keeps what it learns about the op here. */
+  void* state;
+} sluice_op;
+
+/* One part of a footprint. The iteration at index i of the split space touches
+ * at most the bytes [begin, end) moved by the sum of step[d] * i[d], where a
+ * step may be negative or zero. Two iterations' spans may overlap, as a
+ * matrix's columns do: spans order different ops, never one op's tasks. */
+typedef struct sluice_span {
+  unsigned long begin;
+  unsigned long end;
+  long step[SLUICE_MAX_DIMS];
+  int writes;
+} sluice_span;
+
+/* One execution of an op. The runtime copies what it keeps. */
+typedef struct sluice_call {
+  /* The kernel's argument, which needs at most 16-byte alignment. */
+  const void* args;
+  unsigned long args_size;
+  /* At least 1 in each of the op's split dimensions. */
+  long extent[SLUICE_MAX_DIMS];
+  /* An estimate of the scalar operations in the whole call. */
+  double work;
+  const sluice_span* spans;
+  int span_count;
+} sluice_call;
+
+/* What generated code tests inline, so that small loops cost no call. */
+typedef struct sluice_thread_state {
+  /* A loop with less work than this runs as written. It is zero until the
+   * thread first calls sluice_submit or sluice_decline, while `pending` is set,
+   * and under stress. */
+  unsigned long least_work;
+  /* Set whenever the window may hold an op. */
+  int pending;
+  /* Set by a caller that can take over the ops that its callee leaves running.
+   * Only the inline functions below use it. */
+  int announced;
+} sluice_thread_state;
+
+SLUICE_API __thread sluice_thread_state sluice_thread
+    __attribute__((__tls_model__("initial-exec")));
+
+/* Runs the call, now or later, after every op in the window whose spans
+ * conflict with its own. It cannot fail. */
+SLUICE_API void sluice_submit(sluice_op* op, const sluice_call* call);
+
+/* Says that the op will run as written, because its guard failed or because it
+ * has too little work. Drains the window. */
+SLUICE_API void sluice_decline(sluice_op* op, int guard_failed);
+
+/* Returns once the caller may read, or write, the bytes [begin, end). */
+SLUICE_API void sluice_wait(unsigned long begin, unsigned long end, int writes);
+
+/* Returns once the window is empty, with errno and the floating-point flags as
+ * the serial program would have left them. Between a submission and the next
+ * drain the program may set both, but it reads neither, and it does not change
+ * the floating-point modes. */
+SLUICE_API void sluice_drain(void);
+
+/* Copies `size` bytes that may not be mapped. Returns 0 if it could not. */
+SLUICE_API int sluice_peek(void* to, unsigned long from, unsigned long size);
+
+/* A buffer of the calling thread, aligned to 64 bytes, that lasts until the
+ * kernel returns or calls this again. Null if `size` is more than
+ * SLUICE_MAX_SCRATCH or memory is short. */
+SLUICE_API void* sluice_scratch(unsigned long size);
+
+SLUICE_INLINE int sluice_pending(void) {
+  return (int)__builtin_expect(sluice_thread.pending, 0);
+}
+
+SLUICE_INLINE int sluice_worthwhile(unsigned long sluice_work) {
+  return (int)__builtin_expect(sluice_work >= sluice_thread.least_work, 0);
+}
+
+/* Precedes code whose effects are unknown. */
+SLUICE_INLINE void sluice_settle(void) {
+  if (sluice_pending()) sluice_drain();
+}
+
+/* A function that submits ops drains when it returns, unless its caller
+ * announced the call. sluice_leave is the cleanup of sluice_enter's result. */
+SLUICE_INLINE void sluice_announce(void) { sluice_thread.announced = 1; }
+
+SLUICE_INLINE int sluice_enter(void) {
+  int sluice_announced = sluice_thread.announced;
+  sluice_thread.announced = 0;
+  return sluice_announced;
+}
+
+SLUICE_INLINE void sluice_leave(const int* sluice_announced) {
+  if (sluice_pending() && !*sluice_announced) sluice_drain();
+}
+
+/* The end of a local object's life is a write to it. sluice_release is the
+ * cleanup of a sluice_local that is declared just after the object. */
+typedef struct sluice_local {
+  unsigned long begin;
+  unsigned long size;
+} sluice_local;
+
+SLUICE_INLINE void sluice_release(const sluice_local* sluice_object) {
+  if (sluice_pending()) {
+    sluice_wait(sluice_object->begin,
+                sluice_object->begin + sluice_object->size, 1);
+  }
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(modernize-*,google-runtime-int,readability-identifier-naming,cppcoreguidelines-*,performance-enum-size)
+ */
+
+#endif /* SLUICE_RUNTIME_ABI_H_ */
