@@ -1,0 +1,71 @@
+#include "runtime/memory_access.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/abi.h"
+
+/* System calls are made by number, because a program may define its own `read`,
+ * `write` or `pipe`, and because these must not be cancellation points. */
+
+/* The kernel answers a write from a bad address with EFAULT. */
+static int CopyThroughPipe(char* to, uintptr_t from, size_t size) {
+  int ends[2];
+  if (syscall(SYS_pipe2, ends, O_CLOEXEC) != 0) return 0;
+  size_t done = 0;
+  while (done < size) {
+    const long step = size - done < PIPE_BUF ? (long)(size - done) : PIPE_BUF;
+    if (syscall(SYS_write, ends[1], from + done, step) != step) break;
+    if (syscall(SYS_read, ends[0], to + done, step) != step) break;
+    done += (size_t)step;
+  }
+  syscall(SYS_close, ends[0]);
+  syscall(SYS_close, ends[1]);
+  return done == size;
+}
+
+int sluice_copy_if_mapped(void* to, uintptr_t from, size_t size) {
+  const int saved_errno = errno;
+  /* Each is laid out as a struct iovec. */
+  const uintptr_t local[2] = {(uintptr_t)to, size};
+  const uintptr_t remote[2] = {from, size};
+  const long copied =
+      syscall(SYS_process_vm_readv, getpid(), local, 1L, remote, 1L, 0L);
+  int whole = copied >= 0 && (size_t)copied == size;
+  /* Sandboxes and emulators often refuse process_vm_readv. */
+  if (copied < 0 && errno != EFAULT) whole = CopyThroughPipe(to, from, size);
+  errno = saved_errno;
+  return whole;
+}
+
+/* A thread's exit can be observed only through a process-wide key. */
+static pthread_key_t buffer_key;
+static int has_buffer_key;
+static __thread void* buffer __attribute__((tls_model("initial-exec")));
+
+static void UnmapBuffer(void* mapping) {
+  buffer = NULL;
+  munmap(mapping, SLUICE_MAX_SCRATCH);
+}
+
+__attribute__((constructor)) static void CreateBufferKey(void) {
+  has_buffer_key = pthread_key_create(&buffer_key, UnmapBuffer) == 0;
+}
+
+void* sluice_thread_buffer(void) {
+  if (buffer != NULL || !has_buffer_key) return buffer;
+  const int saved_errno = errno;
+  void* mapping = mmap(NULL, SLUICE_MAX_SCRATCH, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping != MAP_FAILED) {
+    buffer = mapping;
+    if (pthread_setspecific(buffer_key, mapping) != 0) UnmapBuffer(mapping);
+  }
+  errno = saved_errno;
+  return buffer;
+}

@@ -1,0 +1,24 @@
+/* The parts of the ABI that need no scheduler. They are C, so that the serial
+ * library can share them. Neither function changes errno. */
+#ifndef SLUICE_RUNTIME_MEMORY_ACCESS_H_
+#define SLUICE_RUNTIME_MEMORY_ACCESS_H_
+
+#include <stddef.h> /* NOLINT(modernize-deprecated-headers): C */
+#include <stdint.h> /* NOLINT(modernize-deprecated-headers): C */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Copies bytes that may not be mapped. Returns 0 if it could not. */
+int sluice_copy_if_mapped(void* to, uintptr_t from, size_t size);
+
+/* The calling thread's SLUICE_MAX_SCRATCH bytes, which are mapped on first use
+ * and unmapped when the thread exits. Null if memory is short. */
+void* sluice_thread_buffer(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SLUICE_RUNTIME_MEMORY_ACCESS_H_ */

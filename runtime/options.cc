@@ -1,0 +1,161 @@
+#include "runtime/options.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+namespace sluice::runtime {
+namespace {
+
+using Problem = std::optional<std::string>;
+
+// Control characters are masked, so that a message stays on one line.
+std::string Quote(std::string_view value) {
+  std::string text = "'";
+  for (const char c : value) {
+    text += static_cast<unsigned char>(c) < ' ' ? '?' : c;
+  }
+  return text + "'";
+}
+
+std::optional<std::uint64_t> ParseNumber(std::string_view text) {
+  std::uint64_t number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return number;
+}
+
+Problem ParseWorkers(std::string_view value, Options& options) {
+  const std::optional<std::uint64_t> count = ParseNumber(value);
+  if (!count || *count < 1 || *count > kMaxWorkers) {
+    return Quote(value) + " is not a worker count; give a whole number from " +
+           "1 to " + std::to_string(kMaxWorkers);
+  }
+  options.workers = static_cast<int>(*count);
+  return std::nullopt;
+}
+
+Problem ParseStress(std::string_view value, Options& options) {
+  options.stress_seed = ParseNumber(value);
+  if (options.stress_seed) return std::nullopt;
+  return Quote(value) + " is not a seed; give a whole number, such as 1";
+}
+
+// Returns 0 if a file can be written at the absolute `path`, else an errno.
+int WriteError(const std::string& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) return EISDIR;
+    return faccessat(AT_FDCWD, path.c_str(), W_OK, 0) == 0 ? 0 : errno;
+  }
+  if (errno != ENOENT) return errno;
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  return faccessat(AT_FDCWD, folder.c_str(), W_OK | X_OK, 0) == 0 ? 0 : errno;
+}
+
+Problem ParseOutputPath(std::string_view value, std::string& result) {
+  std::string path(value);
+  int error = 0;
+  if (!path.starts_with('/')) {
+    std::array<char, PATH_MAX> folder = {};
+    if (getcwd(folder.data(), folder.size()) == nullptr) error = errno;
+    path = std::string(folder.data()) + "/" + path;
+  }
+  if (error == 0) error = WriteError(path);
+  if (error != 0) {
+    return "cannot write " + Quote(value) + " (" + std::strerror(error) +
+           "); name a file in a writable folder";
+  }
+  result = std::move(path);
+  return std::nullopt;
+}
+
+Problem ParseStats(std::string_view value, Options& options) {
+  return ParseOutputPath(value, options.stats_path);
+}
+
+Problem ParseTrace(std::string_view value, Options& options) {
+  return ParseOutputPath(value, options.trace_path);
+}
+
+Problem ParseDevices(std::string_view value, Options& /*options*/) {
+  for (std::size_t begin = 0; begin <= value.size();) {
+    const std::size_t end = std::min(value.find(',', begin), value.size());
+    const std::string_view name = value.substr(begin, end - begin);
+    if (name == "opencl" || name == "cuda" || name == "mpi") {
+      return "this version cannot run ops on " + Quote(name) + "; use 'cpu'";
+    }
+    if (name != "cpu") return Quote(name) + " is not a device; use 'cpu'";
+    begin = end + 1;
+  }
+  return std::nullopt;
+}
+
+Problem ParseNic(std::string_view value, Options& /*options*/) {
+  if (value == "embedded") return std::nullopt;
+  if (value == "dedicated" || value == "offload" ||
+      value.starts_with("offload:")) {
+    return "this version cannot run the scheduler as " + Quote(value) +
+           "; use 'embedded'";
+  }
+  return Quote(value) + " is not a home for the scheduler; use 'embedded'";
+}
+
+Problem RefuseCache(std::string_view /*value*/, Options& /*options*/) {
+  return "this version has no memory budget or eviction; leave it out";
+}
+
+Problem RefuseRecord(std::string_view /*value*/, Options& /*options*/) {
+  return "this version cannot record the op graph; leave it out";
+}
+
+struct Variable {
+  const char* name;
+  Problem (*parse)(std::string_view value, Options& options);
+};
+
+constexpr auto kVariables = std::to_array<Variable>({
+    {.name = "SLUICE_WORKERS", .parse = ParseWorkers},
+    {.name = "SLUICE_STRESS", .parse = ParseStress},
+    {.name = "SLUICE_STATS", .parse = ParseStats},
+    {.name = "SLUICE_TRACE", .parse = ParseTrace},
+    {.name = "SLUICE_DEVICES", .parse = ParseDevices},
+    {.name = "SLUICE_NIC", .parse = ParseNic},
+    {.name = "SLUICE_MEMORY", .parse = RefuseCache},
+    {.name = "SLUICE_EVICT", .parse = RefuseCache},
+    {.name = "SLUICE_RECORD", .parse = RefuseRecord},
+});
+
+}  // namespace
+
+Problem ParseOption(std::string_view variable, std::string_view value,
+                    Options& options) {
+  for (const Variable& known : kVariables) {
+    if (variable == known.name) return known.parse(value, options);
+  }
+  return Quote(variable) + " is not a run-time option; leave it out";
+}
+
+Problem ParseEnvironment(Options& options) {
+  for (const Variable& known : kVariables) {
+    // A set-user-ID program must not write files that its caller names.
+    const char* value = secure_getenv(known.name);
+    if (value == nullptr || *value == '\0') continue;
+    if (const Problem problem = known.parse(value, options)) {
+      return std::string(known.name) + ": " + *problem;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace sluice::runtime

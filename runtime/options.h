@@ -1,0 +1,40 @@
+// The run-time options, which reach a program as SLUICE_* environment
+// variables. The runtime and the command line both parse them here.
+#ifndef SLUICE_RUNTIME_OPTIONS_H_
+#define SLUICE_RUNTIME_OPTIONS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sluice::runtime {
+
+inline constexpr int kMaxWorkers = 256;
+
+struct Options {
+  // Threads in all, the program's own included. Unset means as many as the
+  // affinity mask and the CPU quota allow.
+  std::optional<int> workers;
+  std::optional<std::uint64_t> stress_seed;
+  // Absolute, so that they survive a chdir. Empty if not asked for.
+  std::string stats_path;
+  std::string trace_path;
+};
+
+// Stores the value of `variable`, such as "SLUICE_WORKERS", in `options`. If
+// the value is bad, returns one line that gives the cause and the fix. The line
+// does not name the variable, so that the caller can name it as the user did.
+//
+// This is not an absl::Status because users' programs must not load Abseil.
+[[nodiscard]] std::optional<std::string> ParseOption(std::string_view variable,
+                                                     std::string_view value,
+                                                     Options& options);
+
+// Parses every variable that is set and not empty. Returns the first problem,
+// prefixed with the variable's name.
+[[nodiscard]] std::optional<std::string> ParseEnvironment(Options& options);
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_OPTIONS_H_

@@ -1,0 +1,50 @@
+/* The ABI for static links: every kernel runs in place, so the window is always
+ * empty. It needs only the C library and reads no options. */
+#include <stddef.h>
+
+#include "runtime/abi.h"
+#include "runtime/memory_access.h"
+
+enum { kLeastWork = 4096 };
+
+__thread sluice_thread_state sluice_thread;
+
+/* More than one when a signal handler's kernel has interrupted another. */
+static __thread volatile int running_kernels;
+
+
+void sluice_submit(sluice_op* op, const sluice_call* call) {
+  const long lo[SLUICE_MAX_DIMS] = {0};
+  long hi[SLUICE_MAX_DIMS];
+  for (int d = 0; d < SLUICE_MAX_DIMS; ++d) {
+    hi[d] = d < op->dims ? call->extent[d] : 1;
+  }
+  sluice_thread.least_work = kLeastWork;
+  ++running_kernels;
+  op->kernel(call->args, lo, hi);
+  --running_kernels;
+}
+
+void sluice_decline(sluice_op* op, int guard_failed) {
+  (void)op;
+  (void)guard_failed;
+  sluice_thread.least_work = kLeastWork;
+}
+
+void sluice_wait(unsigned long begin, unsigned long end, int writes) {
+  (void)begin;
+  (void)end;
+  (void)writes;
+}
+
+void sluice_drain(void) {}
+
+int sluice_peek(void* to, unsigned long from, unsigned long size) {
+  return sluice_copy_if_mapped(to, from, size);
+}
+
+void* sluice_scratch(unsigned long size) {
+  if (size > SLUICE_MAX_SCRATCH || running_kernels > 1) return NULL;
+  return sluice_thread_buffer();
+}
+
