@@ -22,7 +22,7 @@ add_compile_options(-Wall -Wextra -Werror)
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      ${CCACHE} base_dir=${PROJECT_SOURCE_DIR} hash_dir=false)
+      env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
 endif()
 
 find_package(PkgConfig REQUIRED)
