@@ -1,0 +1,64 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+
+# The programs find the header, like the rest, relative to themselves.
+configure_file(${PROJECT_SOURCE_DIR}/runtime/abi.h
+               ${CMAKE_BINARY_DIR}/include/sluice/abi.h COPYONLY)
+
+add_library(sluice_system STATIC system/files.cc system/process.cc)
+target_link_libraries(sluice_system
+  PUBLIC absl::statusor absl::strings absl::str_format Threads::Threads
+  PRIVATE PkgConfig::XXHASH)
+
+add_library(sluice_driver STATIC
+  driver/analyzer_client.cc driver/build_cache.cc driver/command_line.cc
+  driver/compile.cc driver/program.cc driver/toolchain.cc driver/wrapper.cc)
+target_link_libraries(sluice_driver
+  PUBLIC sluice_system PRIVATE nlohmann_json::nlohmann_json)
+# These wait on other processes, so a quick compile matters more than speed.
+target_compile_options(sluice_driver PRIVATE -O0)
+
+add_library(sluice_verify STATIC
+  verify/compare.cc verify/input_replay.cc verify/observation.cc)
+target_link_libraries(sluice_verify PUBLIC sluice_system)
+target_compile_options(sluice_verify PRIVATE -O1)
+
+add_library(sluice_recorder SHARED
+  verify/recorder/clocks.cc verify/recorder/files.cc verify/recorder/heap.cc
+  verify/recorder/recorder.cc)
+# It defines the allocator, so the compiler must assume nothing about that.
+target_compile_options(sluice_recorder PRIVATE -fno-builtin)
+set_target_properties(sluice_recorder PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+add_executable(sluice cli/analyze.cc cli/main.cc cli/run.cc cli/verify.cc)
+target_link_libraries(sluice PRIVATE
+  sluice_driver sluice_verify sluice_options CLI11::CLI11)
+target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+target_compile_options(sluice PRIVATE -O0)
+
+add_executable(sluice_cc cli/cc_main.cc)
+add_executable(sluice_cxx cli/cxx_main.cc)
+set_target_properties(sluice_cc PROPERTIES OUTPUT_NAME sluice-cc)
+set_target_properties(sluice_cxx PROPERTIES OUTPUT_NAME sluice-c++)
+target_link_libraries(sluice_cc PRIVATE sluice_driver)
+target_link_libraries(sluice_cxx PRIVATE sluice_driver)
+
+# Everything that a user needs, and no tests or benchmarks.
+add_custom_target(sluice_product)
+add_dependencies(sluice_product sluice sluice_cc sluice_cxx sluice_recorder
+                 sluice_runtime sluice_serial)
+
+if("analyzer" IN_LIST SLUICE_FOLDERS AND
+   EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/analyzer/CMakeLists.txt)
+  add_subdirectory(analyzer)
+  add_dependencies(sluice_product sluice_analyzer_program)
+endif()
+
+add_executable(sluice_bench bench/bench.cc)
+target_link_libraries(sluice_bench PRIVATE
+  sluice_driver CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_options(sluice_bench PRIVATE -O0)
+set_target_properties(sluice_bench PROPERTIES
+  OUTPUT_NAME bench RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+include(bench/fork_join.cmake OPTIONAL)

@@ -1,0 +1,184 @@
+// Checks one whole program against its reference build, at several worker
+// counts and stress seeds, and checks the `// expect:` comments in its sources.
+//
+//   program_harness FILE... [compiler flags] [-- ARG...]
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "tools/driver/program.h"
+#include "tools/driver/toolchain.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+using Json = nlohmann::json;
+using Place = std::pair<std::string, int>;
+
+constexpr double kSecondsPerRun = 120;
+constexpr std::string_view kMarker = "// expect: ";
+
+struct Expectation {
+  Place place;
+  std::string verdict;
+  bool tasks;
+};
+
+Place PlaceOf(const Json& entry) {
+  return {entry.at("file"), entry.at("line")};
+}
+
+std::string Describe(const Outcome& outcome) {
+  return absl::StrCat(outcome.out, "[standard error]\n", outcome.err, "[",
+                      outcome.Ending(), "]\n");
+}
+
+class Harness {
+ public:
+  Harness(Words words, Words arguments)
+      : words_(std::move(words)),
+        arguments_(std::move(arguments)),
+        program_(DescribeProgram(words_).value()) {}
+
+  bool Passes() {
+    ReadExpectations();
+    CheckVerdicts();
+    CheckRuns();
+    return failures_ == 0;
+  }
+
+ private:
+  void Fail(const std::string& message) {
+    Print(stderr, "FAILED: " + message + "\n");
+    ++failures_;
+  }
+
+  void Fail(const Place& place, const std::string& message) {
+    Fail(absl::StrCat(place.first, ":", place.second, ": ", message));
+  }
+
+  void ReadExpectations() {
+    for (const auto& source : program_.line.Of(Argument::Kind::kSource)) {
+      const Words lines = absl::StrSplit(ReadFileOrEmpty(source), '\n');
+      for (int i = 0; i < std::ssize(lines); ++i) {
+        const size_t at = lines[i].find(kMarker);
+        if (at == std::string::npos) continue;
+        const Words parts =
+            absl::StrSplit(lines[i].substr(at + kMarker.size()),
+                           absl::ByAnyChar(", \r"), absl::SkipEmpty());
+        const bool tasks = parts.size() == 2 && parts[1] == "tasks";
+        if (parts.size() == 1 || tasks) {
+          expectations_.push_back({{source, i + 1}, parts[0], tasks});
+        } else {
+          Fail({source, i + 1}, "write VERDICT, or VERDICT, tasks");
+        }
+      }
+    }
+  }
+
+  void CheckVerdicts() {
+    if (expectations_.empty()) return;
+    const Path sluice =
+        Installation::Find().runtime.parent_path() / "../bin/sluice";
+    const Outcome report =
+        Run({Join({{sluice, "analyze", "--format", "json"}, words_})}).value();
+    if (!report.ok()) return Fail("analyze failed:\n" + report.err);
+    const Json loops = Json::parse(report.out).at("loops");
+    for (const Expectation& expected : expectations_) {
+      // Of several loops on a line, the comment is about the first.
+      const Json* found = nullptr;
+      for (const Json& loop : loops) {
+        if (PlaceOf(loop) == expected.place &&
+            (!found || loop.at("column") < found->at("column"))) {
+          found = &loop;
+        }
+      }
+      if (!found) {
+        Fail(expected.place, "no loop is reported");
+      } else if (found->at("verdict") != expected.verdict) {
+        Fail(expected.place,
+             "expected " + expected.verdict + ", got " + found->dump());
+      }
+    }
+  }
+
+  Outcome Execute(const Build& build, const Words& environment) const {
+    return Run({.words = Join({{program_.name}, arguments_}),
+                .program = build.executable,
+                .environment = environment,
+                .folder = folder_.path(),
+                .time_limit = kSecondsPerRun})
+        .value();
+  }
+
+  void CheckRuns() {
+    const auto serial =
+        BuildProgram(program_, {.reference = true}, folder_.path() / "serial");
+    const auto build = BuildProgram(program_, {}, folder_.path() / "sluice");
+    if (!serial.ok() || !build.ok()) return Fail("the program does not build");
+    for (const auto& warning : build->warnings) Fail(warning);
+    const Outcome reference = Execute(*serial, {});
+    if (reference.out.empty()) Fail("no output:\n" + Describe(reference));
+    const std::string expected = Describe(reference);
+    const Path stats = folder_.path() / "stats.json";
+    int seed = 0;
+    for (const int workers : {1, 2, 5}) {
+      for (const bool stress : {false, true, true, true}) {
+        const Words settings = {
+            absl::StrCat("SLUICE_WORKERS=", workers),
+            "SLUICE_STRESS=" + (stress ? std::to_string(++seed) : ""),
+            "SLUICE_STATS=" + stats.string()};
+        const std::string run = settings[0] + " " + settings[1];
+        remove(stats);
+        const std::string actual = Describe(Execute(*build, settings));
+        if (actual != expected) {
+          return Fail(absl::StrCat(run, " gave\n", actual,
+                                   "but the reference gave\n", expected));
+        }
+        // A program that dies of a signal writes no statistics.
+        if (stress && program_.cxx_compiler.empty() && reference.signal == 0 &&
+            !CheckTasks(run, ReadFileOrEmpty(stats))) {
+          return;
+        }
+      }
+    }
+  }
+
+  bool CheckTasks(const std::string& run, const std::string& text) {
+    const int before = failures_;
+    const Json stats = text.empty() ? Json::object() : Json::parse(text);
+    if (stats.value("tasks", 0) == 0) Fail(run + " ran no tasks");
+    std::set<Place> with_tasks;
+    for (const Json& op : stats.value("by_op", Json::array())) {
+      if (op.at("tasks") > 0) with_tasks.insert(PlaceOf(op));
+    }
+    for (const Expectation& expected : expectations_) {
+      if (expected.tasks && !with_tasks.contains(expected.place)) {
+        Fail(expected.place, run + " ran no tasks for this loop");
+      }
+    }
+    return failures_ == before;
+  }
+
+  const Words words_;
+  const Words arguments_;
+  const Program program_;
+  const TempFolder folder_ = TempFolder::Create().value();
+  std::vector<Expectation> expectations_;
+  int failures_ = 0;
+};
+
+}  // namespace
+}  // namespace sluice::tools
+
+int main(int argc, char** argv) {
+  char** const end = argv + argc;
+  char** const split = std::find(argv + 1, end, std::string_view("--"));
+  sluice::tools::Harness harness({argv + 1, split},
+                                 {split == end ? end : split + 1, end});
+  return harness.Passes() ? 0 : 1;
+}

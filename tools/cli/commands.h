@@ -1,0 +1,19 @@
+// The subcommands of `sluice`. Each returns the exit status.
+#ifndef SLUICE_TOOLS_CLI_COMMANDS_H_
+#define SLUICE_TOOLS_CLI_COMMANDS_H_
+
+#include <string>
+
+#include "tools/system/process.h"
+
+namespace sluice::tools {
+
+// `compiler_words` are the files and compiler flags. Run-time options are in
+// the environment already. On success RunCommand does not return.
+int RunCommand(const Words& compiler_words, const Words& arguments);
+int VerifyCommand(const Words& compiler_words, const Words& arguments);
+int AnalyzeCommand(const Words& compiler_words, bool json);
+
+}  // namespace sluice::tools
+
+#endif  // SLUICE_TOOLS_CLI_COMMANDS_H_

@@ -1,0 +1,169 @@
+// Reads the command line of `sluice`.
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "runtime/options.h"
+#include "tools/cli/commands.h"
+#include "tools/driver/command_line.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+struct RuntimeOption {
+  const char* flag;
+  const char* variable;
+  const char* value;
+  const char* help;
+};
+
+constexpr std::array<RuntimeOption, 4> kRuntimeOptions = {{
+    {"--workers", "SLUICE_WORKERS", "N",
+     "Threads in all (default: what affinity and the CPU quota allow)"},
+    {"--stress", "SLUICE_STRESS", "SEED",
+     "For testing: split every op, and run tasks late and in random order"},
+    {"--stats", "SLUICE_STATS", "FILE", "Write counts as JSON at exit"},
+    {"--trace", "SLUICE_TRACE", "FILE", "Write a timeline that Perfetto opens"},
+}};
+
+bool IsAmong(const std::string& word, const Words& words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+int WrongCall(const std::string& message) {
+  return Conclude(absl::InvalidArgumentError(message));
+}
+
+// A subcommand's words, sorted by whom they are for.
+struct Call {
+  Words own;
+  Words compiler;
+  Words program;
+};
+
+// A compiler's flags follow no grammar that CLI11 could be taught, so only the
+// words that are Sluice's own reach it.
+absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
+  static const Words kUnbuilt = {"--fast",   "--relax",  "--devices",
+                                 "--memory", "--evict",  "--nic",
+                                 "--record", "--report", "-p"};
+  static const Words kCompilers = {"--param",        "--sysroot", "--std",
+                                   "--coverage",     "--target",  "--pedantic",
+                                   "--gcc-toolchain"};
+  Call call{{words[0]}, {}, {}};
+  for (size_t i = 1; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    if (word == "--") {
+      call.program.assign(words.begin() + 1 + i, words.end());
+      break;
+    }
+    const std::string name = word.substr(0, word.find('='));
+    if (IsAmong(name, kUnbuilt)) {
+      return absl::InvalidArgumentError(
+          name + " is not in this version of Sluice: leave it out");
+    }
+    const bool own =
+        word == "-h" || (word.starts_with("--") && !IsAmong(name, kCompilers));
+    const CLI::Option* option =
+        own ? command.get_option_no_throw(name) : nullptr;
+    if (own && !option) {
+      return absl::InvalidArgumentError(
+          "unknown option " + name + ": see 'sluice " + words[0] +
+          " --help', and put the program's own arguments after --");
+    }
+    Words& to = own ? call.own : call.compiler;
+    to.push_back(word);
+    const bool takes_value =
+        own ? option->get_items_expected_min() > 0 && name == word
+            : TakesValue(word);
+    if (takes_value && i + 1 < words.size()) to.push_back(words[++i]);
+  }
+  return call;
+}
+
+// Checks the run-time options, and puts them where the runtime reads them.
+absl::Status ExportOptions(const CLI::App& command) {
+  runtime::Options checked;
+  for (const RuntimeOption& option : kRuntimeOptions) {
+    if (command.count(option.flag) == 0) continue;
+    const auto value = command.get_option(option.flag)->as<std::string>();
+    if (const auto problem =
+            runtime::ParseOption(option.variable, value, checked)) {
+      return absl::InvalidArgumentError(option.flag + (": " + *problem));
+    }
+    setenv(option.variable, value.c_str(), 1);
+  }
+  const auto problem = runtime::ParseEnvironment(checked);
+  return problem ? absl::InvalidArgumentError(*problem) : absl::OkStatus();
+}
+
+void AddBuildCommand(CLI::App& app, const std::string& name,
+                     const std::string& description) {
+  CLI::App* command = app.add_subcommand(name, description);
+  command->footer("In full: sluice " + name +
+                  " [OPTIONS] FILE... [compiler flags] [-- ARG...]");
+  for (const RuntimeOption& option : kRuntimeOptions) {
+    command->add_option(option.flag)
+        ->description(option.help)
+        ->type_name(option.value)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+  command->add_flag("--exact")->description(
+      "Drop -ffast-math and its kin without a note");
+}
+
+int Main(const Words& words) {
+  CLI::App app(
+      "Runs a serial C program as dataflow across cores, with the same bits.",
+      "sluice");
+  app.set_version_flag("--version", "sluice " SLUICE_VERSION);
+  app.footer(
+      "Example: sluice run train.c -lz -- ARG\n"
+      "In a project's own build: make CC=sluice-cc CXX=sluice-c++");
+  AddBuildCommand(app, "run", "Build (cached) and run");
+  AddBuildCommand(app, "verify",
+                  "Also build serially, run both, compare, print the speed-up");
+  std::string format = "text";
+  app.add_subcommand("analyze", "Say which loops are independent, and why")
+      ->footer("In full: sluice analyze [OPTIONS] FILE... [compiler flags]")
+      ->add_option("--format", format, "The report's form")
+      ->check(CLI::IsMember({"text", "json"}));
+
+  if (words.empty()) {
+    Print(stderr, app.help());
+    return 2;
+  }
+  const auto named = app.get_subcommands(
+      [&](const CLI::App* command) { return command->get_name() == words[0]; });
+  if (named.empty() && !IsAmong(words[0], {"-h", "--help", "--version"})) {
+    return WrongCall("unknown command '" + words[0] +
+                     "': use run, verify or analyze, or see 'sluice --help'");
+  }
+  auto call =
+      named.empty() ? Call{{words[0]}, {}, {}} : SortWords(words, *named[0]);
+  if (!call.ok()) return Conclude(call.status());
+  try {
+    app.parse(Words(call->own.rbegin(), call->own.rend()));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return WrongCall(error.what() + ("; see 'sluice " + words[0] + " --help'"));
+  }
+  if (words[0] == "analyze") {
+    return AnalyzeCommand(call->compiler, format == "json");
+  }
+  if (const int status = Conclude(ExportOptions(*named[0]))) return status;
+  if (named[0]->count("--exact") > 0) call->compiler.emplace_back("--exact");
+  return words[0] == "run" ? RunCommand(call->compiler, call->program)
+                           : VerifyCommand(call->compiler, call->program);
+}
+
+}  // namespace
+}  // namespace sluice::tools
+
+int main(int argc, char** argv) {
+  return sluice::tools::Main({argv + 1, argv + argc});
+}

@@ -1,0 +1,171 @@
+#include "tools/driver/analyzer_client.h"
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Status = UnitResult::Status;
+using Indices = std::vector<size_t>;
+
+constexpr double kDefaultSecondsPerUnit = 60;
+constexpr char kEmptyReport[] =
+    R"({"version": 1, "loops": [], "functions": [], "dependencies": []})";
+
+Json Encode(const AnalysisRequest& request, const Indices& chosen) {
+  Json units = Json::array();
+  for (const size_t i : chosen) {
+    const AnalysisUnit& unit = request.units[i];
+    Json entry = {{"source", unit.source}, {"flags", request.flags}};
+    if (!request.include_dir.empty())
+      entry["include_dir"] = request.include_dir;
+    if (!unit.preprocessed.empty()) entry["preprocessed"] = unit.preprocessed;
+    if (!unit.output.empty()) entry["output"] = unit.output;
+    units.push_back(std::move(entry));
+  }
+  return {{"version", 1},
+          {"abi_header", Installation::Find().abi_header},
+          {"vector", request.vector},
+          {"units", units}};
+}
+
+Analysis Decode(const Json& result) {
+  static const std::map<std::string, Status> kStatuses = {
+      {"rewritten", Status::kRewritten},
+      {"unchanged", Status::kUnchanged},
+      {"refused", Status::kRefused},
+      {"error", Status::kError}};
+  Analysis analysis;
+  for (const Json& unit : result.at("units")) {
+    analysis.units.push_back(
+        {kStatuses.at(unit.at("status").get<std::string>()),
+         unit.value("message", ""), unit.value("host", ""),
+         unit.value("kernels", "")});
+  }
+  analysis.report = result.at("report").dump(2);
+  return analysis;
+}
+
+// One run of the analyzer. The error's message says what became of it.
+absl::StatusOr<Analysis> Attempt(const AnalysisRequest& request,
+                                 const Indices& chosen, const Path& scratch) {
+  if (chosen.empty()) return Analysis{{}, kEmptyReport};
+  const Path request_file = scratch / "request.json";
+  const Path result_file = scratch / "result.json";
+  std::error_code ignored;
+  remove(result_file, ignored);
+  for (const size_t i : chosen) {
+    if (const Path& output = request.units[i].output; !output.empty()) {
+      remove_all(output, ignored);
+      create_directories(output, ignored);
+    }
+  }
+  double budget = 0;
+  if (!absl::SimpleAtod(Environment("SLUICE_ANALYZER_SECONDS"), &budget) ||
+      !(budget > 0)) {
+    budget = kDefaultSecondsPerUnit;
+  }
+  try {
+    SLUICE_TRY(WriteFile(request_file, Encode(request, chosen).dump(2)));
+    const auto outcome = Run(
+        {.words = {Installation::Find().analyzer, request_file, result_file},
+         .time_limit = budget * static_cast<double>(chosen.size())});
+    SLUICE_TRY(outcome.status());
+    if (outcome->timed_out) {
+      return absl::DeadlineExceededError(
+          "the analyzer ran out of time (SLUICE_ANALYZER_SECONDS gives more)");
+    }
+    if (!outcome->ok()) {
+      const std::string first = outcome->err.substr(0, outcome->err.find('\n'));
+      return absl::InternalError(
+          absl::StrCat("the analyzer crashed with ", outcome->Ending(),
+                       first.empty() ? "" : ": ", first));
+    }
+    Analysis analysis = Decode(Json::parse(ReadFileOrEmpty(result_file)));
+    if (analysis.units.size() == chosen.size()) return analysis;
+    return absl::InternalError("the analyzer left files out of its result");
+  } catch (const std::exception& error) {
+    return absl::InternalError(
+        absl::StrCat("cannot talk to the analyzer: ", error.what()));
+  }
+}
+
+}  // namespace
+
+std::string QueryIncludeDir(const Words& compiler) {
+  const auto outcome = Run({Join({compiler, {"-print-file-name=include"}})});
+  if (!outcome.ok() || !outcome->out.starts_with('/')) return "";
+  return std::string(absl::StripTrailingAsciiWhitespace(outcome->out));
+}
+
+absl::StatusOr<Analysis> Analyze(const AnalysisRequest& request,
+                                 const Path& scratch) {
+  Analysis all{std::vector<UnitResult>(request.units.size()), kEmptyReport};
+  Indices chosen(request.units.size());
+  std::iota(chosen.begin(), chosen.end(), 0);
+  auto analysis = Attempt(request, chosen, scratch);
+  if (!analysis.ok() && chosen.size() > 1) {
+    // Find the culprits by trying each file alone.
+    const size_t culprits = std::erase_if(chosen, [&](size_t i) {
+      const absl::Status alone = Attempt(request, {i}, scratch).status();
+      all.units[i].message = std::string(alone.message());
+      return !alone.ok();
+    });
+    if (culprits > 0) analysis = Attempt(request, chosen, scratch);
+  }
+  if (absl::IsCancelled(analysis.status())) return analysis.status();
+  for (size_t k = 0; k < chosen.size(); ++k) {
+    all.units[chosen[k]] =
+        analysis.ok() ? analysis->units[k]
+                      : UnitResult{Status::kCrashed,
+                                   std::string(analysis.status().message())};
+  }
+  if (analysis.ok()) all.report = analysis->report;
+  return all;
+}
+
+std::string ReportAsText(const std::string& report) {
+  const Json json = Json::parse(report);
+  std::string text;
+  std::map<std::string, int> counts;
+  for (const Json& loop : json.value("loops", Json::array())) {
+    const std::string verdict = loop.value("verdict", "");
+    const std::string reason = loop.value("reason", "");
+    absl::StrAppend(&text, loop.value("file", ""), ":", loop.value("line", 0),
+                    ":", loop.value("column", 1), ": ", verdict, " loop in ",
+                    loop.value("function", ""), reason.empty() ? "" : ": ");
+    absl::StrAppend(&text, reason, "\n");
+    ++counts[verdict];
+  }
+  int ops = 0;
+  for (const Json& function : json.value("functions", Json::array())) {
+    for (const Json& op : function.value("ops", Json::array())) {
+      absl::StrAppend(&text, ops++ == 0 ? "\n" : "", function.value("file", ""),
+                      ":", op.value("line", 0), ": op in ",
+                      function.value("name", ""), ": ", op.value("kernel", ""),
+                      "\n");
+      for (const char* key : {"split", "reads", "writes", "guards"}) {
+        const Words items = op.value(key, Words{});
+        if (items.empty()) continue;
+        absl::StrAppend(&text, "    ", key, ": ", absl::StrJoin(items, ", "),
+                        "\n");
+      }
+    }
+  }
+  absl::StrAppend(&text, text.empty() ? "" : "\n",
+                  "loops: ", counts.empty() ? "none" : "",
+                  absl::StrJoin(counts, ", ", absl::PairFormatter(" ")),
+                  "; ops: ", ops, "\n");
+  return text;
+}
+
+}  // namespace sluice::tools

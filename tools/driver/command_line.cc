@@ -1,0 +1,255 @@
+#include "tools/driver/command_line.h"
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+
+#include "absl/strings/str_join.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+using Kind = Argument::Kind;
+using Names = std::initializer_list<std::string_view>;
+
+constexpr int kMaxResponseDepth = 16;
+
+bool IsOneOf(std::string_view word, Names names) {
+  return std::ranges::find(names, word) != names.end();
+}
+
+bool StartsWithOneOf(std::string_view word, Names prefixes) {
+  return std::ranges::any_of(
+      prefixes, [&](auto prefix) { return word.starts_with(prefix); });
+}
+
+bool IsInexact(std::string_view flag) {
+  return IsOneOf(flag,
+                 {"-Ofast", "-ffast-math", "-funsafe-math-optimizations",
+                  "-fassociative-math", "-freciprocal-math",
+                  "-ffinite-math-only", "-fno-signed-zeros",
+                  "-fcx-limited-range", "-fexcess-precision=fast",
+                  "-fapprox-func", "-fno-honor-nans", "-fno-honor-infinities",
+                  "-ffp-model=fast", "-ffp-model=aggressive", "-mdaz-ftz"}) ||
+         (flag.starts_with("-ffp-contract=") && flag != "-ffp-contract=off");
+}
+
+Kind KindOfFlag(std::string_view flag) {
+  if (StartsWithOneOf(flag, {"-M", "-Wp,-M"})) return Kind::kDependencyFlag;
+  if (StartsWithOneOf(flag, {"-l", "-L", "-Wl,", "-static", "-shared", "-T",
+                             "-fuse-ld="}) ||
+      IsOneOf(flag, {"-Xlinker", "-u", "-z", "-e", "-r", "-s", "-pie",
+                     "-no-pie", "-rdynamic", "--static", "--shared",
+                     "-nostdlib", "-nostartfiles", "-nodefaultlibs"})) {
+    return Kind::kLinkFlag;
+  }
+  return Kind::kFlag;
+}
+
+Argument Input(const std::string& word, std::string language, bool cxx) {
+  if (language.empty()) {
+    const std::string extension = Path(word).extension();
+    if (extension == ".c") language = cxx ? "c++" : "c";
+    if (IsOneOf(extension,
+                {".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CPP"})) {
+      language = "c++";
+    }
+  }
+  // A pipe can be read only once, so it goes straight to the compiler.
+  std::error_code ignored;
+  const bool stream = word == "-" || word.starts_with("/dev/") ||
+                      std::filesystem::is_other(word, ignored);
+  const bool source = !stream && IsOneOf(language, {"c", "c++"});
+  return {source ? Kind::kSource : Kind::kOtherInput, {word}, language};
+}
+
+// As in gcc, a response file that cannot be read stays as it is.
+absl::Status Expand(const Words& words, int depth, Words& expanded) {
+  for (const auto& word : words) {
+    const auto text = word.starts_with('@') ? ReadFile(word.substr(1))
+                                            : absl::NotFoundError("");
+    if (!text.ok()) {
+      expanded.push_back(word);
+    } else if (depth == kMaxResponseDepth) {
+      return absl::InvalidArgumentError(
+          word + " nests too deeply: see that it does not name itself");
+    } else {
+      SLUICE_TRY(Expand(SplitWords(*text), depth + 1, expanded));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void AddFlag(const Words& words, CommandLine& line) {
+  const std::string& flag = words[0];
+  if (IsInexact(flag)) {
+    line.dropped.push_back(flag);
+    if (flag == "-Ofast") line.arguments.push_back({Kind::kFlag, {"-O3"}});
+  } else if (IsOneOf(flag, {"-fopenmp", "-fopenmp-simd"}) ||
+             flag.starts_with("-fopenmp=")) {
+    if (flag != "-fopenmp-simd") {
+      line.arguments.push_back({Kind::kLinkFlag, words});
+    }
+  } else {
+    line.arguments.push_back({KindOfFlag(flag), words});
+  }
+}
+
+}  // namespace
+
+Words CommandLine::Of(Kind kind) const {
+  Words all;
+  for (const auto& argument : arguments) {
+    if (argument.kind != kind) continue;
+    all.insert(all.end(), argument.words.begin(), argument.words.end());
+  }
+  return all;
+}
+
+bool CommandLine::Has(std::string_view prefix) const {
+  return std::ranges::any_of(arguments, [&](const Argument& argument) {
+    return argument.words[0].starts_with(prefix);
+  });
+}
+
+Words CommandLine::Values(const std::string& flag) const {
+  Words values;
+  for (const auto& argument : arguments) {
+    const Words& words = argument.words;
+    if (!words[0].starts_with(flag)) continue;
+    values.push_back(words.size() > 1 ? words[1]
+                                      : words[0].substr(flag.size()));
+  }
+  return values;
+}
+
+bool TakesValue(const std::string& flag) {
+  return IsOneOf(flag, {"-o",
+                        "-x",
+                        "-I",
+                        "-D",
+                        "-U",
+                        "-L",
+                        "-l",
+                        "-A",
+                        "-B",
+                        "-T",
+                        "-u",
+                        "-z",
+                        "-e",
+                        "-MF",
+                        "-MT",
+                        "-MQ",
+                        "-MJ",
+                        "-include",
+                        "-imacros",
+                        "-isystem",
+                        "-iquote",
+                        "-idirafter",
+                        "-iprefix",
+                        "-iwithprefix",
+                        "-iwithprefixbefore",
+                        "-isysroot",
+                        "-imultilib",
+                        "-include-pch",
+                        "-Xlinker",
+                        "-Xassembler",
+                        "-Xpreprocessor",
+                        "-Xclang",
+                        "-mllvm",
+                        "--param",
+                        "--sysroot",
+                        "--output",
+                        "-target",
+                        "-aux-info",
+                        "-dumpbase",
+                        "-dumpbase-ext",
+                        "-dumpdir",
+                        "-wrapper",
+                        "-specs"});
+}
+
+Words SplitWords(const std::string& text) {
+  Words words;
+  bool in_word = false;
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (!quote && std::isspace(static_cast<unsigned char>(c))) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word) words.emplace_back();
+    in_word = true;
+    if (c == '\\' && i + 1 < text.size()) {
+      words.back() += text[++i];
+    } else if (quote ? c == quote : c == '"' || c == '\'') {
+      quote = quote ? '\0' : c;
+    } else {
+      words.back() += c;
+    }
+  }
+  return words;
+}
+
+absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx) {
+  Words all;
+  SLUICE_TRY(Expand(words, 0, all));
+  CommandLine line;
+  std::string language;
+  bool openmp = false;
+  for (size_t i = 0; i < all.size(); ++i) {
+    const std::string& word = all[i];
+    if (word == "-" || !word.starts_with('-')) {
+      line.arguments.push_back(Input(word, language, cxx));
+      continue;
+    }
+    Words flag = {word};
+    if (TakesValue(word)) {
+      if (++i == all.size()) {
+        return absl::InvalidArgumentError(word + " needs a value after it");
+      }
+      flag.push_back(all[i]);
+    }
+    const std::string value = flag.size() > 1 ? flag[1] : word.substr(2);
+    if (word.starts_with("-o") || word == "--output") {
+      line.output = value;
+    } else if (word.starts_with("--output=")) {
+      line.output = word.substr(word.find('=') + 1);
+    } else if (word.starts_with("-x")) {
+      language = value == "none" ? "" : value;
+    } else if (word == "--exact") {
+      line.exact = true;
+    } else if (word == "-c" || word == "--compile") {
+      if (line.goal == CommandLine::Goal::kLink) {
+        line.goal = CommandLine::Goal::kObject;
+      }
+    } else {
+      if (IsOneOf(word, {"-E", "-S", "-M", "-MM", "-fsyntax-only", "-###",
+                         "--version", "-emit-llvm"}) ||
+          StartsWithOneOf(word, {"--help", "-print-", "--print-", "-dumpv",
+                                 "-dumpm", "-dumpf", "-dumps"})) {
+        line.goal = CommandLine::Goal::kOther;
+      }
+      openmp |= word.starts_with("-fopenmp");
+      AddFlag(flag, line);
+    }
+  }
+  // The pragmas that are now ignored must not break a -Werror build.
+  if (openmp) line.arguments.push_back({Kind::kFlag, {"-Wno-unknown-pragmas"}});
+  return line;
+}
+
+Words Spell(const Argument& argument) {
+  if (argument.language.empty()) return argument.words;
+  return {"-x", argument.language, argument.words[0]};
+}
+
+void NoteDroppedFlags(const CommandLine& line) {
+  if (line.dropped.empty() || line.exact) return;
+  Say("note: building exactly, so without " + absl::StrJoin(line.dropped, " ") +
+      " (--exact hides this note)");
+}
+
+}  // namespace sluice::tools

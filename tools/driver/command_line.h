@@ -1,0 +1,68 @@
+// Reads a command line written for gcc or clang, and makes it exact.
+#ifndef SLUICE_TOOLS_DRIVER_COMMAND_LINE_H_
+#define SLUICE_TOOLS_DRIVER_COMMAND_LINE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/system/process.h"
+
+namespace sluice::tools {
+
+// One input, or one flag with its value.
+struct Argument {
+  enum class Kind {
+    kSource,      // A C or C++ file.
+    kOtherInput,  // An object, an archive, assembly, standard input...
+    kFlag,        // For compiling and linking alike.
+    kLinkFlag,
+    kDependencyFlag,  // -MD and its relatives.
+  };
+  Kind kind;
+  Words words;
+  // Of an input: the -x in force, else "c" or "c++" for a source, else empty.
+  std::string language{};
+};
+
+struct CommandLine {
+  // kOther makes neither objects nor a program: -E, -S, -M and the like.
+  enum class Goal { kLink, kObject, kOther };
+
+  Goal goal = Goal::kLink;
+  // In order, without -o, -x and -c, and without what would make the build
+  // inexact. OpenMP stays only as a link flag, so that omp_* calls link.
+  std::vector<Argument> arguments;
+  std::string output;
+  // The inexact flags that were dropped.
+  Words dropped;
+  // Whether --exact was given.
+  bool exact = false;
+
+  // The words of every argument of that kind.
+  Words Of(Argument::Kind kind) const;
+  // Whether any flag starts with `prefix`.
+  bool Has(std::string_view prefix) const;
+  // The values of a flag such as -I, attached or separate.
+  Words Values(const std::string& flag) const;
+};
+
+// Expands @FILE arguments. `cxx` is for a C++ driver, which reads .c as C++.
+// Fails with kInvalidArgument if a flag lacks its value.
+absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx);
+
+// Whether the word after this flag is its value.
+bool TakesValue(const std::string& flag);
+
+// Splits a response file at white space, honouring quotes and backslashes.
+Words SplitWords(const std::string& text);
+
+// An argument as the compiler takes it, after its -x if it has a language.
+Words Spell(const Argument& argument);
+
+// Says in one line which inexact flags were dropped, unless --exact was given.
+void NoteDroppedFlags(const CommandLine& line);
+
+}  // namespace sluice::tools
+
+#endif  // SLUICE_TOOLS_DRIVER_COMMAND_LINE_H_

@@ -1,0 +1,52 @@
+// Turns sources into objects: rewritten where the analyzer can, else unchanged.
+#ifndef SLUICE_TOOLS_DRIVER_COMPILE_H_
+#define SLUICE_TOOLS_DRIVER_COMPILE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/driver/toolchain.h"
+
+namespace sluice::tools {
+
+struct Unit {
+  std::string source;
+  // "c" or "c++".
+  std::string language;
+  Path object;
+  // Only for the compile of the original source.
+  Words dependency_flags{};
+};
+
+struct CompileOptions {
+  // The compiler for each language that the units have.
+  Words c_compiler{};
+  Words cxx_compiler{};
+  Words flags{};
+  // Further flags for the user's code, which the analyzer does not see.
+  Words host_flags{};
+  // Whether kernels are built for the machine at hand.
+  bool native = false;
+  // Makes the reference build: unchanged, and not vectorised.
+  bool reference = false;
+  // An existing folder for intermediate files.
+  Path scratch{};
+};
+
+// Analyses the C units together, and writes each unit's object. The compiler's
+// messages on the original sources go to standard error, except in a reference
+// build that succeeds. Returns a warning for each file that had to be left
+// unchanged. Copies generated files to $SLUICE_KEEP if that is set.
+absl::StatusOr<Words> Compile(const std::vector<Unit>& units,
+                              const CompileOptions& options);
+
+// The flags for a kernel file, given the user's.
+Words KernelFlags(const Words& flags);
+
+// The words that link the runtime, if the program's objects need it.
+Words RuntimeLinkFlags(bool is_static);
+
+}  // namespace sluice::tools
+
+#endif  // SLUICE_TOOLS_DRIVER_COMPILE_H_

@@ -1,0 +1,55 @@
+// Finds the host compiler and Sluice's own files.
+#ifndef SLUICE_TOOLS_DRIVER_TOOLCHAIN_H_
+#define SLUICE_TOOLS_DRIVER_TOOLCHAIN_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "tools/system/process.h"
+
+namespace sluice::tools {
+
+// Sluice's own files, which stand at fixed places relative to the executable.
+struct Installation {
+  static Installation Find();
+
+  Path analyzer;  // $SLUICE_ANALYZER overrides it.
+  Path abi_header;
+  Path runtime;
+  Path serial_runtime;
+  Path recorder;
+};
+
+// $SLUICE_CC, else $CC unless that is Sluice itself, else cc; or the same for
+// C++. The setting may hold several words, as in "ccache gcc". Starts nothing.
+absl::StatusOr<Words> FindCompiler(bool cxx);
+
+// What a compiler builds for, under given flags.
+struct Target {
+  // The analyzer's name for the widest vectors.
+  std::string vector;
+  bool has_fma = false;
+  // Whether the runtime can be linked into its programs.
+  bool has_runtime = false;
+};
+
+// Reads the output of `-E -dM`.
+Target TargetFromMacros(const std::string& macros);
+
+// Asks the compiler. If it rejects the flags, the target has no runtime.
+absl::StatusOr<Target> QueryTarget(const Words& compiler, const Words& flags);
+
+// The flags that choose the instruction set and the ABI.
+Words MachineFlags(const Words& flags);
+
+// The flags that turn auto-vectorisation off in gcc and in clang.
+Words NoVectorFlags(const Words& flags);
+
+// Whether assembly holds a fused multiply-add. With `only_complex`, just the
+// kinds that a vectoriser makes in spite of -ffp-contract=off count, since the
+// others may be the program's own calls to fma().
+bool HasFusedInstruction(const std::string& assembly, bool only_complex);
+
+}  // namespace sluice::tools
+
+#endif  // SLUICE_TOOLS_DRIVER_TOOLCHAIN_H_

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Checks for, or installs, the Debian packages that the named groups need.
+#
+#   packages.sh check|install GROUP...
+set -euo pipefail
+
+declare -A groups=(
+  [build]="build-essential cmake ninja-build pkg-config libclang-19-dev
+    libclang-cpp19-dev llvm-19-dev clang-19 libisl-dev libdpdk-dev libabsl-dev
+    libhwloc-dev libcli11-dev nlohmann-json3-dev libxxhash-dev"
+  [examples]="dataset-fashion-mnist zlib1g-dev"
+  [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev"
+  [lint]="git clang-format-19 clang-tidy-19 shellcheck"
+)
+
+action=${1:?usage: packages.sh check|install GROUP...}
+shift
+wanted=()
+for group in "$@"; do
+  read -r -d '' -a packages <<<"${groups[$group]}" || true
+  wanted+=("${packages[@]}")
+done
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian. The build needs the equivalents of: ${wanted[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+  status=$(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null || true)
+  grep -qx installed <<<"$status" || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+sudo=()
+((EUID == 0)) || sudo=(sudo)
+if [[ $action == check ]] || { ((EUID != 0)) && ! command -v sudo >/dev/null; }; then
+  echo "Packages are missing. 'make demo' installs them with sudo; or, as root:" >&2
+  echo "  apt-get install ${missing[*]}" >&2
+  exit 1
+fi
+
+echo "Installing missing packages${sudo[*]:+ with sudo}: ${missing[*]}" >&2
+"${sudo[@]}" apt-get update -qq
+"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}"

@@ -1,0 +1,90 @@
+#include "tools/system/files.h"
+
+#include <xxhash.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace sluice::tools {
+namespace {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+absl::Status Failure(const char* verb, const Path& path) {
+  const char* cause = std::strerror(errno);
+  return absl::UnavailableError(
+      absl::StrCat("cannot ", verb, " ", path.string(), ": ", cause));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadFile(const Path& path) {
+  const File file(std::fopen(path.c_str(), "rbe"));
+  if (!file) return Failure("read", path);
+  std::string content;
+  std::array<char, 1 << 16> buffer;
+  while (const size_t n =
+             std::fread(buffer.data(), 1, buffer.size(), file.get())) {
+    content.append(buffer.data(), n);
+  }
+  if (std::ferror(file.get())) return Failure("read", path);
+  return content;
+}
+
+absl::Status WriteFile(const Path& path, std::string_view content) {
+  const File file(std::fopen(path.c_str(), "wbe"));
+  if (!file ||
+      std::fwrite(content.data(), 1, content.size(), file.get()) !=
+          content.size() ||
+      std::fflush(file.get()) != 0) {
+    return Failure("write", path);
+  }
+  return absl::OkStatus();
+}
+
+std::string ReadFileOrEmpty(const Path& path) {
+  return ReadFile(path).value_or("");
+}
+
+std::string Hash(std::string_view content) {
+  const XXH128_hash_t hash = XXH3_128bits(content.data(), content.size());
+  return absl::StrCat(absl::Hex(hash.high64, absl::kZeroPad16),
+                      absl::Hex(hash.low64, absl::kZeroPad16));
+}
+
+std::string Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+absl::StatusOr<TempFolder> TempFolder::Create(const Path& parent) {
+  std::error_code error;
+  Path base = parent;
+  if (base.empty()) base = std::filesystem::temp_directory_path(error);
+  if (error) base = "/tmp";
+  std::string name = std::filesystem::absolute(base, error) / "sluice-XXXXXX";
+  if (!mkdtemp(name.data())) return Failure("create a folder in", base);
+  return TempFolder(name);
+}
+
+TempFolder::TempFolder(Path path) : path_(std::move(path)) {}
+
+TempFolder::TempFolder(TempFolder&& other) noexcept
+    : path_(std::exchange(other.path_, {})) {}
+
+TempFolder::~TempFolder() {
+  std::error_code ignored;
+  if (!path_.empty()) std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace sluice::tools

@@ -1,0 +1,48 @@
+// Whole-file reads and writes, content hashes and temporary folders.
+#ifndef SLUICE_TOOLS_SYSTEM_FILES_H_
+#define SLUICE_TOOLS_SYSTEM_FILES_H_
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace sluice::tools {
+
+using Path = std::filesystem::path;
+
+// The error names the file and the cause.
+absl::StatusOr<std::string> ReadFile(const Path& path);
+absl::Status WriteFile(const Path& path, std::string_view content);
+
+// Empty if the file cannot be read.
+std::string ReadFileOrEmpty(const Path& path);
+
+// 128 bits, in hexadecimal.
+std::string Hash(std::string_view content);
+
+// Empty if the variable is not set.
+std::string Environment(const char* name);
+
+// A new, absolute folder that is removed with its owner.
+class TempFolder {
+ public:
+  // In `parent`, or by default in the system's folder for temporary files.
+  static absl::StatusOr<TempFolder> Create(const Path& parent = {});
+
+  TempFolder(TempFolder&& other) noexcept;
+  TempFolder& operator=(TempFolder&&) = delete;
+  ~TempFolder();
+
+  const Path& path() const { return path_; }
+
+ private:
+  explicit TempFolder(Path path);
+
+  Path path_;
+};
+
+}  // namespace sluice::tools
+
+#endif  // SLUICE_TOOLS_SYSTEM_FILES_H_

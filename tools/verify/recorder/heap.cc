@@ -1,0 +1,186 @@
+// Logs the program's large blocks when they are freed, and at exit. Every block
+// of the program starts as zeros, so bytes that it never writes compare equal.
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <new>
+#include <utility>
+
+#include "tools/verify/recorder/recorder.h"
+
+// NOLINTBEGIN(readability-identifier-naming): glibc's names
+extern "C" {
+void* __libc_malloc(size_t size);
+void* __libc_calloc(size_t count, size_t size);
+void* __libc_realloc(void* block, size_t size);
+void* __libc_memalign(size_t alignment, size_t size);
+void __libc_free(void* block);
+}
+// NOLINTEND(readability-identifier-naming)
+
+namespace sluice::tools::recorder {
+namespace {
+
+// Past this many bytes of contents, the log takes only hashes.
+constexpr uint64_t kContentBudget = uint64_t{512} << 20;
+
+struct Block {
+  uint64_t number;
+  uint64_t size;
+};
+
+struct Heap {
+  std::mutex mutex;
+  std::map<void*, Block> live;
+  uint64_t count = 0;
+  uint64_t content_bytes = 0;
+  uint64_t nanoseconds = 0;
+};
+
+// The caller of the operator new that is now calling malloc.
+__attribute__((tls_model("initial-exec"))) thread_local void* caller_of_new;
+
+Heap& TheHeap() {
+  static Heap& heap = *new Heap;
+  return heap;
+}
+
+bool ForProgram(void* caller) {
+  void* const outer = std::exchange(caller_of_new, nullptr);
+  return IsProgram(outer ? outer : caller);
+}
+
+uint64_t HashWithoutAddresses(const char* bytes, uint64_t size) {
+  uint64_t hash = 0;
+  const auto mix = [&](uint64_t word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    hash ^= hash >> 29;
+  };
+  uint64_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= size; at += sizeof word) {
+    std::memcpy(&word, bytes + at, sizeof word);
+    mix(word >> 46 != 0 && word >> 48 == 0 ? 1 : word);
+  }
+  for (; at < size; ++at) mix(bytes[at]);
+  return hash;
+}
+
+// Requires the heap's mutex.
+void LogBlock(Heap& heap, void* address, const Block& block) {
+  const uint64_t start = Nanoseconds();
+  const bool fits = heap.content_bytes + block.size <= kContentBudget;
+  if (fits) heap.content_bytes += block.size;
+  const auto begin = reinterpret_cast<uintptr_t>(address);
+  if (fits) Log({LogRecord::Kind::kMapping, begin, begin + block.size});
+  Log({LogRecord::Kind::kBlock, block.number, block.size,
+       HashWithoutAddresses(static_cast<char*>(address), block.size),
+       fits ? block.size : 0},
+      address);
+  heap.nanoseconds += Nanoseconds() - start;
+}
+
+// Takes on a block of the program's whose first `written` bytes are defined.
+void* Adopt(void* address, size_t size, size_t written) {
+  if (!address) return nullptr;
+  std::memset(static_cast<char*>(address) + written, 0,
+              malloc_usable_size(address) - written);
+  if (size >= kLargeBlock) {
+    Heap& heap = TheHeap();
+    const std::scoped_lock lock(heap.mutex);
+    heap.live[address] = {OnMainThread() ? ++heap.count : 0, size};
+  }
+  return address;
+}
+
+// The map's own nodes are small, so they never come back for the mutex.
+void Release(void* address, bool log) {
+  if (!Recording() || malloc_usable_size(address) < kLargeBlock) return;
+  Heap& heap = TheHeap();
+  const std::scoped_lock lock(heap.mutex);
+  const auto found = heap.live.find(address);
+  if (found == heap.live.end()) return;
+  if (log) LogBlock(heap, address, found->second);
+  heap.live.erase(found);
+}
+
+void* Aligned(size_t alignment, size_t size, void* caller) {
+  const bool ours = ForProgram(caller);
+  void* const address = __libc_memalign(alignment, size);
+  return ours ? Adopt(address, size, 0) : address;
+}
+
+}  // namespace
+
+void FinishHeap() {
+  Heap& heap = TheHeap();
+  const std::scoped_lock lock(heap.mutex);
+  for (const auto& [address, block] : heap.live) LogBlock(heap, address, block);
+  Log({LogRecord::Kind::kOverhead, heap.nanoseconds});
+}
+
+// NOLINTBEGIN(readability-identifier-naming): glibc's names
+
+SLUICE_INTERPOSE void* malloc(size_t size) noexcept {
+  if (!ForProgram(__builtin_return_address(0))) return __libc_malloc(size);
+  return Adopt(__libc_calloc(1, size), size, size);
+}
+
+SLUICE_INTERPOSE void* calloc(size_t count, size_t size) noexcept {
+  void* const address = __libc_calloc(count, size);
+  if (!ForProgram(__builtin_return_address(0))) return address;
+  return Adopt(address, count * size, count * size);
+}
+
+SLUICE_INTERPOSE void* realloc(void* old, size_t size) noexcept {
+  const bool ours = ForProgram(__builtin_return_address(0));
+  const size_t kept = std::min(size, malloc_usable_size(old));
+  Release(old, /*log=*/size == 0);
+  void* const address = __libc_realloc(old, size);
+  return ours ? Adopt(address, size, kept) : address;
+}
+
+SLUICE_INTERPOSE void* aligned_alloc(size_t alignment, size_t size) noexcept {
+  return Aligned(alignment, size, __builtin_return_address(0));
+}
+
+SLUICE_INTERPOSE void* memalign(size_t alignment, size_t size) noexcept {
+  return Aligned(alignment, size, __builtin_return_address(0));
+}
+
+SLUICE_INTERPOSE int posix_memalign(void** result, size_t alignment,
+                                    size_t size) noexcept {
+  if (alignment < sizeof(void*) || (alignment & (alignment - 1))) return EINVAL;
+  void* const address = Aligned(alignment, size, __builtin_return_address(0));
+  if (!address) return ENOMEM;
+  *result = address;
+  return 0;
+}
+
+SLUICE_INTERPOSE void free(void* address) noexcept {
+  Release(address, /*log=*/true);
+  __libc_free(address);
+}
+
+// The forms of operator new, under their linker names. Each notes its caller
+// and goes on to the library's, which may itself call another of them.
+#define SLUICE_INTERPOSE_NEW(name, parameters, arguments)            \
+  SLUICE_INTERPOSE void* name parameters {                           \
+    static auto* const next = Next<decltype(name)>(#name);           \
+    if (!caller_of_new) caller_of_new = __builtin_return_address(0); \
+    return next arguments;                                           \
+  }
+
+SLUICE_INTERPOSE_NEW(_Znwm, (size_t size), (size))
+SLUICE_INTERPOSE_NEW(_Znam, (size_t size), (size))
+SLUICE_INTERPOSE_NEW(_ZnwmSt11align_val_t, (size_t size, size_t to), (size, to))
+SLUICE_INTERPOSE_NEW(_ZnamSt11align_val_t, (size_t size, size_t to), (size, to))
+
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace sluice::tools::recorder

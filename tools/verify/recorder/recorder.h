@@ -1,0 +1,47 @@
+// The recorder is a library that `verify` links into both builds, ahead of the
+// C library. It stands in for the allocator, the clocks and the calls that
+// change files. This header holds what those three parts share.
+#ifndef SLUICE_TOOLS_VERIFY_RECORDER_RECORDER_H_
+#define SLUICE_TOOLS_VERIFY_RECORDER_RECORDER_H_
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "tools/verify/log_format.h"
+
+// Defines a function that the program reaches in place of the C library's.
+#define SLUICE_INTERPOSE extern "C" __attribute__((visibility("default")))
+
+namespace sluice::tools::recorder {
+
+// False before start-up, after exit, and in a forked child.
+bool Recording();
+
+// Whether the recorder is on, and this return address is in the executable
+// rather than in a library such as the runtime.
+bool IsProgram(const void* caller);
+
+bool OnMainThread();
+
+const std::string& LogPath();
+
+// Appends to the log. Thread-safe.
+void Log(const LogRecord& record, const void* payload = nullptr);
+
+// These pass by the recorder's own stand-ins.
+int OpenDirectly(const char* path, int flags);
+uint64_t Nanoseconds();
+
+// Logs the blocks that are still allocated, and the time spent on all blocks.
+void FinishHeap();
+
+// The function that `name` would mean without the recorder.
+template <typename Function>
+Function* Next(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+}  // namespace sluice::tools::recorder
+
+#endif  // SLUICE_TOOLS_VERIFY_RECORDER_RECORDER_H_
