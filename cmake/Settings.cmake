@@ -28,3 +28,12 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
+
+set(SLUICE_SANITIZE "" CACHE STRING "Sanitizers: address,undefined or thread")
+if(SLUICE_SANITIZE)
+  add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all
+                      -g1 -O1)
+  add_link_options(-fsanitize=${SLUICE_SANITIZE})
+  # GCC warns that TSan ignores fences. Ours order only atomic accesses.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+endif()

@@ -1,0 +1,1 @@
+add_library(sluice_placement STATIC cost_model.cc split.cc)

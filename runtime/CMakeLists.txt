@@ -1,10 +1,35 @@
+find_package(nlohmann_json CONFIG REQUIRED)
+pkg_check_modules(HWLOC REQUIRED hwloc)
+
+add_compile_options(-ffunction-sections -fdata-sections -ftls-model=initial-exec)
+add_compile_definitions(_GNU_SOURCE)
+
 add_library(sluice_options STATIC options.cc)
 
 add_library(sluice_serial STATIC serial.c memory_access.c)
 set_target_properties(sluice_serial PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
-add_library(sluice_runtime SHARED serial.c memory_access.c)
-set_target_properties(sluice_runtime PROPERTIES OUTPUT_NAME sluice)
+# The parts that hold no state of the process.
+add_library(sluice_runtime_parts STATIC cpus.cc footprint.cc)
+target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_DIRS})
+target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(sluice_runtime SHARED
+  abi.cc memory_access.c process.cc recorder.cc submitter.cc window.cc
+  worker_pool.cc)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(sluice_runtime PROPERTIES
+  OUTPUT_NAME sluice LINK_DEPENDS ${exports} VISIBILITY_INLINES_HIDDEN ON
+  C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
+target_compile_definitions(sluice_runtime PRIVATE JSON_NO_IO)
+target_link_libraries(sluice_runtime PRIVATE
+  sluice_nic sluice_options sluice_placement sluice_runtime_parts
+  nlohmann_json::nlohmann_json Threads::Threads)
+# nodelete: the workers outlive a dlclose of the library that started them.
 target_link_options(sluice_runtime PRIVATE
-  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  LINKER:--version-script=${exports},--gc-sections,--as-needed,-z,nodelete)
+if(NOT SLUICE_SANITIZE)
+  # A C program then does not wait for the C++ library to load.
+  target_link_options(sluice_runtime PRIVATE -static-libstdc++ -static-libgcc)
+endif()

@@ -12,7 +12,6 @@ __thread sluice_thread_state sluice_thread;
 /* More than one when a signal handler's kernel has interrupted another. */
 static __thread volatile int running_kernels;
 
-
 void sluice_submit(sluice_op* op, const sluice_call* call) {
   const long lo[SLUICE_MAX_DIMS] = {0};
   long hi[SLUICE_MAX_DIMS];
@@ -47,4 +46,3 @@ void* sluice_scratch(unsigned long size) {
   if (size > SLUICE_MAX_SCRATCH || running_kernels > 1) return NULL;
   return sluice_thread_buffer();
 }
-

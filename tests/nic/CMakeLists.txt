@@ -1,0 +1,3 @@
+find_package(rapidcheck CONFIG REQUIRED)
+sluice_test(scheduler_test SOURCES scheduler_test.cc
+            LIBRARIES sluice_nic_core rapidcheck)

@@ -1,0 +1,1 @@
+sluice_test(placement_test SOURCES placement_test.cc LIBRARIES sluice_placement)

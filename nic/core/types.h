@@ -1,0 +1,60 @@
+// The scheduler's identifiers and limits.
+#ifndef SLUICE_NIC_CORE_TYPES_H_
+#define SLUICE_NIC_CORE_TYPES_H_
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+namespace sluice::nic {
+
+using TaskId = std::uint32_t;
+using CoreId = int;
+using ServiceId = int;
+
+inline constexpr int kMaxServices = 64;
+inline constexpr int kPriorities = 8;  // 0 is the highest.
+inline constexpr int kMaxCores = 256;
+inline constexpr CoreId kNoCore = -1;
+inline constexpr TaskId kNoTask = UINT32_MAX;
+
+class CoreSet {
+ public:
+  void Insert(CoreId core) { words_[core / 64] |= Bit(core); }
+  void Erase(CoreId core) { words_[core / 64] &= ~Bit(core); }
+  bool Contains(CoreId core) const {
+    return (words_[core / 64] & Bit(core)) != 0;
+  }
+  bool empty() const { return FirstAlsoIn(*this) == kNoCore; }
+
+  // The lowest core that is in both sets, or kNoCore.
+  CoreId FirstAlsoIn(const CoreSet& other) const {
+    for (int w = 0; w < kWords; ++w) {
+      const std::uint64_t both = words_[w] & other.words_[w];
+      if (both != 0) return w * 64 + std::countr_zero(both);
+    }
+    return kNoCore;
+  }
+
+  // `visit` may erase the core that it is given.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (int w = 0; w < kWords; ++w) {
+      for (std::uint64_t left = words_[w]; left != 0; left &= left - 1) {
+        visit(w * 64 + std::countr_zero(left));
+      }
+    }
+  }
+
+ private:
+  static constexpr int kWords = kMaxCores / 64;
+  static std::uint64_t Bit(CoreId core) {
+    return std::uint64_t{1} << (core % 64);
+  }
+
+  std::array<std::uint64_t, kWords> words_ = {};
+};
+
+}  // namespace sluice::nic
+
+#endif  // SLUICE_NIC_CORE_TYPES_H_

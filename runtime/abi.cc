@@ -1,0 +1,189 @@
+// The ABI's entry points, and the hooks for start-up, fork, and the exit of a
+// thread or the process. The ABI passes no context, so the process and each
+// thread's submitter are found through the variables in this file.
+#include "runtime/abi.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "runtime/memory_access.h"
+#include "runtime/process.h"
+#include "runtime/submitter.h"
+
+__thread sluice_thread_state sluice_thread;
+
+namespace sluice::runtime {
+namespace {
+
+struct ThreadContext {
+  Submitter* submitter = nullptr;
+  bool serial = false;  // The thread is exiting, or found no memory.
+  std::atomic<bool> inside = false;
+};
+
+constinit thread_local ThreadContext context;
+Process* process = nullptr;
+pthread_key_t exit_key;
+
+// Marks the thread as inside the runtime. A signal handler that interrupts it
+// there gets no submitter, so it waits for nothing and runs its ops in place.
+class Entry {
+ public:
+  Entry() : nested_(context.inside.load(std::memory_order_relaxed)) {
+    context.inside.store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  Entry(const Entry&) = delete;
+  Entry& operator=(const Entry&) = delete;
+  ~Entry() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    context.inside.store(nested_, std::memory_order_relaxed);
+  }
+
+  Submitter* Existing() const {
+    return nested_ || process == nullptr || process->forked()
+               ? nullptr
+               : context.submitter;
+  }
+
+  Submitter* Acquire() const {
+    if (nested_ || process == nullptr || process->forked()) return nullptr;
+    if (context.submitter != nullptr || context.serial)
+      return context.submitter;
+    const SavedState state;
+    try {
+      if (pthread_setspecific(exit_key, &context) == 0)
+        context.submitter = process->AcquireSubmitter();
+    } catch (const std::bad_alloc&) {
+      context.submitter = nullptr;
+    }
+    context.serial = context.submitter == nullptr;
+    return context.submitter;
+  }
+
+ private:
+  const bool nested_;
+};
+
+void SetLeastWork() {
+  const bool stress = process != nullptr && process->options().stress_seed;
+  sluice_thread.least_work =
+      sluice_thread.pending != 0 || stress ? 0 : kLeastWork;
+}
+
+void OnThreadExit(void* /*context*/) {
+  const Entry entry;
+  context.serial = true;
+  if (Submitter* submitter = entry.Existing()) {
+    submitter->Leave();
+    context.submitter = nullptr;
+    process->ReleaseSubmitter(submitter);
+  }
+}
+
+[[gnu::constructor]] void OnLoad() {
+  const SavedState state;
+  Options options;
+  if (const auto problem = ParseEnvironment(options)) {
+    std::fprintf(stderr, "sluice: %s\n", problem->c_str());
+    std::_Exit(2);
+  }
+  if (pthread_key_create(&exit_key, OnThreadExit) != 0) return;
+  alignas(Process) static std::byte storage[sizeof(Process)];
+  process = new (storage) Process(std::move(options));
+  if (pthread_atfork(sluice_drain, nullptr, [] { process->MarkForked(); }) != 0)
+    process = nullptr;
+}
+
+// Runs after the program's own atexit handlers and destructors.
+[[gnu::destructor]] void OnExit() {
+  if (process == nullptr || process->forked()) return;
+  sluice_drain();
+  if (!process->recorder().enabled()) return;
+  const SavedState state;
+  std::fesetenv(FE_DFL_ENV);
+  process->recorder().WriteFiles();
+}
+
+void Submit(sluice_op& op, const sluice_call& call) {
+  placement::Space space;
+  for (int d = 0; d < op.dims; ++d) {
+    space.extent[d] = call.extent[d];
+    space.grain[d] = std::max<std::int64_t>(op.grain[d], 1);
+  }
+  Submitter* submitter = nullptr;
+  std::optional<OpNotes> notes;
+  {
+    const Entry entry;
+    submitter = entry.Acquire();
+    if (submitter == nullptr) {
+      SetLeastWork();
+    } else {
+      notes = submitter->Submit(op, call, space);
+      if (!notes) return;
+    }
+  }
+  // This is outside any Entry, so a signal handler may jump out of the kernel.
+  const bool timed = notes && submitter->WantsTimes(*notes);
+  const std::int64_t start = timed ? NowNanoseconds() : 0;
+  RunKernel(op.kernel, call.args, {.lo = {}, .hi = space.extent});
+  if (!timed) return;
+  const Entry entry;
+  if (entry.Existing() != nullptr)
+    submitter->Ran(*notes, start, NowNanoseconds());
+}
+
+}  // namespace
+}  // namespace sluice::runtime
+
+namespace runtime = sluice::runtime;
+
+void sluice_submit(sluice_op* op, const sluice_call* call) {
+  runtime::Submit(*op, *call);
+}
+
+void sluice_decline(sluice_op* op, int guard_failed) {
+  sluice_drain();
+  runtime::SetLeastWork();
+  if (guard_failed == 0 || runtime::process == nullptr ||
+      !runtime::process->recorder().enabled())
+    return;
+  const runtime::Entry entry;
+  if (runtime::Submitter* submitter = entry.Acquire())
+    submitter->CountFailedGuard(*op);
+}
+
+void sluice_wait(unsigned long begin, unsigned long end, int writes) {
+  if (sluice_thread.pending == 0) return;
+  const runtime::Entry entry;
+  runtime::Submitter* submitter = entry.Existing();
+  if (submitter == nullptr) return;
+  if (begin > end) {
+    submitter->Drain();  // The range wraps around.
+  } else {
+    submitter->Wait({.begin = begin, .end = end}, writes != 0);
+  }
+}
+
+void sluice_drain() {
+  if (sluice_thread.pending == 0) return;
+  const runtime::Entry entry;
+  if (runtime::Submitter* submitter = entry.Existing()) submitter->Drain();
+}
+
+int sluice_peek(void* to, unsigned long from, unsigned long size) {
+  sluice_wait(from, from + size, 0);
+  return sluice_copy_if_mapped(to, from, size);
+}
+
+void* sluice_scratch(unsigned long size) {
+  if (size > SLUICE_MAX_SCRATCH ||
+      runtime::running_kernels.load(std::memory_order_relaxed) > 1)
+    return nullptr;
+  return sluice_thread_buffer();
+}

@@ -1,0 +1,58 @@
+// What the program's threads share. Thread-safe. It is never destroyed, because
+// other threads may still be running when one calls exit.
+#ifndef SLUICE_RUNTIME_PROCESS_H_
+#define SLUICE_RUNTIME_PROCESS_H_
+
+#include <sched.h>
+
+#include <mutex>
+#include <optional>
+
+#include "runtime/options.h"
+#include "runtime/page_memory.h"
+#include "runtime/recorder.h"
+#include "runtime/worker_pool.h"
+
+namespace sluice::runtime {
+
+class Submitter;
+
+class Process {
+ public:
+  explicit Process(Options options);
+
+  const Options& options() const { return options_; }
+  Recorder& recorder() { return recorder_; }
+
+  // After a fork, the child has no workers and must not take the mutex, which
+  // every function below does.
+  bool forked() const { return forked_; }
+  void MarkForked() { forked_ = true; }
+
+  // These throw std::bad_alloc.
+  OpRecord* Register(sluice_op& op);
+  WorkerPool& pool();
+  Submitter* AcquireSubmitter();
+
+  // Keeps an exiting thread's submitter, and what it learned, for the next.
+  void ReleaseSubmitter(Submitter* submitter);
+
+ private:
+  int CountThreads() const;
+
+  const Options options_;
+  bool forked_ = false;
+  cpu_set_t allowed_ = {};
+  Recorder recorder_;
+
+  std::mutex mutex_;  // Guards the rest.
+  Arena arena_;
+  int threads_ = 0;
+  int submitters_ = 0;
+  std::pmr::vector<Submitter*> idle_{arena_.resource()};
+  WorkerPool* pool_ = nullptr;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_PROCESS_H_

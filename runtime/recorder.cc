@@ -1,0 +1,166 @@
+#include "runtime/recorder.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <string>
+
+#include "runtime/task.h"
+
+namespace sluice::runtime {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t kMaxEvents = std::size_t{1} << 18;
+
+std::string Dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string_view Copy(const char* text, Arena& arena) {
+  const std::string_view from = text == nullptr ? "" : text;
+  auto* to = static_cast<char*>(arena.resource()->allocate(from.size() + 1, 1));
+  return {to, from.copy(to, from.size())};
+}
+
+template <typename Write>
+void WriteFile(const std::string& path, Write write) {
+  if (path.empty()) return;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      std::fopen(path.c_str(), "we"), std::fclose);
+  try {
+    if (file) write(file.get());
+    if (file && std::fflush(file.get()) == 0 && std::ferror(file.get()) == 0)
+      return;
+  } catch (const std::bad_alloc&) {
+    errno = ENOMEM;
+  }
+  std::fprintf(stderr, "sluice: cannot write %s: %s\n", path.c_str(),
+               std::strerror(errno));
+}
+
+}  // namespace
+
+Recorder::Recorder(const Options& options)
+    : options_(options),
+      enabled_(!options.stats_path.empty() || !options.trace_path.empty()),
+      start_(NowNanoseconds()) {
+  if (options.trace_path.empty()) return;
+  try {
+    // Fresh pages are zero, so an event that is not yet written has no op.
+    events_ = {static_cast<Event*>(
+                   arena_.resource()->allocate(kMaxEvents * sizeof(Event))),
+               kMaxEvents};
+  } catch (const std::bad_alloc&) {
+    events_ = {};  // The trace counts every event as dropped.
+  }
+}
+
+OpRecord* Recorder::Register(const sluice_op& op) {
+  auto* record = arena_.New<OpRecord>();
+  record->previous = latest_;
+  if (record->previous != nullptr) record->index = record->previous->index + 1;
+  record->line = op.line;
+  if (enabled_) {
+    record->file = Copy(op.file, arena_);
+    record->function = Copy(op.function, arena_);
+  }
+  latest_ = record;
+  return record;
+}
+
+void Recorder::AddRun(OpRecord& op, int track, std::int64_t start,
+                      std::int64_t end, bool in_place) {
+  op.nanoseconds += end - start;
+  if (!in_place) ++op.tasks;
+  if (options_.trace_path.empty()) return;
+  const std::size_t index = event_count_++;
+  if (index >= events_.size()) return;
+  Event& event = events_[index];
+  event.start = start;
+  event.end = end;
+  event.track = track;
+  event.in_place = in_place;
+  std::atomic_ref(event.op).store(
+      &op, std::memory_order_release);  // For WriteTrace.
+}
+
+void Recorder::WriteFiles() const {
+  WriteFile(options_.stats_path, [this](std::FILE* file) { WriteStats(file); });
+  WriteFile(options_.trace_path, [this](std::FILE* file) { WriteTrace(file); });
+}
+
+void Recorder::WriteStats(std::FILE* file) const {
+  std::uint64_t calls = 0;
+  std::uint64_t tasks = 0;
+  std::uint64_t guards_failed = 0;
+  Json ops = Json::array();
+  for (const OpRecord* op = latest_; op != nullptr; op = op->previous) {
+    calls += op->calls;
+    tasks += op->tasks;
+    guards_failed += op->guards_failed;
+    ops.push_back({{"file", op->file},
+                   {"line", op->line},
+                   {"function", op->function},
+                   {"calls", op->calls.load()},
+                   {"tasks", op->tasks.load()},
+                   {"guards_failed", op->guards_failed.load()},
+                   {"seconds", static_cast<double>(op->nanoseconds) / 1e9}});
+  }
+  std::reverse(ops.begin(), ops.end());
+  const Json stats = {{"version", 1},
+                      {"ops", calls},
+                      {"tasks", tasks},
+                      {"tasks_by_device", {{"cpu", tasks}}},
+                      {"guards_failed", guards_failed},
+                      {"cache", {{"bytes_loaded", 0}, {"evictions", 0}}},
+                      {"by_op", ops}};
+  std::fprintf(file, "%s\n", Dump(stats, 2).c_str());
+}
+
+void Recorder::WriteTrace(std::FILE* file) const {
+  const std::size_t count = event_count_;
+  const std::size_t kept = std::min(count, events_.size());
+  std::fprintf(
+      file, "{\"otherData\": {\"dropped_events\": %zu}, \"traceEvents\": [\n",
+      count - kept);
+  std::fputs(
+      R"({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "sluice"}})",
+      file);
+  std::set<int> tracks;
+  for (Event& event : events_.first(kept)) {
+    const OpRecord* op =
+        std::atomic_ref(event.op).load(std::memory_order_acquire);
+    if (op == nullptr) continue;
+    tracks.insert(event.track);
+    const Json slice = {
+        {"ph", "X"},
+        {"pid", 1},
+        {"tid", event.track + 1},
+        {"name", std::string(op->function) + ":" + std::to_string(op->line)},
+        {"cat", event.in_place ? "in_place" : "task"},
+        {"ts", static_cast<double>(event.start - start_) / 1e3},
+        {"dur", static_cast<double>(event.end - event.start) / 1e3},
+        {"args", {{"file", op->file}}}};
+    std::fprintf(file, ",\n%s", Dump(slice).c_str());
+  }
+  for (const int track : tracks) {
+    const std::string name =
+        track < kFirstProgramTrack
+            ? "worker " + std::to_string(track + 1)
+            : "program thread " + std::to_string(track - kFirstProgramTrack);
+    const Json label = {{"ph", "M"},
+                        {"pid", 1},
+                        {"tid", track + 1},
+                        {"name", "thread_name"},
+                        {"args", {{"name", name}}}};
+    std::fprintf(file, ",\n%s", Dump(label).c_str());
+  }
+  std::fputs("\n]}\n", file);
+}
+
+}  // namespace sluice::runtime

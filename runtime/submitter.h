@@ -1,0 +1,71 @@
+// One thread of the program: decides whether each call runs in place or joins
+// the window, and keeps sluice_thread's `pending` and `least_work`. It is not
+// re-entrant. None of its calls fails: without threads or memory, ops run in
+// place.
+#ifndef SLUICE_RUNTIME_SUBMITTER_H_
+#define SLUICE_RUNTIME_SUBMITTER_H_
+
+#include <array>
+#include <memory_resource>
+#include <optional>
+#include <random>
+#include <span>
+#include <vector>
+
+#include "placement/warmth.h"
+#include "runtime/process.h"
+#include "runtime/window.h"
+
+namespace sluice::runtime {
+
+inline constexpr unsigned kLeastWork = 4096;
+
+class Submitter {
+ public:
+  Submitter(Process& process, int index, int threads);
+
+  // Returns nothing if the call has joined the window. Otherwise the caller
+  // must run it in place now, and pass its times to Ran if they are wanted.
+  std::optional<OpNotes> Submit(sluice_op& op, const sluice_call& call,
+                                const placement::Space& space);
+  bool WantsTimes(const OpNotes& notes) const {
+    return notes.record != nullptr &&
+           (notes.plan.timed || process_.recorder().enabled());
+  }
+  void Ran(const OpNotes& notes, std::int64_t start, std::int64_t end);
+
+  void CountFailedGuard(sluice_op& op);
+  void Wait(const Interval& bytes, bool writes);
+  void Drain();
+
+  // Drains, and gives up the thread's seat.
+  void Leave();
+
+ private:
+  OpNotes Lookup(sluice_op& op);
+  bool TakeSeat();
+  bool Place(const sluice_op& op, const sluice_call& call,
+             const placement::Space& space, OpNotes& notes, SavedState& state);
+  int Cut(const placement::Space& space, const placement::Plan& plan);
+  void ChooseLanes(std::span<const Access> accesses,
+                   const placement::Plan& plan, int tasks);
+  void Publish(SavedState& state);
+
+  Process& process_;
+  const int track_;
+  int cores_;
+  bool seated_ = false;
+  bool seatless_ = false;
+  unsigned waits_ = 0;
+  Window* window_ = nullptr;
+  Arena arena_;
+  std::pmr::vector<placement::CostModel*> models_{arena_.resource()};
+  placement::Warmth warmth_;
+  std::optional<std::mt19937_64> stress_;
+  std::array<int, placement::kMaxTasks> lanes_;
+  std::array<placement::Box, placement::kMaxTasks> boxes_;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_SUBMITTER_H_

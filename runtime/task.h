@@ -1,0 +1,68 @@
+// One box of one op, and how a thread runs it.
+#ifndef SLUICE_RUNTIME_TASK_H_
+#define SLUICE_RUNTIME_TASK_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+#include "nic/core/types.h"
+#include "placement/split.h"
+#include "runtime/abi.h"
+#include "runtime/thread_state.h"
+
+namespace sluice::runtime {
+
+inline std::int64_t NowNanoseconds() {
+  return std::chrono::nanoseconds(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
+
+// Above 1 when a signal handler's kernel has interrupted another.
+inline constinit thread_local std::atomic<int> running_kernels = 0;
+
+inline void RunKernel(sluice_kernel kernel, const void* args,
+                      const placement::Box& box) {
+  const int outer = running_kernels.load(std::memory_order_relaxed);
+  running_kernels.store(outer + 1, std::memory_order_relaxed);
+  kernel(args, box.lo.data(), box.hi.data());
+  running_kernels.store(outer, std::memory_order_relaxed);
+}
+
+struct alignas(128) Task {
+  // Overwrites the thread's errno and floating-point state.
+  void Run(nic::CoreId self) {
+    __builtin_prefetch(args);
+    floats.Install();
+    const std::int64_t started = timed ? NowNanoseconds() : 0;
+    errno = kErrnoUnset;
+    RunKernel(kernel, args, box);
+    const int kernel_error = errno;
+    const std::int64_t ended = timed ? NowNanoseconds() : 0;
+    // The submitter polls this cache line, so it is written in one go.
+    flags = FloatState::Current().flags();
+    error = kernel_error;
+    start = started;
+    end = ended;
+    core = self;
+  }
+
+  placement::Box box;
+  sluice_kernel kernel;
+  const void* args;
+  FloatState floats;
+  bool timed;
+
+  // Set after the fields below, which are the task's results.
+  std::atomic<bool> finished;
+  nic::CoreId core;
+  int error;
+  unsigned flags;
+  std::int64_t start;
+  std::int64_t end;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_TASK_H_

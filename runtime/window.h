@@ -1,0 +1,139 @@
+// The ops that one thread has submitted and that have not been retired. It
+// turns their footprints into edges between tasks, and retires them in program
+// order. Only its own thread may call it, and it allocates only when it is
+// made.
+#ifndef SLUICE_RUNTIME_WINDOW_H_
+#define SLUICE_RUNTIME_WINDOW_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+#include <optional>
+#include <random>
+#include <span>
+#include <vector>
+
+#include "placement/cost_model.h"
+#include "runtime/footprint.h"
+#include "runtime/held_tasks.h"
+#include "runtime/recorder.h"
+#include "runtime/worker_pool.h"
+
+namespace sluice::runtime {
+
+// Who is told of an op's times, and what else outlasts its submission.
+struct OpNotes {
+  OpRecord* record;
+  placement::CostModel* model;
+  placement::Plan plan;
+  int errno_before;  // What the program has set since the previous op.
+};
+
+struct Submission {
+  sluice_kernel kernel;
+  std::span<const std::byte> args;
+  placement::Point extent;
+  std::span<const Access> accesses;
+  std::span<const placement::Box> boxes;
+  std::span<const int> lanes;  // For each box. Lane 0 is the submitter.
+  FloatState floats;
+  OpNotes notes;
+};
+
+class Window {
+ public:
+  // With `stress`, tasks are held until they are needed.
+  Window(WorkerPool& pool, const WorkerPool::Seat& seat, Recorder& recorder,
+         int track, std::mt19937_64* stress, std::pmr::memory_resource* memory);
+
+  bool empty() const { return oldest_ == next_; }
+  bool has_split_op() const { return split_ops_ != 0; }
+  const WorkerPool::Seat& seat() const { return seat_; }
+
+  // Whether an op in the window may conflict with touching these bytes.
+  bool Conflicts(const Interval& bytes, bool writes) const;
+
+  // These three run tasks while they wait, and so overwrite errno and the
+  // floating-point state. Submit waits only if the window is full.
+  void Submit(const Submission& submission);
+  void Wait(const Interval& bytes, bool writes);
+  void Drain();
+
+  void RetireFinished();
+
+  // Applies the retired ops' errno and flags to `state`. Requires empty().
+  void Settle(SavedState& state);
+
+ private:
+  static constexpr unsigned kMaxOps = 32;
+  static constexpr std::size_t kMaxArgs = 1024;
+
+  struct Op {
+    unsigned first_slot;
+    int tasks;
+    int slots;  // Its tasks, then its join if it has one.
+    int edges;
+    placement::Point extent;
+    OpNotes notes;
+    alignas(64) std::array<std::byte, kMaxArgs> args;
+    std::array<Access, kMaxAccesses> accesses;
+  };
+  // An access that later ones must be compared with. Lists of these are in
+  // program order.
+  struct Live {
+    Interval bounds;
+    std::uint8_t op;
+    std::uint8_t access;
+  };
+
+  unsigned Slot(const Op& op, int task) const {
+    return (op.first_slot + task) & (seat_.tasks.size() - 1);
+  }
+  Task& TaskOf(const Op& op, int task) const {
+    return seat_.tasks[Slot(op, task)];
+  }
+  nic::TaskId IdOf(const Op& op, int task) const {
+    return first_id_ + Slot(op, task);
+  }
+
+  template <typename Visit>
+  void ForEachConflict(const Interval& bytes, bool writes, Visit visit) const;
+  template <typename ForEachTask>
+  void Await(ForEachTask for_each_task);
+  void AwaitOps(unsigned first, unsigned last);
+  std::uint32_t FindPredecessors(const Submission& submission);
+  bool MakeEdges(const Op& op, std::uint32_t predecessors);
+  void Publish(unsigned index, std::span<const Access> accesses);
+  void Retire();
+
+  WorkerPool& pool_;
+  const WorkerPool::Seat seat_;
+  const nic::CoreId core_;
+  const nic::TaskId first_id_;
+  Recorder& recorder_;
+  const int track_;
+  std::mt19937_64* const stress_;
+  std::optional<HeldTasks> held_;
+
+  unsigned oldest_ = 0;
+  unsigned next_ = 0;
+  unsigned next_slot_ = 0;
+  int used_slots_ = 0;
+  int used_edges_ = 0;
+  int split_ops_ = 0;
+  int error_ = kErrnoUnset;
+  unsigned flags_ = 0;
+  std::pmr::vector<Live> reads_;
+  std::pmr::vector<Live> writes_;
+  std::array<Op, kMaxOps> ops_;
+
+  // Working space.
+  std::pmr::vector<nic::NewTask> new_tasks_;
+  std::pmr::vector<nic::Edge> new_edges_;
+  std::array<std::array<TaskRange, placement::kMaxTasks>, kMaxOps> ranges_;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_WINDOW_H_

@@ -1,0 +1,135 @@
+#include "runtime/worker_pool.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <bit>
+#include <csignal>
+
+#include "runtime/cpus.h"
+
+namespace sluice::runtime {
+namespace {
+
+// Reading the topology takes longer on a larger machine.
+constexpr std::int64_t kPinAfterNanoseconds = 100'000'000;
+constexpr std::int64_t kPinAfterPerCpu = 10'000'000;
+
+// Kernels keep the program's private arrays on the stack.
+std::size_t StackSize() {
+  constexpr rlim_t kLeast = rlim_t{8} << 20;
+  constexpr rlim_t kMost = rlim_t{1} << 30;
+  rlimit limit = {};
+  getrlimit(RLIMIT_STACK, &limit);
+  return limit.rlim_cur == RLIM_INFINITY ? kMost
+                                         : std::max(limit.rlim_cur, kLeast);
+}
+
+class WorkerAttributes {
+ public:
+  explicit WorkerAttributes(const cpu_set_t& allowed) {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS})
+      sigdelset(&blocked, fault);
+    pthread_attr_init(&attributes_);
+    valid_ = pthread_attr_setstacksize(&attributes_, StackSize()) == 0 &&
+             pthread_attr_setsigmask_np(&attributes_, &blocked) == 0;
+    // The creating thread may have bound itself to one CPU.
+    if (CPU_COUNT(&allowed) > 0)
+      pthread_attr_setaffinity_np(&attributes_, sizeof allowed, &allowed);
+  }
+  WorkerAttributes(const WorkerAttributes&) = delete;
+  WorkerAttributes& operator=(const WorkerAttributes&) = delete;
+  ~WorkerAttributes() { pthread_attr_destroy(&attributes_); }
+
+  bool Start(pthread_t& thread, void* (*main)(void*), void* argument) const {
+    return valid_ && pthread_create(&thread, &attributes_, main, argument) == 0;
+  }
+
+ private:
+  pthread_attr_t attributes_;
+  bool valid_;
+};
+
+}  // namespace
+
+WorkerPool::WorkerPool(int threads, const cpu_set_t& allowed)
+    : workers_(threads - 1),
+      tasks_per_seat_(std::clamp(std::bit_ceil(64U * threads), 256U, 2048U)),
+      allowed_(allowed),
+      home_({.workers = workers_,
+             .tasks_per_service = tasks_per_seat_,
+             .edges_per_service = kEdgesPerSeat,
+             .oversubscribed = threads > CPU_COUNT(&allowed)},
+            arena_.resource()) {}
+
+std::optional<WorkerPool::Seat> WorkerPool::AddSeat() {
+  const std::lock_guard lock(mutex_);
+  const std::optional<nic::ServiceId> service = home_.AddService();
+  if (!service) return std::nullopt;
+  Task* tasks = std::pmr::polymorphic_allocator<Task>(arena_.resource())
+                    .allocate(tasks_per_seat_);
+  std::uninitialized_value_construct_n(tasks, tasks_per_seat_);
+  tasks_[*service] = tasks;
+  return Seat{.service = *service, .tasks = {tasks, tasks_per_seat_}};
+}
+
+int WorkerPool::Occupy(const Seat& seat) {
+  const std::lock_guard lock(mutex_);
+  if (occupied_++ == 0) StartWorkers();
+  home_.SetWorkers(seat.service, running_);
+  return running_;
+}
+
+void WorkerPool::Vacate() {
+  const std::lock_guard lock(mutex_);
+  if (--occupied_ > 0) return;
+  stopping_ = true;
+  for (nic::CoreId core = 0; core < running_; ++core) home_.Wake(core);
+  for (; running_ > 0; --running_)
+    pthread_join(threads_[running_ - 1], nullptr);
+  stopping_ = false;
+}
+
+void WorkerPool::PinIfDue(std::int64_t now) {
+  if (now < pin_at_.load(std::memory_order_relaxed)) return;
+  const std::lock_guard lock(mutex_);
+  if (pin_at_.exchange(INT64_MAX) == INT64_MAX) return;
+  // hwloc reads files, and the program's thread must not be cancelled there.
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  PinWorkers(std::span(threads_).first(running_), allowed_);
+  pthread_setcancelstate(cancel_state, nullptr);
+}
+
+void WorkerPool::Work(nic::CoreId core, const std::atomic<bool>& until) {
+  for (nic::TaskId id = 0; (id = home_.Next(core, until)) != nic::kNoTask;) {
+    Task& task = tasks_[id / tasks_per_seat_][id % tasks_per_seat_];
+    task.Run(core);
+    home_.Complete(core, id, task.finished);
+  }
+}
+
+void* WorkerPool::WorkerMain(void* start) {
+  const auto [pool, core] = *static_cast<Start*>(start);
+  pthread_setname_np(pthread_self(), "sluice-worker");
+  pool->Work(core, pool->stopping_);
+  return nullptr;
+}
+
+void WorkerPool::StartWorkers() {
+  const WorkerAttributes attributes(allowed_);
+  for (; running_ < workers_; ++running_) {
+    starts_[running_] = {.pool = this, .core = running_};
+    if (!attributes.Start(threads_[running_], WorkerMain, &starts_[running_]))
+      break;
+  }
+  const int cpus = CPU_COUNT(&allowed_);
+  pin_at_ =
+      running_ > 0 && running_ < cpus
+          ? NowNanoseconds() + kPinAfterNanoseconds + kPinAfterPerCpu * cpus
+          : INT64_MAX;
+}
+
+}  // namespace sluice::runtime
