@@ -61,4 +61,4 @@ target_link_libraries(sluice_bench PRIVATE
 target_compile_options(sluice_bench PRIVATE -O0)
 set_target_properties(sluice_bench PROPERTIES
   OUTPUT_NAME bench RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
-include(bench/fork_join.cmake OPTIONAL)
+include(bench/fork_join.cmake)

@@ -24,11 +24,15 @@ files() {
 }
 
 # Checks one source file, unless it has passed before.
+# shellcheck disable=SC2317 # xargs calls it.
 tidy() {
   set -euo pipefail
   local file=$1 command object key output
-  command=$(grep -F -m1 -- "-c $PWD/$file\"" "$build/compile_commands.json") ||
-    return 0 # It is an input program, and no part of the build.
+  if ! command=$(grep -F -m1 -B1 "\"file\": \"$PWD/$file\"" \
+    "$build/compile_commands.json" | grep '"command"'); then
+    echo "$file is not part of the build in $build"
+    return 1
+  fi
   object=${command##* -o }
   object=${object%% -c *}
   key=$(
@@ -64,7 +68,7 @@ status=0
 files '\.(c|cc|h)$' | xargs -r -d '\n' clang-format-19 --dry-run --Werror || status=1
 files '\.sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck || status=1
 # shellcheck disable=SC2016 # The inner shell expands it.
-files '\.(c|cc)$' |
+files '\.(c|cc)$' | { grep -Ev '^(examples|tools/bench/programs)/' || true; } |
   xargs -r -d '\n' -n 1 -P "${JOBS:-$(nproc)}" bash -c 'tidy "$1"' tidy || status=1
 ((status != 0)) || echo "Lint is clean."
 exit "$status"
