@@ -69,6 +69,12 @@ void EmbeddedHome::SetWorkers(ServiceId service, int workers) {
 
 void EmbeddedHome::Submit(ServiceId service, std::span<const NewTask> tasks,
                           std::span<const Edge> edges, bool hold) {
+  // These lines were last written by other cores, and can travel together.
+  for (const NewTask& task : tasks) {
+    if (task.preferred == kNoCore) continue;
+    lanes_[task.preferred]->tasks.Prefetch();
+    lanes_[task.preferred]->completions.Prefetch();
+  }
   Lock();
   for (const NewTask& task : tasks) scheduler_.Add(service, task);
   for (const Edge& edge : edges) Require(scheduler_.Link(edge.from, edge.to));
@@ -187,6 +193,7 @@ TaskId EmbeddedHome::Take(CoreId from, CoreId self) {
   if (lane.tasks.empty() ||
       lane.claimed.exchange(true, std::memory_order_acquire))
     return kNoTask;
+  lanes_[self]->completions.Prefetch();
   const ServiceId service = self - config_.workers;
   const TaskId task = service < 0 ? lane.tasks.Pop()
                                   : lane.tasks.Pop(FirstTaskOf(service),

@@ -33,6 +33,12 @@ TaskId TaskRing::Pop(TaskId first, TaskId last) {
   return wanted ? task : kNoTask;
 }
 
+void TaskRing::Prefetch() const {
+  __builtin_prefetch(&ring()->prod);
+  __builtin_prefetch(&ring()->cons);
+  __builtin_prefetch(ring() + 1);
+}
+
 bool TaskRing::empty() const {
   const unsigned next = popped();
   // The slot then travels between cores alongside the index, not after it.

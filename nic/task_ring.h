@@ -27,7 +27,8 @@ class TaskRing {
   // kNoTask.
   TaskId Pop(TaskId first = 0, TaskId last = kNoTask);
 
-  // Any thread may call these two.
+  // Any thread may call these three. Prefetch starts to fetch both indices.
+  void Prefetch() const;
   bool empty() const;
   unsigned popped() const;
 
