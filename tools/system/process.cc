@@ -175,7 +175,7 @@ std::optional<Path> FindProgram(const std::string& name) {
   }
   const Words folders = absl::StrSplit(Environment("PATH"), ':');
   for (const auto& folder : folders) {
-    const Path path = Path(folder.empty() ? "." : folder) / name;
+    Path path = Path(folder.empty() ? "." : folder) / name;
     if (runs(path)) return path;
   }
   return std::nullopt;
