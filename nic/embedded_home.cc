@@ -24,8 +24,13 @@ constexpr unsigned kRunAgain = 2;
 constexpr int kPollsPerClockRead = 32;
 constexpr int kLanesPerLook = 4;
 constexpr std::chrono::microseconds kLookEvery(2);
-constexpr std::chrono::microseconds kYieldEvery(25);
-constexpr std::chrono::microseconds kSpinFor(250);
+constexpr std::chrono::microseconds kYieldEvery(50);
+// A worker outlasts the serial code between a program's ops. A seat that waits
+// long may be keeping its CPU from the very worker that it waits for.
+constexpr std::chrono::microseconds kWorkerSpinsFor(1000);
+constexpr std::chrono::microseconds kSeatSpinsFor(250);
+
+constexpr int kPriority = 0;
 
 void Require(bool within_limits) {
   if (!within_limits) std::abort();
@@ -63,18 +68,13 @@ void EmbeddedHome::SetWorkers(ServiceId service, int workers) {
   for (CoreId core = 0; core < workers; ++core) cores.Insert(core);
   cores.Insert(SeatOf(service));
   Lock();
-  scheduler_.SetService(service, /*priority=*/0, cores);
+  scheduler_.SetService(service, kPriority, cores);
   DispatchAndUnlock();
 }
 
 void EmbeddedHome::Submit(ServiceId service, std::span<const NewTask> tasks,
                           std::span<const Edge> edges, bool hold) {
-  // These lines were last written by other cores, and can travel together.
-  for (const NewTask& task : tasks) {
-    if (task.preferred == kNoCore) continue;
-    lanes_[task.preferred]->tasks.Prefetch();
-    lanes_[task.preferred]->completions.Prefetch();
-  }
+  scheduler_.PrefetchService(service, kPriority);
   Lock();
   for (const NewTask& task : tasks) scheduler_.Add(service, task);
   for (const Edge& edge : edges) Require(scheduler_.Link(edge.from, edge.to));
@@ -105,13 +105,21 @@ void EmbeddedHome::Complete(CoreId self, TaskId task,
   Require(lanes_[self]->completions.Push(task));
   finished.store(true, std::memory_order_release);  // Acquired in Next.
   Fence();  // Pairs with the fences in Sleep and Dispatch.
+  const auto service = static_cast<ServiceId>(task / config_.tasks_per_service);
   if (backlog_.load(std::memory_order_relaxed) &&
       (lock_.fetch_or(kLocked | kRunAgain) & kLocked) == 0) {
     lock_.exchange(kLocked);
+    scheduler_.PrefetchService(service, kPriority);
+    scheduler_.PrefetchTask(task);
     Reap();
     DispatchAndUnlock();
   }
-  Wake(SeatOf(static_cast<ServiceId>(task / config_.tasks_per_service)));
+  Wake(SeatOf(service));
+}
+
+void EmbeddedHome::ExpectSubmit(CoreId core) const {
+  lanes_[core]->completions.PrefetchToPop();
+  lanes_[core]->tasks.PrefetchRoom();
 }
 
 void EmbeddedHome::Wake(CoreId core) {
@@ -138,9 +146,9 @@ void EmbeddedHome::Lock() {
 }
 
 void EmbeddedHome::DispatchAndUnlock() {
-  CoreSet to_wake;
+  Wakes wakes;
   for (;;) {
-    Dispatch(to_wake);
+    Dispatch(wakes);
     unsigned held = kLocked;
     if (lock_.compare_exchange_strong(held, 0)) break;
     // A core that found the lock taken has left its completion to the holder.
@@ -148,7 +156,14 @@ void EmbeddedHome::DispatchAndUnlock() {
     Reap();
   }
   Fence();  // Pairs with the fence in Sleep.
-  to_wake.ForEach([this](CoreId core) { Wake(core); });
+  // A task behind another, or at a seat whose thread may be away, needs some
+  // worker awake to take it.
+  const int sleeping = sleeping_workers_.load(std::memory_order_relaxed);
+  if (sleeping > 0 && (wakes.behind_another ||
+                       (wakes.at_seat && sleeping == config_.workers))) {
+    WakeOneWorker();
+  }
+  wakes.cores.ForEach([this](CoreId core) { Wake(core); });
 }
 
 void EmbeddedHome::Reap() {
@@ -158,19 +173,13 @@ void EmbeddedHome::Reap() {
   });
 }
 
-void EmbeddedHome::Dispatch(CoreSet& to_wake) {
+void EmbeddedHome::Dispatch(Wakes& wakes) {
   for (;;) {
     while (const std::optional<Assignment> next = scheduler_.Dispatch()) {
-      TaskRing& ring = lanes_[next->core]->tasks;
-      // A task behind another, or at a seat whose thread may be away, needs
-      // some worker awake to take it.
-      const int sleeping = sleeping_workers_.load(std::memory_order_relaxed);
-      if (sleeping > 0 && (sleeping == config_.workers || !ring.empty())) {
-        const CoreId helper = SleepingWorker();
-        if (helper != kNoCore) to_wake.Insert(helper);
-      }
-      Require(ring.Push(next->task));
-      to_wake.Insert(next->core);
+      Require(lanes_[next->core]->tasks.Push(next->task));
+      wakes.cores.Insert(next->core);
+      wakes.behind_another |= next->behind_another;
+      wakes.at_seat |= next->core >= config_.workers;
     }
     const bool backlog = scheduler_.has_backlog();
     if (backlog == backlog_.load(std::memory_order_relaxed)) return;
@@ -181,11 +190,12 @@ void EmbeddedHome::Dispatch(CoreSet& to_wake) {
   }
 }
 
-CoreId EmbeddedHome::SleepingWorker() const {
+void EmbeddedHome::WakeOneWorker() {
   for (CoreId core = 0; core < config_.workers; ++core) {
-    if (lanes_[core]->asleep.load(std::memory_order_relaxed) != 0) return core;
+    if (lanes_[core]->asleep.load(std::memory_order_relaxed) == 0) continue;
+    Wake(core);
+    return;
   }
-  return kNoCore;
 }
 
 TaskId EmbeddedHome::Take(CoreId from, CoreId self) {
@@ -193,12 +203,12 @@ TaskId EmbeddedHome::Take(CoreId from, CoreId self) {
   if (lane.tasks.empty() ||
       lane.claimed.exchange(true, std::memory_order_acquire))
     return kNoTask;
-  lanes_[self]->completions.Prefetch();
   const ServiceId service = self - config_.workers;
   const TaskId task = service < 0 ? lane.tasks.Pop()
                                   : lane.tasks.Pop(FirstTaskOf(service),
                                                    FirstTaskOf(service + 1));
   lane.claimed.store(false, std::memory_order_release);  // For the next claim.
+  lanes_[self]->completions.PrefetchToPush();
   return task;
 }
 
@@ -212,53 +222,66 @@ TaskId EmbeddedHome::Steal(CoreId victim, CoreId self) {
   return task;
 }
 
-// Takes only a task that the previous look also saw, so that a core which is
-// about to start its task keeps it.
-TaskId EmbeddedHome::StealIfStuck(CoreId self, Watch& watch) {
-  if (watch.position == lanes_[watch.core]->tasks.popped()) {
-    const TaskId task = Steal(watch.core, self);
-    if (task != kNoTask) return task;
+// Takes a task only if the lane's own core has taken none since the previous
+// look or theft, so that a core which is about to start its task keeps it.
+TaskId EmbeddedHome::StealIfStuck(CoreId self) {
+  Watch& watch = lanes_[self]->watch;
+  if (!watch.position) return kNoTask;
+  const TaskId task = *watch.position == lanes_[watch.core]->tasks.popped()
+                          ? Steal(watch.core, self)
+                          : kNoTask;
+  if (task == kNoTask) {
+    watch.position.reset();
+  } else {
+    ++*watch.position;
   }
-  watch.position.reset();
+  return task;
+}
+
+void EmbeddedHome::WatchNextLane(CoreId self) {
+  Watch& watch = lanes_[self]->watch;
   const int lanes = lane_count_;
   for (int i = 0; i < kLanesPerLook && i < lanes; ++i) {
     watch.core = (watch.core + 1) % lanes;
     const TaskRing& ring = lanes_[watch.core]->tasks;
     if (watch.core != self && !ring.empty()) {
       watch.position = ring.popped();
-      break;
+      return;
     }
   }
-  return kNoTask;
 }
 
 TaskId EmbeddedHome::Spin(CoreId self, const std::atomic<bool>& until) {
-  Watch watch = {.core = self, .position = std::nullopt};
+  const bool worker = self < config_.workers;
+  TaskId task = Take(self, self);
+  // A core that was absent at the last theft probably still is.
+  if (task == kNoTask) task = StealIfStuck(self);
   std::optional<Clock::time_point> start;
   Clock::time_point looked;
   Clock::time_point yielded;
-  for (;;) {
+  while (task == kNoTask) {
     for (int poll = 0; poll < kPollsPerClockRead; ++poll) {
       if (until.load(std::memory_order_acquire)) return kNoTask;
-      const TaskId task = Take(self, self);
+      task = Take(self, self);
       if (task != kNoTask) return task;
       rte_pause();
     }
     const Clock::time_point now = Clock::now();
-    if (!start) start = looked = yielded = now;
-    if (now - *start > kSpinFor) return kNoTask;
+    if (!start) start = yielded = now;
+    if (now - *start > (worker ? kWorkerSpinsFor : kSeatSpinsFor)) break;
     if (now - looked > kLookEvery) {
       looked = now;
-      const TaskId task = StealIfStuck(self, watch);
-      if (task != kNoTask) return task;
+      task = StealIfStuck(self);
+      if (task != kNoTask) break;
+      WatchNextLane(self);
     }
     // An idle worker is the best thread to give up a CPU that others want.
-    if (config_.oversubscribed ||
-        (self < config_.workers && now - yielded > kYieldEvery)) {
+    if (config_.oversubscribed || (worker && now - yielded > kYieldEvery)) {
       yielded = now;
       sched_yield();
     }
   }
+  return task;
 }
 
 TaskId EmbeddedHome::Sleep(CoreId self, const std::atomic<bool>& until) {
@@ -267,10 +290,16 @@ TaskId EmbeddedHome::Sleep(CoreId self, const std::atomic<bool>& until) {
   lane.asleep = 1;
   sleeping_workers_ += worker;
   Fence();  // Pairs with the fences in DispatchAndUnlock and Complete.
+  // A worker stays awake while any ring holds a task, even one that it cannot
+  // claim just now.
+  CoreId waiting = lane.tasks.empty() ? kNoCore : self;
   TaskId task = kNoTask;
-  for (CoreId core = 0; core < lane_count_ && task == kNoTask; ++core)
+  for (CoreId core = 0; core < lane_count_ && waiting == kNoCore; ++core) {
+    if (lanes_[core]->tasks.empty()) continue;
     task = Steal(core, self);
-  if (task == kNoTask && lane.tasks.empty() && !until.load()) {
+    if (task != kNoTask || worker != 0) waiting = core;
+  }
+  if (waiting == kNoCore && !until.load()) {
     syscall(SYS_futex, &lane.asleep, FUTEX_WAIT_PRIVATE, 1, nullptr);
   }
   sleeping_workers_ -= worker;

@@ -67,31 +67,44 @@ class EmbeddedHome {
   // seat of the task's service.
   void Complete(CoreId self, TaskId task, std::atomic<bool>& finished);
 
+  // Says that `core` has completed a task and that the caller may soon Submit,
+  // so that the lines which Submit reads are on their way.
+  void ExpectSubmit(CoreId core) const;
+
   // Requires a sequentially consistent write of what the core waits for.
   void Wake(CoreId core);
 
  private:
+  // A thief's search: the lane in which it last saw or took a task, and the
+  // position that the lane's ring then had.
+  struct Watch {
+    CoreId core = 0;
+    std::optional<unsigned> position;
+  };
   struct Lane {
     TaskRing tasks;
     TaskRing completions;
     // Held by the consumer of `tasks`, which may be a thief.
     alignas(128) std::atomic<bool> claimed = false;
+    Watch watch;                               // Only this core uses it.
     alignas(128) std::atomic<int> asleep = 0;  // A futex.
   };
-  // A thief's search: the lane in which it last saw a task, and which task.
-  struct Watch {
-    CoreId core = 0;
-    std::optional<unsigned> position;
+  // Whom to wake once the lock is free.
+  struct Wakes {
+    CoreSet cores;
+    bool behind_another = false;
+    bool at_seat = false;
   };
 
   void Lock();
   void DispatchAndUnlock();
   void Reap();
-  void Dispatch(CoreSet& to_wake);
-  CoreId SleepingWorker() const;
+  void Dispatch(Wakes& wakes);
+  void WakeOneWorker();
   TaskId Take(CoreId from, CoreId self);
   TaskId Steal(CoreId victim, CoreId self);
-  TaskId StealIfStuck(CoreId self, Watch& watch);
+  TaskId StealIfStuck(CoreId self);
+  void WatchNextLane(CoreId self);
   TaskId Spin(CoreId self, const std::atomic<bool>& until);
   TaskId Sleep(CoreId self, const std::atomic<bool>& until);
 

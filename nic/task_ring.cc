@@ -4,6 +4,8 @@
 
 #include <new>
 
+#include "nic/core/prefetch.h"
+
 namespace sluice::nic {
 
 // Sets what rte_ring_init sets, which lives in a library that needs the EAL's.
@@ -33,17 +35,29 @@ TaskId TaskRing::Pop(TaskId first, TaskId last) {
   return wanted ? task : kNoTask;
 }
 
-void TaskRing::Prefetch() const {
-  __builtin_prefetch(&ring()->prod);
-  __builtin_prefetch(&ring()->cons);
-  __builtin_prefetch(ring() + 1);
+const TaskId* TaskRing::SlotAt(unsigned position) const {
+  return reinterpret_cast<const TaskId*>(ring() + 1) + (position & kCapacity);
 }
+
+void TaskRing::PrefetchToPush() const {
+  PrefetchRoom();
+  PrefetchToWrite(&ring()->prod);
+  PrefetchToWrite(
+      SlotAt(__atomic_load_n(&ring()->prod.tail, __ATOMIC_RELAXED)));
+}
+
+void TaskRing::PrefetchToPop() const {
+  PrefetchToRead(&ring()->prod);
+  PrefetchToWrite(&ring()->cons);
+  PrefetchToRead(SlotAt(popped()));
+}
+
+void TaskRing::PrefetchRoom() const { PrefetchToRead(&ring()->cons); }
 
 bool TaskRing::empty() const {
   const unsigned next = popped();
   // The slot then travels between cores alongside the index, not after it.
-  __builtin_prefetch(reinterpret_cast<const TaskId*>(ring() + 1) +
-                     (next & kCapacity));
+  PrefetchToRead(SlotAt(next));
   return __atomic_load_n(&ring()->prod.tail, __ATOMIC_ACQUIRE) == next;
 }
 

@@ -27,18 +27,23 @@ class TaskRing {
   // kNoTask.
   TaskId Pop(TaskId first = 0, TaskId last = kNoTask);
 
-  // Any thread may call these three. Prefetch starts to fetch both indices.
-  void Prefetch() const;
+  // Fetches the lines that the next Push or Pop will use. Any thread may call
+  // these, and the accessors below.
+  void PrefetchToPush() const;
+  void PrefetchToPop() const;
+  // Like PrefetchToPush, but leaves the lines that the consumer is polling.
+  void PrefetchRoom() const;
+
   bool empty() const;
   unsigned popped() const;
-
-  const rte_ring* ring() const {
-    return reinterpret_cast<const rte_ring*>(storage_.data());
-  }
 
  private:
   static constexpr std::size_t kBytes = 1024;
 
+  const TaskId* SlotAt(unsigned position) const;
+  const rte_ring* ring() const {
+    return reinterpret_cast<const rte_ring*>(storage_.data());
+  }
   rte_ring* mutable_ring() {
     return reinterpret_cast<rte_ring*>(storage_.data());
   }

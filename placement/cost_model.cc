@@ -8,149 +8,187 @@ namespace sluice::placement {
 namespace {
 
 // All in nanoseconds.
-constexpr double kForkJoin = 900;
+constexpr double kForkJoin = 1'000;
 constexpr double kDispatch = 250;  // The submitter's cost for each task.
+constexpr double kSteal = 3'000;   // Until a task is taken from an absent core.
+constexpr double kWakeUp = 150'000;
 constexpr double kNeverSplitBelow = 2'500;
+// From here, a split that finds the other cores busy loses little.
+constexpr double kSafeToSplit = 20'000;
 constexpr double kAlwaysSplitAbove = 200'000;
-constexpr double kWarmUp = 100'000;  // Wakes the workers and moves the data.
 constexpr double kShortestFoldedTask = 4'000;
 // Kernels pack operands once a task, so an even load is cut finer than one task
 // a core only into tasks this long.
 constexpr double kLongTask = 2'000'000;
 
 constexpr int kMaxRounds = 4;
-constexpr int kMaxTrialInterval = 8192;
+
+// All in calls.
+constexpr std::uint64_t kWarmUp = 3;  // Moves the data, and is not timed.
+constexpr std::uint64_t kSurveyCalls = 8;
+constexpr std::uint64_t kMaxWakeUpCalls = 48;
+constexpr std::uint64_t kSecondSurvey = 128;
+constexpr std::uint64_t kLongestPeriod = 2048;
+constexpr std::uint64_t kTimeWholeEvery = 64;
+constexpr std::uint64_t kTimeSplitEvery = 7;
+
+// Never 0. Work is rounded to half an octave, and a long extent to an octave.
+std::uint64_t KeyOf(double work, const Space& space) {
+  std::uint64_t key = std::bit_cast<std::uint64_t>(work) >> 51;
+  for (const std::uint64_t extent : space.extent) {
+    key = key << 8 | (extent <= 8 ? extent : 8 + std::bit_width(extent - 1));
+  }
+  return key;
+}
+
+// The gaps between surveys double until they reach kLongestPeriod.
+std::uint64_t CallsSinceSurveyBegan(std::uint64_t call) {
+  if (call < kSecondSurvey) return call;
+  return (call - std::bit_floor(call)) % kLongestPeriod;
+}
 
 }  // namespace
 
 int LaneOf(const Plan& plan, int index, int count) {
-  if (!plan.folded) return index * std::min(plan.cores, count) / count;
+  if (count <= plan.cores) return index;
+  if (!plan.folded) return index * plan.cores / count;
   const int lane = index % plan.cores;
   return index / plan.cores % 2 == 0 ? lane : plan.cores - 1 - lane;
 }
 
-bool CostModel::Median::Add(double sample) {
-  batch[count++] = static_cast<float>(sample);
-  if (count < kBatch) return false;
-  std::ranges::sort(batch);
-  value = batch[kBatch / 2];
-  count = 0;
+void CostModel::Estimate::Add(double sample) {
+  samples_[next_] = static_cast<float>(sample);
+  next_ = (next_ + 1) % kSamples;
+  if (!known() && next_ != 0) return;
+  float lowest = INFINITY;
+  value_ = INFINITY;
+  for (const float each : samples_) {
+    value_ = std::min(value_, std::max(lowest, each));
+    lowest = std::min(lowest, each);
+  }
+}
+
+CostModel::Shape* CostModel::Find(std::uint64_t key) {
+  if (keys_[latest_] != key) {
+    const auto found = std::ranges::find(keys_, key) - keys_.begin();
+    if (found == kMaxShapes) return nullptr;
+    latest_ = static_cast<int>(found);
+  }
+  return &shapes_[latest_];
+}
+
+CostModel::Shape& CostModel::FindOrAdd(std::uint64_t key) {
+  if (Shape* shape = Find(key)) return *shape;
+  latest_ = static_cast<int>(added_++ % kMaxShapes);
+  keys_[latest_] = key;
+  Shape& shape = shapes_[latest_] = Shape();
+  shape.rate = latest_rate_;
+  return shape;
+}
+
+bool CostModel::StaysWhole(double work, const Space& space) {
+  Shape* shape = Find(KeyOf(work, space));
+  if (shape == nullptr || shape->calls >= shape->whole_until) return false;
+  ++shape->calls;
   return true;
 }
 
-CostModel::SizeClass& CostModel::ClassOf(double work) {
-  const auto exponent =
-      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(work)));
-  SizeClass& size = classes_[exponent % classes_.size()];
-  if (size.exponent != exponent) {
-    size = SizeClass();
-    size.exponent = exponent;
-    size.rate = latest_rate_;
+Plan CostModel::Choose(double work, const Space& space, int cores) {
+  Plan plan = {.shape = KeyOf(work, space),
+               .work = work >= 1 ? std::min(work, 1e18) : 1};
+  Shape& shape = FindOrAdd(plan.shape);
+  const double time =
+      plan.work *
+      (shape.whole_rate.known() ? shape.whole_rate.value() : shape.rate);
+  cores = CountGrains(space, cores);
+  if (cores > 1 && ChooseToSplit(shape, time, plan)) {
+    ChooseTasks(shape, time, cores, plan);
+  } else if (!plan.surveyed && shape.calls >= kSurveyCalls) {
+    // Every survey starts at such a multiple, so none is skipped.
+    shape.whole_until = (shape.calls / kTimeWholeEvery + 1) * kTimeWholeEvery;
   }
-  return size;
+  ++shape.calls;
+  return plan;
 }
 
-Plan CostModel::Choose(double work, int cores) {
-  Plan plan = {.work = work >= 1 ? std::min(work, 1e18) : 1};
-  if (cores == 1) return plan;
-  SizeClass& size = ClassOf(plan.work);
-  const double time = size.rate * plan.work;
-  const unsigned call = size.calls++;
-  if (time < kNeverSplitBelow) {
-    plan.timed = call < 4 || call % 32 == 0;
-    return plan;
-  }
-
-  bool split = true;
+// Also sets whether the plan is timed and surveyed.
+bool CostModel::ChooseToSplit(Shape& shape, double time, Plan& plan) {
   plan.timed = true;
-  if (time < kAlwaysSplitAbove) {
-    if (size.trial_calls_left == 0 && --size.until_trial <= 0) {
-      size.until_trial = size.trial_interval;
-      size.trial_calls_left =
-          Median::kBatch + std::clamp(static_cast<int>(kWarmUp / time), 2, 32);
-      (size.splits ? size.whole_rate : size.split_rate).count = 0;
-    }
-    if (size.trial_calls_left > 0) {
-      split = !size.splits;
-      plan.timed = size.trial_calls_left-- <= Median::kBatch;
-    } else {
-      split = size.splits;
-      plan.timed = call < 32 || call % 3 == 0;
-    }
-  }
-  if (!split) return plan;
+  if (time < kNeverSplitBelow) return false;
+  if (time >= kAlwaysSplitAbove) return true;
 
+  const bool settled =
+      time >= kSafeToSplit && shape.splits && shape.split_rate.known() &&
+      1.3F * shape.split_rate.value() < shape.whole_rate.value();
+  const std::uint64_t since = CallsSinceSurveyBegan(shape.calls);
+  const std::uint64_t wake_up =
+      std::min(static_cast<std::uint64_t>(kWakeUp / time), kMaxWakeUpCalls);
+  if (settled || since >= 2 * kSurveyCalls + wake_up) {
+    plan.timed = !shape.splits || shape.calls % kTimeSplitEvery == 0;
+    return shape.splits;
+  }
+  plan.surveyed = true;
+  const bool split = since >= kSurveyCalls;
+  plan.timed = !shape.measured || since >= (split ? kSurveyCalls : 0) + kWarmUp;
+  return split;
+}
+
+void CostModel::ChooseTasks(Shape& shape, double time, int cores, Plan& plan) {
   // This width minimises time / width + width * kDispatch. It is sticky, since
   // a new width moves every range to another core.
   const auto width = static_cast<int>(
       std::clamp<double>(std::sqrt(time / kDispatch), 2, cores));
-  if (size.cores > cores || std::abs(width - size.cores) * 4 > width)
-    size.cores = width;
-  plan.cores = size.cores;
+  if (shape.cores > cores || std::abs(width - shape.cores) * 4 > width) {
+    shape.cores = width;
+  }
+  plan.cores = shape.cores;
   const double share = time / plan.cores;
   int rounds =
       static_cast<int>(std::clamp<double>(share / kLongTask, 1, kMaxRounds));
-  plan.folded = size.uneven && share >= 2 * kShortestFoldedTask;
+  plan.folded = shape.uneven && share >= 2 * kShortestFoldedTask;
   if (plan.folded) rounds = share >= kAlwaysSplitAbove ? kMaxRounds : 2;
   plan.tasks = plan.cores * std::min(rounds, kMaxTasks / plan.cores);
-  return plan;
 }
 
 void CostModel::Learn(const Plan& plan, std::span<const TaskTime> times) {
-  std::array<double, 256> load;
+  Shape* shape = Find(plan.shape);
+  if (shape == nullptr) return;
+  std::array<std::int64_t, 256> load;
   for (const TaskTime& time : times) load[time.core] = 0;
-  double total = 1;
-  double longest = 0;
-  double busiest = 0;
+  std::int64_t total = 0;
+  std::int64_t longest = 0;
+  std::int64_t busiest = 0;
   for (const TaskTime& time : times) {
-    const auto nanoseconds = static_cast<double>(time.nanoseconds);
-    total += nanoseconds;
-    longest = std::max(longest, nanoseconds);
-    load[time.core] += nanoseconds;
-    busiest = std::max(busiest, load[time.core]);
+    const std::int64_t taken = std::max<std::int64_t>(time.nanoseconds, 1);
+    total += taken;
+    longest = std::max(longest, taken);
+    busiest = std::max(busiest, load[time.core] += taken);
   }
 
-  // Preemption and page faults only ever add time, so the rate falls quickly
-  // and rises slowly.
-  SizeClass& size = ClassOf(plan.work);
+  // The rate falls quickly and rises slowly, for the reason Estimate gives.
   const double rate = total / plan.work;
-  if (!size.measured || rate < size.rate / 2) {
-    size.rate = rate;
+  if (!shape->measured || rate < shape->rate / 2) {
+    shape->rate = rate;
   } else {
-    size.rate += (std::min(rate, 3 * size.rate) - size.rate) / 4;
+    shape->rate += (std::min(rate, 3 * shape->rate) - shape->rate) / 4;
   }
-  size.measured = true;
-  latest_rate_ = size.rate;
+  shape->measured = true;
+  latest_rate_ = shape->rate;
 
-  if (plan.cores == 1) {
-    if (size.whole_rate.Add(rate)) Judge(size, /*split=*/false);
+  if (times.size() == 1) {
+    shape->whole_rate.Add(rate);
     return;
   }
-  if (size.skew.Add(longest * times.size() / total)) {
-    size.uneven = size.skew.value > (size.uneven ? 1.2F : 1.35F);
+  shape->skew.Add(static_cast<double>(longest) * times.size() / total);
+  shape->uneven = shape->skew.value() > (shape->uneven ? 1.15F : 1.3F);
+  const bool alone = busiest == total;
+  if (alone && total >= kSafeToSplit) return;
+  shape->split_rate.Add((busiest + kForkJoin + (alone ? kSteal : 0)) /
+                        plan.work);
+  if (plan.surveyed && shape->whole_rate.known() && shape->split_rate.known()) {
+    shape->splits =
+        shape->split_rate.value() < 0.95F * shape->whole_rate.value();
   }
-  if (size.split_rate.Add((busiest + kForkJoin) / plan.work))
-    Judge(size, /*split=*/true);
-}
-
-// Follows a new median for one way of running.
-void CostModel::Judge(SizeClass& size, bool split) {
-  const float kept = (size.splits ? size.split_rate : size.whole_rate).value;
-  const float other = (size.splits ? size.whole_rate : size.split_rate).value;
-  if (kept == 0 || other == 0) return;
-  if (split == size.splits) {
-    if (kept > 1.25F * other) size.until_trial = std::min(size.until_trial, 16);
-    return;
-  }
-  if (other < 0.95F * kept) {
-    size.splits = split;
-    size.trial_calls_left = 0;
-    size.trial_interval = 64;
-  } else {
-    size.trial_interval = std::min(
-        size.trial_interval * (other > 1.5F * kept ? 8 : 2), kMaxTrialInterval);
-  }
-  size.until_trial = size.trial_interval;
 }
 
 }  // namespace sluice::placement

@@ -1,7 +1,12 @@
 // Decides how many tasks a call of one op becomes, and learns from measured
-// times. Calls are classed by their work, in powers of two. A class that is
-// neither tiny nor long runs whole or split, whichever has measured faster, and
-// tries the other way at growing intervals. Not thread-safe.
+// times. Calls are classed by shape: their work and extents, each rounded.
+//
+// A shape that is neither tiny nor long is surveyed now and then: a few calls
+// run whole, a few run split, and the faster way is kept. Surveys start at
+// fixed call counts, so the ops of one loop try each way together, and none is
+// charged for moving data that its neighbours have left on other cores.
+//
+// Not thread-safe.
 #ifndef SLUICE_PLACEMENT_COST_MODEL_H_
 #define SLUICE_PLACEMENT_COST_MODEL_H_
 
@@ -9,11 +14,14 @@
 #include <cstdint>
 #include <span>
 
+#include "placement/split.h"
+
 namespace sluice::placement {
 
 inline constexpr int kMaxTasks = 256;
 
 struct Plan {
+  std::uint64_t shape = 0;
   double work = 1;
   int cores = 1;  // With one, the call stays whole.
   int tasks = 1;
@@ -21,6 +29,7 @@ struct Plan {
   bool folded = false;
   // The model wants this call's times.
   bool timed = false;
+  bool surveyed = false;
 };
 
 struct TaskTime {
@@ -33,45 +42,58 @@ int LaneOf(const Plan& plan, int index, int count);
 
 class CostModel {
  public:
-  Plan Choose(double work, int cores);
+  // Returns true if the call's plan is a default Plan, in which case this
+  // stands in for Choose. It does no floating-point arithmetic.
+  bool StaysWhole(double work, const Space& space);
+
+  Plan Choose(double work, const Space& space, int cores);
 
   // Takes the times of a timed plan's tasks, possibly after later Chooses.
   void Learn(const Plan& plan, std::span<const TaskTime> times);
 
  private:
-  // The median of the latest full batch of samples, or 0 before there is one.
-  struct Median {
-    static constexpr int kBatch = 5;
-    // Returns whether the sample completed a batch.
-    bool Add(double sample);
+  static constexpr int kMaxShapes = 32;
 
-    float value = 0;
-    int count = 0;
-    std::array<float, kBatch> batch = {};
+  // The second lowest of the latest samples: preemption and page faults only
+  // ever add time.
+  class Estimate {
+   public:
+    static constexpr int kSamples = 5;
+
+    void Add(double sample);
+    bool known() const { return value_ != 0; }
+    float value() const { return value_; }
+
+   private:
+    float value_ = 0;
+    int next_ = 0;
+    std::array<float, kSamples> samples_ = {};
   };
 
   // Rates are in nanoseconds for each unit of work.
-  struct SizeClass {
-    int exponent = -1;
+  struct Shape {
+    std::uint64_t calls = 0;
+    std::uint64_t whole_until = 0;  // The next call that needs Choose.
     bool measured = false;
     bool splits = true;
     bool uneven = false;
     int cores = 0;
-    unsigned calls = 0;
-    int trial_interval = 64;
-    int until_trial = 32;
-    int trial_calls_left = 0;
     double rate = 0;  // Summed over the tasks.
-    Median whole_rate;
-    Median split_rate;  // Of the busiest core, with fork and join.
-    Median skew;        // The longest task over the mean.
+    Estimate whole_rate;
+    Estimate split_rate;  // Of the busiest core, with fork and join.
+    Estimate skew;        // The longest task over the mean.
   };
 
-  SizeClass& ClassOf(double work);
-  static void Judge(SizeClass& size, bool split);
+  Shape* Find(std::uint64_t key);
+  Shape& FindOrAdd(std::uint64_t key);
+  static bool ChooseToSplit(Shape& shape, double time, Plan& plan);
+  static void ChooseTasks(Shape& shape, double time, int cores, Plan& plan);
 
+  int latest_ = 0;
+  unsigned added_ = 0;
   double latest_rate_ = 0.25;
-  std::array<SizeClass, 16> classes_;
+  std::array<std::uint64_t, kMaxShapes> keys_ = {};
+  std::array<Shape, kMaxShapes> shapes_;
 };
 
 }  // namespace sluice::placement

@@ -5,7 +5,7 @@
 namespace sluice::placement {
 namespace {
 
-constexpr double kEvenEnough = 0.85;
+constexpr double kEvenEnough = 0.93;
 constexpr int kMaxRandomParts = 5;
 
 std::int64_t CeilDiv(std::int64_t a, std::int64_t b) { return (a - 1) / b + 1; }
@@ -28,7 +28,28 @@ int Tile(const Space& space, const Point& parts, Cut cut,
   return count;
 }
 
-Point ChooseParts(const Space& space, const Point& grains, int tasks) {
+// The multiple of the grain nearest to where part j would start in an even cut,
+// such that no part is empty. Requires that there are at least `parts` grains.
+std::int64_t CutAtGrain(std::int64_t extent, std::int64_t grain,
+                        std::int64_t parts, std::int64_t j) {
+  const std::int64_t even = extent / parts * j + extent % parts * j / parts;
+  const std::int64_t nearest = (even + grain / 2) / grain;
+  return std::clamp(nearest, j, CeilDiv(extent, grain) - (parts - j)) * grain;
+}
+
+std::int64_t LongestPart(std::int64_t extent, std::int64_t grain,
+                         std::int64_t parts) {
+  std::int64_t longest = 0;
+  std::int64_t begin = 0;
+  for (std::int64_t j = 1; j < parts; ++j) {
+    const std::int64_t end = CutAtGrain(extent, grain, parts, j);
+    longest = std::max(longest, end - begin);
+    begin = end;
+  }
+  return std::max(longest, extent - begin);
+}
+
+Point ChooseParts(const Space& space, int tasks) {
   Point best = {1, 1, 1};
   double best_speedup = 1;
   for (int first = tasks; first >= 1; --first) {
@@ -36,11 +57,10 @@ Point ChooseParts(const Space& space, const Point& grains, int tasks) {
       Point parts = {first, second, tasks / first / second};
       double speedup = 1;
       for (int d = 0; d < kMaxDims; ++d) {
-        parts[d] = std::min(parts[d], grains[d]);
         if (parts[d] == 1) continue;
-        const std::int64_t longest =
-            CeilDiv(grains[d], parts[d]) * space.grain[d];
-        speedup *= static_cast<double>(space.extent[d]) / longest;
+        parts[d] = std::min(parts[d], CeilDiv(space.extent[d], space.grain[d]));
+        speedup *= static_cast<double>(space.extent[d]) /
+                   LongestPart(space.extent[d], space.grain[d], parts[d]);
       }
       if (speedup >= kEvenEnough * tasks) return parts;
       if (speedup > best_speedup) {
@@ -54,15 +74,19 @@ Point ChooseParts(const Space& space, const Point& grains, int tasks) {
 
 }  // namespace
 
+int CountGrains(const Space& space, int limit) {
+  std::int64_t count = 1;
+  for (int d = 0; d < kMaxDims && count < limit; ++d) {
+    count *=
+        std::min<std::int64_t>(CeilDiv(space.extent[d], space.grain[d]), limit);
+  }
+  return static_cast<int>(std::min<std::int64_t>(count, limit));
+}
+
 int Split(const Space& space, std::span<Box> boxes) {
-  Point grains;
-  for (int d = 0; d < kMaxDims; ++d)
-    grains[d] = CeilDiv(space.extent[d], space.grain[d]);
-  const Point parts =
-      ChooseParts(space, grains, static_cast<int>(boxes.size()));
+  const Point parts = ChooseParts(space, static_cast<int>(boxes.size()));
   const auto cut = [&](int d, std::int64_t j) {
-    return (grains[d] / parts[d] * j + grains[d] % parts[d] * j / parts[d]) *
-           space.grain[d];
+    return CutAtGrain(space.extent[d], space.grain[d], parts[d], j);
   };
   return Tile(space, parts, cut, boxes);
 }

@@ -16,6 +16,8 @@ using Point = std::array<std::int64_t, kMaxDims>;
 struct Space {
   Point extent = {1, 1, 1};
   Point grain = {1, 1, 1};
+
+  bool operator==(const Space&) const = default;
 };
 
 // The iterations lo[d] <= i < hi[d].
@@ -23,6 +25,9 @@ struct Box {
   Point lo;
   Point hi;
 };
+
+// How many boxes that start at multiples of the grain fit, up to `limit`.
+int CountGrains(const Space& space, int limit);
 
 // Both functions tile `space` with 1 to boxes.size() boxes, none empty, in
 // row-major order, and return how many.

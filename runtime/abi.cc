@@ -123,7 +123,7 @@ void Submit(sluice_op& op, const sluice_call& call) {
     submitter = entry.Acquire();
     if (submitter == nullptr) {
       SetLeastWork();
-    } else {
+    } else if (!submitter->RunsAtOnce(op, call, space)) {
       notes = submitter->Submit(op, call, space);
       if (!notes) return;
     }

@@ -10,6 +10,24 @@ Access Stationary(const Interval& bytes, bool writes) {
   return {.first = bytes, .step = {}, .bounds = bytes, .writes = writes};
 }
 
+Interval Hull(const Interval& a, const Interval& b) {
+  return {.begin = std::min(a.begin, b.begin), .end = std::max(a.end, b.end)};
+}
+
+// Widens the intervals until both ends rise, reversing them first if they fall.
+// Returns whether it reversed them.
+bool MakeRising(std::span<Interval> list) {
+  const bool falling = list.front().begin > list.back().begin;
+  if (falling) std::ranges::reverse(list);
+  for (std::size_t i = 1, j = list.size() - 1; j > 0; ++i, --j) {
+    list[i].end = std::max(list[i].end, list[i - 1].end);
+    list[j - 1].begin = std::min(list[j - 1].begin, list[j].begin);
+  }
+  return falling;
+}
+
+}  // namespace
+
 Access ReadAccess(const sluice_span& span, const placement::Point& extent) {
   Access access =
       Stationary({.begin = span.begin, .end = span.end}, span.writes != 0);
@@ -27,20 +45,6 @@ Access ReadAccess(const sluice_span& span, const placement::Point& extent) {
                : access;
 }
 
-// Widens the intervals until both ends rise, reversing them first if they fall.
-// Returns whether it reversed them.
-bool MakeRising(std::span<Interval> list) {
-  const bool falling = list.front().begin > list.back().begin;
-  if (falling) std::ranges::reverse(list);
-  for (std::size_t i = 1, j = list.size() - 1; j > 0; ++i, --j) {
-    list[i].end = std::max(list[i].end, list[i - 1].end);
-    list[j - 1].begin = std::min(list[j - 1].begin, list[j].begin);
-  }
-  return falling;
-}
-
-}  // namespace
-
 std::span<Access> ReadAccesses(const sluice_call& call,
                                const placement::Point& extent,
                                std::span<Access> accesses) {
@@ -52,11 +56,14 @@ std::span<Access> ReadAccesses(const sluice_call& call,
       accesses[count++] = access;
       continue;
     }
-    Access& last = accesses[count - 1];
-    last =
-        Stationary({.begin = std::min(last.bounds.begin, access.bounds.begin),
-                    .end = std::max(last.bounds.end, access.bounds.end)},
-                   last.writes || access.writes);
+    Access& nearest = *std::ranges::min_element(
+        accesses.first(count), {}, [&](const Access& kept) {
+          const Interval hull = Hull(kept.bounds, access.bounds);
+          return (kept.bounds.begin - hull.begin) +
+                 (hull.end - kept.bounds.end);
+        });
+    nearest = Stationary(Hull(nearest.bounds, access.bounds),
+                         nearest.writes || access.writes);
   }
   return accesses.first(count);
 }

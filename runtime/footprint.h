@@ -49,9 +49,11 @@ struct Access {
 
 inline constexpr int kMaxAccesses = 24;
 
+// A span that wraps around becomes all of memory.
+Access ReadAccess(const sluice_span& span, const placement::Point& extent);
+
 // Fills `accesses`, which has room for kMaxAccesses, and returns the part used.
-// A span that wraps around becomes all of memory, and spans that do not fit are
-// merged.
+// Each span that does not fit is merged with the access that it widens least.
 std::span<Access> ReadAccesses(const sluice_call& call,
                                const placement::Point& extent,
                                std::span<Access> accesses);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <utility>
 
 namespace sluice::runtime {
@@ -10,10 +11,16 @@ namespace {
 constexpr int kMaxStressTasks = 12;
 constexpr unsigned kWaitsPerRetirement = 32;
 
-placement::Region RegionOf(const Access& access) {
+placement::Region RegionOf(const Access& access, int dim) {
   return {.begin = access.bounds.begin,
           .end = access.bounds.end,
-          .descending = access.step[0] < 0};
+          .descending = access.step[dim] < 0};
+}
+
+// Compares bit patterns, which raises no floating-point flag.
+bool IsTiny(double work) {
+  return std::bit_cast<std::uint64_t>(work) <
+         std::bit_cast<std::uint64_t>(double{kLeastWork});
 }
 
 }  // namespace
@@ -21,9 +28,49 @@ placement::Region RegionOf(const Access& access) {
 Submitter::Submitter(Process& process, int index, int threads)
     : process_(process),
       track_(Recorder::kFirstProgramTrack + index),
+      observed_(process.options().stress_seed || process.recorder().enabled()),
       cores_(threads) {
   if (const auto seed = process.options().stress_seed)
     stress_.emplace(*seed + index);
+}
+
+bool Submitter::RunsAtOnce(sluice_op& op, const sluice_call& call,
+                           const placement::Space& space) {
+  stays_whole_ = cores_ == 1 || op.dims == 0 || IsTiny(call.work);
+  if (!stays_whole_) {
+    // Pairs with the store in Process::Register.
+    const auto* record = static_cast<const OpRecord*>(
+        std::atomic_ref(op.state).load(std::memory_order_acquire));
+    stays_whole_ = record != nullptr && record->index < models_.size() &&
+                   models_[record->index] != nullptr &&
+                   models_[record->index]->StaysWhole(call.work, space);
+  }
+  if (!stays_whole_ || observed_) return false;
+  if (sluice_thread.pending == 0) {
+    sluice_thread.least_work = kLeastWork;
+    return true;
+  }
+  if (Conflicts(call, space)) return false;
+  RetireNowAndThen();
+  return true;
+}
+
+bool Submitter::Conflicts(const sluice_call& call,
+                          const placement::Space& space) {
+  return std::ranges::any_of(
+      std::span(call.spans, call.span_count), [&](const sluice_span& span) {
+        return span.begin != span.end &&
+               window_->Conflicts(ReadAccess(span, space.extent).bounds,
+                                  span.writes != 0);
+      });
+}
+
+// Clears `pending` in the end, which stops the calls that lead here.
+void Submitter::RetireNowAndThen() {
+  if (++waits_ % kWaitsPerRetirement != 0) return;
+  SavedState state;
+  window_->RetireFinished();
+  Publish(state);
 }
 
 std::optional<OpNotes> Submitter::Submit(sluice_op& op, const sluice_call& call,
@@ -50,19 +97,11 @@ std::optional<OpNotes> Submitter::Submit(sluice_op& op, const sluice_call& call,
                                         OpNotes& notes, SavedState& state) {
   if (sluice_thread.pending != 0) window_->RetireFinished();
   const bool busy = sluice_thread.pending != 0 && !window_->empty();
-  if (!stress_ && op.dims > 0)
-    notes.plan = notes.model->Choose(call.work, cores_);
-  if (!stress_ && notes.plan.tasks == 1 && !busy) return false;
-  const int tasks = Cut(space, notes.plan);
-
-  std::array<Access, kMaxAccesses> storage;
-  const std::span<const Access> accesses =
-      ReadAccesses(call, space.extent, storage);
-  if (!stress_ && tasks == 1) {
-    const auto conflicts = [&](const Access& access) {
-      return window_->Conflicts(access.bounds, access.writes);
-    };
-    if (!busy || std::ranges::none_of(accesses, conflicts)) return false;
+  if (!stress_ && !stays_whole_) {
+    notes.plan = notes.model->Choose(call.work, space, cores_);
+  }
+  if (!stress_ && notes.plan.tasks == 1) {
+    if (!busy || !Conflicts(call, space)) return false;
     // Without this, a chain of tiny ops could keep itself queued for ever.
     if (!window_->has_split_op()) {
       window_->Drain();
@@ -74,7 +113,11 @@ std::optional<OpNotes> Submitter::Submit(sluice_op& op, const sluice_call& call,
     return false;
   }
 
-  ChooseLanes(accesses, notes.plan, tasks);
+  const int tasks = Cut(space, notes.plan);
+  std::array<Access, kMaxAccesses> storage;
+  const std::span<const Access> accesses =
+      ReadAccesses(call, space.extent, storage);
+  ChooseLanes(accesses, space, notes.plan, tasks);
   notes.errno_before = std::exchange(state.error, kErrnoUnset);
   sluice_thread.pending = 1;
   window_->Submit(
@@ -93,10 +136,16 @@ int Submitter::Cut(const placement::Space& space, const placement::Plan& plan) {
   if (stress_)
     return placement::SplitAtRandom(space, *stress_,
                                     std::span(boxes_).first(kMaxStressTasks));
-  return placement::Split(space, std::span(boxes_).first(plan.tasks));
+  if (plan.tasks != cut_tasks_ || space != cut_space_) {
+    cut_space_ = space;
+    cut_tasks_ = plan.tasks;
+    box_count_ = placement::Split(space, std::span(boxes_).first(plan.tasks));
+  }
+  return box_count_;
 }
 
 void Submitter::ChooseLanes(std::span<const Access> accesses,
+                            const placement::Space& space,
                             const placement::Plan& plan, int tasks) {
   if (stress_) {
     for (int i = 0; i < tasks; ++i)
@@ -104,22 +153,24 @@ void Submitter::ChooseLanes(std::span<const Access> accesses,
     return;
   }
   // Tasks follow the largest operand that is divided among them.
+  int dim = 0;
+  while (tasks > 1 && boxes_[0].hi[dim] == space.extent[dim]) ++dim;
   const Access* largest = nullptr;
   std::uintptr_t most = 0;
   for (const Access& access : accesses) {
     const std::uintptr_t bytes = access.bounds.end - access.bounds.begin;
-    if (bytes <= most || (tasks > 1 && access.step[0] == 0)) continue;
+    if (bytes <= most || (tasks > 1 && access.step[dim] == 0)) continue;
     largest = &access;
     most = bytes;
   }
   placement::Lanes lanes = {.count = plan.cores};
   if (largest != nullptr)
-    lanes = warmth_.Place(RegionOf(*largest), plan.cores, cores_);
+    lanes = warmth_.Place(RegionOf(*largest, dim), plan.cores, cores_);
   for (int i = 0; i < tasks; ++i)
     lanes_[i] = lanes[placement::LaneOf(plan, i, tasks)];
   for (const Access& access : accesses) {
-    if (access.writes && (tasks == 1 || access.step[0] != 0))
-      warmth_.Record(RegionOf(access), lanes);
+    if (access.writes && (tasks == 1 || access.step[dim] != 0))
+      warmth_.Record(RegionOf(access, dim), lanes);
   }
 }
 
@@ -140,16 +191,12 @@ void Submitter::CountFailedGuard(sluice_op& op) {
 }
 
 void Submitter::Wait(const Interval& bytes, bool writes) {
-  const bool conflicts =
-      bytes.begin != bytes.end && window_->Conflicts(bytes, writes);
-  // Retiring now and then clears `pending`, which stops these calls.
-  if (!conflicts && ++waits_ % kWaitsPerRetirement != 0) return;
-  SavedState state;
-  if (conflicts) {
-    window_->Wait(bytes, writes);
-  } else {
-    window_->RetireFinished();
+  if (bytes.begin == bytes.end || !window_->Conflicts(bytes, writes)) {
+    RetireNowAndThen();
+    return;
   }
+  SavedState state;
+  window_->Wait(bytes, writes);
   Publish(state);
 }
 

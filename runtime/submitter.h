@@ -24,6 +24,12 @@ class Submitter {
  public:
   Submitter(Process& process, int index, int threads);
 
+  // Whether the caller may run the call in place now, and tell nobody. This is
+  // the quick way in: it leaves errno and the floating-point state alone.
+  bool RunsAtOnce(sluice_op& op, const sluice_call& call,
+                  const placement::Space& space);
+
+  // Follows a RunsAtOnce that returned false.
   // Returns nothing if the call has joined the window. Otherwise the caller
   // must run it in place now, and pass its times to Ran if they are wanted.
   std::optional<OpNotes> Submit(sluice_op& op, const sluice_call& call,
@@ -44,16 +50,21 @@ class Submitter {
  private:
   OpNotes Lookup(sluice_op& op);
   bool TakeSeat();
+  bool Conflicts(const sluice_call& call, const placement::Space& space);
+  void RetireNowAndThen();
   bool Place(const sluice_op& op, const sluice_call& call,
              const placement::Space& space, OpNotes& notes, SavedState& state);
   int Cut(const placement::Space& space, const placement::Plan& plan);
   void ChooseLanes(std::span<const Access> accesses,
-                   const placement::Plan& plan, int tasks);
+                   const placement::Space& space, const placement::Plan& plan,
+                   int tasks);
   void Publish(SavedState& state);
 
   Process& process_;
   const int track_;
+  const bool observed_;  // Stress and the recorder must see every call.
   int cores_;
+  bool stays_whole_ = false;  // What RunsAtOnce found of the latest call.
   bool seated_ = false;
   bool seatless_ = false;
   unsigned waits_ = 0;
@@ -63,6 +74,10 @@ class Submitter {
   placement::Warmth warmth_;
   std::optional<std::mt19937_64> stress_;
   std::array<int, placement::kMaxTasks> lanes_;
+  // The latest cut, which the next call often shares.
+  placement::Space cut_space_;
+  int cut_tasks_ = 0;
+  int box_count_ = 0;
   std::array<placement::Box, placement::kMaxTasks> boxes_;
 };
 

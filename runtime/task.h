@@ -2,10 +2,13 @@
 #ifndef SLUICE_RUNTIME_TASK_H_
 #define SLUICE_RUNTIME_TASK_H_
 
+#include <array>
 #include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 
+#include "nic/core/prefetch.h"
 #include "nic/core/types.h"
 #include "placement/split.h"
 #include "runtime/abi.h"
@@ -30,10 +33,20 @@ inline void RunKernel(sluice_kernel kernel, const void* args,
   running_kernels.store(outer, std::memory_order_relaxed);
 }
 
+// Three cache lines go out to the core that runs it, and one comes back.
 struct alignas(128) Task {
+  // Precedes filling in a task, whose lines the last core to run it may hold.
+  void Reclaim() const {
+    nic::PrefetchToWrite(&box);
+    nic::PrefetchToWrite(&floats);
+    nic::PrefetchToWrite(&near_args.back());
+    nic::PrefetchToWrite(&finished);
+  }
+
   // Overwrites the thread's errno and floating-point state.
   void Run(nic::CoreId self) {
-    __builtin_prefetch(args);
+    nic::PrefetchToRead(&box);
+    nic::PrefetchToRead(&near_args.back());
     floats.Install();
     const std::int64_t started = timed ? NowNanoseconds() : 0;
     errno = kErrnoUnset;
@@ -53,9 +66,11 @@ struct alignas(128) Task {
   const void* args;
   FloatState floats;
   bool timed;
+  // Arguments that fit here arrive with the task, not after it.
+  alignas(16) std::array<std::byte, 112> near_args;
 
   // Set after the fields below, which are the task's results.
-  std::atomic<bool> finished;
+  alignas(64) std::atomic<bool> finished;
   nic::CoreId core;
   int error;
   unsigned flags;

@@ -56,15 +56,28 @@ void Window::Await(ForEachTask for_each_task) {
     pool_.home().Release(held_->Release(*stress_));
   }
   for_each_task([&](const Op& op, int task) {
-    pool_.Work(core_, TaskOf(op, task).finished);
+    const Task& awaited = TaskOf(op, task);
+    pool_.Work(core_, awaited.finished);
+    if (awaited.core != core_) pool_.home().ExpectSubmit(awaited.core);
   });
   RetireFinished();
 }
 
-bool Window::Conflicts(const Interval& bytes, bool writes) const {
-  bool found = false;
-  ForEachConflict(bytes, writes, [&](const Live& /*live*/) { found = true; });
-  return found;
+// If nothing conflicts, remembers the widest such interval around the bytes.
+bool Window::FindGap(const Interval& bytes, bool writes) {
+  Interval gap = {.begin = 0, .end = UINTPTR_MAX};
+  const auto narrow = [&](const Live& live) {
+    if (live.bounds.end <= bytes.begin) {
+      gap.begin = std::max(gap.begin, live.bounds.end);
+    } else {
+      gap.end = std::min(gap.end, live.bounds.begin);
+    }
+  };
+  std::ranges::for_each(writes_, narrow);
+  if (writes) std::ranges::for_each(reads_, narrow);
+  if (!gap.Contains(bytes)) return false;
+  gaps_[writes ? 1 : 0][gaps_found_++ % kGaps] = gap;
+  return true;
 }
 
 void Window::Submit(const Submission& submission) {
@@ -82,7 +95,8 @@ void Window::Submit(const Submission& submission) {
   op.extent = submission.extent;
   op.notes = submission.notes;
   const bool copied = submission.args.size() <= kMaxArgs;
-  if (copied) std::ranges::copy(submission.args, op.args.begin());
+  const bool near = submission.args.size() <= sizeof(Task::near_args);
+  if (copied && !near) std::ranges::copy(submission.args, op.args.begin());
 
   new_tasks_.clear();
   for (int i = 0; i < tasks; ++i) {
@@ -90,6 +104,10 @@ void Window::Submit(const Submission& submission) {
     task.box = submission.boxes[i];
     task.kernel = submission.kernel;
     task.args = copied ? op.args.data() : submission.args.data();
+    if (near) {
+      std::ranges::copy(submission.args, task.near_args.begin());
+      task.args = task.near_args.data();
+    }
     task.floats = submission.floats;
     task.timed = op.notes.plan.timed || recorder_.enabled();
     task.finished.store(false, std::memory_order_relaxed);
@@ -110,6 +128,8 @@ void Window::Submit(const Submission& submission) {
   if (tasks > 1) ++split_ops_;
   ++next_;
   Publish(index, submission.accesses);
+  // The next op is likely to have as many tasks.
+  for (int i = 0; i < tasks; ++i) TaskOf(op, op.slots + i).Reclaim();
   // The tasks are reading the caller's own arguments.
   if (!copied) AwaitOps(next_ - 1, next_);
 }
@@ -197,6 +217,7 @@ bool Window::MakeEdges(const Op& op, std::uint32_t predecessors) {
 // with that access also conflicts with the write, which already follows it.
 void Window::Publish(unsigned index, std::span<const Access> accesses) {
   Op& op = ops_[index];
+  gaps_ = {};
   for (const Access& access : accesses) {
     if (!access.writes) continue;
     const bool dense = IsDense(access, op.extent);

@@ -52,7 +52,12 @@ class Window {
   const WorkerPool::Seat& seat() const { return seat_; }
 
   // Whether an op in the window may conflict with touching these bytes.
-  bool Conflicts(const Interval& bytes, bool writes) const;
+  bool Conflicts(const Interval& bytes, bool writes) {
+    for (const Interval& gap : gaps_[writes ? 1 : 0]) {
+      if (gap.Contains(bytes)) return false;
+    }
+    return !FindGap(bytes, writes);
+  }
 
   // These three run tasks while they wait, and so overwrite errno and the
   // floating-point state. Submit waits only if the window is full.
@@ -68,6 +73,7 @@ class Window {
  private:
   static constexpr unsigned kMaxOps = 32;
   static constexpr std::size_t kMaxArgs = 1024;
+  static constexpr unsigned kGaps = 4;
 
   struct Op {
     unsigned first_slot;
@@ -97,6 +103,7 @@ class Window {
     return first_id_ + Slot(op, task);
   }
 
+  bool FindGap(const Interval& bytes, bool writes);
   template <typename Visit>
   void ForEachConflict(const Interval& bytes, bool writes, Visit visit) const;
   template <typename ForEachTask>
@@ -126,6 +133,9 @@ class Window {
   unsigned flags_ = 0;
   std::pmr::vector<Live> reads_;
   std::pmr::vector<Live> writes_;
+  // Stretches of memory that the program may read, and that it may write.
+  std::array<std::array<Interval, kGaps>, 2> gaps_ = {};
+  unsigned gaps_found_ = 0;
   std::array<Op, kMaxOps> ops_;
 
   // Working space.

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdint>
 
+#include "nic/core/prefetch.h"
 #include "nic/core/types.h"
 
 namespace sluice::nic {
@@ -32,6 +33,17 @@ class Balancer {
 
   // The cores that have outstanding tasks.
   const CoreSet& busy() const { return busy_; }
+
+  // Fetches what lightly loaded, low-numbered cores use at `priority`.
+  void Prefetch(int priority) const {
+    const Ranking& ranking = rankings_[priority];
+    PrefetchToWrite(&busy_);
+    PrefetchToWrite(outstanding_.data());
+    PrefetchToWrite(&ranking.occupied);
+    for (int tasks = 0; tasks < 3; ++tasks) {
+      PrefetchToWrite(&ranking.cores[tasks * kWhole]);
+    }
+  }
 
  private:
   static constexpr int kWhole = 5;  // Ranks are counted in fifths.

@@ -8,6 +8,7 @@
 #include <memory_resource>
 #include <vector>
 
+#include "nic/core/prefetch.h"
 #include "nic/core/types.h"
 
 namespace sluice::nic {
@@ -62,6 +63,8 @@ class DependencyTable {
       edge = successor.next;
     }
   }
+
+  void Prefetch(TaskId task) const { PrefetchToWrite(&nodes_[task]); }
 
  private:
   static constexpr std::uint32_t kEnd = UINT32_MAX;

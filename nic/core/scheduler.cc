@@ -52,9 +52,11 @@ std::optional<Assignment> Scheduler::Dispatch() {
       if (queued == 0) queued_priorities_ &= ~(1U << priority);
       next_turn_[priority] = (id + 1) % kMaxServices;
       entry.core = core;
+      const bool behind_another = balancer_.busy().Contains(core);
       balancer_.Charge(core, priority, 1);
       --undispatched_;
-      return Assignment{.task = task, .core = core};
+      return Assignment{
+          .task = task, .core = core, .behind_another = behind_another};
     }
   }
   return std::nullopt;
@@ -73,6 +75,19 @@ void Scheduler::Complete(TaskId task) {
   balancer_.Charge(entry.core, services_[entry.service].priority, -1);
   table_.Finish(task, [this](TaskId next) { MakeReady(next); });
   FinishJoins();
+}
+
+void Scheduler::PrefetchService(ServiceId service, int priority) const {
+  PrefetchToWrite(&undispatched_);
+  PrefetchToWrite(&table_);
+  PrefetchToWrite(&entries_);
+  PrefetchToWrite(&services_[service].head);
+  balancer_.Prefetch(priority);
+}
+
+void Scheduler::PrefetchTask(TaskId task) const {
+  table_.Prefetch(task);
+  PrefetchToWrite(&entries_[task]);
 }
 
 void Scheduler::MakeReady(TaskId task) {

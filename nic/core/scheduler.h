@@ -29,6 +29,7 @@ struct NewTask {
 struct Assignment {
   TaskId task;
   CoreId core;
+  bool behind_another;  // The core already had an outstanding task.
 };
 
 class Scheduler {
@@ -55,6 +56,11 @@ class Scheduler {
   void Move(TaskId task, CoreId core);
 
   void Complete(TaskId task);
+
+  // Fetch the state that a change of thread would otherwise miss line by line.
+  // The first reads nothing, so any thread may call it at any time.
+  void PrefetchService(ServiceId service, int priority) const;
+  void PrefetchTask(TaskId task) const;
 
   // Whether any task has yet to be dispatched.
   bool has_backlog() const { return undispatched_ != 0; }

@@ -37,7 +37,7 @@ int SplitCalls(std::int64_t task_nanoseconds) {
   CostModel model;
   int splits = 0;
   for (int call = 0; call < 2000; ++call) {
-    const Plan plan = model.Choose(1e5, 2);
+    const Plan plan = model.Choose(1e5, {.extent = {64, 1, 1}}, 2);
     std::vector<TaskTime> times = {{0, 10000}};
     if (plan.tasks > 1) times = {{0, task_nanoseconds}, {1, task_nanoseconds}};
     splits += plan.tasks > 1 ? 1 : 0;
