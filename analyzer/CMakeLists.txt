@@ -1,0 +1,45 @@
+find_program(LLVM_CONFIG NAMES llvm-config-19 REQUIRED)
+execute_process(COMMAND ${LLVM_CONFIG} --prefix
+                OUTPUT_VARIABLE llvm OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_library(CLANG_CPP clang-cpp HINTS ${llvm}/lib REQUIRED)
+find_library(LLVM_SHARED LLVM-19 HINTS ${llvm}/lib REQUIRED)
+pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
+
+add_library(sluice_ir STATIC
+  ir/expr.cc ir/library.cc ir/program.cc ir/stmt.cc)
+target_link_libraries(sluice_ir PUBLIC
+  absl::status absl::statusor absl::strings absl::str_format)
+
+add_library(sluice_frontend STATIC
+  frontend/flags.cc frontend/frontend.cc frontend/host_view.cc
+  frontend/lower_expr.cc frontend/lower_place.cc frontend/lower_stmt.cc
+  frontend/source_map.cc frontend/usage.cc)
+target_include_directories(sluice_frontend SYSTEM PRIVATE ${llvm}/include)
+target_compile_definitions(sluice_frontend PRIVATE
+  SLUICE_CLANG_RESOURCE_DIR="${llvm}/lib/clang/19")
+# GCC sees null pointers that cannot occur in Clang's inline functions.
+target_compile_options(sluice_frontend PRIVATE -O1 -Wno-nonnull)
+target_link_libraries(sluice_frontend
+  PUBLIC sluice_ir PRIVATE ${CLANG_CPP} ${LLVM_SHARED})
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/prelude.inc)
+file(READ codegen/prelude.inc PRELUDE)
+configure_file(codegen/prelude.h.in
+               ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/prelude.h @ONLY)
+
+add_library(sluice_analyzer STATIC
+  analyzer.cc
+  analysis/dependence.cc analysis/evaluator.cc analysis/inline.cc
+  analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
+  analysis/normalize.cc analysis/polynomial.cc analysis/region.cc
+  analysis/simplify.cc analysis/verdict.cc
+  codegen/c_text.cc codegen/entry.cc codegen/kernel.cc codegen/ranges.cc
+  codegen/size_test.cc codegen/splice.cc codegen/tile.cc codegen/unit_code.cc
+  report/report.cc
+  schedule/cost.cc schedule/nest.cc schedule/plan.cc schedule/tiling.cc)
+target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)
+# The IR's structs are built by naming only the fields that matter.
+target_compile_options(sluice_ir PUBLIC -Wno-missing-field-initializers)
+target_compile_options(sluice_analyzer PRIVATE -O1)
+target_link_libraries(sluice_analyzer
+  PUBLIC sluice_ir PRIVATE sluice_frontend PkgConfig::ISL)

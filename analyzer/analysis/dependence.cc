@@ -1,0 +1,305 @@
+#include "analyzer/analysis/dependence.h"
+
+#include <isl/ctx.h>
+#include <isl/options.h>
+#include <isl/set.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "analyzer/analysis/liveness.h"
+#include "analyzer/ir/library.h"
+
+namespace sluice::analyzer {
+namespace {
+
+constexpr unsigned kMaxIslOperations = 200000;
+constexpr size_t kMaxQuestions = 4000;
+
+// The set of pairs of instances, `a` and `b`, that meet some constraints, in
+// isl's notation. A constraint that is not affine is left out, which can only
+// add pairs.
+class Question {
+ public:
+  Question(const Region& region, const std::set<int>& same)
+      : region_(region), same_(same) {}
+
+  void AddDomain(const Access& access, char side) {
+    for (const int loop : access.loops) Name(region_.loops[loop].counter, side);
+    for (const Polynomial& condition : access.conditions) {
+      Require(Text(condition, side), " >= ", "0");
+    }
+  }
+
+  void Require(const std::optional<std::string>& left, const char* relation,
+               const std::optional<std::string>& right) {
+    if (left && right) constraints_.push_back(*left + relation + *right);
+  }
+
+  std::optional<std::string> Text(const Polynomial& value, char side) {
+    std::string text = "0";
+    for (const auto& [monomial, coefficient] : value.terms()) {
+      absl::StrAppend(&text, coefficient < 0 ? " - " : " + ",
+                      std::abs(coefficient));
+      if (monomial.empty()) continue;
+      if (region_.IsInvariant(Polynomial::Term(monomial, 1))) {
+        text += "*" + *names_.insert("p" + absl::StrJoin(monomial, "_")).first;
+      } else if (monomial.size() == 1) {
+        text += "*" + Name(monomial.front(), side);
+      } else {
+        return std::nullopt;
+      }
+    }
+    return text;
+  }
+
+  std::string Finish() {
+    for (const int quotient : std::set<int>(quotients_))
+      OrderQuotients(quotient);
+    return absl::StrCat("{[", absl::StrJoin(names_, ","),
+                        "]: ", absl::StrJoin(constraints_, " and "), "}");
+  }
+
+ private:
+  // Both instances share the name of a symbol that cannot differ between them.
+  std::string Name(int index, char side) {
+    const Symbol& symbol = region_.symbols[index];
+    const bool is_shared = std::ranges::includes(same_, symbol.loops);
+    const std::string name =
+        absl::StrCat(std::string(1, is_shared ? 's' : side), index);
+    if (!names_.insert(name).second) return name;
+    const Polynomial self = Polynomial::Of(index);
+    switch (symbol.kind) {
+      case Symbol::Kind::kCounter: {
+        const Loop& loop = region_.loops[*symbol.loops.begin()];
+        Require(name, " >= ", "0");
+        for (const Polynomial& limit : loop.limits) {
+          Require(Text(self * loop.step, side), " < ", Text(limit, side));
+        }
+        break;
+      }
+      case Symbol::Kind::kQuotient:
+        Require(name, " >= ", "0");
+        Require(Text(self * symbol.b + Polynomial::Of(symbol.partner), side),
+                " = ", Text(symbol.a, side));
+        if (!symbol.b.AsConstant()) quotients_.insert(index);
+        break;
+      case Symbol::Kind::kRemainder:
+        Require(name, " >= ", "0");
+        Require(name, " < ", Text(symbol.b, side));
+        Name(symbol.partner, side);
+        break;
+      case Symbol::Kind::kMinimum:
+      case Symbol::Kind::kMaximum:
+        for (const Polynomial* bound : {&symbol.a, &symbol.b}) {
+          Require(name, symbol.kind == Symbol::Kind::kMinimum ? " <= " : " >= ",
+                  Text(*bound, side));
+        }
+        break;
+      default:
+        break;
+    }
+    return name;
+  }
+
+  // Whatever the divisor, dividends are ordered as their (quotient, remainder).
+  void OrderQuotients(int quotient) {
+    const Symbol& symbol = region_.symbols[quotient];
+    const auto a = Text(symbol.a, 'a');
+    const auto b = Text(symbol.a, 'b');
+    if (!a || !b) return;
+    const auto q = [&](const char* relation) {
+      return Name(quotient, 'a') + relation + Name(quotient, 'b');
+    };
+    const auto r = [&](const char* relation) {
+      return Name(symbol.partner, 'a') + relation + Name(symbol.partner, 'b');
+    };
+    const std::string order =
+        absl::StrCat("((", *a, " < ", *b, " and ", q(" < "), ") or (", *a,
+                     " > ", *b, " and ", q(" > "), ") or (", q(" = "), " and ",
+                     *a, " - (", *b, ") = ", r(" - "), "))");
+    constraints_.push_back(order);
+  }
+
+  const Region& region_;
+  const std::set<int>& same_;
+  std::set<std::string> names_;
+  std::set<int> quotients_;
+  std::vector<std::string> constraints_;
+};
+
+// Whether the two accesses' subscripts show at a glance that different
+// iterations of `loop` are apart, which saves asking isl in the usual case.
+bool IsPlainlyApart(const Region& region, const Layout& layout, int first,
+                    int second, int loop, const std::set<int>& same) {
+  const int counter = region.loops[loop].counter;
+  for (size_t d = 0; d < layout.strides.size(); ++d) {
+    const Polynomial& subscript = layout.subscripts.at(first)[d];
+    if (subscript != layout.subscripts.at(second)[d]) continue;
+    const int64_t step = std::abs(subscript.CoefficientOf({counter}));
+    const auto clears = [&](int access) {
+      return step >=
+             (d > 0 ? 1
+                    : region.accesses[access].size.AsConstant().value_or(step +
+                                                                         1));
+    };
+    if (step > 0 && clears(first) && clears(second) &&
+        std::ranges::all_of(subscript.Symbols(), [&](int symbol) {
+          return symbol == counter ||
+                 std::ranges::includes(same, region.symbols[symbol].loops);
+        })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Dependences::Dependences(const Region& region)
+    : region_(region), context_(nullptr, isl_ctx_free) {
+  std::map<int, std::vector<int>> by_base;
+  for (const int access : AccessesIn(region.body)) {
+    const int base = region.accesses[access].base;
+    if (base >= 0 && region.IsWritten(base)) by_base[base].push_back(access);
+  }
+  for (const auto& [base, accesses] : by_base) {
+    layouts_[base] = FindLayouts(region, accesses);
+  }
+  FindHomes();
+}
+
+void Dependences::FindHomes() {
+  using Counts = std::map<const Variable*, int>;
+  const auto count = [](StmtSpan stmts) {
+    Counts counts;
+    Visit(stmts, [&](const Stmt& stmt) { ++counts[stmt.variable]; });
+    VisitExprs(stmts, [&](const Expr& expr) { ++counts[expr.variable]; });
+    return counts;
+  };
+  Counts everywhere = count(region_.body);
+  for (const Variable* result : region_.computed_results) ++everywhere[result];
+  Counts assignments;
+  Visit(region_.body, [&](const Stmt& stmt) { ++assignments[stmt.variable]; });
+
+  Visit(region_.body, [&](const Stmt& loop) {
+    if (loop.kind != Stmt::Kind::kFor) return;
+    const VariableSet exposed = Exposed(loop.body);
+    Counts inside = count(loop.body);
+    for (const Variable* variable : Assigned(loop.body)) {
+      if (inside[variable] == everywhere[variable] &&
+          !exposed.contains(variable)) {
+        homes_[variable].insert(loop.loop);
+      }
+    }
+    for (const Stmt& stmt : loop.body) {
+      if (stmt.kind != Stmt::Kind::kAssign || assignments[stmt.variable] != 1 ||
+          !IsPrivate(stmt.variable, loop.loop)) {
+        continue;
+      }
+      const bool is_unsteady = Any(stmt.value, [&](const Expr& part) {
+        if (part.access >= 0) {
+          const int base = region_.accesses[part.access].base;
+          return base < 0 || region_.IsWritten(base);
+        }
+        if (part.function != nullptr) return part.function->cost > 8;
+        return part.variable != nullptr &&
+               region_.SymbolOf(part.variable) < 0 &&
+               !definitions_.contains(part.variable);
+      });
+      if (!is_unsteady) definitions_.insert(stmt.variable);
+    }
+  });
+}
+
+bool Dependences::IsPrivate(const Variable* variable, int loop) const {
+  const auto found = homes_.find(variable);
+  return region_.SymbolOf(variable) >= 0 ||
+         (found != homes_.end() && found->second.contains(loop));
+}
+
+bool Dependences::IsDefinition(const Stmt& stmt) const {
+  return stmt.kind == Stmt::Kind::kAssign &&
+         definitions_.contains(stmt.variable);
+}
+
+std::vector<Conflict> Dependences::Conflicts(const std::set<int>& earlier,
+                                             const std::set<int>& later,
+                                             int loop,
+                                             const std::vector<int>& same,
+                                             size_t limit) {
+  std::vector<Conflict> conflicts;
+  for (const int first : earlier) {
+    for (const int second : later) {
+      if (!MayConflict(first, second, loop, {same.begin(), same.end()}))
+        continue;
+      conflicts.push_back({first, second});
+      if (conflicts.size() == limit) return conflicts;
+    }
+  }
+  return conflicts;
+}
+
+bool Dependences::MayConflict(int first, int second, int loop,
+                              std::set<int> same) {
+  const Access& a = region_.accesses[first];
+  const Access& b = region_.accesses[second];
+  if ((!a.writes && !b.writes) || a.base != b.base) return false;
+  if (a.base < 0) return true;
+  // Each iteration of the loops around a declaration has an object of its own.
+  const Symbol& base = region_.symbols[a.base];
+  if (base.kind == Symbol::Kind::kPrivate) {
+    if (base.loops.contains(loop)) return false;
+    same.insert(base.loops.begin(), base.loops.end());
+  }
+  const auto is_inside = [&](const Access& access) {
+    return std::ranges::find(access.loops, loop) != access.loops.end();
+  };
+  const std::vector<Layout>& layouts = layouts_.at(a.base);
+  if (layouts.empty() || !is_inside(a) || !is_inside(b)) return true;
+
+  return std::ranges::any_of(layouts, [&](const Layout& layout) {
+    if (IsPlainlyApart(region_, layout, first, second, loop, same))
+      return false;
+    Question question(region_, same);
+    question.AddDomain(a, 'a');
+    question.AddDomain(b, 'b');
+    const Polynomial counter = Polynomial::Of(region_.loops[loop].counter);
+    question.Require(question.Text(counter, 'a'), " < ",
+                     question.Text(counter, 'b'));
+    const std::vector<Polynomial>& left = layout.subscripts.at(first);
+    const std::vector<Polynomial>& right = layout.subscripts.at(second);
+    question.Require(question.Text(left[0], 'a'), " < ",
+                     question.Text(right[0] + b.size, 'b'));
+    question.Require(question.Text(right[0], 'b'), " < ",
+                     question.Text(left[0] + a.size, 'a'));
+    for (size_t d = 1; d < left.size(); ++d) {
+      question.Require(question.Text(left[d], 'a'), " = ",
+                       question.Text(right[d], 'b'));
+    }
+    return !IsEmpty(question.Finish());
+  });
+}
+
+bool Dependences::IsEmpty(const std::string& set) {
+  const auto [answer, is_new] = answers_.emplace(set, false);
+  if (!is_new) return answer->second;
+  isl_bool is_empty = isl_bool_error;
+  if (answers_.size() <= kMaxQuestions) {
+    if (!context_) {
+      context_.reset(isl_ctx_alloc());
+      isl_options_set_on_error(context_.get(), ISL_ON_ERROR_CONTINUE);
+      isl_ctx_set_max_operations(context_.get(), kMaxIslOperations);
+    }
+    isl_ctx_reset_operations(context_.get());
+    const std::unique_ptr<isl_set, decltype(&isl_set_free)> pairs(
+        isl_set_read_from_str(context_.get(), set.c_str()), isl_set_free);
+    is_empty = isl_set_is_empty(pairs.get());
+  }
+  gave_up_ |= is_empty == isl_bool_error;
+  return answer->second = is_empty == isl_bool_true;
+}
+
+}  // namespace sluice::analyzer

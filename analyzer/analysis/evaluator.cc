@@ -1,0 +1,505 @@
+#include "analyzer/analysis/evaluator.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "analyzer/ir/library.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Expr::Kind;
+
+constexpr int kMaxSteps = 400000;
+
+Value Combine(Polynomial polynomial, bool is_exact, Value a, const Value& b) {
+  a.obligations.insert(b.obligations.begin(), b.obligations.end());
+  return {std::move(polynomial), is_exact, std::move(a.obligations)};
+}
+
+bool Contains(Type outer, Type inner) {
+  return MinOf(outer) <= MinOf(inner) && MaxOf(outer) >= MaxOf(inner);
+}
+
+bool IsIntegerComparison(const Expr& expr) {
+  return expr.kind == Kind::kBinary && IsComparison(expr.op) &&
+         !IsFloat(expr.args[0]->type);
+}
+
+}  // namespace
+
+void Oblige(const Region& region, const Polynomial& value, int64_t least,
+            int64_t most, Obligations& obligations) {
+  const auto constant = value.AsConstant();
+  if (constant && least <= *constant && *constant <= most) return;
+  const bool only_grows =
+      std::ranges::all_of(value.terms(), [&](const auto& t) {
+        return t.second > 0 && std::ranges::all_of(t.first, [&](int symbol) {
+                 return region.symbols[symbol].kind == Symbol::Kind::kCounter;
+               });
+      });
+  if (only_grows && least <= 0 && most == MaxOf(Type::kI64)) return;
+  obligations.insert({value, least, most});
+}
+
+Evaluator::Evaluator(Program& program, Region& region, bool signed_wraps,
+                     const std::set<std::string>& written)
+    : program_(program),
+      region_(region),
+      signed_wraps_(signed_wraps),
+      written_(written) {}
+
+bool Evaluator::IsOverBudget() const { return steps_ > kMaxSteps; }
+
+int Evaluator::AddSymbol(Symbol symbol) {
+  const int index = static_cast<int>(region_.symbols.size());
+  if (symbol.is_pure && symbol.expr->kind == Kind::kVariable) {
+    region_.symbol_of_variable[symbol.expr->variable] = index;
+  }
+  region_.symbols.push_back(std::move(symbol));
+  return index;
+}
+
+void Evaluator::DeclarePrivate(const Variable* object) {
+  privates_[object] =
+      AddSymbol({.kind = Symbol::Kind::kPrivate,
+                 .expr = AddressOf(object),
+                 .name = object->name,
+                 .loops = {point.loops.begin(), point.loops.end()},
+                 .is_pure = true,
+                 .object = object,
+                 .bytes = object->bytes});
+}
+
+int Evaluator::Parameter(const ExprPtr& definition) {
+  const auto [entry, is_new] = parameters_.emplace(KeyOf(definition), 0);
+  if (!is_new) return entry->second;
+  Symbol symbol = {.kind = Symbol::Kind::kParameter,
+                   .name = region_.Describe(definition),
+                   .is_pure = true,
+                   .definition = definition,
+                   .is_certain = point.is_certain,
+                   .needs = point.needs};
+  symbol.expr = Read(program_.AddTemporary(definition->type, symbol.name));
+  if (definition->kind == Kind::kAddress) {
+    symbol.object = definition->variable;
+    symbol.bytes = definition->variable->bytes;
+  } else if (definition->kind == Kind::kField) {
+    const int whole = region_.SymbolOf(definition->args[0]->variable);
+    if (whole >= 0) symbol.object = region_.symbols[whole].object;
+    symbol.bytes = definition->bytes;
+  }
+  // A key that does not depend on the order in which symbols were made.
+  std::string key = KeyOf(Replace(definition, [&](const Expr& part) -> ExprPtr {
+    return region_.SymbolOf(part.variable) >= 0 ? Real(Type::kF32, 0) : nullptr;
+  }));
+  Visit(definition, [&](const Expr& part) {
+    const int inner = region_.SymbolOf(part.variable);
+    if (inner >= 0)
+      absl::StrAppend(&key, std::hash<std::string>()(keys_[inner]));
+  });
+  entry->second = AddSymbol(std::move(symbol));
+  keys_[entry->second] = key;
+  return entry->second;
+}
+
+std::string Evaluator::KeyOfBase(int base) const {
+  return keys_.contains(base) ? keys_.at(base) : "";
+}
+
+bool Evaluator::IsPinned(const Access& access) const {
+  return access.base < 0 ||
+         region_.symbols[access.base].kind != Symbol::Kind::kParameter ||
+         written_.contains(KeyOfBase(access.base));
+}
+
+bool Evaluator::IsInvariant(const ExprPtr& rewritten) const {
+  // Floating-point work sets flags, so it moves only from where it surely runs.
+  const bool is_sure = point.is_certain && point.loops.size() <= 1;
+  return !Any(rewritten, [&](const Expr& part) {
+    if (part.kind == Kind::kLoad || part.kind == Kind::kAddress ||
+        (IsFloat(part.type) && !is_sure) ||
+        (part.function != nullptr && part.function->errors != 0)) {
+      return true;
+    }
+    const int symbol = region_.SymbolOf(part.variable);
+    return part.kind == Kind::kVariable &&
+           (symbol < 0 ||
+            region_.symbols[symbol].kind != Symbol::Kind::kParameter);
+  });
+}
+
+bool Evaluator::IsPure(const Polynomial& value) const {
+  return std::ranges::all_of(value.Symbols(), [&](int symbol) {
+    return region_.symbols[symbol].is_pure;
+  });
+}
+
+Value Evaluator::ValueOf(int symbol) const {
+  return {Polynomial::Of(symbol),
+          region_.symbols[symbol].expr->type != Type::kU64,
+          {}};
+}
+
+int Evaluator::BaseOf(const Polynomial& address) const {
+  int base = -1;
+  for (const int symbol : address.Symbols()) {
+    if (region_.symbols[symbol].expr->type != Type::kPointer) continue;
+    if (base >= 0 || address.Slope(symbol) != Polynomial::Constant(1))
+      return -1;
+    base = symbol;
+  }
+  return base;
+}
+
+ExprPtr Evaluator::ToExpr(const Polynomial& value, Type type) const {
+  const int base = type == Type::kPointer ? BaseOf(value) : -1;
+  if (base >= 0) {
+    const Polynomial offset = value - Polynomial::Of(base);
+    const ExprPtr& pointer = region_.symbols[base].expr;
+    return offset.terms().empty()
+               ? pointer
+               : Binary(Operator::kAdd, pointer, region_.ToExpr(offset));
+  }
+  const std::set<int> symbols = value.Symbols();
+  if (symbols.size() == 1 && value == Polynomial::Of(*symbols.begin())) {
+    return Cast(type, region_.symbols[*symbols.begin()].expr);
+  }
+  return Cast(type, region_.ToExpr(value));
+}
+
+ExprPtr Evaluator::Rewrite(const ExprPtr& expr) {
+  if (++steps_ > kMaxSteps) return expr;
+  switch (expr->kind) {
+    case Kind::kVariable: {
+      const auto known = point.values.find(expr->variable);
+      if (known == point.values.end()) {
+        return region_.symbols[Parameter(expr)].expr;
+      }
+      const std::optional<Value>& value = known->second;
+      return value && value->obligations.empty() && IsPure(value->polynomial)
+                 ? ToExpr(value->polynomial, expr->type)
+                 : expr;
+    }
+    case Kind::kAddress:
+      return ToExpr(Evaluate(expr).polynomial, Type::kPointer);
+    case Kind::kLoad:
+      return RewriteLoad(*expr);
+    case Kind::kSelect: {
+      const ExprPtr& condition = expr->args[0];
+      const ExprPtr test = Rewrite(condition);
+      const ExprPtr then = RewriteLazily(expr->args[1], condition, true);
+      return Select(test, then, RewriteLazily(expr->args[2], condition, false));
+    }
+    default:
+      break;
+  }
+  std::vector<ExprPtr> args;
+  for (const ExprPtr& arg : expr->args) {
+    const bool is_lazy = !args.empty() && (expr->op == Operator::kAnd ||
+                                           expr->op == Operator::kOr);
+    args.push_back(
+        is_lazy ? RewriteLazily(arg, expr->args[0], expr->op == Operator::kAnd)
+                : Rewrite(arg));
+  }
+  return args.empty() ? expr : WithArgs(*expr, std::move(args));
+}
+
+ExprPtr Evaluator::RewriteLazily(const ExprPtr& expr, const ExprPtr& condition,
+                                 bool truth) {
+  const size_t conditions = point.conditions.size();
+  const bool was_certain = point.is_certain;
+  Stmts* const out = std::exchange(point.out, nullptr);
+  if (Any(expr, [](const Expr& part) { return part.kind == Kind::kLoad; })) {
+    Assume(condition, truth);
+  }
+  point.is_certain = false;
+  ExprPtr rewritten = Rewrite(expr);
+  point.conditions.resize(conditions);
+  point.is_certain = was_certain;
+  point.out = out;
+  return rewritten;
+}
+
+ExprPtr Evaluator::RewriteLoad(const Expr& load) {
+  const auto [index, address] =
+      AddAccess(load.args[0], {Polynomial::Constant(SizeOf(load.type))},
+                load.type, false, load.location);
+  const Access& access = region_.accesses[index];
+  // An element of a floating-point array is data, which a task waits for. A
+  // field is a setting, which the program's thread copies.
+  const bool is_setting = !IsFloat(load.type) ||
+                          load.args[0]->kind == Kind::kField ||
+                          load.args[0]->kind == Kind::kAddress;
+  if (is_setting && !IsPinned(access) && region_.IsInvariant(access.offset) &&
+      access.obligations.empty()) {
+    return region_.symbols[Parameter(Load(load.type, address, load.location))]
+        .expr;
+  }
+  return Load(load.type, address, load.location, index);
+}
+
+std::pair<int, ExprPtr> Evaluator::AddAccess(const ExprPtr& address,
+                                             const Value& size, Type type,
+                                             bool writes, Location location) {
+  const Value value = Evaluate(address);
+  const int base = BaseOf(value.polynomial);
+  region_.accesses.push_back(
+      {.writes = writes,
+       .base = base,
+       .offset = base < 0 ? value.polynomial
+                          : value.polynomial - Polynomial::Of(base),
+       .size = size.polynomial,
+       .loops = point.loops,
+       .conditions = point.conditions,
+       .is_certain = point.is_certain,
+       .type = type,
+       .obligations = Combine({}, true, value, size).obligations,
+       .location = location});
+  return {static_cast<int>(region_.accesses.size()) - 1,
+          ToExpr(value.polynomial, Type::kPointer)};
+}
+
+Value Evaluator::Atom(const ExprPtr& rewritten) {
+  const int known = rewritten->kind == Kind::kVariable
+                        ? region_.SymbolOf(rewritten->variable)
+                        : -1;
+  if (known >= 0) return ValueOf(known);
+  if (IsInvariant(rewritten)) return ValueOf(Parameter(rewritten));
+  const bool is_load = rewritten->kind == Kind::kLoad && rewritten->access >= 0;
+  Symbol symbol = {
+      .kind = is_load ? Symbol::Kind::kLoaded : Symbol::Kind::kUnknown,
+      .expr = rewritten,
+      .name = region_.Describe(rewritten),
+      .loops = {point.loops.begin(), point.loops.end()},
+      .source = rewritten->access};
+  if (point.out != nullptr) {
+    symbol.expr = Read(program_.AddTemporary(rewritten->type));
+    point.out->push_back(Assign(symbol.expr->variable, rewritten));
+  }
+  return ValueOf(AddSymbol(std::move(symbol)));
+}
+
+Value Evaluator::Exact(const ExprPtr& expr) {
+  Value value = Evaluate(expr);
+  if (!value.is_exact && expr->type != Type::kPointer) {
+    Oblige(region_, value.polynomial, MinOf(expr->type), MaxOf(expr->type),
+           value.obligations);
+  }
+  value.is_exact = true;
+  return value;
+}
+
+Value Evaluator::Evaluate(const ExprPtr& expr) {
+  if (++steps_ > kMaxSteps) return {};
+  std::optional<Value> value;
+  switch (expr->kind) {
+    case Kind::kInteger:
+      value = {Polynomial::Constant(expr->integer),
+               expr->integer >= 0 || IsSigned(expr->type)};
+      break;
+    case Kind::kVariable:
+      if (point.values.contains(expr->variable)) {
+        value = point.values.at(expr->variable);
+      }
+      break;
+    case Kind::kAddress:
+      return ValueOf(privates_.contains(expr->variable)
+                         ? privates_.at(expr->variable)
+                         : Parameter(expr));
+    case Kind::kField:
+      return EvaluateField(*expr);
+    case Kind::kCast:
+      value = EvaluateCast(*expr);
+      break;
+    case Kind::kUnary:
+      if (expr->op == Operator::kNegate) {
+        return Evaluate(
+            Binary(Operator::kSubtract, Integer(expr->type, 0), expr->args[0]));
+      }
+      break;
+    case Kind::kBinary:
+      value = EvaluateBinary(*expr);
+      break;
+    case Kind::kSelect:
+      return EvaluateSelect(expr);
+    default:
+      break;
+  }
+  return value && value->polynomial.IsTractable() ? *value
+                                                  : Atom(Rewrite(expr));
+}
+
+Value Evaluator::EvaluateField(const Expr& field) {
+  Value value = Evaluate(field.args[0]);
+  // A member of one fixed struct is a base of its own, so that its neighbours
+  // can be parameters while it is written.
+  if (region_.IsInvariant(value.polynomial) && value.obligations.empty()) {
+    return ValueOf(
+        Parameter(WithArgs(field, {ToExpr(value.polynomial, Type::kPointer)})));
+  }
+  value.polynomial = value.polynomial + field.integer;
+  return value;
+}
+
+std::optional<Value> Evaluator::EvaluateCast(const Expr& cast) {
+  const ExprPtr& operand = cast.args[0];
+  if (IsFloat(operand->type) || cast.type == Type::kPointer)
+    return std::nullopt;
+  const bool widens = SizeOf(cast.type) > SizeOf(operand->type);
+  Value value = widens ? Exact(operand) : Evaluate(operand);
+  value.is_exact &=
+      Contains(cast.type, operand->type) || operand->type == Type::kPointer;
+  return value;
+}
+
+std::optional<Value> Evaluator::EvaluateBinary(const Expr& binary) {
+  const Operator op = binary.op;
+  if (op == Operator::kDivide || op == Operator::kRemainder) {
+    return EvaluateDivision(binary);
+  }
+  const Expr& right = *binary.args[1];
+  const bool is_small = right.kind == Kind::kInteger && right.integer >= 0 &&
+                        right.integer < (int64_t{1} << 30);
+  if (op == Operator::kBitAnd && is_small) {
+    const ExprPtr rewritten = Rewrite(std::make_shared<Expr>(binary));
+    if (IsInvariant(rewritten)) return std::nullopt;
+    Value value = Atom(rewritten);
+    region_.symbols.back().kind = Symbol::Kind::kEither;
+    region_.symbols.back().b = Polynomial::Constant(right.integer);
+    return value;
+  }
+  const bool shifts =
+      op == Operator::kShiftLeft && is_small && right.integer < 30;
+  if (op != Operator::kAdd && op != Operator::kSubtract &&
+      op != Operator::kMultiply && !shifts) {
+    return std::nullopt;
+  }
+  const Value a = Evaluate(binary.args[0]);
+  const Value b = shifts ? Value{Polynomial::Constant(1 << right.integer)}
+                         : Evaluate(binary.args[1]);
+  // Signed overflow is undefined, so a valid program has none. GCC does define
+  // it for shifts.
+  const bool is_exact = a.is_exact && b.is_exact && IsSigned(binary.type) &&
+                        !signed_wraps_ && !shifts;
+  return Combine(op == Operator::kAdd        ? a.polynomial + b.polynomial
+                 : op == Operator::kSubtract ? a.polynomial - b.polynomial
+                                             : a.polynomial * b.polynomial,
+                 is_exact, a, b);
+}
+
+std::optional<Value> Evaluator::EvaluateDivision(const Expr& binary) {
+  const Value a = Exact(binary.args[0]);
+  const Value b = Exact(binary.args[1]);
+  const bool is_quotient = binary.op == Operator::kDivide;
+  if (region_.IsInvariant(a.polynomial) && region_.IsInvariant(b.polynomial)) {
+    return std::nullopt;
+  }
+  if (!IsPure(a.polynomial) || !region_.IsInvariant(b.polynomial) ||
+      !region_.IsBounded(a.polynomial)) {
+    if (is_quotient) return std::nullopt;
+    // All that is known of a hash's remainder is its size.
+    Value value = Atom(Rewrite(std::make_shared<Expr>(binary)));
+    Symbol& symbol = region_.symbols[*value.polynomial.Symbols().begin()];
+    if (symbol.kind != Symbol::Kind::kUnknown) return value;
+    symbol.kind = Symbol::Kind::kEither;
+    symbol.b = b.polynomial + -1;
+    if (IsSigned(binary.type)) symbol.a = symbol.b * -1;
+    Oblige(region_, b.polynomial, 1, MaxOf(Type::kI64), value.obligations);
+    return Combine(value.polynomial, true, value, b);
+  }
+  const auto [entry, is_new] =
+      quotients_.emplace(std::tuple(a.polynomial, b.polynomial, binary.type),
+                         static_cast<int>(region_.symbols.size()));
+  const int quotient = entry->second;
+  if (is_new) {
+    Symbol symbol = {.is_pure = true, .a = a.polynomial, .b = b.polynomial};
+    for (const int part : a.polynomial.Symbols()) {
+      const std::set<int>& loops = region_.symbols[part].loops;
+      symbol.loops.insert(loops.begin(), loops.end());
+    }
+    for (const Operator op : {Operator::kDivide, Operator::kRemainder}) {
+      const bool divides = op == Operator::kDivide;
+      symbol.kind =
+          divides ? Symbol::Kind::kQuotient : Symbol::Kind::kRemainder;
+      symbol.partner = divides ? quotient + 1 : quotient;
+      symbol.expr = Binary(op, ToExpr(a.polynomial, binary.type),
+                           ToExpr(b.polynomial, binary.type));
+      symbol.name = absl::StrCat("(", region_.Describe(a.polynomial),
+                                 divides ? ")/(" : ")%(",
+                                 region_.Describe(b.polynomial), ")");
+      AddSymbol(symbol);
+    }
+  }
+  Value value = Combine(Polynomial::Of(is_quotient ? quotient : quotient + 1),
+                        true, a, b);
+  Oblige(region_, a.polynomial, 0, MaxOf(Type::kI64), value.obligations);
+  Oblige(region_, b.polynomial, 1, MaxOf(Type::kI64), value.obligations);
+  return value;
+}
+
+Value Evaluator::EvaluateSelect(const ExprPtr& select) {
+  const ExprPtr rewritten = Rewrite(select);
+  if (IsInvariant(rewritten) || select->type == Type::kPointer ||
+      rewritten->kind != Kind::kSelect) {
+    return Atom(rewritten);
+  }
+  const bool was_certain = std::exchange(point.is_certain, false);
+  Stmts* const out = std::exchange(point.out, nullptr);
+  const Value a = Exact(select->args[1]);
+  const Value b = Exact(select->args[2]);
+  point.is_certain = was_certain;
+  point.out = out;
+
+  Symbol::Kind kind = Symbol::Kind::kEither;
+  const Expr& test = *select->args[0];
+  if (IsIntegerComparison(test) && test.op < Operator::kEqual) {
+    const std::vector<std::string> compared = {KeyOf(test.args[0]),
+                                               KeyOf(test.args[1])};
+    std::vector<std::string> chosen = {KeyOf(select->args[1]),
+                                       KeyOf(select->args[2])};
+    if (test.op >= Operator::kGreater) std::swap(chosen[0], chosen[1]);
+    if (compared == chosen) kind = Symbol::Kind::kMinimum;
+    std::swap(chosen[0], chosen[1]);
+    if (compared == chosen) kind = Symbol::Kind::kMaximum;
+  }
+  const Value value = Atom(rewritten);
+  Symbol& symbol = region_.symbols.back();
+  symbol.kind = kind;
+  symbol.a = a.polynomial;
+  symbol.b = b.polynomial;
+  return Combine(value.polynomial, true, a, b);
+}
+
+void Evaluator::Assume(const ExprPtr& condition, bool truth) {
+  point.is_certain = false;
+  const Operator op = condition->op;
+  if (op == Operator::kNot) return Assume(condition->args[0], !truth);
+  if (op == (truth ? Operator::kAnd : Operator::kOr)) {
+    for (const ExprPtr& part : condition->args) Assume(part, truth);
+    return;
+  }
+  if (!IsIntegerComparison(*condition) ||
+      condition->args[0]->type == Type::kPointer) {
+    return;
+  }
+  Stmts* const out = std::exchange(point.out, nullptr);
+  const Value a = Exact(condition->args[0]);
+  const Value b = Exact(condition->args[1]);
+  point.out = out;
+  const Polynomial excess = a.polynomial - b.polynomial;
+  if (!a.obligations.empty() || !b.obligations.empty() || !IsPure(excess))
+    return;
+  if (op == (truth ? Operator::kEqual : Operator::kNotEqual)) {
+    point.conditions.insert(point.conditions.end(), {excess, excess * -1});
+  } else if (op < Operator::kEqual) {
+    const bool is_above = (op >= Operator::kGreater) == truth;
+    const bool is_strict =
+        (op == Operator::kLess || op == Operator::kGreater) == truth;
+    point.conditions.push_back(excess * (is_above ? 1 : -1) +
+                               (is_strict ? -1 : 0));
+  }
+}
+
+}  // namespace sluice::analyzer

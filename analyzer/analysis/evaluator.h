@@ -1,0 +1,104 @@
+// Symbolic evaluation of expressions at one point of a region.
+#ifndef SLUICE_ANALYZER_ANALYSIS_EVALUATOR_H_
+#define SLUICE_ANALYZER_ANALYSIS_EVALUATOR_H_
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "analyzer/analysis/region.h"
+#include "analyzer/ir/program.h"
+
+namespace sluice::analyzer {
+
+// An integer or pointer. If the obligations hold, it is congruent to
+// `polynomial` modulo its type's size, and equal to it if `is_exact`.
+struct Value {
+  Polynomial polynomial;
+  bool is_exact = true;
+  Obligations obligations;
+
+  friend bool operator==(const Value&, const Value&) = default;
+};
+
+// What is known at one point. A variable that `values` lacks still has its
+// value from the region's entry; one that maps to nothing has an unknown value.
+struct Point {
+  std::map<const Variable*, std::optional<Value>, ById> values;
+  std::vector<int> loops;
+  std::vector<Polynomial> conditions;
+  // Whether this point is reached whenever all of `needs` are positive.
+  bool is_certain = true;
+  std::vector<Polynomial> needs;
+  // Takes the statements that hold unknown values in temporaries. Null inside
+  // an operand that is evaluated only sometimes.
+  Stmts* out = nullptr;
+};
+
+class Evaluator {
+ public:
+  // Loads through the bases whose keys are `written` never become parameters.
+  Evaluator(Program& program, Region& region, bool signed_wraps,
+            const std::set<std::string>& written);
+
+  Point point;
+
+  // The expression in the region's terms. Each load in it is a new access.
+  ExprPtr Rewrite(const ExprPtr& expr);
+  Value Evaluate(const ExprPtr& expr);
+  // With the obligation that makes it exact, if it needs one.
+  Value Exact(const ExprPtr& expr);
+  // A symbol for a rewritten expression: a parameter if it is invariant.
+  Value Atom(const ExprPtr& rewritten);
+
+  // Records an access, and gives its index and its rewritten address.
+  std::pair<int, ExprPtr> AddAccess(const ExprPtr& address, const Value& size,
+                                    Type type, bool writes, Location location);
+
+  // Enters the branch in which `condition` is `truth`.
+  void Assume(const ExprPtr& condition, bool truth);
+
+  void DeclarePrivate(const Variable* object);
+  int AddSymbol(Symbol symbol);
+  std::string KeyOfBase(int base) const;
+  bool IsPinned(const Access& access) const;
+  bool IsOverBudget() const;
+
+ private:
+  ExprPtr RewriteLoad(const Expr& load);
+  ExprPtr RewriteLazily(const ExprPtr& expr, const ExprPtr& condition,
+                        bool truth);
+  std::optional<Value> EvaluateCast(const Expr& cast);
+  std::optional<Value> EvaluateBinary(const Expr& binary);
+  std::optional<Value> EvaluateDivision(const Expr& binary);
+  Value EvaluateField(const Expr& field);
+  Value EvaluateSelect(const ExprPtr& select);
+  int Parameter(const ExprPtr& definition);
+  bool IsInvariant(const ExprPtr& rewritten) const;
+  bool IsPure(const Polynomial& value) const;
+  Value ValueOf(int symbol) const;
+  ExprPtr ToExpr(const Polynomial& value, Type type) const;
+  // The pointer that a polynomial is an offset from, or -1.
+  int BaseOf(const Polynomial& address) const;
+
+  Program& program_;
+  Region& region_;
+  const bool signed_wraps_;
+  const std::set<std::string>& written_;
+  std::map<std::string, int> parameters_;
+  std::map<int, std::string> keys_;
+  std::map<std::tuple<Polynomial, Polynomial, Type>, int> quotients_;
+  std::map<const Variable*, int> privates_;
+  int steps_ = 0;
+};
+
+// Obliges `value` to lie in [least, most], unless that is plain from its form.
+void Oblige(const Region& region, const Polynomial& value, int64_t least,
+            int64_t most, Obligations& obligations);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_ANALYSIS_EVALUATOR_H_

@@ -1,0 +1,206 @@
+#include "analyzer/analysis/inline.h"
+
+#include <iterator>
+#include <utility>
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Stmt::Kind;
+
+bool EndsWith(const Stmts& stmts, Kind jump) {
+  if (stmts.empty()) return false;
+  const Stmt& last = stmts.back();
+  return last.kind == jump ||
+         (last.kind == Kind::kIf && EndsWith(last.body, jump) &&
+          EndsWith(last.other, jump));
+}
+
+// Moves what follows a conditional jump into the arm that does not jump. Where
+// both arms can go on, `skip` records whether one jumped.
+Stmts Nest(Stmts stmts, Kind jump, const Variable* skip) {
+  for (auto at = stmts.begin(); at != stmts.end(); ++at) {
+    if (!Jumps(Only(*at), jump)) continue;
+    Stmts rest(std::make_move_iterator(at + 1),
+               std::make_move_iterator(stmts.end()));
+    stmts.erase(at + 1, stmts.end());
+    Stmt& last = stmts.back();
+    if (last.kind == jump) {
+      last = Assign(skip, Integer(Type::kI32, 1));
+      break;
+    }
+    if (EndsWith(last.body, jump)) {
+      Append(last.other, std::exchange(rest, {}));
+    } else if (EndsWith(last.other, jump)) {
+      Append(last.body, std::exchange(rest, {}));
+    }
+    last.body = Nest(std::move(last.body), jump, skip);
+    last.other = Nest(std::move(last.other), jump, skip);
+    if (!rest.empty()) {
+      stmts.push_back(If(Unary(Operator::kNot, Read(skip)),
+                         Nest(std::move(rest), jump, skip)));
+    }
+    break;
+  }
+  return stmts;
+}
+
+// Before each return, assigns its value to `results`.
+void AssignResults(Stmts& stmts, const std::vector<const Variable*>& results) {
+  Stmts out;
+  for (Stmt& stmt : stmts) {
+    AssignResults(stmt.body, results);
+    AssignResults(stmt.other, results);
+    if (stmt.kind == Kind::kReturn && stmt.args.size() == results.size()) {
+      for (size_t i = 0; i < results.size(); ++i) {
+        out.push_back(Assign(results[i], stmt.args[i], stmt.location));
+      }
+    }
+    out.push_back(std::move(stmt));
+  }
+  stmts = std::move(out);
+}
+
+bool WritesOutside(const Stmt& stmt) {
+  const Expr* base = stmt.address.get();
+  if (base == nullptr) return false;
+  while (base->kind == Expr::Kind::kField ||
+         base->kind == Expr::Kind::kBinary) {
+    base = base->args[0].get();
+  }
+  return base->kind != Expr::Kind::kAddress ||
+         base->variable->storage != Storage::kLocalObject;
+}
+
+bool Fits(const Stmt& call, const Function& callee) {
+  return std::ranges::equal(call.args, callee.parameters, {}, &Expr::type,
+                            &Variable::type) &&
+         std::ranges::equal(call.results, callee.result_types, {},
+                            &Variable::type);
+}
+
+}  // namespace
+
+Stmts Inliner::Expand(StmtSpan stmts) {
+  Stmts out;
+  for (const Stmt& stmt : stmts) {
+    if (stmt.kind == Kind::kBlock) {
+      Append(out, Expand(stmt.body));
+    } else if (stmt.kind == Kind::kCall) {
+      ExpandCall(stmt, out);
+    } else if (stmt.kind == Kind::kIf) {
+      out.push_back(If(stmt.value, Expand(stmt.body), Expand(stmt.other)));
+    } else if (stmt.kind == Kind::kLoop) {
+      Stmt loop = MakeStmt(Kind::kLoop, stmt.location);
+      loop.loop = stmt.loop;
+      loop.tests_first = stmt.tests_first;
+      loop.value = stmt.value;
+      loop.head = Expand(stmt.head);
+      loop.body = RemoveJumps(Expand(stmt.body), Kind::kContinue);
+      loop.other = Expand(stmt.other);
+      const bool runs_once = !loop.tests_first && loop.head.empty() &&
+                             loop.value->kind == Expr::Kind::kInteger &&
+                             loop.value->integer == 0;
+      if (runs_once) {
+        Append(out, RemoveJumps(std::move(loop.body), Kind::kBreak));
+      } else {
+        out.push_back(std::move(loop));
+      }
+    } else if (stmt.kind == Kind::kOpaque) {
+      out.push_back(Opaque(stmt.name, stmt.location));
+      out.back().touches_memory = stmt.touches_memory;
+      out.back().results = stmt.results;
+    } else {
+      out.push_back(stmt);
+    }
+  }
+  return out;
+}
+
+Stmts Inliner::RemoveJumps(Stmts stmts, Kind jump) {
+  if (!Jumps(stmts, jump)) return stmts;
+  const Variable* skip = program_.AddTemporary(Type::kI32);
+  Stmts out = {Assign(skip, Integer(Type::kI32, 0))};
+  Append(out, Nest(std::move(stmts), jump, skip));
+  return out;
+}
+
+const Inliner::Summary& Inliner::Summarise(const Function& function) {
+  const auto [entry, is_new] = summaries_.try_emplace(&function);
+  if (!is_new) return entry->second;
+  entry->second.obstacle = "calls itself";
+
+  Summary summary;
+  Stmts body = Expand(function.prologue);
+  Append(body, Expand(Only(function.body)));
+  Visit(body, [&](const Stmt& stmt) {
+    ++summary.size;
+    summary.writes_memory |= WritesOutside(stmt);
+  });
+  const Stmt* opaque =
+      Find(body, [](const Stmt& stmt) { return stmt.kind == Kind::kOpaque; });
+  if (opaque != nullptr) {
+    // The innermost cause is the one that the user can act on.
+    const size_t inner = opaque->name.find(", which ");
+    summary.obstacle =
+        inner != std::string::npos
+            ? "leads to " +
+                  opaque->name.substr(opaque->name.rfind("a call to '"))
+            : "has " + opaque->name;
+  } else if (!function.is_transparent || !function.is_structured) {
+    summary.obstacle = "has a signature or attribute that is not understood";
+  } else if (summary.size > kMaxInlinedStatements) {
+    summary.obstacle = "is too large to analyse";
+  } else if (Find(body, [](const Stmt& stmt) {
+               return IsLoop(stmt) && Jumps(stmt.body, Kind::kReturn);
+             }) != nullptr) {
+    summary.obstacle = "returns from inside a loop";
+  } else {
+    for (const Type type : function.result_types) {
+      summary.results.push_back(program_.AddTemporary(type));
+    }
+    AssignResults(body, summary.results);
+    summary.body = RemoveJumps(std::move(body), Kind::kReturn);
+  }
+  return entry->second = std::move(summary);
+}
+
+void Inliner::ExpandCall(const Stmt& call, Stmts& out) {
+  const auto refuse = [&](const std::string& why) {
+    out.push_back(Opaque("a call to '" + Program::SourceName(call.name) + "'" +
+                             (why.empty() ? "" : ", which " + why),
+                         call.location));
+    out.back().results = call.results;
+  };
+  const Function* callee = program_.FindFunction(call.name);
+  if (callee == nullptr) return refuse("");
+  const Summary& summary = Summarise(*callee);
+  if (summary.obstacle) return refuse(*summary.obstacle);
+  if (!Fits(call, *callee)) return refuse("takes arguments of other types");
+  if (call.unsequenced && summary.writes_memory) {
+    return refuse("writes memory at a point that the compiler chooses");
+  }
+
+  std::map<const Variable*, const Variable*> copies;
+  const auto copy = [&](const Variable* variable) {
+    if (variable->storage == Storage::kGlobalObject) return variable;
+    const Variable*& made = copies[variable];
+    if (made == nullptr) made = program_.AddVariable(*variable);
+    return made;
+  };
+  for (size_t i = 0; i < call.args.size(); ++i) {
+    out.push_back(Assign(copy(callee->parameters[i]), call.args[i]));
+  }
+  for (const Variable* result : summary.results) {
+    out.push_back(MakeStmt(Kind::kDeclare));
+    out.back().variable = copy(result);
+  }
+  Stmts body = summary.body;
+  Rename(body, copy);
+  Append(out, std::move(body));
+  for (size_t i = 0; i < call.results.size(); ++i) {
+    out.push_back(Assign(call.results[i], Read(copy(summary.results[i]))));
+  }
+}
+
+}  // namespace sluice::analyzer

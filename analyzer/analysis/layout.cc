@@ -1,0 +1,144 @@
+#include "analyzer/analysis/layout.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <iterator>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+namespace sluice::analyzer {
+namespace {
+
+// A constant stride is a dimension only if rows are longer than this.
+constexpr int64_t kShortestRow = 4;
+
+// coefficient * stride * index
+struct Term {
+  int access = 0;
+  int64_t coefficient = 0;
+  Monomial stride;
+  Monomial index;
+};
+
+// Whether isl cannot know how far the term's index goes.
+bool IsOpenEnded(const Region& region, const Term& term) {
+  if (term.index.empty()) return false;
+  const Symbol& symbol = region.symbols[term.index.front()];
+  return symbol.kind != Symbol::Kind::kCounter ||
+         !region.ConstantCount(*symbol.loops.begin());
+}
+
+// The constant factors at which one stride's terms fall into dimensions, as the
+// 1200 does in a[i][j] for `a[][1200]` with j < n.
+std::vector<int64_t> Scales(const Region& region,
+                            const std::vector<Term>& terms, bool counts_bytes) {
+  int64_t unit = counts_bytes ? 1 : 0;
+  std::set<int64_t> sizes;
+  for (const Term& term : terms) {
+    unit = std::gcd(unit, term.coefficient);
+    if (!term.index.empty()) sizes.insert(std::abs(term.coefficient));
+  }
+  std::vector<int64_t> scales = {unit};
+  for (const int64_t size : sizes) {
+    const bool divides_larger = std::ranges::all_of(sizes, [&](int64_t other) {
+      return other < size || other % size == 0;
+    });
+    const bool covers_open_row = std::ranges::any_of(terms, [&](const Term& t) {
+      const int64_t step = std::abs(t.coefficient);
+      return step >= scales.back() && step * kShortestRow < size &&
+             IsOpenEnded(region, t);
+    });
+    if (divides_larger && covers_open_row) scales.push_back(size);
+  }
+  return scales;
+}
+
+Layout Arrange(const Region& region, const std::vector<int>& accesses,
+               const std::vector<Term>& terms) {
+  std::map<Monomial, std::vector<Term>> by_stride = {{{}, {}}};
+  for (const Term& term : terms) by_stride[term.stride].push_back(term);
+  Layout layout;
+  for (const auto& [stride, group] : by_stride) {
+    const std::vector<int64_t> scales = Scales(region, group, stride.empty());
+    const size_t first = layout.strides.size();
+    for (const int64_t scale : scales) {
+      layout.strides.push_back(Polynomial::Term(stride, scale));
+    }
+    for (const int access : accesses) {
+      layout.subscripts[access].resize(layout.strides.size());
+    }
+    for (const Term& term : group) {
+      int64_t rest = term.coefficient;
+      for (size_t d = scales.size(); d-- > 0;) {
+        // A constant goes to the nearest row, so that a[i][j - 1] stays in row
+        // i.
+        const int64_t half = term.index.empty()
+                                 ? (rest < 0 ? -1 : 1) * ((scales[d] - 1) / 2)
+                                 : 0;
+        const int64_t whole = (rest + half) / scales[d];
+        Polynomial& subscript = layout.subscripts[term.access][first + d];
+        subscript = subscript + Polynomial::Term(term.index, whole);
+        rest -= whole * scales[d];
+      }
+    }
+  }
+  return layout;
+}
+
+}  // namespace
+
+std::vector<Layout> FindLayouts(const Region& region,
+                                const std::vector<int>& accesses) {
+  std::vector<Term> terms;
+  std::vector<Term> shifts;
+  std::set<Monomial> strides = {{}};
+  for (const int access : accesses) {
+    for (const auto& [monomial, coefficient] :
+         region.accesses[access].offset.terms()) {
+      Term term = {access, coefficient, {}, {}};
+      for (const int symbol : monomial) {
+        const bool is_fixed =
+            region.symbols[symbol].kind == Symbol::Kind::kParameter;
+        (is_fixed ? term.stride : term.index).push_back(symbol);
+      }
+      if (term.index.size() > 1) return {};
+      if (!term.index.empty()) {
+        strides.insert(term.stride);
+        terms.push_back(term);
+      } else if (!std::ranges::all_of(accesses, [&](int other) {
+                   return region.accesses[other].offset.CoefficientOf(
+                              term.stride) == term.coefficient;
+                 })) {
+        shifts.push_back(term);
+      }
+    }
+  }
+
+  // An invariant shift joins the largest stride that divides it. One that none
+  // divides may be a column, as in a[i*n + k], or a block of columns, as in
+  // qkv[t*3*C + C + h*hs + i]: only the sizes at run time can tell.
+  std::vector<Term> as_columns = terms;
+  std::vector<Term> as_blocks = terms;
+  bool is_ambiguous = false;
+  for (const Term& shift : shifts) {
+    Term term = {shift.access, shift.coefficient, {}, {}};
+    for (const Monomial& stride : strides) {
+      if (stride.size() > term.stride.size() &&
+          std::ranges::includes(shift.stride, stride)) {
+        term.stride = stride;
+      }
+    }
+    std::ranges::set_difference(shift.stride, term.stride,
+                                std::back_inserter(term.index));
+    as_columns.push_back(term);
+    const bool is_loose = term.stride.empty() && !term.index.empty();
+    as_blocks.push_back(is_loose ? shift : term);
+    is_ambiguous |= is_loose && strides.size() > 1;
+  }
+  std::vector<Layout> layouts = {Arrange(region, accesses, as_columns)};
+  if (is_ambiguous) layouts.push_back(Arrange(region, accesses, as_blocks));
+  return layouts;
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,75 @@
+#include "analyzer/analysis/loop_analysis.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/normalize.h"
+#include "analyzer/analysis/simplify.h"
+
+namespace sluice::analyzer {
+namespace {
+
+int LoopDepth(StmtSpan stmts) {
+  int depth = 0;
+  for (const Stmt& stmt : stmts) {
+    depth = std::max(depth,
+                     (IsLoop(stmt) ? 1 : 0) +
+                         std::max({LoopDepth(stmt.head), LoopDepth(stmt.body),
+                                   LoopDepth(stmt.other)}));
+  }
+  return depth;
+}
+
+}  // namespace
+
+absl::StatusOr<Region> BuildRegion(StmtSpan stmts,
+                                   const VariableSet& live_after,
+                                   bool allows_hidden_state, Inliner& inliner,
+                                   Program& program) {
+  const Stmts expanded = inliner.Expand(stmts);
+  const Stmt* opaque = Find(expanded, [&](const Stmt& stmt) {
+    return stmt.kind == Stmt::Kind::kOpaque &&
+           (stmt.touches_memory || !allows_hidden_state);
+  });
+  if (opaque != nullptr) {
+    return absl::UnimplementedError(
+        absl::StrCat("line ", opaque->location.line, " has ", opaque->name));
+  }
+  int size = 0;
+  Visit(expanded, [&](const Stmt&) { ++size; });
+  if (size > kMaxRegionStatements) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("it has more than ", kMaxRegionStatements, " statements"));
+  }
+  if (LoopDepth(expanded) > kMaxLoopDepth) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("its loops nest more than ", kMaxLoopDepth, " deep"));
+  }
+  return Normalize(expanded, live_after, program);
+}
+
+absl::StatusOr<std::unique_ptr<LoopAnalysis>> AnalyzeLoop(
+    const Stmt& block, const std::map<int, VariableSet>& live, Inliner& inliner,
+    Program& program) {
+  if (Jumps(Only(block), Stmt::Kind::kReturn)) {
+    return absl::AbortedError("an iteration may return from the function");
+  }
+  VariableSet live_after = live.at(LoopOf(block)->loop);
+  Visit(Only(block), [&](const Stmt& stmt) {
+    if (stmt.kind == Stmt::Kind::kDeclare) live_after.erase(stmt.variable);
+  });
+  auto region = BuildRegion(Only(block), live_after, false, inliner, program);
+  if (!region.ok()) return region.status();
+  Simplify(*region, program);
+  return std::make_unique<LoopAnalysis>(*std::move(region));
+}
+
+const Stmt* LoopOf(const Stmt& block) {
+  return block.site && block.site->form == Site::Form::kLoop
+             ? &block.body.back()
+             : nullptr;
+}
+
+}  // namespace sluice::analyzer

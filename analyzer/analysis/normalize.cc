@@ -1,0 +1,479 @@
+#include "analyzer/analysis/normalize.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "analyzer/analysis/evaluator.h"
+#include "analyzer/analysis/liveness.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Stmt::Kind;
+
+// Loops this short over a private array are unrolled, so that its elements can
+// become registers.
+constexpr int64_t kMaxUnrolledCount = 16;
+constexpr int kMaxRounds = 6;
+
+// A variable that changes by the same amount in every iteration.
+struct Induction {
+  const Variable* variable;
+  Value first;
+  Polynomial step;
+
+  Value At(const Polynomial& iteration) const {
+    return {first.polynomial + step * iteration, first.is_exact,
+            first.obligations};
+  }
+};
+
+void Conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& out) {
+  if (condition->op != Operator::kAnd) return out.push_back(condition);
+  for (const ExprPtr& part : condition->args) Conjuncts(part, out);
+}
+
+class Normalizer {
+ public:
+  Normalizer(Program& program, Region& region,
+             const std::set<std::string>& written)
+      : program_(program),
+        region_(region),
+        evaluator_(program, region,
+                   std::ranges::any_of(program.units, &Unit::signed_wraps),
+                   written),
+        point_(evaluator_.point) {}
+
+  Stmts Run(StmtSpan stmts) {
+    Stmts out;
+    Stmts* const outer = std::exchange(point_.out, &out);
+    for (const Stmt& stmt : stmts) {
+      if (!evaluator_.IsOverBudget()) Step(stmt);
+    }
+    point_.out = outer;
+    return out;
+  }
+
+  void FindResults(const VariableSet& live_after) {
+    for (const Variable* variable : live_after) {
+      if (variable->storage != Storage::kRegister) continue;
+      const std::optional<Value>& value = point_.values[variable];
+      if (value && region_.IsInvariant(value->polynomial)) {
+        region_.results[variable] =
+            Cast(variable->type, region_.ToExpr(value->polynomial));
+        region_.result_obligations.insert(value->obligations.begin(),
+                                          value->obligations.end());
+      } else {
+        region_.computed_results.insert(variable);
+      }
+    }
+  }
+
+  const Evaluator& evaluator() const { return evaluator_; }
+
+ private:
+  void Emit(Stmt stmt) { point_.out->push_back(std::move(stmt)); }
+
+  void Step(const Stmt& stmt) {
+    if (stmt.kind == Kind::kIf) return Branch(stmt);
+    if (stmt.kind == Kind::kLoop) return Repeat(stmt);
+    if (stmt.kind == Kind::kAssign) {
+      std::optional<Value> value;
+      if (!IsFloat(stmt.variable->type))
+        value = evaluator_.Evaluate(stmt.value);
+      Emit(
+          Assign(stmt.variable, evaluator_.Rewrite(stmt.value), stmt.location));
+      point_.values[stmt.variable] = std::move(value);
+      return;
+    }
+    Stmt out = stmt;
+    if (stmt.address) {
+      Write(stmt, out);
+    } else {
+      EditOperands(out,
+                   [&](const ExprPtr& e) { return evaluator_.Rewrite(e); });
+    }
+    if (stmt.kind == Kind::kDeclare && stmt.size) {
+      evaluator_.DeclarePrivate(stmt.variable);
+    } else if (stmt.kind == Kind::kDeclare) {
+      point_.values[stmt.variable].reset();
+    }
+    for (const Variable* result : stmt.results) point_.values[result].reset();
+    Emit(std::move(out));
+  }
+
+  void Write(const Stmt& stmt, Stmt& out) {
+    const bool is_store = stmt.kind == Kind::kStore;
+    const Type type = is_store ? stmt.value->type : Type::kU8;
+    const Value size = is_store ? Value{Polynomial::Constant(SizeOf(type))}
+                                : evaluator_.Exact(stmt.size);
+    if (!is_store) out.size = region_.ToExpr(size.polynomial);
+    if (stmt.kind == Kind::kCopy) {
+      std::tie(out.source_access, out.value) =
+          evaluator_.AddAccess(stmt.value, size, type, false, stmt.location);
+    } else {
+      out.value = evaluator_.Rewrite(stmt.value);
+    }
+    std::tie(out.access, out.address) =
+        evaluator_.AddAccess(stmt.address, size, type, true, stmt.location);
+  }
+
+  void Branch(const Stmt& stmt) {
+    Stmt out = If(evaluator_.Rewrite(stmt.value), {});
+    Point before = point_;
+    evaluator_.Assume(stmt.value, true);
+    out.body = Run(stmt.body);
+    auto then = std::move(point_.values);
+    point_ = before;
+    evaluator_.Assume(stmt.value, false);
+    out.other = Run(stmt.other);
+    for (auto& [variable, value] : then) {
+      if (value != point_.values[variable]) value.reset();
+    }
+    for (const auto& [variable, value] : point_.values)
+      then.try_emplace(variable);
+    point_ = std::move(before);
+    point_.values = std::move(then);
+    for (const Kind jump : {Kind::kBreak, Kind::kContinue, Kind::kReturn}) {
+      point_.is_certain &= !Jumps(Only(stmt), jump);
+    }
+    Emit(std::move(out));
+  }
+
+  void Forget(const VariableSet& variables) {
+    for (const Variable* variable : variables) point_.values[variable].reset();
+  }
+
+  int AddLoop(const Stmt& stmt) {
+    const int index = static_cast<int>(region_.loops.size());
+    const int counter =
+        evaluator_.AddSymbol({.kind = Symbol::Kind::kCounter,
+                              .expr = Read(program_.AddTemporary(Type::kI64)),
+                              .loops = {index},
+                              .is_pure = true});
+    region_.loops.push_back({.counter = counter,
+                             .outer = point_.loops,
+                             .breaks = Jumps(stmt.body, Kind::kBreak),
+                             .is_real = trials_ == 0,
+                             .location = stmt.location});
+    return index;
+  }
+
+  // Runs one iteration on unknown values, and sees which come out shifted.
+  std::vector<Induction> FindInductions(const Stmt& stmt, int loop,
+                                        const VariableSet& assigned) {
+    VariableSet candidates = Exposed(Only(stmt));
+    std::erase_if(candidates, [&](const Variable* variable) {
+      return IsFloat(variable->type) || !assigned.contains(variable);
+    });
+    const VariableSet in_body = Assigned(stmt.body);
+    const bool body_matters = std::ranges::any_of(
+        candidates, [&](const Variable* v) { return in_body.contains(v); });
+
+    const Point before = point_;
+    const int first_trial_symbol = static_cast<int>(region_.symbols.size());
+    Forget(assigned);
+    point_.loops.push_back(loop);
+    point_.is_certain = false;
+    std::map<const Variable*, Polynomial> starts;
+    for (const Variable* variable : candidates) {
+      starts[variable] = Polynomial::Of(
+          evaluator_.AddSymbol({.expr = Read(variable), .loops = {loop}}));
+      point_.values[variable] = Value{starts[variable]};
+    }
+    ++trials_;
+    if (body_matters) Run(stmt.body);
+    Run(stmt.other);
+    --trials_;
+    const auto ends = std::move(point_.values);
+    point_ = before;
+
+    std::vector<Induction> inductions;
+    for (const Variable* variable : candidates) {
+      const std::optional<Value>& end = ends.at(variable);
+      if (!end || !end->obligations.empty()) continue;
+      const Polynomial step = end->polynomial - starts[variable];
+      const bool is_fixed =
+          std::ranges::all_of(step.Symbols(), [&](int symbol) {
+            return symbol < first_trial_symbol ||
+                   region_.symbols[symbol].kind == Symbol::Kind::kParameter;
+          });
+      if (!is_fixed) continue;
+      Value first = evaluator_.Evaluate(Read(variable));
+      first.is_exact &= end->is_exact;
+      inductions.push_back({variable, std::move(first), step});
+    }
+    return inductions;
+  }
+
+  // Adds the limit that one comparison of the loop's condition sets.
+  bool AddLimit(const Expr& test, int index) {
+    if (test.kind != Expr::Kind::kBinary || !IsComparison(test.op) ||
+        test.op == Operator::kEqual || IsFloat(test.args[0]->type)) {
+      return false;
+    }
+    const Value left = evaluator_.Exact(test.args[0]);
+    const Value right = evaluator_.Exact(test.args[1]);
+    Loop& loop = region_.loops[index];
+    Polynomial room = right.polynomial - left.polynomial;
+    int64_t slope = room.CoefficientOf({loop.counter});
+    if (test.op == Operator::kGreater || test.op == Operator::kGreaterEqual ||
+        (test.op == Operator::kNotEqual && slope > 0)) {
+      room = room * -1;
+      slope = -slope;
+    }
+    if (test.op == Operator::kLessEqual || test.op == Operator::kGreaterEqual) {
+      room = room + 1;
+    }
+    const Polynomial limit = room - Polynomial::Of(loop.counter) * slope;
+    if (slope >= 0 || region_.Varies(limit, index) || !limit.IsTractable() ||
+        (!loop.limits.empty() && loop.step != -slope)) {
+      return false;
+    }
+    if (test.op == Operator::kNotEqual) {
+      // The loop ends only if it lands on its bound.
+      if (std::ranges::any_of(limit.terms(), [&](const auto& term) {
+            return term.second % slope != 0;
+          })) {
+        return false;
+      }
+      Oblige(region_, limit, 0, MaxOf(Type::kI64), loop.obligations);
+    }
+    loop.step = -slope;
+    loop.limits.push_back(limit);
+    // The test runs before the first iteration and after each one.
+    for (const Value* side : {&left, &right}) {
+      for (const Obligation& o : side->obligations) {
+        for (const Polynomial& at :
+             {Polynomial(), Polynomial::Of(loop.counter) + 1}) {
+          Oblige(region_, o.value.Substitute(loop.counter, at), o.least, o.most,
+                 loop.obligations);
+        }
+      }
+    }
+    return true;
+  }
+
+  // Finds the loop's limits, and emits what they need ahead of the loop.
+  bool Count(const Stmt& stmt, int loop, const VariableSet& assigned,
+             const std::vector<Induction>& inductions) {
+    const Point before = point_;
+    const int counter = region_.loops[loop].counter;
+    Stmts ahead;
+    point_.out = &ahead;
+    Forget(assigned);
+    for (const Induction& induction : inductions) {
+      point_.values[induction.variable] = induction.At(Polynomial::Of(counter));
+    }
+    std::vector<ExprPtr> tests;
+    Conjuncts(stmt.value, tests);
+    bool is_counted = true;
+    for (const ExprPtr& test : tests) {
+      const size_t emitted = ahead.size();
+      is_counted = is_counted && AddLimit(*test, loop) &&
+                   (test == tests.front() || ahead.size() == emitted);
+      point_.is_certain = false;
+    }
+    point_ = before;
+    for (const Variable* variable : Mentioned(ahead)) {
+      is_counted &=
+          !assigned.contains(variable) && region_.SymbolOf(variable) != counter;
+    }
+    for (const int access : AccessesIn(ahead)) {
+      is_counted &= !evaluator_.IsPinned(region_.accesses[access]);
+    }
+    if (is_counted) {
+      Append(*point_.out, std::move(ahead));
+    } else {
+      region_.loops[loop].limits.clear();
+      region_.loops[loop].obligations.clear();
+    }
+    return is_counted;
+  }
+
+  ExprPtr CountExpr(const Loop& loop) const {
+    ExprPtr least;
+    for (const Polynomial& limit : loop.limits) {
+      const ExprPtr next = region_.ToExpr(limit + (loop.step - 1));
+      least = least ? Select(Binary(Operator::kLess, next, least), next, least)
+                    : next;
+    }
+    return loop.step == 1 ? least
+                          : Binary(Operator::kDivide, least,
+                                   Integer(Type::kI64, loop.step));
+  }
+
+  // A limit of min(a, b) is the two limits a and b, which bound more tightly.
+  void SplitMinima(Loop& loop) const {
+    for (size_t i = 0; i < loop.limits.size(); ++i) {
+      const Polynomial limit = loop.limits[i];
+      for (const int index : limit.Symbols()) {
+        const Symbol& symbol = region_.symbols[index];
+        if (symbol.kind == Symbol::Kind::kMinimum && loop.limits.size() < 8 &&
+            limit.Slope(index) == Polynomial::Constant(1)) {
+          loop.limits.push_back(limit.Substitute(index, symbol.a));
+          loop.limits.push_back(limit.Substitute(index, symbol.b));
+        }
+      }
+    }
+  }
+
+  bool ShouldUnroll(const Stmt& stmt, int loop) const {
+    const auto count = region_.ConstantCount(loop);
+    const Loop& info = region_.loops[loop];
+    if (!count || *count > kMaxUnrolledCount || info.outer.empty() ||
+        info.breaks || !info.obligations.empty() ||
+        Find(stmt.body, IsLoop) != nullptr ||
+        Find(stmt.body, [](const Stmt& s) { return s.size != nullptr; })) {
+      return false;
+    }
+    return std::ranges::any_of(
+        region_.symbols,
+        [&, used = Mentioned(stmt.body)](const Symbol& symbol) {
+          return symbol.kind == Symbol::Kind::kPrivate && symbol.bytes > 0 &&
+                 symbol.bytes <= 8 * kMaxUnrolledCount &&
+                 used.contains(symbol.object);
+        });
+  }
+
+  void Repeat(const Stmt& stmt) {
+    const VariableSet assigned = Assigned(Only(stmt));
+    const int loop = AddLoop(stmt);
+    std::vector<Induction> inductions;
+    if (stmt.tests_first && stmt.head.empty()) {
+      inductions = FindInductions(stmt, loop, assigned);
+    }
+    if (inductions.empty() || !Count(stmt, loop, assigned, inductions)) {
+      return RepeatAsWritten(stmt, loop, assigned);
+    }
+    if (ShouldUnroll(stmt, loop)) {
+      for (int64_t i = 0; i < region_.ConstantCount(loop); ++i) {
+        Append(*point_.out, Run(stmt.body));
+        Append(*point_.out, Run(stmt.other));
+      }
+      return;
+    }
+    RepeatCounted(stmt, loop, assigned, inductions);
+  }
+
+  void RepeatAsWritten(const Stmt& stmt, int loop,
+                       const VariableSet& assigned) {
+    Forget(assigned);
+    const Point before = point_;
+    point_.loops.push_back(loop);
+    point_.is_certain = false;
+    const Point inside = point_;
+    Stmt out = MakeStmt(Kind::kLoop, stmt.location);
+    out.loop = loop;
+    out.tests_first = stmt.tests_first;
+    out.head = Run(stmt.head);
+    point_.out = &out.head;
+    out.value = evaluator_.Rewrite(stmt.value);
+    point_ = inside;
+    out.body = Run(stmt.body);
+    Append(out.body, Run(stmt.other));
+    point_ = before;
+    Emit(std::move(out));
+  }
+
+  void RepeatCounted(const Stmt& stmt, int loop, const VariableSet& assigned,
+                     const std::vector<Induction>& inductions) {
+    const int counter = region_.loops[loop].counter;
+    Stmt out = MakeStmt(Kind::kFor, stmt.location);
+    out.loop = loop;
+    out.variable = region_.symbols[counter].expr->variable;
+    out.value = CountExpr(region_.loops[loop]);
+    SplitMinima(region_.loops[loop]);
+    const bool breaks = region_.loops[loop].breaks;
+
+    Forget(assigned);
+    const Point before = point_;
+    point_.loops.push_back(loop);
+    point_.is_certain &= region_.HasInvariantLimits(loop) && !breaks;
+    if (point_.is_certain) {
+      std::ranges::copy(region_.loops[loop].limits,
+                        std::back_inserter(point_.needs));
+    }
+    for (const Induction& induction : inductions) {
+      const Value value = induction.At(Polynomial::Of(counter));
+      point_.values[induction.variable] = value;
+      out.body.push_back(Assign(
+          induction.variable,
+          Cast(induction.variable->type, region_.ToExpr(value.polynomial))));
+      Obligations& obligations = region_.loops[loop].obligations;
+      obligations.insert(value.obligations.begin(), value.obligations.end());
+      point_.values[induction.variable]->obligations.clear();
+      if (Any(stmt.value, [&](const Expr& part) {
+            return part.variable == induction.variable;
+          })) {
+        region_.loops[loop].name = induction.variable->name;
+        region_.symbols[counter].name = induction.variable->name;
+      }
+    }
+    Append(out.body, Run(stmt.body));
+    Append(out.body, Run(stmt.other));
+    const auto last = std::move(point_.values);
+    point_ = before;
+    const ExprPtr count = out.value;
+    Emit(std::move(out));
+    if (breaks) return;
+
+    if (point_.loops.empty()) {
+      for (const auto& [variable, value] : last) {
+        if (value && region_.IsInvariant(value->polynomial)) {
+          point_.values[variable] = value;
+        }
+      }
+    }
+    const ExprPtr zero = Integer(Type::kI64, 0);
+    const Polynomial trips =
+        count->kind == Expr::Kind::kInteger
+            ? Polynomial::Constant(std::max<int64_t>(count->integer, 0))
+            : evaluator_
+                  .Atom(Select(Binary(Operator::kGreater, count, zero), count,
+                               zero))
+                  .polynomial;
+    for (const Induction& induction : inductions) {
+      Value value = induction.At(trips);
+      if (value.polynomial.IsTractable())
+        point_.values[induction.variable] = value;
+    }
+  }
+
+  Program& program_;
+  Region& region_;
+  Evaluator evaluator_;
+  Point& point_;
+  int trials_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
+                                 Program& program) {
+  // Which loads are invariant depends on which bases are written, and that
+  // depends on which loads are invariant.
+  std::set<std::string> written;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    Region region;
+    Normalizer normalizer(program, region, written);
+    region.body = normalizer.Run(stmts);
+    if (normalizer.evaluator().IsOverBudget()) break;
+    std::set<std::string> found = written;
+    for (const int index : AccessesIn(region.body)) {
+      const Access& access = region.accesses[index];
+      if (!access.writes) continue;
+      region.written_bases.insert(access.base);
+      found.insert(normalizer.evaluator().KeyOfBase(access.base));
+    }
+    if (found == written) {
+      normalizer.FindResults(live_after);
+      return region;
+    }
+    written = std::move(found);
+  }
+  return absl::ResourceExhaustedError("it is too large to analyse");
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,20 @@
+// Builds a Region from expanded statements.
+#ifndef SLUICE_ANALYZER_ANALYSIS_NORMALIZE_H_
+#define SLUICE_ANALYZER_ANALYSIS_NORMALIZE_H_
+
+#include "absl/status/statusor.h"
+#include "analyzer/analysis/region.h"
+#include "analyzer/ir/program.h"
+
+namespace sluice::analyzer {
+
+// `stmts` come from Inliner::Expand and hold no opaque statement that touches
+// memory. The region keeps every access, needed or not. If its outermost loop
+// is counted, its results are right only when that loop runs at least once.
+// Fails if the work passes a fixed budget.
+absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
+                                 Program& program);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_ANALYSIS_NORMALIZE_H_

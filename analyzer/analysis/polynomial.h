@@ -1,0 +1,62 @@
+// Polynomials with integer coefficients over numbered symbols. Subscripts such
+// as b*T*C + t*C + i are not affine, but they are polynomials.
+#ifndef SLUICE_ANALYZER_ANALYSIS_POLYNOMIAL_H_
+#define SLUICE_ANALYZER_ANALYSIS_POLYNOMIAL_H_
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+namespace sluice::analyzer {
+
+// A product of symbols, sorted. The empty one is 1.
+using Monomial = std::vector<int>;
+
+class Polynomial {
+ public:
+  Polynomial() = default;
+  static Polynomial Constant(int64_t value) { return Term({}, value); }
+  static Polynomial Of(int symbol) { return Term({symbol}, 1); }
+  static Polynomial Term(Monomial monomial, int64_t coefficient);
+
+  // No coefficient is zero.
+  const std::map<Monomial, int64_t>& terms() const { return terms_; }
+  int64_t CoefficientOf(const Monomial& monomial) const;
+  std::optional<int64_t> AsConstant() const;
+  std::set<int> Symbols() const;
+  bool Has(int symbol) const;
+
+  // The `a` in a * symbol + b. Absent if the symbol has a higher power.
+  std::optional<Polynomial> Slope(int symbol) const;
+  Polynomial Substitute(int symbol, const Polynomial& value) const;
+
+  // Coefficients saturate rather than wrap, and a polynomial that has come near
+  // that, or has grown long, is not tractable. Only tractable ones are exact.
+  bool IsTractable() const;
+
+  friend Polynomial operator+(Polynomial a, const Polynomial& b);
+  friend Polynomial operator*(const Polynomial& a, const Polynomial& b);
+  friend Polynomial operator+(const Polynomial& a, int64_t b) {
+    return a + Constant(b);
+  }
+  friend Polynomial operator*(const Polynomial& a, int64_t b) {
+    return a * Constant(b);
+  }
+  friend Polynomial operator-(const Polynomial& a, const Polynomial& b) {
+    return a + b * -1;
+  }
+  friend auto operator<=>(const Polynomial&, const Polynomial&) = default;
+
+ private:
+  void Add(const Monomial& monomial, int64_t coefficient);
+
+  std::map<Monomial, int64_t> terms_;
+  bool saturated_ = false;
+};
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_ANALYSIS_POLYNOMIAL_H_

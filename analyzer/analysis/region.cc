@@ -1,0 +1,181 @@
+#include "analyzer/analysis/region.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace sluice::analyzer {
+
+using Kind = Symbol::Kind;
+
+bool Region::IsInvariant(const Polynomial& value) const {
+  return std::ranges::all_of(value.Symbols(), [&](int symbol) {
+    return symbols[symbol].kind == Kind::kParameter;
+  });
+}
+
+bool Region::Varies(const Polynomial& value, int loop) const {
+  return std::ranges::any_of(value.Symbols(), [&](int symbol) {
+    return symbols[symbol].loops.contains(loop);
+  });
+}
+
+bool Region::HasInvariantLimits(int loop) const {
+  return !loops[loop].limits.empty() &&
+         std::ranges::all_of(loops[loop].limits,
+                             [&](const auto& l) { return IsInvariant(l); });
+}
+
+int Region::SymbolOf(const Variable* variable) const {
+  const auto found = symbol_of_variable.find(variable);
+  return found == symbol_of_variable.end() ? -1 : found->second;
+}
+
+bool Region::IsBounded(const Polynomial& value) const {
+  return std::ranges::all_of(value.Symbols(), [&](int index) {
+    const Symbol& symbol = symbols[index];
+    switch (symbol.kind) {
+      case Kind::kParameter:
+        return true;
+      case Kind::kCounter:
+        return std::ranges::any_of(loops[*symbol.loops.begin()].limits,
+                                   [&](const auto& l) { return IsBounded(l); });
+      case Kind::kQuotient:
+        return IsBounded(symbol.a);
+      case Kind::kRemainder:
+        return IsBounded(symbol.b);
+      case Kind::kMinimum:
+      case Kind::kMaximum:
+      case Kind::kEither:
+        return IsBounded(symbol.a) && IsBounded(symbol.b);
+      default:
+        return CanScan(symbol) || SizeOf(symbol.expr->type) <= 2;
+    }
+  });
+}
+
+bool Region::CanScan(const Symbol& symbol) const {
+  if (symbol.kind != Kind::kLoaded || symbol.expr->type == Type::kPointer) {
+    return false;
+  }
+  const Access& source = accesses[symbol.source];
+  return source.is_certain && source.base >= 0 &&
+         symbols[source.base].kind == Kind::kParameter &&
+         !IsWritten(source.base) &&
+         std::ranges::all_of(source.offset.Symbols(), [&](int part) {
+           return symbols[part].kind == Kind::kParameter ||
+                  symbols[part].kind == Kind::kCounter;
+         });
+}
+
+bool Region::IsBounded(const Access& access) const {
+  return access.base >= 0 && symbols[access.base].kind == Kind::kParameter &&
+         (symbols[access.base].bytes > 0 ||
+          (IsBounded(access.offset) && IsBounded(access.size)));
+}
+
+bool Region::IsPrivate(const Access& access) const {
+  return access.base >= 0 && symbols[access.base].kind == Kind::kPrivate;
+}
+
+bool Region::IsWritten(int base) const { return written_bases.contains(base); }
+
+ExprPtr Region::ToExpr(const Polynomial& value) const {
+  ExprPtr sum;
+  for (const auto& [monomial, coefficient] : value.terms()) {
+    ExprPtr term;
+    for (const int symbol : monomial) {
+      const ExprPtr factor = Cast(Type::kI64, symbols[symbol].expr);
+      term = term ? Binary(Operator::kMultiply, term, factor) : factor;
+    }
+    const ExprPtr scale = Integer(Type::kI64, coefficient);
+    if (!term) {
+      term = scale;
+    } else if (coefficient != 1) {
+      term = Binary(Operator::kMultiply, term, scale);
+    }
+    sum = sum ? Binary(Operator::kAdd, sum, term) : term;
+  }
+  return sum ? sum : Integer(Type::kI64, 0);
+}
+
+std::optional<int64_t> Region::ConstantCount(int loop) const {
+  const Loop& info = loops[loop];
+  if (info.limits.size() != 1) return std::nullopt;
+  const auto limit = info.limits.front().AsConstant();
+  if (!limit) return std::nullopt;
+  return (*limit + info.step - 1) / info.step;
+}
+
+std::string Region::Describe(const Polynomial& value) const {
+  std::string text;
+  for (const auto& [monomial, coefficient] : value.terms()) {
+    std::vector<std::string> factors;
+    if (std::abs(coefficient) != 1 || monomial.empty()) {
+      factors.push_back(absl::StrCat(std::abs(coefficient)));
+    }
+    for (const int symbol : monomial) factors.push_back(symbols[symbol].name);
+    const char* plus = text.empty() ? "" : " + ";
+    const char* minus = text.empty() ? "-" : " - ";
+    absl::StrAppend(&text, coefficient < 0 ? minus : plus,
+                    absl::StrJoin(factors, "*"));
+  }
+  return text.empty() ? "0" : text;
+}
+
+std::string Region::Describe(const ExprPtr& expr) const {
+  switch (expr->kind) {
+    case Expr::Kind::kInteger:
+      return absl::StrCat(expr->integer);
+    case Expr::Kind::kVariable:
+    case Expr::Kind::kAddress: {
+      const int symbol = SymbolOf(expr->variable);
+      return symbol >= 0 ? symbols[symbol].name : expr->variable->name;
+    }
+    case Expr::Kind::kCast:
+      return Describe(expr->args[0]);
+    case Expr::Kind::kField: {
+      const std::string whole = Describe(expr->args[0]);
+      const int symbol = SymbolOf(expr->args[0]->variable);
+      const bool is_object = symbol < 0 || symbols[symbol].object != nullptr;
+      return absl::StrCat(whole, is_object ? "." : "->", expr->name);
+    }
+    case Expr::Kind::kLoad: {
+      // An address that is a sum starts with its base.
+      const ExprPtr& address = expr->args[0];
+      return address->kind == Expr::Kind::kBinary
+                 ? Describe(address->args[0]) + "[...]"
+                 : Describe(address);
+    }
+    default:
+      return expr->type == Type::kPointer && expr->kind == Expr::Kind::kBinary
+                 ? Describe(expr->args[0]) + "[...]"
+                 : "(...)";
+  }
+}
+
+std::string Region::NameOf(const Access& access) const {
+  const bool is_named = access.base >= 0 && !symbols[access.base].name.empty();
+  return is_named ? symbols[access.base].name : "a computed address";
+}
+
+std::set<int> AccessesIn(StmtSpan stmts) {
+  std::set<int> accesses;
+  Visit(stmts, [&](const Stmt& stmt) {
+    accesses.insert({stmt.access, stmt.source_access});
+  });
+  VisitExprs(stmts, [&](const Expr& expr) { accesses.insert(expr.access); });
+  accesses.erase(-1);
+  return accesses;
+}
+
+std::set<int> AccessesIn(const ExprPtr& expr) {
+  std::set<int> accesses;
+  Visit(expr, [&](const Expr& part) { accesses.insert(part.access); });
+  accesses.erase(-1);
+  return accesses;
+}
+
+}  // namespace sluice::analyzer

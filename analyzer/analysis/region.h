@@ -1,0 +1,155 @@
+// A stretch of code in the form that dependence tests, guards and kernels all
+// work from: loops count from zero, and every address is a base pointer plus a
+// polynomial in loop counters and in parameters that are known on entry.
+//
+// A region is true to its source if its obligations hold, and if no memory that
+// it writes is reached through two bases or holds a parameter. Guards test
+// both.
+#ifndef SLUICE_ANALYZER_ANALYSIS_REGION_H_
+#define SLUICE_ANALYZER_ANALYSIS_REGION_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analyzer/analysis/polynomial.h"
+#include "analyzer/ir/stmt.h"
+
+namespace sluice::analyzer {
+
+// least <= value <= most, wherever the value is used.
+struct Obligation {
+  Polynomial value;
+  int64_t least = 0;
+  int64_t most = 0;
+
+  friend auto operator<=>(const Obligation&, const Obligation&) = default;
+};
+using Obligations = std::set<Obligation>;
+
+struct Symbol {
+  enum class Kind : uint8_t {
+    kParameter,  // Computed once, on entry, by `definition`.
+    kCounter,
+    kPrivate,  // The address of an object that is declared in the region.
+    // The rest are functions of `a` and `b`.
+    kQuotient,
+    kRemainder,
+    kMinimum,
+    kMaximum,
+    kEither,
+    kLoaded,  // What the access `source` read.
+    kUnknown,
+  };
+
+  Kind kind = Kind::kUnknown;
+  // How the region's code gets the value.
+  ExprPtr expr;
+  std::string name;
+  // The loops in which it changes.
+  std::set<int> loops;
+  // Whether `expr` can be evaluated anywhere inside those loops.
+  bool is_pure = false;
+
+  // Reads variables from outside the region and earlier parameters. A load is
+  // only ever the whole definition.
+  ExprPtr definition;
+  // Whether the source is sure to evaluate it when all of `needs` are positive.
+  bool is_certain = false;
+  std::vector<Polynomial> needs;
+
+  Polynomial a;
+  Polynomial b;
+  // Joins a quotient and its remainder where a >= 0 and b > 0 are obliged.
+  int partner = -1;
+  int source = -1;
+
+  // For a pointer: the declared object that it points into, and the size of the
+  // array that starts at it. Null and 0 where unknown.
+  const Variable* object = nullptr;
+  int64_t bytes = 0;
+};
+
+struct Loop {
+  int counter = -1;
+  // It runs while step * counter < limit, for every limit. A loop that is not
+  // counted has none.
+  int64_t step = 1;
+  std::vector<Polynomial> limits;
+  // The loops around it, outermost first.
+  std::vector<int> outer;
+  bool breaks = false;
+  // False for one that was met only while trying out an outer loop's body.
+  bool is_real = true;
+  Obligations obligations;
+  Location location;
+  std::string name;
+};
+
+struct Access {
+  bool writes = false;
+  // The symbol of the base pointer, or -1.
+  int base = -1;
+  Polynomial offset;
+  Polynomial size;
+  // The loops around it, outermost first.
+  std::vector<int> loops;
+  // Each is at least zero where the access happens.
+  std::vector<Polynomial> conditions;
+  // Whether it happens in every iteration of loops whose limits are invariant.
+  bool is_certain = false;
+  Type type = Type::kU8;
+  Obligations obligations;
+  Location location;
+};
+
+struct Region {
+  std::vector<Symbol> symbols;
+  std::vector<Loop> loops;
+  // Some belong to code that was dropped: see AccessesIn.
+  std::vector<Access> accesses;
+  Stmts body;
+  // The variables that are read after the region. Each has its last value in
+  // terms of parameters, or else `body` computes it.
+  std::map<const Variable*, ExprPtr, ById> results;
+  VariableSet computed_results;
+  Obligations result_obligations;
+
+  bool IsInvariant(const Polynomial& value) const;
+  bool Varies(const Polynomial& value, int loop) const;
+  bool HasInvariantLimits(int loop) const;
+  // The symbol that a variable of `body` stands for, or -1.
+  int SymbolOf(const Variable* variable) const;
+
+  // Whether a guard can bound the value by less than its type's range.
+  bool IsBounded(const Polynomial& value) const;
+  // Whether a guard can find the range of a kLoaded symbol by reading its
+  // source.
+  bool CanScan(const Symbol& symbol) const;
+  bool IsBounded(const Access& access) const;
+  bool IsPrivate(const Access& access) const;
+  bool IsWritten(int base) const;
+
+  // As a 64-bit integer, which wraps.
+  ExprPtr ToExpr(const Polynomial& value) const;
+  // The number of iterations, which may come out negative, as a constant.
+  std::optional<int64_t> ConstantCount(int loop) const;
+  // For reports.
+  std::string Describe(const Polynomial& value) const;
+  std::string Describe(const ExprPtr& expr) const;
+  std::string NameOf(const Access& access) const;
+
+  std::map<const Variable*, int> symbol_of_variable;
+  std::set<int> written_bases;
+};
+
+// The accesses that the statements make, in no particular order.
+std::set<int> AccessesIn(StmtSpan stmts);
+std::set<int> AccessesIn(const ExprPtr& expr);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_ANALYSIS_REGION_H_

@@ -1,0 +1,50 @@
+// Whether a loop's iterations are independent, and if not, why.
+#ifndef SLUICE_ANALYZER_ANALYSIS_VERDICT_H_
+#define SLUICE_ANALYZER_ANALYSIS_VERDICT_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analyzer/analysis/dependence.h"
+
+namespace sluice::analyzer {
+
+enum class Verdict : uint8_t {
+  kParallel,
+  kGuarded,
+  kReduction,
+  kSparse,
+  kSerial,
+  kUnknown,
+};
+
+const char* NameOf(Verdict verdict);
+
+// A dependence from one iteration to a later one.
+struct CarriedDependence {
+  // "flow", "anti" or "output".
+  std::string kind;
+  std::string name;
+  Location from;
+  Location to;
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::kUnknown;
+  std::string reason;
+  std::vector<CarriedDependence> dependences;
+};
+
+// Judges the outermost loop of a region.
+Judgement Judge(Dependences& dependences);
+
+// What the region's guard tests that is not sure to hold, in words.
+std::vector<std::string> DescribeGuards(const Dependences& dependences);
+
+// "flow", "anti" or "output".
+const char* DependenceKind(bool first_writes, bool second_writes);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_ANALYSIS_VERDICT_H_

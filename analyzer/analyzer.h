@@ -1,0 +1,45 @@
+// The analyzer as a whole: C sources in, rewritten sources and a report out.
+#ifndef SLUICE_ANALYZER_ANALYZER_H_
+#define SLUICE_ANALYZER_ANALYZER_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "analyzer/codegen/unit_code.h"
+#include "analyzer/frontend/frontend.h"
+#include "analyzer/report/report.h"
+
+namespace sluice::analyzer {
+
+struct Request {
+  struct Unit {
+    UnitSource source;
+    // The folder that generated files will stand in. Empty if none are wanted.
+    std::string output;
+  };
+
+  std::vector<Unit> units;
+  std::string abi_header;
+  Target target;
+};
+
+struct Result {
+  struct Unit {
+    // As ParseUnit gives it.
+    absl::Status status;
+    GeneratedFiles files;
+  };
+
+  // Each unit's generated code relies on the others'.
+  std::vector<Unit> units;
+  // Made only if some unit wants no files.
+  Report report;
+};
+
+// Reads the sources, and writes nothing.
+Result Analyze(const Request& request);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_ANALYZER_H_

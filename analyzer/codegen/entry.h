@@ -1,0 +1,44 @@
+// The functions that a program's own code calls: one that guards and submits a
+// loop's ops, and one that waits for what a statement touches.
+#ifndef SLUICE_ANALYZER_CODEGEN_ENTRY_H_
+#define SLUICE_ANALYZER_CODEGEN_ENTRY_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/codegen/kernel.h"
+#include "analyzer/codegen/ranges.h"
+
+namespace sluice::analyzer {
+
+struct Entry {
+  std::string name;
+  // Its C declaration, and its definition with all that that needs.
+  std::string prototype;
+  std::string code;
+  // The variables, and the local objects' addresses, that it takes.
+  VariableSet captures;
+};
+
+struct OpOrigin {
+  std::string file;
+  std::string function;
+  int line = 0;
+};
+
+// `int name(captures..., long *results)` gives 1 if it submitted the ops, with
+// the region's results in order. Otherwise it drains the window.
+Entry WriteOpEntry(const Plan& plan, const std::string& name,
+                   const OpOrigin& origin, const Target& target,
+                   const GlobalNamer& globals, Program& program);
+
+// `void name(captures...)` returns once the region may run. Absent if what it
+// touches cannot be bounded. Its name is empty if the region touches nothing.
+std::optional<Entry> WriteWaitEntry(const Region& region,
+                                    const std::string& name,
+                                    const GlobalNamer& globals);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_CODEGEN_ENTRY_H_

@@ -1,0 +1,189 @@
+#include "analyzer/codegen/kernel.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "analyzer/analysis/liveness.h"
+#include "analyzer/codegen/tile.h"
+#include "analyzer/ir/library.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Stmt::Kind;
+
+// Whether the compiler might fold the call away, as it does pow(x, 2).
+bool MayFold(const Expr& call) {
+  return !Any(call.args.back(), [](const Expr& part) {
+    return part.variable != nullptr || part.kind == Expr::Kind::kLoad;
+  });
+}
+
+}  // namespace
+
+KernelWriter::KernelWriter(const Plan& plan, const Op& op, const Target& target,
+                           Program& program, CodeWriter& out)
+    : plan_(plan),
+      op_(op),
+      target_(target),
+      out_(out),
+      tiler_(plan.analysis->dependences, program) {}
+
+void KernelWriter::Write(const std::string& name,
+                         const std::string& args_name) {
+  out_.Open("static void ", name,
+            "(const void *raw, const long *lo, const long *hi)");
+  out_.Line("const struct ", args_name, " *args = raw;");
+  for (const Variable* parameter : Exposed(Only(op_.nest))) {
+    out_.Line(CType(parameter->type), " const ", CName(parameter), " = args->",
+              CName(parameter), ";");
+  }
+  for (size_t d = 0; d < op_.dimensions.size(); ++d) {
+    out_.Line("const long lo", d, " = lo[", d, "], hi", d, " = hi[", d, "];");
+  }
+  // Kernels are compiled as if math calls had no effects. These do have some.
+  std::set<std::string> ordered;
+  VisitExprs(Only(op_.nest), [&](const Expr& expr) {
+    if (plan_.orders_errno && expr.function != nullptr &&
+        expr.function->errors != 0 &&
+        ordered.insert(expr.function->name).second) {
+      const std::string& function = expr.function->name;
+      out_.Line("extern ", CType(expr.type), " sl_", function, "(",
+                absl::StrJoin(expr.args, ", ",
+                              [](std::string* to, const ExprPtr& arg) {
+                                to->append(CType(arg->type));
+                              }),
+                ") __asm__(\"", function, "\");");
+    }
+  });
+  out_.Line("int sl_domain = 0;");
+  Declare(Assigned(Only(op_.nest)));
+  WriteStmt(op_.nest, plan_.is_literal ? Freedom::kNone : Freedom::kPackedTiles,
+            nullptr);
+  out_.Line("if (sl_domain) *__errno_location() = SL_EDOM;");
+  out_.Close();
+}
+
+void KernelWriter::Declare(const VariableSet& variables) {
+  for (const Variable* variable : variables) {
+    if (variable->storage == Storage::kRegister &&
+        region().SymbolOf(variable) < 0) {
+      out_.Line(CType(variable->type), " ", CName(variable), ";");
+    }
+  }
+}
+
+std::string KernelWriter::Text(const ExprPtr& expr,
+                               const Speller& spell) const {
+  return CExpr(expr, [&](const Expr& part) -> std::optional<std::string> {
+    if (part.function == nullptr) return spell ? spell(part) : std::nullopt;
+    const std::string& name = part.function->name;
+    const std::string args = absl::StrJoin(
+        part.args, ", ", [&](std::string* to, const ExprPtr& arg) {
+          to->append(Text(arg, spell));
+        });
+    if (plan_.orders_errno && part.function->errors != 0 && !MayFold(part)) {
+      return absl::StrCat("sl_", name, "(", args, ")");
+    }
+    if (name.starts_with("sqrt")) {
+      return absl::StrCat("SL_SQRT(__builtin_", name, ", ", args, ")");
+    }
+    return absl::StrCat("__builtin_", name, "(", args, ")");
+  });
+}
+
+std::string KernelWriter::Begin(const Stmt& loop) const {
+  const auto split =
+      std::ranges::find(op_.dimensions, loop.loop, &Op::Dimension::loop);
+  return split == op_.dimensions.end()
+             ? "0"
+             : absl::StrCat("lo", split - op_.dimensions.begin());
+}
+
+std::string KernelWriter::End(const Stmt& loop, const Speller& spell) const {
+  const auto split =
+      std::ranges::find(op_.dimensions, loop.loop, &Op::Dimension::loop);
+  return split == op_.dimensions.end()
+             ? Text(loop.value, spell)
+             : absl::StrCat("hi", split - op_.dimensions.begin());
+}
+
+void KernelWriter::OpenLoop(const Stmt& loop, const Speller& spell) {
+  const std::string counter = CName(loop.variable);
+  out_.Open("for (long ", counter, " = ", Begin(loop), "; ", counter, " < ",
+            End(loop, spell), "; ++", counter, ")");
+}
+
+void KernelWriter::WritePlain(StmtSpan stmts, const Speller& spell) {
+  WriteStmts(stmts, Freedom::kNone, spell);
+}
+
+void KernelWriter::WriteStmts(StmtSpan stmts, Freedom freedom,
+                              const Speller& spell) {
+  for (const Stmt& stmt : stmts) WriteStmt(stmt, freedom, spell);
+}
+
+void KernelWriter::WriteStmt(const Stmt& stmt, Freedom freedom,
+                             const Speller& spell) {
+  const auto text = [&](const ExprPtr& expr) { return Text(expr, spell); };
+  switch (stmt.kind) {
+    case Kind::kAssign:
+      return out_.Line(text(Read(stmt.variable)), " = ", text(stmt.value), ";");
+    case Kind::kStore:
+      return out_.Line("*(", CType(stmt.value->type), " *)", text(stmt.address),
+                       " = ", text(stmt.value), ";");
+    case Kind::kCopy:
+    case Kind::kFill:
+      return out_.Line(
+          stmt.kind == Kind::kCopy ? "__builtin_memmove(" : "__builtin_memset(",
+          text(stmt.address), ", ", text(stmt.value), ", ", text(stmt.size),
+          ");");
+    case Kind::kDeclare:
+      if (!stmt.size) return;
+      return out_.Line("char ", CName(stmt.variable), "[", text(stmt.size),
+                       "] __attribute__((aligned(SL_BYTES)));");
+    case Kind::kIf:
+      out_.Open("if (", text(stmt.value), ")");
+      WriteStmts(stmt.body, freedom, spell);
+      if (!stmt.other.empty()) out_.Else();
+      WriteStmts(stmt.other, freedom, spell);
+      return out_.Close();
+    case Kind::kLoop:
+      out_.Open("for (;;)");
+      if (!stmt.tests_first) WriteStmts(stmt.body, freedom, spell);
+      WriteStmts(stmt.head, freedom, spell);
+      out_.Line("if (!", text(stmt.value), ") break;");
+      if (stmt.tests_first) WriteStmts(stmt.body, freedom, spell);
+      return out_.Close();
+    case Kind::kFor:
+      return WriteFor(stmt, freedom, spell);
+    default:
+      return out_.Line("break;");
+  }
+}
+
+void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
+                            const Speller& spell) {
+  const std::vector<int>& outer = region().loops[loop.loop].outer;
+  const std::optional<Tiling> tiling =
+      freedom == Freedom::kNone
+          ? std::nullopt
+          : tiler_.Choose(loop, outer, freedom == Freedom::kPackedTiles);
+  if (tiling) {
+    // Sizes that do not suit the tiles get the next best code.
+    const bool packs = tiling->rows != nullptr;
+    WriteTiles(*tiling, *this, [&] {
+      WriteFor(loop, packs ? Freedom::kTiles : Freedom::kNone, spell);
+    });
+    return;
+  }
+  if (!plan_.orders_errno && Find(loop.body, IsLoop) == nullptr &&
+      tiler_.IsIndependent(loop, outer)) {
+    out_.Line("SL_INDEPENDENT");
+  }
+  OpenLoop(loop, spell);
+  WriteStmts(loop.body, freedom, spell);
+  out_.Close();
+}
+
+}  // namespace sluice::analyzer

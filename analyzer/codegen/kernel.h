@@ -1,0 +1,58 @@
+// The C function that runs a box of an op's iterations.
+#ifndef SLUICE_ANALYZER_CODEGEN_KERNEL_H_
+#define SLUICE_ANALYZER_CODEGEN_KERNEL_H_
+
+#include <string>
+
+#include "analyzer/codegen/c_text.h"
+#include "analyzer/schedule/plan.h"
+#include "analyzer/schedule/tiling.h"
+
+namespace sluice::analyzer {
+
+struct Target {
+  int vector_bytes = 16;
+  int vector_registers = 16;
+};
+
+class KernelWriter {
+ public:
+  KernelWriter(const Plan& plan, const Op& op, const Target& target,
+               Program& program, CodeWriter& out);
+
+  // Writes `name`, a sluice_kernel whose argument is a `struct args_name` with
+  // a member for each parameter that the op reads.
+  void Write(const std::string& name, const std::string& args_name);
+
+  // The rest serves the code for tiles.
+
+  // Writes the statements as they stand. `spell` may rename variables.
+  void WritePlain(StmtSpan stmts, const Speller& spell);
+  std::string Text(const ExprPtr& expr, const Speller& spell = nullptr) const;
+  // The first iteration that this task runs, and the one after its last.
+  std::string Begin(const Stmt& loop) const;
+  std::string End(const Stmt& loop, const Speller& spell = nullptr) const;
+  void OpenLoop(const Stmt& loop, const Speller& spell = nullptr);
+
+  CodeWriter& out() const { return out_; }
+  const Target& target() const { return target_; }
+  const Region& region() const { return plan_.analysis->region; }
+
+ private:
+  enum class Freedom : uint8_t { kNone, kTiles, kPackedTiles };
+
+  void WriteStmts(StmtSpan stmts, Freedom freedom, const Speller& spell);
+  void WriteStmt(const Stmt& stmt, Freedom freedom, const Speller& spell);
+  void WriteFor(const Stmt& loop, Freedom freedom, const Speller& spell);
+  void Declare(const VariableSet& variables);
+
+  const Plan& plan_;
+  const Op& op_;
+  const Target target_;
+  CodeWriter& out_;
+  Tiler tiler_;
+};
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_CODEGEN_KERNEL_H_

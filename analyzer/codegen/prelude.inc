@@ -1,0 +1,260 @@
+/* Support for the guards and kernels below. SL_BYTES is the size of a vector. */
+
+#if defined(__AVX512F__) && !defined(__clang__)
+#pragma GCC target("prefer-vector-width=512")
+#endif
+
+#define SL_INLINE static inline __attribute__((always_inline, unused))
+#ifdef __clang__
+#define SL_ENTRY
+#else
+#define SL_ENTRY __attribute__((optimize("O1")))
+#endif
+#ifdef __clang__
+#define SL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define SL_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+extern int *__errno_location(void);
+enum { SL_EDOM = 33 };
+
+/* A square root that can be vectorised. The kernel sets errno at its end. */
+#define SL_SQRT(function, x)                \
+  ({                                        \
+    __auto_type sl_x = (x);                 \
+    sl_domain |= __builtin_isless(sl_x, 0); \
+    function(sl_x);                         \
+  })
+
+SL_INLINE long sl_min(long a, long b) { return a < b ? a : b; }
+SL_INLINE long sl_max(long a, long b) { return a > b ? a : b; }
+
+/* Guards. Arithmetic that overflows fails the guard. */
+
+typedef struct {
+  int failed;
+  /* Pages that are known to be readable. */
+  unsigned long pages[2];
+} sl_guard;
+
+/* All values from lo to hi. */
+typedef struct {
+  long lo, hi;
+} sl_range;
+
+SL_INLINE long sl_add(sl_guard *g, long a, long b) {
+  g->failed |= __builtin_add_overflow(a, b, &a);
+  return a;
+}
+
+SL_INLINE long sl_mul(sl_guard *g, long a, long b) {
+  g->failed |= __builtin_mul_overflow(a, b, &a);
+  return a;
+}
+
+SL_INLINE sl_range sl_between(long a, long b) {
+  return (sl_range){sl_min(a, b), sl_max(a, b)};
+}
+
+SL_INLINE sl_range sl_hull(sl_range a, sl_range b) {
+  return (sl_range){sl_min(a.lo, b.lo), sl_max(a.hi, b.hi)};
+}
+
+/* Ranges of one value are disjoint only if it is never computed. */
+SL_INLINE sl_range sl_meet(sl_range a, sl_range b) {
+  long lo = sl_max(a.lo, b.lo);
+  return (sl_range){lo, sl_max(lo, sl_min(a.hi, b.hi))};
+}
+
+SL_INLINE sl_range sl_sum(sl_guard *g, sl_range a, sl_range b) {
+  return (sl_range){sl_add(g, a.lo, b.lo), sl_add(g, a.hi, b.hi)};
+}
+
+SL_INLINE sl_range sl_scale(sl_guard *g, sl_range a, long factor) {
+  return sl_between(sl_mul(g, a.lo, factor), sl_mul(g, a.hi, factor));
+}
+
+SL_INLINE sl_range sl_product(sl_guard *g, sl_range a, sl_range b) {
+  return sl_hull(sl_scale(g, a, b.lo), sl_scale(g, a, b.hi));
+}
+
+/* The counter of a loop that runs while step * counter < limit. */
+SL_INLINE sl_range sl_counter(long limit, long step) {
+  return (sl_range){0, limit > 0 ? (limit - 1) / step : 0};
+}
+
+SL_INLINE sl_range sl_quotient(sl_range a, long divisor) {
+  divisor = sl_max(divisor, 1);
+  return (sl_range){a.lo / divisor, a.hi / divisor};
+}
+
+/* The addresses of a range of offsets. A null pointer reaches nothing. */
+SL_INLINE sl_range sl_bytes(sl_guard *g, const char *base, sl_range offsets) {
+  if (base == 0) return (sl_range){0, -1};
+  return sl_sum(g, (sl_range){(long)base, (long)base}, offsets);
+}
+
+SL_INLINE int sl_overlap(sl_range a, sl_range b) {
+  return (a.lo <= b.hi) & (b.lo <= a.hi) & (a.lo <= a.hi) & (b.lo <= b.hi);
+}
+
+SL_INLINE unsigned long sl_first_byte(sl_range bytes) { return sl_max(bytes.lo, 0); }
+SL_INLINE unsigned long sl_end_byte(sl_range bytes) {
+  return (unsigned long)sl_max(bytes.hi, -1) + 1;
+}
+
+SL_INLINE sluice_span sl_span(sl_range bytes, long step0, long step1, long step2,
+                              int writes) {
+  if (bytes.lo > bytes.hi) return (sluice_span){0};
+  return (sluice_span){bytes.lo, bytes.hi + 1UL, {step0, step1, step2}, writes};
+}
+
+/* An estimate that a double holds exactly, so that converting it raises no flag. */
+SL_INLINE long sl_work(unsigned long work) { return work >> 48 ? 1L << 48 : work; }
+
+SL_INLINE void sl_wait(sl_range bytes, int writes) {
+  if (sluice_pending()) sluice_wait(sl_first_byte(bytes), sl_end_byte(bytes), writes);
+}
+
+/* Whether each stride exceeds all that the smaller ones can add up to. The first
+ * dimension counts bytes. */
+static __attribute__((noinline, unused)) int sl_nested(int count, const long *strides,
+                                                       const sl_range *subscripts) {
+  sl_guard g = {0};
+  for (int d = 1; d < count; ++d) {
+    if (subscripts[d].lo == subscripts[d].hi) continue;
+    long stride = strides[d] < 0 ? sl_mul(&g, strides[d], -1) : strides[d];
+    long reach = 0;
+    for (int e = 0; e < count; ++e) {
+      long other = strides[e] < 0 ? sl_mul(&g, strides[e], -1) : strides[e];
+      long width = sl_add(&g, subscripts[e].hi, sl_mul(&g, subscripts[e].lo, -1));
+      if (e != d && (e == 0 || other <= stride)) {
+        reach = sl_add(&g, reach, sl_mul(&g, other, width));
+      }
+    }
+    g.failed |= stride <= reach;
+  }
+  return !g.failed;
+}
+
+/* Reads a parameter. Unless the source is sure to read it too, the address may
+ * be anything. The source cannot have read one in the first page. */
+SL_INLINE void sl_read(sl_guard *g, void *to, const char *from, unsigned long size,
+                       int is_sure) {
+  unsigned long first = (unsigned long)from >> 12;
+  unsigned long last = ((unsigned long)from + size - 1) >> 12;
+  if (first == 0) {
+    __builtin_memset(to, 0, size);
+  } else if (is_sure ||
+             (first == last && (first == g->pages[0] || first == g->pages[1]))) {
+    sl_wait((sl_range){(long)from, (long)from + size - 1}, 0);
+    __builtin_memcpy(to, from, size);
+  } else {
+    unsigned long copy = 0;
+    sl_wait((sl_range){(long)from, (long)from + size - 1}, 0);
+    g->failed |= !sluice_peek(&copy, (unsigned long)from, size);
+    __builtin_memcpy(to, &copy, size);
+  }
+  if (first != g->pages[0] && !g->failed) {
+    g->pages[1] = g->pages[0];
+    g->pages[0] = first;
+  }
+}
+
+/* Vectors. sl_T_N has as many lanes of T as a vector has elements of N bytes. */
+
+#define SL_VECTORS(tag, type)                                                    \
+  typedef type sl_##tag##_4 __attribute__((vector_size(SL_BYTES / 4 * sizeof(type)), \
+                                           aligned(1), may_alias));              \
+  typedef type sl_##tag##_8 __attribute__((vector_size(SL_BYTES / 8 * sizeof(type)), \
+                                           aligned(1), may_alias));
+SL_VECTORS(i8, signed char)
+SL_VECTORS(u8, unsigned char)
+SL_VECTORS(i16, short)
+SL_VECTORS(u16, unsigned short)
+SL_VECTORS(i32, int)
+SL_VECTORS(u32, unsigned)
+SL_VECTORS(i64, long)
+SL_VECTORS(u64, unsigned long)
+SL_VECTORS(f32, float)
+SL_VECTORS(f64, double)
+
+#define SL_TIMES_1(x) x
+#define SL_TIMES_2(x) x, x
+#define SL_TIMES_4(x) x, x, x, x
+#define SL_TIMES_8(x) SL_TIMES_4(x), SL_TIMES_4(x)
+#define SL_TIMES_16(x) SL_TIMES_8(x), SL_TIMES_8(x)
+#define SL_SPLAT(type, lanes, x)   \
+  ({                               \
+    __auto_type sl_s = (x);        \
+    (type){SL_TIMES_##lanes(sl_s)}; \
+  })
+
+/* Transposes read 16 bytes at `offset` from each lane's row, and give one vector
+ * for each element in those bytes. */
+
+typedef float sl_f32x4 __attribute__((vector_size(16), aligned(1), may_alias));
+typedef double sl_f64x2 __attribute__((vector_size(16), aligned(1), may_alias));
+#define SL_SHUFFLE __builtin_shufflevector
+#define SL_PART(type, row) (*(const type *)(rows[row] + offset))
+#define SL_PAIR32(a, b) \
+  SL_SHUFFLE(SL_PART(sl_f32x4, a), SL_PART(sl_f32x4, b), 0, 1, 2, 3, 4, 5, 6, 7)
+#define SL_PAIR64(a, b) \
+  SL_SHUFFLE(SL_PART(sl_f64x2, a), SL_PART(sl_f64x2, b), 0, 1, 2, 3)
+
+#if SL_BYTES == 64
+#define SL_COLUMN32(i)                                                          \
+  SL_SHUFFLE(SL_PAIR32(i, i + 4), SL_PAIR32(i + 8, i + 12), 0, 1, 2, 3, 4, 5, 6, \
+             7, 8, 9, 10, 11, 12, 13, 14, 15)
+#define SL_COLUMN64(i) \
+  SL_SHUFFLE(SL_PAIR64(i, i + 2), SL_PAIR64(i + 4, i + 6), 0, 1, 2, 3, 4, 5, 6, 7)
+#define SL_EACH32(pick) pick(0, 16), pick(4, 16), pick(8, 16), pick(12, 16)
+#define SL_EACH64(pick) pick(0, 8), pick(2, 8), pick(4, 8), pick(6, 8)
+#elif SL_BYTES == 32
+#define SL_COLUMN32(i) SL_PAIR32(i, i + 4)
+#define SL_COLUMN64(i) SL_PAIR64(i, i + 2)
+#define SL_EACH32(pick) pick(0, 8), pick(4, 8)
+#define SL_EACH64(pick) pick(0, 4), pick(2, 4)
+#else
+#define SL_COLUMN32(i) SL_PART(sl_f32x4, i)
+#define SL_COLUMN64(i) SL_PART(sl_f64x2, i)
+#define SL_EACH32(pick) pick(0, 4)
+#define SL_EACH64(pick) pick(0, 2)
+#endif
+
+/* Lanes from the 16 bytes at `at` of two vectors of n lanes. */
+#define SL_LOW_ONES(at, n) at, at + n, at + 1, at + n + 1
+#define SL_HIGH_ONES(at, n) at + 2, at + n + 2, at + 3, at + n + 3
+#define SL_LOW_TWOS(at, n) at, at + 1, at + n, at + n + 1
+#define SL_HIGH_TWOS(at, n) at + 2, at + 3, at + n + 2, at + n + 3
+#define SL_FIRSTS(at, n) at, at + n
+#define SL_SECONDS(at, n) at + 1, at + n + 1
+
+SL_INLINE void sl_transpose_f32_4(sl_f32_4 *out, const char *const *rows, long offset) {
+  sl_f32_4 a = SL_COLUMN32(0), b = SL_COLUMN32(1);
+  sl_f32_4 c = SL_COLUMN32(2), d = SL_COLUMN32(3);
+  sl_f32_4 low_ab = SL_SHUFFLE(a, b, SL_EACH32(SL_LOW_ONES));
+  sl_f32_4 high_ab = SL_SHUFFLE(a, b, SL_EACH32(SL_HIGH_ONES));
+  sl_f32_4 low_cd = SL_SHUFFLE(c, d, SL_EACH32(SL_LOW_ONES));
+  sl_f32_4 high_cd = SL_SHUFFLE(c, d, SL_EACH32(SL_HIGH_ONES));
+  out[0] = SL_SHUFFLE(low_ab, low_cd, SL_EACH32(SL_LOW_TWOS));
+  out[1] = SL_SHUFFLE(low_ab, low_cd, SL_EACH32(SL_HIGH_TWOS));
+  out[2] = SL_SHUFFLE(high_ab, high_cd, SL_EACH32(SL_LOW_TWOS));
+  out[3] = SL_SHUFFLE(high_ab, high_cd, SL_EACH32(SL_HIGH_TWOS));
+}
+
+SL_INLINE void sl_transpose_f64_8(sl_f64_8 *out, const char *const *rows, long offset) {
+  sl_f64_8 a = SL_COLUMN64(0), b = SL_COLUMN64(1);
+  out[0] = SL_SHUFFLE(a, b, SL_EACH64(SL_FIRSTS));
+  out[1] = SL_SHUFFLE(a, b, SL_EACH64(SL_SECONDS));
+}
+
+/* Floats that are summed as doubles fill half a vector. */
+SL_INLINE void sl_transpose_f32_8(sl_f32_8 *out, const char *const *rows, long offset) {
+  const char *twice[SL_BYTES / 4];
+  sl_f32_4 wide[4];
+  for (int lane = 0; lane < SL_BYTES / 4; ++lane) twice[lane] = rows[lane % (SL_BYTES / 8)];
+  sl_transpose_f32_4(wide, twice, offset);
+  for (int i = 0; i < 4; ++i) __builtin_memcpy(&out[i], &wide[i], sizeof out[i]);
+}

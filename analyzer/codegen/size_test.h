@@ -1,0 +1,21 @@
+// The test that stands before a loop in the program's own code, so that a small
+// loop costs a comparison and no call.
+#ifndef SLUICE_ANALYZER_CODEGEN_SIZE_TEST_H_
+#define SLUICE_ANALYZER_CODEGEN_SIZE_TEST_H_
+
+#include <string>
+
+#include "analyzer/codegen/ranges.h"
+
+namespace sluice::analyzer {
+
+// A C condition in terms of the source's variables. It holds whenever ops are
+// pending, and whenever the region may be big enough to submit.
+std::string SizeTest(const Region& region, const GlobalNamer& globals);
+
+// A variable's value, or a local object's address, as the source can spell it.
+std::string SourceText(const Variable* variable);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_CODEGEN_SIZE_TEST_H_

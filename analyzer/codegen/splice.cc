@@ -1,0 +1,309 @@
+#include "analyzer/codegen/splice.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "analyzer/codegen/size_test.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+using Form = Site::Form;
+using Kind = Stmt::Kind;
+
+constexpr const char* kSettle = "sluice_settle()";
+
+std::vector<std::string> Arguments(const Entry& entry) {
+  std::vector<std::string> arguments;
+  for (const Variable* variable : entry.captures)
+    arguments.push_back(SourceText(variable));
+  return arguments;
+}
+
+bool MayTouchMemory(StmtSpan stmts) {
+  bool loads = false;
+  VisitExprs(stmts,
+             [&](const Expr& e) { loads |= e.kind == Expr::Kind::kLoad; });
+  return loads || Find(stmts, [](const Stmt& stmt) {
+                    return stmt.address || stmt.kind == Kind::kCall ||
+                           (stmt.kind == Kind::kOpaque && stmt.touches_memory);
+                  }) != nullptr;
+}
+
+// `stmts`, and then the evaluation of `values`.
+Stmts Evaluating(StmtSpan stmts, const std::vector<ExprPtr>& values) {
+  Stmts out(stmts.begin(), stmts.end());
+  out.push_back(MakeStmt(Kind::kReturn));
+  out.back().args = values;
+  return out;
+}
+
+StmtSpan AllButLast(const Stmts& stmts) {
+  return StmtSpan(stmts).first(stmts.size() - 1);
+}
+
+// The source statements directly inside an `if`, a loop or a compound
+// statement.
+std::vector<const Stmt*> Children(const Stmt& block) {
+  std::vector<const Stmt*> children;
+  const Form form = block.site->form;
+  if (form == Form::kCompound) {
+    for (const Stmt& child : block.body) children.push_back(&child);
+  } else if (form == Form::kIf || form == Form::kLoop) {
+    const Stmt& last = block.body.back();
+    children.push_back(&last.body.front());
+    if (form == Form::kIf && !last.other.empty())
+      children.push_back(&last.other.front());
+  }
+  return children;
+}
+
+class Splicer {
+ public:
+  Splicer(const std::map<int, OpCall>& calls, Program& program,
+          Inliner& inliner, ProgramCode& code)
+      : calls_(calls), program_(program), inliner_(inliner), code_(code) {}
+
+  void Run() {
+    for (size_t known = 1; known != reaching_.size();) {
+      known = reaching_.size();
+      for (const Function& function : program_.functions()) {
+        if (IsActive(function.body)) reaching_.insert(&function);
+      }
+      if (reaching_.empty()) return;
+    }
+    for (const Function* function : reaching_) {
+      if (function->is_transparent && function->is_structured &&
+          function->may_run_ahead &&
+          !MayTouchMemory(WithoutObjects(*function)) &&
+          CanInstrument(function->body)) {
+        instrumented_.insert(function);
+      }
+    }
+    for (const Function& function : program_.functions()) {
+      unit_ = function.unit;
+      if (instrumented_.contains(&function)) {
+        InstrumentFunction(function);
+      } else {
+        SpliceDraining(function.body);
+      }
+    }
+  }
+
+ private:
+  // What a function does on entry, apart from copying its parameters.
+  static Stmts WithoutObjects(const Function& function) {
+    Stmts rest = function.prologue;
+    std::erase_if(rest,
+                  [](const Stmt& stmt) { return stmt.kind == Kind::kStore; });
+    return rest;
+  }
+
+  const OpCall* CallAt(const Stmt& block) const {
+    const Stmt* loop = LoopOf(block);
+    return loop != nullptr && calls_.contains(loop->loop)
+               ? &calls_.at(loop->loop)
+               : nullptr;
+  }
+
+  // Whether the statement may submit an op.
+  bool IsActive(const Stmt& block) const {
+    return Find(Only(block), [&](const Stmt& stmt) {
+             return CallAt(stmt) != nullptr ||
+                    (stmt.kind == Kind::kCall &&
+                     reaching_.contains(program_.FindFunction(stmt.name)));
+           }) != nullptr;
+  }
+
+  // Whether there is a place for everything that its parts need.
+  bool CanOpen(const Stmt& block) const {
+    if (const Stmt* loop = LoopOf(block)) {
+      if ((!block.site->condition &&
+           MayTouchMemory(Evaluating(loop->head, {loop->value}))) ||
+          (!block.site->step && MayTouchMemory(loop->other))) {
+        return false;
+      }
+    }
+    const std::vector<const Stmt*> children = Children(block);
+    return !children.empty() &&
+           std::ranges::all_of(children, [&](const Stmt* child) {
+             return child->site->text || child->body.empty();
+           });
+  }
+
+  bool CanInstrument(const Stmt& body) const {
+    return body.site->text && CanOpen(body);
+  }
+
+  // A C expression that returns once `stmts` may run. Empty if they always may.
+  std::string Wait(StmtSpan stmts) {
+    if (!MayTouchMemory(stmts)) return "";
+    const auto region = BuildRegion(stmts, {}, true, inliner_, program_);
+    if (!region.ok()) return kSettle;
+    const auto entry = WriteWaitEntry(*region, code_.NewName(unit_, "wait"),
+                                      code_.Globals(unit_));
+    if (!entry || !CanSpell(entry->captures)) return kSettle;
+    if (entry->name.empty()) return "";
+    code_.AddEntry(unit_, *entry);
+    return StrCat("(sluice_pending() ? ", entry->name, "(",
+                  absl::StrJoin(Arguments(*entry), ", "), ") : (void)0)");
+  }
+
+  void SpliceOp(const Stmt& block, const OpCall& call, bool drains) {
+    std::vector<std::string> arguments = Arguments(call.entry);
+    arguments.emplace_back(call.results.empty() ? "0" : "sluice_results");
+    std::string text = "{ ";
+    if (!call.results.empty())
+      StrAppend(&text, "long sluice_results[", call.results.size(), "]; ");
+    StrAppend(&text, "if ((", call.size_test, ") && ", call.entry.name, "(",
+              absl::StrJoin(arguments, ", "), ")) { ");
+    size_t next = 0;
+    for (const Variable* variable : call.results) {
+      StrAppend(&text, variable->name, " = (__typeof__(", variable->name,
+                "))sluice_results[", next++, "]; ");
+    }
+    StrAppend(&text, drains ? StrCat(kSettle, "; ") : "", "} else ");
+    code_.InsertBefore(*block.site->text, text);
+    code_.InsertAfter(*block.site->text, " }");
+  }
+
+  void SpliceDraining(const Stmt& stmt) {
+    if (const OpCall* call = CallAt(stmt)) return SpliceOp(stmt, *call, true);
+    for (const Stmts* part : {&stmt.body, &stmt.other}) {
+      for (const Stmt& inner : *part) SpliceDraining(inner);
+    }
+  }
+
+  std::string Release(const Variable* object) {
+    return StrCat(
+        " sluice_local ", code_.NewName(unit_, "local"),
+        " __attribute__((__cleanup__(sluice_release))) = {(unsigned long)&",
+        object->name, ", sizeof ", object->name, "};");
+  }
+
+  void InstrumentFunction(const Function& function) {
+    std::string text =
+        "{ const int sluice_frame __attribute__((__cleanup__(sluice_leave))) = "
+        "sluice_enter();";
+    for (const Variable* object : function.parameter_objects)
+      text += Release(object);
+    code_.InsertBefore(*function.body.site->text, text + " ");
+    InstrumentChildren(function.body);
+    code_.InsertAfter(*function.body.site->text, " }");
+  }
+
+  // The statement's one call, if it is to an instrumented function, is sure to
+  // happen, and is the last thing in the statement that touches memory.
+  const Stmt* AnnouncedCall(const Stmt& block) const {
+    const auto is_call = [](const Stmt& stmt) {
+      return stmt.kind == Kind::kCall;
+    };
+    const auto call = std::ranges::find_if(block.body, is_call);
+    if (!Children(block).empty() || call == block.body.end() ||
+        !instrumented_.contains(program_.FindFunction(call->name)) ||
+        MayTouchMemory(StmtSpan(call + 1, block.body.end()))) {
+      return nullptr;
+    }
+    const Stmt* earlier =
+        Find(StmtSpan(block.body.begin(), call), [&](const Stmt& stmt) {
+          return is_call(stmt) ||
+                 (stmt.kind == Kind::kOpaque && stmt.touches_memory);
+        });
+    return earlier == nullptr ? &*call : nullptr;
+  }
+
+  void InstrumentChildren(const Stmt& block) {
+    bool is_drained = false;
+    const std::vector<const Stmt*> children = Children(block);
+    for (auto at = children.begin(); at != children.end(); ++at) {
+      const Stmt& child = **at;
+      if (child.body.empty()) continue;
+      // Only in a compound statement does one child run straight after another.
+      is_drained =
+          Instrument(child, is_drained) && block.site->form == Form::kCompound;
+      if (child.site->form != Form::kDeclaration) continue;
+      for (const Stmt& stmt : child.body) {
+        if (stmt.kind == Kind::kDeclare && stmt.size) {
+          code_.InsertAfter(*child.site->text, Release(stmt.variable));
+        }
+      }
+    }
+  }
+
+  // Gives whether the window is sure to be empty afterwards.
+  bool Instrument(const Stmt& block, bool is_drained) {
+    if (const OpCall* call = CallAt(block)) {
+      SpliceOp(block, *call, false);
+      return false;
+    }
+    const bool is_active = IsActive(block);
+    const bool opens = is_active && CanOpen(block);
+    const Stmt* call = is_active ? AnnouncedCall(block) : nullptr;
+    const Form form = block.site->form;
+
+    std::string wait;
+    if (is_drained || (opens && form == Form::kCompound)) {
+      wait = "";
+    } else if (opens) {
+      wait = Wait(Evaluating(AllButLast(block.body),
+                             form == Form::kIf
+                                 ? std::vector{block.body.back().value}
+                                 : std::vector<ExprPtr>{}));
+    } else if (call != nullptr) {
+      wait = Wait(Evaluating(StmtSpan(block.body.data(), call), call->args));
+    } else {
+      wait = is_active ? kSettle : Wait(block.body);
+    }
+    const std::string before =
+        StrCat(wait, wait.empty() ? "" : "; ",
+               call != nullptr ? "sluice_announce(); " : "");
+    const bool wraps = !before.empty() && form != Form::kDeclaration;
+    if (!before.empty())
+      code_.InsertBefore(*block.site->text, (wraps ? "{ " : "") + before);
+    if (opens) {
+      if (form == Form::kLoop) InstrumentHeader(block);
+      InstrumentChildren(block);
+    } else {
+      SpliceDraining(block);
+    }
+    if (wraps) code_.InsertAfter(*block.site->text, " }");
+    return !opens && call == nullptr && (is_drained || wait == kSettle);
+  }
+
+  void InstrumentHeader(const Stmt& block) {
+    const Stmt& loop = *LoopOf(block);
+    const auto precede = [&](const std::optional<TextRange>& text,
+                             StmtSpan stmts) {
+      const std::string wait = Wait(stmts);
+      if (!wait.empty()) code_.InsertBefore(*text, wait + ", ");
+    };
+    precede(block.site->condition, Evaluating(loop.head, {loop.value}));
+    precede(block.site->step, loop.other);
+  }
+
+  const std::map<int, OpCall>& calls_;
+  Program& program_;
+  Inliner& inliner_;
+  ProgramCode& code_;
+  // The functions that may submit ops, and those of them that are instrumented.
+  std::set<const Function*> reaching_;
+  std::set<const Function*> instrumented_;
+  int unit_ = 0;
+};
+
+}  // namespace
+
+void Splice(const std::map<int, OpCall>& calls, Program& program,
+            Inliner& inliner, ProgramCode& code) {
+  Splicer(calls, program, inliner, code).Run();
+}
+
+bool CanSpell(const VariableSet& variables) {
+  return std::ranges::none_of(variables,
+                              [](auto* v) { return v->name.empty(); });
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,35 @@
+// Puts ops, and the waits that they make necessary, into the program's own
+// text.
+//
+// Code that is not instrumented only ever runs with an empty window. A function
+// that reaches ops is instrumented statement by statement, and may return with
+// ops pending if its caller announced the call. Where that cannot be done, each
+// op is followed by a drain.
+#ifndef SLUICE_ANALYZER_CODEGEN_SPLICE_H_
+#define SLUICE_ANALYZER_CODEGEN_SPLICE_H_
+
+#include <map>
+#include <string>
+
+#include "analyzer/codegen/unit_code.h"
+
+namespace sluice::analyzer {
+
+// What replaces one source loop.
+struct OpCall {
+  std::string size_test;
+  Entry entry;
+  // The variables that take the entry's results.
+  VariableSet results;
+};
+
+// `calls` is by the loops' indexes in Program::loops.
+void Splice(const std::map<int, OpCall>& calls, Program& program,
+            Inliner& inliner, ProgramCode& code);
+
+// Whether the source can name them all.
+bool CanSpell(const VariableSet& variables);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_CODEGEN_SPLICE_H_

@@ -1,0 +1,125 @@
+#include "analyzer/codegen/unit_code.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "analyzer/codegen/prelude.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr const char* kHidden = "__attribute__((__visibility__(\"hidden\"))) ";
+
+std::string CopyPath(const std::string& folder, int file) {
+  return StrCat(folder, "/header", file, ".h");
+}
+
+}  // namespace
+
+ProgramCode::ProgramCode(const Program& program, std::vector<std::string> tags)
+    : program_(program) {
+  for (std::string& tag : tags) units_.push_back({.tag = std::move(tag)});
+}
+
+void ProgramCode::InsertBefore(const TextRange& at, const std::string& text) {
+  std::string& inserted = insertions_[at.file][at.begin];
+  inserted += text;
+  // A #pragma must still start its line.
+  const std::string& source = program_.files[at.file].text;
+  if (source[at.begin] == '#') {
+    StrAppend(&inserted, "\n#line ",
+              1 + std::count(source.begin(), source.begin() + at.begin, '\n'),
+              "\n");
+  }
+}
+
+void ProgramCode::InsertAfter(const TextRange& at, const std::string& text) {
+  insertions_[at.file][at.end] += text;
+}
+
+std::string ProgramCode::NewName(int unit, const char* kind) {
+  return StrCat("sluice_", units_[unit].tag, "_", kind, "_",
+                units_[unit].names++);
+}
+
+void ProgramCode::AddEntry(int unit, const Entry& entry) {
+  StrAppend(&units_[unit].prototypes, kHidden, entry.prototype, ";\n");
+  units_[unit].kernels += entry.code;
+}
+
+std::string ProgramCode::Accessor(const Variable* global) const {
+  return StrCat("sluice_", units_[global->unit].tag, "_global_", global->id);
+}
+
+GlobalNamer ProgramCode::Globals(int unit) {
+  return [this, unit](const Variable* global) {
+    units_[unit].globals_used.insert(global);
+    units_[global->unit].globals_offered.insert(global);
+    return Accessor(global) + "()";
+  };
+}
+
+std::string ProgramCode::Rewritten(int file, const std::string& folder) const {
+  const SourceFile& source = program_.files[file];
+  // By offset: the text to put there, and where the source goes on.
+  std::map<unsigned, std::pair<std::string, unsigned>> edits;
+  if (insertions_.contains(file)) {
+    for (const auto& [offset, text] : insertions_.at(file))
+      edits[offset] = {text, offset};
+  }
+  for (const Inclusion& inclusion : source.inclusions) {
+    edits[inclusion.text.begin] = {
+        "\"" + CopyPath(folder, inclusion.target) + "\"", inclusion.text.end};
+  }
+  std::string text = StrCat("#line 1 ", CString(source.name), "\n");
+  size_t done =
+      source.text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  for (const auto& [offset, edit] : edits) {
+    StrAppend(&text, source.text.substr(done, offset - done), edit.first);
+    done = edit.second;
+  }
+  return StrCat(text, source.text.substr(done), "\n\n");
+}
+
+GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
+                                  const std::string& abi_header,
+                                  const Target& target) const {
+  const UnitCode& code = units_[unit];
+  const bool is_edited =
+      std::ranges::any_of(insertions_, [&](const auto& file) {
+        return program_.files[file.first].unit == unit;
+      });
+  if (!is_edited && code.globals_offered.empty()) return {};
+
+  GeneratedFiles files = {folder + "/host.c", folder + "/kernels.c", {}};
+  const int main_file = program_.units[unit].main_file;
+  for (int file = 0; file < static_cast<int>(program_.files.size()); ++file) {
+    if (program_.files[file].unit != unit) continue;
+    for (const Inclusion& inclusion : program_.files[file].inclusions) {
+      files.texts.emplace(CopyPath(folder, inclusion.target),
+                          Rewritten(inclusion.target, folder));
+    }
+  }
+  std::string shared = StrCat("#include \"", abi_header, "\"\n");
+  for (const Variable* global : code.globals_used) {
+    StrAppend(&shared, kHidden, "char *", Accessor(global), "(void);\n");
+  }
+  std::string& host = files.texts[files.host];
+  host = StrCat(shared, code.prototypes, Rewritten(main_file, folder));
+  for (const Variable* global : code.globals_offered) {
+    StrAppend(&host, "#undef ", global->name, "\n", kHidden, "char *",
+              Accessor(global), "(void) { return (char *)&", global->name,
+              "; }\n");
+  }
+  files.texts[files.kernels] =
+      StrCat(shared, "#define SL_BYTES ", target.vector_bytes, "\n", kPrelude,
+             "\n", code.kernels);
+  return files;
+}
+
+}  // namespace sluice::analyzer

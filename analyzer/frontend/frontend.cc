@@ -1,0 +1,132 @@
+#include "analyzer/frontend/frontend.h"
+
+#include <algorithm>
+#include <fstream>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "analyzer/frontend/flags.h"
+#include "analyzer/frontend/lowering.h"
+#include "clang/AST/ASTConsumer.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/TextDiagnosticPrinter.h"
+#include "clang/Frontend/Utils.h"
+
+namespace sluice::analyzer {
+namespace {
+
+class LowerAction : public clang::ASTFrontendAction {
+ public:
+  LowerAction(const HostView* host, Program& program)
+      : host_(host), program_(program) {}
+
+  const absl::Status& status() const { return status_; }
+
+ private:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(
+      clang::CompilerInstance& compiler, llvm::StringRef /*file*/) override {
+    sources_ = std::make_unique<SourceMap>(compiler.getPreprocessor(), host_,
+                                           program_);
+    return std::make_unique<clang::ASTConsumer>();
+  }
+
+  void EndSourceFileAction() override {
+    const clang::CompilerInstance& compiler = getCompilerInstance();
+    if (compiler.getDiagnostics().hasErrorOccurred()) return;
+    status_ = sources_->CheckAgainstHost();
+    if (!status_.ok()) return;
+    const clang::ASTContext& context = compiler.getASTContext();
+    const Usage usage = FindUsage(context);
+    program_.reads_errno |= usage.reads_errno;
+    program_.units.back().signed_wraps =
+        context.getLangOpts().isSignedOverflowDefined();
+    const bool fuses = host_ != nullptr &&
+                       host_->predefined.contains("__clang__") &&
+                       (host_->predefined.contains("__FMA__") ||
+                        host_->predefined.contains("__ARM_FEATURE_FMA"));
+    for (const clang::Decl* decl : context.getTranslationUnitDecl()->decls()) {
+      const auto* function = llvm::dyn_cast<clang::FunctionDecl>(decl);
+      if (function != nullptr && function->doesThisDeclarationHaveABody() &&
+          sources_->IsUserCode(function->getLocation())) {
+        program_.AddFunction(
+            Lowering(context, *sources_, usage, fuses, program_)
+                .Lower(*function));
+      }
+    }
+  }
+
+  const HostView* host_;
+  Program& program_;
+  std::unique_ptr<SourceMap> sources_;
+  absl::Status status_;
+};
+
+std::vector<std::string> CommandLine(const UnitSource& source,
+                                     std::vector<std::string> flags,
+                                     const HostView* host) {
+  // GCC 12 only warns about what the -Wno flags name.
+  flags.insert(flags.begin(),
+               {"clang", "-fsyntax-only", "-w", "-resource-dir",
+                SLUICE_CLANG_RESOURCE_DIR, "-ffp-contract=off",
+                "-Wno-implicit-function-declaration", "-Wno-implicit-int",
+                "-Wno-int-conversion", "-Wno-return-mismatch",
+                "-Wno-incompatible-function-pointer-types",
+                "-D__malloc__(...)=__malloc__"});
+  if (!source.include_dir.empty()) {
+    flags.insert(flags.end(), {"-idirafter", source.include_dir});
+  }
+  if (host != nullptr) {
+    std::ranges::move(SourceMap::IdentityFlags(*host),
+                      std::back_inserter(flags));
+  }
+  flags.insert(flags.end(), {"-x", "c", "--", source.path});
+  return flags;
+}
+
+}  // namespace
+
+absl::Status ParseUnit(const UnitSource& source, Program& program) {
+  program.units.emplace_back();
+  auto flags = FlagsForClang(source.flags);
+  if (!flags.ok()) return flags.status();
+  std::optional<HostView> view;
+  if (!source.preprocessed.empty()) {
+    std::ifstream preprocessed(source.preprocessed);
+    if (!preprocessed) {
+      return absl::FailedPreconditionError("cannot read " +
+                                           source.preprocessed);
+    }
+    view = ReadHostView(preprocessed);
+  }
+  const HostView* host = view ? &*view : nullptr;
+  const std::vector<std::string> words =
+      CommandLine(source, *std::move(flags), host);
+  std::vector<const char*> argv;
+  argv.reserve(words.size());
+  for (const std::string& word : words) argv.push_back(word.c_str());
+
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  const auto options = llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>();
+  clang::TextDiagnosticPrinter printer(stream, options.get());
+  clang::CreateInvocationOptions creation;
+  creation.Diags = clang::CompilerInstance::createDiagnostics(options.get(),
+                                                              &printer, false);
+  std::shared_ptr<clang::CompilerInvocation> invocation =
+      clang::createInvocation(argv, creation);
+  if (!invocation) return absl::InvalidArgumentError(messages);
+  invocation->getFrontendOpts().DisableFree = false;
+
+  LowerAction action(host, program);
+  clang::CompilerInstance compiler;
+  compiler.setInvocation(std::move(invocation));
+  compiler.createDiagnostics(&printer, false);
+  compiler.setVerboseOutputStream(llvm::nulls());
+  if (!compiler.ExecuteAction(action))
+    return absl::InvalidArgumentError(messages);
+  return action.status();
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,32 @@
+// Source to IR. This folder is the only one that sees Clang, and this header
+// does not show it.
+#ifndef SLUICE_ANALYZER_FRONTEND_FRONTEND_H_
+#define SLUICE_ANALYZER_FRONTEND_FRONTEND_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "analyzer/ir/program.h"
+
+namespace sluice::analyzer {
+
+struct UnitSource {
+  std::string path;
+  // As the host compiler gets them.
+  std::vector<std::string> flags;
+  // The host compiler's own headers, such as omp.h. May be empty.
+  std::string include_dir;
+  // A file with the host compiler's `-E -dD` output. Without one, nothing
+  // checks that Clang sees the same program, which is enough only for a report.
+  std::string preprocessed;
+};
+
+// Adds one unit to `program`, with its functions if it succeeds. Fails with
+// InvalidArgument and Clang's diagnostics if the file does not parse, and with
+// FailedPrecondition if the host compiler may read it differently.
+absl::Status ParseUnit(const UnitSource& source, Program& program);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_FRONTEND_FRONTEND_H_

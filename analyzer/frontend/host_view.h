@@ -1,0 +1,33 @@
+// What the host compiler's preprocessor made of a unit.
+#ifndef SLUICE_ANALYZER_FRONTEND_HOST_VIEW_H_
+#define SLUICE_ANALYZER_FRONTEND_HOST_VIEW_H_
+
+#include <istream>
+#include <map>
+#include <set>
+#include <string>
+
+namespace sluice::analyzer {
+
+struct HostFile {
+  // As the host spells it in __FILE__.
+  std::string name;
+  // The lines that gave a token, a #define or an #undef.
+  std::set<int> live_lines;
+};
+
+struct HostView {
+  // The object-like macros that the compiler defines itself.
+  std::map<std::string, std::string> predefined;
+  // The files that are not system headers, by CanonicalPath.
+  std::map<std::string, HostFile> files;
+};
+
+// Reads the output of `cc -E -dD`.
+HostView ReadHostView(std::istream& preprocessed);
+
+std::string CanonicalPath(const std::string& path);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_FRONTEND_HOST_VIEW_H_

@@ -1,0 +1,431 @@
+// Expressions. Side effects become statements, ahead of the value that is left.
+#include <utility>
+
+#include "analyzer/frontend/lowering.h"
+#include "analyzer/ir/library.h"
+#include "clang/AST/Attr.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using llvm::dyn_cast;
+
+Operator OperatorOf(clang::BinaryOperatorKind kind) {
+  static const std::map<clang::BinaryOperatorKind, Operator> table = {
+      {clang::BO_Add, Operator::kAdd},
+      {clang::BO_Sub, Operator::kSubtract},
+      {clang::BO_Mul, Operator::kMultiply},
+      {clang::BO_Div, Operator::kDivide},
+      {clang::BO_Rem, Operator::kRemainder},
+      {clang::BO_Shl, Operator::kShiftLeft},
+      {clang::BO_Shr, Operator::kShiftRight},
+      {clang::BO_And, Operator::kBitAnd},
+      {clang::BO_Or, Operator::kBitOr},
+      {clang::BO_Xor, Operator::kBitXor},
+      {clang::BO_LT, Operator::kLess},
+      {clang::BO_LE, Operator::kLessEqual},
+      {clang::BO_GT, Operator::kGreater},
+      {clang::BO_GE, Operator::kGreaterEqual},
+      {clang::BO_EQ, Operator::kEqual},
+      {clang::BO_NE, Operator::kNotEqual},
+      {clang::BO_LAnd, Operator::kAnd},
+      {clang::BO_LOr, Operator::kOr}};
+  return table.at(kind);
+}
+
+ExprPtr Zero(Type type) {
+  return IsFloat(type) ? Real(type, 0) : Integer(type, 0);
+}
+
+ExprPtr Truth(ExprPtr value) {
+  const ExprPtr zero = Zero(value->type);
+  return Binary(Operator::kNotEqual, std::move(value), zero);
+}
+
+}  // namespace
+
+void Lowering::FullExpression(const std::function<void()>& lower) {
+  effects_ = 0;
+  call_effects_.clear();
+  Stmts stmts = Collect(lower);
+  Edit(stmts, [&](Stmt& stmt) {
+    if (stmt.kind != Stmt::Kind::kCall) return;
+    stmt.unsequenced = call_effects_[std::exchange(stmt.loop, -1)] != effects_;
+  });
+  Append(*out_, std::move(stmts));
+}
+
+Lowering::Values Lowering::LowerValues(const clang::Expr& expr) {
+  const clang::Expr& bare = *expr.IgnoreParens();
+  if (depth_ >= kMaxNesting) {
+    return OpaqueValues(bare, "an expression that is nested too deeply");
+  }
+  if (!bare.getType()->isVoidType() && LeavesOf(bare.getType()).empty()) {
+    return OpaqueValues(
+        bare, "a value of type '" + bare.getType().getAsString() + "'");
+  }
+  if (fuses_ && bare.getType()->isFloatingType() &&
+      bare.getFPFeaturesInEffect(context_.getLangOpts()).getFPContractMode() !=
+          clang::LangOptions::FPM_Off) {
+    return OpaqueValues(bare, "a pragma that allows contraction");
+  }
+  ++depth_;
+  Values values = Dispatch(bare);
+  --depth_;
+  return values;
+}
+
+ExprPtr Lowering::LowerScalar(const clang::Expr& expr) {
+  const Values values = LowerValues(expr);
+  // A value of another type has left an opaque statement behind.
+  return values.size() == 1 ? values.front()
+                            : Read(program_.AddTemporary(Type::kI32));
+}
+
+void Lowering::LowerEffects(const clang::Expr& expr) {
+  const auto* binary = dyn_cast<clang::BinaryOperator>(expr.IgnoreParens());
+  if (binary == nullptr || binary->getOpcode() != clang::BO_Assign) {
+    LowerValues(expr);
+    return;
+  }
+  const clang::Expr& target = *binary->getLHS();
+  if (LeavesOf(target.getType()).empty()) {
+    LowerValues(expr);
+    return;
+  }
+  const Place place = LowerPlace(target);
+  WritePlace(place, target.getType(), LowerValues(*binary->getRHS()),
+             Locate(expr));
+}
+
+Lowering::Values Lowering::Dispatch(const clang::Expr& expr) {
+  if (const auto* cast = dyn_cast<clang::CastExpr>(&expr))
+    return LowerCast(*cast);
+  if (const auto* unary = dyn_cast<clang::UnaryOperator>(&expr)) {
+    return LowerUnary(*unary);
+  }
+  if (const auto* binary = dyn_cast<clang::BinaryOperator>(&expr)) {
+    return LowerBinary(*binary);
+  }
+  if (const auto* call = dyn_cast<clang::CallExpr>(&expr))
+    return LowerCall(*call);
+  if (const auto* choice = dyn_cast<clang::ConditionalOperator>(&expr)) {
+    return LowerChoice(
+        expr, LowerScalar(*choice->getCond()),
+        [&] { return LowerValues(*choice->getTrueExpr()); },
+        [&] { return LowerValues(*choice->getFalseExpr()); });
+  }
+  if (const auto* list = dyn_cast<clang::InitListExpr>(&expr)) {
+    return LowerList(*list);
+  }
+  if (const auto* constant = dyn_cast<clang::ConstantExpr>(&expr)) {
+    return LowerValues(*constant->getSubExpr());
+  }
+  if (llvm::isa<clang::ImplicitValueInitExpr>(expr)) {
+    Values zeros;
+    for (const Leaf& leaf : LeavesOf(expr.getType())) {
+      zeros.push_back(Zero(leaf.type));
+    }
+    return zeros;
+  }
+  if (llvm::isa<clang::IntegerLiteral, clang::FloatingLiteral,
+                clang::CharacterLiteral, clang::DeclRefExpr,
+                clang::OffsetOfExpr, clang::UnaryExprOrTypeTraitExpr>(expr)) {
+    if (ExprPtr constant = ConstantValue(expr)) return {constant};
+  }
+  return OpaqueValues(expr, llvm::isa<clang::StmtExpr>(expr)
+                                ? "an assertion or a statement expression"
+                                : "an expression that is not understood");
+}
+
+Lowering::Values Lowering::LowerCast(const clang::CastExpr& cast) {
+  const clang::Expr& operand = *cast.getSubExpr();
+  const clang::Expr* bare = operand.IgnoreParens();
+  CaptureBounds(cast.getType());
+  switch (cast.getCastKind()) {
+    case clang::CK_LValueToRValue:
+      if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(bare)) {
+        return LowerValues(*literal->getInitializer());
+      }
+      if (llvm::isa<clang::DeclRefExpr>(bare)) {
+        if (ExprPtr constant = ConstantValue(*bare)) return {constant};
+      }
+      return ReadPlace(LowerPlace(operand), operand);
+    case clang::CK_ArrayToPointerDecay:
+      return {LowerPlace(operand).address};
+    case clang::CK_NoOp:
+      return LowerValues(operand);
+    case clang::CK_ToVoid:
+      LowerEffects(operand);
+      return {};
+    case clang::CK_FloatingCast:
+      // GCC spells the limits of double as long double literals.
+      if (llvm::isa<clang::FloatingLiteral>(bare) &&
+          !ScalarType(bare->getType())) {
+        if (ExprPtr constant = ConstantValue(cast)) return {constant};
+      }
+      [[fallthrough]];
+    case clang::CK_BitCast:
+    case clang::CK_NullToPointer:
+    case clang::CK_IntegralCast:
+    case clang::CK_IntegralToBoolean:
+    case clang::CK_IntegralToFloating:
+    case clang::CK_IntegralToPointer:
+    case clang::CK_FloatingToIntegral:
+    case clang::CK_FloatingToBoolean:
+    case clang::CK_PointerToIntegral:
+    case clang::CK_PointerToBoolean:
+      return {Convert(LowerScalar(operand), cast.getType())};
+    default:
+      return OpaqueValues(cast, "a conversion that is not understood");
+  }
+}
+
+ExprPtr Lowering::Convert(ExprPtr value, clang::QualType to) const {
+  if (to->isBooleanType()) value = Truth(value);
+  return Cast(ScalarType(to).value_or(value->type), value);
+}
+
+ExprPtr Lowering::Keep(ExprPtr value) {
+  const Variable* temporary = program_.AddTemporary(value->type);
+  Emit(Assign(temporary, std::move(value)));
+  return Read(temporary);
+}
+
+ExprPtr Lowering::Arithmetic(Operator op, ExprPtr left,
+                             clang::QualType left_type, ExprPtr right,
+                             clang::QualType right_type) {
+  if (IsComparison(op) ||
+      (!left_type->isPointerType() && !right_type->isPointerType())) {
+    return Binary(op, left, right);
+  }
+  if (!left_type->isPointerType()) {
+    std::swap(left, right);
+    std::swap(left_type, right_type);
+  }
+  ExprPtr size = SizeExpr(left_type->getPointeeType());
+  if (!size) {
+    Emit(Opaque("a pointer to a type of unknown size", {}));
+    size = Integer(Type::kI64, 1);
+  }
+  right = Cast(Type::kI64, right);
+  if (right_type->isPointerType()) {
+    return Binary(Operator::kDivide, Binary(op, Cast(Type::kI64, left), right),
+                  size);
+  }
+  return Binary(op, left, Binary(Operator::kMultiply, right, size));
+}
+
+Lowering::Values Lowering::LowerUnary(const clang::UnaryOperator& unary) {
+  const clang::Expr& operand = *unary.getSubExpr();
+  if (unary.isIncrementDecrementOp()) {
+    const clang::QualType type = operand.getType();
+    const Place place = LowerPlace(operand);
+    const Values read = ReadPlace(place, operand);
+    if (read.size() != 1) return OpaqueValues(unary, "an atomic access");
+    const ExprPtr before = Keep(read.front());
+    const Type wide = SizeOf(before->type) < 4 ? Type::kI32 : before->type;
+    const ExprPtr one = IsFloat(wide)            ? Real(wide, 1)
+                        : wide == Type::kPointer ? Integer(Type::kI64, 1)
+                                                 : Integer(wide, 1);
+    const ExprPtr after = Keep(Convert(
+        Arithmetic(unary.isIncrementOp() ? Operator::kAdd : Operator::kSubtract,
+                   Cast(wide, before), type, one, context_.IntTy),
+        type));
+    WritePlace(place, type, {after}, Locate(unary));
+    return {unary.isPrefix() ? after : before};
+  }
+  switch (unary.getOpcode()) {
+    case clang::UO_AddrOf:
+      if (ExprPtr address = LowerPlace(operand).address) return {address};
+      break;
+    case clang::UO_Plus:
+      return LowerValues(operand);
+    case clang::UO_Minus:
+      return {Unary(Operator::kNegate, LowerScalar(operand))};
+    case clang::UO_Not:
+      return {Unary(Operator::kComplement, LowerScalar(operand))};
+    case clang::UO_LNot:
+      return {Unary(Operator::kNot, LowerScalar(operand))};
+    default:
+      break;
+  }
+  return OpaqueValues(unary, "an operator that is not understood");
+}
+
+Lowering::Values Lowering::LowerBinary(const clang::BinaryOperator& binary) {
+  if (binary.isAssignmentOp()) return LowerAssignment(binary);
+  if (binary.isCommaOp()) {
+    LowerEffects(*binary.getLHS());
+    return LowerValues(*binary.getRHS());
+  }
+  const Operator op = OperatorOf(binary.getOpcode());
+  const ExprPtr left = LowerScalar(*binary.getLHS());
+  if (!binary.isLogicalOp()) {
+    return {Arithmetic(op, left, binary.getLHS()->getType(),
+                       LowerScalar(*binary.getRHS()),
+                       binary.getRHS()->getType())};
+  }
+  ExprPtr right;
+  Stmts effects = Collect([&] { right = LowerScalar(*binary.getRHS()); });
+  if (effects.empty()) return {Binary(op, left, right)};
+  const ExprPtr result = Keep(Truth(left));
+  effects.push_back(Assign(result->variable, Truth(right)));
+  Emit(If(op == Operator::kAnd ? result : Unary(Operator::kNot, result),
+          std::move(effects)));
+  return {result};
+}
+
+Lowering::Values Lowering::LowerAssignment(
+    const clang::BinaryOperator& binary) {
+  const clang::Expr& target = *binary.getLHS();
+  const clang::Expr& source = *binary.getRHS();
+  const Place place = LowerPlace(target);
+  Values values = LowerValues(source);
+  if (const auto* update = dyn_cast<clang::CompoundAssignOperator>(&binary)) {
+    const clang::QualType wide = update->getComputationLHSType();
+    const Values before = ReadPlace(place, target);
+    if (before.size() != 1 || values.size() != 1 || !ScalarType(wide)) {
+      return OpaqueValues(binary, "an update that is not understood");
+    }
+    const Operator op = OperatorOf(
+        clang::BinaryOperator::getOpForCompoundAssignment(binary.getOpcode()));
+    const ExprPtr left = Convert(before.front(), wide);
+    const bool converts = !wide->isPointerType() && !binary.isShiftAssignOp();
+    values = {
+        Convert(Arithmetic(op, left, wide,
+                           converts ? Cast(left->type, values[0]) : values[0],
+                           source.getType()),
+                target.getType())};
+  } else if (place.address) {
+    ++effects_;
+  }
+  for (ExprPtr& value : values) value = Keep(value);
+  WritePlace(place, target.getType(), values, Locate(binary));
+  return values;
+}
+
+Lowering::Values Lowering::LowerChoice(
+    const clang::Expr& whole, const ExprPtr& condition,
+    const std::function<Values()>& then,
+    const std::function<Values()>& otherwise) {
+  Values first;
+  Values second;
+  Stmts first_effects = Collect([&] { first = then(); });
+  Stmts second_effects = Collect([&] { second = otherwise(); });
+  if (first_effects.empty() && second_effects.empty() && first.size() == 1 &&
+      second.size() == 1) {
+    return {Select(condition, first[0], second[0])};
+  }
+  Values results = Temporaries(whole.getType());
+  for (size_t i = 0; i < results.size(); ++i) {
+    first_effects.push_back(Assign(results[i]->variable, first.at(i)));
+    second_effects.push_back(Assign(results[i]->variable, second.at(i)));
+  }
+  Emit(If(condition, std::move(first_effects), std::move(second_effects)));
+  return results;
+}
+
+Lowering::Values Lowering::LowerList(const clang::InitListExpr& list) {
+  Values values;
+  for (const clang::Expr* element : list.inits()) {
+    for (ExprPtr& value : LowerValues(*element)) values.push_back(value);
+  }
+  if (values.size() != LeavesOf(list.getType()).size()) {
+    return OpaqueValues(list, "an initialiser that is not understood");
+  }
+  return values;
+}
+
+Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
+  const clang::FunctionDecl* callee = call.getDirectCallee();
+  if (callee == nullptr) return OpaqueValues(call, "a call through a pointer");
+  if (auto values = LowerLibraryCall(call, *callee)) return *values;
+  const std::string name = callee->getNameAsString();
+  if (callee->isVariadic() || callee->hasAttr<clang::AsmLabelAttr>() ||
+      callee->getBuiltinID() != 0) {
+    return OpaqueValues(call, "a call to '" + name + "'");
+  }
+  const int effects_before = effects_;
+  Stmt stmt = MakeStmt(Stmt::Kind::kCall, Locate(call));
+  stmt.name = Program::LinkName(name, unit_, !callee->isExternallyVisible());
+  for (const clang::Expr* argument : call.arguments()) {
+    for (ExprPtr& value : LowerValues(*argument)) stmt.args.push_back(value);
+  }
+  Values results = Temporaries(call.getType());
+  for (const ExprPtr& result : results)
+    stmt.results.push_back(result->variable);
+  stmt.loop = static_cast<int>(call_effects_.size());
+  call_effects_.push_back(++effects_ - effects_before);
+  Emit(std::move(stmt));
+  return results;
+}
+
+std::optional<Lowering::Values> Lowering::LowerLibraryCall(
+    const clang::CallExpr& call, const clang::FunctionDecl& callee) {
+  const clang::FunctionDecl* definition = callee.getDefinition();
+  if ((definition != nullptr &&
+       sources_.IsUserCode(definition->getLocation())) ||
+      (callee.getBuiltinID() == 0 &&
+       sources_.IsUserCode(callee.getFirstDecl()->getLocation()))) {
+    return std::nullopt;
+  }
+  if (call.getNumArgs() == 0 || callee.getName() == "__builtin_nanf") {
+    if (ExprPtr constant = ConstantValue(call)) return Values{constant};
+  }
+  llvm::StringRef name = callee.getName();
+  name.consume_front("__builtin_");
+  const Effect effect = EffectOf(name);
+  if (effect == Effect::kRandom) {
+    Values values = OpaqueValues(call, "a call to '" + name.str() + "'");
+    out_->back().touches_memory = false;
+    return values;
+  }
+  const MathFunction* math = FindMathFunction(name);
+  const bool moves = effect == Effect::kCopy || effect == Effect::kFill;
+  if (math == nullptr && name != "expect" &&
+      !(moves && call.getNumArgs() == 3)) {
+    return std::nullopt;
+  }
+  Values args;
+  for (const clang::Expr* argument : call.arguments()) {
+    args.push_back(LowerScalar(*argument));
+  }
+  if (moves) {
+    ++effects_;
+    Stmt stmt = MakeStmt(
+        effect == Effect::kCopy ? Stmt::Kind::kCopy : Stmt::Kind::kFill,
+        Locate(call));
+    const ExprPtr destination = Keep(args[0]);
+    stmt.address = destination;
+    stmt.value = args[1];
+    stmt.size = args[2];
+    Emit(std::move(stmt));
+    return Values{destination};
+  }
+  if (math == nullptr) return Values{args.front()};
+  Expr expr;
+  expr.kind = Expr::Kind::kMath;
+  expr.type = ScalarType(call.getType()).value_or(Type::kI32);
+  expr.function = math;
+  return Values{WithArgs(expr, std::move(args))};
+}
+
+Lowering::Values Lowering::Temporaries(clang::QualType type) {
+  Values values;
+  for (const Leaf& leaf : LeavesOf(type)) {
+    values.push_back(Read(program_.AddTemporary(leaf.type)));
+  }
+  return values;
+}
+
+Lowering::Values Lowering::OpaqueValues(const clang::Expr& expr,
+                                        const std::string& what) {
+  Stmt opaque = OpaqueStmt(expr, what);
+  Values values = Temporaries(expr.getType());
+  for (const ExprPtr& value : values) opaque.results.push_back(value->variable);
+  Emit(std::move(opaque));
+  return values;
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,346 @@
+// Types, variables and lvalues.
+#include <algorithm>
+#include <utility>
+
+#include "analyzer/frontend/lowering.h"
+#include "clang/AST/Attr.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using llvm::dyn_cast;
+
+constexpr size_t kMaxLeaves = 512;
+
+bool IsOrdered(clang::QualType type) {
+  return type.isVolatileQualified() || type->isAtomicType();
+}
+
+}  // namespace
+
+Lowering::Lowering(const clang::ASTContext& context, const SourceMap& sources,
+                   const Usage& usage, bool fuses, Program& program)
+    : context_(context),
+      sources_(sources),
+      usage_(usage),
+      fuses_(fuses),
+      program_(program),
+      unit_(static_cast<int>(program.units.size()) - 1) {}
+
+std::optional<Type> Lowering::ScalarType(clang::QualType type) const {
+  if (type->isPointerType()) return Type::kPointer;
+  if (type->isSpecificBuiltinType(clang::BuiltinType::Float)) return Type::kF32;
+  if (type->isSpecificBuiltinType(clang::BuiltinType::Double))
+    return Type::kF64;
+  if (!type->isIntegerType() || type->isBitIntType()) return std::nullopt;
+  const bool is_signed = type->isSignedIntegerOrEnumerationType();
+  switch (context_.getTypeSize(type)) {
+    case 8:
+      return is_signed ? Type::kI8 : Type::kU8;
+    case 16:
+      return is_signed ? Type::kI16 : Type::kU16;
+    case 32:
+      return is_signed ? Type::kI32 : Type::kU32;
+    case 64:
+      return is_signed ? Type::kI64 : Type::kU64;
+    default:
+      return std::nullopt;
+  }
+}
+
+Lowering::Leaves Lowering::LeavesOf(clang::QualType type) const {
+  if (const auto scalar = ScalarType(type)) return {{{}, *scalar}};
+  const clang::RecordDecl* record = type->getAsRecordDecl();
+  if (record == nullptr || !record->isStruct()) return {};
+  Leaves leaves;
+  for (const clang::FieldDecl* field : record->fields()) {
+    Leaves inner = LeavesOf(field->getType());
+    if (inner.empty() || field->isBitField() || field->getName().empty() ||
+        IsOrdered(field->getType()) || leaves.size() > kMaxLeaves ||
+        sources_.WasEverMacro(field->getName())) {
+      return {};
+    }
+    for (Leaf& leaf : inner) {
+      leaf.path.insert(leaf.path.begin(), field);
+      leaves.push_back(std::move(leaf));
+    }
+  }
+  return leaves;
+}
+
+ExprPtr Lowering::SizeExpr(clang::QualType type) const {
+  if (type->isVoidType()) return Integer(Type::kI64, 1);
+  if (type->isIncompleteType() || type->isFunctionType()) return nullptr;
+  if (const auto* array = context_.getAsVariableArrayType(type)) {
+    const auto bound = bounds_.find(array->getSizeExpr());
+    const ExprPtr element = SizeExpr(array->getElementType());
+    if (bound == bounds_.end() || !element) return nullptr;
+    return Binary(Operator::kMultiply, bound->second, element);
+  }
+  return Integer(Type::kI64, context_.getTypeSizeInChars(type).getQuantity());
+}
+
+void Lowering::CaptureBounds(clang::QualType type) {
+  while (type->isVariablyModifiedType()) {
+    const auto* array = context_.getAsVariableArrayType(type);
+    const clang::Expr* bound =
+        array == nullptr ? nullptr : array->getSizeExpr();
+    if (bound != nullptr && !bounds_.contains(bound)) {
+      ExprPtr value = LowerScalar(*bound);
+      // Code spliced in later can name only what the source names, so a bound
+      // is usable only if its operands can neither change nor be hidden.
+      bool is_stable = !Any(value, [](const Expr& part) {
+        return part.kind == Expr::Kind::kLoad ||
+               (part.variable != nullptr && part.variable->name.empty());
+      });
+      VisitTree(bound, [&](const clang::Stmt& part) {
+        const auto* name = dyn_cast<clang::DeclRefExpr>(&part);
+        is_stable &=
+            name == nullptr ||
+            (!usage_.assigned.contains(
+                 dyn_cast<clang::VarDecl>(name->getDecl())) &&
+             declared_[name->getDecl()->getNameAsString()].size() <= 1);
+      });
+      value = Cast(Type::kI64, value);
+      bounds_[bound] = is_stable ? value : Keep(value);
+    }
+    if (type->isPointerType()) {
+      type = type->getPointeeType();
+    } else if (type->isArrayType()) {
+      type = context_.getAsArrayType(type)->getElementType();
+    } else {
+      return;
+    }
+  }
+}
+
+Lowering::Place Lowering::DeclareLocal(const clang::VarDecl& declaration) {
+  const clang::QualType type = declaration.getType();
+  // A variable whose name a macro may hide is as nameless as a temporary.
+  const std::string name = sources_.WasEverMacro(declaration.getName())
+                               ? ""
+                               : declaration.getNameAsString();
+  const Leaves leaves = LeavesOf(type);
+  Place place;
+  if (leaves.empty() || IsOrdered(type) || name.empty() ||
+      usage_.escaped.contains(&declaration) ||
+      declaration.hasAttr<clang::CleanupAttr>()) {
+    const ExprPtr size = SizeExpr(type);
+    const bool is_fixed = size && size->kind == Expr::Kind::kInteger;
+    place.address = AddressOf(
+        program_.AddVariable({.name = name,
+                              .storage = Storage::kLocalObject,
+                              .bytes = is_fixed ? size->integer : 0}));
+    if (name.empty() || declaration.getStorageClass() == clang::SC_Register) {
+      function_.may_run_ahead = false;
+    }
+  } else {
+    for (const Leaf& leaf : leaves) {
+      std::string spelling = name;
+      for (const clang::FieldDecl* field : leaf.path) {
+        if (!name.empty()) spelling += "." + field->getNameAsString();
+      }
+      place.registers.push_back(
+          program_.AddVariable({.name = spelling,
+                                .type = leaf.type,
+                                .is_restrict = type.isRestrictQualified()}));
+    }
+  }
+  return locals_[&declaration] = place;
+}
+
+ExprPtr Lowering::ConstantValue(const clang::Expr& expr) const {
+  const auto type = ScalarType(expr.getType());
+  const clang::Expr* value = &expr;
+  if (const auto* name = dyn_cast<clang::DeclRefExpr>(expr.IgnoreParens())) {
+    if (const auto* variable = dyn_cast<clang::VarDecl>(name->getDecl())) {
+      variable = variable->getCanonicalDecl();
+      const bool is_fixed =
+          variable->getType().isConstQualified() ||
+          (!variable->isExternallyVisible() && !variable->hasAttrs() &&
+           !usage_.escaped.contains(variable) &&
+           !usage_.assigned.contains(variable));
+      if (!is_fixed || variable->isWeak() || IsOrdered(variable->getType())) {
+        return nullptr;
+      }
+      value = variable->getAnyInitializer();
+    }
+  }
+  if (!type || type == Type::kPointer || value == nullptr) return nullptr;
+  // Each compiler answers some builtins in its own way.
+  bool is_portable = true;
+  VisitTree(value, [&](const clang::Stmt& part) {
+    if (const auto* call = dyn_cast<clang::CallExpr>(&part)) {
+      const clang::FunctionDecl* callee = call->getDirectCallee();
+      is_portable &= callee != nullptr &&
+                     (callee->getName().starts_with("__builtin_inf") ||
+                      callee->getName().starts_with("__builtin_huge_val") ||
+                      callee->getName().starts_with("__builtin_nanf"));
+    } else if (const auto* cast = dyn_cast<clang::CastExpr>(&part)) {
+      is_portable &= cast->getCastKind() != clang::CK_FloatingToIntegral;
+    }
+  });
+  clang::Expr::EvalResult result;
+  if (!is_portable || !value->EvaluateAsRValue(result, context_) ||
+      result.HasSideEffects || result.HasUndefinedBehavior) {
+    return nullptr;
+  }
+  if (result.Val.isInt()) {
+    return Integer(*type,
+                   static_cast<int64_t>(
+                       result.Val.getInt().extOrTrunc(64).getZExtValue()));
+  }
+  return result.Val.isFloat()
+             ? Real(*type, result.Val.getFloat().convertToDouble())
+             : nullptr;
+}
+
+ExprPtr Lowering::FieldAddress(ExprPtr base,
+                               const clang::FieldDecl& field) const {
+  // A struct's last array may be allocated longer than it is declared.
+  const bool is_bounded = field.getType()->isConstantArrayType() &&
+                          field.getNextDeclInContext() != nullptr &&
+                          field.getParent()->isStruct();
+  return Field(std::move(base),
+               static_cast<int64_t>(context_.getFieldOffset(&field) / 8),
+               field.getNameAsString(),
+               is_bounded
+                   ? context_.getTypeSizeInChars(field.getType()).getQuantity()
+                   : 0);
+}
+
+ExprPtr Lowering::LeafAddress(ExprPtr base, const Leaf& leaf) const {
+  for (const clang::FieldDecl* field : leaf.path) {
+    base = FieldAddress(base, *field);
+  }
+  return base;
+}
+
+Lowering::Place Lowering::LowerPlace(const clang::Expr& expr) {
+  const clang::Expr& bare = *expr.IgnoreParens();
+  if (const auto* name = dyn_cast<clang::DeclRefExpr>(&bare)) {
+    return NamedPlace(*name);
+  }
+  if (const auto* member = dyn_cast<clang::MemberExpr>(&bare)) {
+    return MemberPlace(*member);
+  }
+  if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(&bare)) {
+    const clang::Expr& base = *element->getBase();
+    if (!base.getType()->isPointerType()) {
+      return OpaquePlace(bare, "a vector element");
+    }
+    const ExprPtr pointer = LowerScalar(base);
+    return {{},
+            Arithmetic(Operator::kAdd, pointer, base.getType(),
+                       LowerScalar(*element->getIdx()),
+                       element->getIdx()->getType())};
+  }
+  const auto* unary = dyn_cast<clang::UnaryOperator>(&bare);
+  if (unary != nullptr && unary->getOpcode() == clang::UO_Deref) {
+    return {{}, LowerScalar(*unary->getSubExpr())};
+  }
+  if (llvm::isa<clang::StringLiteral, clang::PredefinedExpr>(bare)) {
+    const Place place = OpaquePlace(bare, "a string literal");
+    out_->back().touches_memory = false;
+    return place;
+  }
+  return OpaquePlace(bare, "an unnamed object");
+}
+
+Lowering::Place Lowering::NamedPlace(const clang::DeclRefExpr& name) {
+  const auto* variable = dyn_cast<clang::VarDecl>(name.getDecl());
+  if (variable == nullptr) return OpaquePlace(name, "a function's address");
+  if (locals_.contains(variable)) return locals_.at(variable);
+  const auto declarations = variable->redecls();
+  const bool has_file_scope =
+      std::any_of(declarations.begin(), declarations.end(), [](auto* other) {
+        return other->getLexicalDeclContext()->isFileContext();
+      });
+  if (!has_file_scope || variable->isWeak() ||
+      variable->getStorageClass() == clang::SC_Register) {
+    return OpaquePlace(name, "the function's static variable '" +
+                                 variable->getNameAsString() + "'");
+  }
+  // Only a definition is sure to have the object's real size.
+  const bool is_sized = variable->hasDefinition() != 0 &&
+                        variable->getType()->isConstantArrayType();
+  return {{},
+          AddressOf(program_.Global(
+              {.name = variable->getNameAsString(),
+               .storage = Storage::kGlobalObject,
+               .bytes = is_sized ? SizeExpr(variable->getType())->integer : 0,
+               .unit = unit_},
+              !variable->isExternallyVisible()))};
+}
+
+Lowering::Place Lowering::MemberPlace(const clang::MemberExpr& member) {
+  const auto* field = dyn_cast<clang::FieldDecl>(member.getMemberDecl());
+  if (field == nullptr || field->isBitField()) {
+    return OpaquePlace(member, "a bit-field");
+  }
+  const clang::Expr& base = *member.getBase();
+  const Place whole =
+      member.isArrow() ? Place{{}, LowerScalar(base)} : LowerPlace(base);
+  if (whole.address) return {{}, FieldAddress(whole.address, *field)};
+  const Leaves leaves = LeavesOf(base.getType());
+  Place part;
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    if (leaves[i].path.front() == field) {
+      part.registers.push_back(whole.registers[i]);
+    }
+  }
+  return part;
+}
+
+Lowering::Place Lowering::OpaquePlace(const clang::Expr& expr,
+                                      const std::string& what) {
+  const Variable* address = program_.AddTemporary(Type::kPointer);
+  Stmt opaque = OpaqueStmt(expr, what);
+  opaque.results.push_back(address);
+  Emit(std::move(opaque));
+  return {{}, Read(address)};
+}
+
+Lowering::Values Lowering::ReadPlace(const Place& place,
+                                     const clang::Expr& expr) {
+  Values values;
+  for (const Variable* variable : place.registers) {
+    values.push_back(Read(variable));
+  }
+  if (!place.address) return values;
+  if (IsOrdered(expr.getType())) {
+    return OpaqueValues(expr, "a volatile or atomic access");
+  }
+  ++effects_;
+  for (const Leaf& leaf : LeavesOf(expr.getType())) {
+    values.push_back(
+        Load(leaf.type, LeafAddress(place.address, leaf), Locate(expr)));
+  }
+  return values;
+}
+
+void Lowering::WritePlace(const Place& place, clang::QualType type,
+                          Values values, Location location) {
+  const Leaves leaves = LeavesOf(type);
+  if (IsOrdered(type) || values.size() != leaves.size()) {
+    Stmt opaque = Opaque("a volatile or atomic access", location);
+    opaque.args = std::move(values);
+    opaque.address = place.address;
+    opaque.results = place.registers;
+    Emit(std::move(opaque));
+    return;
+  }
+  ExprPtr address = place.address;
+  // One field's new value must not change another's, or where it goes.
+  if (leaves.size() > 1) {
+    for (ExprPtr& value : values) value = Keep(value);
+    if (address) address = Keep(address);
+  }
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    const ExprPtr value = Cast(leaves[i].type, values[i]);
+    Emit(address ? Store(LeafAddress(address, leaves[i]), value, location)
+                 : Assign(place.registers[i], value, location));
+  }
+}
+
+}  // namespace sluice::analyzer

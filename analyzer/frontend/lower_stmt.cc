@@ -1,0 +1,331 @@
+// Statements, declarations and the function around them.
+#include <memory>
+#include <utility>
+
+#include "analyzer/frontend/lowering.h"
+#include "analyzer/ir/library.h"
+#include "clang/AST/Attr.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Stmt::Kind;
+using llvm::dyn_cast;
+
+constexpr unsigned kMaxInitialisers = 256;
+
+bool IsSourceLoop(const clang::Stmt& stmt) {
+  return llvm::isa<clang::ForStmt, clang::WhileStmt, clang::DoStmt>(stmt);
+}
+
+// The statement that holds the last token of `stmt`.
+const clang::Stmt& LastPart(const clang::Stmt& stmt) {
+  const clang::Stmt* part = &stmt;
+  while (llvm::isa<clang::IfStmt, clang::ForStmt, clang::WhileStmt,
+                   clang::SwitchStmt, clang::SwitchCase, clang::LabelStmt,
+                   clang::AttributedStmt>(part)) {
+    const clang::Stmt* last = nullptr;
+    for (const clang::Stmt* child : part->children()) last = child;
+    part = last;
+  }
+  return *part;
+}
+
+// Attributes that change nothing about what a call does.
+bool IsInert(const clang::Attr* attribute) {
+  return llvm::isa<
+      clang::AlwaysInlineAttr, clang::NoInlineAttr, clang::HotAttr,
+      clang::ColdAttr, clang::UnusedAttr, clang::UsedAttr, clang::ConstAttr,
+      clang::PureAttr, clang::NonNullAttr, clang::NoThrowAttr,
+      clang::VisibilityAttr, clang::FlattenAttr, clang::WarnUnusedResultAttr,
+      clang::DeprecatedAttr, clang::AlignedAttr, clang::StrictFPAttr>(
+      attribute);
+}
+
+}  // namespace
+
+Function Lowering::Lower(const clang::FunctionDecl& declaration) {
+  function_.name = declaration.getNameAsString();
+  function_.unit = unit_;
+  function_.location = sources_.Locate(declaration.getLocation());
+  function_.is_static = !declaration.isExternallyVisible();
+  function_.is_transparent =
+      !declaration.isVariadic() && !declaration.isWeak() &&
+      std::all_of(declaration.attr_begin(), declaration.attr_end(), IsInert);
+  function_.may_run_ahead = (function_.is_static || !declaration.isInlined()) &&
+                            !declaration.hasAttr<clang::PureAttr>() &&
+                            !declaration.hasAttr<clang::ConstAttr>();
+  for (const clang::Decl* local : declaration.decls()) {
+    if (const auto* named = dyn_cast<clang::NamedDecl>(local)) {
+      declared_[named->getNameAsString()].insert(named);
+    }
+  }
+  for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
+    declared_[parameter->getNameAsString()].insert(parameter);
+  }
+  VisitTree(declaration.getBody(), [&](const clang::Stmt& stmt) {
+    if (IsSourceLoop(stmt)) {
+      loop_indexes_[&stmt] = static_cast<int>(program_.loops.size());
+      program_.loops.push_back({Locate(stmt), function_.name});
+    }
+    const auto* call = dyn_cast<clang::CallExpr>(&stmt);
+    if (call != nullptr && call->getDirectCallee() != nullptr) {
+      llvm::StringRef name = call->getDirectCallee()->getName();
+      name.consume_front("__builtin_");
+      function_.is_structured &= EffectOf(name) != Effect::kReturnsTwice;
+      function_.may_run_ahead &= EffectOf(name) != Effect::kStackAllocation;
+    }
+    function_.is_structured &= !llvm::isa<clang::LabelStmt>(stmt);
+  });
+  function_.prologue =
+      Collect([&] { FullExpression([&] { LowerSignature(declaration); }); });
+  function_.body = LowerStatement(*declaration.getBody());
+  return std::move(function_);
+}
+
+void Lowering::LowerSignature(const clang::FunctionDecl& declaration) {
+  const clang::QualType result = declaration.getReturnType();
+  for (const Leaf& leaf : LeavesOf(result)) {
+    function_.result_types.push_back(leaf.type);
+  }
+  function_.is_transparent &=
+      result->isVoidType() || !function_.result_types.empty();
+  for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
+    const clang::QualType type = parameter->getType();
+    CaptureBounds(parameter->getOriginalType());
+    const Place place = DeclareLocal(*parameter);
+    for (const Variable* leaf : place.registers) {
+      function_.parameters.push_back(leaf);
+    }
+    if (!place.address) continue;
+    function_.parameter_objects.push_back(place.address->variable);
+    Stmt declare = MakeStmt(Kind::kDeclare);
+    declare.variable = place.address->variable;
+    declare.size = SizeExpr(type);
+    Emit(std::move(declare));
+    const Values incoming = Temporaries(type);
+    function_.is_transparent &= !incoming.empty();
+    for (const ExprPtr& leaf : incoming) {
+      function_.parameters.push_back(leaf->variable);
+    }
+    WritePlace(place, type, incoming, function_.location);
+  }
+}
+
+Stmt Lowering::LowerStatement(const clang::Stmt& source) {
+  if (const auto* attributed = dyn_cast<clang::AttributedStmt>(&source)) {
+    if (IsSourceLoop(*attributed->getSubStmt())) {
+      return LowerStatement(*attributed->getSubStmt());
+    }
+  }
+  auto site = std::make_shared<Site>();
+  site->text = sources_.Text(
+      source.getSourceRange(),
+      !llvm::isa<clang::CompoundStmt, clang::NullStmt, clang::DeclStmt>(
+          LastPart(source)));
+  Stmt block = MakeStmt(Kind::kBlock, Locate(source));
+  ++depth_;
+  block.body = Collect([&] { LowerInto(source, *site); });
+  --depth_;
+  block.site = std::move(site);
+  return block;
+}
+
+void Lowering::LowerInto(const clang::Stmt& source, Site& site) {
+  const auto lower_value = [&](const clang::Expr& expr) {
+    Values values;
+    FullExpression([&] { values = LowerValues(expr); });
+    return values;
+  };
+  if (depth_ >= kMaxNesting) {
+    Emit(OpaqueStmt(source, "a statement that is nested too deeply"));
+  } else if (const auto* expr = dyn_cast<clang::Expr>(&source)) {
+    FullExpression([&] { LowerEffects(*expr); });
+  } else if (const auto* compound = dyn_cast<clang::CompoundStmt>(&source)) {
+    site.form = Site::Form::kCompound;
+    for (const clang::Stmt* child : compound->body()) {
+      Emit(LowerStatement(*child));
+    }
+  } else if (const auto* group = dyn_cast<clang::DeclStmt>(&source)) {
+    site.form = Site::Form::kDeclaration;
+    for (const clang::Decl* declaration : group->decls()) {
+      FullExpression([&] { LowerDeclaration(*declaration); });
+    }
+  } else if (const auto* branch = dyn_cast<clang::IfStmt>(&source)) {
+    site.form = Site::Form::kIf;
+    Stmt stmt = MakeStmt(Kind::kIf, Locate(source));
+    FullExpression([&] { stmt.value = LowerScalar(*branch->getCond()); });
+    stmt.body.push_back(LowerStatement(*branch->getThen()));
+    if (branch->getElse() != nullptr) {
+      stmt.other.push_back(LowerStatement(*branch->getElse()));
+    }
+    Emit(std::move(stmt));
+  } else if (const auto* counted = dyn_cast<clang::ForStmt>(&source)) {
+    if (counted->getInit() != nullptr) {
+      Site ignored;
+      LowerInto(*counted->getInit(), ignored);
+      function_.may_run_ahead &=
+          Find(*out_, [](const Stmt& stmt) {
+            return stmt.kind == Kind::kDeclare && stmt.size;
+          }) == nullptr;
+    }
+    LowerLoop(source, counted->getCond(), counted->getInc(),
+              *counted->getBody(), site);
+  } else if (const auto* loop = dyn_cast<clang::WhileStmt>(&source)) {
+    LowerLoop(source, loop->getCond(), nullptr, *loop->getBody(), site);
+  } else if (const auto* repeat = dyn_cast<clang::DoStmt>(&source)) {
+    LowerLoop(source, repeat->getCond(), nullptr, *repeat->getBody(), site);
+    out_->back().tests_first = false;
+  } else if (const auto* exit = dyn_cast<clang::ReturnStmt>(&source)) {
+    Stmt stmt = MakeStmt(Kind::kReturn, Locate(source));
+    if (exit->getRetValue() != nullptr) {
+      stmt.args = lower_value(*exit->getRetValue());
+    }
+    Emit(std::move(stmt));
+  } else if (llvm::isa<clang::ContinueStmt>(source)) {
+    Emit(MakeStmt(Kind::kContinue, Locate(source)));
+  } else if (llvm::isa<clang::BreakStmt>(source)) {
+    Emit(in_switch_ ? Opaque("a switch", Locate(source))
+                    : MakeStmt(Kind::kBreak, Locate(source)));
+  } else if (const auto* choice = dyn_cast<clang::SwitchStmt>(&source)) {
+    LowerSwitch(*choice);
+  } else if (llvm::isa<clang::SwitchCase, clang::LabelStmt>(source)) {
+    const clang::Stmt* labelled = nullptr;
+    for (const clang::Stmt* child : source.children()) labelled = child;
+    Stmt label = Opaque("a label", Locate(source));
+    label.body.push_back(LowerStatement(*labelled));
+    Emit(std::move(label));
+  } else if (!llvm::isa<clang::NullStmt>(source)) {
+    Emit(OpaqueStmt(source, llvm::isa<clang::GotoStmt>(source)
+                                ? "a goto"
+                                : "a statement that is not understood"));
+  }
+}
+
+void Lowering::LowerLoop(const clang::Stmt& source,
+                         const clang::Expr* condition, const clang::Expr* step,
+                         const clang::Stmt& body, Site& site) {
+  site.form = Site::Form::kLoop;
+  Stmt loop = MakeStmt(Kind::kLoop, Locate(source));
+  loop.loop = loop_indexes_.at(&source);
+  loop.value = Integer(Type::kI32, 1);
+  if (condition != nullptr) {
+    site.condition = sources_.Text(condition->getSourceRange(), false);
+    loop.head = Collect(
+        [&] { FullExpression([&] { loop.value = LowerScalar(*condition); }); });
+  }
+  const bool was_in_switch = std::exchange(in_switch_, false);
+  loop.body.push_back(LowerStatement(body));
+  in_switch_ = was_in_switch;
+  if (step != nullptr) {
+    site.step = sources_.Text(step->getSourceRange(), false);
+    loop.other = Collect([&] { FullExpression([&] { LowerEffects(*step); }); });
+  }
+  Emit(std::move(loop));
+}
+
+void Lowering::LowerSwitch(const clang::SwitchStmt& source) {
+  Stmt opaque = OpaqueStmt(*source.getCond(), "a switch");
+  const bool was_in_switch = std::exchange(in_switch_, true);
+  opaque.body.push_back(LowerStatement(*source.getBody()));
+  in_switch_ = was_in_switch;
+  Emit(std::move(opaque));
+}
+
+void Lowering::LowerDeclaration(const clang::Decl& declaration) {
+  if (const auto* alias = dyn_cast<clang::TypedefNameDecl>(&declaration)) {
+    CaptureBounds(alias->getUnderlyingType());
+  }
+  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+  if (variable == nullptr || !variable->hasLocalStorage()) return;
+  const clang::QualType type = variable->getType();
+  const Location location = sources_.Locate(variable->getLocation());
+  CaptureBounds(type);
+  const Place place = DeclareLocal(*variable);
+  Stmt declare = MakeStmt(Kind::kDeclare, location);
+  for (const Variable* leaf : place.registers) {
+    declare.variable = leaf;
+    Emit(declare);
+  }
+  if (place.address) {
+    declare.variable = place.address->variable;
+    declare.size = SizeExpr(type);
+    Emit(declare.size ? declare : Opaque("an array of unknown size", location));
+  }
+  if (variable->hasAttr<clang::CleanupAttr>()) {
+    function_.may_run_ahead = false;
+    Emit(Opaque("a cleanup function", location));
+  }
+  const clang::Expr* value = variable->getInit();
+  if (value == nullptr) return;
+  if (place.address) {
+    Initialise(place.address, type, *value);
+  } else {
+    WritePlace(place, type, LowerValues(*value), location);
+  }
+}
+
+void Lowering::Initialise(const ExprPtr& address, clang::QualType type,
+                          const clang::Expr& value) {
+  if (!LeavesOf(type).empty()) {
+    WritePlace({{}, address}, type, LowerValues(value), Locate(value));
+    return;
+  }
+  const auto* list = dyn_cast<clang::InitListExpr>(&value);
+  const auto* array = context_.getAsConstantArrayType(type);
+  if (list == nullptr || array == nullptr || list->isStringLiteralInit() ||
+      list->getNumInits() > kMaxInitialisers || type.isVolatileQualified()) {
+    OpaqueValues(value, "an initialiser that is not understood");
+    return;
+  }
+  Stmt clear = MakeStmt(Kind::kFill, Locate(value));
+  clear.address = address;
+  clear.value = Integer(Type::kI32, 0);
+  clear.size = SizeExpr(type);
+  Emit(std::move(clear));
+  const int64_t stride = SizeExpr(array->getElementType())->integer;
+  for (unsigned i = 0; i < list->getNumInits(); ++i) {
+    const clang::Expr& element = *list->getInit(i);
+    if (llvm::isa<clang::ImplicitValueInitExpr>(element)) continue;
+    // A range of designators evaluates its value once.
+    if (element.HasSideEffects(context_)) {
+      OpaqueValues(element, "an initialiser with side effects");
+      continue;
+    }
+    Initialise(Binary(Operator::kAdd, address, Integer(Type::kI64, i * stride)),
+               array->getElementType(), element);
+  }
+}
+
+Stmt Lowering::OpaqueStmt(const clang::Stmt& source, const std::string& what) {
+  Stmt opaque = Opaque(what, Locate(source));
+  ++effects_;
+  VisitTree(&source, [&](const clang::Stmt& part) {
+    function_.is_structured &=
+        !llvm::isa<clang::BreakStmt, clang::ContinueStmt, clang::ReturnStmt>(
+            part);
+    function_.may_run_ahead &= !llvm::isa<clang::CompoundLiteralExpr>(part);
+    const auto* name = dyn_cast<clang::DeclRefExpr>(&part);
+    if (name == nullptr) return;
+    const auto local = locals_.find(dyn_cast<clang::VarDecl>(name->getDecl()));
+    if (local == locals_.end()) return;
+    for (const Variable* leaf : local->second.registers) {
+      opaque.results.push_back(leaf);
+    }
+  });
+  return opaque;
+}
+
+Stmts Lowering::Collect(const std::function<void()>& lower) {
+  Stmts stmts;
+  Stmts* const outer = std::exchange(out_, &stmts);
+  lower();
+  out_ = outer;
+  return stmts;
+}
+
+Location Lowering::Locate(const clang::Stmt& source) const {
+  return sources_.Locate(source.getBeginLoc());
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,86 @@
+// Clang and the host compiler must read the same program, and text must go back
+// into it at the right bytes. SourceMap watches Clang's preprocessor to see to
+// both.
+#ifndef SLUICE_ANALYZER_FRONTEND_SOURCE_MAP_H_
+#define SLUICE_ANALYZER_FRONTEND_SOURCE_MAP_H_
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "analyzer/frontend/host_view.h"
+#include "analyzer/ir/program.h"
+#include "clang/Lex/Preprocessor.h"
+
+namespace sluice::analyzer {
+
+class SourceMap {
+ public:
+  // Adds the user's files to the last unit of `program` as Clang enters them.
+  // Inside them, the macros that identify the compiler are those of `host`,
+  // which may be null.
+  SourceMap(clang::Preprocessor& preprocessor, const HostView* host,
+            Program& program);
+
+  // The -D flags that Clang needs for that.
+  static std::vector<std::string> IdentityFlags(const HostView& host);
+
+  // After parsing: whether both compilers took the same branches.
+  absl::Status CheckAgainstHost() const;
+
+  bool IsUserCode(clang::SourceLocation location) const;
+  Location Locate(clang::SourceLocation location) const;
+
+  // The text that gives exactly these tokens, and the semicolon after them if
+  // asked. It starts at any loop pragma just before them. Absent where text put
+  // around it would reach other tokens too.
+  std::optional<TextRange> Text(clang::SourceRange tokens,
+                                bool with_semicolon) const;
+
+  bool WasEverMacro(llvm::StringRef name) const;
+
+ private:
+  class Watcher;
+
+  struct FileState {
+    std::string canonical_path;
+    int times_entered = 0;
+    // The lines of conditional directives, and the lines that gave something.
+    std::set<int> borders;
+    std::set<int> live_lines;
+    // Where each loop pragma starts, by the offset of the token after it.
+    std::map<unsigned, unsigned> pragma_before;
+  };
+
+  int AddFile(clang::FileEntryRef entry);
+  // The index in Program::files of the user's file that holds it, or -1.
+  int FileOf(clang::SourceLocation location) const;
+  void OnFileChanged(clang::SourceLocation location, bool entered,
+                     bool is_user);
+  void OnInclusion(clang::SourceLocation begin, clang::SourceLocation end,
+                   clang::OptionalFileEntryRef target, bool is_user);
+  void OnPragma(clang::SourceLocation location);
+  void OnMacro(const clang::Token& name, const clang::MacroInfo& macro);
+  void OnBorder(clang::SourceLocation location);
+  void OnContent(clang::SourceLocation location);
+  void UseIdentity(bool of_host, clang::SourceLocation location);
+  void Refuse(clang::SourceLocation location, const std::string& what);
+
+  clang::Preprocessor& preprocessor_;
+  const clang::SourceManager& sources_;
+  const HostView* host_;
+  Program& program_;
+  std::map<const clang::FileEntry*, int> indexes_;
+  std::map<int, FileState> files_;
+  std::map<std::string, clang::MacroInfo*> clang_identity_;
+  bool has_host_identity_ = false;
+  std::optional<clang::SourceLocation> open_pragma_;
+  absl::Status refusal_;
+};
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_FRONTEND_SOURCE_MAP_H_

@@ -1,0 +1,207 @@
+#include "analyzer/ir/expr.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "analyzer/ir/library.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Expr::Kind;
+
+Expr Node(Kind kind, Type type, std::vector<ExprPtr> args = {}) {
+  Expr expr;
+  expr.kind = kind;
+  expr.type = type;
+  expr.args = std::move(args);
+  return expr;
+}
+
+ExprPtr Share(Expr expr) { return std::make_shared<Expr>(std::move(expr)); }
+
+std::optional<uint64_t> Fold(Operator op, int64_t a, int64_t b) {
+  const auto x = static_cast<uint64_t>(a);
+  const auto y = static_cast<uint64_t>(b);
+  if (op == Operator::kAdd) return x + y;
+  if (op == Operator::kSubtract) return x - y;
+  if (op == Operator::kMultiply) return x * y;
+  // Signed and unsigned types agree on the rest only for these operands.
+  if (a < 0 || b < 0) return std::nullopt;
+  if (op == Operator::kDivide && b != 0) return x / y;
+  if (op == Operator::kRemainder && b != 0) return x % y;
+  if (op == Operator::kShiftLeft && b < 32) return x << y;
+  return std::nullopt;
+}
+
+void AppendKey(const Expr& expr, std::string& key) {
+  absl::StrAppend(&key, "(", static_cast<int>(expr.kind), " ",
+                  static_cast<int>(expr.type), " ", static_cast<int>(expr.op),
+                  " ", expr.integer, " ", std::bit_cast<uint64_t>(expr.real));
+  if (expr.variable != nullptr) absl::StrAppend(&key, "v", expr.variable->id);
+  if (expr.function != nullptr) key += expr.function->name;
+  if (expr.bytes != 0) absl::StrAppend(&key, "b", expr.bytes);
+  for (const ExprPtr& arg : expr.args) AppendKey(*arg, key);
+  key += ')';
+}
+
+}  // namespace
+
+int SizeOf(Type type) {
+  switch (type) {
+    case Type::kI8:
+    case Type::kU8:
+      return 1;
+    case Type::kI16:
+    case Type::kU16:
+      return 2;
+    case Type::kI32:
+    case Type::kU32:
+    case Type::kF32:
+      return 4;
+    default:
+      return 8;
+  }
+}
+
+bool IsFloat(Type type) { return type == Type::kF32 || type == Type::kF64; }
+
+bool IsSigned(Type type) {
+  return type == Type::kI8 || type == Type::kI16 || type == Type::kI32 ||
+         type == Type::kI64;
+}
+
+int64_t MinOf(Type type) { return IsSigned(type) ? -MaxOf(type) - 1 : 0; }
+
+int64_t MaxOf(Type type) {
+  if (SizeOf(type) == 8) return std::numeric_limits<int64_t>::max();
+  return (int64_t{1} << (8 * SizeOf(type) - (IsSigned(type) ? 1 : 0))) - 1;
+}
+
+bool IsComparison(Operator op) {
+  return op >= Operator::kLess && op <= Operator::kNotEqual;
+}
+
+ExprPtr Integer(Type type, int64_t value) {
+  Expr expr = Node(Kind::kInteger, type);
+  const int spare = 64 - 8 * SizeOf(type);
+  const uint64_t high = static_cast<uint64_t>(value) << spare;
+  expr.integer = IsSigned(type) ? static_cast<int64_t>(high) >> spare
+                                : static_cast<int64_t>(high >> spare);
+  return Share(std::move(expr));
+}
+
+ExprPtr Real(Type type, double value) {
+  Expr expr = Node(Kind::kReal, type);
+  expr.real = value;
+  return Share(std::move(expr));
+}
+
+ExprPtr Read(const Variable* variable) {
+  Expr expr = Node(Kind::kVariable, variable->type);
+  expr.variable = variable;
+  return Share(std::move(expr));
+}
+
+ExprPtr AddressOf(const Variable* object) {
+  Expr expr = Node(Kind::kAddress, Type::kPointer);
+  expr.variable = object;
+  return Share(std::move(expr));
+}
+
+ExprPtr Field(ExprPtr base, int64_t offset, std::string name, int64_t bytes) {
+  Expr expr = Node(Kind::kField, Type::kPointer, {std::move(base)});
+  expr.integer = offset;
+  expr.name = std::move(name);
+  expr.bytes = bytes;
+  return Share(std::move(expr));
+}
+
+ExprPtr Load(Type type, ExprPtr address, Location location, int access) {
+  Expr expr = Node(Kind::kLoad, type, {std::move(address)});
+  expr.location = location;
+  expr.access = access;
+  return Share(std::move(expr));
+}
+
+ExprPtr Unary(Operator op, ExprPtr operand) {
+  const Type type = op == Operator::kNot ? Type::kI32 : operand->type;
+  if (op == Operator::kNegate && operand->kind == Kind::kInteger) {
+    return Binary(Operator::kSubtract, Integer(type, 0), std::move(operand));
+  }
+  Expr expr = Node(Kind::kUnary, type, {std::move(operand)});
+  expr.op = op;
+  return Share(std::move(expr));
+}
+
+ExprPtr Binary(Operator op, ExprPtr left, ExprPtr right) {
+  const bool truth =
+      IsComparison(op) || op == Operator::kAnd || op == Operator::kOr;
+  const Type type = truth ? Type::kI32 : left->type;
+  if (left->kind == Kind::kInteger && right->kind == Kind::kInteger) {
+    if (const auto value = Fold(op, left->integer, right->integer)) {
+      return Integer(type, static_cast<int64_t>(*value));
+    }
+  }
+  Expr expr = Node(Kind::kBinary, type, {std::move(left), std::move(right)});
+  expr.op = op;
+  return Share(std::move(expr));
+}
+
+ExprPtr Cast(Type type, ExprPtr operand) {
+  if (operand->type == type) return operand;
+  if (operand->kind == Kind::kInteger && !IsFloat(type)) {
+    return Integer(type, operand->integer);
+  }
+  return Share(Node(Kind::kCast, type, {std::move(operand)}));
+}
+
+ExprPtr Select(ExprPtr condition, ExprPtr then, ExprPtr otherwise) {
+  if (condition->kind == Kind::kInteger) {
+    return condition->integer != 0 ? then : otherwise;
+  }
+  const Type type = then->type;
+  return Share(
+      Node(Kind::kSelect, type,
+           {std::move(condition), std::move(then), std::move(otherwise)}));
+}
+
+ExprPtr WithArgs(const Expr& expr, std::vector<ExprPtr> args) {
+  if (expr.kind == Kind::kCast) return Cast(expr.type, args[0]);
+  if (expr.kind == Kind::kBinary) return Binary(expr.op, args[0], args[1]);
+  if (expr.kind == Kind::kSelect) return Select(args[0], args[1], args[2]);
+  Expr copy = expr;
+  copy.args = std::move(args);
+  return Share(std::move(copy));
+}
+
+void Visit(const ExprPtr& expr, const std::function<void(const Expr&)>& visit) {
+  visit(*expr);
+  for (const ExprPtr& arg : expr->args) Visit(arg, visit);
+}
+
+bool Any(const ExprPtr& expr, const std::function<bool(const Expr&)>& test) {
+  return test(*expr) || std::ranges::any_of(expr->args, [&](const auto& arg) {
+           return Any(arg, test);
+         });
+}
+
+ExprPtr Replace(const ExprPtr& expr, const Replacer& replace) {
+  if (ExprPtr replacement = replace(*expr)) return replacement;
+  std::vector<ExprPtr> args;
+  args.reserve(expr->args.size());
+  for (const ExprPtr& arg : expr->args) args.push_back(Replace(arg, replace));
+  return args == expr->args ? expr : WithArgs(*expr, std::move(args));
+}
+
+std::string KeyOf(const ExprPtr& expr) {
+  std::string key;
+  AppendKey(*expr, key);
+  return key;
+}
+
+}  // namespace sluice::analyzer

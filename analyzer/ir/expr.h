@@ -1,0 +1,162 @@
+// Types, variables and expressions of the analyzer's IR.
+//
+// Expressions are immutable, have no side effects and spell out every
+// conversion. Pointer arithmetic counts bytes.
+#ifndef SLUICE_ANALYZER_IR_EXPR_H_
+#define SLUICE_ANALYZER_IR_EXPR_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace sluice::analyzer {
+
+enum class Type : uint8_t {
+  kI8,
+  kU8,
+  kI16,
+  kU16,
+  kI32,
+  kU32,
+  kI64,
+  kU64,
+  kF32,
+  kF64,
+  kPointer,
+};
+
+int SizeOf(Type type);
+bool IsFloat(Type type);
+bool IsSigned(Type type);
+// An integer type's range. That of a 64-bit one stops at INT64_MAX.
+int64_t MinOf(Type type);
+int64_t MaxOf(Type type);
+
+enum class Storage : uint8_t {
+  // A local scalar, or a field of a local struct, whose address is never taken.
+  kRegister,
+  kLocalObject,
+  kGlobalObject,
+};
+
+struct Variable {
+  int id = 0;
+  // As the source spells it, such as `view.rows`. Empty for a temporary.
+  std::string name;
+  Type type = Type::kPointer;
+  Storage storage = Storage::kRegister;
+  // An object's size, or 0 where that is not a known constant.
+  int64_t bytes = 0;
+  bool is_restrict = false;
+  // The unit that can name a global object.
+  int unit = 0;
+};
+
+struct ById {
+  bool operator()(const Variable* a, const Variable* b) const {
+    return a->id < b->id;
+  }
+};
+using VariableSet = std::set<const Variable*, ById>;
+
+struct Location {
+  // An index into Program::files, or -1.
+  int file = -1;
+  int line = 0;
+  int column = 0;
+};
+
+enum class Operator : uint8_t {
+  kNone,
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kRemainder,
+  kShiftLeft,
+  kShiftRight,
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kLess,
+  kLessEqual,
+  kGreater,
+  kGreaterEqual,
+  kEqual,
+  kNotEqual,
+  // These evaluate their second operand only if they need it.
+  kAnd,
+  kOr,
+  kNegate,
+  kComplement,
+  kNot,
+};
+
+bool IsComparison(Operator op);
+
+struct MathFunction;
+struct Expr;
+using ExprPtr = std::shared_ptr<const Expr>;
+
+struct Expr {
+  enum class Kind : uint8_t {
+    kInteger,
+    kReal,
+    kVariable,
+    kAddress,  // Of the object `variable`.
+    kField,    // args[0] + integer bytes: the address of a struct's member.
+    kLoad,
+    kUnary,
+    kBinary,
+    kCast,
+    kSelect,  // Evaluates only the arm that it chooses.
+    kMath,
+  };
+
+  Kind kind = Kind::kInteger;
+  Type type = Type::kI32;
+  Operator op = Operator::kNone;
+  int64_t integer = 0;
+  double real = 0;
+  const Variable* variable = nullptr;
+  const MathFunction* function = nullptr;
+  std::vector<ExprPtr> args;
+  // A member's name and, for an array with a fixed bound, its size.
+  std::string name;
+  int64_t bytes = 0;
+  // Where a load stands, and its index in Region::accesses once it has one.
+  Location location;
+  int access = -1;
+};
+
+// These fold integer constants, and never floating-point ones.
+ExprPtr Integer(Type type, int64_t value);
+ExprPtr Real(Type type, double value);
+ExprPtr Read(const Variable* variable);
+ExprPtr AddressOf(const Variable* object);
+ExprPtr Field(ExprPtr base, int64_t offset, std::string name, int64_t bytes);
+ExprPtr Load(Type type, ExprPtr address, Location location, int access = -1);
+ExprPtr Unary(Operator op, ExprPtr operand);
+// The result is an int for a comparison, and otherwise of `left`'s type.
+ExprPtr Binary(Operator op, ExprPtr left, ExprPtr right);
+ExprPtr Cast(Type type, ExprPtr operand);
+ExprPtr Select(ExprPtr condition, ExprPtr then, ExprPtr otherwise);
+ExprPtr WithArgs(const Expr& expr, std::vector<ExprPtr> args);
+
+// Calls `visit` on the expression and everything in it, parents first.
+void Visit(const ExprPtr& expr, const std::function<void(const Expr&)>& visit);
+bool Any(const ExprPtr& expr, const std::function<bool(const Expr&)>& test);
+
+// Replaces each outermost part for which `replace` gives something.
+using Replacer = std::function<ExprPtr(const Expr&)>;
+ExprPtr Replace(const ExprPtr& expr, const Replacer& replace);
+
+// Two expressions compute the same thing if they have the same key.
+std::string KeyOf(const ExprPtr& expr);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_IR_EXPR_H_

@@ -1,0 +1,71 @@
+#include "analyzer/ir/library.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <map>
+
+namespace sluice::analyzer {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+using MathTable = std::map<std::string, MathFunction, std::less<>>;
+
+MathTable BuildMathTable() {
+  MathTable table;
+  const auto add = [&](Names names, Names suffixes, int cost, unsigned errors) {
+    for (const std::string_view name : names) {
+      for (const std::string_view suffix : suffixes) {
+        const std::string full = std::string(name).append(suffix);
+        table[full] = {full, cost, errors};
+      }
+    }
+  };
+  const Names both = {"", "f"};
+  add({"fabs", "copysign", "floor", "ceil", "trunc", "rint", "nearbyint"}, both,
+      1, 0);
+  add({"fmin", "fmax", "round", "lrint", "lround", "llrint", "llround", "fma"},
+      both, 8, 0);
+  add({"sqrt"}, both, 6, kDomainError);
+  add({"tanh", "atan", "asinh", "erf", "cbrt"}, both, 60, 0);
+  add({"exp", "exp2", "expm1", "sinh", "cosh", "erfc", "hypot", "atan2",
+       "ldexp", "scalbn", "fdim"},
+      both, 30, kRangeError);
+  add({"sin", "cos", "tan", "asin", "acos", "acosh", "fmod", "remainder"}, both,
+      40, kDomainError);
+  add({"log", "log2", "log10", "log1p", "pow", "atanh", "tgamma"}, both, 40,
+      kDomainError | kRangeError);
+  add({"abs", "labs", "llabs", "isnan", "isinf", "isinf_sign", "isfinite",
+       "popcount", "popcountl", "popcountll"},
+      {""}, 1, 0);
+  return table;
+}
+
+}  // namespace
+
+const MathFunction* FindMathFunction(std::string_view name) {
+  static const MathTable table = BuildMathTable();
+  const auto found = table.find(name);
+  return found == table.end() ? nullptr : &found->second;
+}
+
+Effect EffectOf(std::string_view name) {
+  const auto among = [&](Names names) {
+    return std::ranges::find(names, name) != names.end();
+  };
+  if (among({"memcpy", "memmove"})) return Effect::kCopy;
+  if (name == "memset") return Effect::kFill;
+  if (among({"rand", "random", "drand48", "lrand48", "mrand48"})) {
+    return Effect::kRandom;
+  }
+  if (among({"__errno_location", "perror", "err", "warn", "verr", "vwarn"})) {
+    return Effect::kReadsErrno;
+  }
+  if (among({"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork",
+             "getcontext", "swapcontext"})) {
+    return Effect::kReturnsTwice;
+  }
+  if (name.starts_with("alloca")) return Effect::kStackAllocation;
+  return Effect::kUnknown;
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,46 @@
+// What the analyzer knows of the effects of libc and libm. A function that is
+// not listed here is opaque.
+#ifndef SLUICE_ANALYZER_IR_LIBRARY_H_
+#define SLUICE_ANALYZER_IR_LIBRARY_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace sluice::analyzer {
+
+// The values that a call may leave in errno, as bits.
+inline constexpr unsigned kDomainError = 1;
+inline constexpr unsigned kRangeError = 2;
+
+// A function whose result depends only on its scalar arguments and the rounding
+// mode, and which touches no memory but errno.
+struct MathFunction {
+  std::string name;
+  // In scalar operations.
+  int cost = 1;
+  unsigned errors = 0;
+};
+
+// Null if `name` is not such a function.
+const MathFunction* FindMathFunction(std::string_view name);
+
+enum class Effect : uint8_t {
+  kUnknown,
+  kCopy,  // (to, from, bytes), returning `to`.
+  kFill,  // (to, byte, bytes), returning `to`.
+  // Advances a generator inside libc, and touches none of the program's memory.
+  kRandom,
+  // Opaque, and looks at errno.
+  kReadsErrno,
+  // Opaque, and can resume its caller a second time.
+  kReturnsTwice,
+  // Opaque, and makes an object that dies with its caller.
+  kStackAllocation,
+};
+
+Effect EffectOf(std::string_view name);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_IR_LIBRARY_H_

@@ -1,0 +1,45 @@
+#include "analyzer/ir/program.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace sluice::analyzer {
+
+Variable* Program::AddVariable(Variable variable) {
+  variable.id = static_cast<int>(variables_.size());
+  return &variables_.emplace_back(std::move(variable));
+}
+
+const Variable* Program::AddTemporary(Type type, std::string name) {
+  return AddVariable({.name = std::move(name), .type = type});
+}
+
+const Variable* Program::Global(Variable object, bool is_static) {
+  const Variable*& global =
+      globals_[LinkName(object.name, object.unit, is_static)];
+  if (global == nullptr) global = AddVariable(std::move(object));
+  return global;
+}
+
+void Program::AddFunction(Function function) {
+  const Function& added = functions_.emplace_back(std::move(function));
+  const auto [entry, is_new] = by_link_name_.emplace(
+      LinkName(added.name, added.unit, added.is_static), &added);
+  // With two definitions, only the linker knows which one a call reaches.
+  if (!is_new) entry->second = nullptr;
+}
+
+const Function* Program::FindFunction(const std::string& link_name) const {
+  const auto found = by_link_name_.find(link_name);
+  return found == by_link_name_.end() ? nullptr : found->second;
+}
+
+std::string Program::LinkName(const std::string& name, int unit,
+                              bool is_static) {
+  return is_static ? absl::StrCat(name, "@", unit) : name;
+}
+
+std::string Program::SourceName(const std::string& link_name) {
+  return link_name.substr(0, link_name.find('@'));
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,96 @@
+// Everything that the front end learned about the files analysed together.
+#ifndef SLUICE_ANALYZER_IR_PROGRAM_H_
+#define SLUICE_ANALYZER_IR_PROGRAM_H_
+
+#include <deque>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analyzer/ir/stmt.h"
+
+namespace sluice::analyzer {
+
+// The file name in an #include or __has_include, with its quotes.
+struct Inclusion {
+  TextRange text;
+  // The user's file that it names.
+  int target = -1;
+};
+
+// One of the user's files, as one unit sees it.
+struct SourceFile {
+  int unit = 0;
+  // What __FILE__ is there.
+  std::string name;
+  std::string text;
+  std::vector<Inclusion> inclusions;
+};
+
+struct SourceLoop {
+  Location location;
+  std::string function;
+};
+
+struct Function {
+  std::string name;
+  int unit = 0;
+  Location location;
+  bool is_static = false;
+  // A struct is passed and returned as its scalar fields.
+  std::vector<const Variable*> parameters;
+  std::vector<Type> result_types;
+  // The parameters that live in memory, which `prologue` fills.
+  std::vector<const Variable*> parameter_objects;
+  Stmts prologue;
+  Stmt body;
+  // False if a call may run other code, or passes what the IR cannot express.
+  bool is_transparent = true;
+  // False if control moves in ways that the tree does not show, as by `goto`.
+  bool is_structured = true;
+  // False if its ops must not outlast their statements: some local object's
+  // life cannot be tied to a declaration, or the compiler may replace calls to
+  // it.
+  bool may_run_ahead = true;
+};
+
+struct Unit {
+  int main_file = -1;
+  // Signed overflow is defined, as under -fwrapv.
+  bool signed_wraps = false;
+};
+
+class Program {
+ public:
+  std::vector<Unit> units;
+  std::vector<SourceFile> files;
+  std::vector<SourceLoop> loops;
+  bool reads_errno = false;
+
+  Variable* AddVariable(Variable variable);
+  const Variable* AddTemporary(Type type, std::string name = "");
+
+  // The same name with external linkage gives the same object in every unit.
+  const Variable* Global(Variable object, bool is_static);
+
+  void AddFunction(Function function);
+  const std::deque<Function>& functions() const { return functions_; }
+
+  // The function that a kCall's name refers to, or null.
+  const Function* FindFunction(const std::string& link_name) const;
+  static std::string LinkName(const std::string& name, int unit,
+                              bool is_static);
+  // The name in a link name, as the user wrote it.
+  static std::string SourceName(const std::string& link_name);
+
+ private:
+  std::deque<Variable> variables_;
+  std::deque<Function> functions_;
+  std::map<std::string, const Variable*> globals_;
+  std::map<std::string, const Function*> by_link_name_;
+};
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_IR_PROGRAM_H_

@@ -1,0 +1,130 @@
+// Statements of the analyzer's IR: a structured tree, held by value.
+#ifndef SLUICE_ANALYZER_IR_STMT_H_
+#define SLUICE_ANALYZER_IR_STMT_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analyzer/ir/expr.h"
+
+namespace sluice::analyzer {
+
+// Byte offsets into a file of Program::files.
+struct TextRange {
+  int file = -1;
+  unsigned begin = 0;
+  unsigned end = 0;
+};
+
+// The source statement that a block was lowered from.
+struct Site {
+  enum class Form : uint8_t {
+    kPlain,
+    kDeclaration,
+    kCompound,  // The block's statements are its children.
+    kIf,        // The block ends with a kIf, whose arms are children.
+    kLoop,      // The block ends with a kLoop, whose body is the child.
+  };
+
+  Form form = Form::kPlain;
+  // Each is absent where a macro leaves no place to put text around it.
+  std::optional<TextRange> text;
+  std::optional<TextRange> condition;
+  std::optional<TextRange> step;
+};
+
+struct Stmt;
+using Stmts = std::vector<Stmt>;
+using StmtSpan = std::span<const Stmt>;
+
+struct Stmt {
+  enum class Kind : uint8_t {
+    kAssign,   // variable = value
+    kStore,    // *address = value
+    kCopy,     // memmove(address, value, size)
+    kFill,     // memset(address, value, size)
+    kDeclare,  // Starts variable's life. An object has `size` bytes.
+    kIf,       // if (value) body else other
+    // for (;;) { head; if (!value) break; body; other }, where `continue` goes
+    // to `other`. A do-while loop skips the first head and test.
+    kLoop,
+    // for (variable = 0; variable < value; ++variable) body. Only in a Region,
+    // where `loop` is an index into Region::loops.
+    kFor,
+    kBlock,
+    kBreak,
+    kContinue,
+    kReturn,  // Of `args`. A struct travels as its scalar fields.
+    kCall,    // results = name(args)
+    // Anything else, described by `name`. It may read and write all memory and
+    // the variables in `results`, and run the statements of `body` in any
+    // order.
+    kOpaque,
+  };
+
+  Kind kind = Kind::kBlock;
+  Location location;
+  const Variable* variable = nullptr;
+  ExprPtr address;
+  ExprPtr value;
+  ExprPtr size;
+  Stmts head;
+  Stmts body;
+  Stmts other;
+  std::string name;
+  std::vector<ExprPtr> args;
+  std::vector<const Variable*> results;
+  std::shared_ptr<const Site> site;
+  // A kLoop's index in Program::loops.
+  int loop = -1;
+  bool tests_first = true;
+  // A call whose order among its expression's other memory accesses is for the
+  // compiler to choose.
+  bool unsequenced = false;
+  // False for an opaque statement that leaves the program's memory alone.
+  bool touches_memory = true;
+  // Indexes into Region::accesses: what is written, and what a copy reads.
+  int access = -1;
+  int source_access = -1;
+};
+
+Stmt MakeStmt(Stmt::Kind kind, Location location = {});
+Stmt Assign(const Variable* variable, ExprPtr value, Location location = {});
+Stmt Store(ExprPtr address, ExprPtr value, Location location);
+Stmt If(ExprPtr condition, Stmts then, Stmts otherwise = {});
+Stmt Opaque(std::string what, Location location);
+
+bool IsLoop(const Stmt& stmt);
+inline StmtSpan Only(const Stmt& stmt) { return {&stmt, 1}; }
+void Append(Stmts& to, Stmts from);
+
+// Calls `visit` on every statement, nested ones too, parents first.
+void Visit(StmtSpan stmts, const std::function<void(const Stmt&)>& visit);
+void Edit(Stmts& stmts, const std::function<void(Stmt&)>& edit);
+// The first statement, nested or not, that passes `test`, or null.
+const Stmt* Find(StmtSpan stmts, const std::function<bool(const Stmt&)>& test);
+
+// The statement's own expressions, without those of nested statements.
+std::vector<ExprPtr> Operands(const Stmt& stmt);
+void EditOperands(Stmt& stmt,
+                  const std::function<ExprPtr(const ExprPtr&)>& edit);
+
+// These reach every expression in the statements, nested ones too.
+void VisitExprs(StmtSpan stmts, const std::function<void(const Expr&)>& visit);
+void ReplaceExprs(Stmts& stmts, const Replacer& replace);
+
+// Replaces each variable, wherever it stands, by what `rename` gives for it.
+void Rename(Stmts& stmts,
+            const std::function<const Variable*(const Variable*)>& rename);
+
+// Whether a break or continue in `stmts` leaves them, or a return does.
+bool Jumps(StmtSpan stmts, Stmt::Kind kind);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_IR_STMT_H_

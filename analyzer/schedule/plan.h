@@ -1,0 +1,48 @@
+// Decides what ops a source loop becomes.
+#ifndef SLUICE_ANALYZER_SCHEDULE_PLAN_H_
+#define SLUICE_ANALYZER_SCHEDULE_PLAN_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "analyzer/analysis/loop_analysis.h"
+
+namespace sluice::analyzer {
+
+inline constexpr size_t kMaxSplitDimensions = 3;
+
+struct Op {
+  struct Dimension {
+    int loop = -1;
+    ExprPtr extent;
+    int64_t grain = 1;
+  };
+
+  Stmt nest;
+  // The one best to split comes first.
+  std::vector<Dimension> dimensions;
+  // For reports.
+  std::string kernel;
+};
+
+// The ops that replace one source loop, in order, under one guard.
+struct Plan {
+  std::unique_ptr<LoopAnalysis> analysis;
+  std::vector<Op> ops;
+  // The outermost loop's count. The ops are right only if it is positive.
+  ExprPtr count;
+  // Whether every task runs its iterations as written and in order. Math calls
+  // then set errno in order, and an output may be its own input.
+  bool is_literal = false;
+  bool orders_errno = false;
+};
+
+// The status says why the loop runs as written.
+absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
+                              Program& program);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_SCHEDULE_PLAN_H_
