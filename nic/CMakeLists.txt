@@ -1,3 +1,6 @@
+# Nothing here is exported, so calls within a file may be inlined.
+add_compile_options(-fno-semantic-interposition)
+
 add_library(sluice_nic_core STATIC core/balancer.cc core/scheduler.cc)
 
 # Only DPDK's headers: the embedded home links none of its libraries.

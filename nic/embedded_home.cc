@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 
@@ -31,6 +32,7 @@ constexpr std::chrono::microseconds kWorkerSpinsFor(1000);
 constexpr std::chrono::microseconds kSeatSpinsFor(250);
 
 constexpr int kPriority = 0;
+constexpr std::size_t kBurst = 16;
 
 void Require(bool within_limits) {
   if (!within_limits) std::abort();
@@ -68,24 +70,41 @@ void EmbeddedHome::SetWorkers(ServiceId service, int workers) {
   for (CoreId core = 0; core < workers; ++core) cores.Insert(core);
   cores.Insert(SeatOf(service));
   Lock();
+  Reap();
   scheduler_.SetService(service, kPriority, cores);
   DispatchAndUnlock();
 }
 
 void EmbeddedHome::Submit(ServiceId service, std::span<const NewTask> tasks,
                           std::span<const Edge> edges, bool hold) {
-  scheduler_.PrefetchService(service, kPriority);
   Lock();
+  // Where nothing here depends on earlier completions, they are reaped while
+  // the new tasks travel. Who needs waking does depend on them.
+  const bool reap_first =
+      !edges.empty() || sleeping_workers_.load(std::memory_order_relaxed) > 0 ||
+      !std::ranges::all_of(tasks, [this](const NewTask& task) {
+        return scheduler_.IsFree(task.id);
+      });
+  if (reap_first) {
+    scheduler_.PrefetchService(service, kPriority);
+    Reap();
+  }
   for (const NewTask& task : tasks) scheduler_.Add(service, task);
   for (const Edge& edge : edges) Require(scheduler_.Link(edge.from, edge.to));
   for (const NewTask& task : tasks) {
     if (!hold || task.join) scheduler_.Release(task.id);
   }
-  DispatchAndUnlock();
+  Wakes wakes;
+  if (!reap_first) {
+    FillRings(wakes);
+    Reap();
+  }
+  DispatchAndUnlock(wakes);
 }
 
 void EmbeddedHome::Release(std::span<const TaskId> tasks) {
   Lock();
+  Reap();
   for (const TaskId task : tasks) scheduler_.Release(task);
   DispatchAndUnlock();
 }
@@ -119,7 +138,7 @@ void EmbeddedHome::Complete(CoreId self, TaskId task,
 
 void EmbeddedHome::ExpectSubmit(CoreId core) const {
   lanes_[core]->completions.PrefetchToPop();
-  lanes_[core]->tasks.PrefetchRoom();
+  lanes_[core]->tasks.PrefetchIndex();
 }
 
 void EmbeddedHome::Wake(CoreId core) {
@@ -129,7 +148,6 @@ void EmbeddedHome::Wake(CoreId core) {
   }
 }
 
-// Also reaps, so the core knows of every task that the caller has seen finish.
 void EmbeddedHome::Lock() {
   for (int tries = 0;; ++tries) {
     unsigned free = 0;
@@ -142,11 +160,14 @@ void EmbeddedHome::Lock() {
       sched_yield();
     }
   }
-  Reap();
 }
 
 void EmbeddedHome::DispatchAndUnlock() {
   Wakes wakes;
+  DispatchAndUnlock(wakes);
+}
+
+void EmbeddedHome::DispatchAndUnlock(Wakes& wakes) {
   for (;;) {
     Dispatch(wakes);
     unsigned held = kLocked;
@@ -166,6 +187,7 @@ void EmbeddedHome::DispatchAndUnlock() {
   wakes.cores.ForEach([this](CoreId core) { Wake(core); });
 }
 
+// Tells the core of every task that the caller has seen finish.
 void EmbeddedHome::Reap() {
   scheduler_.busy_cores().ForEach([this](CoreId core) {
     TaskRing& ring = lanes_[core]->completions;
@@ -175,18 +197,27 @@ void EmbeddedHome::Reap() {
 
 void EmbeddedHome::Dispatch(Wakes& wakes) {
   for (;;) {
-    while (const std::optional<Assignment> next = scheduler_.Dispatch()) {
-      Require(lanes_[next->core]->tasks.Push(next->task));
-      wakes.cores.Insert(next->core);
-      wakes.behind_another |= next->behind_another;
-      wakes.at_seat |= next->core >= config_.workers;
-    }
+    FillRings(wakes);
     const bool backlog = scheduler_.has_backlog();
     if (backlog == backlog_.load(std::memory_order_relaxed)) return;
     backlog_.store(backlog, std::memory_order_relaxed);
     if (!backlog) return;
     Fence();  // Pairs with the fence in Complete.
     Reap();
+  }
+}
+
+void EmbeddedHome::FillRings(Wakes& wakes) {
+  std::array<Assignment, kBurst> room;
+  for (std::size_t count = kBurst; count == kBurst;) {
+    const std::span<const Assignment> burst = scheduler_.Dispatch(room);
+    for (const Assignment& next : burst) {
+      Require(lanes_[next.core]->tasks.Push(next.task));
+      wakes.cores.Insert(next.core);
+      wakes.behind_another |= next.behind_another;
+      wakes.at_seat |= next.core >= config_.workers;
+    }
+    count = burst.size();
   }
 }
 
@@ -216,6 +247,7 @@ TaskId EmbeddedHome::Steal(CoreId victim, CoreId self) {
   const TaskId task = Take(victim, self);
   if (task != kNoTask) {
     Lock();
+    Reap();
     scheduler_.Move(task, self);
     DispatchAndUnlock();
   }
@@ -267,7 +299,7 @@ TaskId EmbeddedHome::Spin(CoreId self, const std::atomic<bool>& until) {
       rte_pause();
     }
     const Clock::time_point now = Clock::now();
-    if (!start) start = yielded = now;
+    if (!start) start = looked = yielded = now;
     if (now - *start > (worker ? kWorkerSpinsFor : kSeatSpinsFor)) break;
     if (now - looked > kLookEvery) {
       looked = now;

@@ -97,9 +97,11 @@ class EmbeddedHome {
   };
 
   void Lock();
+  void DispatchAndUnlock(Wakes& wakes);
   void DispatchAndUnlock();
   void Reap();
   void Dispatch(Wakes& wakes);
+  void FillRings(Wakes& wakes);
   void WakeOneWorker();
   TaskId Take(CoreId from, CoreId self);
   TaskId Steal(CoreId victim, CoreId self);

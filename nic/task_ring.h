@@ -1,9 +1,13 @@
 // A DPDK rte_ring of task ids, for one producer and one consumer at a time. It
 // uses only DPDK's inline functions, so programs do not load the EAL.
+//
+// The consumer reads entries where they lie and dequeues them in batches, so
+// the line that holds its index seldom moves between cores.
 #ifndef SLUICE_NIC_TASK_RING_H_
 #define SLUICE_NIC_TASK_RING_H_
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 
 #include "nic/core/types.h"
@@ -14,7 +18,8 @@ namespace sluice::nic {
 
 class TaskRing {
  public:
-  static constexpr unsigned kCapacity = 63;
+  // The ring has room for at least this many tasks.
+  static constexpr unsigned kCapacity = 96;
 
   TaskRing();
   TaskRing(const TaskRing&) = delete;
@@ -27,18 +32,19 @@ class TaskRing {
   // kNoTask.
   TaskId Pop(TaskId first = 0, TaskId last = kNoTask);
 
-  // Fetches the lines that the next Push or Pop will use. Any thread may call
-  // these, and the accessors below.
+  // Any thread may call the rest. These fetch what the next Push or Pop uses.
   void PrefetchToPush() const;
   void PrefetchToPop() const;
-  // Like PrefetchToPush, but leaves the lines that the consumer is polling.
-  void PrefetchRoom() const;
+  // Like PrefetchToPush, but takes no line from a consumer that is polling.
+  void PrefetchIndex() const;
 
   bool empty() const;
-  unsigned popped() const;
+  unsigned popped() const { return popped_.load(std::memory_order_relaxed); }
 
  private:
-  static constexpr std::size_t kBytes = 1024;
+  static constexpr unsigned kSlots = 128;
+  static constexpr unsigned kBatch = kSlots - kCapacity;
+  static constexpr std::size_t kHeaderBytes = 768;
 
   const TaskId* SlotAt(unsigned position) const;
   const rte_ring* ring() const {
@@ -48,7 +54,11 @@ class TaskRing {
     return reinterpret_cast<rte_ring*>(storage_.data());
   }
 
-  alignas(128) std::array<std::byte, kBytes> storage_ = {};
+  alignas(128) std::array<std::byte,
+                          kHeaderBytes + kSlots * sizeof(TaskId)> storage_ = {};
+  // Each side's own count, on a line that the other side does not poll.
+  alignas(128) std::atomic<unsigned> pushed_ = 0;
+  alignas(128) std::atomic<unsigned> popped_ = 0;
 };
 
 }  // namespace sluice::nic

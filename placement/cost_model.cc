@@ -11,7 +11,8 @@ namespace {
 constexpr double kForkJoin = 1'000;
 constexpr double kDispatch = 250;  // The submitter's cost for each task.
 constexpr double kSteal = 3'000;   // Until a task is taken from an absent core.
-constexpr double kWakeUp = 150'000;
+constexpr double kUsualWakeUp = 50'000;
+constexpr double kSlowWakeUp = 1'000'000;
 constexpr double kNeverSplitBelow = 2'500;
 // From here, a split that finds the other cores busy loses little.
 constexpr double kSafeToSplit = 20'000;
@@ -26,11 +27,12 @@ constexpr int kMaxRounds = 4;
 // All in calls.
 constexpr std::uint64_t kWarmUp = 3;  // Moves the data, and is not timed.
 constexpr std::uint64_t kSurveyCalls = 8;
-constexpr std::uint64_t kMaxWakeUpCalls = 48;
+constexpr std::uint64_t kMaxWakeUpCalls = 104;
 constexpr std::uint64_t kSecondSurvey = 128;
 constexpr std::uint64_t kLongestPeriod = 2048;
 constexpr std::uint64_t kTimeWholeEvery = 64;
-constexpr std::uint64_t kTimeSplitEvery = 7;
+constexpr std::uint64_t kTimeShortSplitEvery = 16;
+constexpr std::uint64_t kTimeSplitEvery = 4;
 
 // Never 0. Work is rounded to half an octave, and a long extent to an octave.
 std::uint64_t KeyOf(double work, const Space& space) {
@@ -48,13 +50,6 @@ std::uint64_t CallsSinceSurveyBegan(std::uint64_t call) {
 }
 
 }  // namespace
-
-int LaneOf(const Plan& plan, int index, int count) {
-  if (count <= plan.cores) return index;
-  if (!plan.folded) return index * plan.cores / count;
-  const int lane = index % plan.cores;
-  return index / plan.cores % 2 == 0 ? lane : plan.cores - 1 - lane;
-}
 
 void CostModel::Estimate::Add(double sample) {
   samples_[next_] = static_cast<float>(sample);
@@ -88,24 +83,38 @@ CostModel::Shape& CostModel::FindOrAdd(std::uint64_t key) {
 
 bool CostModel::StaysWhole(double work, const Space& space) {
   Shape* shape = Find(KeyOf(work, space));
-  if (shape == nullptr || shape->calls >= shape->whole_until) return false;
+  if (shape == nullptr || shape->calls >= shape->steady_until ||
+      shape->steady.tasks > 1)
+    return false;
   ++shape->calls;
   return true;
 }
 
 Plan CostModel::Choose(double work, const Space& space, int cores) {
-  Plan plan = {.shape = KeyOf(work, space),
-               .work = work >= 1 ? std::min(work, 1e18) : 1};
-  Shape& shape = FindOrAdd(plan.shape);
+  const std::uint64_t key = KeyOf(work, space);
+  Shape& shape = FindOrAdd(key);
+  if (shape.calls < shape.steady_until && shape.steady.cores <= cores) {
+    ++shape.calls;
+    return shape.steady;
+  }
+  Plan plan = {.shape = key, .work = work >= 1 ? std::min(work, 1e18) : 1};
   const double time =
       plan.work *
       (shape.whole_rate.known() ? shape.whole_rate.value() : shape.rate);
   cores = CountGrains(space, cores);
   if (cores > 1 && ChooseToSplit(shape, time, plan)) {
     ChooseTasks(shape, time, cores, plan);
-  } else if (!plan.surveyed && shape.calls >= kSurveyCalls) {
+  }
+  if (!plan.surveyed && shape.calls >= kSurveyCalls &&
+      time < kAlwaysSplitAbove) {
+    std::uint64_t period = kTimeWholeEvery;
+    if (plan.tasks > 1) {
+      period = time < kSafeToSplit ? kTimeShortSplitEvery : kTimeSplitEvery;
+    }
     // Every survey starts at such a multiple, so none is skipped.
-    shape.whole_until = (shape.calls / kTimeWholeEvery + 1) * kTimeWholeEvery;
+    shape.steady_until = (shape.calls / period + 1) * period;
+    shape.steady = plan;
+    shape.steady.timed = false;
   }
   ++shape.calls;
   return plan;
@@ -121,12 +130,11 @@ bool CostModel::ChooseToSplit(Shape& shape, double time, Plan& plan) {
       time >= kSafeToSplit && shape.splits && shape.split_rate.known() &&
       1.3F * shape.split_rate.value() < shape.whole_rate.value();
   const std::uint64_t since = CallsSinceSurveyBegan(shape.calls);
-  const std::uint64_t wake_up =
-      std::min(static_cast<std::uint64_t>(kWakeUp / time), kMaxWakeUpCalls);
-  if (settled || since >= 2 * kSurveyCalls + wake_up) {
-    plan.timed = !shape.splits || shape.calls % kTimeSplitEvery == 0;
-    return shape.splits;
-  }
+  if (since == 0) shape.extra_calls = 0;
+  const std::uint64_t wake_up = std::min(
+      {static_cast<std::uint64_t>(kUsualWakeUp / time) + shape.extra_calls,
+       static_cast<std::uint64_t>(kSlowWakeUp / time), kMaxWakeUpCalls});
+  if (settled || since >= 2 * kSurveyCalls + wake_up) return shape.splits;
   plan.surveyed = true;
   const bool split = since >= kSurveyCalls;
   plan.timed = !shape.measured || since >= (split ? kSurveyCalls : 0) + kWarmUp;
@@ -182,6 +190,7 @@ void CostModel::Learn(const Plan& plan, std::span<const TaskTime> times) {
   shape->skew.Add(static_cast<double>(longest) * times.size() / total);
   shape->uneven = shape->skew.value() > (shape->uneven ? 1.15F : 1.3F);
   const bool alone = busiest == total;
+  if (alone && plan.surveyed) ++shape->extra_calls;
   if (alone && total >= kSafeToSplit) return;
   shape->split_rate.Add((busiest + kForkJoin + (alone ? kSteal : 0)) /
                         plan.work);

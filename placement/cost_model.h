@@ -38,11 +38,16 @@ struct TaskTime {
 };
 
 // Which of the plan's cores should run task `index` of `count`.
-int LaneOf(const Plan& plan, int index, int count);
+inline int LaneOf(const Plan& plan, int index, int count) {
+  if (count <= plan.cores) return index;
+  if (!plan.folded) return index * plan.cores / count;
+  const int lane = index % plan.cores;
+  return index / plan.cores % 2 == 0 ? lane : plan.cores - 1 - lane;
+}
 
 class CostModel {
  public:
-  // Returns true if the call's plan is a default Plan, in which case this
+  // Returns true if the call is to stay whole and untimed, in which case this
   // stands in for Choose. It does no floating-point arithmetic.
   bool StaysWhole(double work, const Space& space);
 
@@ -73,7 +78,11 @@ class CostModel {
   // Rates are in nanoseconds for each unit of work.
   struct Shape {
     std::uint64_t calls = 0;
-    std::uint64_t whole_until = 0;  // The next call that needs Choose.
+    // Until this call, the plan is `steady`, which is not timed.
+    std::uint64_t steady_until = 0;
+    Plan steady;
+    // Added to the current survey, one for each call that found no other core.
+    std::uint64_t extra_calls = 0;
     bool measured = false;
     bool splits = true;
     bool uneven = false;

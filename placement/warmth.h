@@ -35,6 +35,8 @@ class Warmth {
       const auto& [held, lanes] = entries_[(next_ - age) % kEntries];
       if (region.begin < held.begin || region.begin >= held.end) continue;
       const bool falling = held.descending != lanes.reversed;
+      const bool reversed = falling != region.descending;
+      if (count == cores) return {.count = count, .reversed = reversed};
       const std::uintptr_t share =
           (held.end - held.begin - 1) / lanes.count + 1;
       const std::uintptr_t last = std::min(region.end, held.end) - 1;
@@ -43,7 +45,7 @@ class Warmth {
       const int first = lanes.first + (falling ? lanes.count - 1 - part : part);
       return {.first = std::clamp(first, 0, cores - count),
               .count = count,
-              .reversed = falling != region.descending};
+              .reversed = reversed};
     }
     return {.count = count};
   }

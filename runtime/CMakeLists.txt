@@ -1,7 +1,8 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 pkg_check_modules(HWLOC REQUIRED hwloc)
 
-add_compile_options(-ffunction-sections -fdata-sections -ftls-model=initial-exec)
+add_compile_options(-ffunction-sections -fdata-sections -ftls-model=initial-exec
+                    -fno-semantic-interposition)
 add_compile_definitions(_GNU_SOURCE)
 
 add_library(sluice_options STATIC options.cc)

@@ -68,49 +68,49 @@ std::optional<int> CpuQuota(const std::string& root) {
 #define SLUICE_HWLOC(name) \
   reinterpret_cast<decltype(&hwloc_##name)>(dlsym(library, "hwloc_" #name))
 
-bool PinWorkers(std::span<const pthread_t> workers, const cpu_set_t& allowed) {
+std::optional<CpuShares> CpuShares::Divide(const cpu_set_t& allowed,
+                                           int shares) {
   void* library = dlopen("libhwloc.so.15", RTLD_LAZY | RTLD_LOCAL);
   hwloc_topology_t topology = nullptr;
   if (library == nullptr) {
     dlerror();  // The program must not find this error.
-    return false;
+    return std::nullopt;
   }
-  if (SLUICE_HWLOC(topology_init)(&topology) != 0) return false;
+  if (SLUICE_HWLOC(topology_init)(&topology) != 0) return std::nullopt;
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(
       topology, SLUICE_HWLOC(topology_destroy));
   if (SLUICE_HWLOC(topology_set_flags)(
           topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) != 0 ||
       SLUICE_HWLOC(topology_load)(topology) != 0) {
-    return false;
+    return std::nullopt;
   }
 
   std::array<unsigned, CPU_SETSIZE> cpus;
-  std::size_t count = 0;
-  std::size_t here = 0;
+  int count = 0;
   const int depth = SLUICE_HWLOC(get_type_depth)(topology, HWLOC_OBJ_PU);
   for (hwloc_obj_t unit = SLUICE_HWLOC(get_obj_by_depth)(topology, depth, 0);
        unit != nullptr; unit = unit->next_cousin) {
-    if (!CPU_ISSET(unit->os_index, &allowed)) continue;
-    if (static_cast<int>(unit->os_index) == sched_getcpu()) here = count;
-    cpus[count++] = unit->os_index;
+    if (CPU_ISSET(unit->os_index, &allowed)) cpus[count++] = unit->os_index;
   }
-  const std::size_t shares = workers.size() + 1;
-  if (count < shares) return false;
+  if (count < shares) return std::nullopt;
+  CpuShares result;
+  for (int i = 0; i < count; ++i) {
+    result.share_of_[cpus[i]] = static_cast<std::int16_t>(i * shares / count);
+  }
+  return result;
+}
 
-  const std::size_t own_share = here * shares / count;
-  bool pinned = true;
-  for (std::size_t w = 0; w < workers.size(); ++w) {
-    const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> set(
-        SLUICE_HWLOC(bitmap_alloc)(), SLUICE_HWLOC(bitmap_free));
-    if (!set) return false;
-    for (std::size_t i = 0; i < count; ++i) {
-      if (i * shares / count == (own_share + 1 + w) % shares)
-        SLUICE_HWLOC(bitmap_set)(set.get(), cpus[i]);
-    }
-    pinned &= SLUICE_HWLOC(set_thread_cpubind)(topology, workers[w], set.get(),
-                                               0) == 0;
+std::optional<int> CpuShares::ShareOf(int cpu) const {
+  if (cpu < 0 || cpu >= CPU_SETSIZE || share_of_[cpu] < 0) return std::nullopt;
+  return share_of_[cpu];
+}
+
+cpu_set_t CpuShares::CpusOf(int share) const {
+  cpu_set_t cpus = {};
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (share_of_[cpu] == share) CPU_SET(cpu, &cpus);
   }
-  return pinned;
+  return cpus;
 }
 
 }  // namespace sluice::runtime

@@ -2,11 +2,11 @@
 #ifndef SLUICE_RUNTIME_CPUS_H_
 #define SLUICE_RUNTIME_CPUS_H_
 
-#include <pthread.h>
 #include <sched.h>
 
+#include <array>
+#include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 
 namespace sluice::runtime {
@@ -15,10 +15,21 @@ namespace sluice::runtime {
 // rounded up to whole CPUs. `root` is prefixed to /proc and /sys.
 std::optional<int> CpuQuota(const std::string& root);
 
-// Divides `allowed`, in hwloc's order, into an equal share for each worker and
-// one for the caller, and binds the workers. The caller's affinity is left
-// alone. Returns false if hwloc cannot be loaded or there are too few CPUs.
-bool PinWorkers(std::span<const pthread_t> workers, const cpu_set_t& allowed);
+// The allowed CPUs in hwloc's order, divided into equal shares.
+class CpuShares {
+ public:
+  // Returns nothing if hwloc cannot be loaded or there are too few CPUs.
+  static std::optional<CpuShares> Divide(const cpu_set_t& allowed, int shares);
+
+  // Returns nothing for a CPU that is not allowed.
+  std::optional<int> ShareOf(int cpu) const;
+  cpu_set_t CpusOf(int share) const;
+
+ private:
+  CpuShares() { share_of_.fill(-1); }
+
+  std::array<std::int16_t, CPU_SETSIZE> share_of_;
+};
 
 }  // namespace sluice::runtime
 

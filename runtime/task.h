@@ -53,8 +53,9 @@ struct alignas(128) Task {
     RunKernel(kernel, args, box);
     const int kernel_error = errno;
     const std::int64_t ended = timed ? NowNanoseconds() : 0;
+    const unsigned raised = FloatState::CurrentFlags();
     // The submitter polls this cache line, so it is written in one go.
-    flags = FloatState::Current().flags();
+    flags = raised;
     error = kernel_error;
     start = started;
     end = ended;

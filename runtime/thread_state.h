@@ -18,35 +18,41 @@ class FloatState {
   // The x87 flags are folded into MXCSR's; <fenv.h> reports their union.
   static FloatState Current() {
     FloatState state;
-    asm volatile("stmxcsr %0; fnstcw %1"
-                 : "=m"(state.mxcsr_), "=m"(state.x87_control_)
-                 :
-                 : "memory");
-    state.mxcsr_ |= X87Flags();
+    state.bits_ = std::uint64_t{X87Control()} << 32 | Mxcsr() | X87Flags();
     return state;
   }
+  static unsigned CurrentFlags() { return (Mxcsr() & kFlags) | X87Flags(); }
   void Install() const {
+    const auto mxcsr = static_cast<std::uint32_t>(bits_);
+    const auto control = static_cast<std::uint16_t>(bits_ >> 32);
     if (X87Flags() != 0) asm volatile("fnclex");
-    const FloatState now = Current();
-    if (now.mxcsr_ != mxcsr_)
-      asm volatile("ldmxcsr %0" : : "m"(mxcsr_) : "memory");
-    if (now.x87_control_ != x87_control_)
-      asm volatile("fldcw %0" : : "m"(x87_control_) : "memory");
+    if (Mxcsr() != mxcsr) asm volatile("ldmxcsr %0" : : "m"(mxcsr) : "memory");
+    if (X87Control() != control) {
+      asm volatile("fldcw %0" : : "m"(control) : "memory");
+    }
   }
-  bool traps() const { return (mxcsr_ >> 7 & x87_control_ & kFlags) != kFlags; }
-  unsigned flags() const { return mxcsr_ & kFlags; }
-  void Raise(unsigned flags) { mxcsr_ |= flags; }
+  bool traps() const { return (bits_ >> 7 & bits_ >> 32 & kFlags) != kFlags; }
+  void Raise(unsigned flags) { bits_ |= flags; }
 
  private:
   static constexpr unsigned kFlags = 0x3f;
+  static std::uint32_t Mxcsr() {
+    std::uint32_t mxcsr;
+    asm volatile("stmxcsr %0" : "=m"(mxcsr) : : "memory");
+    return mxcsr;
+  }
+  static std::uint16_t X87Control() {
+    std::uint16_t control;
+    asm volatile("fnstcw %0" : "=m"(control) : : "memory");
+    return control;
+  }
   static unsigned X87Flags() {
     std::uint16_t status = 0;
-    asm volatile("fnstsw %0" : "=a"(status));
+    asm volatile("fnstsw %0" : "=a"(status) : : "memory");
     return status & kFlags;
   }
 
-  std::uint32_t mxcsr_ = 0;
-  std::uint16_t x87_control_ = 0;
+  std::uint64_t bits_ = 0;  // The x87 control word, above MXCSR.
 #else
   static FloatState Current() {
     FloatState state;
@@ -55,13 +61,13 @@ class FloatState {
     state.traps_ = fegetexcept() > 0;
     return state;
   }
+  static unsigned CurrentFlags() { return std::fetestexcept(FE_ALL_EXCEPT); }
   void Install() const {
     fesetmode(&modes_);
     std::feclearexcept(FE_ALL_EXCEPT & ~flags_);
     fesetexcept(flags_);
   }
   bool traps() const { return traps_; }
-  unsigned flags() const { return flags_; }
   void Raise(unsigned flags) { flags_ |= flags; }
 
  private:

@@ -58,7 +58,11 @@ void Window::Await(ForEachTask for_each_task) {
   for_each_task([&](const Op& op, int task) {
     const Task& awaited = TaskOf(op, task);
     pool_.Work(core_, awaited.finished);
-    if (awaited.core != core_) pool_.home().ExpectSubmit(awaited.core);
+    if (awaited.core != core_) {
+      pool_.home().ExpectSubmit(awaited.core);
+    } else if (task == 0) {
+      ReclaimSlots(op.tasks);
+    }
   });
   RetireFinished();
 }
@@ -115,7 +119,8 @@ void Window::Submit(const Submission& submission) {
     new_tasks_.push_back(
         {.id = IdOf(op, i), .preferred = lane == 0 ? core_ : lane - 1});
   }
-  if (MakeEdges(op, FindPredecessors(submission)))
+  new_edges_.clear();
+  if (!empty() && MakeEdges(op, FindPredecessors(submission)))
     new_tasks_.push_back({.id = IdOf(op, tasks), .join = true});
   pool_.home().Submit(seat_.service, new_tasks_, new_edges_, held_.has_value());
 
@@ -128,10 +133,17 @@ void Window::Submit(const Submission& submission) {
   if (tasks > 1) ++split_ops_;
   ++next_;
   Publish(index, submission.accesses);
-  // The next op is likely to have as many tasks.
-  for (int i = 0; i < tasks; ++i) TaskOf(op, op.slots + i).Reclaim();
+  if (next_ - oldest_ > 1) ReclaimSlots(tasks);
   // The tasks are reading the caller's own arguments.
   if (!copied) AwaitOps(next_ - 1, next_);
+}
+
+// Prepares for a next op of this many tasks. It is done late, because a core
+// that starts a task also prefetches the slots after it.
+void Window::ReclaimSlots(int tasks) const {
+  for (int i = 0; i < tasks; ++i) {
+    seat_.tasks[(next_slot_ + i) & (seat_.tasks.size() - 1)].Reclaim();
+  }
 }
 
 void Window::Wait(const Interval& bytes, bool writes) {
@@ -183,7 +195,6 @@ std::uint32_t Window::FindPredecessors(const Submission& submission) {
 
 // Fills new_edges_, and returns whether they pass through the op's join.
 bool Window::MakeEdges(const Op& op, std::uint32_t predecessors) {
-  new_edges_.clear();
   const nic::TaskId join = IdOf(op, op.tasks);
   bool joined = false;
   int direct = 0;
@@ -219,7 +230,7 @@ void Window::Publish(unsigned index, std::span<const Access> accesses) {
   Op& op = ops_[index];
   gaps_ = {};
   for (const Access& access : accesses) {
-    if (!access.writes) continue;
+    if (!access.writes || (reads_.empty() && writes_.empty())) continue;
     const bool dense = IsDense(access, op.extent);
     const auto hidden = [&](const Live& live) {
       if (!access.bounds.Contains(live.bounds)) return false;

@@ -108,6 +108,7 @@ class Window {
   void ForEachConflict(const Interval& bytes, bool writes, Visit visit) const;
   template <typename ForEachTask>
   void Await(ForEachTask for_each_task);
+  void ReclaimSlots(int tasks) const;
   void AwaitOps(unsigned first, unsigned last);
   std::uint32_t FindPredecessors(const Submission& submission);
   bool MakeEdges(const Op& op, std::uint32_t predecessors);

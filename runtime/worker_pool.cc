@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <csignal>
-
-#include "runtime/cpus.h"
+#include <utility>
 
 namespace sluice::runtime {
 namespace {
@@ -14,6 +13,7 @@ namespace {
 // Reading the topology takes longer on a larger machine.
 constexpr std::int64_t kPinAfterNanoseconds = 100'000'000;
 constexpr std::int64_t kPinAfterPerCpu = 10'000'000;
+constexpr std::int64_t kFollowEveryNanoseconds = 500'000;
 
 // Kernels keep the program's private arrays on the stack.
 std::size_t StackSize() {
@@ -95,12 +95,34 @@ void WorkerPool::Vacate() {
 void WorkerPool::PinIfDue(std::int64_t now) {
   if (now < pin_at_.load(std::memory_order_relaxed)) return;
   const std::lock_guard lock(mutex_);
-  if (pin_at_.exchange(INT64_MAX) == INT64_MAX) return;
-  // hwloc reads files, and the program's thread must not be cancelled there.
-  int cancel_state = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  PinWorkers(std::span(threads_).first(running_), allowed_);
-  pthread_setcancelstate(cancel_state, nullptr);
+  if (now < pin_at_) return;
+  if (!shares_) {
+    // hwloc reads files, and the program's thread must not be cancelled there.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    shares_ = CpuShares::Divide(allowed_, running_ + 1);
+    pthread_setcancelstate(cancel_state, nullptr);
+    if (!shares_) {
+      pin_at_ = INT64_MAX;
+      return;
+    }
+    free_share_ = shares_->ShareOf(sched_getcpu()).value_or(0);
+    for (int worker = 0; worker < running_; ++worker) {
+      Pin(worker, (free_share_ + 1 + worker) % (running_ + 1));
+    }
+  }
+  pin_at_ = now + kFollowEveryNanoseconds;
+  const int here = shares_->ShareOf(sched_getcpu()).value_or(free_share_);
+  // Several threads of the program would chase the workers about.
+  if (here == free_share_ || occupied_ > 1) return;
+  Pin(worker_on_share_[here], std::exchange(free_share_, here));
+}
+
+// A worker that cannot be pinned runs where it did.
+void WorkerPool::Pin(int worker, int share) {
+  worker_on_share_[share] = worker;
+  const cpu_set_t cpus = shares_->CpusOf(share);
+  pthread_setaffinity_np(threads_[worker], sizeof cpus, &cpus);
 }
 
 void WorkerPool::Work(nic::CoreId core, const std::atomic<bool>& until) {
@@ -125,6 +147,7 @@ void WorkerPool::StartWorkers() {
     if (!attributes.Start(threads_[running_], WorkerMain, &starts_[running_]))
       break;
   }
+  shares_.reset();
   const int cpus = CPU_COUNT(&allowed_);
   pin_at_ =
       running_ > 0 && running_ < cpus

@@ -15,6 +15,7 @@
 #include <span>
 
 #include "nic/embedded_home.h"
+#include "runtime/cpus.h"
 #include "runtime/page_memory.h"
 #include "runtime/task.h"
 
@@ -41,7 +42,8 @@ class WorkerPool {
   // Requires that the seat's tasks have finished.
   void Vacate();
 
-  // Pins the workers once they have run long enough to pay for it.
+  // Pins the workers once they have run long enough to pay for it. The caller
+  // is not pinned, so a worker whose CPU it has drifted to is moved away.
   void PinIfDue(std::int64_t now);
 
   // Runs tasks as `core` until `until` is set.
@@ -58,6 +60,7 @@ class WorkerPool {
 
   static void* WorkerMain(void* start);
   void StartWorkers();
+  void Pin(int worker, int share);
 
   const int workers_;
   const unsigned tasks_per_seat_;
@@ -71,6 +74,9 @@ class WorkerPool {
   int running_ = 0;
   std::array<pthread_t, nic::kMaxCores> threads_ = {};
   std::array<Start, nic::kMaxCores> starts_ = {};
+  std::optional<CpuShares> shares_;
+  int free_share_ = 0;  // Left for the program.
+  std::array<int, nic::kMaxCores> worker_on_share_ = {};
   Arena arena_;
 
   nic::EmbeddedHome home_;

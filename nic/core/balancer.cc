@@ -10,7 +10,8 @@ void Balancer::UsePriority(int priority) {
   for (CoreId core = 0; core < kMaxCores; ++core) {
     int rank = 0;
     for (int p = 0; p < kPriorities; ++p) {
-      rank += outstanding_[core][p] * (p <= priority ? kWhole : 1);
+      rank += static_cast<int>(outstanding_[core] >> 8 * p & 0xff) *
+              (p <= priority ? kWhole : 1);
     }
     Enter(rankings_[priority], core, rank);
   }
@@ -31,8 +32,8 @@ CoreId Balancer::Pick(int priority, const CoreSet& mask,
 }
 
 void Balancer::Charge(CoreId core, int priority, int tasks) {
-  outstanding_[core][priority] += tasks;
-  if (std::bit_cast<std::uint64_t>(outstanding_[core]) == 0) {
+  outstanding_[core] += static_cast<std::uint64_t>(tasks) << 8 * priority;
+  if (outstanding_[core] == 0) {
     busy_.Erase(core);
   } else {
     busy_.Insert(core);
@@ -50,7 +51,7 @@ void Balancer::Charge(CoreId core, int priority, int tasks) {
   }
 }
 
-void Balancer::Enter(Ranking& ranking, CoreId core, int rank) const {
+inline void Balancer::Enter(Ranking& ranking, CoreId core, int rank) const {
   ranking.rank[core] = rank;
   if (rank >= limit_) return;
   ranking.cores[rank].Insert(core);

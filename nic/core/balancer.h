@@ -59,8 +59,8 @@ class Balancer {
   int limit_;
   unsigned used_priorities_ = 0;
   CoreSet busy_;
-  std::array<std::array<std::uint8_t, kPriorities>, kMaxCores> outstanding_ =
-      {};
+  // Byte p counts the tasks of priority p.
+  std::array<std::uint64_t, kMaxCores> outstanding_ = {};
   std::array<Ranking, kPriorities> rankings_;
 };
 

@@ -64,6 +64,10 @@ class DependencyTable {
     }
   }
 
+  bool IsFree(TaskId task) const {
+    return task >= nodes_.size() || nodes_[task].waits == kFinished;
+  }
+
   void Prefetch(TaskId task) const { PrefetchToWrite(&nodes_[task]); }
 
  private:

@@ -32,7 +32,13 @@ void Scheduler::Release(TaskId task) {
   FinishJoins();
 }
 
-std::optional<Assignment> Scheduler::Dispatch() {
+std::span<Assignment> Scheduler::Dispatch(std::span<Assignment> burst) {
+  std::size_t count = 0;
+  while (count < burst.size() && DispatchOne(burst[count])) ++count;
+  return burst.first(count);
+}
+
+inline bool Scheduler::DispatchOne(Assignment& assignment) {
   for (unsigned levels = queued_priorities_; levels != 0;
        levels &= levels - 1) {
     const int priority = std::countr_zero(levels);
@@ -40,7 +46,7 @@ std::optional<Assignment> Scheduler::Dispatch() {
     const int turn = next_turn_[priority];
     for (std::uint64_t left = std::rotr(queued, turn); left != 0;
          left &= left - 1) {
-      const ServiceId id = (std::countr_zero(left) + turn) % kMaxServices;
+      const ServiceId id = (std::countr_zero(left) + turn) & (kMaxServices - 1);
       Service& service = services_[id];
       const TaskId task = service.head;
       Entry& entry = entries_[task];
@@ -50,16 +56,17 @@ std::optional<Assignment> Scheduler::Dispatch() {
       service.head = entry.next;
       if (service.head == kNoTask) queued &= ~(std::uint64_t{1} << id);
       if (queued == 0) queued_priorities_ &= ~(1U << priority);
-      next_turn_[priority] = (id + 1) % kMaxServices;
+      next_turn_[priority] = (id + 1) & (kMaxServices - 1);
       entry.core = core;
       const bool behind_another = balancer_.busy().Contains(core);
       balancer_.Charge(core, priority, 1);
       --undispatched_;
-      return Assignment{
+      assignment = {
           .task = task, .core = core, .behind_another = behind_another};
+      return true;
     }
   }
-  return std::nullopt;
+  return false;
 }
 
 void Scheduler::Move(TaskId task, CoreId core) {
@@ -90,7 +97,7 @@ void Scheduler::PrefetchTask(TaskId task) const {
   PrefetchToWrite(&entries_[task]);
 }
 
-void Scheduler::MakeReady(TaskId task) {
+inline void Scheduler::MakeReady(TaskId task) {
   Entry& entry = entries_[task];
   if (entry.join) {
     entry.next = ready_joins_;
@@ -104,7 +111,7 @@ void Scheduler::MakeReady(TaskId task) {
   queued_priorities_ |= 1U << service.priority;
 }
 
-void Scheduler::FinishJoins() {
+inline void Scheduler::FinishJoins() {
   while (ready_joins_ != kNoTask) {
     const TaskId join = ready_joins_;
     ready_joins_ = entries_[join].next;

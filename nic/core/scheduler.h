@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory_resource>
-#include <optional>
+#include <span>
 #include <vector>
 
 #include "nic/core/balancer.h"
@@ -48,9 +48,10 @@ class Scheduler {
   }
   void Release(TaskId task);
 
-  // Takes the oldest ready task of the highest-priority service that has an
+  // Fills as much of `burst` as it can, and returns that part. Each time it
+  // takes the oldest ready task of the highest-priority service that has an
   // eligible core. Services of one priority take turns.
-  std::optional<Assignment> Dispatch();
+  std::span<Assignment> Dispatch(std::span<Assignment> burst);
 
   // Says that `core` has taken over a dispatched task.
   void Move(TaskId task, CoreId core);
@@ -62,6 +63,8 @@ class Scheduler {
   void PrefetchService(ServiceId service, int priority) const;
   void PrefetchTask(TaskId task) const;
 
+  // Whether Add may take this id.
+  bool IsFree(TaskId task) const { return table_.IsFree(task); }
   // Whether any task has yet to be dispatched.
   bool has_backlog() const { return undispatched_ != 0; }
   const CoreSet& busy_cores() const { return balancer_.busy(); }
@@ -80,6 +83,7 @@ class Scheduler {
     int priority = 0;
   };
 
+  bool DispatchOne(Assignment& assignment);
   void MakeReady(TaskId task);
   void FinishJoins();
 

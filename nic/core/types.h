@@ -20,12 +20,15 @@ inline constexpr TaskId kNoTask = UINT32_MAX;
 
 class CoreSet {
  public:
-  void Insert(CoreId core) { words_[core / 64] |= Bit(core); }
-  void Erase(CoreId core) { words_[core / 64] &= ~Bit(core); }
+  void Insert(CoreId core) { words_[Word(core)] |= Bit(core); }
+  void Erase(CoreId core) { words_[Word(core)] &= ~Bit(core); }
   bool Contains(CoreId core) const {
-    return (words_[core / 64] & Bit(core)) != 0;
+    return (words_[Word(core)] & Bit(core)) != 0;
   }
-  bool empty() const { return FirstAlsoIn(*this) == kNoCore; }
+  bool empty() const {
+    static_assert(kWords == 4);
+    return (words_[0] | words_[1] | words_[2] | words_[3]) == 0;
+  }
 
   // The lowest core that is in both sets, or kNoCore.
   CoreId FirstAlsoIn(const CoreSet& other) const {
@@ -48,7 +51,8 @@ class CoreSet {
 
  private:
   static constexpr int kWords = kMaxCores / 64;
-  static std::uint64_t Bit(CoreId core) {
+  static unsigned Word(unsigned core) { return core / 64; }
+  static std::uint64_t Bit(unsigned core) {
     return std::uint64_t{1} << (core % 64);
   }
 

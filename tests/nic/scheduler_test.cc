@@ -4,6 +4,9 @@
 #include <rapidcheck/gtest.h>
 
 #include <algorithm>
+#include <array>
+#include <random>
+#include <set>
 #include <vector>
 
 namespace sluice::nic {
@@ -37,6 +40,153 @@ RC_GTEST_PROP(Balancer, PicksWhatAScanOfTheCoresWould, ()) {
   }
 }
 
+TaskId DispatchOne(Scheduler& scheduler) {
+  std::array<Assignment, 1> room = {};
+  return scheduler.Dispatch(room).empty() ? kNoTask : room[0].task;
+}
+
+TEST(DependencyTable, RefusesAnEdgeOnlyWhileItIsFull) {
+  DependencyTable table(3, 1, std::pmr::new_delete_resource());
+  for (const TaskId task : {0, 1, 2}) table.Add(task);
+  EXPECT_TRUE(table.Link(0, 1));
+  EXPECT_FALSE(table.Link(1, 2));
+  table.Finish(0, [](TaskId /*task*/) { FAIL() << "task 1 is still held"; });
+  EXPECT_TRUE(table.Link(1, 2));
+  EXPECT_TRUE(table.Release(1));
+  EXPECT_FALSE(table.Release(2));
+}
+
+// Keeps sets of predecessors where the scheduler keeps counters and lists.
+class Model {
+ public:
+  static constexpr TaskId kTasks = 24;
+  static constexpr int kServices = 3;
+  static constexpr int kBound = 2;
+
+  explicit Model(unsigned seed) : random_(seed) {
+    CoreSet cores;
+    cores.Insert(0);
+    for (ServiceId s = 0; s < kServices; ++s)
+      scheduler_.SetService(s, s, cores);
+  }
+
+  void Step() {
+    const TaskId id = random_() % kTasks;
+    Task& task = tasks_[id];
+    ASSERT_EQ(scheduler_.IsFree(id), task.state == State::kFree);
+    if (task.state == State::kFree) {
+      Add(id);
+    } else if (task.state == State::kHeld) {
+      scheduler_.Release(id);
+      task.state = State::kWaiting;
+    } else if (task.state == State::kRunning) {
+      scheduler_.Complete(id);
+      Finish(id);
+    }
+    FindReady();
+    if (random_() % 2 == 0) Dispatch();
+  }
+
+  int dispatched() const { return dispatched_; }
+
+ private:
+  enum class State { kFree, kHeld, kWaiting, kReady, kRunning };
+  struct Task {
+    State state = State::kFree;
+    ServiceId service = 0;
+    bool join = false;
+    int ready_at = 0;
+    std::set<TaskId> after = {};
+  };
+
+  void Add(TaskId id) {
+    Task& task =
+        tasks_[id] = {.state = State::kHeld,
+                      .service = static_cast<int>(random_() % kServices),
+                      .join = random_() % 5 == 0};
+    scheduler_.Add(task.service, {.id = id, .join = task.join});
+    for (int edge = 0; edge < 3; ++edge) {
+      const TaskId from = random_() % kTasks;
+      if (from == id || tasks_[from].state == State::kFree) continue;
+      ASSERT_TRUE(scheduler_.Link(from, id));
+      task.after.insert(from);
+    }
+  }
+
+  void Finish(TaskId id) {
+    tasks_[id].state = State::kFree;
+    for (Task& task : tasks_) task.after.erase(id);
+  }
+
+  void FindReady() {
+    ++now_;
+    for (TaskId id = 0; id < kTasks; ++id) {
+      Task& task = tasks_[id];
+      if (task.state != State::kWaiting || !task.after.empty()) continue;
+      task.state = State::kReady;
+      task.ready_at = now_;
+      if (!task.join) continue;
+      Finish(id);
+      id = kNoTask;  // Wraps, to look at every task again.
+    }
+  }
+
+  bool Eligible(ServiceId service) const {
+    int fifths = 0;
+    for (const Task& task : tasks_) {
+      if (task.state != State::kRunning) continue;
+      fifths += task.service <= service ? 5 : 1;
+    }
+    return fifths < 5 * kBound;
+  }
+
+  void Dispatch() {
+    std::set<std::pair<ServiceId, int>> due;
+    for (const Task& task : tasks_) {
+      if (task.state != State::kReady || !Eligible(task.service)) continue;
+      due.emplace(task.service, task.ready_at);
+    }
+    const TaskId id = DispatchOne(scheduler_);
+    ASSERT_EQ(id == kNoTask, due.empty());
+    if (id == kNoTask) return;
+    Task& task = tasks_[id];
+    ASSERT_EQ(task.state, State::kReady);
+    ASSERT_EQ(std::pair(task.service, task.ready_at), *due.begin());
+    task.state = State::kRunning;
+    ++dispatched_;
+  }
+
+  std::mt19937 random_;
+  Scheduler scheduler_{kBound, kTasks, 3 * kTasks,
+                       std::pmr::new_delete_resource()};
+  std::array<Task, kTasks> tasks_;
+  int now_ = 0;
+  int dispatched_ = 0;
+};
+
+TEST(Scheduler, DispatchesWhatASimpleModelWould) {
+  for (unsigned seed = 0; seed < 5; ++seed) {
+    Model model(seed);
+    for (int step = 0; step < 5000; ++step) {
+      ASSERT_NO_FATAL_FAILURE(model.Step()) << seed;
+    }
+    EXPECT_GT(model.dispatched(), 100);
+  }
+}
+
+TEST(Scheduler, ServicesOfOnePriorityTakeTurns) {
+  Scheduler scheduler(4, 4, 1, std::pmr::new_delete_resource());
+  CoreSet cores;
+  cores.Insert(0);
+  for (const ServiceId service : {0, 63})
+    scheduler.SetService(service, 0, cores);
+  for (const TaskId id : {0, 1, 2, 3}) {
+    scheduler.Add(id < 2 ? 0 : 63, {.id = id});
+    scheduler.Release(id);
+  }
+  for (const TaskId id : {0, 2, 1, 3}) EXPECT_EQ(DispatchOne(scheduler), id);
+}
+
 TEST(Scheduler, ABlockedServiceBlocksNobody) {
   Scheduler scheduler(1, 8, 8, std::pmr::new_delete_resource());
   for (int service = 0; service < 2; ++service) {
@@ -48,11 +198,11 @@ TEST(Scheduler, ABlockedServiceBlocksNobody) {
     scheduler.Add(id == 2 ? 1 : 0, {.id = id});
     scheduler.Release(id);
   }
-  EXPECT_EQ(scheduler.Dispatch().value().task, 0U);
-  EXPECT_EQ(scheduler.Dispatch().value().task, 2U);
-  EXPECT_FALSE(scheduler.Dispatch());
+  EXPECT_EQ(DispatchOne(scheduler), 0U);
+  EXPECT_EQ(DispatchOne(scheduler), 2U);
+  EXPECT_EQ(DispatchOne(scheduler), kNoTask);
   scheduler.Complete(0);
-  EXPECT_EQ(scheduler.Dispatch().value().task, 1U);
+  EXPECT_EQ(DispatchOne(scheduler), 1U);
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "placement/cost_model.h"
 #include "placement/split.h"
+#include "placement/warmth.h"
 
 namespace sluice::placement {
 namespace {
@@ -32,23 +35,139 @@ TEST(Split, TilesTheSpaceExactlyOnce) {
   }
 }
 
-// How many of 2000 calls are split, if a whole call takes 10 microseconds.
-int SplitCalls(std::int64_t task_nanoseconds) {
-  CostModel model;
-  int splits = 0;
-  for (int call = 0; call < 2000; ++call) {
-    const Plan plan = model.Choose(1e5, {.extent = {64, 1, 1}}, 2);
-    std::vector<TaskTime> times = {{0, 10000}};
-    if (plan.tasks > 1) times = {{0, task_nanoseconds}, {1, task_nanoseconds}};
-    splits += plan.tasks > 1 ? 1 : 0;
-    if (plan.timed) model.Learn(plan, times);
+Box FirstHalf(const Space& space) {
+  std::array<Box, 2> boxes = {};
+  EXPECT_EQ(Split(space, boxes), 2);
+  return boxes[0];
+}
+
+TEST(Split, CutsAtTheNearestGrain) {
+  EXPECT_EQ(FirstHalf({{1000, 8, 1}, {32, 1, 1}}).hi, (Point{512, 8, 1}));
+  EXPECT_EQ(FirstHalf({{112, 1, 1}, {32, 1, 1}}).hi, (Point{64, 1, 1}));
+}
+
+TEST(Split, UsesTheNextDimensionWhenTheFirstIsTooCoarse) {
+  for (const std::int64_t rows : {32, 96, 160, 224}) {
+    EXPECT_EQ(FirstHalf({{rows, 600, 1}, {32, 6, 1}}).hi,
+              (Point{rows, 300, 1}));
   }
-  return splits;
+}
+
+// One op's calls on two simulated cores.
+class Simulation {
+ public:
+  using Cost = std::function<std::int64_t(const Box&)>;
+
+  // Returns the mean nanoseconds that a call kept the busier core.
+  double Run(double work, const Space& space, int calls, const Cost& cost) {
+    double total = 0;
+    for (int call = 0; call < calls; ++call) {
+      Plan plan;
+      if (!model_.StaysWhole(work, space)) plan = model_.Choose(work, space, 2);
+      std::vector<Box> boxes(plan.tasks);
+      const int count = Split(space, boxes);
+      const bool alone = count > 1 && absent_calls > 0;
+      if (alone) --absent_calls;
+      std::vector<TaskTime> times;
+      std::array<std::int64_t, 2> load = {};
+      for (int i = 0; i < count; ++i) {
+        times.push_back({alone ? 0 : LaneOf(plan, i, count), cost(boxes[i])});
+        load.at(times.back().core) += times.back().nanoseconds;
+      }
+      if (plan.timed) model_.Learn(plan, times);
+      total += std::max(load[0], load[1]);
+      latest_tasks = count;
+    }
+    return total / calls;
+  }
+
+  int absent_calls = 0;  // Split calls that the second core will miss.
+  int latest_tasks = 0;
+
+ private:
+  CostModel model_;
+};
+
+constexpr Space kRows = {.extent = {100, 1, 1}};
+
+Simulation::Cost Takes(std::int64_t whole, std::int64_t part) {
+  return [=](const Box& box) {
+    return box.lo[0] == 0 && box.hi[0] % 100 == 0 ? whole : part;
+  };
 }
 
 TEST(CostModel, SplitsOnlyWhileItPays) {
-  EXPECT_GT(SplitCalls(5000), 1800);
-  EXPECT_LT(SplitCalls(15000), 200);
+  Simulation op;
+  EXPECT_LT(op.Run(1e5, kRows, 4000, Takes(10000, 5000)), 5300);
+  op.Run(1e5, kRows, 2100, Takes(10000, 15000));
+  EXPECT_LT(op.Run(1e5, kRows, 4000, Takes(10000, 15000)), 10300);
+  op.Run(1e5, kRows, 2100, Takes(10000, 5000));
+  EXPECT_LT(op.Run(1e5, kRows, 4000, Takes(10000, 5000)), 5300);
+}
+
+TEST(CostModel, NoticesASplitThatIsManyTimesSlower) {
+  EXPECT_LT(Simulation().Run(1e5, kRows, 8000, Takes(30000, 300000)), 33000);
+}
+
+TEST(CostModel, NeverSplitsATinyCallOrASingleGrain) {
+  EXPECT_EQ(Simulation().Run(1e5, kRows, 500, Takes(2000, 1)), 2000);
+  EXPECT_EQ(CostModel().Choose(1e9, {{32, 1, 1}, {32, 1, 1}}, 2).tasks, 1);
+}
+
+TEST(CostModel, LearnsEachShapeOfEqualWorkApart) {
+  Simulation op;
+  double gains = 0;
+  double loses = 0;
+  for (int step = 0; step < 3000; ++step) {
+    gains += op.Run(1e5, kRows, 1, Takes(10000, 5000));
+    loses += op.Run(1e5, {{400, 1, 1}}, 1, Takes(10000, 15000));
+  }
+  EXPECT_LT(gains / 3000, 5300);
+  EXPECT_LT(loses / 3000, 10300);
+}
+
+TEST(CostModel, GivesASleepingCoreTimeToWake) {
+  Simulation op;
+  op.absent_calls = 50;
+  op.Run(1e5, kRows, 120, Takes(10000, 5000));
+  EXPECT_EQ(op.latest_tasks, 2);
+}
+
+TEST(CostModel, StopsSplittingAShortCallIfNoOtherCoreComes) {
+  Simulation op;
+  op.absent_calls = 1 << 30;
+  op.Run(1e5, kRows, 1000, Takes(10000, 5000));
+  EXPECT_EQ(op.latest_tasks, 1);
+}
+
+TEST(CostModel, GivesEachCoreOneTaskOfAnEvenLoad) {
+  Simulation op;
+  op.Run(1e7, kRows, 100, Takes(500000, 250000));
+  EXPECT_EQ(op.latest_tasks, 2);
+}
+
+TEST(CostModel, EvensOutATriangularLoad) {
+  for (const std::int64_t rows : {4, 6, 64}) {
+    const std::int64_t unit = 100000 / (rows * rows);
+    const auto triangle = [&](const Box& box) {
+      return unit * (box.hi[0] * box.hi[0] - box.lo[0] * box.lo[0]);
+    };
+    // Two equal ranges would take three quarters of the whole.
+    EXPECT_LT(Simulation().Run(1e6, {{rows, 1, 1}}, 1000, triangle), 60000)
+        << rows;
+  }
+}
+
+TEST(Warmth, SendsTasksWhereTheirBytesWereWritten) {
+  Warmth warmth;
+  EXPECT_EQ(warmth.Place({1000, 2000}, 2, 8)[0], 0);
+  warmth.Record({1000, 2000}, {.first = 4, .count = 4});
+  EXPECT_EQ(warmth.Place({1000, 2000}, 4, 8)[0], 4);
+  EXPECT_EQ(warmth.Place({1500, 1600}, 1, 8)[0], 6);
+  EXPECT_EQ(warmth.Place({1000, 2000, /*descending=*/true}, 4, 8)[0], 7);
+  EXPECT_EQ(warmth.Place({1900, 3000}, 4, 8)[3], 7);
+  warmth.Record({1000, 2000}, {.first = 2, .count = 1});
+  EXPECT_EQ(warmth.Place({1500, 1600}, 1, 8)[0], 2);
 }
 
 }  // namespace

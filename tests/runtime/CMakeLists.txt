@@ -1,4 +1,14 @@
-sluice_test(abi_test SOURCES abi_test.cc LIBRARIES sluice_runtime)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+add_library(sluice_random_program OBJECT random_program.cc)
+
+sluice_test(abi_test SOURCES abi_test.cc
+            LIBRARIES sluice_random_program sluice_runtime)
+sluice_test(process_test SOURCES process_test.cc
+            LIBRARIES sluice_random_program sluice_runtime nlohmann_json::nlohmann_json)
+sluice_test(serial_test SOURCES serial_test.cc
+            LIBRARIES sluice_random_program sluice_serial)
+sluice_test(parts_test SOURCES parts_test.cc LIBRARIES sluice_runtime_parts)
 
 foreach(workers 1 2 5)
   foreach(seed "" 1 2)

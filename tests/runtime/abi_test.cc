@@ -6,86 +6,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cfenv>
-#include <random>
+#include <csignal>
 #include <thread>
 #include <vector>
+
+#include "tests/runtime/random_program.h"
 
 namespace sluice::runtime {
 namespace {
 
-struct Mix {
-  unsigned long* to;
-  const unsigned long* from;
-  long stride;
-  int error;
-};
-
-void MixKernel(const void* args, const long* lo, const long* hi) {
-  const auto& mix = *static_cast<const Mix*>(args);
-  for (long i = lo[0]; i < hi[0]; ++i)
-    mix.to[i] = mix.to[i] * 31 + mix.from[i * mix.stride] + 1;
-  if (mix.error != 0 && lo[0] == 0) errno = mix.error;
-}
-
-unsigned long Address(const void* pointer) {
-  return reinterpret_cast<unsigned long>(pointer);
-}
-
-void SubmitMix(const Mix& mix, long count) {
-  static sluice_op op = {SLUICE_ABI_VERSION, __LINE__, __FILE__,  "Mix",
-                         MixKernel,          1,        {8, 1, 1}, nullptr};
-  const sluice_span spans[] = {
-      {Address(mix.to), Address(mix.to + 1), {8, 0, 0}, 1},
-      {Address(mix.from), Address(mix.from + 1), {8 * mix.stride, 0, 0}, 0}};
-  const sluice_call call = {&mix,        sizeof mix, {count, 1, 1},
-                            4.0 * count, spans,      2};
-  sluice_submit(&op, &call);
-}
-
-// Random ops, host reads, host writes and errno values, beside a serial copy.
-bool MatchesSerial(unsigned seed) {
-  constexpr long kRow = 1 << 14;
-  std::mt19937 random(seed);
-  std::vector<unsigned long> actual(5 * kRow, 1);
-  std::vector<unsigned long> expected = actual;
-  bool same = true;
-  int error = errno = 0;
-  for (int step = 1; step <= 600; ++step) {
-    const long count = 1 + random() % (random() % 3 == 0 ? 20 : kRow / 2);
-    const long row = random() % 5;
-    const long stride = static_cast<long>(random() % 4) - 1;
-    const long to = row * kRow + random() % (kRow - count);
-    const long from =
-        (row + 1 + random() % 4) % 5 * kRow + (stride < 0 ? count : 0);
-    const int sets = random() % 8 == 0 ? step : 0;
-    const long lo = 0;
-    SubmitMix({&actual[to], &actual[from], stride, sets}, count);
-    MixKernel(&static_cast<const Mix&>(
-                  Mix{&expected[to], &expected[from], stride, 0}),
-              &lo, &count);
-    if (sets != 0) error = sets;
-    if (random() % 16 == 0) errno = error = -step;
-    if (random() % 12 == 0) {
-      const long at = random() % actual.size();
-      const int writes = step % 2;
-      sluice_wait(Address(&actual[at]), Address(&actual[at]) + 8, writes);
-      same &= actual[at] == expected[at];
-      if (writes != 0) actual[at] = expected[at] = step;
-    }
-    if (random() % 90 == 0) {
-      sluice_drain();
-      same &= errno == error;
-    }
-  }
-  sluice_drain();
-  return same && errno == error && sluice_thread.pending == 0 &&
-         actual == expected;
-}
-
 TEST(Abi, RandomOpsMatchSerial) {
-  for (unsigned seed = 0; seed < 4; ++seed)
+  for (unsigned seed = 0; seed < 8; ++seed)
     EXPECT_TRUE(MatchesSerial(seed)) << seed;
 }
 
@@ -136,6 +70,99 @@ TEST(Abi, TasksInheritRoundingAndReportOnlyTheirOwnFlags) {
     std::fesetround(FE_TONEAREST);
     EXPECT_TRUE(actual == expected);
   }
+}
+
+// Submits `kernel` over `extent` iterations that write all of `*object`.
+template <typename T>
+void SubmitOn(sluice_op& op, T* object, long extent, double work) {
+  const sluice_span span = {Address(object), Address(object + 1), {}, 1};
+  const sluice_call call = {&object, sizeof(void*), {extent, 1, 1},
+                            work,    &span,         1};
+  sluice_submit(&op, &call);
+}
+
+constexpr sluice_op OpOf(sluice_kernel kernel) {
+  return {SLUICE_ABI_VERSION, 1, __FILE__, "Test", kernel, 1, {}, nullptr};
+}
+
+void CountIterations(const void* args, const long* lo, const long* hi) {
+  **static_cast<std::atomic<long>* const*>(args) += hi[0] - lo[0];
+}
+
+TEST(Abi, OpsRunInPlaceWhileTrapsAreUnmasked) {
+  static sluice_op op = OpOf(CountIterations);
+  std::atomic<long> count = 0;
+  std::feclearexcept(FE_ALL_EXCEPT);
+  // The runtime's own arithmetic is inexact, and must not trap.
+  if (feenableexcept(FE_INEXACT) == -1) GTEST_SKIP() << "this CPU has no traps";
+  int late = 0;
+  for (long call = 1; call <= 20; ++call) {
+    SubmitOn(op, &count, 64, 1e9);
+    if (count != 64 * call) ++late;
+  }
+  fedisableexcept(FE_INEXACT);
+  EXPECT_EQ(late, 0);
+}
+
+TEST(Abi, TheRuntimeRaisesNoFlagsOfItsOwn) {
+  static sluice_op op = OpOf(CountIterations);
+  std::atomic<long> count = 0;
+  std::feclearexcept(FE_ALL_EXCEPT);
+  for (int call = 0; call < 300; ++call) {
+    SubmitOn(op, &count, 63, 1000 << call % 3 * 8);
+  }
+  sluice_drain();
+  EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
+  EXPECT_EQ(count, 300 * 63);
+}
+
+TEST(Abi, ASpanThatWrapsAroundConflictsWithEverything) {
+  static sluice_op op = OpOf(CountIterations);
+  std::atomic<long> count = 0;
+  const auto* args = &count;
+  const sluice_span span = {8, 16, {-8}, 1};
+  const sluice_call call = {&args, sizeof(void*), {64, 1, 1}, 1e9, &span, 1};
+  sluice_submit(&op, &call);
+  sluice_wait(Address(&count), Address(&count + 1), 0);
+  EXPECT_EQ(count, 64);
+  sluice_drain();
+}
+
+void RaiseSignal(const void* args, const long* lo, const long* hi) {
+  // Workers block the signal, so only the program's thread handles it.
+  std::raise(SIGUSR1);
+  CountIterations(args, lo, hi);
+}
+
+TEST(Abi, AHandlerMaySubmitInsideAKernel) {
+  static std::atomic<long> handled = 0;
+  static std::atomic<long> inner = 0;
+  static std::atomic<bool> finished_in_time = true;
+  const auto previous = std::signal(SIGUSR1, [](int /*signal*/) {
+    static sluice_op op = OpOf(CountIterations);
+    const int error = errno;
+    SubmitOn(op, &inner, 8, 1e9);
+    sluice_drain();
+    if (inner != 8 * ++handled) finished_in_time = false;
+    errno = error;
+  });
+  static sluice_op op = OpOf(RaiseSignal);
+  std::atomic<long> outer = 0;
+  long calls = 0;
+  for (; handled < 20; ++calls) {
+    SubmitOn(op, &outer, 16, calls % 2 == 0 ? 1e9 : 1);
+    sluice_drain();
+  }
+  std::signal(SIGUSR1, previous);
+  EXPECT_TRUE(finished_in_time);
+  EXPECT_EQ(outer, 16 * calls);
+}
+
+TEST(Abi, AThreadsExitFinishesItsOps) {
+  static sluice_op op = OpOf(CountIterations);
+  std::atomic<long> count = 0;
+  std::thread([&] { SubmitOn(op, &count, 64, 1e9); }).join();
+  EXPECT_EQ(count, 64);
 }
 
 TEST(Abi, PeekAndScratchRefuseBadRequests) {
