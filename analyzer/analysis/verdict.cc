@@ -293,7 +293,9 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
     std::set<std::string> others;
     for (const int other : touched) {
       if (other != base && !AreDistinct(written, region.symbols[other])) {
-        others.insert(Quoted(region.symbols[other].name));
+        const std::string name = Quoted(region.symbols[other].name);
+        others.insert(name == Quoted(written.name) ? "the pointer to it"
+                                                   : name);
       }
     }
     if (!others.empty()) {

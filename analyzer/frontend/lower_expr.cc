@@ -83,19 +83,14 @@ ExprPtr Lowering::LowerScalar(const clang::Expr& expr) {
 }
 
 void Lowering::LowerEffects(const clang::Expr& expr) {
-  const auto* binary = dyn_cast<clang::BinaryOperator>(expr.IgnoreParens());
-  if (binary == nullptr || binary->getOpcode() != clang::BO_Assign) {
-    LowerValues(expr);
-    return;
-  }
-  const clang::Expr& target = *binary->getLHS();
-  if (LeavesOf(target.getType()).empty()) {
-    LowerValues(expr);
-    return;
-  }
-  const Place place = LowerPlace(target);
-  WritePlace(place, target.getType(), LowerValues(*binary->getRHS()),
-             Locate(expr));
+  const clang::Expr* const outer =
+      std::exchange(discarded_, expr.IgnoreParens());
+  LowerValues(expr);
+  discarded_ = outer;
+}
+
+ExprPtr Lowering::KeepFor(const clang::Expr& expr, ExprPtr value) {
+  return &expr == discarded_ ? std::move(value) : Keep(std::move(value));
 }
 
 Lowering::Values Lowering::Dispatch(const clang::Expr& expr) {
@@ -223,15 +218,17 @@ Lowering::Values Lowering::LowerUnary(const clang::UnaryOperator& unary) {
     const Place place = LowerPlace(operand);
     const Values read = ReadPlace(place, operand);
     if (read.size() != 1) return OpaqueValues(unary, "an atomic access");
-    const ExprPtr before = Keep(read.front());
+    const ExprPtr before = KeepFor(unary, read.front());
     const Type wide = SizeOf(before->type) < 4 ? Type::kI32 : before->type;
     const ExprPtr one = IsFloat(wide)            ? Real(wide, 1)
                         : wide == Type::kPointer ? Integer(Type::kI64, 1)
                                                  : Integer(wide, 1);
-    const ExprPtr after = Keep(Convert(
-        Arithmetic(unary.isIncrementOp() ? Operator::kAdd : Operator::kSubtract,
-                   Cast(wide, before), type, one, context_.IntTy),
-        type));
+    const ExprPtr after = KeepFor(
+        unary,
+        Convert(Arithmetic(unary.isIncrementOp() ? Operator::kAdd
+                                                 : Operator::kSubtract,
+                           Cast(wide, before), type, one, context_.IntTy),
+                type));
     WritePlace(place, type, {after}, Locate(unary));
     return {unary.isPrefix() ? after : before};
   }
@@ -297,10 +294,10 @@ Lowering::Values Lowering::LowerAssignment(
                            converts ? Cast(left->type, values[0]) : values[0],
                            source.getType()),
                 target.getType())};
-  } else if (place.address) {
+  } else if (place.address && &binary != discarded_) {
     ++effects_;
   }
-  for (ExprPtr& value : values) value = Keep(value);
+  for (ExprPtr& value : values) value = KeepFor(binary, value);
   WritePlace(place, target.getType(), values, Locate(binary));
   return values;
 }

@@ -82,7 +82,9 @@ class Lowering {
   ExprPtr Arithmetic(Operator op, ExprPtr left, clang::QualType left_type,
                      ExprPtr right, clang::QualType right_type);
   ExprPtr Convert(ExprPtr value, clang::QualType to) const;
+  // Holds the value in a temporary. KeepFor does so if that of `expr` is used.
   ExprPtr Keep(ExprPtr value);
+  ExprPtr KeepFor(const clang::Expr& expr, ExprPtr value);
   Values Temporaries(clang::QualType type);
   Values OpaqueValues(const clang::Expr& expr, const std::string& what);
   // Runs `lower`, which lowers one full expression.
@@ -112,6 +114,8 @@ class Lowering {
   Function function_;
   Stmts* out_ = nullptr;
   int depth_ = 0;
+  // The expression being lowered whose value nothing uses.
+  const clang::Expr* discarded_ = nullptr;
   // Whether a `break` here would leave a switch rather than a loop.
   bool in_switch_ = false;
   std::map<const clang::VarDecl*, Place> locals_;
