@@ -12,7 +12,7 @@
 
 #include "nic/core/types.h"
 
-struct rte_ring;
+struct rte_ring;  // NOLINT(readability-identifier-naming): DPDK's name
 
 namespace sluice::nic {
 

@@ -8,9 +8,9 @@ namespace sluice::placement {
 namespace {
 
 // All in nanoseconds.
-constexpr double kForkJoin = 1'000;
-constexpr double kDispatch = 250;  // The submitter's cost for each task.
-constexpr double kSteal = 3'000;   // Until a task is taken from an absent core.
+constexpr double kForkJoin = 1'500;  // With submission, in a dependent chain.
+constexpr double kDispatch = 250;    // The submitter's cost for each task.
+constexpr double kSteal = 3'000;  // Until a task is taken from an absent core.
 constexpr double kUsualWakeUp = 50'000;
 constexpr double kSlowWakeUp = 1'000'000;
 constexpr double kNeverSplitBelow = 2'500;
@@ -158,18 +158,42 @@ void CostModel::ChooseTasks(Shape& shape, double time, int cores, Plan& plan) {
   plan.tasks = plan.cores * std::min(rounds, kMaxTasks / plan.cores);
 }
 
+// Unequal tasks may come from an uneven load, which folding cures, or from a
+// slow core, where it only moves data. Folded, one core's first and last ranges
+// tell which.
+void CostModel::LearnSkew(Shape& shape, bool folded,
+                          std::span<const TaskTime> times) {
+  double total = 0;
+  double longest = 0;
+  double shortest = INFINITY;
+  for (const TaskTime& time : times) {
+    if (folded && time.core != times[0].core) continue;
+    const double taken = std::max<std::int64_t>(time.nanoseconds, 1);
+    total += taken;
+    longest = std::max(longest, taken);
+    shortest = std::min(shortest, taken);
+  }
+  shape.skew.Add(folded ? longest / shortest : longest * times.size() / total);
+  if (!shape.skew.known()) return;
+  const bool uneven =
+      folded ? shape.skew.value() > 2
+             : shape.skew.value() > 1.3F && shape.calls >= shape.fold_from;
+  if (uneven == folded) return;
+  shape.uneven = uneven;
+  shape.skew = Estimate();
+  shape.fold_from = shape.calls + std::min(4 * shape.calls, 4 * kLongestPeriod);
+}
+
 void CostModel::Learn(const Plan& plan, std::span<const TaskTime> times) {
   Shape* shape = Find(plan.shape);
   if (shape == nullptr) return;
   std::array<std::int64_t, 256> load;
   for (const TaskTime& time : times) load[time.core] = 0;
   std::int64_t total = 0;
-  std::int64_t longest = 0;
   std::int64_t busiest = 0;
   for (const TaskTime& time : times) {
     const std::int64_t taken = std::max<std::int64_t>(time.nanoseconds, 1);
     total += taken;
-    longest = std::max(longest, taken);
     busiest = std::max(busiest, load[time.core] += taken);
   }
 
@@ -187,8 +211,7 @@ void CostModel::Learn(const Plan& plan, std::span<const TaskTime> times) {
     shape->whole_rate.Add(rate);
     return;
   }
-  shape->skew.Add(static_cast<double>(longest) * times.size() / total);
-  shape->uneven = shape->skew.value() > (shape->uneven ? 1.15F : 1.3F);
+  if (plan.folded == shape->uneven) LearnSkew(*shape, plan.folded, times);
   const bool alone = busiest == total;
   if (alone && plan.surveyed) ++shape->extra_calls;
   if (alone && total >= kSafeToSplit) return;

@@ -89,14 +89,17 @@ class CostModel {
     int cores = 0;
     double rate = 0;  // Summed over the tasks.
     Estimate whole_rate;
-    Estimate split_rate;  // Of the busiest core, with fork and join.
-    Estimate skew;        // The longest task over the mean.
+    Estimate split_rate;          // Of the busiest core, with fork and join.
+    Estimate skew;                // Of the tasks as they are dealt now.
+    std::uint64_t fold_from = 0;  // The first call that may try folding.
   };
 
   Shape* Find(std::uint64_t key);
   Shape& FindOrAdd(std::uint64_t key);
   static bool ChooseToSplit(Shape& shape, double time, Plan& plan);
   static void ChooseTasks(Shape& shape, double time, int cores, Plan& plan);
+  static void LearnSkew(Shape& shape, bool folded,
+                        std::span<const TaskTime> times);
 
   int latest_ = 0;
   unsigned added_ = 0;

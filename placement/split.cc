@@ -75,12 +75,12 @@ Point ChooseParts(const Space& space, int tasks) {
 }  // namespace
 
 int CountGrains(const Space& space, int limit) {
+  const std::int64_t most = limit;
   std::int64_t count = 1;
-  for (int d = 0; d < kMaxDims && count < limit; ++d) {
-    count *=
-        std::min<std::int64_t>(CeilDiv(space.extent[d], space.grain[d]), limit);
+  for (int d = 0; d < kMaxDims && count < most; ++d) {
+    count *= std::min(CeilDiv(space.extent[d], space.grain[d]), most);
   }
-  return static_cast<int>(std::min<std::int64_t>(count, limit));
+  return static_cast<int>(std::min(count, most));
 }
 
 int Split(const Space& space, std::span<Box> boxes) {
@@ -102,8 +102,9 @@ int SplitAtRandom(const Space& space, std::mt19937_64& random,
   const std::int64_t first = below(kMaxDims);
   for (int i = 0; i < kMaxDims; ++i) {
     const std::int64_t d = (first + i) % kMaxDims;
-    const auto most = std::min<std::int64_t>(
-        {kMaxRandomParts, space.extent[d], std::ssize(boxes) / count});
+    const std::int64_t fit = std::ssize(boxes) / count;
+    const std::int64_t most = std::min(
+        std::clamp<std::int64_t>(fit, 1, kMaxRandomParts), space.extent[d]);
     if (most < 2) continue;
     parts[d] = count == 1 ? 2 + below(most - 1) : 1 + below(most);
     count *= parts[d];

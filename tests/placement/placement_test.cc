@@ -72,17 +72,21 @@ class Simulation {
       std::array<std::int64_t, 2> load = {};
       for (int i = 0; i < count; ++i) {
         times.push_back({alone ? 0 : LaneOf(plan, i, count), cost(boxes[i])});
+        if (times.back().core == 1) times.back().nanoseconds *= slowdown;
         load.at(times.back().core) += times.back().nanoseconds;
       }
       if (plan.timed) model_.Learn(plan, times);
       total += std::max(load[0], load[1]);
       latest_tasks = count;
+      folded_calls += plan.folded ? 1 : 0;
     }
     return total / calls;
   }
 
   int absent_calls = 0;  // Split calls that the second core will miss.
+  int slowdown = 1;      // Of the second core.
   int latest_tasks = 0;
+  int folded_calls = 0;
 
  private:
   CostModel model_;
@@ -156,6 +160,14 @@ TEST(CostModel, EvensOutATriangularLoad) {
     EXPECT_LT(Simulation().Run(1e6, {{rows, 1, 1}}, 1000, triangle), 60000)
         << rows;
   }
+}
+
+TEST(CostModel, DoesNotMistakeASlowCoreForAnUnevenLoad) {
+  Simulation op;
+  op.slowdown = 2;
+  op.Run(1e6, kRows, 4000,
+         [](const Box& box) { return 1000 * (box.hi[0] - box.lo[0]); });
+  EXPECT_LT(op.folded_calls, 200);
 }
 
 TEST(Warmth, SendsTasksWhereTheirBytesWereWritten) {
