@@ -128,6 +128,20 @@ TEST(Abi, ASpanThatWrapsAroundConflictsWithEverything) {
   sluice_drain();
 }
 
+TEST(Abi, AWriteWithGapsDoesNotHideTheOpsBetweenThem) {
+  static sluice_op op = OpOf(CountIterations);
+  std::atomic<long> counts[3] = {};
+  SubmitOn(op, &counts[1], 64, 1e9);
+  const auto* args = &counts[0];
+  const sluice_span span = {
+      Address(&counts[0]), Address(&counts[1]), {2 * sizeof counts[0]}, 1};
+  const sluice_call call = {&args, sizeof(void*), {2, 1, 1}, 1e9, &span, 1};
+  sluice_submit(&op, &call);
+  sluice_wait(Address(&counts[1]), Address(&counts[2]), 0);
+  EXPECT_EQ(counts[1], 64);
+  sluice_drain();
+}
+
 void RaiseSignal(const void* args, const long* lo, const long* hi) {
   // Workers block the signal, so only the program's thread handles it.
   std::raise(SIGUSR1);
