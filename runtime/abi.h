@@ -81,6 +81,8 @@ typedef struct sluice_thread_state {
   /* Set by a caller that can take over the ops that its callee leaves running.
    * Only the inline functions below use it. */
   int announced;
+  /* Counts the loops that became ops. Only generated code uses it. */
+  unsigned long submitted;
 } sluice_thread_state;
 
 SLUICE_API __thread sluice_thread_state sluice_thread
@@ -136,6 +138,37 @@ SLUICE_INLINE int sluice_enter(void) {
 
 SLUICE_INLINE void sluice_leave(const int* sluice_announced) {
   if (sluice_pending() && !*sluice_announced) sluice_drain();
+}
+
+/* Lets a loop whose iterations submit nothing run most of them from a copy of
+ * its body that has no tests in it. */
+typedef struct sluice_probe {
+  unsigned long submitted;
+  int quiet_iterations;
+  int until_next_look;
+} sluice_probe;
+
+SLUICE_INLINE sluice_probe sluice_new_probe(void) {
+  sluice_probe sluice_new = {0, 0, 0};
+  sluice_new.submitted = sluice_thread.submitted;
+  return sluice_new;
+}
+
+/* Whether the next iteration runs from the copy. The window is then empty.
+ * After 16 quiet iterations, all but one in 64 do, until one submits an op. */
+SLUICE_INLINE int sluice_is_quiet(sluice_probe* sluice_loop) {
+  if (__builtin_expect(sluice_loop->until_next_look > 0, 1)) {
+    return --sluice_loop->until_next_look > 0;
+  }
+  if (sluice_loop->submitted != sluice_thread.submitted || sluice_pending()) {
+    return 0;
+  }
+  if (sluice_loop->quiet_iterations < 16) {
+    ++sluice_loop->quiet_iterations;
+    return 0;
+  }
+  sluice_loop->until_next_look = 63;
+  return 1;
 }
 
 /* The end of a local object's life is a write to it. sluice_release is the

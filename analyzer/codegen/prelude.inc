@@ -5,15 +5,26 @@
 #endif
 
 #define SL_INLINE static inline __attribute__((always_inline, unused))
-#ifdef __clang__
-#define SL_ENTRY
-#else
-#define SL_ENTRY __attribute__((optimize("O1")))
-#endif
+/* Guards call these often, and inlining them doubles the time to compile. */
+#define SL_SHARED static __attribute__((noinline, unused))
+
 #ifdef __clang__
 #define SL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define SL_ROLLED _Pragma("nounroll")
+#define SL_COLD
 #else
 #define SL_INDEPENDENT _Pragma("GCC ivdep")
+#define SL_ROLLED _Pragma("GCC unroll 1")
+#define SL_COLD SL_ROLLED
+#endif
+
+/* Before version 12, these would undo the command line's flags. */
+#if __GNUC__ >= 12 && !defined(__clang__)
+#pragma GCC optimize("no-tree-loop-distribute-patterns", "no-split-loops")
+#pragma GCC optimize("no-version-loops-for-strides", "no-predictive-commoning")
+#define SL_ENTRY __attribute__((optimize("O1")))
+#else
+#define SL_ENTRY
 #endif
 
 extern int *__errno_location(void);
@@ -75,7 +86,12 @@ SL_INLINE sl_range sl_scale(sl_guard *g, sl_range a, long factor) {
   return sl_between(sl_mul(g, a.lo, factor), sl_mul(g, a.hi, factor));
 }
 
-SL_INLINE sl_range sl_product(sl_guard *g, sl_range a, sl_range b) {
+/* sum + a * factor */
+SL_SHARED sl_range sl_extend(sl_guard *g, sl_range sum, sl_range a, long factor) {
+  return sl_sum(g, sum, sl_scale(g, a, factor));
+}
+
+SL_SHARED sl_range sl_product(sl_guard *g, sl_range a, sl_range b) {
   return sl_hull(sl_scale(g, a, b.lo), sl_scale(g, a, b.hi));
 }
 
@@ -90,7 +106,7 @@ SL_INLINE sl_range sl_quotient(sl_range a, long divisor) {
 }
 
 /* The addresses of a range of offsets. A null pointer reaches nothing. */
-SL_INLINE sl_range sl_bytes(sl_guard *g, const char *base, sl_range offsets) {
+SL_SHARED sl_range sl_bytes(sl_guard *g, const char *base, sl_range offsets) {
   if (base == 0) return (sl_range){0, -1};
   return sl_sum(g, (sl_range){(long)base, (long)base}, offsets);
 }
@@ -119,8 +135,7 @@ SL_INLINE void sl_wait(sl_range bytes, int writes) {
 
 /* Whether each stride exceeds all that the smaller ones can add up to. The first
  * dimension counts bytes. */
-static __attribute__((noinline, unused)) int sl_nested(int count, const long *strides,
-                                                       const sl_range *subscripts) {
+SL_SHARED int sl_nested(int count, const long *strides, const sl_range *subscripts) {
   sl_guard g = {0};
   for (int d = 1; d < count; ++d) {
     if (subscripts[d].lo == subscripts[d].hi) continue;
@@ -140,21 +155,21 @@ static __attribute__((noinline, unused)) int sl_nested(int count, const long *st
 
 /* Reads a parameter. Unless the source is sure to read it too, the address may
  * be anything. The source cannot have read one in the first page. */
-SL_INLINE void sl_read(sl_guard *g, void *to, const char *from, unsigned long size,
+SL_SHARED void sl_read(sl_guard *g, void *to, const char *from, unsigned long size,
                        int is_sure) {
   unsigned long first = (unsigned long)from >> 12;
   unsigned long last = ((unsigned long)from + size - 1) >> 12;
-  if (first == 0) {
-    __builtin_memset(to, 0, size);
-  } else if (is_sure ||
-             (first == last && (first == g->pages[0] || first == g->pages[1]))) {
-    sl_wait((sl_range){(long)from, (long)from + size - 1}, 0);
-    __builtin_memcpy(to, from, size);
-  } else {
-    unsigned long copy = 0;
-    sl_wait((sl_range){(long)from, (long)from + size - 1}, 0);
-    g->failed |= !sluice_peek(&copy, (unsigned long)from, size);
-    __builtin_memcpy(to, &copy, size);
+  unsigned long copy = 0;
+  int is_known = first == last && (first == g->pages[0] || first == g->pages[1]);
+  if (first != 0) sl_wait((sl_range){(long)from, (long)from + size - 1}, 0);
+  if (first == 0 || !(is_sure || is_known)) {
+    g->failed |= first != 0 && !sluice_peek(&copy, (unsigned long)from, size);
+    from = (const char *)&copy;
+  }
+  switch (size) {
+    case 8: __builtin_memcpy(to, from, 8); break;
+    case 4: __builtin_memcpy(to, from, 4); break;
+    default: __builtin_memcpy(to, from, size);
   }
   if (first != g->pages[0] && !g->failed) {
     g->pages[1] = g->pages[0];

@@ -142,9 +142,8 @@ std::string RangeWriter::BoxRange(const Polynomial& value) {
       range = Define("sl_range", StrCat("sl_product(&g, ", range, ", ",
                                         SymbolRange(symbol), ")"));
     }
-    range = Define("sl_range",
-                   StrCat("sl_scale(&g, ", range, ", ", Value(factor), ")"));
-    sum = Define("sl_range", StrCat("sl_sum(&g, ", sum, ", ", range, ")"));
+    sum = Define("sl_range", StrCat("sl_extend(&g, ", sum, ", ", range, ", ",
+                                    Value(factor), ")"));
   }
   return sum;
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "analyzer/codegen/plain_copy.h"
 #include "analyzer/codegen/size_test.h"
 
 namespace sluice::analyzer {
@@ -65,7 +66,14 @@ class Splicer {
  public:
   Splicer(const std::map<int, OpCall>& calls, Program& program,
           Inliner& inliner, ProgramCode& code)
-      : calls_(calls), program_(program), inliner_(inliner), code_(code) {}
+      : calls_(calls),
+        program_(program),
+        inliner_(inliner),
+        code_(code),
+        copier_(
+            program,
+            [this](const Stmt& stmt) { return CallAt(stmt) != nullptr; },
+            reaching_, code) {}
 
   void Run() {
     for (size_t known = 1; known != reaching_.size();) {
@@ -85,12 +93,14 @@ class Splicer {
     }
     for (const Function& function : program_.functions()) {
       unit_ = function.unit;
+      function_ = &function;
       if (instrumented_.contains(&function)) {
         InstrumentFunction(function);
       } else {
         SpliceDraining(function.body);
       }
     }
+    copier_.Finish();
   }
 
  private:
@@ -263,14 +273,34 @@ class Splicer {
     const bool wraps = !before.empty() && form != Form::kDeclaration;
     if (!before.empty())
       code_.InsertBefore(*block.site->text, (wraps ? "{ " : "") + before);
-    if (opens) {
-      if (form == Form::kLoop) InstrumentHeader(block);
+    if (opens && form == Form::kLoop) {
+      InstrumentLoop(block);
+    } else if (opens) {
       InstrumentChildren(block);
     } else {
       SpliceDraining(block);
     }
     if (wraps) code_.InsertAfter(*block.site->text, " }");
     return !opens && call == nullptr && (is_drained || wait == kSettle);
+  }
+
+  void InstrumentLoop(const Stmt& block) {
+    const Stmt& body = LoopOf(block)->body.front();
+    const std::optional<std::string> plain = copier_.Copy(body, *function_);
+    if (plain) {
+      const std::string probe = code_.NewName(unit_, "probe");
+      code_.InsertBefore(*block.site->text, StrCat("{ sluice_probe ", probe,
+                                                   " = sluice_new_probe(); "));
+      code_.InsertBefore(
+          *body.site->text,
+          StrCat("{ if (sluice_is_quiet(&", probe, ")) ", *plain, " else "));
+    }
+    InstrumentHeader(block);
+    InstrumentChildren(block);
+    if (plain) {
+      code_.InsertAfter(*body.site->text, " }");
+      code_.InsertAfter(*block.site->text, " }");
+    }
   }
 
   void InstrumentHeader(const Stmt& block) {
@@ -291,6 +321,8 @@ class Splicer {
   // The functions that may submit ops, and those of them that are instrumented.
   std::set<const Function*> reaching_;
   std::set<const Function*> instrumented_;
+  PlainCopier copier_;
+  const Function* function_ = nullptr;
   int unit_ = 0;
 };
 

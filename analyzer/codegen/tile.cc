@@ -227,14 +227,14 @@ class TileWriter {
   }
 
   void WriteCold(const Stmts& stmts) {
-    if (packs_) out_.Open("for (long r = 0; r < rows; ++r)");
+    if (packs_) out_.Open("SL_ROLLED for (long r = 0; r < rows; ++r)");
     const VariableSet carried = Exposed(tiling_.lanes->body);
     const bool is_ordered = std::ranges::any_of(
         Assigned(stmts),
         [&](const Variable* v) { return carried.contains(v); });
     if (!is_ordered && Find(stmts, IsLoop) == nullptr)
       out_.Line("SL_INDEPENDENT");
-    out_.Open("for (long l = 0; l < lanes; ++l)");
+    out_.Open("SL_COLD for (long l = 0; l < lanes; ++l)");
     const Speller counters = At("l", "r");
     kernel_.WritePlain(
         stmts, [&](const Expr& part) -> std::optional<std::string> {
@@ -261,7 +261,7 @@ class TileWriter {
   // Writes a vector whose lanes are loaded one by one.
   void WriteGather(const Expr& load, const std::string& to, int vector) {
     out_.Line(
-        "for (long l = 0; l < ", width_, "; ++l) ", to, "[l] = *(",
+        "SL_ROLLED for (long l = 0; l < ", width_, "; ++l) ", to, "[l] = *(",
         CType(load.type), " *)",
         kernel_.Text(load.args[0],
                      At(StrCat("sl_min(at", vector, " + l, lanes - 1)"), "0")),
@@ -362,8 +362,8 @@ class TileWriter {
     const int block = OpenBlocks(loop, loads);
     for (int k = 0; k < block; ++k) write_step(k, true);
     if (block > 0) out_.Close();
-    out_.Open("for (; ", counter, " < ", kernel_.End(loop), "; ++", counter,
-              ")");
+    out_.Open(block > 0 ? "SL_ROLLED " : "", "for (; ", counter, " < ",
+              kernel_.End(loop), "; ++", counter, ")");
     write_step(0, false);
     out_.Close();
     out_.Close();
@@ -420,10 +420,11 @@ class TileWriter {
           exposed.contains(variable) && tiled_.contains(variable);
       if (is_loaded) {
         const std::string tile = CName(variable) + "_tile";
-        out_.Line("for (long l = lanes; l < ",
+        out_.Line("SL_ROLLED for (long l = lanes; l < ",
                   overlaps_ ? width_ : vectors_ * width_,
-                  "; ++l) for (long r = 0; r < ", packs_ ? "rows" : "1",
-                  "; ++r) ", tile, "[r][l] = ", tile, "[r][lanes - 1];");
+                  "; ++l) SL_ROLLED for (long r = 0; r < ",
+                  packs_ ? "rows" : "1", "; ++r) ", tile, "[r][l] = ", tile,
+                  "[r][lanes - 1];");
       }
       ForEachRegister([&](int r, int j) {
         out_.Line(

@@ -346,6 +346,14 @@ Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
   const int effects_before = effects_;
   Stmt stmt = MakeStmt(Stmt::Kind::kCall, Locate(call));
   stmt.name = Program::LinkName(name, unit_, !callee->isExternallyVisible());
+  const clang::Expr& spelled = *call.getCallee()->IgnoreParenImpCasts();
+  const clang::FunctionDecl& first = *callee->getFirstDecl();
+  if (llvm::isa<clang::DeclRefExpr>(spelled) &&
+      spelled.getBeginLoc().isFileID() && call.getBeginLoc().isFileID() &&
+      !first.isImplicit() && first.getLexicalDeclContext()->isFileContext() &&
+      !sources_.WasEverMacro(name)) {
+    stmt.callee_text = sources_.Text(spelled.getSourceRange(), false);
+  }
   for (const clang::Expr* argument : call.arguments()) {
     for (ExprPtr& value : LowerValues(*argument)) stmt.args.push_back(value);
   }

@@ -5,6 +5,7 @@
 #include "analyzer/frontend/lowering.h"
 #include "analyzer/ir/library.h"
 #include "clang/AST/Attr.h"
+#include "clang/Basic/SourceManager.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -40,6 +41,37 @@ bool IsInert(const clang::Attr* attribute) {
       clang::VisibilityAttr, clang::FlattenAttr, clang::WarnUnusedResultAttr,
       clang::DeprecatedAttr, clang::AlignedAttr, clang::StrictFPAttr>(
       attribute);
+}
+
+// Whether nothing in the definition is tied to its name or to being the only
+// one.
+bool CanCopy(const clang::FunctionDecl& function) {
+  bool can =
+      function.getLocation().isFileID() && function.getBeginLoc().isFileID() &&
+      !function.hasAttrs() &&
+      function.hasWrittenPrototype() ==
+          function.getFirstDecl()->hasWrittenPrototype() &&
+      function.getStorageClass() ==
+          (function.isExternallyVisible() ? clang::SC_None : clang::SC_Static);
+  // A type that the signature defines would be defined twice.
+  const clang::TagDecl* tag =
+      function.getReturnType()->getPointeeOrArrayElementType()->getAsTagDecl();
+  can &= tag == nullptr ||
+         !function.getASTContext().getSourceManager().isPointWithin(
+             tag->getLocation(), function.getBeginLoc(), function.getEndLoc());
+  VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
+    can &=
+        !llvm::isa<clang::PredefinedExpr, clang::SourceLocExpr, clang::AsmStmt>(
+            stmt);
+    if (const auto* group = dyn_cast<clang::DeclStmt>(&stmt)) {
+      for (const clang::Decl* local : group->decls()) {
+        const auto* variable = dyn_cast<clang::VarDecl>(local);
+        can &= variable == nullptr || !variable->isStaticLocal() ||
+               variable->getType().isConstant(function.getASTContext());
+      }
+    }
+  });
+  return can;
 }
 
 }  // namespace
@@ -80,6 +112,12 @@ Function Lowering::Lower(const clang::FunctionDecl& declaration) {
   function_.prologue =
       Collect([&] { FullExpression([&] { LowerSignature(declaration); }); });
   function_.body = LowerStatement(*declaration.getBody());
+  const auto whole = sources_.Text(declaration.getSourceRange(), false);
+  const auto name = sources_.Text(declaration.getLocation(), false);
+  if (whole && name && function_.is_transparent && function_.is_structured &&
+      CanCopy(declaration)) {
+    function_.copyable = {*whole, *name};
+  }
   return std::move(function_);
 }
 

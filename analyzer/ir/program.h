@@ -34,6 +34,11 @@ struct SourceLoop {
 };
 
 struct Function {
+  struct Text {
+    TextRange whole;
+    TextRange name;
+  };
+
   std::string name;
   int unit = 0;
   Location location;
@@ -53,6 +58,8 @@ struct Function {
   // life cannot be tied to a declaration, or the compiler may replace calls to
   // it.
   bool may_run_ahead = true;
+  // Present if a copy of the definition, under another name, would do the same.
+  std::optional<Text> copyable;
 };
 
 struct Unit {

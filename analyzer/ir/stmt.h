@@ -80,6 +80,8 @@ struct Stmt {
   std::vector<ExprPtr> args;
   std::vector<const Variable*> results;
   std::shared_ptr<const Site> site;
+  // Where a call names a function that was declared at file scope.
+  std::optional<TextRange> callee_text;
   // A kLoop's index in Program::loops.
   int loop = -1;
   bool tests_first = true;

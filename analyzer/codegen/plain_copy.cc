@@ -1,0 +1,125 @@
+#include "analyzer/codegen/plain_copy.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+using Kind = Stmt::Kind;
+
+std::string CopyName(const std::string& name) { return "sluice_plain_" + name; }
+
+// Whether the preprocessor would treat a second copy of the text like the
+// first.
+bool ExpandsAlike(absl::string_view text) {
+  for (absl::string_view line : absl::StrSplit(text, '\n')) {
+    line = absl::StripLeadingAsciiWhitespace(line);
+    if (absl::StartsWith(line, "#") && !absl::StartsWith(line, "#pragma omp") &&
+        !absl::StartsWith(line, "#pragma GCC unroll") &&
+        !absl::StartsWith(line, "#pragma GCC ivdep")) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool PlainCopier::CanCopy(const Stmt& body, const TextRange& text) const {
+  const SourceFile& file = program_.files[text.file];
+  const bool counts =
+      std::ranges::any_of(program_.files, [&](const SourceFile& other) {
+        return other.unit == file.unit &&
+               absl::StrContains(other.text, "__COUNTER__");
+      });
+  const Stmt* sometimes = Find(Only(body), [&](const Stmt& stmt) {
+    return (stmt.kind == Kind::kIf || stmt.kind == Kind::kOpaque) &&
+           Find(Only(stmt), is_op_) != nullptr;
+  });
+  return !counts && sometimes == nullptr &&
+         ExpandsAlike(absl::string_view(file.text).substr(
+             text.begin, text.end - text.begin));
+}
+
+void PlainCopier::FindRenames(StmtSpan stmts, const Function& caller,
+                              Renames& renames) {
+  for (const Stmt& stmt : stmts) {
+    if (stmt.kind == Kind::kBlock || stmt.kind == Kind::kLoop) {
+      FindRenames(stmt.body, caller, renames);
+    }
+    const Function* callee =
+        stmt.kind == Kind::kCall ? program_.FindFunction(stmt.name) : nullptr;
+    if (callee == nullptr || callee == &caller || callee->unit != caller.unit ||
+        !stmt.callee_text || !reaching_.contains(callee) || !callee->copyable ||
+        !CanCopy(callee->body, callee->copyable->whole)) {
+      continue;
+    }
+    const std::string name = CopyName(callee->name);
+    renames[stmt.callee_text->begin] = {stmt.callee_text->end, name};
+    callees_[&caller].insert(callee->name);
+    if (!copies_.emplace(callee, "").second) continue;
+    const Function::Text& text = *callee->copyable;
+    Renames inner = {{text.name.begin, {text.name.end, name}}};
+    FindRenames(Only(callee->body), *callee, inner);
+    copies_[callee] =
+        StrCat(callee->is_static ? "" : " static", Text(text.whole, inner));
+  }
+}
+
+std::string PlainCopier::LineMarker(int file, unsigned offset) const {
+  const std::string& text = program_.files[file].text;
+  return StrCat("\n#line ",
+                1 + std::count(text.begin(), text.begin() + offset, '\n'),
+                "\n");
+}
+
+std::string PlainCopier::Text(const TextRange& range,
+                              const Renames& renames) const {
+  const std::string& source = program_.files[range.file].text;
+  std::string text = LineMarker(range.file, range.begin);
+  unsigned done = range.begin;
+  for (const auto& [begin, rename] : renames) {
+    StrAppend(&text, source.substr(done, begin - done), rename.second);
+    done = rename.first;
+  }
+  return text + source.substr(done, range.end - done);
+}
+
+std::optional<std::string> PlainCopier::Copy(const Stmt& body,
+                                             const Function& caller) {
+  const std::optional<TextRange>& text = body.site->text;
+  if (!text || !caller.copyable || !CanCopy(body, *text)) return std::nullopt;
+  Renames renames;
+  FindRenames(Only(body), caller, renames);
+  if (renames.empty() && Find(Only(body), is_op_) == nullptr)
+    return std::nullopt;
+  return StrCat("{", Text(*text, renames), " }",
+                LineMarker(text->file, text->begin));
+}
+
+void PlainCopier::Finish() {
+  for (const Function& function : program_.functions()) {
+    if (!function.copyable) continue;
+    const TextRange& whole = function.copyable->whole;
+    if (copies_.contains(&function)) {
+      code_.InsertAfter(whole,
+                        copies_[&function] + LineMarker(whole.file, whole.end));
+    }
+  }
+  // One function may end where the next begins.
+  for (const Function& function : program_.functions()) {
+    for (const std::string& callee : callees_[&function]) {
+      code_.InsertBefore(
+          function.copyable->whole,
+          StrCat("static __typeof__(", callee, ") ", CopyName(callee), "; "));
+    }
+  }
+}
+
+}  // namespace sluice::analyzer
