@@ -81,7 +81,7 @@ typedef struct sluice_thread_state {
   /* Set by a caller that can take over the ops that its callee leaves running.
    * Only the inline functions below use it. */
   int announced;
-  /* Counts the loops that became ops. Only generated code uses it. */
+  /* Counts the sizeable loops that became ops, for sluice_probe. */
   unsigned long submitted;
 } sluice_thread_state;
 
@@ -148,6 +148,11 @@ typedef struct sluice_probe {
   int until_next_look;
 } sluice_probe;
 
+/* A small op is submitted only to keep its place in the window. */
+SLUICE_INLINE void sluice_count(long sluice_work) {
+  sluice_thread.submitted += sluice_work >= 2048;
+}
+
 SLUICE_INLINE sluice_probe sluice_new_probe(void) {
   sluice_probe sluice_new = {0, 0, 0};
   sluice_new.submitted = sluice_thread.submitted;
@@ -160,7 +165,8 @@ SLUICE_INLINE int sluice_is_quiet(sluice_probe* sluice_loop) {
   if (__builtin_expect(sluice_loop->until_next_look > 0, 1)) {
     return --sluice_loop->until_next_look > 0;
   }
-  if (sluice_loop->submitted != sluice_thread.submitted || sluice_pending()) {
+  if (sluice_loop->submitted != sluice_thread.submitted ||
+      sluice_thread.least_work == 0 || sluice_pending()) {
     return 0;
   }
   if (sluice_loop->quiet_iterations < 16) {

@@ -292,7 +292,7 @@ Entry WriteOpEntry(const Plan& plan, const std::string& name,
   out.Open("SL_ENTRY ", entry.prototype);
   out.Add(body);
   out.Add(submit);
-  out.Line("++sluice_thread.submitted;");
+  out.Line("sluice_count(", absl::StrJoin(works, " + "), ");");
   out.Line("return 1;");
   out.Close("\n");
   entry.code = out.text();
