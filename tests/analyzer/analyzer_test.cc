@@ -1,0 +1,168 @@
+#include "analyzer/analyzer.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+namespace sluice::analyzer {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Result AnalyzeText(const std::string& text) {
+  const std::string path =
+      absl::StrCat(testing::TempDir(), "analyzer_test_", getpid(), ".c");
+  std::ofstream(path) << text;
+  Request request;
+  request.units.push_back({{path, {}, "", ""}, ""});
+  Result result = Analyze(request);
+  std::filesystem::remove(path);
+  return result;
+}
+
+std::string InFunction(const std::string& body) {
+  return "float a[1000], b[1000], m[100][100], s; int idx[1000]; void "
+         "use(float);\n"
+         "void f(float *p, float *q, float *restrict r, float *restrict u, int "
+         "n, "
+         "int k) {\n" +
+         body + "\n}\n";
+}
+
+struct Case {
+  const char* loop;
+  Verdict verdict;
+  const char* reason;
+};
+
+TEST(Verdicts, NameTheirCause) {
+  const Case cases[] = {
+      {"for (int i = 0; i < n; i++) a[i] = b[i];", Verdict::kParallel, ""},
+      {"for (int i = 0; i < n; i++) r[i] = u[i];", Verdict::kParallel, ""},
+      {"for (int i = 0; i < n; i++) a[2*i] = a[2*i+1];", Verdict::kParallel,
+       ""},
+      {"for (int i = 0; i < 50; i++) a[i] = a[i+50];", Verdict::kParallel, ""},
+      {"for (int i = n; i > 0; i -= 3) a[i] = a[i-1];", Verdict::kParallel, ""},
+      {"float t; for (int i = 0; i < n; i++) { t = b[i]; a[i] = t; }",
+       Verdict::kParallel, ""},
+      {"for (int i = 0; i < n; i++) p[i] = q[i];", Verdict::kGuarded,
+       "'p' does not overlap 'q'"},
+      {"for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) p[i*k+j] = 0;",
+       Verdict::kGuarded, "rows of 'p'"},
+      {"for (unsigned char i = k; i != n; i++) a[i] += 1;", Verdict::kGuarded,
+       "wraps"},
+      {"for (int i = 0; i < n; i++) s += a[i];", Verdict::kReduction, "'s'"},
+      {"float t = 0; for (int i = 0; i < n; i++) if (a[i] > t) t = a[i]; "
+       "use(t);",
+       Verdict::kReduction, "'t'"},
+      {"for (int i = 0; i < n; i++) a[idx[i]] += b[i];", Verdict::kSparse,
+       "'idx'"},
+      {"for (int i = 0; i < 51; i++) a[i] = a[i+50];", Verdict::kSerial,
+       "anti"},
+      {"for (int i = 1; i < n; i++) a[i] = a[i-1];", Verdict::kSerial, "flow"},
+      {"for (int i = 0; i < n; i++) a[i/2] = b[i];", Verdict::kSerial,
+       "output"},
+      {"for (int i = 0; i < n; i++) a[i%k] = b[i];", Verdict::kSerial,
+       "output"},
+      {"for (int i = 1; i < n; i++) for (int j = 0; j < k; j++) m[i][j] = "
+       "m[i-1][j];",
+       Verdict::kSerial, "'m'"},
+      {"float t = 0; for (int i = 0; i < n; i++) { t += b[i]; a[i] = t; }",
+       Verdict::kSerial, "'t'"},
+      {"float t = 0; for (int i = 0; i < n; i++) if (b[i]) t = b[i]; use(t);",
+       Verdict::kSerial, "last iteration"},
+      {"for (int i = 0; i < n; i++) { if (b[i]) break; a[i] = 0; }",
+       Verdict::kSerial, "break"},
+      {"for (int i = 0; i < n; i++) use(a[i]);", Verdict::kUnknown, "'use'"},
+      {"for (int i = 0; i < n; i++) a[i] = *(volatile float *)p;",
+       Verdict::kUnknown, "volatile"},
+  };
+  for (const Case& c : cases) {
+    SCOPED_TRACE(c.loop);
+    const Result result = AnalyzeText(InFunction(c.loop));
+    ASSERT_FALSE(result.report.loops.empty()) << result.units[0].status;
+    const Judgement& judgement = result.report.loops.front().judgement;
+    EXPECT_STREQ(NameOf(judgement.verdict), NameOf(c.verdict));
+    EXPECT_THAT(judgement.reason, HasSubstr(c.reason));
+  }
+}
+
+std::vector<Report::OpRow> OpsOf(const std::string& body) {
+  return AnalyzeText(InFunction(body)).report.functions.at(0).ops;
+}
+
+TEST(Ops, AGradientSumSplitsByColumn) {
+  const auto ops = OpsOf(
+      "for (int row = 0; row < n; row++) for (int col = 0; col < k; col++)"
+      "  p[col] += q[row*k + col];");
+  ASSERT_EQ(ops.size(), 1);
+  EXPECT_THAT(ops[0].split, ElementsAre("col"));
+}
+
+TEST(Ops, AProductIsTiledInAnyLoopOrder) {
+  std::string order = "ijl";
+  do {
+    std::string nest;
+    for (const char name : order) {
+      const std::string x(1, name);
+      absl::StrAppend(&nest, "for (int ", x, " = 0; ", x, " < n; ", x, "++) ");
+    }
+    const auto ops = OpsOf(nest + "p[i*n + j] += q[i*n + l] * r[l*n + j];");
+    ASSERT_EQ(ops.size(), 1) << order;
+    EXPECT_EQ(ops[0].kernel, "packed register tiles") << order;
+    EXPECT_THAT(ops[0].split, ElementsAre("j", "i")) << order;
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST(Ops, ALoopOfFewIterationsIsNone) {
+  EXPECT_THAT(OpsOf("for (int i = 0; i < 8; i++) p[i] = 0;"), IsEmpty());
+}
+
+TEST(Ops, DependenciesFollowTheirReadsAndWrites) {
+  const Result result =
+      AnalyzeText(InFunction("for (int i = 0; i < n; i++) a[i] = b[i];\n"
+                             "for (int i = 0; i < n; i++) b[i] = a[i];"));
+  std::vector<std::string> edges;
+  for (const Report::Edge& edge : result.report.functions.at(0).edges) {
+    edges.push_back(
+        absl::StrCat(edge.from, edge.to, " ", edge.kind, " ", edge.name));
+  }
+  EXPECT_THAT(edges, ElementsAre("01 flow a", "01 anti b"));
+}
+
+TEST(Limits, ANestPastTheDeepestIsUnknown) {
+  std::string nest;
+  for (int i = 0; i <= kMaxLoopDepth; ++i) {
+    absl::StrAppend(&nest, "for (int i", i, " = 0; i", i, " < n; i", i,
+                    "++)\n");
+  }
+  const Result result = AnalyzeText(InFunction(nest + "s += 1;"));
+  EXPECT_THAT(result.report.loops.at(0).judgement.reason,
+              HasSubstr("nest more than"));
+  EXPECT_EQ(result.report.loops.at(1).judgement.verdict, Verdict::kReduction);
+}
+
+TEST(Limits, AnExpressionPastTheDeepestIsUnknown) {
+  std::string sum = "b[i]";
+  for (int i = 0; i < 300; ++i) sum += " + b[i]";
+  const Result result = AnalyzeText(
+      InFunction("for (int i = 0; i < n; i++) a[i] = " + sum + ";"));
+  EXPECT_THAT(result.report.loops.at(0).judgement.reason,
+              HasSubstr("too deeply"));
+}
+
+TEST(BadInput, GetsClangsMessage) {
+  const absl::Status status =
+      AnalyzeText("int f(void) {\n  return 1 +;\n}").units[0].status;
+  EXPECT_TRUE(absl::IsInvalidArgument(status));
+  EXPECT_THAT(std::string(status.message()), HasSubstr(".c:2:13: error"));
+}
+
+}  // namespace
+}  // namespace sluice::analyzer
