@@ -4,3 +4,4 @@ add_dependencies(driver_test sluice_product)
 add_dependencies(cli_test sluice_product)
 
 add_subdirectory(../programs ${CMAKE_BINARY_DIR}/tests/programs)
+add_subdirectory(../differential ${CMAKE_BINARY_DIR}/tests/differential)

@@ -1,0 +1,16 @@
+find_package(nlohmann_json CONFIG REQUIRED)
+
+add_executable(differential_test differential_test.cc generator.cc)
+target_link_libraries(differential_test PRIVATE
+  sluice_driver nlohmann_json::nlohmann_json)
+target_compile_options(differential_test PRIVATE -O0)
+target_compile_definitions(differential_test PRIVATE
+  SLUICE_SUPPORT_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+set_target_properties(differential_test PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+add_dependencies(differential_test sluice_product)
+
+add_test(NAME differential.native COMMAND differential_test 0 20 -march=native)
+add_test(NAME differential.baseline COMMAND differential_test 20 20)
+set_tests_properties(differential.native differential.baseline
+                     PROPERTIES TIMEOUT 600)
