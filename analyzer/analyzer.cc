@@ -26,9 +26,11 @@ std::string TagOf(const UnitSource& source, const Program& program, int unit) {
 // known.
 absl::Status CheckLibraryIsStandard(const Program& program) {
   for (const Function& function : program.functions()) {
+    const Effect effect = EffectOf(function.name);
     if (!function.is_static && program.units.size() > 1 &&
         (FindMathFunction(function.name) != nullptr ||
-         EffectOf(function.name) != Effect::kUnknown)) {
+         effect == Effect::kCopy || effect == Effect::kFill ||
+         effect == Effect::kRandom)) {
       return absl::FailedPreconditionError("the program defines its own '" +
                                            function.name + "'");
     }

@@ -349,8 +349,9 @@ std::optional<Value> Evaluator::EvaluateCast(const Expr& cast) {
     return std::nullopt;
   const bool widens = SizeOf(cast.type) > SizeOf(operand->type);
   Value value = widens ? Exact(operand) : Evaluate(operand);
-  value.is_exact &=
-      Contains(cast.type, operand->type) || operand->type == Type::kPointer;
+  value.is_exact &= operand->type == Type::kPointer
+                        ? SizeOf(cast.type) == 8
+                        : Contains(cast.type, operand->type);
   return value;
 }
 

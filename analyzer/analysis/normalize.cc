@@ -34,11 +34,19 @@ void Conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& out) {
   for (const ExprPtr& part : condition->args) Conjuncts(part, out);
 }
 
+// The loop that may be assumed to run: the last statement, if it holds every
+// other loop. Only the region's results then rest on that.
+const Stmt* RootOf(StmtSpan stmts) {
+  const Stmt* first = Find(stmts, IsLoop);
+  return first != nullptr && first == &stmts.back() ? first : nullptr;
+}
+
 class Normalizer {
  public:
   Normalizer(Program& program, Region& region,
-             const std::set<std::string>& written)
-      : program_(program),
+             const std::set<std::string>& written, const Stmt* root)
+      : root_(root),
+        program_(program),
         region_(region),
         evaluator_(program, region,
                    std::ranges::any_of(program.units, &Unit::signed_wraps),
@@ -50,6 +58,9 @@ class Normalizer {
     Stmts* const outer = std::exchange(point_.out, &out);
     for (const Stmt& stmt : stmts) {
       if (!evaluator_.IsOverBudget()) Step(stmt);
+      for (const Kind jump : {Kind::kBreak, Kind::kContinue, Kind::kReturn}) {
+        point_.is_certain = point_.is_certain && !Jumps(Only(stmt), jump);
+      }
     }
     point_.out = outer;
     return out;
@@ -135,9 +146,6 @@ class Normalizer {
       then.try_emplace(variable);
     point_ = std::move(before);
     point_.values = std::move(then);
-    for (const Kind jump : {Kind::kBreak, Kind::kContinue, Kind::kReturn}) {
-      point_.is_certain &= !Jumps(Only(stmt), jump);
-    }
     Emit(std::move(out));
   }
 
@@ -390,7 +398,8 @@ class Normalizer {
     Forget(assigned);
     const Point before = point_;
     point_.loops.push_back(loop);
-    point_.is_certain &= region_.HasInvariantLimits(loop) && !breaks;
+    point_.is_certain &= region_.HasInvariantLimits(loop) && !breaks &&
+                         !Jumps(stmt.body, Kind::kReturn);
     if (point_.is_certain) {
       std::ranges::copy(region_.loops[loop].limits,
                         std::back_inserter(point_.needs));
@@ -419,7 +428,7 @@ class Normalizer {
     Emit(std::move(out));
     if (breaks) return;
 
-    if (point_.loops.empty()) {
+    if (&stmt == root_) {
       for (const auto& [variable, value] : last) {
         if (value && region_.IsInvariant(value->polynomial)) {
           point_.values[variable] = value;
@@ -441,6 +450,7 @@ class Normalizer {
     }
   }
 
+  const Stmt* const root_;
   Program& program_;
   Region& region_;
   Evaluator evaluator_;
@@ -457,7 +467,7 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
   std::set<std::string> written;
   for (int round = 0; round < kMaxRounds; ++round) {
     Region region;
-    Normalizer normalizer(program, region, written);
+    Normalizer normalizer(program, region, written, RootOf(stmts));
     region.body = normalizer.Run(stmts);
     if (normalizer.evaluator().IsOverBudget()) break;
     std::set<std::string> found = written;

@@ -9,8 +9,9 @@
 namespace sluice::analyzer {
 
 // `stmts` come from Inliner::Expand and hold no opaque statement that touches
-// memory. The region keeps every access, needed or not. If its outermost loop
-// is counted, its results are right only when that loop runs at least once.
+// memory. The region keeps every access, needed or not. If it ends with its
+// only outermost loop, and that is counted, its results are right only when
+// that loop runs at least once.
 // Fails if the work passes a fixed budget.
 absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
                                  Program& program);

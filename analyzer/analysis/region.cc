@@ -82,6 +82,14 @@ bool Region::IsPrivate(const Access& access) const {
 
 bool Region::IsWritten(int base) const { return written_bases.contains(base); }
 
+bool Region::MayWritePointers() const {
+  return Find(body, [](const Stmt& stmt) {
+           return stmt.kind == Stmt::Kind::kCopy ||
+                  (stmt.kind == Stmt::Kind::kStore &&
+                   stmt.value->type == Type::kPointer);
+         }) != nullptr;
+}
+
 ExprPtr Region::ToExpr(const Polynomial& value) const {
   ExprPtr sum;
   for (const auto& [monomial, coefficient] : value.terms()) {

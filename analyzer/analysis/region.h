@@ -132,6 +132,9 @@ struct Region {
   bool IsBounded(const Access& access) const;
   bool IsPrivate(const Access& access) const;
   bool IsWritten(int base) const;
+  // If so, a pointer that is read ahead of the region may be one that the
+  // source never follows.
+  bool MayWritePointers() const;
 
   // As a 64-bit integer, which wraps.
   ExprPtr ToExpr(const Polynomial& value) const;

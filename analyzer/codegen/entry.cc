@@ -1,6 +1,7 @@
 #include "analyzer/codegen/entry.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <tuple>
 
@@ -74,12 +75,20 @@ void WriteInputTests(const std::map<int, Footprint>& footprints,
   }
 }
 
-// Whether each iteration touches one and the same offset from both bases.
+// Whether each iteration touches one and the same offset from both bases, and
+// no other iteration does, so that the bases may as well be one.
 bool IsPointwise(const Region& region, const Footprint& a, const Footprint& b) {
   const Access& first = region.accesses[a.accesses.front()];
+  const int counter = region.loops[region.body.front().loop].counter;
+  const int64_t step = first.offset.CoefficientOf({counter});
+  const auto size = first.size.AsConstant();
+  const bool always_moves =
+      size && std::abs(step) >= *size &&
+      region.IsInvariant(first.offset - Polynomial::Of(counter) * step);
   const auto matches = [&](int index) {
     const Access& other = region.accesses[index];
-    return other.offset == first.offset && other.size == first.size;
+    return other.offset == first.offset && other.size == first.size &&
+           (always_moves || other.conditions == first.conditions);
   };
   return std::ranges::all_of(a.accesses, matches) &&
          std::ranges::all_of(b.accesses, matches);
@@ -89,7 +98,7 @@ void WriteOverlapTests(const Plan& plan,
                        const std::map<int, Footprint>& footprints,
                        RangeWriter& ranges, CodeWriter& out) {
   const Region& region = plan.analysis->region;
-  const bool is_single_loop = Find(region.body.front().body, IsLoop) == nullptr;
+
   for (auto a = footprints.begin(); a != footprints.end(); ++a) {
     for (auto b = std::next(a); b != footprints.end(); ++b) {
       std::set<std::string> tests;
@@ -100,7 +109,7 @@ void WriteOverlapTests(const Plan& plan,
       }
       if (tests.empty()) continue;
       std::string unless;
-      if (is_single_loop && IsPointwise(region, a->second, b->second)) {
+      if (plan.is_pointwise && IsPointwise(region, a->second, b->second)) {
         unless = StrCat(" && ", ranges.Text(region.symbols[a->first].expr),
                         " != ", ranges.Text(region.symbols[b->first].expr));
       }

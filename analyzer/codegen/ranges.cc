@@ -24,12 +24,10 @@ std::string RangeOf(const std::string& lo, const std::string& hi) {
 
 RangeWriter::RangeWriter(const Region& region, GlobalNamer globals,
                          CodeWriter& out)
-    : region_(region), globals_(std::move(globals)), out_(out) {
-  Visit(region.body, [&](const Stmt& stmt) {
-    writes_pointers_ |=
-        stmt.kind == Stmt::Kind::kCopy ||
-        (stmt.kind == Stmt::Kind::kStore && stmt.value->type == Type::kPointer);
-  });
+    : region_(region),
+      globals_(std::move(globals)),
+      out_(out),
+      writes_pointers_(region.MayWritePointers()) {
   out_.Line("sl_guard g = {0};");
 }
 

@@ -49,7 +49,7 @@ class RangeWriter {
   const Region& region_;
   const GlobalNamer globals_;
   CodeWriter& out_;
-  bool writes_pointers_ = false;
+  const bool writes_pointers_;
   std::set<int> parameters_;
   std::map<std::string, std::string> defined_;
   std::map<int, std::string> symbol_ranges_;

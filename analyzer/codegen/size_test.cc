@@ -1,6 +1,7 @@
 #include "analyzer/codegen/size_test.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analyzer/schedule/cost.h"
 
@@ -10,18 +11,29 @@ namespace {
 using absl::StrCat;
 
 // Puts parameters' definitions in their place. Clears `is_safe` if one of them
-// cannot be evaluated ahead of the loop without a guard's care.
+// cannot be evaluated ahead of the loop without a guard's care, when
+// all that is known is that the limits `passed` are positive.
 ExprPtr InSourceTerms(const Region& region, const ExprPtr& expr,
-                      bool& is_safe) {
+                      const std::set<Polynomial>& passed, bool& is_safe) {
   return Replace(expr, [&](const Expr& part) -> ExprPtr {
     const int index = region.SymbolOf(part.variable);
     if (index < 0) return nullptr;
     const Symbol& symbol = region.symbols[index];
     const ExprPtr& definition = symbol.definition;
-    if (definition->kind == Expr::Kind::kLoad) is_safe &= symbol.is_certain;
+    const ExprPtr source = InSourceTerms(region, definition, passed, is_safe);
+    if (definition->kind == Expr::Kind::kLoad) {
+      const bool may_be_stale =
+          region.MayWritePointers() && Any(source->args[0], [](const Expr& e) {
+            return e.kind == Expr::Kind::kLoad;
+          });
+      is_safe &= symbol.is_certain && !may_be_stale &&
+                 std::ranges::all_of(symbol.needs, [&](const Polynomial& need) {
+                   return passed.contains(need);
+                 });
+    }
     is_safe &=
         !Any(definition, [](const Expr& e) { return e.function != nullptr; });
-    return InSourceTerms(region, definition, is_safe);
+    return source;
   });
 }
 
@@ -36,6 +48,7 @@ std::string SourceText(const Variable* variable) {
 std::string SizeTest(const Region& region, const GlobalNamer& globals) {
   // The heaviest chain of loops stands for the whole.
   std::vector<ExprPtr> counts;
+  std::set<Polynomial> passed;
   bool is_safe = true;
   double typical_count = 1;
   for (StmtSpan stmts = region.body;;) {
@@ -46,7 +59,10 @@ std::string SizeTest(const Region& region, const GlobalNamer& globals) {
           return TypicalWork(region, Only(*candidate));
         });
     counts.push_back(
-        InSourceTerms(region, CountEstimate(region, loop), is_safe));
+        InSourceTerms(region, CountEstimate(region, loop), passed, is_safe));
+    if (region.HasInvariantLimits(loop.loop)) {
+      passed.insert(region.loops[loop.loop].limits.front());
+    }
     typical_count *= TypicalCount(region, loop);
     stmts = loop.body;
   }
@@ -68,14 +84,14 @@ std::string SizeTest(const Region& region, const GlobalNamer& globals) {
       static_cast<int64_t>(TypicalWork(region, region.body) / typical_count);
   std::string work = StrCat(std::max<int64_t>(weight, 1), "UL");
   bool inner_loads = false;
-  for (auto count = counts.rbegin(); count != counts.rend(); ++count) {
-    const std::string text = CExpr(*count, spell);
+  for (const ExprPtr& count : std::views::reverse(counts)) {
+    const std::string text = CExpr(count, spell);
     work = StrCat(text, " * ", work);
     // An inner loop's bound may be read only if the outer loop runs.
     if (inner_loads) work = StrCat("(", text, " > 0 ? ", work, " : 0UL)");
     work = StrCat("(", work, ")");
     inner_loads |=
-        Any(*count, [](const Expr& e) { return e.kind == Expr::Kind::kLoad; });
+        Any(count, [](const Expr& e) { return e.kind == Expr::Kind::kLoad; });
   }
   return StrCat(inner_loads ? "sluice_pending() || " : "", "sluice_worthwhile",
                 work);

@@ -200,6 +200,14 @@ class Splicer {
         "sluice_enter();";
     for (const Variable* object : function.parameter_objects)
       text += Release(object);
+    // The compiler may move an access through a restrict pointer across a
+    // drain, unless the pointer escapes.
+    for (const Variable* parameter : function.parameters) {
+      if (parameter->is_restrict) {
+        StrAppend(&text, " __asm__ __volatile__(\"\" : : \"g\"(",
+                  parameter->name, "));");
+      }
+    }
     code_.InsertBefore(*function.body.site->text, text + " ");
     InstrumentChildren(function.body);
     code_.InsertAfter(*function.body.site->text, " }");
@@ -213,6 +221,7 @@ class Splicer {
     };
     const auto call = std::ranges::find_if(block.body, is_call);
     if (!Children(block).empty() || call == block.body.end() ||
+        call->unsequenced ||
         !instrumented_.contains(program_.FindFunction(call->name)) ||
         MayTouchMemory(StmtSpan(call + 1, block.body.end()))) {
       return nullptr;

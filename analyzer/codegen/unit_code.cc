@@ -73,8 +73,9 @@ std::string ProgramCode::Rewritten(int file, const std::string& folder) const {
       edits[offset] = {text, offset};
   }
   for (const Inclusion& inclusion : source.inclusions) {
-    edits[inclusion.text.begin] = {
-        "\"" + CopyPath(folder, inclusion.target) + "\"", inclusion.text.end};
+    std::string path = program_.files[inclusion.target].original;
+    if (path.empty()) path = CopyPath(folder, inclusion.target);
+    edits[inclusion.text.begin] = {"\"" + path + "\"", inclusion.text.end};
   }
   std::string text = StrCat("#line 1 ", CString(source.name), "\n");
   size_t done =

@@ -288,6 +288,7 @@ void Lowering::LowerDeclaration(const clang::Decl& declaration) {
   if (place.address) {
     declare.variable = place.address->variable;
     declare.size = SizeExpr(type);
+    function_.may_run_ahead &= declare.size != nullptr;
     Emit(declare.size ? declare : Opaque("an array of unknown size", location));
   }
   if (variable->hasAttr<clang::CleanupAttr>()) {

@@ -192,6 +192,12 @@ void SourceMap::OnFileChanged(SourceLocation location, bool entered,
       program_.units.back().main_file = file;
       return;
     }
+    const int includer = FileOf(sources_.getIncludeLoc(id));
+    files_[file].is_forced |= includer < 0 || files_[includer].is_forced;
+    const bool is_read_once =
+        files_[file].is_forced && files_[file].times_entered == 1;
+    program_.files[file].original =
+        is_read_once ? files_[file].canonical_path : "";
   }
   UseIdentity(entry && is_user, location);
 }
@@ -357,7 +363,8 @@ std::optional<TextRange> SourceMap::Text(clang::SourceRange tokens,
                                                      sources_, language, false)
                      : Lexer::getLocForEndOfToken(last, 0, sources_, language);
   const int file = FileOf(begin);
-  if (file < 0 || FileOf(end) != file || files_.at(file).times_entered != 1) {
+  if (file < 0 || FileOf(end) != file || files_.at(file).times_entered != 1 ||
+      files_.at(file).is_forced) {
     return std::nullopt;
   }
   TextRange text = {file, sources_.getFileOffset(begin),

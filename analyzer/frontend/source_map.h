@@ -48,6 +48,9 @@ class SourceMap {
   struct FileState {
     std::string canonical_path;
     int times_entered = 0;
+    // The compiler reaches it through -include or a system header, and so never
+    // reads a rewritten copy.
+    bool is_forced = false;
     // The lines of conditional directives, and the lines that gave something.
     std::set<int> borders;
     std::set<int> live_lines;

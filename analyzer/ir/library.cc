@@ -64,7 +64,8 @@ Effect EffectOf(std::string_view name) {
              "getcontext", "swapcontext"})) {
     return Effect::kReturnsTwice;
   }
-  if (name.starts_with("alloca")) return Effect::kStackAllocation;
+  if (name == "alloca" || name.starts_with("alloca_"))
+    return Effect::kStackAllocation;
   return Effect::kUnknown;
 }
 

@@ -25,6 +25,8 @@ struct SourceFile {
   // What __FILE__ is there.
   std::string name;
   std::string text;
+  // Its absolute path, if an #include must name the file itself and not a copy.
+  std::string original;
   std::vector<Inclusion> inclusions;
 };
 

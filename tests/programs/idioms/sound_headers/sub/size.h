@@ -1,0 +1,4 @@
+#ifndef SIZE_H
+#define SIZE_H
+#define N 700
+#endif

@@ -1,0 +1,1 @@
+for (int i = 0; i < N; i++) own[i] += (T)(i / 3.0);
