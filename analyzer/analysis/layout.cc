@@ -29,6 +29,16 @@ bool IsOpenEnded(const Region& region, const Term& term) {
          !region.ConstantCount(*symbol.loops.begin());
 }
 
+// A private object starts afresh in each iteration of the loops around it, so
+// their counters choose no row of it.
+bool IsRowIndex(const Region& region, const Term& term) {
+  if (term.index.empty()) return false;
+  const Symbol& base = region.symbols[region.accesses[term.access].base];
+  return base.kind != Symbol::Kind::kPrivate ||
+         !std::ranges::includes(base.loops,
+                                region.symbols[term.index.front()].loops);
+}
+
 // The constant factors at which one stride's terms fall into dimensions, as the
 // 1200 does in a[i][j] for `a[][1200]` with j < n.
 std::vector<int64_t> Scales(const Region& region,
@@ -37,12 +47,13 @@ std::vector<int64_t> Scales(const Region& region,
   std::set<int64_t> sizes;
   for (const Term& term : terms) {
     unit = std::gcd(unit, term.coefficient);
-    if (!term.index.empty()) sizes.insert(std::abs(term.coefficient));
+    if (IsRowIndex(region, term)) sizes.insert(std::abs(term.coefficient));
   }
   std::vector<int64_t> scales = {unit};
   for (const int64_t size : sizes) {
+    // A diagonal, as in a[i][i + j], steps by a row and a little.
     const bool divides_larger = std::ranges::all_of(sizes, [&](int64_t other) {
-      return other < size || other % size == 0;
+      return other < size || other % size <= size / kShortestRow;
     });
     const bool covers_open_row = std::ranges::any_of(terms, [&](const Term& t) {
       const int64_t step = std::abs(t.coefficient);
@@ -92,6 +103,7 @@ std::vector<Layout> FindLayouts(const Region& region,
                                 const std::vector<int>& accesses) {
   std::vector<Term> terms;
   std::vector<Term> shifts;
+  std::vector<Term> shared;
   std::set<Monomial> strides = {{}};
   for (const int access : accesses) {
     for (const auto& [monomial, coefficient] :
@@ -111,8 +123,14 @@ std::vector<Layout> FindLayouts(const Region& region,
                               term.stride) == term.coefficient;
                  })) {
         shifts.push_back(term);
+      } else if (term.stride.size() == 1) {
+        shared.push_back({access, coefficient, {}, term.stride});
       }
     }
+  }
+  // In a[k][i] and a[k - 1][i], the k that both share shows how long a row is.
+  if (strides.size() == 1 && !shifts.empty()) {
+    terms.insert(terms.end(), shared.begin(), shared.end());
   }
 
   // An invariant shift joins the largest stride that divides it. One that none

@@ -1,6 +1,7 @@
 #include "analyzer/schedule/cost.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analyzer/ir/library.h"
 
@@ -72,11 +73,10 @@ double TypicalWork(const Region& region, StmtSpan stmts) {
 ExprPtr CountEstimate(const Region& region, const Stmt& loop) {
   const Loop& info = region.loops[loop.loop];
   for (Polynomial limit : info.limits) {
-    // Twice the limit, with each outer counter at half its own.
+    // The limit times `scale`, with each outer counter at half its own.
     int64_t scale = 1;
-    for (auto outer = info.outer.rbegin(); outer != info.outer.rend();
-         ++outer) {
-      const Loop& around = region.loops[*outer];
+    for (const int outer : std::views::reverse(info.outer)) {
+      const Loop& around = region.loops[outer];
       const auto slope = limit.Slope(around.counter);
       if (!limit.Has(around.counter) || !slope || around.limits.empty())
         continue;

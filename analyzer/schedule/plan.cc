@@ -156,6 +156,9 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
     // The loops inside may do better as ops of their own.
     if (serial_work * 4 > split_work) return Declined("no loop in it is free");
   }
+  const LoopList free = FreeLoops(root, dependences);
+  plan.is_pointwise = free.size() == Chain(root, dependences).size() &&
+                      Find(free.back()->body, IsLoop) == nullptr;
   plan.analysis = std::move(analysis);
   return plan;
 }

@@ -33,10 +33,12 @@ struct Plan {
   std::vector<Op> ops;
   // The outermost loop's count. The ops are right only if it is positive.
   ExprPtr count;
-  // Whether every task runs its iterations as written and in order. Math calls
-  // then set errno in order, and an output may be its own input.
+  // Whether every task runs its iterations as written and in order.
   bool is_literal = false;
+  // Whether math calls must set errno in order. The plan is then literal.
   bool orders_errno = false;
+  // Whether all its loops are free, so that an output may be its own input.
+  bool is_pointwise = false;
 };
 
 // The status says why the loop runs as written.

@@ -55,6 +55,17 @@ static void lower_triangle(int n, float a[n][n], const float *x) {
     for (int j = i + 1; j < n; j++) a[i][j] = x[i] * x[j];
 }
 
+static void add_in_place(float *out, const float *a, const float *b, int rows, int cols) {
+  for (int r = 0; r < rows; r++)  // expect: guarded, tasks
+    for (int c = 0; c < cols; c++) out[r * cols + c] = a[r * cols + c] + b[r * cols + c];
+}
+
+static void mirror(float a[37][37], int n, int row) {
+  for (int i = 0; i < n; i++)  // expect: guarded, tasks
+    for (int j = i + 1; j < n; j++) a[j][i] = a[i][j];
+  for (int j = 0; j < n; j++) a[row][j] += a[row - 1][j];  // expect: guarded, tasks
+}
+
 static void bumping(float *out, const float *in, int n) {
   for (const float *end = in + n; in != end;) *out++ = 2 * *in++;  // expect: guarded, tasks
 }
@@ -81,6 +92,8 @@ int main(void) {
   smooth_rows(b, a, ROWS, COLS);
   show("arena", arena, 3 * SIZE * sizeof *arena);
   lower_triangle(ROWS, (float (*)[ROWS])c, b);
+  mirror((float (*)[ROWS])c, ROWS, 5);
+  add_in_place(c, c, b, ROWS, COLS);
   bumping(a, c, 300);
   embed(b, a, tokens, ROWS, COLS);
   unembed(c, b, tokens, ROWS, COLS);
