@@ -9,6 +9,7 @@ namespace sluice::analyzer {
 namespace {
 
 constexpr int64_t kTypicalCount = 64;
+constexpr int64_t kTypicalWindow = 8;
 constexpr int64_t kDivisionWeight = 4;
 constexpr int64_t kBlockMoveWeight = 16;
 
@@ -25,6 +26,22 @@ int64_t Weight(const ExprPtr& expr) {
   }
   for (const ExprPtr& arg : expr->args) weight += Weight(arg);
   return weight;
+}
+
+// Whether the loop's counter is added to another in a subscript, as in x[i +
+// k]. One of the two is then a window, which is short.
+bool Slides(const Region& region, const Stmt& loop) {
+  return std::ranges::any_of(AccessesIn(loop.body), [&](int index) {
+    const Access& access = region.accesses[index];
+    const int counter = region.loops[loop.loop].counter;
+    if (!access.offset.Has(counter)) return false;
+    const auto slope = access.offset.Slope(counter);
+    return std::ranges::any_of(access.loops, [&](int other) {
+      return other != loop.loop && region.HasInvariantLimits(other) &&
+             region.HasInvariantLimits(loop.loop) &&
+             access.offset.Slope(region.loops[other].counter) == slope;
+    });
+  });
 }
 
 }  // namespace
@@ -58,8 +75,9 @@ std::vector<const Stmt*> OutermostLoops(StmtSpan stmts) {
 }
 
 double TypicalCount(const Region& region, const Stmt& loop) {
-  return static_cast<double>(std::max<int64_t>(
-      region.ConstantCount(loop.loop).value_or(kTypicalCount), 1));
+  const auto count = region.ConstantCount(loop.loop);
+  if (count) return static_cast<double>(std::max<int64_t>(*count, 1));
+  return Slides(region, loop) ? kTypicalWindow : kTypicalCount;
 }
 
 double TypicalWork(const Region& region, StmtSpan stmts) {

@@ -16,6 +16,7 @@ namespace {
 constexpr double kMostIterationsInPlace = 32;
 constexpr int64_t kLaneGrain = 32;
 constexpr int64_t kRowGrain = 8;
+constexpr const char* kPacked = "packed register tiles";
 
 absl::Status Declined(const std::string& why) {
   return absl::FailedPreconditionError(why);
@@ -24,7 +25,8 @@ absl::Status Declined(const std::string& why) {
 double Iterations(const Region& region, StmtSpan stmts) {
   double total = 0;
   for (const Stmt* loop : OutermostLoops(stmts)) {
-    total += TypicalCount(region, *loop) *
+    total += (region.ConstantCount(loop->loop) ? TypicalCount(region, *loop)
+                                               : kMostIterationsInPlace + 1) *
              std::max(1.0, Iterations(region, loop->body));
   }
   return total;
@@ -77,11 +79,16 @@ LoopList FreeLoops(const Stmt& nest, Dependences& dependences) {
 Op MakeOp(Stmt nest, Tiler& tiler, Dependences& dependences) {
   Op op = {std::move(nest), {}, "plain loops"};
   LoopList order = FreeLoops(op.nest, dependences);
+  Visit(Only(op.nest), [&](const Stmt& loop) {
+    if (loop.kind != Stmt::Kind::kFor || op.kernel == kPacked) return;
+    const std::vector<int>& outer = dependences.region().loops[loop.loop].outer;
+    if (const auto inner = tiler.Choose(loop, outer, true)) {
+      op.kernel = inner->rows != nullptr ? kPacked : "lanes across outputs";
+    }
+  });
   const auto tiling = tiler.Choose(op.nest, {}, true);
-  if (tiling) op.kernel = "lanes across outputs";
   if (tiling && tiling->rows != nullptr) {
     // Tasks that differ in their lanes share no packing.
-    op.kernel = "packed register tiles";
     order = tiling->outside;
     order.push_back(tiling->lanes);
     order.insert(order.end(), tiling->inside.begin(), tiling->inside.end());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "analyzer/analysis/liveness.h"
@@ -28,6 +29,15 @@ bool Holds(const LoopList& loops, const Stmt* loop) {
 bool IsContiguous(const Region& region, const Access& access, int loop) {
   const Polynomial counter = Polynomial::Of(region.loops[loop].counter);
   return !region.Varies(access.offset - counter * access.size, loop);
+}
+
+// Whether every access in the statements is fixed or contiguous along `loop`.
+bool Streams(const Region& region, StmtSpan stmts, int loop) {
+  return std::ranges::all_of(AccessesIn(stmts), [&](int index) {
+    const Access& access = region.accesses[index];
+    return !region.Varies(access.offset, loop) ||
+           IsContiguous(region, access, loop);
+  });
 }
 
 // Builds the tiling for one choice of lanes and rows.
@@ -303,12 +313,7 @@ class TilingBuilder {
         continue;
       }
       for (const Stmt& stmt : segment.stmts) {
-        const bool streams =
-            std::ranges::all_of(AccessesIn(Only(stmt)), [&](int index) {
-              const Access& access = region_.accesses[index];
-              return !region_.Varies(access.offset, tiling_.lanes->loop) ||
-                     IsContiguous(region_, access, tiling_.lanes->loop);
-            });
+        const bool streams = Streams(region_, Only(stmt), tiling_.lanes->loop);
         // A cold loop that carries nothing is vectorised where it stands.
         const bool is_light = stmt.kind == Kind::kFor
                                   ? SharedVariables(stmt, dependences_).empty()
@@ -382,25 +387,51 @@ double Tiler::UntiledCost(const Stmt& loop, const std::vector<int>& outer,
                             : std::nullopt;
     cost += tiling ? std::min(untiled, tiling->cost) : untiled;
   }
-  const bool streams =
-      inner.empty() && loop.kind == Kind::kFor && IsIndependent(loop, outer) &&
-      std::ranges::all_of(AccessesIn(loop.body), [&](int index) {
-        const Access& access = region.accesses[index];
-        return !region.Varies(access.offset, loop.loop) ||
-               IsContiguous(region, access, loop.loop);
-      });
+  const bool streams = inner.empty() && loop.kind == Kind::kFor &&
+                       IsIndependent(loop, outer) &&
+                       Streams(region, loop.body, loop.loop);
   return TypicalCount(region, loop) * cost * (streams ? kStreamingCost : 1);
 }
 
 std::optional<Tiling> Tiler::Choose(const Stmt& nest,
                                     const std::vector<int>& outer,
                                     bool may_pack) {
-  constexpr double kWorthwhile = 0.9;
   auto best = Best(nest, outer, may_pack);
-  if (best && best->cost < kWorthwhile * UntiledCost(nest, outer, may_pack)) {
-    return best;
+  if (!best) return std::nullopt;
+  // Typical counts hide what a panel gains from one more loop of reuse or of
+  // accumulation, since real inner loops are often short.
+  const bool gains_reach =
+      best->rows != nullptr && !Holds(best->outside, &nest);
+  const double margin = gains_reach ? 1.05 : 0.9;
+  if (best->cost >= margin * UntiledCost(nest, outer, may_pack)) best.reset();
+  return best;
+}
+
+std::optional<Stmt> Tiler::Interchange(const Stmt& nest,
+                                       const std::vector<int>& outer) {
+  const Region& region = dependences_.region();
+  const LoopList chain = Chain(nest, dependences_);
+  const Stmt& innermost = *chain.back();
+  if (chain.size() < 2 || Find(innermost.body, IsLoop) != nullptr ||
+      Streams(region, innermost.body, innermost.loop) ||
+      !Streams(region, Only(nest), nest.loop) ||
+      !std::ranges::all_of(chain, [&](const Stmt* loop) {
+        return IsFree(*loop, nest, outer, dependences_);
+      })) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  Stmt moved = nest;
+  moved.body.clear();
+  for (const Stmt* loop : chain) {
+    moved.body.insert(moved.body.end(), loop->body.begin(),
+                      loop->body.end() - (loop == &innermost ? 0 : 1));
+  }
+  for (const Stmt* loop : chain | std::views::drop(1) | std::views::reverse) {
+    Stmt around = *loop;
+    around.body = {std::move(moved)};
+    moved = std::move(around);
+  }
+  return moved;
 }
 
 Stmts Tiler::Refine(const Stmt& loop, const std::vector<int>& outer) {
@@ -418,6 +449,10 @@ Stmts Tiler::Refine(const Stmt& loop, const std::vector<int>& outer) {
   if (pieces.size() == 1 && !is_tiled[0]) pieces = {loop};
   for (size_t i = 0; i < pieces.size(); ++i) {
     if (is_tiled[i]) continue;
+    if (std::optional<Stmt> turned = Interchange(pieces[i], outer)) {
+      pieces[i] = *std::move(turned);
+      continue;
+    }
     Stmts body;
     for (const Stmt& stmt : pieces[i].body) {
       Append(body, stmt.kind == Kind::kFor

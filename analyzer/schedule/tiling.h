@@ -64,7 +64,8 @@ class Tiler {
   std::optional<Tiling> Choose(const Stmt& nest, const std::vector<int>& outer,
                                bool may_pack);
 
-  // Cuts `loop`, and the loops in it, where that frees a nest for tiling.
+  // Cuts `loop`, and the loops in it, where that frees a nest for tiling,
+  // and turns nests that walk memory by columns.
   Stmts Refine(const Stmt& loop, const std::vector<int>& outer);
 
   // Whether the compiler may vectorise the loop as it stands.
@@ -73,6 +74,9 @@ class Tiler {
  private:
   std::optional<Tiling> Best(const Stmt& nest, const std::vector<int>& outer,
                              bool may_pack);
+  // Moves the outermost of a nest of free loops innermost, if only it streams.
+  std::optional<Stmt> Interchange(const Stmt& nest,
+                                  const std::vector<int>& outer);
   double UntiledCost(const Stmt& loop, const std::vector<int>& outer,
                      bool may_pack);
 
