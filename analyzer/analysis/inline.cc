@@ -135,7 +135,11 @@ const Inliner::Summary& Inliner::Summarise(const Function& function) {
   Append(body, Expand(Only(function.body)));
   Visit(body, [&](const Stmt& stmt) {
     ++summary.size;
+    summary.reads_memory |= stmt.kind == Kind::kCopy;
     summary.writes_memory |= WritesOutside(stmt);
+  });
+  VisitExprs(body, [&](const Expr& expr) {
+    summary.reads_memory |= expr.kind == Expr::Kind::kLoad;
   });
   const Stmt* opaque =
       Find(body, [](const Stmt& stmt) { return stmt.kind == Kind::kOpaque; });
@@ -179,6 +183,9 @@ void Inliner::ExpandCall(const Stmt& call, Stmts& out) {
   if (!Fits(call, *callee)) return refuse("takes arguments of other types");
   if (call.unsequenced && summary.writes_memory) {
     return refuse("writes memory at a point that the compiler chooses");
+  }
+  if (call.beside_write && summary.reads_memory) {
+    return refuse("reads memory at a point that the compiler chooses");
   }
 
   std::map<const Variable*, const Variable*> copies;

@@ -28,6 +28,7 @@ class Inliner {
     Stmts body;
     std::vector<const Variable*> results;
     int size = 0;
+    bool reads_memory = false;
     bool writes_memory = false;
     std::optional<std::string> obstacle;
   };

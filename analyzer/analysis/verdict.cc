@@ -174,8 +174,8 @@ class LoopJudge {
       const Location at = analyzer::Find(loop_.body, [&](const Stmt& stmt) {
                             return stmt.variable == variable;
                           })->location;
-      result_.dependences.push_back(
-          {is_carried ? "flow" : "output", variable->name, at, at});
+      result_.dependences.push_back({is_carried ? "flow" : "output",
+                                     variable->name, at, at, -1, -1, variable});
       if (!is_carried) {
         Find(Verdict::kSerial, "the last iteration to set " +
                                    Quoted(variable->name) +
@@ -209,8 +209,9 @@ class LoopJudge {
       const Access& second = region_.accesses[conflict.second];
       const std::string name = region_.NameOf(first);
       const char* kind = DependenceKind(first.writes, second.writes);
-      result_.dependences.push_back(
-          {kind, name, first.location, second.location});
+      result_.dependences.push_back({kind, name, first.location,
+                                     second.location, conflict.first,
+                                     conflict.second});
       const std::string index = IndexData(region_, first);
       if (!index.empty() && !IndexData(region_, second).empty()) {
         Find(Verdict::kSparse, absl::StrCat("iterations meet in '", name,

@@ -28,6 +28,10 @@ struct CarriedDependence {
   std::string name;
   Location from;
   Location to;
+  // Indexes into Region::accesses, or else the variable that carries it.
+  int first = -1;
+  int second = -1;
+  const Variable* variable = nullptr;
 };
 
 struct Judgement {

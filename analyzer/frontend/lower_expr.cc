@@ -46,13 +46,21 @@ ExprPtr Truth(ExprPtr value) {
 
 void Lowering::FullExpression(const std::function<void()>& lower) {
   effects_ = 0;
-  call_effects_.clear();
+  has_written_ = false;
+  calls_.clear();
   Stmts stmts = Collect(lower);
   Edit(stmts, [&](Stmt& stmt) {
     if (stmt.kind != Stmt::Kind::kCall) return;
-    stmt.unsequenced = call_effects_[std::exchange(stmt.loop, -1)] != effects_;
+    const Call& call = calls_[std::exchange(stmt.loop, -1)];
+    stmt.unsequenced = call.effects != effects_ || call.beside_write;
+    stmt.beside_write = call.beside_write;
   });
   Append(*out_, std::move(stmts));
+}
+
+void Lowering::NoteWrite(size_t earlier_calls) {
+  has_written_ = true;
+  for (size_t i = 0; i < earlier_calls; ++i) calls_[i].beside_write = true;
 }
 
 Lowering::Values Lowering::LowerValues(const clang::Expr& expr) {
@@ -215,7 +223,9 @@ Lowering::Values Lowering::LowerUnary(const clang::UnaryOperator& unary) {
   const clang::Expr& operand = *unary.getSubExpr();
   if (unary.isIncrementDecrementOp()) {
     const clang::QualType type = operand.getType();
+    const size_t earlier_calls = calls_.size();
     const Place place = LowerPlace(operand);
+    if (place.address) NoteWrite(earlier_calls);
     const Values read = ReadPlace(place, operand);
     if (read.size() != 1) return OpaqueValues(unary, "an atomic access");
     const ExprPtr before = KeepFor(unary, read.front());
@@ -277,8 +287,10 @@ Lowering::Values Lowering::LowerAssignment(
     const clang::BinaryOperator& binary) {
   const clang::Expr& target = *binary.getLHS();
   const clang::Expr& source = *binary.getRHS();
+  const size_t earlier_calls = calls_.size();
   const Place place = LowerPlace(target);
   Values values = LowerValues(source);
+  if (place.address) NoteWrite(earlier_calls);
   if (const auto* update = dyn_cast<clang::CompoundAssignOperator>(&binary)) {
     const clang::QualType wide = update->getComputationLHSType();
     const Values before = ReadPlace(place, target);
@@ -326,6 +338,10 @@ Lowering::Values Lowering::LowerChoice(
 Lowering::Values Lowering::LowerList(const clang::InitListExpr& list) {
   Values values;
   for (const clang::Expr* element : list.inits()) {
+    // Compilers evaluate the elements in order.
+    if (element->HasSideEffects(context_)) {
+      for (ExprPtr& value : values) value = Keep(value);
+    }
     for (ExprPtr& value : LowerValues(*element)) values.push_back(value);
   }
   if (values.size() != LeavesOf(list.getType()).size()) {
@@ -344,6 +360,7 @@ Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
     return OpaqueValues(call, "a call to '" + name + "'");
   }
   const int effects_before = effects_;
+  const bool follows_write = has_written_;
   Stmt stmt = MakeStmt(Stmt::Kind::kCall, Locate(call));
   stmt.name = Program::LinkName(name, unit_, !callee->isExternallyVisible());
   const clang::Expr& spelled = *call.getCallee()->IgnoreParenImpCasts();
@@ -360,8 +377,8 @@ Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
   Values results = Temporaries(call.getType());
   for (const ExprPtr& result : results)
     stmt.results.push_back(result->variable);
-  stmt.loop = static_cast<int>(call_effects_.size());
-  call_effects_.push_back(++effects_ - effects_before);
+  stmt.loop = static_cast<int>(calls_.size());
+  calls_.push_back({++effects_ - effects_before, follows_write});
   Emit(std::move(stmt));
   return results;
 }
@@ -392,11 +409,13 @@ std::optional<Lowering::Values> Lowering::LowerLibraryCall(
       !(moves && call.getNumArgs() == 3)) {
     return std::nullopt;
   }
+  const size_t earlier_calls = calls_.size();
   Values args;
   for (const clang::Expr* argument : call.arguments()) {
     args.push_back(LowerScalar(*argument));
   }
   if (moves) {
+    NoteWrite(earlier_calls);
     ++effects_;
     Stmt stmt = MakeStmt(
         effect == Effect::kCopy ? Stmt::Kind::kCopy : Stmt::Kind::kFill,

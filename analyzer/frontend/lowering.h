@@ -44,6 +44,12 @@ class Lowering {
     ExprPtr address;
   };
 
+  struct Call {
+    // How many of its full expression's effects are its own.
+    int effects = 0;
+    bool beside_write = false;
+  };
+
   // lower_place.cc
   std::optional<Type> ScalarType(clang::QualType type) const;
   // Empty unless the type is a scalar or a struct of nothing but scalars.
@@ -87,6 +93,9 @@ class Lowering {
   ExprPtr KeepFor(const clang::Expr& expr, ExprPtr value);
   Values Temporaries(clang::QualType type);
   Values OpaqueValues(const clang::Expr& expr, const std::string& what);
+  // Notes a write to memory by an expression that does not hold the first
+  // `earlier_calls` calls.
+  void NoteWrite(size_t earlier_calls);
   // Runs `lower`, which lowers one full expression.
   void FullExpression(const std::function<void()>& lower);
 
@@ -125,8 +134,9 @@ class Lowering {
   std::map<const clang::Stmt*, int> loop_indexes_;
   // Memory accesses and calls in the current full expression.
   int effects_ = 0;
-  // For each call there, by its Stmt::loop: how many of those are its own.
-  std::vector<int> call_effects_;
+  bool has_written_ = false;
+  // The calls there, by their Stmt::loop.
+  std::vector<Call> calls_;
 };
 
 }  // namespace sluice::analyzer

@@ -29,6 +29,36 @@ const clang::VarDecl* VariableOf(const clang::DeclRefExpr* reference) {
   return variable == nullptr ? nullptr : variable->getCanonicalDecl();
 }
 
+// Adds the bounds of the variable-length arrays that `type` spells out.
+void AddBounds(clang::QualType type, std::vector<const clang::Stmt*>& out) {
+  while (!type.isNull() && type->isVariablyModifiedType()) {
+    const clang::Type* bare = type.IgnoreParens().getTypePtr();
+    if (const auto* array = dyn_cast<clang::VariableArrayType>(bare)) {
+      out.push_back(array->getSizeExpr());
+    }
+    const auto* array = dyn_cast<clang::ArrayType>(bare);
+    type = array != nullptr ? array->getElementType() : bare->getPointeeType();
+  }
+}
+
+// Clang does not count the bounds behind a pointer as a statement's children.
+void AddHiddenChildren(const clang::Stmt& stmt,
+                       std::vector<const clang::Stmt*>& out) {
+  if (const auto* cast = dyn_cast<clang::ExplicitCastExpr>(&stmt)) {
+    AddBounds(cast->getTypeAsWritten(), out);
+  } else if (const auto* group = dyn_cast<clang::DeclStmt>(&stmt)) {
+    for (const clang::Decl* decl : group->decls()) {
+      clang::QualType type;
+      if (const auto* variable = dyn_cast<clang::VarDecl>(decl)) {
+        type = variable->getType();
+      } else if (const auto* alias = dyn_cast<clang::TypedefNameDecl>(decl)) {
+        type = alias->getUnderlyingType();
+      }
+      if (!type.isNull() && type->isPointerType()) AddBounds(type, out);
+    }
+  }
+}
+
 void Scan(const clang::Stmt* root, Usage& usage) {
   std::set<const clang::DeclRefExpr*> direct;
   const auto assign = [&](const clang::Expr* target) {
@@ -88,6 +118,7 @@ void VisitTree(const clang::Stmt* root,
     if (stmt == nullptr) continue;
     visit(*stmt);
     const auto first = static_cast<std::ptrdiff_t>(stack.size());
+    AddHiddenChildren(*stmt, stack);
     for (const clang::Stmt* child : stmt->children()) stack.push_back(child);
     std::reverse(stack.begin() + first, stack.end());
   }

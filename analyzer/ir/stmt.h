@@ -88,6 +88,8 @@ struct Stmt {
   // A call whose order among its expression's other memory accesses is for the
   // compiler to choose.
   bool unsequenced = false;
+  // Whether one of those accesses is a write.
+  bool beside_write = false;
   // False for an opaque statement that leaves the program's memory alone.
   bool touches_memory = true;
   // Indexes into Region::accesses: what is written, and what a copy reads.
