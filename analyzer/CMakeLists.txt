@@ -32,7 +32,7 @@ add_library(sluice_analyzer STATIC
   analysis/dependence.cc analysis/evaluator.cc analysis/inline.cc
   analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
   analysis/normalize.cc analysis/polynomial.cc analysis/region.cc
-  analysis/simplify.cc analysis/verdict.cc
+  analysis/simplify.cc analysis/switches.cc analysis/verdict.cc
   codegen/c_text.cc codegen/entry.cc codegen/kernel.cc
   codegen/plain_copy.cc codegen/ranges.cc
   codegen/size_test.cc codegen/splice.cc codegen/tile.cc codegen/unit_code.cc

@@ -27,6 +27,28 @@ bool IsIntegerComparison(const Expr& expr) {
          !IsFloat(expr.args[0]->type);
 }
 
+// What is at least zero where `excess op 0` is `truth`, for an ordering.
+Polynomial Slack(Operator op, bool truth, const Polynomial& excess) {
+  const bool is_above = (op >= Operator::kGreater) == truth;
+  const bool is_strict =
+      (op == Operator::kLess || op == Operator::kGreater) == truth;
+  return excess * (is_above ? 1 : -1) + (is_strict ? -1 : 0);
+}
+
+// Looks through the conversions of a truth value to bool and back.
+ExprPtr TruthIn(const ExprPtr& condition) {
+  const bool tests_zero = condition->op == Operator::kNotEqual &&
+                          condition->args[1]->kind == Kind::kInteger &&
+                          condition->args[1]->integer == 0;
+  if (!tests_zero && condition->kind != Kind::kCast) return condition;
+  const ExprPtr inner = TruthIn(condition->args[0]);
+  const Operator op = inner->op;
+  return IsComparison(op) || op == Operator::kAnd || op == Operator::kOr ||
+                 op == Operator::kNot
+             ? inner
+             : condition;
+}
+
 }  // namespace
 
 void Oblige(const Region& region, const Polynomial& value, int64_t least,
@@ -80,7 +102,8 @@ int Evaluator::Parameter(const ExprPtr& definition) {
                    .is_pure = true,
                    .definition = definition,
                    .is_certain = point.is_certain,
-                   .needs = point.needs};
+                   .needs = point.needs,
+                   .checks = region_.checks.size()};
   symbol.expr = Read(program_.AddTemporary(definition->type, symbol.name));
   if (definition->kind == Kind::kAddress) {
     symbol.object = definition->variable;
@@ -254,6 +277,7 @@ std::pair<int, ExprPtr> Evaluator::AddAccess(const ExprPtr& address,
        .loops = point.loops,
        .conditions = point.conditions,
        .is_certain = point.is_certain,
+       .checks = region_.checks.size(),
        .type = type,
        .obligations = Combine({}, true, value, size).obligations,
        .location = location});
@@ -473,10 +497,48 @@ Value Evaluator::EvaluateSelect(const ExprPtr& select) {
   return Combine(value.polynomial, true, a, b);
 }
 
+bool Evaluator::Require(const ExprPtr& condition, bool truth) {
+  const Operator op = condition->op;
+  if (op == Operator::kNot) return Require(condition->args[0], !truth);
+  const ExprPtr inner = TruthIn(condition);
+  if (inner != condition) return Require(inner, truth);
+  if (op == (truth ? Operator::kAnd : Operator::kOr)) {
+    return Require(condition->args[0], truth) &&
+           Require(condition->args[1], truth);
+  }
+  const ExprPtr rewritten = Rewrite(condition);
+  if (IsInvariant(rewritten)) {
+    ExprPtr fails = Unary(Operator::kNot, rewritten);
+    if (!truth) fails = Unary(Operator::kNot, fails);
+    for (const ExprPtr& taken : point.path)
+      fails = Binary(Operator::kAnd, taken, fails);
+    region_.checks.push_back({Polynomial::Of(Parameter(fails)), 0, 0});
+    return true;
+  }
+  if (!IsIntegerComparison(*condition) || op >= Operator::kEqual ||
+      condition->args[0]->type == Type::kPointer) {
+    return false;
+  }
+  const Value a = Exact(condition->args[0]);
+  const Value b = Exact(condition->args[1]);
+  Obligations all = Combine({}, true, a, b).obligations;
+  all.insert(
+      {Slack(op, truth, a.polynomial - b.polynomial), 0, MaxOf(Type::kI64)});
+  if (!std::ranges::all_of(all, [&](const Obligation& obligation) {
+        return region_.IsBounded(obligation.value);
+      })) {
+    return false;
+  }
+  region_.checks.insert(region_.checks.end(), all.begin(), all.end());
+  return true;
+}
+
 void Evaluator::Assume(const ExprPtr& condition, bool truth) {
   point.is_certain = false;
   const Operator op = condition->op;
   if (op == Operator::kNot) return Assume(condition->args[0], !truth);
+  const ExprPtr inner = TruthIn(condition);
+  if (inner != condition) return Assume(inner, truth);
   if (op == (truth ? Operator::kAnd : Operator::kOr)) {
     for (const ExprPtr& part : condition->args) Assume(part, truth);
     return;
@@ -495,11 +557,7 @@ void Evaluator::Assume(const ExprPtr& condition, bool truth) {
   if (op == (truth ? Operator::kEqual : Operator::kNotEqual)) {
     point.conditions.insert(point.conditions.end(), {excess, excess * -1});
   } else if (op < Operator::kEqual) {
-    const bool is_above = (op >= Operator::kGreater) == truth;
-    const bool is_strict =
-        (op == Operator::kLess || op == Operator::kGreater) == truth;
-    point.conditions.push_back(excess * (is_above ? 1 : -1) +
-                               (is_strict ? -1 : 0));
+    point.conditions.push_back(Slack(op, truth, excess));
   }
 }
 

@@ -30,6 +30,8 @@ struct Point {
   std::map<const Variable*, std::optional<Value>, ById> values;
   std::vector<int> loops;
   std::vector<Polynomial> conditions;
+  // The invariant conditions of the branches around it, rewritten.
+  std::vector<ExprPtr> path;
   // Whether this point is reached whenever all of `needs` are positive.
   bool is_certain = true;
   std::vector<Polynomial> needs;
@@ -61,10 +63,14 @@ class Evaluator {
   // Enters the branch in which `condition` is `truth`.
   void Assume(const ExprPtr& condition, bool truth);
 
+  // Adds checks that make `condition` `truth` here. False if there are none.
+  bool Require(const ExprPtr& condition, bool truth);
+
   void DeclarePrivate(const Variable* object);
   int AddSymbol(Symbol symbol);
   std::string KeyOfBase(int base) const;
   bool IsPinned(const Access& access) const;
+  bool IsInvariant(const ExprPtr& rewritten) const;
   bool IsOverBudget() const;
 
  private:
@@ -77,7 +83,7 @@ class Evaluator {
   Value EvaluateField(const Expr& field);
   Value EvaluateSelect(const ExprPtr& select);
   int Parameter(const ExprPtr& definition);
-  bool IsInvariant(const ExprPtr& rewritten) const;
+
   bool IsPure(const Polynomial& value) const;
   Value ValueOf(int symbol) const;
   ExprPtr ToExpr(const Polynomial& value, Type type) const;

@@ -3,6 +3,8 @@
 #include <iterator>
 #include <utility>
 
+#include "analyzer/analysis/switches.h"
+
 namespace sluice::analyzer {
 namespace {
 
@@ -61,6 +63,19 @@ void AssignResults(Stmts& stmts, const std::vector<const Variable*>& results) {
   stmts = std::move(out);
 }
 
+// An exit stands for all that is sure to lead to it, such as a message.
+void ShortenExit(Stmts& stmts) {
+  if (stmts.empty() || stmts.back().kind != Kind::kExit) return;
+  auto first = stmts.end() - 1;
+  const auto jumps = [](const Stmt& stmt) {
+    return Jumps(Only(stmt), Kind::kBreak) ||
+           Jumps(Only(stmt), Kind::kContinue) ||
+           Jumps(Only(stmt), Kind::kReturn);
+  };
+  while (first != stmts.begin() && !jumps(*(first - 1))) --first;
+  stmts.erase(first, stmts.end() - 1);
+}
+
 bool WritesOutside(const Stmt& stmt) {
   const Expr* base = stmt.address.get();
   if (base == nullptr) return false;
@@ -86,6 +101,19 @@ Stmts Inliner::Expand(StmtSpan stmts) {
   for (const Stmt& stmt : stmts) {
     if (stmt.kind == Kind::kBlock) {
       Append(out, Expand(stmt.body));
+    } else if (stmt.role == Stmt::Role::kNeverReturns) {
+      out.push_back(MakeStmt(Kind::kExit, stmt.location));
+    } else if (stmt.role == Stmt::Role::kSwitch) {
+      Append(out, ExpandSwitch(
+                      stmt, [&](StmtSpan part) { return Expand(part); },
+                      [&](Stmts arm) {
+                        return RemoveJumps(std::move(arm), Kind::kBreak);
+                      },
+                      program_));
+    } else if (stmt.role == Stmt::Role::kSwitchBreak) {
+      out.push_back(MakeStmt(Kind::kBreak, stmt.location));
+    } else if (stmt.kind == Kind::kCall && stmt.value) {
+      ExpandIndirectCall(stmt, out);
     } else if (stmt.kind == Kind::kCall) {
       ExpandCall(stmt, out);
     } else if (stmt.kind == Kind::kIf) {
@@ -113,8 +141,37 @@ Stmts Inliner::Expand(StmtSpan stmts) {
     } else {
       out.push_back(stmt);
     }
+    if (!out.empty() && out.back().kind == Kind::kExit) break;
   }
+  ShortenExit(out);
   return out;
+}
+
+// Tests the pointer against each function that it may point to.
+void Inliner::ExpandIndirectCall(const Stmt& call, Stmts& out) {
+  const Variable* pointer = program_.AddTemporary(Type::kPointer);
+  Stmts chain = {MakeStmt(Kind::kExit, call.location)};
+  int targets = 0;
+  for (const auto& [name, address] : program_.pointed_to) {
+    const Function* callee = program_.FindFunction(name);
+    if (callee == nullptr || !Fits(call, *callee)) continue;
+    Stmt direct = call;
+    direct.name = name;
+    direct.value = nullptr;
+    Stmts body;
+    ExpandCall(direct, body);
+    if (!body.empty() && body.back().kind == Kind::kOpaque) continue;
+    if (++targets > kMaxCallTargets) break;
+    chain = {If(Binary(Operator::kEqual, Read(pointer), AddressOf(address)),
+                std::move(body), std::move(chain))};
+  }
+  if (targets == 0 || targets > kMaxCallTargets) {
+    out.push_back(Opaque("a call through a pointer", call.location));
+    out.back().results = call.results;
+    return;
+  }
+  out.push_back(Assign(pointer, call.value));
+  Append(out, std::move(chain));
 }
 
 Stmts Inliner::RemoveJumps(Stmts stmts, Kind jump) {

@@ -13,6 +13,9 @@ namespace sluice::analyzer {
 // A helper with more statements than this, its own helpers included, is opaque.
 inline constexpr int kMaxInlinedStatements = 1500;
 
+// A call through a pointer that may reach more functions than this is opaque.
+inline constexpr int kMaxCallTargets = 8;
+
 class Inliner {
  public:
   explicit Inliner(Program& program) : program_(program) {}
@@ -35,6 +38,7 @@ class Inliner {
 
   const Summary& Summarise(const Function& function);
   void ExpandCall(const Stmt& call, Stmts& out);
+  void ExpandIndirectCall(const Stmt& call, Stmts& out);
   // Rewrites `stmts` so that each `jump` in them only skips the rest.
   Stmts RemoveJumps(Stmts stmts, Stmt::Kind jump);
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "analyzer/analysis/evaluator.h"
 #include "analyzer/analysis/liveness.h"
 
@@ -89,6 +90,10 @@ class Normalizer {
   void Step(const Stmt& stmt) {
     if (stmt.kind == Kind::kIf) return Branch(stmt);
     if (stmt.kind == Kind::kLoop) return Repeat(stmt);
+    if (stmt.kind == Kind::kExit && !point_.path.empty()) {
+      if (trials_ == 0) evaluator_.Require(Integer(Type::kI32, 0), true);
+      return;
+    }
     if (stmt.kind == Kind::kAssign) {
       std::optional<Value> value;
       if (!IsFloat(stmt.variable->type))
@@ -130,14 +135,37 @@ class Normalizer {
         evaluator_.AddAccess(stmt.address, size, type, true, stmt.location);
   }
 
+  // Replaces a branch to an exit by checks, if it can.
+  bool Check(const Stmt& stmt) {
+    const auto exits = [](const Stmts& arm) {
+      return !arm.empty() && arm.front().kind == Kind::kExit;
+    };
+    const bool truth = exits(stmt.other);
+    if (truth == exits(stmt.body) ||
+        (trials_ == 0 && !evaluator_.Require(stmt.value, truth))) {
+      return false;
+    }
+    Append(*point_.out, Run(truth ? stmt.body : stmt.other));
+    return true;
+  }
+
+  void Enter(const Stmt& branch, const ExprPtr& rewritten, bool truth) {
+    if (evaluator_.IsInvariant(rewritten)) {
+      point_.path.push_back(truth ? rewritten
+                                  : Unary(Operator::kNot, rewritten));
+    }
+    evaluator_.Assume(branch.value, truth);
+  }
+
   void Branch(const Stmt& stmt) {
+    if (Check(stmt)) return;
     Stmt out = If(evaluator_.Rewrite(stmt.value), {});
     Point before = point_;
-    evaluator_.Assume(stmt.value, true);
+    Enter(stmt, out.value, true);
     out.body = Run(stmt.body);
     auto then = std::move(point_.values);
     point_ = before;
-    evaluator_.Assume(stmt.value, false);
+    Enter(stmt, out.value, false);
     out.other = Run(stmt.other);
     for (auto& [variable, value] : then) {
       if (value != point_.values[variable]) value.reset();
@@ -478,6 +506,14 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
       found.insert(normalizer.evaluator().KeyOfBase(access.base));
     }
     if (found == written) {
+      if (const Stmt* exit = Find(region.body, [](const Stmt& stmt) {
+            return stmt.kind == Kind::kExit;
+          })) {
+        return absl::AbortedError(
+            absl::StrCat("line ", exit->location.line,
+                         " may end the program, on a condition that cannot be "
+                         "tested beforehand"));
+      }
       normalizer.FindResults(live_after);
       return region;
     }

@@ -60,6 +60,8 @@ struct Symbol {
   // Whether the source is sure to evaluate it when all of `needs` are positive.
   bool is_certain = false;
   std::vector<Polynomial> needs;
+  // That also takes this many of Region::checks to hold.
+  size_t checks = 0;
 
   Polynomial a;
   Polynomial b;
@@ -101,6 +103,8 @@ struct Access {
   std::vector<Polynomial> conditions;
   // Whether it happens in every iteration of loops whose limits are invariant.
   bool is_certain = false;
+  // That also takes this many of Region::checks to hold.
+  size_t checks = 0;
   Type type = Type::kU8;
   Obligations obligations;
   Location location;
@@ -117,6 +121,8 @@ struct Region {
   std::map<const Variable*, ExprPtr, ById> results;
   VariableSet computed_results;
   Obligations result_obligations;
+  // In source order: what keeps the code off the paths that end the program.
+  std::vector<Obligation> checks;
 
   bool IsInvariant(const Polynomial& value) const;
   bool Varies(const Polynomial& value, int loop) const;

@@ -313,6 +313,10 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
           obligations, [&](const auto& o) { return IsRoutine(region, o); })) {
     guards.emplace_back("no counter or subscript wraps around");
   }
+  if (!region.checks.empty()) {
+    guards.emplace_back(
+        "its assertions hold and its calls reach known functions");
+  }
   return guards;
 }
 

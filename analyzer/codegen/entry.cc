@@ -44,8 +44,7 @@ std::map<int, Footprint> WriteFootprints(const Region& region,
   return footprints;
 }
 
-void WriteObligations(const Region& region, RangeWriter& ranges,
-                      CodeWriter& out) {
+void WriteObligations(const Region& region, RangeWriter& ranges) {
   Obligations all = region.result_obligations;
   const auto add = [&](const Obligations& more) {
     all.insert(more.begin(), more.end());
@@ -56,12 +55,8 @@ void WriteObligations(const Region& region, RangeWriter& ranges,
   for (const Loop& loop : region.loops) {
     if (loop.is_real) add(loop.obligations);
   }
-  for (const Obligation& obligation : all) {
-    const std::string range = ranges.Range(obligation.value);
-    out.Line("g.failed |= ", range, ".lo < ",
-             CExpr(Integer(Type::kI64, obligation.least)), " || ", range,
-             ".hi > ", CExpr(Integer(Type::kI64, obligation.most)), ";");
-  }
+  ranges.WriteChecks(region.checks.size());
+  for (const Obligation& obligation : all) ranges.WriteTest(obligation);
 }
 
 // Call last, once everything that reads memory has been written.
@@ -252,7 +247,7 @@ Entry WriteOpEntry(const Plan& plan, const std::string& name,
              0);
 
   const auto footprints = WriteFootprints(region, ranges);
-  WriteObligations(region, ranges, body);
+  WriteObligations(region, ranges);
   WriteOverlapTests(plan, footprints, ranges, body);
   WriteLayoutTests(plan.analysis->dependences, ranges, body);
   std::vector<std::string> args;
@@ -325,8 +320,9 @@ std::optional<Entry> WriteWaitEntry(const Region& region,
     }
   }
   const auto footprints = WriteFootprints(region, ranges);
-  if (footprints.empty() && ranges.inputs().empty()) return Entry{};
-  WriteObligations(region, ranges, body);
+  if (footprints.empty() && ranges.inputs().empty() && region.checks.empty())
+    return Entry{};
+  WriteObligations(region, ranges);
   WriteInputTests(footprints, ranges, body);
   body.Line("if (g.failed) return sluice_drain();");
   for (const auto& [base, footprint] : footprints) {

@@ -62,6 +62,16 @@ std::string RangeWriter::AllPositive(const std::vector<Polynomial>& values) {
   return all;
 }
 
+void RangeWriter::WriteTest(const Obligation& obligation) {
+  const std::string range = Range(obligation.value);
+  out_.Line("g.failed |= ", range, ".lo < ", Literal(obligation.least), " || ",
+            range, ".hi > ", Literal(obligation.most), ";");
+}
+
+void RangeWriter::WriteChecks(size_t count) {
+  while (checks_written_ < count) WriteTest(region_.checks[checks_written_++]);
+}
+
 void RangeWriter::WriteParameter(int index) {
   if (!parameters_.insert(index).second) return;
   const Symbol& symbol = region_.symbols[index];
@@ -72,6 +82,7 @@ void RangeWriter::WriteParameter(int index) {
     out_.Line(CType(definition->type), " const ", name, " = ", value, ";");
     return;
   }
+  WriteChecks(symbol.checks);
   const ExprPtr& place = definition->args[0];
   const std::string address = Text(place);
   const int base = region_.SymbolOf(place->variable);
@@ -254,6 +265,7 @@ std::string RangeWriter::Scan(const Symbol& symbol) {
                           range, ".hi > ", Literal(obligation.most))
                  : "1");
   }
+  WriteChecks(source.checks);
   const std::string runs = AllPositive(limits);
   const std::string value =
       Text(Load(source.type,

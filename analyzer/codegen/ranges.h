@@ -32,6 +32,10 @@ class RangeWriter {
   std::string Bytes(const Access& access, const Polynomial& offset);
   std::string Hull(const std::vector<std::string>& ranges);
 
+  // These fail the guard unless the obligation, or the first checks, hold.
+  void WriteTest(const Obligation& obligation);
+  void WriteChecks(size_t count);
+
   // The source variables and local objects that were read.
   const VariableSet& captures() const { return captures_; }
   // The memory that was read, as sl_ranges.
@@ -50,6 +54,7 @@ class RangeWriter {
   const GlobalNamer globals_;
   CodeWriter& out_;
   const bool writes_pointers_;
+  size_t checks_written_ = 0;
   std::set<int> parameters_;
   std::map<std::string, std::string> defined_;
   std::map<int, std::string> symbol_ranges_;

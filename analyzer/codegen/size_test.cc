@@ -26,7 +26,7 @@ ExprPtr InSourceTerms(const Region& region, const ExprPtr& expr,
           region.MayWritePointers() && Any(source->args[0], [](const Expr& e) {
             return e.kind == Expr::Kind::kLoad;
           });
-      is_safe &= symbol.is_certain && !may_be_stale &&
+      is_safe &= symbol.is_certain && symbol.checks == 0 && !may_be_stale &&
                  std::ranges::all_of(symbol.needs, [&](const Polynomial& need) {
                    return passed.contains(need);
                  });

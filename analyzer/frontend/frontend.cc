@@ -9,6 +9,7 @@
 #include "analyzer/frontend/flags.h"
 #include "analyzer/frontend/lowering.h"
 #include "clang/AST/ASTConsumer.h"
+#include "clang/AST/Attr.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
@@ -42,6 +43,15 @@ class LowerAction : public clang::ASTFrontendAction {
     program_.reads_errno |= usage.reads_errno;
     program_.units.back().signed_wraps =
         context.getLangOpts().isSignedOverflowDefined();
+    for (const clang::FunctionDecl* function : usage.pointed_to) {
+      if (function->getLexicalDeclContext()->isFileContext() &&
+          !function->isImplicit() &&
+          !function->hasAttr<clang::AsmLabelAttr>() && !function->isWeak() &&
+          sources_->IsUserCode(function->getLocation())) {
+        program_.AddPointedTo(function->getNameAsString(),
+                              !function->isExternallyVisible());
+      }
+    }
     const bool fuses = host_ != nullptr &&
                        host_->predefined.contains("__clang__") &&
                        (host_->predefined.contains("__FMA__") ||

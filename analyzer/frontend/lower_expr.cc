@@ -42,6 +42,18 @@ ExprPtr Truth(ExprPtr value) {
   return Binary(Operator::kNotEqual, std::move(value), zero);
 }
 
+// The `if` in ({ if (condition) ; else call(); }), as glibc spells `assert`.
+const clang::IfStmt* AssertionIn(const clang::Expr& expr) {
+  const auto* braces = dyn_cast<clang::StmtExpr>(&expr);
+  if (braces == nullptr || braces->getSubStmt()->size() != 1) return nullptr;
+  const auto* test =
+      dyn_cast<clang::IfStmt>(braces->getSubStmt()->body_front());
+  return test != nullptr && llvm::isa<clang::NullStmt>(test->getThen()) &&
+                 llvm::isa_and_nonnull<clang::CallExpr>(test->getElse())
+             ? test
+             : nullptr;
+}
+
 }  // namespace
 
 void Lowering::FullExpression(const std::function<void()>& lower) {
@@ -136,8 +148,13 @@ Lowering::Values Lowering::Dispatch(const clang::Expr& expr) {
                 clang::OffsetOfExpr, clang::UnaryExprOrTypeTraitExpr>(expr)) {
     if (ExprPtr constant = ConstantValue(expr)) return {constant};
   }
+  if (const clang::IfStmt* test = AssertionIn(expr)) {
+    return LowerChoice(
+        expr, LowerScalar(*test->getCond()), [] { return Values(); },
+        [&] { return LowerValues(*llvm::cast<clang::Expr>(test->getElse())); });
+  }
   return OpaqueValues(expr, llvm::isa<clang::StmtExpr>(expr)
-                                ? "an assertion or a statement expression"
+                                ? "a statement expression"
                                 : "an expression that is not understood");
 }
 
@@ -155,6 +172,7 @@ Lowering::Values Lowering::LowerCast(const clang::CastExpr& cast) {
       }
       return ReadPlace(LowerPlace(operand), operand);
     case clang::CK_ArrayToPointerDecay:
+    case clang::CK_FunctionToPointerDecay:
       return {LowerPlace(operand).address};
     case clang::CK_NoOp:
       return LowerValues(operand);
@@ -352,15 +370,32 @@ Lowering::Values Lowering::LowerList(const clang::InitListExpr& list) {
 
 Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
   const clang::FunctionDecl* callee = call.getDirectCallee();
-  if (callee == nullptr) return OpaqueValues(call, "a call through a pointer");
+  if (callee == nullptr) {
+    const clang::QualType pointer = call.getCallee()->getType();
+    const auto* type =
+        pointer->isPointerType()
+            ? pointer->getPointeeType()->getAs<clang::FunctionProtoType>()
+            : nullptr;
+    if (type == nullptr || type->isVariadic()) {
+      return OpaqueValues(call, "a call through a pointer");
+    }
+    Stmt stmt = MakeStmt(Stmt::Kind::kCall, Locate(call));
+    // A call is sequenced after the reads that find its target.
+    const int effects_before = effects_;
+    stmt.value = LowerScalar(*call.getCallee());
+    return EmitCall(call, std::move(stmt), effects_before);
+  }
   if (auto values = LowerLibraryCall(call, *callee)) return *values;
   const std::string name = callee->getNameAsString();
+  if (callee->isNoReturn()) {
+    const Values values = OpaqueValues(call, "a call to '" + name + "'");
+    out_->back().role = Stmt::Role::kNeverReturns;
+    return values;
+  }
   if (callee->isVariadic() || callee->hasAttr<clang::AsmLabelAttr>() ||
       callee->getBuiltinID() != 0) {
     return OpaqueValues(call, "a call to '" + name + "'");
   }
-  const int effects_before = effects_;
-  const bool follows_write = has_written_;
   Stmt stmt = MakeStmt(Stmt::Kind::kCall, Locate(call));
   stmt.name = Program::LinkName(name, unit_, !callee->isExternallyVisible());
   const clang::Expr& spelled = *call.getCallee()->IgnoreParenImpCasts();
@@ -371,6 +406,12 @@ Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
       !sources_.WasEverMacro(name)) {
     stmt.callee_text = sources_.Text(spelled.getSourceRange(), false);
   }
+  return EmitCall(call, std::move(stmt), effects_);
+}
+
+Lowering::Values Lowering::EmitCall(const clang::CallExpr& call, Stmt stmt,
+                                    int effects_before) {
+  const bool follows_write = has_written_;
   for (const clang::Expr* argument : call.arguments()) {
     for (ExprPtr& value : LowerValues(*argument)) stmt.args.push_back(value);
   }

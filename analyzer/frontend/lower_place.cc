@@ -249,7 +249,14 @@ Lowering::Place Lowering::LowerPlace(const clang::Expr& expr) {
 
 Lowering::Place Lowering::NamedPlace(const clang::DeclRefExpr& name) {
   const auto* variable = dyn_cast<clang::VarDecl>(name.getDecl());
-  if (variable == nullptr) return OpaquePlace(name, "a function's address");
+  if (variable == nullptr) {
+    const auto function = program_.pointed_to.find(
+        Program::LinkName(name.getDecl()->getNameAsString(), unit_,
+                          !name.getDecl()->isExternallyVisible()));
+    return function == program_.pointed_to.end()
+               ? OpaquePlace(name, "a function's address")
+               : Place{{}, AddressOf(function->second)};
+  }
   if (locals_.contains(variable)) return locals_.at(variable);
   const auto declarations = variable->redecls();
   const bool has_file_scope =

@@ -225,12 +225,20 @@ void Lowering::LowerInto(const clang::Stmt& source, Site& site) {
   } else if (llvm::isa<clang::BreakStmt>(source)) {
     Emit(in_switch_ ? Opaque("a switch", Locate(source))
                     : MakeStmt(Kind::kBreak, Locate(source)));
+    if (in_switch_) out_->back().role = Stmt::Role::kSwitchBreak;
   } else if (const auto* choice = dyn_cast<clang::SwitchStmt>(&source)) {
     LowerSwitch(*choice);
   } else if (llvm::isa<clang::SwitchCase, clang::LabelStmt>(source)) {
     const clang::Stmt* labelled = nullptr;
     for (const clang::Stmt* child : source.children()) labelled = child;
     Stmt label = Opaque("a label", Locate(source));
+    const auto* one = dyn_cast<clang::CaseStmt>(&source);
+    if (one != nullptr && !one->caseStmtIsGNURange()) {
+      label.value = ConstantValue(*one->getLHS());
+    }
+    if (label.value || llvm::isa<clang::DefaultStmt>(source)) {
+      label.role = Stmt::Role::kCase;
+    }
     label.body.push_back(LowerStatement(*labelled));
     Emit(std::move(label));
   } else if (!llvm::isa<clang::NullStmt>(source)) {
@@ -263,7 +271,9 @@ void Lowering::LowerLoop(const clang::Stmt& source,
 }
 
 void Lowering::LowerSwitch(const clang::SwitchStmt& source) {
-  Stmt opaque = OpaqueStmt(*source.getCond(), "a switch");
+  Stmt opaque = Opaque("a switch", Locate(source));
+  opaque.role = Stmt::Role::kSwitch;
+  FullExpression([&] { opaque.value = LowerScalar(*source.getCond()); });
   const bool was_in_switch = std::exchange(in_switch_, true);
   opaque.body.push_back(LowerStatement(*source.getBody()));
   in_switch_ = was_in_switch;
@@ -275,6 +285,8 @@ void Lowering::LowerDeclaration(const clang::Decl& declaration) {
     CaptureBounds(alias->getUnderlyingType());
   }
   const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+  if (variable != nullptr && variable->isStaticLocal())
+    DeclareStatic(*variable);
   if (variable == nullptr || !variable->hasLocalStorage()) return;
   const clang::QualType type = variable->getType();
   const Location location = sources_.Locate(variable->getLocation());
@@ -302,6 +314,26 @@ void Lowering::LowerDeclaration(const clang::Decl& declaration) {
   } else {
     WritePlace(place, type, LowerValues(*value), location);
   }
+}
+
+// Only code in the variable's scope can name it, so its declaration is opaque.
+void Lowering::DeclareStatic(const clang::VarDecl& variable) {
+  const clang::QualType type = variable.getType();
+  const bool is_constant =
+      ScalarType(type) && !type->isPointerType() &&
+      (type.isConstQualified() || (!usage_.escaped.contains(&variable) &&
+                                   !usage_.assigned.contains(&variable)));
+  if (is_constant || sources_.WasEverMacro(variable.getName())) return;
+  const std::string name = variable.getNameAsString();
+  const bool is_sized = type->isConstantArrayType();
+  locals_[&variable] = {
+      {},
+      AddressOf(program_.AddVariable(
+          {.name = name,
+           .storage = Storage::kLocalObject,
+           .bytes = is_sized ? SizeExpr(type)->integer : 0}))};
+  Emit(Opaque("the static variable '" + name + "'",
+              sources_.Locate(variable.getLocation())));
 }
 
 void Lowering::Initialise(const ExprPtr& address, clang::QualType type,

@@ -83,6 +83,8 @@ class Lowering {
                      const std::function<Values()>& otherwise);
   Values LowerList(const clang::InitListExpr& list);
   Values LowerCall(const clang::CallExpr& call);
+  // Adds the arguments and results to `stmt`.
+  Values EmitCall(const clang::CallExpr& call, Stmt stmt, int effects_before);
   std::optional<Values> LowerLibraryCall(const clang::CallExpr& call,
                                          const clang::FunctionDecl& callee);
   ExprPtr Arithmetic(Operator op, ExprPtr left, clang::QualType left_type,
@@ -106,6 +108,7 @@ class Lowering {
                  const clang::Expr* step, const clang::Stmt& body, Site& site);
   void LowerSwitch(const clang::SwitchStmt& source);
   void LowerDeclaration(const clang::Decl& declaration);
+  void DeclareStatic(const clang::VarDecl& variable);
   void Initialise(const ExprPtr& address, clang::QualType type,
                   const clang::Expr& value);
   void LowerSignature(const clang::FunctionDecl& declaration);

@@ -80,10 +80,20 @@ void Scan(const clang::Stmt* root, Usage& usage) {
                    dyn_cast<clang::UnaryExprOrTypeTraitExpr>(&stmt)) {
       if (!size->isArgumentType())
         direct.insert(RootOf(size->getArgumentExpr()));
+    } else if (const auto* call = dyn_cast<clang::CallExpr>(&stmt)) {
+      if (call->getDirectCallee() != nullptr) {
+        direct.insert(RootOf(call->getCallee()->IgnoreParenImpCasts()));
+      }
     } else if (const auto* text = dyn_cast<clang::StringLiteral>(&stmt)) {
       usage.reads_errno |= text->getBytes().contains("%m");
     } else if (const auto* name = dyn_cast<clang::DeclRefExpr>(&stmt)) {
-      if (!direct.contains(name)) usage.escaped.insert(VariableOf(name));
+      if (!direct.contains(name)) {
+        usage.escaped.insert(VariableOf(name));
+        if (const auto* function =
+                dyn_cast<clang::FunctionDecl>(name->getDecl())) {
+          usage.pointed_to.insert(function->getFirstDecl());
+        }
+      }
       usage.reads_errno |=
           llvm::isa<clang::FunctionDecl>(name->getDecl()) &&
           EffectOf(name->getDecl()->getName()) == Effect::kReadsErrno;

@@ -15,6 +15,8 @@ struct Usage {
   std::set<const clang::VarDecl*> escaped;
   // Those that are assigned after their initialisation.
   std::set<const clang::VarDecl*> assigned;
+  // The functions that are named other than to be called.
+  std::set<const clang::FunctionDecl*> pointed_to;
   bool reads_errno = false;
 };
 

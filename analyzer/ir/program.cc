@@ -20,6 +20,13 @@ const Variable* Program::Global(Variable object, bool is_static) {
   return global;
 }
 
+void Program::AddPointedTo(const std::string& name, bool is_static) {
+  const int unit = static_cast<int>(units.size()) - 1;
+  pointed_to[LinkName(name, unit, is_static)] =
+      Global({.name = name, .storage = Storage::kGlobalObject, .unit = unit},
+             is_static);
+}
+
 void Program::AddFunction(Function function) {
   const Function& added = functions_.emplace_back(std::move(function));
   const auto [entry, is_new] = by_link_name_.emplace(

@@ -76,12 +76,17 @@ class Program {
   std::vector<SourceFile> files;
   std::vector<SourceLoop> loops;
   bool reads_errno = false;
+  // By link name, the functions whose address is taken, as global objects.
+  std::map<std::string, const Variable*> pointed_to;
 
   Variable* AddVariable(Variable variable);
   const Variable* AddTemporary(Type type, std::string name = "");
 
   // The same name with external linkage gives the same object in every unit.
   const Variable* Global(Variable object, bool is_static);
+
+  // Notes that the last unit takes the function's address.
+  void AddPointedTo(const std::string& name, bool is_static);
 
   void AddFunction(Function function);
   const std::deque<Function>& functions() const { return functions_; }

@@ -60,14 +60,27 @@ struct Stmt {
     kBreak,
     kContinue,
     kReturn,  // Of `args`. A struct travels as its scalar fields.
-    kCall,    // results = name(args)
+    kCall,    // results = name(args), or (*value)(args) if there is no name.
+    // The start of a path that ends the program or throws. Only in expanded
+    // code, which is right only if a guard shows that none is reached.
+    kExit,
     // Anything else, described by `name`. It may read and write all memory and
     // the variables in `results`, and run the statements of `body` in any
     // order.
     kOpaque,
   };
 
+  // What is known of an opaque statement or a call.
+  enum class Role : uint8_t {
+    kNone,
+    kNeverReturns,
+    kSwitch,  // On `value`.
+    kCase,    // For the constant `value`, or the default if there is none.
+    kSwitchBreak,
+  };
+
   Kind kind = Kind::kBlock;
+  Role role = Role::kNone;
   Location location;
   const Variable* variable = nullptr;
   ExprPtr address;
