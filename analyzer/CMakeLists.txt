@@ -29,12 +29,13 @@ configure_file(codegen/prelude.h.in
 
 add_library(sluice_analyzer STATIC
   analyzer.cc
-  analysis/dependence.cc analysis/evaluator.cc analysis/inline.cc
+  analysis/dependence.cc analysis/evaluator.cc
+  analysis/evaluator_symbols.cc analysis/inline.cc
   analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
   analysis/normalize.cc analysis/polynomial.cc analysis/region.cc
   analysis/simplify.cc analysis/switches.cc analysis/verdict.cc
   codegen/c_text.cc codegen/entry.cc codegen/kernel.cc
-  codegen/plain_copy.cc codegen/ranges.cc
+  codegen/plain_copy.cc codegen/ranges.cc codegen/rows.cc codegen/sweep.cc
   codegen/size_test.cc codegen/splice.cc codegen/tile.cc codegen/unit_code.cc
   report/report.cc
   schedule/cost.cc schedule/nest.cc schedule/plan.cc schedule/tiling.cc)

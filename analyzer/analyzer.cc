@@ -56,9 +56,9 @@ class Outliner {
  private:
   void Search(const Stmt& stmt, const Function& function) {
     if (const Stmt* loop = LoopOf(stmt)) {
-      if (plans_.emplace(loop->loop, Outline(stmt, function))
-              .first->second.ok())
-        return;
+      const auto& plan =
+          plans_.emplace(loop->loop, Outline(stmt, function)).first->second;
+      if (plan.ok() && !plan->is_speculative) return;
     }
     for (const Stmts* part : {&stmt.body, &stmt.other}) {
       for (const Stmt& inner : *part) Search(inner, function);

@@ -7,7 +7,7 @@ add_compile_definitions(_GNU_SOURCE)
 
 add_library(sluice_options STATIC options.cc)
 
-add_library(sluice_serial STATIC serial.c memory_access.c)
+add_library(sluice_serial STATIC serial.c memory_access.c rows.c)
 set_target_properties(sluice_serial PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
@@ -17,7 +17,7 @@ target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_D
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED
-  abi.cc memory_access.c process.cc recorder.cc submitter.cc window.cc
+  abi.cc memory_access.c process.cc recorder.cc rows.c submitter.cc window.cc
   worker_pool.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sluice_runtime PROPERTIES

@@ -187,3 +187,10 @@ void* sluice_scratch(unsigned long size) {
     return nullptr;
   return sluice_thread_buffer();
 }
+
+void* sluice_claim_arena() {
+  // A handler that interrupts the runtime cannot wait for the arena's users.
+  return runtime::context.inside.load(std::memory_order_relaxed)
+             ? nullptr
+             : sluice_thread_arena();
+}

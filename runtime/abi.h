@@ -19,6 +19,7 @@ extern "C" {
 #define SLUICE_ABI_VERSION 1
 #define SLUICE_MAX_DIMS 3
 #define SLUICE_MAX_SCRATCH (4UL << 20)
+#define SLUICE_ARENA_BYTES (32UL << 20)
 
 #define SLUICE_API extern __attribute__((__visibility__("default")))
 #define SLUICE_INLINE \
@@ -112,6 +113,34 @@ SLUICE_API int sluice_peek(void* to, unsigned long from, unsigned long size);
  * kernel returns or calls this again. Null if `size` is more than
  * SLUICE_MAX_SCRATCH or memory is short. */
 SLUICE_API void* sluice_scratch(unsigned long size);
+
+/* SLUICE_ARENA_BYTES of the calling thread, aligned to a page, in which its ops
+ * pass values to each other. They name it in their spans like any memory, so it
+ * may be released while they are pending. Null if memory is short or a signal
+ * handler has interrupted its user. */
+SLUICE_API void* sluice_claim_arena(void);
+SLUICE_API void sluice_release_arena(void);
+
+/* The bytes from first to last of one row that a table of pointers leads to.
+ * Rows with the same key may overlap. Keys from 1 << 52 are the caller's. */
+typedef struct sluice_row {
+  long first;
+  long last;
+  unsigned long key;
+} sluice_row;
+
+#define SLUICE_ROW_READ_ONLY 0UL
+/* Memory that is no row, and that the spans below leave out. */
+#define SLUICE_ROW_OTHER 1UL
+/* Added to a key. */
+#define SLUICE_ROW_WRITES (1UL << 63)
+#define SLUICE_MAX_ROWS (SLUICE_ARENA_BYTES / sizeof(sluice_row) / 2)
+
+/* Whether two rows with different keys overlap, and one of them writes. If not,
+ * the spans cover all rows and the written ones. `rows` has room for twice
+ * `count`, all of which this may change. */
+SLUICE_API int sluice_rows_clash(sluice_row* rows, unsigned long count,
+                                 sluice_span* reads, sluice_span* writes);
 
 SLUICE_INLINE int sluice_pending(void) {
   return (int)__builtin_expect(sluice_thread.pending, 0);

@@ -43,29 +43,51 @@ int sluice_copy_if_mapped(void* to, uintptr_t from, size_t size) {
   return whole;
 }
 
-/* A thread's exit can be observed only through a process-wide key. */
-static pthread_key_t buffer_key;
-static int has_buffer_key;
-static __thread void* buffer __attribute__((tls_model("initial-exec")));
+typedef struct {
+  void* scratch;
+  void* arena;
+  volatile int arena_is_claimed;
+} Buffers;
 
-static void UnmapBuffer(void* mapping) {
-  buffer = NULL;
-  munmap(mapping, SLUICE_MAX_SCRATCH);
+/* A thread's exit can be observed only through a process-wide key. */
+static pthread_key_t buffers_key;
+static int has_buffers_key;
+static __thread Buffers buffers __attribute__((tls_model("initial-exec")));
+
+static void UnmapBuffers(void* unused) {
+  (void)unused;
+  const Buffers old = buffers;
+  buffers = (Buffers){0};
+  if (old.scratch != NULL) munmap(old.scratch, SLUICE_MAX_SCRATCH);
+  if (old.arena != NULL) munmap(old.arena, SLUICE_ARENA_BYTES);
 }
 
-__attribute__((constructor)) static void CreateBufferKey(void) {
-  has_buffer_key = pthread_key_create(&buffer_key, UnmapBuffer) == 0;
+__attribute__((constructor)) static void CreateBuffersKey(void) {
+  has_buffers_key = pthread_key_create(&buffers_key, UnmapBuffers) == 0;
+}
+
+static void* Map(void** buffer, size_t size) {
+  if (*buffer != NULL || !has_buffers_key) return *buffer;
+  const int saved_errno = errno;
+  if (pthread_setspecific(buffers_key, &buffers) == 0) {
+    void* mapping = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapping != MAP_FAILED) *buffer = mapping;
+  }
+  errno = saved_errno;
+  return *buffer;
 }
 
 void* sluice_thread_buffer(void) {
-  if (buffer != NULL || !has_buffer_key) return buffer;
-  const int saved_errno = errno;
-  void* mapping = mmap(NULL, SLUICE_MAX_SCRATCH, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping != MAP_FAILED) {
-    buffer = mapping;
-    if (pthread_setspecific(buffer_key, mapping) != 0) UnmapBuffer(mapping);
-  }
-  errno = saved_errno;
-  return buffer;
+  return Map(&buffers.scratch, SLUICE_MAX_SCRATCH);
 }
+
+void* sluice_thread_arena(void) {
+  if (buffers.arena_is_claimed) return NULL;
+  buffers.arena_is_claimed = 1;
+  void* arena = Map(&buffers.arena, SLUICE_ARENA_BYTES);
+  buffers.arena_is_claimed = arena != NULL;
+  return arena;
+}
+
+void sluice_release_arena(void) { buffers.arena_is_claimed = 0; }

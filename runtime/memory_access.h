@@ -1,5 +1,5 @@
 /* The parts of the ABI that need no scheduler. They are C, so that the serial
- * library can share them. Neither function changes errno. */
+ * library can share them. None of them changes errno. */
 #ifndef SLUICE_RUNTIME_MEMORY_ACCESS_H_
 #define SLUICE_RUNTIME_MEMORY_ACCESS_H_
 
@@ -16,6 +16,10 @@ int sluice_copy_if_mapped(void* to, uintptr_t from, size_t size);
 /* The calling thread's SLUICE_MAX_SCRATCH bytes, which are mapped on first use
  * and unmapped when the thread exits. Null if memory is short. */
 void* sluice_thread_buffer(void);
+
+/* Claims the calling thread's arena, which is mapped likewise. Null if it is
+ * claimed already. */
+void* sluice_thread_arena(void);
 
 #ifdef __cplusplus
 }

@@ -46,3 +46,5 @@ void* sluice_scratch(unsigned long size) {
   if (size > SLUICE_MAX_SCRATCH || running_kernels > 1) return NULL;
   return sluice_thread_buffer();
 }
+
+void* sluice_claim_arena(void) { return sluice_thread_arena(); }

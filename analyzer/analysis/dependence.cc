@@ -38,6 +38,10 @@ class Question {
     if (left && right) constraints_.push_back(*left + relation + *right);
   }
 
+  void Equate(const Polynomial& in_a, const Polynomial& in_b) {
+    Require(Text(in_a, 'a'), " = ", Text(in_b, 'b'));
+  }
+
   std::optional<std::string> Text(const Polynomial& value, char side) {
     std::string text = "0";
     for (const auto& [monomial, coefficient] : value.terms()) {
@@ -163,7 +167,8 @@ Dependences::Dependences(const Region& region)
   std::map<int, std::vector<int>> by_base;
   for (const int access : AccessesIn(region.body)) {
     const int base = region.accesses[access].base;
-    if (base >= 0 && region.IsWritten(base)) by_base[base].push_back(access);
+    if (base >= 0 && !region.accesses[access].is_steady)
+      by_base[base].push_back(access);
   }
   for (const auto& [base, accesses] : by_base) {
     layouts_[base] = FindLayouts(region, accesses);
@@ -200,10 +205,7 @@ void Dependences::FindHomes() {
         continue;
       }
       const bool is_unsteady = Any(stmt.value, [&](const Expr& part) {
-        if (part.access >= 0) {
-          const int base = region_.accesses[part.access].base;
-          return base < 0 || region_.IsWritten(base);
-        }
+        if (part.access >= 0) return !region_.accesses[part.access].is_steady;
         if (part.function != nullptr) return part.function->cost > 8;
         return part.variable != nullptr &&
                region_.SymbolOf(part.variable) < 0 &&
@@ -246,7 +248,9 @@ bool Dependences::MayConflict(int first, int second, int loop,
                               std::set<int> same) {
   const Access& a = region_.accesses[first];
   const Access& b = region_.accesses[second];
-  if ((!a.writes && !b.writes) || a.base != b.base) return false;
+  if ((!a.writes && !b.writes) || a.base != b.base || a.is_steady ||
+      b.is_steady)
+    return false;
   if (a.base < 0) return true;
   // Each iteration of the loops around a declaration has an object of its own.
   const Symbol& base = region_.symbols[a.base];
@@ -260,6 +264,8 @@ bool Dependences::MayConflict(int first, int second, int loop,
   const std::vector<Layout>& layouts = layouts_.at(a.base);
   if (layouts.empty() || !is_inside(a) || !is_inside(b)) return true;
 
+  const std::vector<Polynomial> left_path = region_.PathOf(a);
+  const std::vector<Polynomial> right_path = region_.PathOf(b);
   return std::ranges::any_of(layouts, [&](const Layout& layout) {
     if (IsPlainlyApart(region_, layout, first, second, loop, same))
       return false;
@@ -275,10 +281,9 @@ bool Dependences::MayConflict(int first, int second, int loop,
                      question.Text(right[0] + b.size, 'b'));
     question.Require(question.Text(right[0], 'b'), " < ",
                      question.Text(left[0] + a.size, 'a'));
-    for (size_t d = 1; d < left.size(); ++d) {
-      question.Require(question.Text(left[d], 'a'), " = ",
-                       question.Text(right[d], 'b'));
-    }
+    for (size_t d = 1; d < left.size(); ++d) question.Equate(left[d], right[d]);
+    for (size_t d = 0; d < left_path.size(); ++d)
+      question.Equate(left_path[d], right_path[d]);
     return !IsEmpty(question.Finish());
   });
 }

@@ -30,7 +30,8 @@ class Dependences {
 
   const Region& region() const { return region_; }
 
-  // The layouts of each base that is written. The answers hold if any one of a
+  // The layouts of each base that is written, without its steady reads.
+  // The answers hold if any one of a
   // base's layouts is nested.
   const std::map<int, std::vector<Layout>>& layouts() const { return layouts_; }
 

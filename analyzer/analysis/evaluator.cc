@@ -66,7 +66,7 @@ void Oblige(const Region& region, const Polynomial& value, int64_t least,
 }
 
 Evaluator::Evaluator(Program& program, Region& region, bool signed_wraps,
-                     const std::set<std::string>& written)
+                     const Writes& written)
     : program_(program),
       region_(region),
       signed_wraps_(signed_wraps),
@@ -74,72 +74,9 @@ Evaluator::Evaluator(Program& program, Region& region, bool signed_wraps,
 
 bool Evaluator::IsOverBudget() const { return steps_ > kMaxSteps; }
 
-int Evaluator::AddSymbol(Symbol symbol) {
-  const int index = static_cast<int>(region_.symbols.size());
-  if (symbol.is_pure && symbol.expr->kind == Kind::kVariable) {
-    region_.symbol_of_variable[symbol.expr->variable] = index;
-  }
-  region_.symbols.push_back(std::move(symbol));
-  return index;
-}
-
-void Evaluator::DeclarePrivate(const Variable* object) {
-  privates_[object] =
-      AddSymbol({.kind = Symbol::Kind::kPrivate,
-                 .expr = AddressOf(object),
-                 .name = object->name,
-                 .loops = {point.loops.begin(), point.loops.end()},
-                 .is_pure = true,
-                 .object = object,
-                 .bytes = object->bytes});
-}
-
-int Evaluator::Parameter(const ExprPtr& definition) {
-  const auto [entry, is_new] = parameters_.emplace(KeyOf(definition), 0);
-  if (!is_new) return entry->second;
-  Symbol symbol = {.kind = Symbol::Kind::kParameter,
-                   .name = region_.Describe(definition),
-                   .is_pure = true,
-                   .definition = definition,
-                   .is_certain = point.is_certain,
-                   .needs = point.needs,
-                   .checks = region_.checks.size()};
-  symbol.expr = Read(program_.AddTemporary(definition->type, symbol.name));
-  if (definition->kind == Kind::kAddress) {
-    symbol.object = definition->variable;
-    symbol.bytes = definition->variable->bytes;
-  } else if (definition->kind == Kind::kField) {
-    const int whole = region_.SymbolOf(definition->args[0]->variable);
-    if (whole >= 0) symbol.object = region_.symbols[whole].object;
-    symbol.bytes = definition->bytes;
-  }
-  // A key that does not depend on the order in which symbols were made.
-  std::string key = KeyOf(Replace(definition, [&](const Expr& part) -> ExprPtr {
-    return region_.SymbolOf(part.variable) >= 0 ? Real(Type::kF32, 0) : nullptr;
-  }));
-  Visit(definition, [&](const Expr& part) {
-    const int inner = region_.SymbolOf(part.variable);
-    if (inner >= 0)
-      absl::StrAppend(&key, std::hash<std::string>()(keys_[inner]));
-  });
-  entry->second = AddSymbol(std::move(symbol));
-  keys_[entry->second] = key;
-  return entry->second;
-}
-
-std::string Evaluator::KeyOfBase(int base) const {
-  return keys_.contains(base) ? keys_.at(base) : "";
-}
-
-bool Evaluator::IsPinned(const Access& access) const {
-  return access.base < 0 ||
-         region_.symbols[access.base].kind != Symbol::Kind::kParameter ||
-         written_.contains(KeyOfBase(access.base));
-}
-
 bool Evaluator::IsInvariant(const ExprPtr& rewritten) const {
   // Floating-point work sets flags, so it moves only from where it surely runs.
-  const bool is_sure = point.is_certain && point.loops.size() <= 1;
+  const bool is_sure = IsSurelyReached() && point.loops.size() <= 1;
   return !Any(rewritten, [&](const Expr& part) {
     if (part.kind == Kind::kLoad || part.kind == Kind::kAddress ||
         (IsFloat(part.type) && !is_sure) ||
@@ -150,12 +87,6 @@ bool Evaluator::IsInvariant(const ExprPtr& rewritten) const {
     return part.kind == Kind::kVariable &&
            (symbol < 0 ||
             region_.symbols[symbol].kind != Symbol::Kind::kParameter);
-  });
-}
-
-bool Evaluator::IsPure(const Polynomial& value) const {
-  return std::ranges::all_of(value.Symbols(), [&](int symbol) {
-    return region_.symbols[symbol].is_pure;
   });
 }
 
@@ -201,7 +132,8 @@ ExprPtr Evaluator::Rewrite(const ExprPtr& expr) {
         return region_.symbols[Parameter(expr)].expr;
       }
       const std::optional<Value>& value = known->second;
-      return value && value->obligations.empty() && IsPure(value->polynomial)
+      return value && value->obligations.empty() &&
+                     region_.IsPure(value->polynomial)
                  ? ToExpr(value->polynomial, expr->type)
                  : expr;
     }
@@ -255,8 +187,9 @@ ExprPtr Evaluator::RewriteLoad(const Expr& load) {
   const bool is_setting = !IsFloat(load.type) ||
                           load.args[0]->kind == Kind::kField ||
                           load.args[0]->kind == Kind::kAddress;
-  if (is_setting && !IsPinned(access) && region_.IsInvariant(access.offset) &&
-      access.obligations.empty()) {
+  if (is_setting && !IsPinned(access) && access.row < 0 &&
+      !written_.contains(KeyOfBase(access.base)) &&
+      region_.IsInvariant(access.offset) && access.obligations.empty()) {
     return region_.symbols[Parameter(Load(load.type, address, load.location))]
         .expr;
   }
@@ -268,9 +201,11 @@ std::pair<int, ExprPtr> Evaluator::AddAccess(const ExprPtr& address,
                                              bool writes, Location location) {
   const Value value = Evaluate(address);
   const int base = BaseOf(value.polynomial);
+  const int rows = base < 0 ? -1 : region_.symbols[base].rows;
   region_.accesses.push_back(
       {.writes = writes,
-       .base = base,
+       .base = rows < 0 ? base : rows,
+       .row = rows < 0 ? -1 : base,
        .offset = base < 0 ? value.polynomial
                           : value.polynomial - Polynomial::Of(base),
        .size = size.polynomial,
@@ -283,26 +218,6 @@ std::pair<int, ExprPtr> Evaluator::AddAccess(const ExprPtr& address,
        .location = location});
   return {static_cast<int>(region_.accesses.size()) - 1,
           ToExpr(value.polynomial, Type::kPointer)};
-}
-
-Value Evaluator::Atom(const ExprPtr& rewritten) {
-  const int known = rewritten->kind == Kind::kVariable
-                        ? region_.SymbolOf(rewritten->variable)
-                        : -1;
-  if (known >= 0) return ValueOf(known);
-  if (IsInvariant(rewritten)) return ValueOf(Parameter(rewritten));
-  const bool is_load = rewritten->kind == Kind::kLoad && rewritten->access >= 0;
-  Symbol symbol = {
-      .kind = is_load ? Symbol::Kind::kLoaded : Symbol::Kind::kUnknown,
-      .expr = rewritten,
-      .name = region_.Describe(rewritten),
-      .loops = {point.loops.begin(), point.loops.end()},
-      .source = rewritten->access};
-  if (point.out != nullptr) {
-    symbol.expr = Read(program_.AddTemporary(rewritten->type));
-    point.out->push_back(Assign(symbol.expr->variable, rewritten));
-  }
-  return ValueOf(AddSymbol(std::move(symbol)));
 }
 
 Value Evaluator::Exact(const ExprPtr& expr) {
@@ -421,7 +336,9 @@ std::optional<Value> Evaluator::EvaluateDivision(const Expr& binary) {
   if (region_.IsInvariant(a.polynomial) && region_.IsInvariant(b.polynomial)) {
     return std::nullopt;
   }
-  if (!IsPure(a.polynomial) || !region_.IsInvariant(b.polynomial) ||
+  const bool is_tracked = is_quotient ? region_.IsSteady(a.polynomial)
+                                      : region_.IsPure(a.polynomial);
+  if (!is_tracked || !region_.IsInvariant(b.polynomial) ||
       !region_.IsBounded(a.polynomial)) {
     if (is_quotient) return std::nullopt;
     // All that is known of a hash's remainder is its size.
@@ -434,12 +351,27 @@ std::optional<Value> Evaluator::EvaluateDivision(const Expr& binary) {
     Oblige(region_, b.polynomial, 1, MaxOf(Type::kI64), value.obligations);
     return Combine(value.polynomial, true, value, b);
   }
+  return Divide(a, b, binary.type, is_quotient);
+}
+
+Value Evaluator::Remainder(const Value& a, const Value& b) {
+  if (!region_.IsInvariant(a.polynomial))
+    return Divide(a, b, Type::kI64, false);
+  return Atom(Binary(Operator::kRemainder, region_.ToExpr(a.polynomial),
+                     region_.ToExpr(b.polynomial)));
+}
+
+Value Evaluator::Divide(const Value& a, const Value& b, Type type,
+                        bool is_quotient) {
   const auto [entry, is_new] =
-      quotients_.emplace(std::tuple(a.polynomial, b.polynomial, binary.type),
+      quotients_.emplace(std::tuple(a.polynomial, b.polynomial, type),
                          static_cast<int>(region_.symbols.size()));
   const int quotient = entry->second;
   if (is_new) {
-    Symbol symbol = {.is_pure = true, .a = a.polynomial, .b = b.polynomial};
+    Symbol symbol = {.is_pure = region_.IsPure(a.polynomial),
+                     .is_steady = true,
+                     .a = a.polynomial,
+                     .b = b.polynomial};
     for (const int part : a.polynomial.Symbols()) {
       const std::set<int>& loops = region_.symbols[part].loops;
       symbol.loops.insert(loops.begin(), loops.end());
@@ -449,8 +381,8 @@ std::optional<Value> Evaluator::EvaluateDivision(const Expr& binary) {
       symbol.kind =
           divides ? Symbol::Kind::kQuotient : Symbol::Kind::kRemainder;
       symbol.partner = divides ? quotient + 1 : quotient;
-      symbol.expr = Binary(op, ToExpr(a.polynomial, binary.type),
-                           ToExpr(b.polynomial, binary.type));
+      symbol.expr =
+          Binary(op, ToExpr(a.polynomial, type), ToExpr(b.polynomial, type));
       symbol.name = absl::StrCat("(", region_.Describe(a.polynomial),
                                  divides ? ")/(" : ")%(",
                                  region_.Describe(b.polynomial), ")");
@@ -552,7 +484,8 @@ void Evaluator::Assume(const ExprPtr& condition, bool truth) {
   const Value b = Exact(condition->args[1]);
   point.out = out;
   const Polynomial excess = a.polynomial - b.polynomial;
-  if (!a.obligations.empty() || !b.obligations.empty() || !IsPure(excess))
+  if (!a.obligations.empty() || !b.obligations.empty() ||
+      !region_.IsPure(excess))
     return;
   if (op == (truth ? Operator::kEqual : Operator::kNotEqual)) {
     point.conditions.insert(point.conditions.end(), {excess, excess * -1});

@@ -32,19 +32,23 @@ struct Point {
   std::vector<Polynomial> conditions;
   // The invariant conditions of the branches around it, rewritten.
   std::vector<ExprPtr> path;
-  // Whether this point is reached whenever all of `needs` are positive.
+  // Whether this point is reached in every iteration of `loops`.
   bool is_certain = true;
+  // The limits of `loops`.
   std::vector<Polynomial> needs;
   // Takes the statements that hold unknown values in temporaries. Null inside
   // an operand that is evaluated only sometimes.
   Stmts* out = nullptr;
 };
 
+// What is written through each base, by the base's key.
+using Writes = std::map<std::string, std::set<Comb>>;
+
 class Evaluator {
  public:
-  // Loads through the bases whose keys are `written` never become parameters.
+  // Loads through the bases that are `written` never become parameters.
   Evaluator(Program& program, Region& region, bool signed_wraps,
-            const std::set<std::string>& written);
+            const Writes& written);
 
   Point point;
 
@@ -55,6 +59,9 @@ class Evaluator {
   Value Exact(const ExprPtr& expr);
   // A symbol for a rewritten expression: a parameter if it is invariant.
   Value Atom(const ExprPtr& rewritten);
+
+  // a % b, where a is steady and b is invariant.
+  Value Remainder(const Value& a, const Value& b);
 
   // Records an access, and gives its index and its rewritten address.
   std::pair<int, ExprPtr> AddAccess(const ExprPtr& address, const Value& size,
@@ -69,6 +76,7 @@ class Evaluator {
   void DeclarePrivate(const Variable* object);
   int AddSymbol(Symbol symbol);
   std::string KeyOfBase(int base) const;
+  // Whether the region may change what the access reads.
   bool IsPinned(const Access& access) const;
   bool IsInvariant(const ExprPtr& rewritten) const;
   bool IsOverBudget() const;
@@ -82,9 +90,12 @@ class Evaluator {
   std::optional<Value> EvaluateDivision(const Expr& binary);
   Value EvaluateField(const Expr& field);
   Value EvaluateSelect(const ExprPtr& select);
+  Value Divide(const Value& a, const Value& b, Type type, bool is_quotient);
   int Parameter(const ExprPtr& definition);
+  Value SteadyValue(const ExprPtr& load);
+  int RowsOf(const Access& source, const Symbol& row);
 
-  bool IsPure(const Polynomial& value) const;
+  bool IsSurelyReached() const;
   Value ValueOf(int symbol) const;
   ExprPtr ToExpr(const Polynomial& value, Type type) const;
   // The pointer that a polynomial is an offset from, or -1.
@@ -93,10 +104,13 @@ class Evaluator {
   Program& program_;
   Region& region_;
   const bool signed_wraps_;
-  const std::set<std::string>& written_;
+  const Writes& written_;
   std::map<std::string, int> parameters_;
   std::map<int, std::string> keys_;
   std::map<std::tuple<Polynomial, Polynomial, Type>, int> quotients_;
+  // By the base or row, the offset and the type.
+  std::map<std::tuple<int, Polynomial, Type>, int> steady_;
+  std::map<std::pair<int, int64_t>, int> rows_;
   std::map<const Variable*, int> privates_;
   int steps_ = 0;
 };

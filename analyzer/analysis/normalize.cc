@@ -44,8 +44,8 @@ const Stmt* RootOf(StmtSpan stmts) {
 
 class Normalizer {
  public:
-  Normalizer(Program& program, Region& region,
-             const std::set<std::string>& written, const Stmt* root)
+  Normalizer(Program& program, Region& region, const Writes& written,
+             const Stmt* root)
       : root_(root),
         program_(program),
         region_(region),
@@ -272,7 +272,10 @@ class Normalizer {
       if (std::ranges::any_of(limit.terms(), [&](const auto& term) {
             return term.second % slope != 0;
           })) {
-        return false;
+        if (!region_.IsSteady(limit)) return false;
+        const Value rest =
+            evaluator_.Remainder({limit}, {Polynomial::Constant(-slope)});
+        Oblige(region_, rest.polynomial, 0, 0, loop.obligations);
       }
       Oblige(region_, limit, 0, MaxOf(Type::kI64), loop.obligations);
     }
@@ -426,12 +429,9 @@ class Normalizer {
     Forget(assigned);
     const Point before = point_;
     point_.loops.push_back(loop);
-    point_.is_certain &= region_.HasInvariantLimits(loop) && !breaks &&
-                         !Jumps(stmt.body, Kind::kReturn);
-    if (point_.is_certain) {
-      std::ranges::copy(region_.loops[loop].limits,
-                        std::back_inserter(point_.needs));
-    }
+    point_.is_certain &= !breaks && !Jumps(stmt.body, Kind::kReturn);
+    std::ranges::copy(region_.loops[loop].limits,
+                      std::back_inserter(point_.needs));
     for (const Induction& induction : inductions) {
       const Value value = induction.At(Polynomial::Of(counter));
       point_.values[induction.variable] = value;
@@ -492,18 +492,18 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
                                  Program& program) {
   // Which loads are invariant depends on which bases are written, and that
   // depends on which loads are invariant.
-  std::set<std::string> written;
+  Writes written;
   for (int round = 0; round < kMaxRounds; ++round) {
     Region region;
     Normalizer normalizer(program, region, written, RootOf(stmts));
     region.body = normalizer.Run(stmts);
     if (normalizer.evaluator().IsOverBudget()) break;
-    std::set<std::string> found = written;
+    Writes found = written;
     for (const int index : AccessesIn(region.body)) {
       const Access& access = region.accesses[index];
       if (!access.writes) continue;
       region.written_bases.insert(access.base);
-      found.insert(normalizer.evaluator().KeyOfBase(access.base));
+      found[normalizer.evaluator().KeyOfBase(access.base)].emplace(access);
     }
     if (found == written) {
       if (const Stmt* exit = Find(region.body, [](const Stmt& stmt) {
@@ -513,6 +513,12 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
             absl::StrCat("line ", exit->location.line,
                          " may end the program, on a condition that cannot be "
                          "tested beforehand"));
+      }
+      for (Access& access : region.accesses) {
+        access.is_steady =
+            !access.writes &&
+            (!normalizer.evaluator().IsPinned(access) ||
+             (access.base >= 0 && !region.IsWritten(access.base)));
       }
       normalizer.FindResults(live_after);
       return region;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -9,6 +10,23 @@
 namespace sluice::analyzer {
 
 using Kind = Symbol::Kind;
+
+Comb::Comb(const Access& access)
+    : start(access.offset.CoefficientOf({})),
+      size(access.size.AsConstant().value_or(0)) {
+  for (const auto& [monomial, coefficient] : access.offset.terms()) {
+    if (!monomial.empty()) period = std::gcd(period, coefficient);
+  }
+}
+
+bool Comb::Meets(const Comb& other) const {
+  if (size <= 0 || other.size <= 0) return true;
+  const int64_t common = std::gcd(period, other.period);
+  const int64_t gap = other.start - start;
+  if (common == 0) return gap < size && -gap < other.size;
+  const int64_t ahead = ((gap % common) + common) % common;
+  return ahead < size || ahead + other.size > common;
+}
 
 bool Region::IsInvariant(const Polynomial& value) const {
   return std::ranges::all_of(value.Symbols(), [&](int symbol) {
@@ -20,6 +38,21 @@ bool Region::Varies(const Polynomial& value, int loop) const {
   return std::ranges::any_of(value.Symbols(), [&](int symbol) {
     return symbols[symbol].loops.contains(loop);
   });
+}
+
+bool Region::Moves(const Access& access, int loop) const {
+  return Varies(access.offset, loop) ||
+         (access.row >= 0 && symbols[access.row].loops.contains(loop));
+}
+
+bool Region::IsPure(const Polynomial& value) const {
+  return std::ranges::all_of(
+      value.Symbols(), [&](int symbol) { return symbols[symbol].is_pure; });
+}
+
+bool Region::IsSteady(const Polynomial& value) const {
+  return std::ranges::all_of(
+      value.Symbols(), [&](int symbol) { return symbols[symbol].is_steady; });
 }
 
 bool Region::HasInvariantLimits(int loop) const {
@@ -51,29 +84,26 @@ bool Region::IsBounded(const Polynomial& value) const {
       case Kind::kEither:
         return IsBounded(symbol.a) && IsBounded(symbol.b);
       default:
-        return CanScan(symbol) || SizeOf(symbol.expr->type) <= 2;
+        return CanInspect(symbol) || SizeOf(symbol.expr->type) <= 2;
     }
   });
 }
 
-bool Region::CanScan(const Symbol& symbol) const {
-  if (symbol.kind != Kind::kLoaded || symbol.expr->type == Type::kPointer) {
-    return false;
-  }
-  const Access& source = accesses[symbol.source];
-  return source.is_certain && source.base >= 0 &&
-         symbols[source.base].kind == Kind::kParameter &&
-         !IsWritten(source.base) &&
-         std::ranges::all_of(source.offset.Symbols(), [&](int part) {
-           return symbols[part].kind == Kind::kParameter ||
-                  symbols[part].kind == Kind::kCounter;
+bool Region::CanInspect(const Symbol& symbol) const {
+  return symbol.is_steady && !symbol.is_pure &&
+         std::ranges::all_of(symbol.loops, [&](int loop) {
+           return !loops[loop].breaks &&
+                  IsBounded(Polynomial::Of(loops[loop].counter));
          });
 }
 
 bool Region::IsBounded(const Access& access) const {
-  return access.base >= 0 && symbols[access.base].kind == Kind::kParameter &&
-         (symbols[access.base].bytes > 0 ||
-          (IsBounded(access.offset) && IsBounded(access.size)));
+  if (access.base < 0) return false;
+  const Symbol& base = symbols[access.base];
+  const bool is_known = access.row >= 0 ? CanInspect(symbols[access.row])
+                                        : base.kind == Kind::kParameter;
+  return is_known && (base.bytes > 0 ||
+                      (IsBounded(access.offset) && IsBounded(access.size)));
 }
 
 bool Region::IsPrivate(const Access& access) const {
@@ -81,6 +111,76 @@ bool Region::IsPrivate(const Access& access) const {
 }
 
 bool Region::IsWritten(int base) const { return written_bases.contains(base); }
+
+std::vector<Polynomial> Region::PathOf(const Access& access) const {
+  if (access.row < 0) return {};
+  const Access& source = accesses[symbols[access.row].source];
+  std::vector<Polynomial> path = PathOf(source);
+  path.push_back(source.offset);
+  return path;
+}
+
+std::set<int> Region::SymbolsUnder(const Polynomial& value) const {
+  std::set<int> found;
+  std::vector<Polynomial> pending = {value};
+  while (!pending.empty()) {
+    const std::set<int> next = pending.back().Symbols();
+    pending.pop_back();
+    for (const int index : next) {
+      if (!found.insert(index).second) continue;
+      const Symbol& symbol = symbols[index];
+      pending.insert(pending.end(), {symbol.a, symbol.b});
+      if (symbol.kind == Kind::kCounter) {
+        std::ranges::copy(loops[*symbol.loops.begin()].limits,
+                          std::back_inserter(pending));
+      } else if (symbol.kind == Kind::kLoaded && symbol.is_steady) {
+        const Access& source = accesses[symbol.source];
+        pending.push_back(source.offset);
+        if (source.row >= 0) pending.push_back(Polynomial::Of(source.row));
+      }
+    }
+  }
+  return found;
+}
+
+std::set<Polynomial> Region::GuardedValues() const {
+  std::set<Polynomial> values;
+  const auto add = [&](const auto& obligations) {
+    for (const Obligation& obligation : obligations)
+      values.insert(obligation.value);
+  };
+  add(checks);
+  add(result_obligations);
+  for (const int index : AccessesIn(body)) {
+    const Access& access = accesses[index];
+    add(access.obligations);
+    if (!IsPrivate(access)) values.insert({access.offset, access.size});
+  }
+  for (const Loop& loop : loops) {
+    if (!loop.is_real) continue;
+    add(loop.obligations);
+    values.insert(loop.limits.begin(), loop.limits.end());
+  }
+  return values;
+}
+
+std::set<int> Region::GuardedAccesses() const {
+  std::set<int> guarded = AccessesIn(body);
+  std::erase_if(guarded, [&](int index) { return IsPrivate(accesses[index]); });
+  for (const Polynomial& value : GuardedValues()) {
+    for (const int index : SymbolsUnder(value)) {
+      const Symbol& symbol = symbols[index];
+      if (symbol.kind == Kind::kLoaded && CanInspect(symbol))
+        guarded.insert(symbol.source);
+    }
+  }
+  return guarded;
+}
+
+bool Region::HasRows() const {
+  return std::ranges::any_of(
+      GuardedAccesses(), [&](int index) { return accesses[index].row >= 0; });
+}
 
 bool Region::MayWritePointers() const {
   return Find(body, [](const Stmt& stmt) {

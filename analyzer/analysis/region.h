@@ -3,8 +3,8 @@
 // polynomial in loop counters and in parameters that are known on entry.
 //
 // A region is true to its source if its obligations hold, and if no memory that
-// it writes is reached through two bases or holds a parameter. Guards test
-// both.
+// it writes is reached through two bases or two rows, or holds a parameter.
+// Guards test both.
 #ifndef SLUICE_ANALYZER_ANALYSIS_REGION_H_
 #define SLUICE_ANALYZER_ANALYSIS_REGION_H_
 
@@ -35,6 +35,8 @@ struct Symbol {
     kParameter,  // Computed once, on entry, by `definition`.
     kCounter,
     kPrivate,  // The address of an object that is declared in the region.
+    // A base for all the rows that one table of pointers leads to.
+    kRows,
     // The rest are functions of `a` and `b`.
     kQuotient,
     kRemainder,
@@ -53,6 +55,9 @@ struct Symbol {
   std::set<int> loops;
   // Whether `expr` can be evaluated anywhere inside those loops.
   bool is_pure = false;
+  // Whether `expr` gives the same value wherever the source needs it, reading
+  // only memory that the region leaves alone. Every pure symbol is.
+  bool is_steady = false;
 
   // Reads variables from outside the region and earlier parameters. A load is
   // only ever the whole definition.
@@ -68,6 +73,8 @@ struct Symbol {
   // Joins a quotient and its remainder where a >= 0 and b > 0 are obliged.
   int partner = -1;
   int source = -1;
+  // For a steady pointer that is loaded: the kRows symbol that it is one of.
+  int rows = -1;
 
   // For a pointer: the declared object that it points into, and the size of the
   // array that starts at it. Null and 0 where unknown.
@@ -95,19 +102,40 @@ struct Access {
   bool writes = false;
   // The symbol of the base pointer, or -1.
   int base = -1;
+  // If the base is kRows, the symbol of the pointer that `offset` counts from.
+  int row = -1;
   Polynomial offset;
   Polynomial size;
   // The loops around it, outermost first.
   std::vector<int> loops;
   // Each is at least zero where the access happens.
   std::vector<Polynomial> conditions;
-  // Whether it happens in every iteration of loops whose limits are invariant.
+  // Whether it happens in every iteration of its loops.
   bool is_certain = false;
   // That also takes this many of Region::checks to hold.
   size_t checks = 0;
   Type type = Type::kU8;
   Obligations obligations;
   Location location;
+  // Whether it reads memory that no write through its base can reach.
+  bool is_steady = false;
+  // The steady symbol that it is the source of, or -1. It then stands for every
+  // place where the source reads that value.
+  int symbol = -1;
+};
+
+// The bytes that an access may reach from its base: `size` of them, at `start`
+// plus any multiple of `period`. In an array of structs that is one member.
+struct Comb {
+  explicit Comb(const Access& access);
+  bool Meets(const Comb& other) const;
+
+  int64_t period = 0;
+  int64_t start = 0;
+  // Zero if it is not a constant.
+  int64_t size = 0;
+
+  friend auto operator<=>(const Comb&, const Comb&) = default;
 };
 
 struct Region {
@@ -126,18 +154,32 @@ struct Region {
 
   bool IsInvariant(const Polynomial& value) const;
   bool Varies(const Polynomial& value, int loop) const;
+  // Whether the access's address may differ between iterations of the loop.
+  bool Moves(const Access& access, int loop) const;
+  bool IsPure(const Polynomial& value) const;
+  bool IsSteady(const Polynomial& value) const;
   bool HasInvariantLimits(int loop) const;
   // The symbol that a variable of `body` stands for, or -1.
   int SymbolOf(const Variable* variable) const;
 
   // Whether a guard can bound the value by less than its type's range.
   bool IsBounded(const Polynomial& value) const;
-  // Whether a guard can find the range of a kLoaded symbol by reading its
-  // source.
-  bool CanScan(const Symbol& symbol) const;
+  // Whether the symbol is read from memory, and a guard can go through all its
+  // values ahead of the region.
+  bool CanInspect(const Symbol& symbol) const;
   bool IsBounded(const Access& access) const;
   bool IsPrivate(const Access& access) const;
   bool IsWritten(int base) const;
+  // The offsets, in each table from the outermost, of the pointers that lead to
+  // the access's row.
+  std::vector<Polynomial> PathOf(const Access& access) const;
+  // The value's symbols, and all that their values or bounds come from.
+  std::set<int> SymbolsUnder(const Polynomial& value) const;
+  // The offsets, limits and obligations that a guard has to bound.
+  std::set<Polynomial> GuardedValues() const;
+  // Those of `body`, and those that a guard makes itself.
+  std::set<int> GuardedAccesses() const;
+  bool HasRows() const;
   // If so, a pointer that is read ahead of the region may be one that the
   // source never follows.
   bool MayWritePointers() const;

@@ -77,6 +77,7 @@ std::set<int> UpdateAccesses(const Region& region, StmtSpan stmts) {
     const Access& target = region.accesses[stmt.access];
     const Test is_old = [&](const Expr& e) {
       return e.access >= 0 && region.accesses[e.access].base == target.base &&
+             region.accesses[e.access].row == target.row &&
              region.accesses[e.access].offset == target.offset;
     };
     if (is_old(*stmt.value) || !Accumulates(stmt.value, is_old)) return;
@@ -91,7 +92,10 @@ std::set<int> UpdateAccesses(const Region& region, StmtSpan stmts) {
 // The array that an access's subscript is read from, if the loop leaves it
 // alone.
 std::string IndexData(const Region& region, const Access& access) {
-  for (const int index : access.offset.Symbols()) {
+  std::set<int> indexes = access.offset.Symbols();
+  for (const Polynomial& step : region.PathOf(access))
+    indexes.merge(step.Symbols());
+  for (const int index : indexes) {
     const Symbol& symbol = region.symbols[index];
     if (symbol.kind == Symbol::Kind::kLoaded &&
         !region.IsWritten(region.accesses[symbol.source].base)) {
@@ -194,7 +198,7 @@ class LoopJudge {
     const std::set<int> accesses = AccessesIn(Only(loop_));
     for (const int index : accesses) {
       const Access& access = region_.accesses[index];
-      if (!region_.IsPrivate(access) &&
+      if (!region_.IsPrivate(access) && access.row < 0 &&
           (access.base < 0 ||
            region_.symbols[access.base].kind != Symbol::Kind::kParameter)) {
         return Find(Verdict::kUnknown,
@@ -291,6 +295,10 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
   for (const int base : bases) {
     if (!region.IsWritten(base)) continue;
     const Symbol& written = region.symbols[base];
+    if (written.kind == Symbol::Kind::kRows) {
+      guards.push_back(
+          absl::StrCat("the rows ", Quoted(written.name), " are disjoint"));
+    }
     std::set<std::string> others;
     for (const int other : touched) {
       if (other != base && !AreDistinct(written, region.symbols[other])) {
@@ -303,8 +311,9 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
       guards.push_back(absl::StrCat(Quoted(written.name), " does not overlap ",
                                     absl::StrJoin(others, " or ")));
     }
-    const std::vector<Layout>& layouts = dependences.layouts().at(base);
-    if (!layouts.empty() && layouts.front().strides.size() > 1) {
+    const auto layouts = dependences.layouts().find(base);
+    if (layouts != dependences.layouts().end() && !layouts->second.empty() &&
+        layouts->second.front().strides.size() > 1) {
       guards.push_back(absl::StrCat("the rows of ", Quoted(written.name),
                                     " fit within their strides"));
     }

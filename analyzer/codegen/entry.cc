@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/codegen/rows.h"
 #include "analyzer/schedule/cost.h"
 
 namespace sluice::analyzer {
@@ -25,10 +26,9 @@ struct Footprint {
 std::map<int, Footprint> WriteFootprints(const Region& region,
                                          RangeWriter& ranges) {
   std::map<int, Footprint> footprints;
-  for (const int index : AccessesIn(region.body)) {
+  for (const int index : region.GuardedAccesses()) {
     const Access& access = region.accesses[index];
-    if (!region.IsPrivate(access))
-      footprints[access.base].accesses.push_back(index);
+    if (access.row < 0) footprints[access.base].accesses.push_back(index);
   }
   for (auto& [base, footprint] : footprints) {
     std::vector<std::string> all;
@@ -125,10 +125,11 @@ void WriteLayoutTests(const Dependences& dependences, RangeWriter& ranges,
       for (size_t d = 0; d < layout.strides.size(); ++d) {
         std::vector<std::string> all;
         for (const auto& [access, parts] : layout.subscripts) {
-          all.push_back(ranges.Range(parts[d]));
+          const Access& info = region.accesses[access];
+          all.push_back(ranges.RangeWhere(parts[d], info.conditions));
           if (d == 0)
             all.push_back(
-                ranges.Range(parts[d] + region.accesses[access].size + -1));
+                ranges.RangeWhere(parts[d] + info.size + -1, info.conditions));
         }
         strides.push_back(ranges.Value(layout.strides[d]));
         subscripts.push_back(ranges.Hull(all));
@@ -149,9 +150,12 @@ std::vector<std::string> WriteSpans(const Region& region, const Op& op,
   std::map<std::tuple<int, std::vector<Polynomial>, bool>,
            std::vector<std::string>>
       groups;
+  std::set<std::string> rows;
   for (const int index : AccessesIn(Only(op.nest))) {
     const Access& access = region.accesses[index];
-    if (region.IsPrivate(access)) continue;
+    if (access.row >= 0)
+      rows.insert(access.writes ? "row_writes" : "row_reads");
+    if (region.IsPrivate(access) || access.row >= 0) continue;
     Polynomial rest = access.offset;
     std::vector<Polynomial> steps(kMaxSplitDimensions);
     for (size_t d = 0; d < op.dimensions.size(); ++d) {
@@ -167,7 +171,7 @@ std::vector<std::string> WriteSpans(const Region& region, const Op& op,
     groups[{access.base, steps, access.writes}].push_back(
         ranges.Bytes(access, rest));
   }
-  std::vector<std::string> spans;
+  std::vector<std::string> spans(rows.begin(), rows.end());
   for (const auto& [key, parts] : groups) {
     const auto& [base, steps, writes] = key;
     const auto written = groups.find({base, steps, true});
@@ -231,7 +235,13 @@ Entry WriteOpEntry(const Plan& plan, const std::string& name,
   WriteKernels(plan, name, origin, target, program, out);
 
   CodeWriter body = out.Nested();
-  RangeWriter ranges(region, globals, body);
+  body.Line("sl_guard g = {0};");
+  RangeWriter ranges(region, globals,
+                     StrCat("return sluice_decline(&", name, "_op0, 0), 0;"),
+                     body);
+  const bool has_rows = region.HasRows();
+  // Pending ops may write any table, or use the arena.
+  if (has_rows) body.Line("sluice_settle();");
   const auto decline_if = [&](const std::string& test, int guard_failed) {
     body.Line("if (", test, ") return sluice_decline(&", name, "_op0, ",
               guard_failed, "), 0;");
@@ -250,6 +260,12 @@ Entry WriteOpEntry(const Plan& plan, const std::string& name,
   WriteObligations(region, ranges);
   WriteOverlapTests(plan, footprints, ranges, body);
   WriteLayoutTests(plan.analysis->dependences, ranges, body);
+  if (has_rows) {
+    body.Line(
+        "char *const arena __attribute__((cleanup(sl_release_arena))) = "
+        "sluice_claim_arena();");
+    WriteRowList(region.GuardedAccesses(), ranges, body);
+  }
   std::vector<std::string> args;
   for (const Variable* parameter : Exposed(region.body)) {
     args.push_back(ranges.Text(Read(parameter)));
@@ -259,7 +275,8 @@ Entry WriteOpEntry(const Plan& plan, const std::string& name,
     if (loop.kind != Stmt::Kind::kFor) return;
     const Loop& info = region.loops[loop.loop];
     for (const Polynomial& limit : info.limits) {
-      if (region.IsBounded(limit)) ranges.Range(limit + info.step);
+      if (region.IsBounded(limit) || !region.IsPure(limit))
+        ranges.Range(limit + info.step);
     }
   });
   CodeWriter submit = out.Nested();
@@ -286,6 +303,15 @@ Entry WriteOpEntry(const Plan& plan, const std::string& name,
     submit.Line("results[", next++, "] = (long)", ranges.Text(value), ";");
   }
   WriteInputTests(footprints, ranges, body);
+  if (has_rows) {
+    std::vector<std::string> read = ranges.inputs();
+    std::vector<std::string> written;
+    for (const auto& [base, footprint] : footprints) {
+      read.push_back(footprint.all);
+      if (!footprint.written.empty()) written.push_back(footprint.written);
+    }
+    WriteRowTest(read, written, body);
+  }
   decline_if("g.failed", 1);
   body.Line("const struct ", name, "_args args = {", absl::StrJoin(args, ", "),
             "};");
@@ -306,14 +332,14 @@ Entry WriteOpEntry(const Plan& plan, const std::string& name,
 std::optional<Entry> WriteWaitEntry(const Region& region,
                                     const std::string& name,
                                     const GlobalNamer& globals) {
-  for (const int index : AccessesIn(region.body)) {
+  for (const int index : region.GuardedAccesses()) {
     const Access& access = region.accesses[index];
-    if (!region.IsPrivate(access) && !region.IsBounded(access))
-      return std::nullopt;
+    if (access.row >= 0 || !region.IsBounded(access)) return std::nullopt;
   }
   CodeWriter out;
   CodeWriter body = out.Nested();
-  RangeWriter ranges(region, globals, body);
+  body.Line("sl_guard g = {0};");
+  RangeWriter ranges(region, globals, "return sluice_drain();", body);
   for (const Symbol& symbol : region.symbols) {
     if (symbol.definition && symbol.definition->kind == Expr::Kind::kLoad) {
       ranges.Text(symbol.expr);

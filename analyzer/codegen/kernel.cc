@@ -19,6 +19,26 @@ bool MayFold(const Expr& call) {
   });
 }
 
+// Adds the outermost loads that evaluating `expr` is sure to make, and that
+// give the same whatever values the variables `changing` have.
+void FindFixedLoads(const Region& region, const ExprPtr& expr,
+                    const VariableSet& changing,
+                    std::map<std::string, ExprPtr>& loads) {
+  if (expr->access >= 0 && !Any(expr, [&](const Expr& part) {
+        return (part.variable != nullptr && changing.contains(part.variable)) ||
+               (part.access >= 0 && !region.accesses[part.access].is_steady);
+      })) {
+    loads.emplace(KeyOf(expr), expr);
+    return;
+  }
+  const bool is_lazy = expr->kind == Expr::Kind::kSelect ||
+                       expr->op == Operator::kAnd || expr->op == Operator::kOr;
+  for (const ExprPtr& arg : expr->args) {
+    FindFixedLoads(region, arg, changing, loads);
+    if (is_lazy) break;
+  }
+}
+
 }  // namespace
 
 KernelWriter::KernelWriter(const Plan& plan, const Op& op, const Target& target,
@@ -177,13 +197,43 @@ void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
     });
     return;
   }
-  if (!plan_.orders_errno && Find(loop.body, IsLoop) == nullptr &&
-      tiler_.IsIndependent(loop, outer)) {
-    out_.Line("SL_INDEPENDENT");
-  }
+  if (Find(loop.body, IsLoop) == nullptr) return WriteInnermost(loop, spell);
   OpenLoop(loop, spell);
   WriteStmts(loop.body, freedom, spell);
   out_.Close();
+}
+
+// The compiler cannot know that the loop's stores leave row pointers and other
+// steady values alone, so these are read once, ahead of it.
+void KernelWriter::WriteInnermost(const Stmt& loop, const Speller& spell) {
+  const Loop& info = region().loops[loop.loop];
+  const VariableSet changing = Assigned(Only(loop));
+  std::map<std::string, ExprPtr> loads;
+  FindFixedLoads(region(), loop.value, changing, loads);
+  for (const Stmt& stmt : info.breaks ? StmtSpan() : loop.body) {
+    for (const ExprPtr& operand : Operands(stmt))
+      FindFixedLoads(region(), operand, changing, loads);
+  }
+  if (!loads.empty())
+    out_.Open("if (", Begin(loop), " < ", End(loop, spell), ")");
+  for (const auto& [key, load] : loads) {
+    out_.Line(CType(load->type), " const fixed", load->access, " = ",
+              Text(load, spell), ";");
+  }
+  const Speller inside = [&](const Expr& part) -> std::optional<std::string> {
+    if (part.access >= 0) {
+      const auto found = loads.find(KeyOf(std::make_shared<Expr>(part)));
+      if (found != loads.end())
+        return absl::StrCat("fixed", found->second->access);
+    }
+    return spell ? spell(part) : std::nullopt;
+  };
+  if (!plan_.orders_errno && tiler_.IsIndependent(loop, info.outer))
+    out_.Line("SL_INDEPENDENT");
+  OpenLoop(loop, inside);
+  WritePlain(loop.body, inside);
+  out_.Close();
+  if (!loads.empty()) out_.Close();
 }
 
 }  // namespace sluice::analyzer

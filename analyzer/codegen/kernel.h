@@ -44,6 +44,7 @@ class KernelWriter {
   void WriteStmts(StmtSpan stmts, Freedom freedom, const Speller& spell);
   void WriteStmt(const Stmt& stmt, Freedom freedom, const Speller& spell);
   void WriteFor(const Stmt& loop, Freedom freedom, const Speller& spell);
+  void WriteInnermost(const Stmt& loop, const Speller& spell);
   void Declare(const VariableSet& variables);
 
   const Plan& plan_;

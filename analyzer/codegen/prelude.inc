@@ -95,7 +95,10 @@ SL_SHARED sl_range sl_product(sl_guard *g, sl_range a, sl_range b) {
   return sl_hull(sl_scale(g, a, b.lo), sl_scale(g, a, b.hi));
 }
 
-/* The counter of a loop that runs while step * counter < limit. */
+#define SL_NOTHING ((sl_range){__LONG_MAX__, -__LONG_MAX__})
+
+/* The iterations, and the counter, of a loop that runs while step * counter < limit. */
+SL_INLINE long sl_count(long limit, long step) { return limit > 0 ? (limit - 1) / step + 1 : 0; }
 SL_INLINE sl_range sl_counter(long limit, long step) {
   return (sl_range){0, limit > 0 ? (limit - 1) / step : 0};
 }
@@ -174,6 +177,74 @@ SL_SHARED void sl_read(sl_guard *g, void *to, const char *from, unsigned long si
   if (first != g->pages[0] && !g->failed) {
     g->pages[1] = g->pages[0];
     g->pages[0] = first;
+  }
+}
+
+/* The same inside a guard's loop, which has waited for what it reads. */
+#define SL_READ(type, address, is_sure)                                          \
+  ({                                                                             \
+    const char *const sl_from = (address);                                       \
+    const unsigned long sl_at = (unsigned long)sl_from;                          \
+    type sl_copy;                                                                \
+    __builtin_expect((is_sure) || (sl_at >> 12 == g.pages[0] && sl_at > 4095 &&  \
+                                   sl_at % sizeof(type) == 0), 1)                \
+        ? *(type const *)sl_from                                                 \
+        : (sl_read(&g, &sl_copy, sl_from, sizeof(type), 0), sl_copy);            \
+  })
+
+/* Whether to leave alone a loop whose guard would cost more than its work. Under
+ * stress even no work is worthwhile. */
+SL_INLINE int sl_is_too_dear(long cost, long work) {
+  if (cost <= work || cost < 2048) return 0;
+  sluice_settle();
+  return !sluice_worthwhile(0);
+}
+
+SL_INLINE void sl_release_arena(char *const *arena) {
+  if (*arena) sluice_release_arena();
+}
+
+/* Rows that are reached through tables of pointers. */
+
+typedef struct {
+  sluice_row *begin, *next, *end;
+} sl_rows;
+
+SL_INLINE sl_rows sl_open_rows(sl_guard *g, char *arena) {
+  sluice_row *begin = (sluice_row *)arena;
+  g->failed |= !arena;
+  return (sl_rows){begin, begin, arena ? begin + SLUICE_MAX_ROWS : begin};
+}
+
+/* Appends a pointer's offset in its table to a row's key. */
+SL_INLINE unsigned long sl_key(sl_guard *g, unsigned long key, long offset, int bits) {
+  const unsigned long slot = (offset >> 3) + (1L << (bits - 1));
+  if (slot >> bits || offset & 7) g->failed = 1;
+  return key << bits | slot;
+}
+
+SL_INLINE sl_range sl_row_bytes(sl_guard *g, const char *row, sl_range offsets) {
+  return row ? sl_sum(g, (sl_range){(long)row, (long)row}, offsets) : SL_NOTHING;
+}
+
+SL_INLINE void sl_add_row(sl_guard *g, sl_rows *rows, sl_range bytes, unsigned long key) {
+  if (bytes.lo > bytes.hi) return;
+  if (rows->next == rows->end) g->failed = 1;
+  else *rows->next++ = (sluice_row){bytes.lo, bytes.hi, key};
+}
+
+SL_SHARED void sl_add_other(sl_guard *g, sl_rows *rows, sl_range bytes, unsigned long writes) {
+  sl_add_row(g, rows, bytes, SLUICE_ROW_OTHER | writes);
+}
+
+/* Rows that are only read count as one if no heap block fits between them. */
+SL_INLINE void sl_join_row(sl_guard *g, sl_rows *rows, sl_range *run, sl_range bytes) {
+  if (bytes.lo > bytes.hi) return;
+  if (bytes.lo >= run->lo && bytes.lo - 32 <= run->hi) {
+    run->hi = sl_max(run->hi, bytes.hi);
+  } else {
+    sl_add_row(g, rows, *run, SLUICE_ROW_READ_ONLY);
+    *run = bytes;
   }
 }
 

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "absl/strings/str_join.h"
+#include "analyzer/codegen/sweep.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -23,17 +23,20 @@ std::string RangeOf(const std::string& lo, const std::string& hi) {
 }  // namespace
 
 RangeWriter::RangeWriter(const Region& region, GlobalNamer globals,
-                         CodeWriter& out)
+                         std::string give_up, CodeWriter& out)
     : region_(region),
       globals_(std::move(globals)),
+      give_up_(std::move(give_up)),
       out_(out),
-      writes_pointers_(region.MayWritePointers()) {
-  out_.Line("sl_guard g = {0};");
+      writes_pointers_(region.MayWritePointers()) {}
+
+bool RangeWriter::IsFixed(int symbol) const {
+  return region_.symbols[symbol].kind == Symbol::Kind::kParameter;
 }
 
 std::string RangeWriter::Define(const char* type, const std::string& text) {
   const auto [entry, is_new] =
-      defined_.emplace(text, StrCat("g", defined_.size()));
+      defined_.emplace(text, StrCat(prefix_, defined_.size()));
   if (is_new) out_.Line("const ", type, " ", entry->second, " = ", text, ";");
   return entry->second;
 }
@@ -64,6 +67,7 @@ std::string RangeWriter::AllPositive(const std::vector<Polynomial>& values) {
 
 void RangeWriter::WriteTest(const Obligation& obligation) {
   const std::string range = Range(obligation.value);
+  if (!tested_.insert(obligation).second) return;
   out_.Line("g.failed |= ", range, ".lo < ", Literal(obligation.least), " || ",
             range, ".hi > ", Literal(obligation.most), ";");
 }
@@ -72,15 +76,20 @@ void RangeWriter::WriteChecks(size_t count) {
   while (checks_written_ < count) WriteTest(region_.checks[checks_written_++]);
 }
 
+void RangeWriter::Provide(int parameter, const std::string& text) {
+  const Variable* variable = region_.symbols[parameter].expr->variable;
+  parameters_.insert(parameter);
+  out_.Line(CType(variable->type), " const ", CName(variable), " = ", text,
+            ";");
+}
+
 void RangeWriter::WriteParameter(int index) {
   if (!parameters_.insert(index).second) return;
   const Symbol& symbol = region_.symbols[index];
   const std::string name = CName(symbol.expr->variable);
   const ExprPtr& definition = symbol.definition;
   if (definition->kind != Expr::Kind::kLoad) {
-    const std::string value = Text(definition);
-    out_.Line(CType(definition->type), " const ", name, " = ", value, ";");
-    return;
+    return Provide(index, Text(definition));
   }
   WriteChecks(symbol.checks);
   const ExprPtr& place = definition->args[0];
@@ -130,20 +139,35 @@ std::string RangeWriter::Hull(const std::vector<std::string>& ranges) {
   return hull;
 }
 
+Polynomial RangeWriter::PointersIn(const Polynomial& value) const {
+  Polynomial pointers;
+  for (const int index : value.Symbols()) {
+    const Symbol& symbol = region_.symbols[index];
+    if (symbol.rows >= 0 && !IsFixed(index) && region_.CanInspect(symbol))
+      pointers =
+          pointers + Polynomial::Of(index) * value.CoefficientOf({index});
+  }
+  return pointers;
+}
+
 std::string RangeWriter::BoxRange(const Polynomial& value) {
   std::map<Monomial, Polynomial> by_index;
-  for (const auto& [monomial, coefficient] : value.terms()) {
+  const Polynomial pointers = PointersIn(value);
+  const Polynomial others = value - pointers;
+  for (const auto& [monomial, coefficient] : others.terms()) {
     Monomial index;
     Monomial factor;
     for (const int symbol : monomial) {
-      const bool is_fixed =
-          region_.symbols[symbol].kind == Symbol::Kind::kParameter;
-      (is_fixed ? factor : index).push_back(symbol);
+      (IsFixed(symbol) ? factor : index).push_back(symbol);
     }
     by_index[index] = by_index[index] + Polynomial::Term(factor, coefficient);
   }
   const std::string constant = Value(by_index[{}]);
   std::string sum = Define("sl_range", RangeOf(constant, constant));
+  if (!pointers.terms().empty()) {
+    sum = Define("sl_range",
+                 StrCat("sl_sum(&g, ", sum, ", ", Inspect(pointers), ")"));
+  }
   for (const auto& [index, factor] : by_index) {
     if (index.empty()) continue;
     std::string range = SymbolRange(index.front());
@@ -164,7 +188,8 @@ std::string RangeWriter::EndRange(const Polynomial& value, int depth) {
   const std::set<int> symbols = value.Symbols();
   for (const int index : std::views::reverse(symbols)) {
     const Symbol& symbol = region_.symbols[index];
-    if (symbol.kind != Symbol::Kind::kCounter || depth == kMaxSubstitutions)
+    if (symbol.kind != Symbol::Kind::kCounter || IsFixed(index) ||
+        depth == kMaxSubstitutions)
       continue;
     const int loop = *symbol.loops.begin();
     const Loop& info = region_.loops[loop];
@@ -172,8 +197,14 @@ std::string RangeWriter::EndRange(const Polynomial& value, int depth) {
     if (region_.HasInvariantLimits(loop) || info.step != 1 || !slope) continue;
     for (const Polynomial& limit : info.limits) {
       const Polynomial at_end = value.Substitute(index, limit + -1);
-      if (!region_.IsBounded(limit) || !at_end.IsTractable() ||
-          region_.IsInvariant(limit)) {
+      // A limit adds nothing if it is made of none of the value's own parts.
+      const bool is_related =
+          std::ranges::any_of(limit.Symbols(), [&](int part) {
+            return !IsFixed(part) &&
+                   (region_.symbols[part].kind == Symbol::Kind::kCounter ||
+                    value.Has(part));
+          });
+      if (!region_.IsBounded(limit) || !at_end.IsTractable() || !is_related) {
         continue;
       }
       std::string low = EndRange(value.Substitute(index, {}), depth + 1);
@@ -189,8 +220,43 @@ std::string RangeWriter::EndRange(const Polynomial& value, int depth) {
   return range;
 }
 
-std::string RangeWriter::Range(const Polynomial& value) {
-  return EndRange(value, 0);
+// A value that is a multiple of a condition plus something else, as a padded
+// convolution's subscript is, reaches only as far as the condition lets it.
+std::string RangeWriter::RangeWhere(const Polynomial& value,
+                                    const Conditions& conditions) {
+  std::string range = EndRange(value, 0);
+  for (const Polynomial& condition : conditions) {
+    if (!region_.IsBounded(condition)) continue;
+    for (const int index : condition.Symbols()) {
+      const auto unit =
+          condition.Slope(index).value_or(Polynomial()).AsConstant();
+      const auto slope = value.Slope(index);
+      if (IsFixed(index) || !value.Has(index) || !slope ||
+          !region_.IsInvariant(*slope) || (unit != 1 && unit != -1)) {
+        continue;
+      }
+      const Polynomial factor = *slope * unit.value_or(0);
+      const Polynomial rest = value - factor * condition;
+      if (!rest.IsTractable() ||
+          std::ranges::any_of(condition.Symbols(), [&](int part) {
+            return !IsFixed(part) && rest.Has(part);
+          })) {
+        continue;
+      }
+      std::string most = "__LONG_MAX__";
+      for (const Polynomial& other : conditions) {
+        if (region_.IsInvariant(condition + other))
+          most = Value(condition + other);
+      }
+      const std::string allowed =
+          StrCat("sl_meet(", Range(condition), ", ", RangeOf("0", most), ")");
+      const std::string others = RangeWhere(rest, conditions);
+      return Define("sl_range",
+                    StrCat("sl_meet(", range, ", sl_extend(&g, ", others, ", ",
+                           allowed, ", ", Value(factor), "))"));
+    }
+  }
+  return range;
 }
 
 std::string RangeWriter::SymbolRange(int index) {
@@ -207,6 +273,8 @@ std::string RangeWriter::SymbolRange(int index) {
   if (!region_.IsBounded(Polynomial::Of(index))) {
     text = RangeOf(Literal(SizeOf(type) == 8 ? MinOf(Type::kI64) : MinOf(type)),
                    Literal(MaxOf(type)));
+  } else if (region_.CanInspect(symbol)) {
+    text = Inspect(Polynomial::Of(index));
   } else if (symbol.kind == Symbol::Kind::kCounter) {
     const Loop& loop = region_.loops[*symbol.loops.begin()];
     for (const Polynomial& limit : loop.limits) {
@@ -226,82 +294,76 @@ std::string RangeWriter::SymbolRange(int index) {
     text = both("sl_max");
   } else if (symbol.kind == Symbol::Kind::kEither) {
     text = Hull({Range(symbol.a), Range(symbol.b)});
-  } else if (region_.CanScan(symbol)) {
-    text = Scan(symbol);
   } else {
     text = RangeOf(Literal(MinOf(type)), Literal(MaxOf(type)));
   }
   return symbol_ranges_[index] = Define("sl_range", text);
 }
 
-// Reads the index data, exactly where the source will, for its least and most.
-std::string RangeWriter::Scan(const Symbol& symbol) {
-  const Access& source = region_.accesses[symbol.source];
-  const std::string bytes = Bytes(source, source.offset);
-  inputs_.push_back(bytes);
-  std::vector<Polynomial> limits;
-  std::vector<std::string> loops;
-  std::string obliged;
-  Obligations obligations = source.obligations;
-  for (const int index : source.loops) {
-    const Loop& loop = region_.loops[index];
-    limits.insert(limits.end(), loop.limits.begin(), loop.limits.end());
-    obligations.insert(loop.obligations.begin(), loop.obligations.end());
-    if (!source.offset.Has(loop.counter)) continue;
-    const std::string counter =
-        CName(region_.symbols[loop.counter].expr->variable);
-    loops.push_back(StrCat("for (long ", counter, " = 0; ", counter, " <= ",
-                           SymbolRange(loop.counter), ".hi; ++", counter, ")"));
+std::string RangeWriter::Inspect(const Polynomial& value) {
+  if (inspected_.contains(value)) return inspected_.at(value);
+  // One sweep serves all that will be asked for over the same iterations. With
+  // checks, a later value may be safe to read only once an earlier is tested.
+  const Sweep::Domain domain = Sweep::DomainOf(region_, value);
+  std::set<Polynomial> wanted = {value};
+  for (const Polynomial& guarded : region_.checks.empty()
+                                       ? region_.GuardedValues()
+                                       : std::set<Polynomial>()) {
+    wanted.insert(PointersIn(guarded));
+    for (const int index : guarded.Symbols()) {
+      const Symbol& symbol = region_.symbols[index];
+      if (symbol.rows < 0 && region_.CanInspect(symbol))
+        wanted.insert(Polynomial::Of(index));
+    }
   }
-  for (const Obligation& obligation : obligations) {
-    // One that rests on this very scan cannot be tested before it.
-    const bool is_plain =
-        std::ranges::all_of(obligation.value.Symbols(),
-                            [&](int s) { return region_.symbols[s].is_pure; });
-    const std::string range = is_plain ? Range(obligation.value) : "";
-    absl::StrAppend(
-        &obliged, " || ",
-        is_plain ? StrCat(range, ".lo < ", Literal(obligation.least), " || ",
-                          range, ".hi > ", Literal(obligation.most))
-                 : "1");
+  std::erase_if(wanted, [&](const Polynomial& other) {
+    return other.terms().empty() || inspected_.contains(other) ||
+           Sweep::DomainOf(region_, other) != domain;
+  });
+
+  constexpr int kOperationsPerValue = 8;
+  std::map<Polynomial, std::string> names;
+  CodeWriter lines = out_.Nested();
+  Sweep sweep(*this, domain, kOperationsPerValue, lines);
+  for (const Polynomial& each : wanted) {
+    const std::string name = names[each] = StrCat("seen", sweeps_++);
+    const std::string now = sweep.Value(each);
+    out_.Line("sl_range ", name, " = SL_NOTHING;");
+    lines.Line(name, " = sl_hull(", name, ", ", RangeOf(now, now), ");");
   }
-  WriteChecks(source.checks);
-  const std::string runs = AllPositive(limits);
-  const std::string value =
-      Text(Load(source.type,
-                Binary(Operator::kAdd, region_.symbols[source.base].expr,
-                       region_.ToExpr(source.offset)),
-                {}));
-  const std::string name = StrCat("scan", symbol.source);
-  out_.Line("sl_range ", name, " = {0, 0};");
-  out_.Line("g.failed |= 0", obliged, writes_pointers_ ? " || 1;" : ";");
-  out_.Open("if (!g.failed && ", runs, ")");
-  out_.Line("sl_wait(", bytes, ", 0);");
-  out_.Line(name, " = (sl_range){__LONG_MAX__, -__LONG_MAX__};");
-  out_.Open(absl::StrJoin(loops, " "));
-  out_.Line(name, " = sl_hull(", name, ", (sl_range){", value, ", ", value,
-            "});");
-  out_.Close();
-  out_.Close();
-  return name;
+  sweep.Finish();
+  for (const auto& [each, name] : names) {
+    out_.Line("if (", name, ".lo > ", name, ".hi) ", name,
+              " = (sl_range){0, 0};");
+  }
+  inspected_.merge(names);
+  return inspected_.at(value);
+}
+
+std::string RangeWriter::Offsets(const Access& access,
+                                 const Polynomial& offset) {
+  const Symbol& base = region_.symbols[access.base];
+  std::string whole = RangeOf("0", Literal(base.bytes - 1));
+  if (!region_.IsBounded(offset) || !region_.IsBounded(access.size))
+    return whole;
+  const std::string first = RangeWhere(offset, access.conditions);
+  std::string offsets = RangeOf(
+      first + ".lo",
+      StrCat("sl_add(&g, ", first, ".hi, ", Range(access.size + -1), ".hi)"));
+  // No access leaves a declared object.
+  const bool is_object =
+      base.definition && base.definition->kind == Expr::Kind::kAddress;
+  if (is_object && base.bytes > 0 && offset == access.offset) {
+    return StrCat("sl_meet(", offsets, ", ", whole, ")");
+  }
+  return offsets;
 }
 
 std::string RangeWriter::Bytes(const Access& access, const Polynomial& offset) {
-  const Symbol& base = region_.symbols[access.base];
-  const std::string whole = RangeOf("0", Literal(base.bytes - 1));
-  std::string offsets = whole;
-  if (region_.IsBounded(offset) && region_.IsBounded(access.size)) {
-    const std::string first = Range(offset);
-    offsets = RangeOf(first + ".lo", StrCat("sl_add(&g, ", first, ".hi, ",
-                                            Range(access.size + -1), ".hi)"));
-    // No access leaves a declared object.
-    const bool is_object = base.definition->kind == Expr::Kind::kAddress;
-    if (is_object && base.bytes > 0 && offset == access.offset) {
-      offsets = StrCat("sl_meet(", offsets, ", ", whole, ")");
-    }
-  }
+  const std::string offsets = Offsets(access, offset);
   return Define("sl_range",
-                StrCat("sl_bytes(&g, ", Text(base.expr), ", ", offsets, ")"));
+                StrCat("sl_bytes(&g, ", Text(region_.symbols[access.base].expr),
+                       ", ", offsets, ")"));
 }
 
 }  // namespace sluice::analyzer

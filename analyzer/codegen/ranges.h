@@ -18,46 +18,76 @@ namespace sluice::analyzer {
 // Spells the address of a global object.
 using GlobalNamer = std::function<std::string(const Variable*)>;
 
+// Values that are at least zero.
+using Conditions = std::vector<Polynomial>;
+
 class RangeWriter {
  public:
-  RangeWriter(const Region& region, GlobalNamer globals, CodeWriter& out);
+  // `give_up` is a statement that leaves the guard, for when reading index data
+  // would cost more than the region's work.
+  RangeWriter(const Region& region, GlobalNamer globals, std::string give_up,
+              CodeWriter& out);
+  RangeWriter(const RangeWriter&) = delete;
+  RangeWriter& operator=(const RangeWriter&) = delete;
+  virtual ~RangeWriter() = default;
 
   // An expression of parameters.
-  std::string Text(const ExprPtr& expr);
+  virtual std::string Text(const ExprPtr& expr);
   // An invariant polynomial, as a `long`.
   std::string Value(const Polynomial& value);
   // A bounded polynomial, as an sl_range.
-  std::string Range(const Polynomial& value);
-  // The addresses that the access reaches if its offset is `offset`.
+  std::string Range(const Polynomial& value) { return RangeWhere(value, {}); }
+  virtual std::string RangeWhere(const Polynomial& value,
+                                 const Conditions& conditions);
+  // The offsets, or addresses, of the bytes that the access reaches if its own
+  // offset is `offset`.
+  std::string Offsets(const Access& access, const Polynomial& offset);
   std::string Bytes(const Access& access, const Polynomial& offset);
   std::string Hull(const std::vector<std::string>& ranges);
+  std::string Define(const char* type, const std::string& text);
+
+  // Gives a parameter that has no definition its value.
+  void Provide(int parameter, const std::string& text);
 
   // These fail the guard unless the obligation, or the first checks, hold.
   void WriteTest(const Obligation& obligation);
   void WriteChecks(size_t count);
 
+  const Region& region() const { return region_; }
   // The source variables and local objects that were read.
   const VariableSet& captures() const { return captures_; }
-  // The memory that was read, as sl_ranges.
+  // The memory that parameters were read from, as sl_ranges.
   const std::vector<std::string>& inputs() const { return inputs_; }
 
  private:
-  std::string Define(const char* type, const std::string& text);
+  friend class Sweep;
+
+  // Whether the symbol has one value where the code stands.
+  virtual bool IsFixed(int symbol) const;
+  virtual std::string SymbolRange(int index);
+  // The range of a value that is read from memory, by going through them all.
+  virtual std::string Inspect(const Polynomial& value);
+
   void WriteParameter(int index);
   std::string BoxRange(const Polynomial& value);
   std::string EndRange(const Polynomial& value, int depth);
-  std::string SymbolRange(int index);
-  std::string Scan(const Symbol& symbol);
+  // The terms that are row pointers, of which only differences are small.
+  Polynomial PointersIn(const Polynomial& value) const;
   std::string AllPositive(const std::vector<Polynomial>& values);
 
   const Region& region_;
   const GlobalNamer globals_;
+  const std::string give_up_;
   CodeWriter& out_;
   const bool writes_pointers_;
+  std::string prefix_ = "g";
   size_t checks_written_ = 0;
   std::set<int> parameters_;
+  Obligations tested_;
   std::map<std::string, std::string> defined_;
   std::map<int, std::string> symbol_ranges_;
+  std::map<Polynomial, std::string> inspected_;
+  int sweeps_ = 0;
   VariableSet captures_;
   std::vector<std::string> inputs_;
 };

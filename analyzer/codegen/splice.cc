@@ -177,6 +177,8 @@ class Splicer {
     }
     StrAppend(&text, drains ? StrCat(kSettle, "; ") : "", "} else ");
     code_.InsertBefore(*block.site->text, text);
+    // Where the op declines, the loops inside it may be ops.
+    for (const Stmt& inner : LoopOf(block)->body) SpliceDraining(inner);
     code_.InsertAfter(*block.site->text, " }");
   }
 

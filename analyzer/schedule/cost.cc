@@ -109,7 +109,10 @@ ExprPtr CountEstimate(const Region& region, const Stmt& loop) {
                ? count
                : Binary(Operator::kDivide, count, Integer(Type::kI64, scale));
   }
-  return Integer(Type::kI64, kTypicalCount / 4);
+  const bool is_read = !info.limits.empty() &&
+                       region.IsSteady(info.limits.front()) &&
+                       !region.IsPure(info.limits.front());
+  return Integer(Type::kI64, is_read ? kTypicalCount : kTypicalCount / 4);
 }
 
 ExprPtr WorkExpr(const Region& region, StmtSpan stmts) {

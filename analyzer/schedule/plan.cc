@@ -46,9 +46,13 @@ absl::Status CheckCanOutline(const Region& region) {
       return Declined("'" + variable->name + "' outlives an iteration");
     }
   }
-  for (const int index : AccessesIn(region.body)) {
+  for (const int index : region.GuardedAccesses()) {
     const Access& access = region.accesses[index];
-    if (!region.IsPrivate(access) && !region.IsBounded(access)) {
+    // Kernels may read a limit sooner than the source does.
+    const bool is_unseen =
+        access.symbol >= 0 && !region.CanInspect(region.symbols[access.symbol]);
+    if (!region.IsBounded(access) || is_unseen ||
+        region.PathOf(access).size() > kMaxRowDepth) {
       return Declined(absl::StrCat("what line ", access.location.line,
                                    " touches cannot be bounded beforehand"));
     }
@@ -71,7 +75,8 @@ bool OrdersErrno(const Region& region, const Program& program) {
 LoopList FreeLoops(const Stmt& nest, Dependences& dependences) {
   LoopList free = Chain(nest, dependences);
   std::erase_if(free, [&](const Stmt* loop) {
-    return !IsFree(*loop, nest, {}, dependences);
+    return !IsFree(*loop, nest, {}, dependences) ||
+           !dependences.region().HasInvariantLimits(loop->loop);
   });
   return free;
 }
@@ -96,6 +101,7 @@ Op MakeOp(Stmt nest, Tiler& tiler, Dependences& dependences) {
   }
   for (const Stmt* loop : order) {
     if (op.dimensions.size() == kMaxSplitDimensions) break;
+    if (!dependences.region().HasInvariantLimits(loop->loop)) continue;
     int64_t grain = Find(loop->body, IsLoop) == nullptr ? kLaneGrain : 1;
     if (tiling && loop == tiling->lanes) {
       grain = tiling->rows != nullptr ? kLaneGrain : kLaneGrain / 2;
@@ -164,6 +170,7 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
     if (serial_work * 4 > split_work) return Declined("no loop in it is free");
   }
   const LoopList free = FreeLoops(root, dependences);
+  plan.is_speculative = region.HasRows();
   plan.is_pointwise = free.size() == Chain(root, dependences).size() &&
                       Find(free.back()->body, IsLoop) == nullptr;
   plan.analysis = std::move(analysis);

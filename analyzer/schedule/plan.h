@@ -12,6 +12,8 @@
 namespace sluice::analyzer {
 
 inline constexpr size_t kMaxSplitDimensions = 3;
+// The most tables of pointers that may lead to a row.
+inline constexpr size_t kMaxRowDepth = 4;
 
 struct Op {
   struct Dimension {
@@ -39,6 +41,9 @@ struct Plan {
   bool orders_errno = false;
   // Whether all its loops are free, so that an output may be its own input.
   bool is_pointwise = false;
+  // Whether ordinary data may fail its guard, so that the loops inside it
+  // should be ops of their own too.
+  bool is_speculative = false;
 };
 
 // The status says why the loop runs as written.

@@ -28,15 +28,16 @@ bool Holds(const LoopList& loops, const Stmt* loop) {
 // Whether the access moves by exactly its own size with each iteration.
 bool IsContiguous(const Region& region, const Access& access, int loop) {
   const Polynomial counter = Polynomial::Of(region.loops[loop].counter);
-  return !region.Varies(access.offset - counter * access.size, loop);
+  Access start = access;
+  start.offset = access.offset - counter * access.size;
+  return !region.Moves(start, loop);
 }
 
 // Whether every access in the statements is fixed or contiguous along `loop`.
 bool Streams(const Region& region, StmtSpan stmts, int loop) {
   return std::ranges::all_of(AccessesIn(stmts), [&](int index) {
     const Access& access = region.accesses[index];
-    return !region.Varies(access.offset, loop) ||
-           IsContiguous(region, access, loop);
+    return !region.Moves(access, loop) || IsContiguous(region, access, loop);
   });
 }
 
@@ -170,8 +171,9 @@ class TilingBuilder {
       const Access& target = region_.accesses[stmt.access];
       can &= std::ranges::all_of(accesses, [&](int index) {
         const Access& other = region_.accesses[index];
-        return other.base != target.base ||
-               (other.offset == target.offset && other.type == target.type);
+        return other.base != target.base || other.is_steady ||
+               (other.row == target.row && other.offset == target.offset &&
+                other.type == target.type);
       });
       can &= !Any(stmt.address, [&](const Expr& part) {
         return part.variable != nullptr && assigned.contains(part.variable);
@@ -189,7 +191,8 @@ class TilingBuilder {
       stmt = Assign(sum, stmt.value);
     });
     ReplaceExprs(hot, [&](const Expr& expr) -> ExprPtr {
-      if (expr.access < 0) return nullptr;
+      if (expr.access < 0 || region_.accesses[expr.access].is_steady)
+        return nullptr;
       const auto found = registers.find(region_.accesses[expr.access].base);
       return found == registers.end() ? nullptr : Read(found->second);
     });
@@ -272,7 +275,7 @@ class TilingBuilder {
     // A panel is filled before anything else in the tile runs.
     return !LoadsVaryIn(*tiling_.rows) &&
            std::ranges::none_of(AccessesIn(Only(nest_)), [&](int other) {
-             return region_.accesses[other].writes &&
+             return !access.is_steady && region_.accesses[other].writes &&
                     region_.accesses[other].base == access.base;
            });
   }

@@ -1,0 +1,90 @@
+#include "analyzer/codegen/rows.h"
+
+#include <map>
+#include <utility>
+
+#include "analyzer/codegen/sweep.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using absl::StrCat;
+
+constexpr int kOperationsPerRow = 24;
+// A row's key is its table's number, and then its path in this many bits.
+constexpr size_t kPathBits = 52;
+
+std::string KeyOf(const Access& access, int table, Sweep& sweep) {
+  const std::vector<Polynomial> path = sweep.region().PathOf(access);
+  const size_t bits = kPathBits / path.size();
+  std::string key = StrCat(table, "UL << ", kPathBits % path.size());
+  for (const Polynomial& offset : path) {
+    key =
+        StrCat("sl_key(&g, ", key, ", ", sweep.Value(offset), ", ", bits, ")");
+  }
+  return key;
+}
+
+}  // namespace
+
+void WriteRowList(const std::set<int>& accesses, RangeWriter& ranges,
+                  CodeWriter& out) {
+  const Region& region = ranges.region();
+  // By where they are found, the row, and whether they write.
+  std::map<Sweep::Domain, std::map<std::pair<int, bool>, std::vector<int>>>
+      groups;
+  std::map<int, int> tables;
+  for (const int index : accesses) {
+    const Access& access = region.accesses[index];
+    if (access.row < 0) continue;
+    groups[Sweep::DomainOf(region, Polynomial::Of(access.row),
+                           access.conditions)][{access.row, access.writes}]
+        .push_back(index);
+    if (access.writes) tables.emplace(access.base, tables.size() + 1);
+  }
+  out.Line("sl_rows rows = sl_open_rows(&g, arena);");
+  for (const auto& [domain, sites] : groups) {
+    CodeWriter lines = out.Nested();
+    Sweep sweep(ranges, domain, kOperationsPerRow, lines);
+    std::vector<std::string> runs;
+    for (const auto& [site, members] : sites) {
+      const auto [row, writes] = site;
+      std::vector<std::string> parts;
+      for (const int index : members) {
+        const Access& access = region.accesses[index];
+        parts.push_back(sweep.Offsets(access, access.offset));
+      }
+      const std::string offsets = sweep.Hull(parts);
+      const std::string bytes =
+          StrCat("sl_row_bytes(&g, ", sweep.Text(region.symbols[row].expr),
+                 ", ", offsets, ")");
+      const Access& first = region.accesses[members.front()];
+      if (tables.contains(first.base)) {
+        const std::string key = KeyOf(first, tables.at(first.base), sweep);
+        lines.Line("sl_add_row(&g, &rows, ", bytes, ", ", key,
+                   writes ? " | SLUICE_ROW_WRITES" : "", ");");
+        continue;
+      }
+      runs.push_back(StrCat("run", members.front()));
+      out.Line("sl_range ", runs.back(), " = SL_NOTHING;");
+      lines.Line("sl_join_row(&g, &rows, &", runs.back(), ", ", bytes, ");");
+    }
+    sweep.Finish();
+    for (const std::string& run : runs)
+      out.Line("sl_add_row(&g, &rows, ", run, ", SLUICE_ROW_READ_ONLY);");
+  }
+}
+
+void WriteRowTest(const std::vector<std::string>& read,
+                  const std::vector<std::string>& written, CodeWriter& out) {
+  for (const std::string& bytes : read)
+    out.Line("sl_add_other(&g, &rows, ", bytes, ", 0);");
+  for (const std::string& bytes : written)
+    out.Line("sl_add_other(&g, &rows, ", bytes, ", SLUICE_ROW_WRITES);");
+  out.Line("sluice_span row_reads = {0}, row_writes = {0};");
+  out.Line(
+      "if (!g.failed) g.failed = sluice_rows_clash(rows.begin, rows.next - "
+      "rows.begin, &row_reads, &row_writes);");
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,84 @@
+/* Tests that the rows of tables of pointers are disjoint. It allocates nothing,
+ * so a signal handler may run it. */
+#include <limits.h>
+#include <stddef.h>
+
+#include "runtime/abi.h"
+
+static size_t EndOfRun(const sluice_row* rows, size_t start, size_t count) {
+  size_t end = start + 1;
+  while (end < count && rows[end - 1].first <= rows[end].first) ++end;
+  return end < count ? end : count;
+}
+
+/* Rows are mostly allocated in order, so this merges the ascending runs. It
+ * returns whichever buffer holds the result. */
+static const sluice_row* Sort(sluice_row* from, sluice_row* to, size_t count) {
+  while (EndOfRun(from, 0, count) < count) {
+    for (size_t start = 0; start < count;) {
+      const size_t middle = EndOfRun(from, start, count);
+      const size_t end = EndOfRun(from, middle, count);
+      for (size_t left = start, right = middle; start < end; ++start) {
+        const int takes_left =
+            right == end ||
+            (left < middle && from[left].first <= from[right].first);
+        to[start] = from[takes_left ? left++ : right++];
+      }
+    }
+    sluice_row* const sorted = to;
+    to = from;
+    from = sorted;
+  }
+  return from;
+}
+
+/* How far the rows seen so far go: the one that goes furthest, and the furthest
+ * of those with another key. */
+typedef struct {
+  unsigned long key;
+  long last;
+  long others_last;
+} Reach;
+
+static void Extend(Reach* reach, unsigned long key, long last) {
+  if (last > reach->last) {
+    if (key != reach->key) reach->others_last = reach->last;
+    reach->key = key;
+    reach->last = last;
+  } else if (key != reach->key && last > reach->others_last) {
+    reach->others_last = last;
+  }
+}
+
+static int Reaches(const Reach* reach, unsigned long key, long first) {
+  return first <= (key == reach->key ? reach->others_last : reach->last);
+}
+
+/* Rows come in order of their first bytes. No byte has a negative address. */
+static void Cover(sluice_span* span, const sluice_row* row) {
+  if (row->last < 0) return;
+  if (span->end == 0)
+    span->begin = row->first < 0 ? 0 : (unsigned long)row->first;
+  if ((unsigned long)row->last >= span->end)
+    span->end = (unsigned long)row->last + 1;
+}
+
+int sluice_rows_clash(sluice_row* rows, unsigned long count, sluice_span* reads,
+                      sluice_span* writes) {
+  const sluice_row* const sorted = Sort(rows, rows + count, count);
+  Reach any = {0, LONG_MIN, LONG_MIN};
+  Reach written = any;
+  *reads = (sluice_span){.writes = 0};
+  *writes = (sluice_span){.writes = 1};
+  for (const sluice_row* row = sorted; row < sorted + count; ++row) {
+    const unsigned long key = row->key & ~SLUICE_ROW_WRITES;
+    const int is_written = key != row->key;
+    if (Reaches(is_written ? &any : &written, key, row->first)) return 1;
+    Extend(&any, key, row->last);
+    if (is_written) Extend(&written, key, row->last);
+    if (key == SLUICE_ROW_OTHER) continue;
+    Cover(reads, row);
+    if (is_written) Cover(writes, row);
+  }
+  return 0;
+}
