@@ -37,7 +37,6 @@ add_library(sluice_analyzer STATIC
   codegen/c_text.cc codegen/entry.cc codegen/kernel.cc
   codegen/plain_copy.cc codegen/ranges.cc codegen/rows.cc codegen/sweep.cc
   codegen/size_test.cc codegen/splice.cc codegen/tile.cc codegen/unit_code.cc
-  report/report.cc
   schedule/cost.cc schedule/nest.cc schedule/plan.cc schedule/tiling.cc)
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The IR's structs are built by naming only the fields that matter.
@@ -45,3 +44,5 @@ target_compile_options(sluice_ir PUBLIC -Wno-missing-field-initializers)
 target_compile_options(sluice_analyzer PRIVATE -O1)
 target_link_libraries(sluice_analyzer
   PUBLIC sluice_ir PRIVATE sluice_frontend PkgConfig::ISL)
+
+add_subdirectory(report)

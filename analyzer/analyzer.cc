@@ -126,7 +126,8 @@ Result Analyze(const Request& request) {
 
   if (std::ranges::any_of(request.units,
                           [](auto& u) { return u.output.empty(); })) {
-    result.report = MakeReport(outliner.plans(), program, inliner);
+    result.report =
+        MakeReport(request.report, outliner.plans(), program, inliner);
     return result;
   }
   Splice(outliner.calls(), program, inliner, code);

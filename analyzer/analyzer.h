@@ -22,6 +22,7 @@ struct Request {
   std::vector<Unit> units;
   std::string abi_header;
   Target target;
+  ReportOptions report;
 };
 
 struct Result {

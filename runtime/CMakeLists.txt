@@ -25,7 +25,7 @@ set_target_properties(sluice_runtime PROPERTIES
   C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 target_compile_definitions(sluice_runtime PRIVATE JSON_NO_IO)
 target_link_libraries(sluice_runtime PRIVATE
-  sluice_nic sluice_options sluice_placement sluice_runtime_parts
+  sluice_graph_file sluice_nic sluice_options sluice_placement sluice_runtime_parts
   nlohmann_json::nlohmann_json Threads::Threads)
 # nodelete: the workers outlive a dlclose of the library that started them.
 target_link_options(sluice_runtime PRIVATE

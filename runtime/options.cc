@@ -90,6 +90,10 @@ Problem ParseTrace(std::string_view value, Options& options) {
   return ParseOutputPath(value, options.trace_path);
 }
 
+Problem ParseRecord(std::string_view value, Options& options) {
+  return ParseOutputPath(value, options.record_path);
+}
+
 Problem ParseDevices(std::string_view value, Options& /*options*/) {
   for (std::size_t begin = 0; begin <= value.size();) {
     const std::size_t end = std::min(value.find(',', begin), value.size());
@@ -117,10 +121,6 @@ Problem RefuseCache(std::string_view /*value*/, Options& /*options*/) {
   return "this version has no memory budget or eviction; leave it out";
 }
 
-Problem RefuseRecord(std::string_view /*value*/, Options& /*options*/) {
-  return "this version cannot record the op graph; leave it out";
-}
-
 struct Variable {
   const char* name;
   Problem (*parse)(std::string_view value, Options& options);
@@ -135,7 +135,7 @@ constexpr auto kVariables = std::to_array<Variable>({
     {.name = "SLUICE_NIC", .parse = ParseNic},
     {.name = "SLUICE_MEMORY", .parse = RefuseCache},
     {.name = "SLUICE_EVICT", .parse = RefuseCache},
-    {.name = "SLUICE_RECORD", .parse = RefuseRecord},
+    {.name = "SLUICE_RECORD", .parse = ParseRecord},
 });
 
 }  // namespace

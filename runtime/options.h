@@ -20,6 +20,7 @@ struct Options {
   // Absolute, so that they survive a chdir. Empty if not asked for.
   std::string stats_path;
   std::string trace_path;
+  std::string record_path;
 };
 
 // Stores the value of `variable`, such as "SLUICE_WORKERS", in `options`. If

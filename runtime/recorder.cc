@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "placement/graph_file.h"
 #include "runtime/task.h"
 
 namespace sluice::runtime {
@@ -16,6 +17,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t kMaxEvents = std::size_t{1} << 18;
+constexpr std::size_t kMaxCalls = std::size_t{1} << 14;
 
 std::string Dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
@@ -25,6 +27,18 @@ std::string_view Copy(const char* text, Arena& arena) {
   const std::string_view from = text == nullptr ? "" : text;
   auto* to = static_cast<char*>(arena.resource()->allocate(from.size() + 1, 1));
   return {to, from.copy(to, from.size())};
+}
+
+// Fresh pages are zero, so an entry that is not yet written has no op. Without
+// memory the table is empty, and every entry counts as dropped.
+template <typename T>
+std::span<T> NewTable(std::size_t size, Arena& arena) {
+  try {
+    return {static_cast<T*>(arena.resource()->allocate(size * sizeof(T))),
+            size};
+  } catch (const std::bad_alloc&) {
+    return {};
+  }
 }
 
 template <typename Write>
@@ -47,17 +61,12 @@ void WriteFile(const std::string& path, Write write) {
 
 Recorder::Recorder(const Options& options)
     : options_(options),
-      enabled_(!options.stats_path.empty() || !options.trace_path.empty()),
+      enabled_(!options.stats_path.empty() || !options.trace_path.empty() ||
+               !options.record_path.empty()),
       start_(NowNanoseconds()) {
-  if (options.trace_path.empty()) return;
-  try {
-    // Fresh pages are zero, so an event that is not yet written has no op.
-    events_ = {static_cast<Event*>(
-                   arena_.resource()->allocate(kMaxEvents * sizeof(Event))),
-               kMaxEvents};
-  } catch (const std::bad_alloc&) {
-    events_ = {};  // The trace counts every event as dropped.
-  }
+  if (!options.trace_path.empty())
+    events_ = NewTable<Event>(kMaxEvents, arena_);
+  if (!options.record_path.empty()) calls_ = NewTable<Call>(kMaxCalls, arena_);
 }
 
 OpRecord* Recorder::Register(const sluice_op& op) {
@@ -73,10 +82,27 @@ OpRecord* Recorder::Register(const sluice_op& op) {
   return record;
 }
 
-void Recorder::AddRun(OpRecord& op, int track, std::int64_t start,
+int Recorder::AddCall(OpRecord& op, const sluice_call& call,
+                      const placement::Point& extent) {
+  ++op.calls;
+  if (options_.record_path.empty()) return -1;
+  const std::size_t index = call_count_++;
+  if (index >= calls_.size()) return -1;
+  Call& entry = calls_[index];
+  std::array<Access, kMaxAccesses> storage;
+  for (const Access& access : ReadAccesses(call, extent, storage)) {
+    entry.ranges[entry.range_count++] = {access.bounds, access.writes};
+  }
+  std::atomic_ref(entry.op).store(
+      &op, std::memory_order_release);  // For WriteGraph.
+  return static_cast<int>(index);
+}
+
+void Recorder::AddRun(OpRecord& op, int call, int track, std::int64_t start,
                       std::int64_t end, bool in_place) {
   op.nanoseconds += end - start;
   if (!in_place) ++op.tasks;
+  if (call >= 0) std::atomic_ref(calls_[call].nanoseconds) += end - start;
   if (options_.trace_path.empty()) return;
   const std::size_t index = event_count_++;
   if (index >= events_.size()) return;
@@ -92,6 +118,42 @@ void Recorder::AddRun(OpRecord& op, int track, std::int64_t start,
 void Recorder::WriteFiles() const {
   WriteFile(options_.stats_path, [this](std::FILE* file) { WriteStats(file); });
   WriteFile(options_.trace_path, [this](std::FILE* file) { WriteTrace(file); });
+  WriteFile(options_.record_path,
+            [this](std::FILE* file) { WriteGraph(file); });
+}
+
+void Recorder::WriteGraph(std::FILE* file) const {
+  const auto site = [](const OpRecord& op) {
+    return placement::Graph::Site{std::string(op.file),
+                                  std::string(op.function), op.line};
+  };
+  const auto offset = [](std::uintptr_t address) {
+    return static_cast<std::int64_t>(
+        std::min<std::uintptr_t>(address, INT64_MAX));
+  };
+  placement::Graph graph;
+  graph.is_measured = true;
+  const std::size_t count = call_count_;
+  for (Call& call : calls_.first(std::min(count, calls_.size()))) {
+    const OpRecord* op =
+        std::atomic_ref(call.op).load(std::memory_order_acquire);
+    if (op == nullptr) break;
+    const std::uint64_t nanoseconds = std::atomic_ref(call.nanoseconds);
+    graph.ops.push_back(
+        {site(*op), static_cast<double>(nanoseconds) / 1e9, {}});
+    for (const auto& [bytes, writes] :
+         std::span(call.ranges).first(call.range_count)) {
+      graph.ops.back().extents.push_back(
+          {"", offset(bytes.begin), offset(bytes.end), writes});
+    }
+  }
+  graph.dropped_ops = count - graph.ops.size();
+  for (const OpRecord* op = latest_; op != nullptr; op = op->previous) {
+    graph.totals.push_back(
+        {site(*op), op->calls, static_cast<double>(op->nanoseconds) / 1e9});
+  }
+  std::ranges::reverse(graph.totals);
+  std::fputs(placement::GraphFileText(graph).c_str(), file);
 }
 
 void Recorder::WriteStats(std::FILE* file) const {

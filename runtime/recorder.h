@@ -1,8 +1,10 @@
-// Counts what each op did and keeps a bounded timeline, for SLUICE_STATS and
-// SLUICE_TRACE. Thread-safe, except that calls of Register must not overlap.
+// Counts what each op did, and keeps a bounded timeline and op graph, for
+// SLUICE_STATS, SLUICE_TRACE and SLUICE_RECORD. Thread-safe, except that calls
+// of Register must not overlap.
 #ifndef SLUICE_RUNTIME_RECORDER_H_
 #define SLUICE_RUNTIME_RECORDER_H_
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
@@ -10,6 +12,7 @@
 #include <string_view>
 
 #include "runtime/abi.h"
+#include "runtime/footprint.h"
 #include "runtime/options.h"
 #include "runtime/page_memory.h"
 
@@ -40,9 +43,13 @@ class Recorder {
   // Throws std::bad_alloc.
   OpRecord* Register(const sluice_op& op);
 
-  // Notes one run of a kernel.
-  void AddRun(OpRecord& op, int track, std::int64_t start, std::int64_t end,
-              bool in_place);
+  // Notes one call of an op, and returns its place in the op graph, or -1.
+  int AddCall(OpRecord& op, const sluice_call& call,
+              const placement::Point& extent);
+
+  // Notes one run of a kernel, for the call that has that place.
+  void AddRun(OpRecord& op, int call, int track, std::int64_t start,
+              std::int64_t end, bool in_place);
 
   // Writes the files that were asked for, or a line about each that it cannot.
   void WriteFiles() const;
@@ -56,6 +63,19 @@ class Recorder {
     bool in_place;
   };
 
+  struct Call {
+    struct Range {
+      Interval bytes;
+      bool writes;
+    };
+
+    const OpRecord* op;         // Stored last, atomically.
+    std::uint64_t nanoseconds;  // Added to atomically.
+    std::size_t range_count;
+    std::array<Range, kMaxAccesses> ranges;
+  };
+
+  void WriteGraph(std::FILE* file) const;
   void WriteStats(std::FILE* file) const;
   void WriteTrace(std::FILE* file) const;
 
@@ -64,8 +84,10 @@ class Recorder {
   const std::int64_t start_;
   Arena arena_;
   std::span<Event> events_;
+  std::span<Call> calls_;
   std::atomic<const OpRecord*> latest_ = nullptr;
   alignas(128) std::atomic<std::size_t> event_count_ = 0;
+  std::atomic<std::size_t> call_count_ = 0;
 };
 
 }  // namespace sluice::runtime

@@ -78,7 +78,7 @@ std::optional<OpNotes> Submitter::Submit(sluice_op& op, const sluice_call& call,
   SavedState state;
   OpNotes notes = Lookup(op);
   if (notes.record != nullptr && process_.recorder().enabled())
-    ++notes.record->calls;
+    notes.call = process_.recorder().AddCall(*notes.record, call, space.extent);
   bool queued = false;
   if (notes.model != nullptr && !state.floats.traps()) {
     queued = Place(op, call, space, notes, state);
@@ -177,7 +177,7 @@ void Submitter::ChooseLanes(std::span<const Access> accesses,
 void Submitter::Ran(const OpNotes& notes, std::int64_t start,
                     std::int64_t end) {
   if (process_.recorder().enabled())
-    process_.recorder().AddRun(*notes.record, track_, start, end,
+    process_.recorder().AddRun(*notes.record, notes.call, track_, start, end,
                                /*in_place=*/true);
   if (!notes.plan.timed) return;
   const SavedState state;

@@ -272,7 +272,7 @@ void Window::Retire() {
     flags_ |= task.flags;
     times[i] = {.core = task.core, .nanoseconds = task.end - task.start};
     if (recorder_.enabled()) {
-      recorder_.AddRun(*op.notes.record,
+      recorder_.AddRun(*op.notes.record, op.notes.call,
                        task.core == core_ ? track_ : task.core, task.start,
                        task.end, /*in_place=*/false);
     }

@@ -27,6 +27,7 @@ struct OpNotes {
   OpRecord* record;
   placement::CostModel* model;
   placement::Plan plan;
+  int call;          // Its place in the recorder's op graph, or -1.
   int errno_before;  // What the program has set since the previous op.
 };
 

@@ -31,9 +31,12 @@ add_library(sluice_recorder SHARED
 target_compile_options(sluice_recorder PRIVATE -fno-builtin)
 set_target_properties(sluice_recorder PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
-add_executable(sluice cli/analyze.cc cli/main.cc cli/run.cc cli/verify.cc)
+add_executable(sluice
+  cli/analyze.cc cli/json_inputs.cc cli/main.cc cli/openmp_patch.cc cli/run.cc
+  cli/verify.cc)
 target_link_libraries(sluice PRIVATE
-  sluice_driver sluice_verify sluice_options CLI11::CLI11)
+  sluice_driver sluice_verify sluice_options CLI11::CLI11
+  nlohmann_json::nlohmann_json)
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 target_compile_options(sluice PRIVATE -O0)
 

@@ -16,57 +16,74 @@ using Test = std::function<bool(const Expr&)>;
 
 constexpr size_t kMaxConflicts = 64;
 
-// Whether `value` only combines the old value, once, with something else.
-bool Accumulates(const ExprPtr& value, const Test& is_old) {
-  if (is_old(*value)) return true;
-  const auto& args = value->args;
-  if (value->kind == Expr::Kind::kCast) return Accumulates(args[0], is_old);
-  if (value->kind == Expr::Kind::kSelect) {
-    return IsComparison(args[0]->op) && Any(args[0], is_old) &&
-           is_old(*args[1]) != is_old(*args[2]);
+// The least or the greatest: what `old = test ? chosen : old` keeps.
+std::optional<Accumulation> Extreme(const Expr& test, const ExprPtr& chosen,
+                                    bool chosen_if, const Test& is_old) {
+  if (!IsComparison(test.op) || test.op >= Operator::kEqual ||
+      Any(chosen, is_old)) {
+    return std::nullopt;
   }
-  const Operator op = value->op;
-  const bool commutes = op == Operator::kAdd || op == Operator::kMultiply ||
-                        (op >= Operator::kBitAnd && op <= Operator::kBitXor) ||
-                        op == Operator::kAnd || op == Operator::kOr ||
-                        (value->function != nullptr &&
-                         (value->function->name.starts_with("fmax") ||
-                          value->function->name.starts_with("fmin")));
-  if (!commutes && op != Operator::kSubtract) return false;
-  const bool is_left = Any(args[0], is_old);
-  if (is_left == Any(args[1], is_old) || (!is_left && !commutes)) return false;
-  const ExprPtr& inner = args[is_left ? 0 : 1];
-  const bool adds = op == Operator::kAdd || op == Operator::kSubtract;
-  const bool inner_adds =
-      inner->op == Operator::kAdd || inner->op == Operator::kSubtract;
-  return (inner->kind != Expr::Kind::kBinary || inner->op == op ||
-          (adds && inner_adds)) &&
-         Accumulates(inner, is_old);
+  const bool is_old_left = is_old(*test.args[0]);
+  if (!is_old(*test.args[is_old_left ? 0 : 1]) ||
+      KeyOf(test.args[is_old_left ? 1 : 0]) != KeyOf(chosen)) {
+    return std::nullopt;
+  }
+  const bool grows =
+      ((test.op < Operator::kGreater) == is_old_left) == chosen_if;
+  return Accumulation{grows ? "max" : "min", !IsFloat(chosen->type)};
 }
 
-// Whether the variable is only ever updated, and never otherwise looked at.
-bool IsAccumulator(StmtSpan stmts, const Variable* variable) {
-  const Test is_old = [&](const Expr& e) { return e.variable == variable; };
-  return std::ranges::all_of(stmts, [&](const Stmt& stmt) {
-    if (stmt.variable == variable) {
-      return stmt.value && Accumulates(stmt.value, is_old);
-    }
-    // if (x > best) best = x;
-    if (stmt.kind == Kind::kIf && IsComparison(stmt.value->op) &&
-        stmt.other.empty() && stmt.body.size() == 1 &&
-        stmt.body[0].variable == variable && stmt.body[0].value &&
-        !Any(stmt.body[0].value, is_old)) {
-      const auto& sides = stmt.value->args;
-      const std::string chosen = KeyOf(stmt.body[0].value);
-      return (is_old(*sides[0]) && KeyOf(sides[1]) == chosen) ||
-             (is_old(*sides[1]) && KeyOf(sides[0]) == chosen);
-    }
-    return std::ranges::none_of(Operands(stmt),
-                                [&](auto& e) { return Any(e, is_old); }) &&
-           IsAccumulator(stmt.head, variable) &&
-           IsAccumulator(stmt.body, variable) &&
-           IsAccumulator(stmt.other, variable);
-  });
+std::string CombinerOf(const Expr& value) {
+  static const std::map<Operator, std::string> kNames = {
+      {Operator::kAdd, "+"},      {Operator::kSubtract, "+"},
+      {Operator::kMultiply, "*"}, {Operator::kBitAnd, "&"},
+      {Operator::kBitOr, "|"},    {Operator::kBitXor, "^"},
+      {Operator::kAnd, "&&"},     {Operator::kOr, "||"}};
+  if (value.function != nullptr) {
+    const std::string name(value.function->name.substr(0, 4));
+    return name == "fmax" || name == "fmin" ? name.substr(1) : "";
+  }
+  return kNames.contains(value.op) ? kNames.at(value.op) : "";
+}
+
+// Both, one after the other, if they combine in the same way.
+std::optional<Accumulation> Both(const std::optional<Accumulation>& a,
+                                 const std::optional<Accumulation>& b) {
+  if (!a || !b ||
+      (!a->combiner.empty() && !b->combiner.empty() &&
+       a->combiner != b->combiner)) {
+    return std::nullopt;
+  }
+  return Accumulation{std::max(a->combiner, b->combiner),
+                      a->is_exact && b->is_exact};
+}
+
+// Present if `value` only combines the old value, once, with something else.
+std::optional<Accumulation> Accumulates(const ExprPtr& value,
+                                        const Test& is_old) {
+  if (is_old(*value)) return Accumulation{};
+  const auto& args = value->args;
+  if (value->kind == Expr::Kind::kCast) {
+    auto inner = Accumulates(args[0], is_old);
+    if (inner) inner->is_exact &= !IsFloat(value->type);
+    return inner;
+  }
+  if (value->kind == Expr::Kind::kSelect) {
+    const bool chosen_if = is_old(*args[2]);
+    if (chosen_if == is_old(*args[1])) return std::nullopt;
+    return Extreme(*args[0], args[chosen_if ? 1 : 2], chosen_if, is_old);
+  }
+  const std::string combiner = CombinerOf(*value);
+  if (combiner.empty()) return std::nullopt;
+  const bool is_left = Any(args[0], is_old);
+  if (is_left == Any(args[1], is_old) ||
+      (!is_left && value->op == Operator::kSubtract)) {
+    return std::nullopt;
+  }
+  const bool is_lazy =
+      value->op == Operator::kAnd || value->op == Operator::kOr;
+  return Both(Accumulation{combiner, !IsFloat(value->type) && !is_lazy},
+              Accumulates(args[is_left ? 0 : 1], is_old));
 }
 
 // The accesses of statements such as `a[k] += x`.
@@ -105,17 +122,6 @@ std::string IndexData(const Region& region, const Access& access) {
   return "";
 }
 
-bool AreDistinct(const Symbol& a, const Symbol& b) {
-  const auto is_restrict = [](const Symbol& symbol) {
-    return symbol.definition && symbol.definition->variable != nullptr &&
-           symbol.definition->variable->is_restrict;
-  };
-  if (a.object != nullptr && b.object != nullptr) {
-    return a.object != b.object || (a.bytes > 0 && b.bytes > 0);
-  }
-  return is_restrict(a) && is_restrict(b);
-}
-
 // An obligation that only a loop of billions of iterations could break.
 bool IsRoutine(const Region& region, const Obligation& obligation) {
   if (obligation.most >= MaxOf(Type::kI64)) {
@@ -133,38 +139,119 @@ std::string Quoted(const std::string& name) {
   return name.empty() ? "a temporary" : "'" + name + "'";
 }
 
+void Raise(Judgement& judgement, Verdict verdict, std::string reason,
+           std::string advice, int witness) {
+  if (verdict <= judgement.verdict) return;
+  judgement.verdict = verdict;
+  judgement.reason = std::move(reason);
+  judgement.advice = std::move(advice);
+  judgement.witness = witness;
+}
+
+CarriedDependence CarriedBy(const Variable* variable, bool is_read,
+                            const Stmt& source) {
+  const auto place = [&](Location otherwise,
+                         const std::function<bool(const Stmt&)>& test) {
+    const Stmt* found = Find(Only(source), [&](const Stmt& stmt) {
+      return stmt.location.file >= 0 && stmt.kind != Kind::kDeclare &&
+             test(stmt);
+    });
+    return found != nullptr ? found->location : otherwise;
+  };
+  const Location written = place(source.location, [&](const Stmt& stmt) {
+    return stmt.variable == variable;
+  });
+  const Location read = place(written, [&](const Stmt& stmt) {
+    return std::ranges::any_of(Operands(stmt), [&](const ExprPtr& operand) {
+      return Any(operand,
+                 [&](const Expr& e) { return e.variable == variable; });
+    });
+  });
+  return {is_read ? "flow" : "output",
+          variable->name,
+          written,
+          is_read ? read : written,
+          -1,
+          -1,
+          variable};
+}
+
+// Normalising drops a variable that follows from the counter, or that nothing
+// needs. The loop as written still carries it, unless it is one of the loop's
+// own counters or a pointer that moves in step with them.
+void JudgeDroppedVariables(const Stmt& source, Judgement& judgement) {
+  if (judgement.verdict >= Verdict::kReduction) return;
+  const VariableSet exposed = Exposed(Only(source));
+  VariableSet counters = Assigned(source.other);
+  Visit(source.value, [&](const Expr& part) {
+    if (part.variable != nullptr) counters.insert(part.variable);
+  });
+  for (const Variable* variable : Assigned(source.body)) {
+    if (!exposed.contains(variable) || counters.contains(variable) ||
+        variable->type == Type::kPointer) {
+      continue;
+    }
+    judgement.dependences.push_back(CarriedBy(variable, true, source));
+    Raise(
+        judgement, Verdict::kReduction,
+        "it accumulates into " + Quoted(variable->name) +
+            ", whose values are known beforehand or never used",
+        "compute " + Quoted(variable->name) + " from the counter, or remove it",
+        static_cast<int>(judgement.dependences.size()) - 1);
+  }
+}
+
 class LoopJudge {
  public:
-  LoopJudge(Dependences& dependences, const Stmt& loop)
-      : dependences_(dependences), region_(dependences.region()), loop_(loop) {}
+  LoopJudge(Dependences& dependences, const Stmt& loop, const Stmt& source)
+      : dependences_(dependences),
+        region_(dependences.region()),
+        loop_(loop),
+        source_(source) {}
 
   Judgement Run() {
     JudgeVariables();
     JudgeMemory();
     if (loop_.kind == Kind::kLoop) {
       Find(Verdict::kSerial,
-           "its number of iterations is not known when it starts");
+           "its number of iterations is not known when it starts",
+           "work out the count first, and step a counter up to it");
     }
     if (region_.loops[loop_.loop].breaks) {
-      Find(Verdict::kSerial, "an iteration may break out of it");
+      Find(Verdict::kSerial, "an iteration may break out of it",
+           "find where it stops in one loop, and do the work in a second");
     }
     if (!accumulators_.empty()) {
       Find(Verdict::kReduction,
-           "it accumulates into " + absl::StrJoin(accumulators_, ", "));
+           "it accumulates into " + absl::StrJoin(accumulators_, ", "),
+           "store each iteration's term in an array, and combine the terms in "
+           "a second loop",
+           first_accumulation_);
     }
+    JudgeDroppedVariables(source_, result_);
     const std::vector<std::string> guards = DescribeGuards(dependences_);
     if (!guards.empty()) {
-      Find(Verdict::kGuarded, "its iterations are independent if " +
-                                  absl::StrJoin(guards, ", and "));
+      Find(Verdict::kGuarded,
+           "its iterations are independent if " +
+               absl::StrJoin(guards, ", and "),
+           "");
     }
     return result_;
   }
 
  private:
-  void Find(Verdict verdict, std::string reason) {
-    if (verdict <= result_.verdict) return;
-    result_.verdict = verdict;
-    result_.reason = std::move(reason);
+  void Find(Verdict verdict, std::string reason, std::string advice,
+            int witness = -1) {
+    Raise(result_, verdict, std::move(reason), std::move(advice), witness);
+  }
+
+  int Latest() const {
+    return static_cast<int>(result_.dependences.size()) - 1;
+  }
+
+  void AddAccumulator(const std::string& name) {
+    if (accumulators_.empty()) first_accumulation_ = Latest();
+    accumulators_.insert(Quoted(name));
   }
 
   void JudgeVariables() {
@@ -175,21 +262,24 @@ class LoopJudge {
       const bool is_last_value = region_.computed_results.contains(variable) &&
                                  !always.contains(variable);
       if (!is_carried && !is_last_value) continue;
-      const Location at = analyzer::Find(loop_.body, [&](const Stmt& stmt) {
-                            return stmt.variable == variable;
-                          })->location;
-      result_.dependences.push_back({is_carried ? "flow" : "output",
-                                     variable->name, at, at, -1, -1, variable});
+      result_.dependences.push_back(CarriedBy(variable, is_carried, source_));
       if (!is_carried) {
-        Find(Verdict::kSerial, "the last iteration to set " +
-                                   Quoted(variable->name) +
-                                   " decides its value");
-      } else if (IsAccumulator(Only(loop_), variable)) {
-        accumulators_.insert(Quoted(variable->name));
+        Find(Verdict::kSerial,
+             "the last iteration to set " + Quoted(variable->name) +
+                 " decides its value",
+             "set it in every iteration, or search for its value in a loop of "
+             "its own",
+             Latest());
+      } else if (AccumulationOf(Only(loop_), variable)) {
+        AddAccumulator(variable->name);
       } else {
         Find(Verdict::kSerial,
              Quoted(variable->name) +
-                 " carries a value from one iteration to the next");
+                 " carries a value from one iteration to the next",
+             "compute " + Quoted(variable->name) +
+                 " from the counter, or fill an array with its values in a "
+                 "loop of its own",
+             Latest());
       }
     }
   }
@@ -203,7 +293,8 @@ class LoopJudge {
            region_.symbols[access.base].kind != Symbol::Kind::kParameter)) {
         return Find(Verdict::kUnknown,
                     absl::StrCat("the pointer that line ", access.location.line,
-                                 " goes through changes inside the loop"));
+                                 " goes through changes inside the loop"),
+                    "reach the data from one base pointer, by subscripts");
       }
     }
     const std::set<int> updates = UpdateAccesses(region_, Only(loop_));
@@ -218,32 +309,59 @@ class LoopJudge {
                                      conflict.second});
       const std::string index = IndexData(region_, first);
       if (!index.empty() && !IndexData(region_, second).empty()) {
-        Find(Verdict::kSparse, absl::StrCat("iterations meet in '", name,
-                                            "' only where the values in '",
-                                            index, "' make them"));
+        Find(Verdict::kSparse,
+             absl::StrCat("iterations meet in '", name,
+                          "' only where the values in '", index, "' make them"),
+             absl::StrCat("loop over the elements of '", name,
+                          "', and have each gather its own terms"),
+             Latest());
       } else if (updates.contains(conflict.first) &&
                  updates.contains(conflict.second)) {
-        accumulators_.insert(Quoted(name));
+        AddAccumulator(name);
       } else {
         Find(Verdict::kSerial,
              absl::StrCat("line ", first.location.line,
                           first.writes ? " writes" : " reads", " a part of '",
                           name, "' that line ", second.location.line, " may ",
                           second.writes ? "write" : "read",
-                          " in a later iteration (", kind, " dependence)"));
+                          " in a later iteration (", kind, " dependence)"),
+             AdviceOn(conflict, accesses), Latest());
       }
     }
     if (dependences_.gave_up()) {
-      Find(Verdict::kUnknown, "its dependence tests ran past their budget");
+      Find(Verdict::kUnknown, "its dependence tests ran past their budget",
+           "cut it into smaller loops");
     }
+  }
+
+  std::string AdviceOn(const Conflict& conflict,
+                       const std::set<int>& accesses) const {
+    const Access& first = region_.accesses[conflict.first];
+    const std::string name = Quoted(region_.NameOf(first));
+    // Every iteration writes the same place, and does so before it reads any.
+    const auto earliest = std::ranges::find_if(accesses, [&](int index) {
+      return region_.accesses[index].base == first.base;
+    });
+    const Access& opening = region_.accesses[*earliest];
+    if (opening.writes && !region_.Moves(opening, loop_.loop)) {
+      return "if " + name + " is scratch space, declare it inside the loop";
+    }
+    if (!first.writes) {
+      return "read from a copy of " + name + " that is made before the loop";
+    }
+    return region_.accesses[conflict.second].writes
+               ? "give each iteration a part of " + name + " of its own"
+               : "move the statements that do not need the earlier values of " +
+                     name + " to a loop of their own";
   }
 
   Dependences& dependences_;
   const Region& region_;
   const Stmt& loop_;
-  Judgement result_ = {
-      Verdict::kParallel, "its iterations are independent", {}};
+  const Stmt& source_;
+  Judgement result_ = {Verdict::kParallel, "its iterations are independent"};
   std::set<std::string> accumulators_;
+  int first_accumulation_ = -1;
 };
 
 }  // namespace
@@ -259,13 +377,52 @@ const char* DependenceKind(bool first_writes, bool second_writes) {
   return second_writes ? "output" : "flow";
 }
 
-Judgement Judge(Dependences& dependences) {
+bool AreDistinct(const Symbol& a, const Symbol& b) {
+  const auto is_restrict = [](const Symbol& symbol) {
+    return symbol.definition && symbol.definition->variable != nullptr &&
+           symbol.definition->variable->is_restrict;
+  };
+  if (a.object != nullptr && b.object != nullptr) {
+    return a.object != b.object || (a.bytes > 0 && b.bytes > 0);
+  }
+  return is_restrict(a) && is_restrict(b);
+}
+
+std::optional<Accumulation> AccumulationOf(StmtSpan stmts,
+                                           const Variable* variable) {
+  const Test is_old = [&](const Expr& e) { return e.variable == variable; };
+  std::optional<Accumulation> all = Accumulation{};
+  for (const Stmt& stmt : stmts) {
+    if (stmt.variable == variable) {
+      all = Both(all,
+                 stmt.value ? Accumulates(stmt.value, is_old) : std::nullopt);
+    } else if (std::ranges::none_of(Operands(stmt),
+                                    [&](auto& e) { return Any(e, is_old); })) {
+      for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) {
+        all = Both(all, AccumulationOf(*part, variable));
+      }
+    } else {
+      // if (x > best) best = x;
+      StmtSpan arm = stmt.body;
+      while (arm.size() == 1 && arm[0].kind == Kind::kBlock) arm = arm[0].body;
+      if (stmt.kind != Kind::kIf || !stmt.other.empty() || arm.size() != 1 ||
+          arm[0].variable != variable || !arm[0].value) {
+        return std::nullopt;
+      }
+      all = Both(all, Extreme(*stmt.value, arm[0].value, true, is_old));
+    }
+  }
+  return all;
+}
+
+Judgement Judge(Dependences& dependences, const Stmt& source) {
   const Stmts& body = dependences.region().body;
   const auto loop = std::ranges::find_if(body, IsLoop);
-  if (loop == body.end()) {
-    return {Verdict::kParallel, "nothing that it computes in turn is used", {}};
-  }
-  return LoopJudge(dependences, *loop).Run();
+  if (loop != body.end()) return LoopJudge(dependences, *loop, source).Run();
+  Judgement judgement = {Verdict::kParallel,
+                         "nothing that it computes in turn is used"};
+  JudgeDroppedVariables(source, judgement);
+  return judgement;
 }
 
 std::vector<std::string> DescribeGuards(const Dependences& dependences) {
@@ -301,7 +458,9 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
     }
     std::set<std::string> others;
     for (const int other : touched) {
-      if (other != base && !AreDistinct(written, region.symbols[other])) {
+      const bool was_named =
+          other <= base && bases.contains(other) && region.IsWritten(other);
+      if (!was_named && !AreDistinct(written, region.symbols[other])) {
         const std::string name = Quoted(region.symbols[other].name);
         others.insert(name == Quoted(written.name) ? "the pointer to it"
                                                    : name);

@@ -3,6 +3,7 @@
 #define SLUICE_ANALYZER_ANALYSIS_VERDICT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,11 +38,31 @@ struct CarriedDependence {
 struct Judgement {
   Verdict verdict = Verdict::kUnknown;
   std::string reason;
+  // What change would free the loop. Empty if it needs none.
+  std::string advice;
   std::vector<CarriedDependence> dependences;
+  // The one of them that the reason is about, or -1.
+  int witness = -1;
 };
 
-// Judges the outermost loop of a region.
-Judgement Judge(Dependences& dependences);
+// Judges the outermost loop of a region, which was made from the kLoop
+// `source`.
+Judgement Judge(Dependences& dependences, const Stmt& source);
+
+struct Accumulation {
+  // As OpenMP's reduction clause spells it. Empty if the value never changes.
+  std::string combiner;
+  // Whether every order of the terms gives the same bits.
+  bool is_exact = true;
+};
+
+// Present if the variable is only ever updated, always in the same way, and
+// never otherwise looked at.
+std::optional<Accumulation> AccumulationOf(StmtSpan stmts,
+                                           const Variable* variable);
+
+// Whether two bases' declarations keep them from overlapping.
+bool AreDistinct(const Symbol& a, const Symbol& b);
 
 // What the region's guard tests that is not sure to hold, in words.
 std::vector<std::string> DescribeGuards(const Dependences& dependences);

@@ -1,109 +1,255 @@
 #include "analyzer/report/report.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <tuple>
+#include <utility>
 
-#include "analyzer/analysis/liveness.h"
+#include "analyzer/report/dataflow.h"
+#include "analyzer/report/distance.h"
+#include "analyzer/report/loop_table.h"
+#include "analyzer/report/openmp.h"
 
 namespace sluice::analyzer {
 namespace {
 
-Judgement JudgeLoop(const Stmt& block, const std::map<int, VariableSet>& live,
-                    Inliner& inliner, Program& program) {
-  const auto analysis = AnalyzeLoop(block, live, inliner, program);
-  if (analysis.ok()) return Judge((*analysis)->dependences);
-  const bool leaves = absl::IsAborted(analysis.status());
-  return {leaves ? Verdict::kSerial : Verdict::kUnknown,
-          std::string(analysis.status().message()),
-          {}};
-}
+using Fate = Report::LoopRow::Fate;
 
-void AddOps(const Plan& plan, int line, std::vector<Report::OpRow>& rows) {
-  const Region& region = plan.analysis->region;
-  for (const Op& op : plan.ops) {
-    Report::OpRow& row = rows.emplace_back();
-    row.line = line;
-    row.kernel = op.kernel;
-    row.guards = DescribeGuards(plan.analysis->dependences);
-    for (const Op::Dimension& dimension : op.dimensions) {
-      row.split.push_back(region.loops[dimension.loop].name);
-    }
-    for (const int index : AccessesIn(Only(op.nest))) {
-      const Access& access = region.accesses[index];
-      if (region.IsPrivate(access)) continue;
-      (access.writes ? row.writes : row.reads).insert(region.NameOf(access));
-    }
-  }
-}
-
-std::vector<Report::Edge> FindEdges(const std::vector<Report::OpRow>& ops) {
+std::vector<Report::Edge> FindEdges(const std::vector<Report::Step>& steps) {
   std::vector<Report::Edge> edges;
   std::map<std::string, size_t> writer;
   std::map<std::string, std::vector<size_t>> readers;
-  for (size_t op = 0; op < ops.size(); ++op) {
-    for (const std::string& name : ops[op].reads) {
+  for (size_t step = 0; step < steps.size(); ++step) {
+    for (const std::string& name : steps[step].reads) {
       if (writer.contains(name))
-        edges.push_back({writer[name], op, "flow", name});
+        edges.push_back({writer[name], step, "flow", name});
     }
-    for (const std::string& name : ops[op].writes) {
+    for (const std::string& name : steps[step].writes) {
       for (const size_t reader : readers[name])
-        edges.push_back({reader, op, "anti", name});
+        edges.push_back({reader, step, "anti", name});
       if (writer.contains(name))
-        edges.push_back({writer[name], op, "output", name});
+        edges.push_back({writer[name], step, "output", name});
       readers[name].clear();
-      writer[name] = op;
+      writer[name] = step;
     }
-    for (const std::string& name : ops[op].reads) {
-      if (!ops[op].writes.contains(name)) readers[name].push_back(op);
+    for (const std::string& name : steps[step].reads) {
+      if (!steps[step].writes.contains(name)) readers[name].push_back(step);
     }
   }
   return edges;
 }
 
-}  // namespace
+class Reporter {
+ public:
+  Reporter(const ReportOptions& options, const Plans& plans, Program& program,
+           Inliner& inliner)
+      : options_(options),
+        plans_(plans),
+        program_(program),
+        table_(plans, program, inliner) {}
 
-Report MakeReport(const Plans& plans, Program& program, Inliner& inliner) {
-  const auto is_named = [&](Location location) {
+  Report Run() {
+    std::set<std::tuple<std::string, int, std::string>> seen;
+    for (const Function& function : program_.functions()) {
+      if (!IsCovered(function.location)) continue;
+      AddLoops(function.body, function, false);
+      const std::string& file = SourceOf(function.location.file).name();
+      if (!seen.emplace(file, function.location.line, function.name).second)
+        continue;
+      AddFunction(function);
+      if (options_.wants_pragmas && IsInMainFile(function.location))
+        patched_.push_back(&function);
+    }
+    ListLoops();
+    if (options_.wants_pragmas)
+      FindPragmas(patched_, options_, table_, report_);
+    if (!options_.function.empty())
+      report_.executions = Executions(options_, table_, report_.notes);
+    return std::move(report_);
+  }
+
+ private:
+  bool IsInMainFile(Location location) const {
+    return program_.units[program_.files[location.file].unit].main_file ==
+           location.file;
+  }
+
+  bool IsCovered(Location location) const {
     return location.file >= 0 &&
-           program.units[program.files[location.file].unit].main_file ==
-               location.file;
-  };
-  Report report;
-  std::map<int, Judgement> judgements;
-  for (const Function& function : program.functions()) {
-    if (!is_named(function.location)) continue;
-    Report::FunctionRow row = {function.name,
-                               program.files[function.location.file].name,
-                               function.location.line,
-                               {},
-                               {}};
-    const std::map<int, VariableSet> live = LiveAfterLoops(function);
-    Visit(Only(function.body), [&](const Stmt& block) {
-      const Stmt* loop = LoopOf(block);
-      if (loop == nullptr) return;
-      judgements[loop->loop] = JudgeLoop(block, live, inliner, program);
-      const auto plan = plans.find(loop->loop);
-      if (plan != plans.end() && plan->second.ok()) {
-        AddOps(*plan->second, loop->location.line, row.ops);
+           (options_.covers_headers || IsInMainFile(location));
+  }
+
+  // Units may reach one header by different paths.
+  const SourceText& SourceOf(int index) {
+    const SourceFile& file = program_.files[index];
+    const std::string name = Printable(
+        IsInMainFile({index})
+            ? file.name
+            : std::filesystem::path(file.name).lexically_normal().string());
+    return report_.sources.try_emplace(name, name, file.text).first->second;
+  }
+
+  Span SpanOf(Location location, const std::string& name = "") {
+    return SourceOf(location.file).SpanAt(location.line, location.column, name);
+  }
+
+  void AddDependences(const LoopFacts& facts, Location loop,
+                      Report::LoopRow& row) {
+    const std::vector<CarriedDependence>& all = facts.judgement.dependences;
+    const auto add = [&](const CarriedDependence& carried) {
+      const auto span = [&](Location at) {
+        return SpanOf(at.file < 0 ? loop : at,
+                      carried.variable != nullptr ? carried.name : "");
+      };
+      const auto distance = DistanceOf(carried, facts.analysis->dependences);
+      const Report::Dependence dependence = {
+          carried.kind, carried.name, span(carried.from), span(carried.to),
+          distance ? facts.analysis->region.Describe(*distance) : ""};
+      if (std::ranges::count(row.dependences, dependence) == 0)
+        row.dependences.push_back(dependence);
+    };
+    row.has_witness = facts.judgement.witness >= 0;
+    if (row.has_witness) add(all[facts.judgement.witness]);
+    std::ranges::for_each(all, add);
+  }
+
+  void AddLoops(const Stmt& stmt, const Function& function, bool is_in_op) {
+    const Stmt* loop = LoopOf(stmt);
+    if (loop != nullptr && IsCovered(program_.loops[loop->loop].location)) {
+      const LoopFacts& facts = table_.Of(stmt, function);
+      Report::LoopRow& row = rows_[loop->loop];
+      row.judgement = facts.judgement;
+      AddDependences(facts, program_.loops[loop->loop].location, row);
+      if (facts.obstacle.file >= 0) row.obstacle = SpanOf(facts.obstacle);
+      if (is_in_op) {
+        row.fate = Fate::kInsideOp;
+      } else if (table_.PlanOf(stmt) != nullptr) {
+        row.fate = Fate::kOp;
+        is_in_op = true;
+      } else if (plans_.contains(loop->loop)) {
+        row.note = std::string(plans_.at(loop->loop).status().message());
+      }
+    }
+    for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) {
+      for (const Stmt& inner : *part) AddLoops(inner, function, is_in_op);
+    }
+  }
+
+  void AddFunction(const Function& function) {
+    const SourceText& source = SourceOf(function.location.file);
+    Report::FunctionRow row = {function.name, source.name(),
+                               function.location.line, function.location.line,
+                               Steps(function, table_)};
+    Visit(Only(function.body), [&](const Stmt& stmt) {
+      if (stmt.location.file == function.location.file) {
+        row.last_line = std::max(row.last_line, stmt.location.line);
       }
     });
-    row.edges = FindEdges(row.ops);
-    report.functions.push_back(std::move(row));
+    const auto& site = function.body.site;
+    if (site && site->text && site->text->file == function.location.file) {
+      row.last_line =
+          std::max(row.last_line, source.LineAt(site->text->end - 1));
+    }
+    row.edges = FindEdges(row.steps);
+    report_.functions.push_back(std::move(row));
   }
-  for (int index = 0; index < static_cast<int>(program.loops.size()); ++index) {
-    const SourceLoop& loop = program.loops[index];
-    if (!is_named(loop.location)) continue;
-    judgements.try_emplace(
-        index, Judgement{Verdict::kUnknown,
-                         "it stands inside a construct that is not understood",
-                         {}});
-    const auto plan = plans.find(index);
-    report.loops.push_back(
-        {program.files[loop.location.file].name, loop.location.line,
-         loop.location.column, loop.function, judgements[index],
-         plan == plans.end() ? ""
-                             : std::string(plan->second.status().message())});
+
+  // One row stands for all instances of a template's or a header's loop. Loops
+  // that one use of a macro makes share a place too, but follow one another.
+  void ListLoops() {
+    std::map<std::pair<Span, int>, size_t> listed;
+    std::set<std::tuple<std::string, int, int>> left_out;
+    std::map<std::tuple<int, int, int, std::string>, int> repeats;
+    for (int index = 0; index < static_cast<int>(program_.loops.size());
+         ++index) {
+      const SourceLoop& loop = program_.loops[index];
+      const Location at = loop.location;
+      if (at.file < 0) continue;
+      if (!IsCovered(at)) {
+        left_out.emplace(
+            std::filesystem::path(program_.files[at.file].name).filename(),
+            at.line, at.column);
+        continue;
+      }
+      Report::LoopRow row = {
+          .judgement = {Verdict::kUnknown,
+                        "it stands inside a construct that is not understood"}};
+      if (rows_.contains(index)) row = std::move(rows_[index]);
+      row.at = SpanOf(at);
+      row.function = loop.function;
+      const int repeat =
+          repeats[{at.file, at.line, at.column, loop.function}]++;
+      const auto [entry, is_new] =
+          listed.try_emplace({row.at, repeat}, report_.loops.size());
+      if (is_new) {
+        report_.loops.push_back(std::move(row));
+        continue;
+      }
+      Report::LoopRow& first = report_.loops[entry->second];
+      row.instances = ++first.instances;
+      if (row.judgement.verdict > first.judgement.verdict)
+        first = std::move(row);
+    }
+    report_.loops_in_headers = static_cast<int>(left_out.size());
   }
-  return report;
+
+  const ReportOptions& options_;
+  const Plans& plans_;
+  const Program& program_;
+  LoopTable table_;
+  Report report_;
+  std::map<int, Report::LoopRow> rows_;
+  std::vector<const Function*> patched_;
+};
+
+// How many folders two paths to files of one name have in common, at their
+// ends.
+int Likeness(const std::filesystem::path& a, const std::filesystem::path& b) {
+  if (a.filename().empty() || a.filename() != b.filename()) return 0;
+  return 1 + Likeness(a.parent_path(), b.parent_path());
+}
+
+}  // namespace
+
+Report MakeReport(const ReportOptions& options, const Plans& plans,
+                  Program& program, Inliner& inliner) {
+  return Reporter(options, plans, program, inliner).Run();
+}
+
+void AddTimings(const std::vector<Timing>& timings, Report& report) {
+  std::multimap<int, Report::LoopRow*> by_line;
+  for (Report::LoopRow& loop : report.loops) {
+    if (loop.fate == Fate::kOp) by_line.emplace(loop.at.line, &loop);
+  }
+  // The build may have named the files from another folder.
+  std::map<std::pair<std::string, int>, double> seconds;
+  for (const Timing& timing : timings) {
+    Report::LoopRow* best = nullptr;
+    int most = 0;
+    for (auto [entry, end] = by_line.equal_range(timing.line); entry != end;
+         ++entry) {
+      const int likeness = Likeness(entry->second->at.file, timing.file);
+      if (likeness > most)
+        std::tie(best, most) = std::pair(entry->second, likeness);
+    }
+    if (best == nullptr) continue;
+    best->seconds = best->seconds.value_or(0) + timing.seconds;
+    seconds[{best->at.file, timing.line}] += timing.seconds;
+  }
+  if (seconds.empty()) {
+    report.notes.emplace_back(
+        "no op of the record is in these files: record again if they have "
+        "changed");
+  }
+  for (Report::FunctionRow& function : report.functions) {
+    const auto end = seconds.upper_bound({function.file, function.last_line});
+    for (auto at = seconds.lower_bound({function.file, function.line});
+         at != end; ++at) {
+      function.seconds = function.seconds.value_or(0) + at->second;
+    }
+  }
+  std::ranges::stable_sort(report.functions, std::greater(),
+                           &Report::FunctionRow::seconds);
 }
 
 }  // namespace sluice::analyzer

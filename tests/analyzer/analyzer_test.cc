@@ -93,8 +93,12 @@ TEST(Verdicts, NameTheirCause) {
   }
 }
 
-std::vector<Report::OpRow> OpsOf(const std::string& body) {
-  return AnalyzeText(InFunction(body)).report.functions.at(0).ops;
+std::vector<Report::Step> OpsOf(const std::string& body) {
+  auto steps = AnalyzeText(InFunction(body)).report.functions.at(0).steps;
+  std::erase_if(steps, [](const auto& step) {
+    return step.kind != Report::Step::Kind::kOp;
+  });
+  return steps;
 }
 
 TEST(Ops, AGradientSumSplitsByColumn) {
@@ -115,7 +119,7 @@ TEST(Ops, AProductIsTiledInAnyLoopOrder) {
     }
     const auto ops = OpsOf(nest + "p[i*n + j] += q[i*n + l] * r[l*n + j];");
     ASSERT_EQ(ops.size(), 1) << order;
-    EXPECT_EQ(ops[0].kernel, "packed register tiles") << order;
+    EXPECT_EQ(ops[0].name, "packed register tiles") << order;
     EXPECT_THAT(ops[0].split, ElementsAre("j", "i")) << order;
   } while (std::ranges::next_permutation(order).found);
 }

@@ -7,11 +7,13 @@
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <set>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "analyzer/analyzer.h"
+#include "analyzer/report/formats.h"
+#include "placement/graph_file.h"
 
 namespace sluice::tools {
 namespace {
@@ -20,6 +22,8 @@ using analyzer::Report;
 using Json = nlohmann::ordered_json;
 
 constexpr int kVersion = 1;
+// A nominal core, for costs that were not measured.
+constexpr double kSecondsPerOperation = 2.5e-10;
 
 analyzer::Request ReadRequest(const Json& json) {
   if (json.at("version") != kVersion) {
@@ -38,6 +42,12 @@ analyzer::Request ReadRequest(const Json& json) {
           unit.value("include_dir", ""), unit.value("preprocessed", "")},
          unit.value("output", "")});
   }
+  const Json options = json.value("report", Json::object());
+  request.report = {options.value("headers", false),
+                    options.value("function", ""),
+                    options.value("bindings", std::map<std::string, int64_t>()),
+                    options.value("format", "") == "openmp",
+                    options.value("strict_aliasing", true)};
   return request;
 }
 
@@ -48,60 +58,44 @@ void WriteFile(const std::string& path, const std::string& text) {
   if (!file) throw std::runtime_error("cannot write " + path);
 }
 
-Json ToJson(const Report& report) {
-  Json json = {{"version", kVersion},
-               {"loops", Json::array()},
-               {"functions", Json::array()},
-               {"dependencies", Json::array()}};
-  for (const Report::LoopRow& loop : report.loops) {
-    json["loops"].push_back({{"file", loop.file},
-                             {"line", loop.line},
-                             {"column", loop.column},
-                             {"function", loop.function},
-                             {"verdict", NameOf(loop.judgement.verdict)},
-                             {"reason", loop.judgement.reason}});
-    if (!loop.note.empty()) json["loops"].back()["runs_as_written"] = loop.note;
-    std::set<Json> carried;
-    for (const analyzer::CarriedDependence& dependence :
-         loop.judgement.dependences) {
-      carried.insert(Json{{"between", "iterations"},
-                          {"kind", dependence.kind},
-                          {"name", dependence.name},
-                          {"file", loop.file},
-                          {"function", loop.function},
-                          {"loop", loop.line},
-                          {"from_line", dependence.from.line},
-                          {"to_line", dependence.to.line}});
+std::string AsGraph(const std::vector<Report::Execution>& executions) {
+  placement::Graph graph;
+  for (const Report::Execution& execution : executions) {
+    graph.ops.push_back({{execution.file, execution.function, execution.line},
+                         execution.work * kSecondsPerOperation,
+                         {}});
+    for (const auto& [buffer, begin, end, writes] : execution.extents) {
+      graph.ops.back().extents.push_back({buffer, begin, end, writes});
     }
-    for (const Json& dependence : carried)
-      json["dependencies"].push_back(dependence);
   }
-  for (const Report::FunctionRow& function : report.functions) {
-    Json ops = Json::array();
-    for (const Report::OpRow& op : function.ops) {
-      ops.push_back({{"line", op.line},
-                     {"split", op.split},
-                     {"kernel", op.kernel},
-                     {"reads", op.reads},
-                     {"writes", op.writes},
-                     {"guards", op.guards}});
-    }
-    json["functions"].push_back({{"name", function.name},
-                                 {"file", function.file},
-                                 {"line", function.line},
-                                 {"ops", ops}});
-    for (const Report::Edge& edge : function.edges) {
-      json["dependencies"].push_back(
-          {{"between", "ops"},
-           {"kind", edge.kind},
-           {"name", edge.name},
-           {"file", function.file},
-           {"function", function.name},
-           {"from_op", edge.from},
-           {"to_op", edge.to},
-           {"from_line", function.ops[edge.from].line},
-           {"to_line", function.ops[edge.to].line}});
-    }
+  return placement::GraphFileText(graph);
+}
+
+// The part of the result that `sluice analyze` prints.
+Json Render(Report report, const Json& options) {
+  if (options.contains("timings")) {
+    std::vector<analyzer::Timing> timings;
+    for (const Json& op : options["timings"])
+      timings.push_back({op.at("file"), op.at("line"), op.at("seconds")});
+    AddTimings(timings, report);
+  }
+  const std::string format = options.value("format", "");
+  Json json = {{"notes", report.notes}};
+  if (format == "text")
+    json["text"] = AsText(report, options.value("color", false));
+  if (format == "json") json["text"] = AsJson(report);
+  if (format == "sarif") json["text"] = AsSarif(report, SLUICE_VERSION);
+  if (format == "dot") json["text"] = AsDot(report);
+  if (format == "html") json["text"] = AsHtml(report);
+  if (format == "graph" && report.executions.ok())
+    json["text"] = AsGraph(*report.executions);
+  if (format == "graph")
+    json["error"] = std::string(report.executions.status().message());
+  for (const Report::Pragma& pragma : report.pragmas) {
+    json["pragmas"].push_back({{"file", pragma.file},
+                               {"line", pragma.line},
+                               {"offset", pragma.offset},
+                               {"lines", pragma.lines}});
   }
   return json;
 }
@@ -113,9 +107,9 @@ const char* StatusOf(const analyzer::Result::Unit& unit) {
 }
 
 void Run(const std::string& request_path, const std::string& result_path) {
-  const analyzer::Request request =
-      ReadRequest(Json::parse(std::ifstream(request_path)));
-  const analyzer::Result result = Analyze(request);
+  const Json asked = Json::parse(std::ifstream(request_path));
+  const analyzer::Request request = ReadRequest(asked);
+  analyzer::Result result = Analyze(request);
   Json units = Json::array();
   for (size_t i = 0; i < result.units.size(); ++i) {
     const analyzer::Result::Unit& unit = result.units[i];
@@ -128,7 +122,8 @@ void Run(const std::string& request_path, const std::string& result_path) {
   }
   const Json json = {{"version", kVersion},
                      {"units", units},
-                     {"report", ToJson(result.report)}};
+                     {"report", Render(std::move(result.report),
+                                       asked.value("report", Json::object()))}};
   WriteFile(result_path,
             json.dump(-1, ' ', false, Json::error_handler_t::replace));
 }

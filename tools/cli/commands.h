@@ -12,7 +12,20 @@ namespace sluice::tools {
 // the environment already. On success RunCommand does not return.
 int RunCommand(const Words& compiler_words, const Words& arguments);
 int VerifyCommand(const Words& compiler_words, const Words& arguments);
-int AnalyzeCommand(const Words& compiler_words, bool json);
+
+struct AnalyzeOptions {
+  std::string format = "text";
+  bool emits_openmp = false;
+  bool covers_headers = false;
+  // The compilation database or its folder, and a file from --record.
+  std::string database;
+  std::string record;
+  // For a graph. Each binding is NAME=VALUE.
+  std::string function;
+  Words bindings;
+};
+
+int AnalyzeCommand(const Words& compiler_words, const AnalyzeOptions& options);
 
 }  // namespace sluice::tools
 

@@ -20,13 +20,15 @@ struct RuntimeOption {
   const char* help;
 };
 
-constexpr std::array<RuntimeOption, 4> kRuntimeOptions = {{
+constexpr std::array<RuntimeOption, 5> kRuntimeOptions = {{
     {"--workers", "SLUICE_WORKERS", "N",
      "Threads in all (default: what affinity and the CPU quota allow)"},
     {"--stress", "SLUICE_STRESS", "SEED",
      "For testing: split every op, and run tasks late and in random order"},
     {"--stats", "SLUICE_STATS", "FILE", "Write counts as JSON at exit"},
     {"--trace", "SLUICE_TRACE", "FILE", "Write a timeline that Perfetto opens"},
+    {"--record", "SLUICE_RECORD", "FILE",
+     "Write the op graph with measured costs"},
 }};
 
 bool IsAmong(const std::string& word, const Words& words) {
@@ -47,9 +49,8 @@ struct Call {
 // A compiler's flags follow no grammar that CLI11 could be taught, so only the
 // words that are Sluice's own reach it.
 absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
-  static const Words kUnbuilt = {"--fast",   "--relax",  "--devices",
-                                 "--memory", "--evict",  "--nic",
-                                 "--record", "--report", "-p"};
+  static const Words kUnbuilt = {"--fast",  "--relax", "--devices", "--memory",
+                                 "--evict", "--nic",   "--report"};
   static const Words kCompilers = {"--param",        "--sysroot", "--std",
                                    "--coverage",     "--target",  "--pedantic",
                                    "--gcc-toolchain"};
@@ -65,8 +66,8 @@ absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
       return absl::InvalidArgumentError(
           name + " is not in this version of Sluice: leave it out");
     }
-    const bool own =
-        word == "-h" || (word.starts_with("--") && !IsAmong(name, kCompilers));
+    const bool own = word == "-h" || (word == "-p" && words[0] == "analyze") ||
+                     (word.starts_with("--") && !IsAmong(name, kCompilers));
     const CLI::Option* option =
         own ? command.get_option_no_throw(name) : nullptr;
     if (own && !option) {
@@ -115,6 +116,42 @@ void AddBuildCommand(CLI::App& app, const std::string& name,
       "Drop -ffast-math and its kin without a note");
 }
 
+void AddAnalyzeCommand(CLI::App& app, AnalyzeOptions& options) {
+  CLI::App* command =
+      app.add_subcommand("analyze", "Say which loops are independent, and why");
+  command->footer(
+      "In full: sluice analyze [OPTIONS] FILE... [compiler flags]\n"
+      "     or: sluice analyze [OPTIONS] -p BUILD_DIR [FILE...] [compiler "
+      "flags]");
+  CLI::Option* format =
+      command->add_option("--format", options.format, "The report's form")
+          ->check(
+              CLI::IsMember({"text", "json", "sarif", "dot", "html", "graph"}));
+  command
+      ->add_option("-p", options.database,
+                   "Take files and flags from compile_commands.json")
+      ->type_name("BUILD_DIR");
+  command->add_flag("--headers", options.covers_headers,
+                    "Also report the loops in your own headers");
+  command
+      ->add_option("--record", options.record,
+                   "Add the times from 'sluice run --record FILE'")
+      ->type_name("FILE");
+  command
+      ->add_option("--function", options.function,
+                   "For a graph: the function (default: main)")
+      ->type_name("NAME");
+  command
+      ->add_option("--bind", options.bindings,
+                   "For a graph: its sizes, as in B=4,T=64")
+      ->delimiter(',')
+      ->type_name("LIST");
+  command
+      ->add_flag("--emit-openmp", options.emits_openmp,
+                 "Print a patch that adds OpenMP directives")
+      ->excludes(format);
+}
+
 int Main(const Words& words) {
   CLI::App app(
       "Runs a serial C program as dataflow across cores, with the same bits.",
@@ -126,11 +163,8 @@ int Main(const Words& words) {
   AddBuildCommand(app, "run", "Build (cached) and run");
   AddBuildCommand(app, "verify",
                   "Also build serially, run both, compare, print the speed-up");
-  std::string format = "text";
-  app.add_subcommand("analyze", "Say which loops are independent, and why")
-      ->footer("In full: sluice analyze [OPTIONS] FILE... [compiler flags]")
-      ->add_option("--format", format, "The report's form")
-      ->check(CLI::IsMember({"text", "json"}));
+  AnalyzeOptions analyze;
+  AddAnalyzeCommand(app, analyze);
 
   if (words.empty()) {
     Print(stderr, app.help());
@@ -153,7 +187,7 @@ int Main(const Words& words) {
     return WrongCall(error.what() + ("; see 'sluice " + words[0] + " --help'"));
   }
   if (words[0] == "analyze") {
-    return AnalyzeCommand(call->compiler, format == "json");
+    return AnalyzeCommand(call->compiler, analyze);
   }
   if (const int status = Conclude(ExportOptions(*named[0]))) return status;
   if (named[0]->count("--exact") > 0) call->compiler.emplace_back("--exact");

@@ -7,7 +7,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -18,14 +17,14 @@ using Status = UnitResult::Status;
 using Indices = std::vector<size_t>;
 
 constexpr double kDefaultSecondsPerUnit = 60;
-constexpr char kEmptyReport[] =
-    R"({"version": 1, "loops": [], "functions": [], "dependencies": []})";
+constexpr char kEmptyReport[] = "{}";
 
 Json Encode(const AnalysisRequest& request, const Indices& chosen) {
   Json units = Json::array();
   for (const size_t i : chosen) {
     const AnalysisUnit& unit = request.units[i];
-    Json entry = {{"source", unit.source}, {"flags", request.flags}};
+    Json entry = {{"source", unit.source},
+                  {"flags", Join({request.flags, unit.flags})}};
     if (!request.include_dir.empty())
       entry["include_dir"] = request.include_dir;
     if (!unit.preprocessed.empty()) entry["preprocessed"] = unit.preprocessed;
@@ -35,6 +34,7 @@ Json Encode(const AnalysisRequest& request, const Indices& chosen) {
   return {{"version", 1},
           {"abi_header", Installation::Find().abi_header},
           {"vector", request.vector},
+          {"report", Json::parse(request.report)},
           {"units", units}};
 }
 
@@ -131,41 +131,6 @@ absl::StatusOr<Analysis> Analyze(const AnalysisRequest& request,
   }
   if (analysis.ok()) all.report = analysis->report;
   return all;
-}
-
-std::string ReportAsText(const std::string& report) {
-  const Json json = Json::parse(report);
-  std::string text;
-  std::map<std::string, int> counts;
-  for (const Json& loop : json.value("loops", Json::array())) {
-    const std::string verdict = loop.value("verdict", "");
-    const std::string reason = loop.value("reason", "");
-    absl::StrAppend(&text, loop.value("file", ""), ":", loop.value("line", 0),
-                    ":", loop.value("column", 1), ": ", verdict, " loop in ",
-                    loop.value("function", ""), reason.empty() ? "" : ": ");
-    absl::StrAppend(&text, reason, "\n");
-    ++counts[verdict];
-  }
-  int ops = 0;
-  for (const Json& function : json.value("functions", Json::array())) {
-    for (const Json& op : function.value("ops", Json::array())) {
-      absl::StrAppend(&text, ops++ == 0 ? "\n" : "", function.value("file", ""),
-                      ":", op.value("line", 0), ": op in ",
-                      function.value("name", ""), ": ", op.value("kernel", ""),
-                      "\n");
-      for (const char* key : {"split", "reads", "writes", "guards"}) {
-        const Words items = op.value(key, Words{});
-        if (items.empty()) continue;
-        absl::StrAppend(&text, "    ", key, ": ", absl::StrJoin(items, ", "),
-                        "\n");
-      }
-    }
-  }
-  absl::StrAppend(&text, text.empty() ? "" : "\n",
-                  "loops: ", counts.empty() ? "none" : "",
-                  absl::StrJoin(counts, ", ", absl::PairFormatter(" ")),
-                  "; ops: ", ops, "\n");
-  return text;
 }
 
 }  // namespace sluice::tools

@@ -15,6 +15,8 @@ struct AnalysisUnit {
   // Each of these may be empty for a report alone.
   Path preprocessed{};
   Path output{};
+  // These follow the request's flags.
+  Words flags{};
 };
 
 struct AnalysisRequest {
@@ -22,6 +24,8 @@ struct AnalysisRequest {
   Words flags;
   std::string vector;
   std::string include_dir;
+  // What report is wanted, as JSON.
+  std::string report = "{}";
 };
 
 struct UnitResult {
@@ -48,9 +52,6 @@ std::string QueryIncludeDir(const Words& compiler);
 // keeps its own files in `scratch`.
 absl::StatusOr<Analysis> Analyze(const AnalysisRequest& request,
                                  const Path& scratch);
-
-// The text form of a report: a line for each loop and each op.
-std::string ReportAsText(const std::string& report);
 
 }  // namespace sluice::tools
 

@@ -48,14 +48,7 @@ Kind KindOfFlag(std::string_view flag) {
 }
 
 Argument Input(const std::string& word, std::string language, bool cxx) {
-  if (language.empty()) {
-    const std::string extension = Path(word).extension();
-    if (extension == ".c") language = cxx ? "c++" : "c";
-    if (IsOneOf(extension,
-                {".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CPP"})) {
-      language = "c++";
-    }
-  }
+  if (language.empty()) language = LanguageOf(word, cxx);
   // A pipe can be read only once, so it goes straight to the compiler.
   std::error_code ignored;
   const bool stream = word == "-" || word.starts_with("/dev/") ||
@@ -64,18 +57,52 @@ Argument Input(const std::string& word, std::string language, bool cxx) {
   return {source ? Kind::kSource : Kind::kOtherInput, {word}, language};
 }
 
+Words Split(const std::string& text, bool as_shell) {
+  Words words;
+  bool in_word = false;
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (!quote && std::isspace(static_cast<unsigned char>(c))) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word) words.emplace_back();
+    in_word = true;
+    const bool escapes =
+        c == '\\' && i + 1 < text.size() &&
+        (!as_shell || !quote ||
+         (quote == '"' && std::string_view("\"\\$`").find(text[i + 1]) !=
+                              std::string_view::npos));
+    if (escapes) {
+      words.back() += text[++i];
+    } else if (quote ? c == quote : c == '"' || c == '\'') {
+      quote = quote ? '\0' : c;
+    } else {
+      words.back() += c;
+    }
+  }
+  return words;
+}
+
 // As in gcc, a response file that cannot be read stays as it is.
-absl::Status Expand(const Words& words, int depth, Words& expanded) {
+absl::Status Expand(const Words& words, const Path& folder, int depth,
+                    Words& expanded) {
   for (const auto& word : words) {
-    const auto text = word.starts_with('@') ? ReadFile(word.substr(1))
-                                            : absl::NotFoundError("");
+    auto text = word.starts_with('@') ? ReadFile(folder / word.substr(1))
+                                      : absl::NotFoundError("");
     if (!text.ok()) {
       expanded.push_back(word);
     } else if (depth == kMaxResponseDepth) {
       return absl::InvalidArgumentError(
           word + " nests too deeply: see that it does not name itself");
+    } else if (IsUtf16(*text)) {
+      return absl::InvalidArgumentError(word +
+                                        " is in UTF-16: save it as UTF-8");
     } else {
-      SLUICE_TRY(Expand(SplitWords(*text), depth + 1, expanded));
+      if (text->starts_with(kByteOrderMark))
+        text->erase(0, kByteOrderMark.size());
+      SLUICE_TRY(Expand(SplitWords(*text), folder, depth + 1, expanded));
     }
   }
   return absl::OkStatus();
@@ -170,32 +197,23 @@ bool TakesValue(const std::string& flag) {
                         "-specs"});
 }
 
-Words SplitWords(const std::string& text) {
-  Words words;
-  bool in_word = false;
-  char quote = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (!quote && std::isspace(static_cast<unsigned char>(c))) {
-      in_word = false;
-      continue;
-    }
-    if (!in_word) words.emplace_back();
-    in_word = true;
-    if (c == '\\' && i + 1 < text.size()) {
-      words.back() += text[++i];
-    } else if (quote ? c == quote : c == '"' || c == '\'') {
-      quote = quote ? '\0' : c;
-    } else {
-      words.back() += c;
-    }
-  }
-  return words;
+Words SplitWords(const std::string& text) { return Split(text, false); }
+
+Words SplitCommand(const std::string& text) { return Split(text, true); }
+
+std::string LanguageOf(const Path& file, bool cxx) {
+  const std::string extension = file.extension();
+  if (extension == ".c") return cxx ? "c++" : "c";
+  return IsOneOf(extension,
+                 {".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CPP"})
+             ? "c++"
+             : "";
 }
 
-absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx) {
+absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
+                                             const Path& folder) {
   Words all;
-  SLUICE_TRY(Expand(words, 0, all));
+  SLUICE_TRY(Expand(words, folder, 0, all));
   CommandLine line;
   std::string language;
   bool openmp = false;

@@ -47,15 +47,23 @@ struct CommandLine {
   Words Values(const std::string& flag) const;
 };
 
-// Expands @FILE arguments. `cxx` is for a C++ driver, which reads .c as C++.
-// Fails with kInvalidArgument if a flag lacks its value.
-absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx);
+// Expands @FILE arguments, which are relative to `folder`. `cxx` is for a C++
+// driver, which reads .c as C++. Fails with kInvalidArgument if a flag lacks
+// its value.
+absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
+                                             const Path& folder = {});
+
+// "c", "c++" or nothing, by the file's extension.
+std::string LanguageOf(const Path& file, bool cxx);
 
 // Whether the word after this flag is its value.
 bool TakesValue(const std::string& flag);
 
 // Splits a response file at white space, honouring quotes and backslashes.
 Words SplitWords(const std::string& text);
+
+// Splits a command as the shell does, in whose quotes most backslashes stay.
+Words SplitCommand(const std::string& text);
 
 // An argument as the compiler takes it, after its -x if it has a language.
 Words Spell(const Argument& argument);

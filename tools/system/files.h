@@ -19,6 +19,14 @@ absl::Status WriteFile(const Path& path, std::string_view content);
 // Empty if the file cannot be read.
 std::string ReadFileOrEmpty(const Path& path);
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+// Whether text starts as UTF-16 does, with or without its mark.
+inline bool IsUtf16(std::string_view text) {
+  return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+         text.substr(0, 2).find('\0') != std::string_view::npos;
+}
+
 // 128 bits, in hexadecimal.
 std::string Hash(std::string_view content);
 

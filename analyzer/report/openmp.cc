@@ -1,0 +1,240 @@
+#include "analyzer/report/openmp.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "analyzer/analysis/liveness.h"
+#include "analyzer/ir/library.h"
+#include "analyzer/report/source_guard.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Stmt::Kind;
+
+absl::Status Refused(const std::string& why) {
+  return absl::FailedPreconditionError(why);
+}
+
+// Whether the line of code before `offset` is a directive, or the end of one.
+bool FollowsPragma(absl::string_view text, size_t offset) {
+  text = absl::StripTrailingAsciiWhitespace(text.substr(0, offset));
+  for (;;) {
+    const size_t end = text.find_last_of('\n');
+    const absl::string_view line =
+        absl::StripLeadingAsciiWhitespace(text.substr(end + 1));
+    if (absl::StrContains(line, "pragma") || absl::StrContains(line, "_Pragma"))
+      return true;
+    if (end == absl::string_view::npos) return false;
+    text = absl::StripTrailingAsciiWhitespace(text.substr(0, end));
+    if (!absl::EndsWith(text, "\\") && !absl::StartsWith(line, "#endif"))
+      return false;
+  }
+}
+
+// The variable that the loop's third clause steps and its condition tests.
+const Variable* CounterOf(const Stmt& loop) {
+  for (const Variable* variable : Assigned(loop.other)) {
+    if (Any(loop.value,
+            [&](const Expr& part) { return part.variable == variable; }))
+      return variable;
+  }
+  return nullptr;
+}
+
+absl::StatusOr<std::string> DataClauses(const Stmt& block,
+                                        const LoopFacts& facts) {
+  const Stmt& loop = *LoopOf(block);
+  const Variable* counter = CounterOf(loop);
+  if (counter == nullptr || Assigned(loop.body).contains(counter)) {
+    return Refused("OpenMP needs one counter that only the third clause moves");
+  }
+  VariableSet outside = Assigned(loop.body);
+  Visit(loop.body, [&](const Stmt& stmt) {
+    if (stmt.kind == Kind::kDeclare) outside.erase(stmt.variable);
+  });
+  const bool declares_counter =
+      Find(block.body, [&](const Stmt& stmt) {
+        return stmt.kind == Kind::kDeclare && stmt.variable == counter;
+      }) != nullptr;
+  if (!declares_counter && facts.live_after.contains(counter)) {
+    return Refused("'" + counter->name + "' is read after it");
+  }
+  const VariableSet exposed = Exposed(Only(loop));
+  const VariableSet always = AlwaysAssigned(loop.body);
+  std::map<std::string, std::vector<std::string>> clauses;
+  for (const Variable* variable : outside) {
+    const std::string& name = variable->name;
+    if (name.empty()) continue;
+    if (!std::ranges::all_of(
+            name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; })) {
+      return Refused("no clause can name '" + name + "'");
+    }
+    if (exposed.contains(variable)) {
+      // A variable that is also read in another way has no accumulation.
+      const auto accumulation = AccumulationOf(loop.body, variable);
+      if (!accumulation || accumulation->combiner.empty() ||
+          variable->type == Type::kPointer) {
+        return Refused("each iteration needs '" + name +
+                       "' from the one before");
+      }
+      if (!accumulation->is_exact) {
+        return Refused(
+            "a reduction clause would change the order of the operations on '" +
+            name + "'");
+      }
+      clauses["reduction(" + accumulation->combiner + ": "].push_back(name);
+    } else if (!facts.live_after.contains(variable)) {
+      clauses["private("].push_back(name);
+    } else if (always.contains(variable) &&
+               !Jumps(loop.body, Kind::kContinue)) {
+      // Without any iteration, the variable keeps its value.
+      clauses["firstprivate("].push_back(name);
+      clauses["lastprivate("].push_back(name);
+    } else {
+      return Refused("only some iterations set '" + name +
+                     "', which is read after it");
+    }
+  }
+  std::string text;
+  for (const auto& [opening, names] : clauses)
+    absl::StrAppend(&text, " ", opening, absl::StrJoin(names, ", "), ")");
+  return text;
+}
+
+class PragmaFinder {
+ public:
+  PragmaFinder(const ReportOptions& options, LoopTable& table)
+      : options_(options),
+        table_(table),
+        program_(table.program()),
+        has_thread_locals_(
+            std::ranges::any_of(program_.files, [](const SourceFile& file) {
+              return std::ranges::any_of(
+                  std::array{"__thread", "hread_local", "threadprivate"},
+                  [&](const char* word) {
+                    return absl::StrContains(file.text, word);
+                  });
+            })) {}
+
+  void Run(const std::vector<const Function*>& functions, Report& report) {
+    for (const Function* function : functions)
+      Search(function->body, *function);
+    for (Finding& finding : findings_) {
+      if (nested_.contains(finding.function)) continue;
+      const std::string& file = program_.files[finding.at.file].name;
+      if (finding.lines.ok()) {
+        report.pragmas.push_back(
+            {file, finding.at.line, finding.offset, *std::move(finding.lines)});
+      } else {
+        report.notes.push_back(
+            absl::StrCat(file, ":", finding.at.line,
+                         ": no directive: ", finding.lines.status().message()));
+      }
+    }
+  }
+
+ private:
+  struct Finding {
+    const Function* function;
+    Location at;
+    size_t offset;
+    absl::StatusOr<std::vector<std::string>> lines;
+  };
+
+  void Search(const Stmt& stmt, const Function& function) {
+    const Stmt* loop = LoopOf(stmt);
+    if (loop != nullptr && stmt.site->text &&
+        stmt.site->text->file == function.location.file) {
+      const TextRange& text = *stmt.site->text;
+      if (FollowsPragma(program_.files[text.file].text, text.begin)) return;
+      const LoopFacts& facts = table_.Of(stmt, function);
+      if (facts.judgement.verdict <= Verdict::kReduction &&
+          IsWorthThreads(facts.analysis->region)) {
+        findings_.push_back(
+            {&function, loop->location, text.begin, Directive(stmt, facts)});
+        if (findings_.back().lines.ok()) return MarkCallees(loop->body);
+      }
+    }
+    for (const Stmts* part : {&stmt.body, &stmt.other}) {
+      for (const Stmt& inner : *part) Search(inner, function);
+    }
+  }
+
+  void MarkCallees(StmtSpan stmts) {
+    Visit(stmts, [&](const Stmt& stmt) {
+      const Function* callee =
+          stmt.kind == Kind::kCall ? program_.FindFunction(stmt.name) : nullptr;
+      if (callee != nullptr && nested_.insert(callee).second)
+        MarkCallees(Only(callee->body));
+    });
+  }
+
+  absl::Status CheckThreadsSeeTheSame(const Stmt& block,
+                                      const LoopFacts& facts) const {
+    const Region& region = facts.analysis->region;
+    for (const CarriedDependence& dependence : facts.judgement.dependences) {
+      if (dependence.variable == nullptr)
+        return Refused("its iterations share '" + dependence.name +
+                       "' in memory");
+    }
+    bool sets_errno = false;
+    VisitExprs(region.body, [&](const Expr& expr) {
+      sets_errno |= expr.function != nullptr && expr.function->errors != 0;
+    });
+    if (sets_errno && program_.reads_errno)
+      return Refused("the program reads the errno that it may set");
+    for (const Symbol& symbol : region.symbols) {
+      if (has_thread_locals_ && symbol.object != nullptr &&
+          symbol.kind != Symbol::Kind::kPrivate) {
+        return Refused("'" + symbol.object->name +
+                       "' may differ from thread to thread");
+      }
+    }
+    const TextRange& text = *block.site->text;
+    if (program_.files[text.file].text.compare(text.begin, 3, "for") != 0) {
+      return Refused("it is not written as a plain 'for'");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::vector<std::string>> Directive(
+      const Stmt& block, const LoopFacts& facts) const {
+    if (auto status = CheckThreadsSeeTheSame(block, facts); !status.ok())
+      return status;
+    const auto clauses = DataClauses(block, facts);
+    if (!clauses.ok()) return clauses.status();
+    const auto tests =
+        SourceGuard(facts.analysis->dependences, options_.types_separate);
+    if (!tests.ok()) return tests.status();
+    std::vector<std::string> lines = {"#pragma omp parallel for" + *clauses};
+    for (const std::string& test : *tests) {
+      lines.push_back(
+          absl::StrCat(lines.size() == 1 ? "    if (" : "        && ", test));
+    }
+    if (!tests->empty()) lines.back() += ")";
+    return lines;
+  }
+
+  const ReportOptions& options_;
+  LoopTable& table_;
+  const Program& program_;
+  const bool has_thread_locals_;
+  std::vector<Finding> findings_;
+  // The functions that a loop with a directive calls.
+  std::set<const Function*> nested_;
+};
+
+}  // namespace
+
+void FindPragmas(const std::vector<const Function*>& functions,
+                 const ReportOptions& options, LoopTable& table,
+                 Report& report) {
+  PragmaFinder(options, table).Run(functions, report);
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,19 @@
+// OpenMP directives for the loops that keep their results under them.
+#ifndef SLUICE_ANALYZER_REPORT_OPENMP_H_
+#define SLUICE_ANALYZER_REPORT_OPENMP_H_
+
+#include <vector>
+
+#include "analyzer/report/loop_table.h"
+
+namespace sluice::analyzer {
+
+// Adds a pragma for each outermost loop of the functions that can take one, and
+// a note for each independent loop that cannot.
+void FindPragmas(const std::vector<const Function*>& functions,
+                 const ReportOptions& options, LoopTable& table,
+                 Report& report);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_REPORT_OPENMP_H_

@@ -1,0 +1,54 @@
+// Writes graph files, which list ops in program order with the tensors that
+// they read and write. Ops touch ranges of bytes, so a buffer becomes as many
+// tensors as there are pieces of it that different ops touch.
+#ifndef SLUICE_PLACEMENT_GRAPH_FILE_H_
+#define SLUICE_PLACEMENT_GRAPH_FILE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace sluice::placement {
+
+// A file keeps only as many of the first ops as name this many tensors in all.
+inline constexpr std::size_t kMaxTensorUses = 1'000'000;
+
+struct Graph {
+  struct Site {
+    std::string file;
+    std::string function;
+    int line = 0;
+  };
+  // The bytes [begin, end) of a buffer. That without a name is all of memory.
+  struct Extent {
+    std::string buffer;
+    std::int64_t begin = 0;
+    std::int64_t end = 0;
+    bool writes = false;
+  };
+  struct Op {
+    Site site;
+    // On one CPU core.
+    double seconds = 0;
+    std::vector<Extent> extents;
+  };
+  // All calls of one op, the dropped ones too.
+  struct Total {
+    Site site;
+    std::uint64_t calls = 0;
+    double seconds = 0;
+  };
+
+  bool is_measured = false;
+  std::vector<Op> ops;
+  // How many more ran after those.
+  std::uint64_t dropped_ops = 0;
+  std::vector<Total> totals;
+};
+
+std::string GraphFileText(const Graph& graph);
+
+}  // namespace sluice::placement
+
+#endif  // SLUICE_PLACEMENT_GRAPH_FILE_H_
