@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 #include <span>
+#include <tuple>
 #include <utility>
 
 namespace sluice::placement {
@@ -12,13 +13,32 @@ namespace {
 
 using Json = nlohmann::json;
 
+// Joins the extents that overlap, so that they cut no buffer without need.
+void Coalesce(std::vector<Graph::Extent>& extents) {
+  std::erase_if(extents,
+                [](const auto& extent) { return extent.begin >= extent.end; });
+  std::ranges::sort(extents, {}, [](const Graph::Extent& extent) {
+    return std::tie(extent.buffer, extent.writes, extent.begin);
+  });
+  std::vector<Graph::Extent> joined;
+  for (Graph::Extent& extent : extents) {
+    if (!joined.empty() && joined.back().buffer == extent.buffer &&
+        joined.back().writes == extent.writes &&
+        extent.begin < joined.back().end) {
+      joined.back().end = std::max(joined.back().end, extent.end);
+    } else {
+      joined.push_back(std::move(extent));
+    }
+  }
+  extents = std::move(joined);
+}
+
 // A buffer's piece k lies between its cuts k and k + 1.
 class Pieces {
  public:
   explicit Pieces(std::span<const Graph::Op> ops) {
     for (const Graph::Op& op : ops) {
       for (const Graph::Extent& extent : op.extents) {
-        if (extent.begin >= extent.end) continue;
         std::vector<std::int64_t>& cuts = cuts_[extent.buffer];
         cuts.insert(cuts.end(), {extent.begin, extent.end});
       }
@@ -31,7 +51,6 @@ class Pieces {
 
   // The pieces [first, last).
   std::pair<std::size_t, std::size_t> Of(const Graph::Extent& extent) const {
-    if (extent.begin >= extent.end) return {0, 0};
     const std::vector<std::int64_t>& cuts = cuts_.at(extent.buffer);
     return {std::ranges::lower_bound(cuts, extent.begin) - cuts.begin(),
             std::ranges::lower_bound(cuts, extent.end) - cuts.begin()};
@@ -79,7 +98,8 @@ void AddElement(const Json& element, std::string& list) {
 
 }  // namespace
 
-std::string GraphFileText(const Graph& graph) {
+std::string GraphFileText(Graph graph) {
+  for (Graph::Op& op : graph.ops) Coalesce(op.extents);
   std::span<const Graph::Op> kept = graph.ops;
   while (CountUses(kept) > kMaxTensorUses)
     kept = kept.first(kept.size() * 3 / 4);

@@ -47,7 +47,7 @@ struct Graph {
   std::vector<Total> totals;
 };
 
-std::string GraphFileText(const Graph& graph);
+std::string GraphFileText(Graph graph);
 
 }  // namespace sluice::placement
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "placement/graph_file.h"
 #include "runtime/task.h"
@@ -153,7 +154,7 @@ void Recorder::WriteGraph(std::FILE* file) const {
         {site(*op), op->calls, static_cast<double>(op->nanoseconds) / 1e9});
   }
   std::ranges::reverse(graph.totals);
-  std::fputs(placement::GraphFileText(graph).c_str(), file);
+  std::fputs(placement::GraphFileText(std::move(graph)).c_str(), file);
 }
 
 void Recorder::WriteStats(std::FILE* file) const {

@@ -298,8 +298,12 @@ class LoopJudge {
       }
     }
     const std::set<int> updates = UpdateAccesses(region_, Only(loop_));
-    for (const Conflict& conflict : dependences_.Conflicts(
-             accesses, accesses, loop_.loop, {}, kMaxConflicts)) {
+    std::vector<Conflict> conflicts = dependences_.Conflicts(
+        accesses, accesses, loop_.loop, {}, kMaxConflicts);
+    std::ranges::stable_partition(conflicts, [&](const Conflict& conflict) {
+      return IsLikely(conflict);
+    });
+    for (const Conflict& conflict : conflicts) {
       const Access& first = region_.accesses[conflict.first];
       const Access& second = region_.accesses[conflict.second];
       const std::string name = region_.NameOf(first);
@@ -332,6 +336,19 @@ class LoopJudge {
       Find(Verdict::kUnknown, "its dependence tests ran past their budget",
            "cut it into smaller loops");
     }
+  }
+
+  // False if it takes a negative size, as the k in a[i + k] = a[i] would be if
+  // the read came first.
+  bool IsLikely(const Conflict& conflict) const {
+    const Polynomial& first = region_.accesses[conflict.first].offset;
+    const int64_t step =
+        first.CoefficientOf({region_.loops[loop_.loop].counter});
+    const Polynomial lead =
+        (first - region_.accesses[conflict.second].offset) * step;
+    return lead.AsConstant() ||
+           std::ranges::any_of(
+               lead.terms(), [](const auto& term) { return term.second > 0; });
   }
 
   std::string AdviceOn(const Conflict& conflict,

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "analyzer/analysis/liveness.h"
 #include "analyzer/report/bounds.h"
 #include "analyzer/report/symbolic_state.h"
 #include "analyzer/schedule/cost.h"
@@ -41,6 +40,20 @@ struct Event {
 };
 
 enum class Flow : uint8_t { kNext, kBreak, kContinue, kReturn };
+
+// An opaque statement, such as a printf, may set all the variables that it
+// names, but hardly ever does.
+VariableSet Changed(StmtSpan stmts) {
+  VariableSet changed;
+  Visit(stmts, [&](const Stmt& stmt) {
+    if (stmt.kind == Kind::kAssign) changed.insert(stmt.variable);
+    for (const Variable* result : stmt.results) {
+      if (stmt.kind == Kind::kCall || result->name.empty())
+        changed.insert(result);
+    }
+  });
+  return changed;
+}
 
 class Walker {
  public:
@@ -121,13 +134,13 @@ class Walker {
         break;
       default:
         Perhaps(stmt.body);
-        for (const Variable* result : stmt.results) state_.Blur(result);
+        Blur(Only(stmt));
     }
     return Flow::kNext;
   }
 
   void Blur(StmtSpan stmts) {
-    for (const Variable* variable : Assigned(stmts)) state_.Blur(variable);
+    for (const Variable* variable : Changed(stmts)) state_.Blur(variable);
   }
 
   // Walks code that may run any number of times.
@@ -147,7 +160,7 @@ class Walker {
       return Walk(*test.number != 0 ? stmt.body : stmt.other);
     }
     std::map<const Variable*, Knowledge> others;
-    for (const Variable* variable : Assigned(Only(stmt)))
+    for (const Variable* variable : Changed(Only(stmt)))
       others[variable] = state_.Evaluate(Read(variable));
     ++doubts_;
     const Flow then = Walk(stmt.body);
@@ -317,11 +330,10 @@ class Walker {
       if (bounds && bounds->least.AsConstant() && bounds->most.AsConstant()) {
         bytes.emplace(*bounds->least.AsConstant(), *bounds->most.AsConstant());
       } else if (bounds && is_op) {
-        Miss(state_.Evaluate(region.ToExpr(bounds->least)));
-        Miss(state_.Evaluate(region.ToExpr(bounds->most)));
+        Miss(state_.Evaluate(region.ToExpr(bounds->most - bounds->least)));
       }
       const Knowledge base = BaseOf(region, access);
-      if (is_op) Miss(base);
+
       Touch(base, bytes, access.writes, event);
       if (access.writes && access.type == Type::kPointer)
         state_.Overwrite(base);

@@ -136,11 +136,9 @@ std::string UriOf(const std::string& path) {
   return uri;
 }
 
-// In SARIF's messages, brackets make links and braces take arguments.
+// In SARIF's messages, single braces take arguments.
 Json SarifMessage(const std::string& text) {
-  return {{"text",
-           absl::StrReplaceAll(
-               text, {{"[", "\\["}, {"]", "\\]"}, {"{", "{{"}, {"}", "}}"}})}};
+  return {{"text", absl::StrReplaceAll(text, {{"{", "{{"}, {"}", "}}"}})}};
 }
 
 Json SarifLocation(const Span& at) {

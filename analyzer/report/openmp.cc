@@ -76,7 +76,7 @@ absl::StatusOr<std::string> DataClauses(const Stmt& block,
     }
     if (exposed.contains(variable)) {
       // A variable that is also read in another way has no accumulation.
-      const auto accumulation = AccumulationOf(loop.body, variable);
+      const auto accumulation = AccumulationOf(Only(loop), variable);
       if (!accumulation || accumulation->combiner.empty() ||
           variable->type == Type::kPointer) {
         return Refused("each iteration needs '" + name +

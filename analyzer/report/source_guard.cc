@@ -157,12 +157,18 @@ class GuardWriter {
   std::string Parameter(int index) {
     const Symbol& symbol = region_.symbols[index];
     if (symbol.definition->kind == Expr::Kind::kLoad &&
-        !IsInObject(symbol.definition->args[0])) {
-      if (!IsSureToRead(symbol) || region_.MayWritePointers()) {
+        !IsInObject(symbol.definition->args[0]) && !IsBesideBound(symbol)) {
+      const bool is_sure =
+          symbol.is_certain && symbol.checks == 0 &&
+          !region_.MayWritePointers() &&
+          std::ranges::all_of(symbol.needs, [&](const Polynomial& need) {
+            return region_.IsInvariant(need);
+          });
+      if (is_sure) {
+        for (const Polynomial& need : symbol.needs) RequireAtLeast(need, 1);
+      } else {
         Fail("its guard would read '" + symbol.name +
              "' where the loop may not");
-      } else if (!bound_symbols_.contains(index)) {
-        for (const Polynomial& need : symbol.needs) RequireAtLeast(need, 1);
       }
     }
     return Spell(symbol.definition);
@@ -173,20 +179,14 @@ class GuardWriter {
     return base >= 0 && region_.symbols[base].object != nullptr;
   }
 
-  // One member of a struct that is read shows that all can be.
-  bool IsSureToRead(const Symbol& load) const {
-    const ExprPtr place = Resolve(load.definition->args[0]);
-    return std::ranges::any_of(
-               bound_symbols_,
-               [&](int other) {
-                 const ExprPtr& definition = region_.symbols[other].definition;
-                 return definition->kind == Expr::Kind::kLoad &&
-                        (&region_.symbols[other] == &load ||
-                         (place->kind == Expr::Kind::kField &&
-                          KeyOf(WholeOf(definition->args[0]).first) ==
-                              KeyOf(WholeOf(place).first)));
-               }) ||
-           (load.is_certain && load.checks == 0);
+  // The loop always reads its bound, so all members of that struct can be read.
+  bool IsBesideBound(const Symbol& load) const {
+    const std::string whole = KeyOf(WholeOf(load.definition->args[0]).first);
+    return std::ranges::any_of(bound_symbols_, [&](int other) {
+      const ExprPtr& definition = region_.symbols[other].definition;
+      return definition->kind == Expr::Kind::kLoad &&
+             KeyOf(WholeOf(definition->args[0]).first) == whole;
+    });
   }
 
   // The outermost struct that an address is a member of, and its offset there.

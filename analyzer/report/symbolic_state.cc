@@ -90,7 +90,7 @@ Knowledge SymbolicState::Named(const std::string& name, Type type) {
     used_.insert(key);
     return {bindings_.at(key)};
   }
-  return {.missing = {name}};
+  return {.missing = {name}, .is_copy = true};
 }
 
 std::string SymbolicState::PlaceOf(const std::string& buffer,
@@ -173,6 +173,7 @@ Knowledge SymbolicState::Compute(const Expr& expr) {
       return {expr.op == Operator::kOr};
     }
     result.missing.merge(part.missing);
+    result.is_copy = part.is_copy && expr.kind == Kind::kCast;
     if (part.number) known.push_back(*part.number);
     if (part.buffers.empty()) continue;
     ++pointers;
@@ -208,7 +209,7 @@ void SymbolicState::Assign(const Variable* variable, Knowledge value,
   } else if (!value.number && !named.missing.empty() && is_outermost) {
     // A value that is read, or is a member's, is best asked for by this name.
     const bool is_member =
-        value.missing.size() == 1 &&
+        value.is_copy && value.missing.size() == 1 &&
         *value.missing.begin() != LastPart(*value.missing.begin());
     if (value.missing.empty() || is_member) value = named;
   }

@@ -23,6 +23,8 @@ struct Knowledge {
   bool is_object = false;
   // The names whose values would give `number`.
   std::set<std::string> missing;
+  // Whether it is just the one value that is missing.
+  bool is_copy = false;
 
   friend bool operator==(const Knowledge&, const Knowledge&) = default;
 };

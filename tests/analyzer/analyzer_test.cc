@@ -61,6 +61,16 @@ TEST(Verdicts, NameTheirCause) {
       {"float t = 0; for (int i = 0; i < n; i++) if (a[i] > t) t = a[i]; "
        "use(t);",
        Verdict::kReduction, "'t'"},
+      {"for (int i = 0; i < n; i++) a[k++] = b[i];", Verdict::kReduction,
+       "'k'"},
+      {"for (int i = 0; i < n; i++) if (a[i] < 0) k--;", Verdict::kReduction,
+       "'k'"},
+      {"float t = 0; for (int i = 0; i < n; i++) { t += a[i]; t *= b[i]; } "
+       "use(t);",
+       Verdict::kSerial, "'t'"},
+      {"float t = 0; for (int i = 0; i < n; i++) t = a[i] > t ? b[i] : t; "
+       "use(t);",
+       Verdict::kSerial, "'t'"},
       {"for (int i = 0; i < n; i++) a[idx[i]] += b[i];", Verdict::kSparse,
        "'idx'"},
       {"for (int i = 0; i < 51; i++) a[i] = a[i+50];", Verdict::kSerial,
@@ -90,6 +100,29 @@ TEST(Verdicts, NameTheirCause) {
     const Judgement& judgement = result.report.loops.front().judgement;
     EXPECT_STREQ(NameOf(judgement.verdict), NameOf(c.verdict));
     EXPECT_THAT(judgement.reason, HasSubstr(c.reason));
+  }
+}
+
+TEST(Verdicts, GiveTheDistanceAndARemedy) {
+  const char* const cases[][3] = {
+      {"for (int i = 4; i < n; i += 2) a[i] = a[i-4];", "2", "earlier values"},
+      {"for (int i = n; i > 0; i--) a[i] = a[i-5];", "5", "copy of 'a'"},
+      {"for (int i = 0; i < n; i++) a[i+k] = a[i];", "k", ""},
+      {"for (int i = 0; i < n; i++) a[2*i] = a[i];", "", ""},
+      {"for (int i = 2; i < n; i++) for (int j = 1; j < k; j++) p[i*k+j] = "
+       "p[(i-2)*k+j-1];",
+       "2", ""},
+      {"for (int i = 3; i < 99; i++) for (int j = 0; j < 9; j++) m[i][j] = "
+       "m[i-3][j+1];",
+       "3", ""},
+      {"for (int i = 0; i < n; i++) s += a[i];", "1", "second loop"},
+  };
+  for (const auto& [loop, distance, advice] : cases) {
+    SCOPED_TRACE(loop);
+    const Report::LoopRow row =
+        AnalyzeText(InFunction(loop)).report.loops.at(0);
+    EXPECT_EQ(row.dependences.at(0).distance, distance);
+    EXPECT_THAT(row.judgement.advice, HasSubstr(advice));
   }
 }
 
@@ -159,6 +192,17 @@ TEST(Limits, AnExpressionPastTheDeepestIsUnknown) {
       InFunction("for (int i = 0; i < n; i++) a[i] = " + sum + ";"));
   EXPECT_THAT(result.report.loops.at(0).judgement.reason,
               HasSubstr("too deeply"));
+}
+
+TEST(Limits, ALoopOfTooManyQuestionsIsUnknown) {
+  std::string body;
+  for (int i = 0; i < 70; ++i)
+    absl::StrAppend(&body, "a[i + ", 9 * i, "] = b[i];\n");
+  const Result result =
+      AnalyzeText(InFunction("for (int i = 0; i < 9; i++) {" + body + "}"));
+  const Judgement& judgement = result.report.loops.at(0).judgement;
+  EXPECT_EQ(judgement.verdict, Verdict::kUnknown);
+  EXPECT_THAT(judgement.reason, HasSubstr("past their budget"));
 }
 
 TEST(BadInput, GetsClangsMessage) {

@@ -1,7 +1,13 @@
 sluice_test(driver_test SOURCES driver_test.cc LIBRARIES sluice_driver)
 sluice_test(cli_test SOURCES cli_test.cc LIBRARIES sluice_system)
+find_package(nlohmann_json CONFIG REQUIRED)
+sluice_test(report_test SOURCES openmp_test.cc report_test.cc
+            LIBRARIES sluice_system nlohmann_json::nlohmann_json)
+target_compile_definitions(report_test PRIVATE
+  SLUICE_TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
 add_dependencies(driver_test sluice_product)
 add_dependencies(cli_test sluice_product)
+add_dependencies(report_test sluice_product)
 
 add_subdirectory(../programs ${CMAKE_BINARY_DIR}/tests/programs)
 add_subdirectory(../differential ${CMAKE_BINARY_DIR}/tests/differential)

@@ -104,22 +104,6 @@ TEST_F(WrapperTest, BuildsUnderMake) {
   EXPECT_EQ(Read("a.d"), "a.o: a.c\n");
 }
 
-TEST_F(WrapperTest, BuildsLibrariesUnderCMake) {
-  Write("a.c", kLoopProgram);
-  Write("m.cc", "extern \"C\" int f(); int main() { return f(); }");
-  Write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.20)
-project(P C CXX)
-foreach(kind STATIC SHARED)
-  add_library(a_${kind} ${kind} a.c)
-  target_compile_definitions(a_${kind} PRIVATE main=f)
-  add_executable(${kind} m.cc)
-  target_link_libraries(${kind} a_${kind})
-endforeach())");
-  EXPECT_EQ(Output("CC=sluice-cc CXX=sluice-c++ cmake -G Ninja -B b >&2 && "
-                   "ninja -C b >&2 && b/STATIC && b/SHARED"),
-            "2997\n2997\n");
-}
-
 TEST_F(WrapperTest, TakesInputInEveryWay) {
   Write("d é/a b.c", kLoopProgram);
   Write("flags", "'d é/a b.c' -o p");

@@ -68,7 +68,7 @@ std::string AsGraph(const std::vector<Report::Execution>& executions) {
       graph.ops.back().extents.push_back({buffer, begin, end, writes});
     }
   }
-  return placement::GraphFileText(graph);
+  return placement::GraphFileText(std::move(graph));
 }
 
 // The part of the result that `sluice analyze` prints.

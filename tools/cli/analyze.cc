@@ -173,9 +173,11 @@ bool ExplainUnits(const AnalysisRequest& request, const Analysis& analysis) {
     const std::string message(absl::StripTrailingAsciiWhitespace(unit.message));
     if (unit.status == Status::kError) {
       Print(stderr, message + "\n");
-    } else if (unit.status == Status::kCrashed ||
-               unit.status == Status::kRefused) {
+    } else if (unit.status == Status::kCrashed) {
       Say(request.units[i].source + ": " + message);
+    } else if (unit.status == Status::kRefused) {
+      Say(request.units[i].source +
+          " is left out, and builds unchanged: " + message);
     }
     failed |= unit.status == Status::kError || unit.status == Status::kCrashed;
   }
@@ -233,7 +235,7 @@ absl::Status Report(const Words& compiler_words,
                        : absl::UnknownError(error);
   }
   Print(stdout, report.value("text", ""));
-  if (options.emits_openmp)
+  if (options.emits_openmp && report.contains("notes"))
     SLUICE_TRY(PrintPatch(*sources, report.value("pragmas", Json::array()),
                           scratch->path()));
   if (std::ferror(stdout) != 0)

@@ -9,7 +9,8 @@ declare -A groups=(
     libclang-cpp19-dev llvm-19-dev clang-19 libisl-dev libdpdk-dev libabsl-dev
     libhwloc-dev libcli11-dev nlohmann-json3-dev libxxhash-dev"
   [examples]="dataset-fashion-mnist zlib1g-dev"
-  [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev"
+  [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz
+    patch"
   [lint]="git clang-format-19 clang-tidy-19 shellcheck"
 )
 
