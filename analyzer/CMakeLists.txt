@@ -30,7 +30,8 @@ configure_file(codegen/prelude.h.in
 add_library(sluice_analyzer STATIC
   analyzer.cc
   analysis/dependence.cc analysis/evaluator.cc
-  analysis/evaluator_symbols.cc analysis/inline.cc
+  analysis/evaluator_symbols.cc analysis/reductions.cc analysis/scratch.cc
+  codegen/guard.cc codegen/strips.cc schedule/expansion.cc analysis/inline.cc
   analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
   analysis/normalize.cc analysis/polynomial.cc analysis/region.cc
   analysis/simplify.cc analysis/switches.cc analysis/verdict.cc

@@ -84,8 +84,7 @@ class Outliner {
                      {program_.files[at.file].name, function.name, at.line},
                      target_, globals, program_),
         {}};
-    for (const auto& [variable, value] : region.results)
-      call.results.insert(variable);
+    call.results = ResultsOf(region);
     if (!CanSpell(call.entry.captures) || !CanSpell(call.results)) {
       return absl::FailedPreconditionError("it needs a value that has no name");
     }

@@ -71,9 +71,8 @@ class Entry {
 };
 
 void SetLeastWork() {
-  const bool stress = process != nullptr && process->options().stress_seed;
   sluice_thread.least_work =
-      sluice_thread.pending != 0 || stress ? 0 : kLeastWork;
+      sluice_thread.pending != 0 || sluice_is_stressed() != 0 ? 0 : kLeastWork;
 }
 
 void OnThreadExit(void* /*context*/) {
@@ -193,4 +192,8 @@ void* sluice_claim_arena() {
   return runtime::context.inside.load(std::memory_order_relaxed)
              ? nullptr
              : sluice_thread_arena();
+}
+
+int sluice_is_stressed() {
+  return runtime::process != nullptr && runtime::process->options().stress_seed;
 }

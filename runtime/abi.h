@@ -114,6 +114,9 @@ SLUICE_API int sluice_peek(void* to, unsigned long from, unsigned long size);
  * SLUICE_MAX_SCRATCH or memory is short. */
 SLUICE_API void* sluice_scratch(unsigned long size);
 
+/* Whether SLUICE_STRESS is set. No op should then decline for its size. */
+SLUICE_API int sluice_is_stressed(void);
+
 /* SLUICE_ARENA_BYTES of the calling thread, aligned to a page, in which its ops
  * pass values to each other. They name it in their spans like any memory, so it
  * may be released while they are pending. Null if memory is short or a signal
@@ -148,6 +151,19 @@ SLUICE_INLINE int sluice_pending(void) {
 
 SLUICE_INLINE int sluice_worthwhile(unsigned long sluice_work) {
   return (int)__builtin_expect(sluice_work >= sluice_thread.least_work, 0);
+}
+
+/* An op's result that holds a floating-point number's bytes. */
+SLUICE_INLINE float sluice_to_f32(long sluice_bytes) {
+  float sluice_value;
+  __builtin_memcpy(&sluice_value, &sluice_bytes, sizeof sluice_value);
+  return sluice_value;
+}
+
+SLUICE_INLINE double sluice_to_f64(long sluice_bytes) {
+  double sluice_value;
+  __builtin_memcpy(&sluice_value, &sluice_bytes, sizeof sluice_value);
+  return sluice_value;
 }
 
 /* Precedes code whose effects are unknown. */

@@ -6,8 +6,25 @@
 #include "analyzer/analysis/evaluator.h"
 
 namespace sluice::analyzer {
+namespace {
 
 using Kind = Expr::Kind;
+
+// Whether a guard must read `parameter` before it can evaluate `expr`.
+bool Needs(const Region& region, const ExprPtr& expr, int parameter) {
+  return Any(expr, [&](const Expr& part) {
+    const int index = region.SymbolOf(part.variable);
+    if (index < 0 || index == parameter) return index >= 0;
+    const Symbol& symbol = region.symbols[index];
+    return Needs(region, symbol.definition, parameter) ||
+           (symbol.is_certain &&
+            std::ranges::any_of(symbol.needs, [&](const Polynomial& need) {
+              return Needs(region, region.ToExpr(need), parameter);
+            }));
+  });
+}
+
+}  // namespace
 
 int Evaluator::AddSymbol(Symbol symbol) {
   const int index = static_cast<int>(region_.symbols.size());
@@ -32,7 +49,18 @@ void Evaluator::DeclarePrivate(const Variable* object) {
 
 int Evaluator::Parameter(const ExprPtr& definition) {
   const auto [entry, is_new] = parameters_.emplace(KeyOf(definition), 0);
-  if (!is_new) return entry->second;
+  if (!is_new) {
+    Symbol& known = region_.symbols[entry->second];
+    if (!known.is_certain && IsSurelyReached() &&
+        known.checks == region_.checks.size() &&
+        std::ranges::none_of(point.needs, [&](const Polynomial& need) {
+          return Needs(region_, region_.ToExpr(need), entry->second);
+        })) {
+      known.is_certain = true;
+      known.needs = point.needs;
+    }
+    return entry->second;
+  }
   Symbol symbol = {.kind = Symbol::Kind::kParameter,
                    .name = region_.Describe(definition),
                    .is_pure = true,
@@ -156,7 +184,8 @@ int Evaluator::RowsOf(const Access& source, const Symbol& row) {
   if (is_new) {
     entry->second = AddSymbol(
         {.kind = Symbol::Kind::kRows, .expr = row.expr, .name = row.name});
-    keys_[entry->second] = absl::StrCat(KeyOfBase(source.base), "[", member, "]");
+    keys_[entry->second] =
+        absl::StrCat(KeyOfBase(source.base), "[", member, "]");
   }
   return entry->second;
 }

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <iterator>
 #include <numeric>
+#include <optional>
 #include <ranges>
 #include <set>
 
@@ -97,17 +98,19 @@ Layout Arrange(const Region& region, const std::vector<int>& accesses,
   return layout;
 }
 
-}  // namespace
+using Offsets = std::map<int, Polynomial>;
 
-std::vector<Layout> FindLayouts(const Region& region,
-                                const std::vector<int>& accesses) {
+// The plausible layouts whose strides are products of parameters.
+std::vector<Layout> ProductLayouts(const Region& region,
+                                   const Offsets& offsets) {
+  std::vector<int> accesses;
+  std::ranges::copy(std::views::keys(offsets), std::back_inserter(accesses));
   std::vector<Term> terms;
   std::vector<Term> shifts;
   std::vector<Term> shared;
   std::set<Monomial> strides = {{}};
   for (const int access : accesses) {
-    for (const auto& [monomial, coefficient] :
-         region.accesses[access].offset.terms()) {
+    for (const auto& [monomial, coefficient] : offsets.at(access).terms()) {
       Term term = {access, coefficient, {}, {}};
       for (const int symbol : monomial) {
         const bool is_fixed =
@@ -119,8 +122,8 @@ std::vector<Layout> FindLayouts(const Region& region,
         strides.insert(term.stride);
         terms.push_back(term);
       } else if (!std::ranges::all_of(accesses, [&](int other) {
-                   return region.accesses[other].offset.CoefficientOf(
-                              term.stride) == term.coefficient;
+                   return offsets.at(other).CoefficientOf(term.stride) ==
+                          term.coefficient;
                  })) {
         shifts.push_back(term);
       } else if (term.stride.size() == 1) {
@@ -156,6 +159,89 @@ std::vector<Layout> FindLayouts(const Region& region,
   }
   std::vector<Layout> layouts = {Arrange(region, accesses, as_columns)};
   if (is_ambiguous) layouts.push_back(Arrange(region, accesses, as_blocks));
+  return layouts;
+}
+
+// `parameter` stands for `sum`, which is it plus others.
+struct Renaming {
+  int parameter = -1;
+  Polynomial sum;
+};
+
+// The slope without the factors that all its terms share.
+Polynomial WithoutFactors(const Polynomial& slope) {
+  int64_t unit = 0;
+  Monomial common = slope.terms().begin()->first;
+  for (const auto& [monomial, coefficient] : slope.terms()) {
+    unit = std::gcd(unit, coefficient);
+    Monomial both;
+    std::ranges::set_intersection(common, monomial, std::back_inserter(both));
+    common = std::move(both);
+  }
+  Polynomial sum;
+  for (const auto& [monomial, coefficient] : slope.terms()) {
+    Monomial rest;
+    std::ranges::set_difference(monomial, common, std::back_inserter(rest));
+    sum = sum + Polynomial::Term(rest, coefficient / unit);
+  }
+  return sum;
+}
+
+// Gives a name to a row length that is a sum, such as n + 1 or W - K + 1, if
+// that makes the offsets shorter.
+std::optional<Renaming> RenameSum(const Region& region, Offsets& offsets) {
+  std::set<Polynomial> sums;
+  for (const auto& [access, offset] : offsets) {
+    for (const int index : offset.Symbols()) {
+      const Polynomial slope = offset.Slope(index).value_or(Polynomial());
+      if (!region.IsInvariant(Polynomial::Of(index)) &&
+          slope.terms().size() > 1 && region.IsInvariant(slope)) {
+        sums.insert({WithoutFactors(slope), WithoutFactors(slope) * -1});
+      }
+    }
+  }
+  for (const Polynomial& sum : sums) {
+    for (const int parameter : sum.Symbols()) {
+      if (sum.Slope(parameter) != Polynomial::Constant(1)) continue;
+      Offsets renamed;
+      int64_t growth = 0;
+      bool is_tractable = true;
+      for (const auto& [access, offset] : offsets) {
+        renamed[access] =
+            offset.Substitute(parameter, Polynomial::Of(parameter) * 2 - sum);
+        growth +=
+            std::ssize(renamed[access].terms()) - std::ssize(offset.terms());
+        is_tractable &= renamed[access].IsTractable();
+      }
+      if (growth >= 0 || !is_tractable) continue;
+      offsets = std::move(renamed);
+      return Renaming{parameter, sum};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Layout> FindLayouts(const Region& region,
+                                const std::vector<int>& accesses) {
+  Offsets offsets;
+  for (const int access : accesses)
+    offsets[access] = region.accesses[access].offset;
+  std::vector<Renaming> renamings;
+  while (const auto renaming = RenameSum(region, offsets))
+    renamings.push_back(*renaming);
+  std::vector<Layout> layouts = ProductLayouts(region, offsets);
+  const auto restore = [&](std::vector<Polynomial>& values) {
+    for (Polynomial& value : values) {
+      for (const Renaming& renaming : std::views::reverse(renamings))
+        value = value.Substitute(renaming.parameter, renaming.sum);
+    }
+  };
+  for (Layout& layout : layouts) {
+    restore(layout.strides);
+    for (auto& [access, subscripts] : layout.subscripts) restore(subscripts);
+  }
   return layouts;
 }
 

@@ -51,7 +51,7 @@ bool Polynomial::Has(int symbol) const { return Symbols().contains(symbol); }
 
 std::optional<Polynomial> Polynomial::Slope(int symbol) const {
   Polynomial slope;
-  for (auto [monomial, coefficient] : terms_) {
+  for (const auto& [monomial, coefficient] : terms_) {
     Monomial rest = monomial;
     const size_t power = std::erase(rest, symbol);
     if (power > 1) return std::nullopt;

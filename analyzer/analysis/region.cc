@@ -110,6 +110,10 @@ bool Region::IsPrivate(const Access& access) const {
   return access.base >= 0 && symbols[access.base].kind == Kind::kPrivate;
 }
 
+bool Region::IsSlice(const Access& access) const {
+  return access.base >= 0 && symbols[access.base].kind == Kind::kSlice;
+}
+
 bool Region::IsWritten(int base) const { return written_bases.contains(base); }
 
 std::vector<Polynomial> Region::PathOf(const Access& access) const {
@@ -166,7 +170,9 @@ std::set<Polynomial> Region::GuardedValues() const {
 
 std::set<int> Region::GuardedAccesses() const {
   std::set<int> guarded = AccessesIn(body);
-  std::erase_if(guarded, [&](int index) { return IsPrivate(accesses[index]); });
+  std::erase_if(guarded, [&](int index) {
+    return IsPrivate(accesses[index]) || IsSlice(accesses[index]);
+  });
   for (const Polynomial& value : GuardedValues()) {
     for (const int index : SymbolsUnder(value)) {
       const Symbol& symbol = symbols[index];

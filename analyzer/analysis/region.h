@@ -37,6 +37,8 @@ struct Symbol {
     kPrivate,  // The address of an object that is declared in the region.
     // A base for all the rows that one table of pointers leads to.
     kRows,
+    // The address of copies that each iteration of the outermost loop has.
+    kSlice,
     // The rest are functions of `a` and `b`.
     kQuotient,
     kRemainder,
@@ -169,6 +171,7 @@ struct Region {
   bool CanInspect(const Symbol& symbol) const;
   bool IsBounded(const Access& access) const;
   bool IsPrivate(const Access& access) const;
+  bool IsSlice(const Access& access) const;
   bool IsWritten(int base) const;
   // The offsets, in each table from the outermost, of the pointers that lead to
   // the access's row.
@@ -177,7 +180,7 @@ struct Region {
   std::set<int> SymbolsUnder(const Polynomial& value) const;
   // The offsets, limits and obligations that a guard has to bound.
   std::set<Polynomial> GuardedValues() const;
-  // Those of `body`, and those that a guard makes itself.
+  // Those of `body` in the program's memory, and those that a guard makes.
   std::set<int> GuardedAccesses() const;
   bool HasRows() const;
   // If so, a pointer that is read ahead of the region may be one that the

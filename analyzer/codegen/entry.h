@@ -27,8 +27,12 @@ struct OpOrigin {
   int line = 0;
 };
 
+// The variables that an op's entry gives back, in order.
+VariableSet ResultsOf(const Region& region);
+
 // `int name(captures..., long *results)` gives 1 if it submitted the ops, with
-// the region's results in order. Otherwise it drains the window.
+// the region's results: an integer's value, or a float's bytes. Otherwise it
+// drains the window.
 Entry WriteOpEntry(const Plan& plan, const std::string& name,
                    const OpOrigin& origin, const Target& target,
                    const GlobalNamer& globals, Program& program);

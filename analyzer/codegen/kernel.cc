@@ -1,6 +1,7 @@
 #include "analyzer/codegen/kernel.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
@@ -17,6 +18,17 @@ bool MayFold(const Expr& call) {
   return !Any(call.args.back(), [](const Expr& part) {
     return part.variable != nullptr || part.kind == Expr::Kind::kLoad;
   });
+}
+
+ExprPtr Identity(Operator op, Type type) {
+  if (IsFloat(type))
+    return Real(type, op == Operator::kLess ? HUGE_VAL : -HUGE_VAL);
+  if (op == Operator::kGreater) return Integer(type, MinOf(type));
+  if (op == Operator::kLess && IsSigned(type))
+    return Integer(type, MaxOf(type));
+  if (op == Operator::kLess || op == Operator::kBitAnd)
+    return Integer(type, -1);
+  return Integer(type, op == Operator::kMultiply ? 1 : 0);
 }
 
 // Adds the outermost loads that evaluating `expr` is sure to make, and that
@@ -55,11 +67,16 @@ void KernelWriter::Write(const std::string& name,
             "(const void *raw, const long *lo, const long *hi)");
   out_.Line("const struct ", args_name, " *args = raw;");
   for (const Variable* parameter : Exposed(Only(op_.nest))) {
+    if (plan_.state.contains(parameter)) continue;
     out_.Line(CType(parameter->type), " const ", CName(parameter), " = args->",
               CName(parameter), ";");
   }
+  if (!plan_.slices.empty())
+    out_.Line("const long first = args->first, end = first + args->count;");
   for (size_t d = 0; d < op_.dimensions.size(); ++d) {
-    out_.Line("const long lo", d, " = lo[", d, "], hi", d, " = hi[", d, "];");
+    const char* from = IsInStrips(op_.dimensions[d].loop) ? "first + " : "";
+    out_.Line("const long lo", d, " = ", from, "lo[", d, "], hi", d, " = ",
+              from, "hi[", d, "];");
   }
   // Kernels are compiled as if math calls had no effects. These do have some.
   std::set<std::string> ordered;
@@ -77,11 +94,46 @@ void KernelWriter::Write(const std::string& name,
     }
   });
   out_.Line("int sl_domain = 0;");
-  Declare(Assigned(Only(op_.nest)));
+  VariableSet variables = Assigned(Only(op_.nest));
+  variables.merge(StateOf(op_, plan_));
+  Declare(variables);
+  LoadState();
   WriteStmt(op_.nest, plan_.is_literal ? Freedom::kNone : Freedom::kPackedTiles,
             nullptr);
+  StoreState();
   out_.Line("if (sl_domain) *__errno_location() = SL_EDOM;");
   out_.Close();
+}
+
+// A task of a split op reduces its own terms, and then adds them to the cell.
+void KernelWriter::LoadState() {
+  for (const Variable* variable : StateOf(op_, plan_)) {
+    const std::string name = CName(variable);
+    out_.Line(
+        name, " = ",
+        op_.dimensions.empty()
+            ? absl::StrCat("args->", name, "->value.", TypeTag(variable->type))
+            : CExpr(Identity(plan_.reductions.at(variable), variable->type)),
+        ";");
+  }
+}
+
+void KernelWriter::StoreState() {
+  for (const Variable* variable : StateOf(op_, plan_)) {
+    const std::string name = CName(variable);
+    const char* tag = TypeTag(variable->type);
+    if (op_.dimensions.empty()) {
+      out_.Line("args->", name, "->value.", tag, " = ", name, ";");
+      continue;
+    }
+    const Operator op = plan_.reductions.at(variable);
+    out_.Line(IsComparison(op) ? "SL_KEEP_EXTREME" : "SL_COMBINE", "(args->",
+              name, ", ", tag, ", ", COperator(op), ", ", name, ");");
+  }
+}
+
+bool KernelWriter::IsInStrips(int loop) const {
+  return !plan_.slices.empty() && loop == region().body.back().loop;
 }
 
 void KernelWriter::Declare(const VariableSet& variables) {
@@ -115,17 +167,17 @@ std::string KernelWriter::Text(const ExprPtr& expr,
 std::string KernelWriter::Begin(const Stmt& loop) const {
   const auto split =
       std::ranges::find(op_.dimensions, loop.loop, &Op::Dimension::loop);
-  return split == op_.dimensions.end()
-             ? "0"
-             : absl::StrCat("lo", split - op_.dimensions.begin());
+  if (split != op_.dimensions.end())
+    return absl::StrCat("lo", split - op_.dimensions.begin());
+  return IsInStrips(loop.loop) ? "first" : "0";
 }
 
 std::string KernelWriter::End(const Stmt& loop, const Speller& spell) const {
   const auto split =
       std::ranges::find(op_.dimensions, loop.loop, &Op::Dimension::loop);
-  return split == op_.dimensions.end()
-             ? Text(loop.value, spell)
-             : absl::StrCat("hi", split - op_.dimensions.begin());
+  if (split != op_.dimensions.end())
+    return absl::StrCat("hi", split - op_.dimensions.begin());
+  return IsInStrips(loop.loop) ? "end" : Text(loop.value, spell);
 }
 
 void KernelWriter::OpenLoop(const Stmt& loop, const Speller& spell) {

@@ -46,6 +46,9 @@ class KernelWriter {
   void WriteFor(const Stmt& loop, Freedom freedom, const Speller& spell);
   void WriteInnermost(const Stmt& loop, const Speller& spell);
   void Declare(const VariableSet& variables);
+  void LoadState();
+  void StoreState();
+  bool IsInStrips(int loop) const;
 
   const Plan& plan_;
   const Op& op_;

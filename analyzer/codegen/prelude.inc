@@ -192,16 +192,117 @@ SL_SHARED void sl_read(sl_guard *g, void *to, const char *from, unsigned long si
         : (sl_read(&g, &sl_copy, sl_from, sizeof(type), 0), sl_copy);            \
   })
 
-/* Whether to leave alone a loop whose guard would cost more than its work. Under
- * stress even no work is worthwhile. */
+/* Whether to leave alone a loop whose guard would cost more than its work. */
 SL_INLINE int sl_is_too_dear(long cost, long work) {
-  if (cost <= work || cost < 2048) return 0;
-  sluice_settle();
-  return !sluice_worthwhile(0);
+  return cost > work && cost >= 2048 && !sluice_is_stressed();
 }
 
 SL_INLINE void sl_release_arena(char *const *arena) {
   if (*arena) sluice_release_arena();
+}
+
+/* A variable that outlives an iteration lives in a cell of the entry's. */
+
+typedef struct {
+  union {
+    long i64;
+    unsigned long u64;
+    int i32;
+    unsigned u32;
+    short i16;
+    unsigned short u16;
+    signed char i8;
+    unsigned char u8;
+    float f32;
+    double f64;
+    char *ptr;
+  } value;
+  /* One more than the first iteration of the task that set it. */
+  long source;
+  char lock;
+} __attribute__((aligned(64))) sl_cell;
+
+SL_INLINE sluice_span sl_cell_span(sl_cell *cell) {
+  return (sluice_span){(unsigned long)cell, (unsigned long)(cell + 1), {0}, 1};
+}
+
+#define sl_result(cell) \
+  (sl_wait((sl_range){(long)(cell), (long)((cell) + 1) - 1}, 1), (cell)->value)
+
+#define SL_LOCKED(cell, statement)                                    \
+  do {                                                                \
+    while (__atomic_test_and_set(&(cell)->lock, __ATOMIC_ACQUIRE)) {} \
+    statement;                                                        \
+    __atomic_clear(&(cell)->lock, __ATOMIC_RELEASE);                  \
+  } while (0)
+#define SL_COMBINE(cell, tag, op, x) SL_LOCKED(cell, (cell)->value.tag = (cell)->value.tag op x)
+/* Zeros of both signs are equal, and the serial loop keeps the first. */
+#define SL_KEEP_EXTREME(cell, tag, op, x)                                               \
+  SL_LOCKED(cell, if (x op (cell)->value.tag ||                                         \
+                      (x == (cell)->value.tag && lo0 < (cell)->source)) {               \
+    (cell)->value.tag = x;                                                              \
+    (cell)->source = lo0 + 1;                                                           \
+  })
+
+/* Slices, and the scratch buffers that they stand in for. */
+
+typedef struct {
+  long stride, count;
+} sl_axis;
+
+/* Adds a box to the bytes that are sure to be written, unless there would be gaps. */
+SL_SHARED sl_range sl_cover(sl_guard *g, sl_range known, long origin, int rank, sl_axis *axes) {
+  sl_range box = {origin, origin};
+  for (int taken = 0; taken < rank; ++taken) {
+    sl_axis *next = axes + taken;
+    for (sl_axis *axis = next; axis < axes + rank; ++axis) {
+      if (__builtin_labs(axis->stride) < __builtin_labs(next->stride)) next = axis;
+    }
+    const sl_axis axis = *next;
+    *next = axes[taken];
+    if (axis.count < 1) return known;
+    if (axis.count > 1 && __builtin_labs(axis.stride) > box.hi - box.lo + 1) return known;
+    box = sl_extend(g, box, (sl_range){0, axis.count - 1}, axis.stride);
+  }
+  if (known.lo > known.hi) return box;
+  return box.lo <= known.hi + 1 && known.lo <= box.hi + 1 ? sl_hull(known, box) : known;
+}
+
+SL_INLINE int sl_holds(sl_range outer, sl_range inner) {
+  return (outer.lo <= outer.hi) & (outer.lo <= inner.lo) & (inner.hi <= outer.hi);
+}
+
+SL_INLINE long sl_length(sl_range bytes) { return bytes.lo > bytes.hi ? 0 : bytes.hi - bytes.lo + 1; }
+
+/* Whole cache lines, in a number that spreads the copies over the cache's sets. */
+SL_INLINE long sl_slice_stride(unsigned long bytes) {
+  if (bytes > SLUICE_ARENA_BYTES) return SLUICE_ARENA_BYTES;
+  const long lines = (bytes + 63) / 64;
+  return (lines % 8 ? lines : lines + 1) * 64;
+}
+
+/* A strip should stay in a core's cache, but be long enough to fill tiles. If only
+ * a few iterations fit, the loops inside them do better as ops of their own. */
+SL_SHARED long sl_strip_length(long total, long bytes) {
+  enum { kCached = 512 << 10, kLargest = 8 << 20, kFull = 64, kFewest = 4 };
+  bytes = sl_max(bytes, 1);
+  const long most = sl_min(sl_max(kCached / bytes, kFull), kLargest / bytes);
+  if (sluice_is_stressed()) return sl_min(most, total % 2 ? total : total / 3 + 1);
+  if (sl_min(most, total) < kFewest) return 0;
+  const long strips = (total - 1) / most + 1;
+  return (total - 1) / strips + 1;
+}
+
+/* The bytes that `count` iterations from `first` reach. */
+SL_INLINE sl_range sl_swept(sl_range bytes, long step, long first, long count) {
+  const sl_range moves = sl_between(step * first, step * (first + count - 1));
+  return bytes.lo > bytes.hi ? bytes : (sl_range){bytes.lo + moves.lo, bytes.hi + moves.hi};
+}
+
+SL_SHARED void sl_copy_back(long to, long from, long size) {
+  sl_wait((sl_range){from, from + size - 1}, 0);
+  sl_wait((sl_range){to, to + size - 1}, 1);
+  __builtin_memcpy((char *)to, (char *)from, size);
 }
 
 /* Rows that are reached through tables of pointers. */

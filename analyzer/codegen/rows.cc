@@ -75,12 +75,17 @@ void WriteRowList(const std::set<int>& accesses, RangeWriter& ranges,
   }
 }
 
-void WriteRowTest(const std::vector<std::string>& read,
-                  const std::vector<std::string>& written, CodeWriter& out) {
-  for (const std::string& bytes : read)
-    out.Line("sl_add_other(&g, &rows, ", bytes, ", 0);");
-  for (const std::string& bytes : written)
-    out.Line("sl_add_other(&g, &rows, ", bytes, ", SLUICE_ROW_WRITES);");
+void WriteRowTest(const Footprints& footprints, const RangeWriter& ranges,
+                  CodeWriter& out) {
+  const auto add = [&](const std::string& bytes, const char* writes) {
+    if (!bytes.empty())
+      out.Line("sl_add_other(&g, &rows, ", bytes, ", ", writes, ");");
+  };
+  for (const std::string& input : ranges.inputs()) add(input, "0");
+  for (const auto& [base, footprint] : footprints) {
+    if (footprint.all != footprint.written) add(footprint.all, "0");
+    add(footprint.written, "SLUICE_ROW_WRITES");
+  }
   out.Line("sluice_span row_reads = {0}, row_writes = {0};");
   out.Line(
       "if (!g.failed) g.failed = sluice_rows_clash(rows.begin, rows.next - "

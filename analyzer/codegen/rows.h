@@ -3,10 +3,8 @@
 #define SLUICE_ANALYZER_CODEGEN_ROWS_H_
 
 #include <set>
-#include <string>
-#include <vector>
 
-#include "analyzer/codegen/ranges.h"
+#include "analyzer/codegen/guard.h"
 
 namespace sluice::analyzer {
 
@@ -14,11 +12,10 @@ namespace sluice::analyzer {
 void WriteRowList(const std::set<int>& accesses, RangeWriter& ranges,
                   CodeWriter& out);
 
-// Fails the guard if a written row overlaps another row or any of the other
-// sl_ranges, or a row that is read overlaps one of `written`. It leaves the
-// sluice_spans `row_reads` and `row_writes`.
-void WriteRowTest(const std::vector<std::string>& read,
-                  const std::vector<std::string>& written, CodeWriter& out);
+// Fails the guard if a row overlaps another, a footprint or a parameter, and
+// either is written. It leaves the sluice_spans `row_reads` and `row_writes`.
+void WriteRowTest(const Footprints& footprints, const RangeWriter& ranges,
+                  CodeWriter& out);
 
 }  // namespace sluice::analyzer
 

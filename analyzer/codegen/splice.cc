@@ -172,8 +172,11 @@ class Splicer {
               absl::StrJoin(arguments, ", "), ")) { ");
     size_t next = 0;
     for (const Variable* variable : call.results) {
-      StrAppend(&text, variable->name, " = (__typeof__(", variable->name,
-                "))sluice_results[", next++, "]; ");
+      StrAppend(&text, variable->name, " = (__typeof__(", variable->name, "))",
+                IsFloat(variable->type)
+                    ? StrCat("sluice_to_", TypeTag(variable->type))
+                    : "",
+                "(sluice_results[", next++, "]); ");
     }
     StrAppend(&text, drains ? StrCat(kSettle, "; ") : "", "} else ");
     code_.InsertBefore(*block.site->text, text);

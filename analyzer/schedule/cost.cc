@@ -13,21 +13,6 @@ constexpr int64_t kTypicalWindow = 8;
 constexpr int64_t kDivisionWeight = 4;
 constexpr int64_t kBlockMoveWeight = 16;
 
-int64_t Weight(const ExprPtr& expr) {
-  if (expr->kind == Expr::Kind::kLoad) return 1;
-  int64_t weight = 0;
-  if (expr->function != nullptr) {
-    weight = expr->function->cost;
-  } else if (expr->op == Operator::kDivide ||
-             expr->op == Operator::kRemainder) {
-    weight = kDivisionWeight;
-  } else if (expr->op != Operator::kNone) {
-    weight = 1;
-  }
-  for (const ExprPtr& arg : expr->args) weight += Weight(arg);
-  return weight;
-}
-
 // Whether the loop's counter is added to another in a subscript, as in x[i +
 // k]. One of the two is then a window, which is short.
 bool Slides(const Region& region, const Stmt& loop) {
@@ -45,6 +30,21 @@ bool Slides(const Region& region, const Stmt& loop) {
 }
 
 }  // namespace
+
+int64_t Weight(const ExprPtr& expr) {
+  if (expr->kind == Expr::Kind::kLoad) return 1;
+  int64_t weight = 0;
+  if (expr->function != nullptr) {
+    weight = expr->function->cost;
+  } else if (expr->op == Operator::kDivide ||
+             expr->op == Operator::kRemainder) {
+    weight = kDivisionWeight;
+  } else if (expr->op != Operator::kNone) {
+    weight = 1;
+  }
+  for (const ExprPtr& arg : expr->args) weight += Weight(arg);
+  return weight;
+}
 
 int64_t Weight(StmtSpan stmts) {
   int64_t weight = 0;

@@ -10,6 +10,7 @@ namespace sluice::analyzer {
 
 // The scalar operations in one pass over the statements, without nested loops.
 int64_t Weight(StmtSpan stmts);
+int64_t Weight(const ExprPtr& expr);
 
 // A loop's iterations: the real number if it is constant, else a typical one.
 double TypicalCount(const Region& region, const Stmt& loop);

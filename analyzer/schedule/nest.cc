@@ -12,7 +12,7 @@ namespace {
 using Kind = Stmt::Kind;
 
 // Longer bodies are left whole, since the search for cuts is quadratic.
-constexpr size_t kMaxPieces = 24;
+constexpr size_t kMaxPieces = 48;
 
 bool CanCut(StmtSpan before, StmtSpan after, const Stmt& loop,
             const std::vector<int>& outer, Dependences& dependences) {

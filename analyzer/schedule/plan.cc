@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/reductions.h"
 #include "analyzer/ir/library.h"
 #include "analyzer/schedule/cost.h"
 #include "analyzer/schedule/tiling.h"
@@ -14,6 +15,9 @@ namespace {
 
 // A nest of no more iterations than this is not worth even a test of its size.
 constexpr double kMostIterationsInPlace = 32;
+constexpr double kTypicalCores = 4;
+// An expanded loop must cost at most this share of the loop as it stands.
+constexpr double kLeastGain = 0.7;
 constexpr int64_t kLaneGrain = 32;
 constexpr int64_t kRowGrain = 8;
 constexpr const char* kPacked = "packed register tiles";
@@ -32,19 +36,24 @@ double Iterations(const Region& region, StmtSpan stmts) {
   return total;
 }
 
+// Whether the statement only gives a variable a value that is known on entry.
+bool IsSetting(const Region& region, const Stmt& stmt) {
+  return stmt.kind == Stmt::Kind::kAssign &&
+         !Any(stmt.value, [&](const Expr& part) {
+           return part.access >= 0 || part.function != nullptr ||
+                  (part.variable != nullptr &&
+                   region.SymbolOf(part.variable) < 0);
+         });
+}
+
 absl::Status CheckCanOutline(const Region& region) {
-  if (region.body.size() != 1 || region.body[0].kind != Stmt::Kind::kFor ||
-      region.loops[region.body[0].loop].breaks ||
-      !region.HasInvariantLimits(region.body[0].loop)) {
+  const Stmts& body = region.body;
+  if (body.empty() || body.back().kind != Stmt::Kind::kFor ||
+      region.loops[body.back().loop].breaks ||
+      !region.HasInvariantLimits(body.back().loop) ||
+      !std::all_of(body.begin(), body.end() - 1,
+                   [&](const Stmt& stmt) { return IsSetting(region, stmt); })) {
     return Declined("it is not one counted loop");
-  }
-  VariableSet carried = Exposed(region.body);
-  carried.insert(region.computed_results.begin(),
-                 region.computed_results.end());
-  for (const Variable* variable : carried) {
-    if (region.SymbolOf(variable) < 0) {
-      return Declined("'" + variable->name + "' outlives an iteration");
-    }
   }
   for (const int index : region.GuardedAccesses()) {
     const Access& access = region.accesses[index];
@@ -72,109 +81,207 @@ bool OrdersErrno(const Region& region, const Program& program) {
   return program.reads_errno && errors == (kDomainError | kRangeError);
 }
 
-LoopList FreeLoops(const Stmt& nest, Dependences& dependences) {
-  LoopList free = Chain(nest, dependences);
-  std::erase_if(free, [&](const Stmt* loop) {
-    return !IsFree(*loop, nest, {}, dependences) ||
-           !dependences.region().HasInvariantLimits(loop->loop);
-  });
-  return free;
+// Fills in the plan's state and reductions.
+void FindState(const Region& region, Plan& plan) {
+  const StmtSpan root = Only(region.body.back());
+  VariableSet carried = Exposed(root);
+  carried.insert(region.computed_results.begin(),
+                 region.computed_results.end());
+  VariableSet exposed = Exposed(root);
+  const VariableSet always = AlwaysAssigned(root[0].body);
+  for (const Variable* variable : carried) {
+    if (region.SymbolOf(variable) >= 0) continue;
+    const Type type = variable->type;
+    ExprPtr first = Read(variable);
+    if (!exposed.contains(variable) && always.contains(variable))
+      first = IsFloat(type) ? Real(type, 0) : Integer(type, 0);
+    for (const Stmt& setting : region.body) {
+      if (setting.variable == variable) first = setting.value;
+    }
+    plan.state[variable] = first;
+    if (const auto op = FindReduction(root, variable))
+      plan.reductions[variable] = *op;
+  }
 }
 
-Op MakeOp(Stmt nest, Tiler& tiler, Dependences& dependences) {
-  Op op = {std::move(nest), {}, "plain loops"};
-  LoopList order = FreeLoops(op.nest, dependences);
-  Visit(Only(op.nest), [&](const Stmt& loop) {
-    if (loop.kind != Stmt::Kind::kFor || op.kernel == kPacked) return;
-    const std::vector<int>& outer = dependences.region().loops[loop.loop].outer;
-    if (const auto inner = tiler.Choose(loop, outer, true)) {
-      op.kernel = inner->rows != nullptr ? kPacked : "lanes across outputs";
-    }
-  });
-  const auto tiling = tiler.Choose(op.nest, {}, true);
-  if (tiling && tiling->rows != nullptr) {
-    // Tasks that differ in their lanes share no packing.
-    order = tiling->outside;
-    order.push_back(tiling->lanes);
-    order.insert(order.end(), tiling->inside.begin(), tiling->inside.end());
-    order.push_back(tiling->rows);
-  }
-  for (const Stmt* loop : order) {
-    if (op.dimensions.size() == kMaxSplitDimensions) break;
-    if (!dependences.region().HasInvariantLimits(loop->loop)) continue;
-    int64_t grain = Find(loop->body, IsLoop) == nullptr ? kLaneGrain : 1;
-    if (tiling && loop == tiling->lanes) {
-      grain = tiling->rows != nullptr ? kLaneGrain : kLaneGrain / 2;
-    }
-    if (tiling && loop == tiling->rows) grain = kRowGrain;
-    op.dimensions.push_back({loop->loop, loop->value, grain});
-  }
-  return op;
-}
+// Cuts the loop of a plan's region into ops.
+class Planner {
+ public:
+  Planner(Plan& plan, Program& program)
+      : plan_(plan),
+        dependences_(plan.analysis->dependences),
+        region_(plan.analysis->region),
+        tiler_(dependences_, program) {}
 
-// The loop in as few pieces as leave its free loops free.
-Stmts Pieces(const Stmt& loop, Tiler& tiler, Dependences& dependences) {
-  Stmts pieces;
-  for (Stmt& piece : tiler.Refine(loop, {})) {
-    if (!FreeLoops(piece, dependences).empty()) {
-      pieces.push_back(std::move(piece));
-      continue;
+  // Gives the ops' cost, or nothing if too much of it would be serial.
+  std::optional<double> Run() {
+    const Stmt& root = region_.body.back();
+    const bool is_innermost = Find(root.body, IsLoop) == nullptr;
+    const LoopList free = FreeLoops(root);
+    const bool is_free = !free.empty() && free.front() == &root;
+    plan_.is_literal = plan_.orders_errno || (is_innermost && is_free);
+    if (plan_.is_literal) {
+      if (!is_free) return std::nullopt;
+      plan_.ops.push_back(
+          {root,
+           {{root.loop, root.value, is_innermost ? kLaneGrain : 1}},
+           "plain loops"});
+    } else {
+      for (Stmt& piece : Pieces(root))
+        plan_.ops.push_back(MakeOp(std::move(piece)));
     }
-    const size_t first = pieces.size();
-    for (Stmt& part : Distribute(piece, {}, dependences)) {
-      if (pieces.size() > first) {
-        Stmt fused = pieces.back();
-        Fuse(fused, part, dependences);
-        if (!FreeLoops(fused, dependences).empty() ||
-            (FreeLoops(pieces.back(), dependences).empty() &&
-             FreeLoops(part, dependences).empty())) {
-          pieces.back() = std::move(fused);
-          continue;
-        }
+    plan_.is_pointwise = plan_.slices.empty() &&
+                         free.size() == Chain(root, dependences_).size() &&
+                         Find(free.back()->body, IsLoop) == nullptr;
+    double split_work = 0;
+    double serial_work = 0;
+    double cost = 0;
+    for (const Op& op : plan_.ops) {
+      (op.dimensions.empty() ? serial_work : split_work) +=
+          TypicalWork(region_, Only(op.nest));
+      cost += tiler_.Cost(op.nest, {}) *
+              (op.dimensions.empty() ? kTypicalCores : 1);
+    }
+    // The loops inside may do better as ops of their own.
+    if (serial_work * 4 > split_work) return std::nullopt;
+    return cost;
+  }
+
+ private:
+  // Tasks can each reduce their own terms. Floats must be told apart by task.
+  bool CanSplit(const Stmt& loop, const Stmt& nest) {
+    const VariableSet used = Mentioned(Only(nest));
+    const VariableSet assigned = Assigned(Only(nest));
+    const auto reduces = [&](const Variable* variable) {
+      return plan_.reductions.contains(variable) &&
+             (!IsFloat(variable->type) ||
+              (&loop == &nest && loop.loop == region_.body.back().loop));
+    };
+    return std::ranges::all_of(SharedVariables(loop, dependences_), reduces) &&
+           std::ranges::all_of(plan_.state,
+                               [&](const auto& state) {
+                                 return reduces(state.first) ||
+                                        !(used.contains(state.first) ||
+                                          assigned.contains(state.first));
+                               }) &&
+           region_.HasInvariantLimits(loop.loop) &&
+           IsFreeInMemory(loop, nest, {}, dependences_);
+  }
+
+  LoopList FreeLoops(const Stmt& nest) {
+    LoopList free = Chain(nest, dependences_);
+    std::erase_if(free,
+                  [&](const Stmt* loop) { return !CanSplit(*loop, nest); });
+    return free;
+  }
+
+  Op MakeOp(Stmt nest) {
+    Op op = {std::move(nest), {}, "plain loops"};
+    const LoopList free = FreeLoops(op.nest);
+    LoopList order = free;
+    Visit(Only(op.nest), [&](const Stmt& loop) {
+      if (loop.kind != Stmt::Kind::kFor || op.kernel == kPacked) return;
+      const std::vector<int>& outer = region_.loops[loop.loop].outer;
+      if (const auto inner = tiler_.Choose(loop, outer, true)) {
+        op.kernel = inner->rows != nullptr ? kPacked : "lanes across outputs";
       }
-      pieces.push_back(std::move(part));
+    });
+    const auto tiling = tiler_.Choose(op.nest, {}, true);
+    if (tiling && tiling->rows != nullptr) {
+      // Tasks that differ in their lanes share no packing.
+      order = tiling->outside;
+      order.push_back(tiling->lanes);
+      order.insert(order.end(), tiling->inside.begin(), tiling->inside.end());
+      order.push_back(tiling->rows);
     }
+    for (const Stmt* loop : order) {
+      if (op.dimensions.size() == kMaxSplitDimensions) break;
+      if (std::ranges::count(free, loop) == 0) continue;
+      int64_t grain = Find(loop->body, IsLoop) == nullptr ? kLaneGrain : 1;
+      if (tiling && loop == tiling->lanes) {
+        grain = tiling->rows != nullptr ? kLaneGrain : kLaneGrain / 2;
+      }
+      if (tiling && loop == tiling->rows) grain = kRowGrain;
+      op.dimensions.push_back({loop->loop, loop->value, grain});
+    }
+    return op;
   }
-  return pieces;
-}
+
+  // The loop in as few pieces as leave its free loops free.
+  Stmts Pieces(const Stmt& loop) {
+    Stmts pieces;
+    for (Stmt& piece : tiler_.Refine(loop, {})) {
+      if (!FreeLoops(piece).empty()) {
+        pieces.push_back(std::move(piece));
+        continue;
+      }
+      const size_t first = pieces.size();
+      for (Stmt& part : Distribute(piece, {}, dependences_)) {
+        if (pieces.size() > first) {
+          Stmt fused = pieces.back();
+          Fuse(fused, part, dependences_);
+          if (!FreeLoops(fused).empty() ||
+              (FreeLoops(pieces.back()).empty() && FreeLoops(part).empty())) {
+            pieces.back() = std::move(fused);
+            continue;
+          }
+        }
+        pieces.push_back(std::move(part));
+      }
+    }
+    return pieces;
+  }
+
+  Plan& plan_;
+  Dependences& dependences_;
+  const Region& region_;
+  Tiler tiler_;
+};
 
 }  // namespace
+
+VariableSet StateOf(const Op& op, const Plan& plan) {
+  VariableSet used = Mentioned(Only(op.nest));
+  used.merge(Assigned(Only(op.nest)));
+  std::erase_if(used,
+                [&](const Variable* v) { return !plan.state.contains(v); });
+  return used;
+}
 
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
                               Program& program) {
   const Region& region = analysis->region;
-  Dependences& dependences = analysis->dependences;
   if (absl::Status status = CheckCanOutline(region); !status.ok())
     return status;
-  const Stmt& root = region.body.front();
-  Tiler tiler(dependences, program);
-  Plan plan;
-  plan.count = root.value;
-  plan.orders_errno = OrdersErrno(region, program);
-  plan.is_literal = plan.orders_errno || Find(root.body, IsLoop) == nullptr;
-  if (plan.is_literal) {
-    if (!tiler.IsIndependent(root, {}))
-      return Declined("no loop in it is free");
-    const int64_t grain = Find(root.body, IsLoop) == nullptr ? kLaneGrain : 1;
-    plan.ops.push_back({root, {{root.loop, root.value, grain}}, "plain loops"});
-  } else {
-    double split_work = 0;
-    double serial_work = 0;
-    for (Stmt& piece : Pieces(root, tiler, dependences)) {
-      const Op& op =
-          plan.ops.emplace_back(MakeOp(std::move(piece), tiler, dependences));
-      (op.dimensions.empty() ? serial_work : split_work) +=
-          TypicalWork(region, Only(op.nest));
-    }
-    // The loops inside may do better as ops of their own.
-    if (serial_work * 4 > split_work) return Declined("no loop in it is free");
+  const auto start = [&](std::unique_ptr<LoopAnalysis> of) {
+    Plan plan = {.analysis = std::move(of),
+                 .count = region.body.back().value,
+                 .orders_errno = OrdersErrno(region, program),
+                 .is_speculative = region.HasRows()};
+    FindState(region, plan);
+    return plan;
+  };
+  Plan plan = start(std::move(analysis));
+  const std::optional<double> cost = Planner(plan, program).Run();
+
+  VariableSet in_order;
+  for (const auto& [variable, first] : plan.state) {
+    if (!plan.reductions.contains(variable)) in_order.insert(variable);
   }
-  const LoopList free = FreeLoops(root, dependences);
-  plan.is_speculative = region.HasRows();
-  plan.is_pointwise = free.size() == Chain(root, dependences).size() &&
-                      Find(free.back()->body, IsLoop) == nullptr;
-  plan.analysis = std::move(analysis);
-  return plan;
+  std::optional<Expansion> expansion;
+  if (!plan.is_literal) expansion = Expand(region, in_order, program);
+  if (expansion) {
+    Plan expanded = start(std::move(expansion->analysis));
+    expanded.slices = std::move(expansion->slices);
+    expanded.is_speculative = true;
+    const std::optional<double> other = Planner(expanded, program).Run();
+    if (other && (!cost || *other < kLeastGain * *cost)) return expanded;
+  }
+  if (cost) return plan;
+  return Declined(in_order.empty()
+                      ? "no loop in it is free"
+                      : "most of its work must follow '" +
+                            (*in_order.begin())->name + "' in order");
 }
 
 }  // namespace sluice::analyzer

@@ -2,12 +2,14 @@
 #ifndef SLUICE_ANALYZER_SCHEDULE_PLAN_H_
 #define SLUICE_ANALYZER_SCHEDULE_PLAN_H_
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "analyzer/analysis/loop_analysis.h"
+#include "analyzer/schedule/expansion.h"
 
 namespace sluice::analyzer {
 
@@ -33,6 +35,12 @@ struct Op {
 struct Plan {
   std::unique_ptr<LoopAnalysis> analysis;
   std::vector<Op> ops;
+  // If there are any, `analysis` is of the expanded loop.
+  std::vector<Slice> slices;
+  // The variables that outlive an iteration, with their first values. An op
+  // that is split uses only those that are reductions.
+  std::map<const Variable*, ExprPtr, ById> state;
+  std::map<const Variable*, Operator, ById> reductions;
   // The outermost loop's count. The ops are right only if it is positive.
   ExprPtr count;
   // Whether every task runs its iterations as written and in order.
@@ -45,6 +53,8 @@ struct Plan {
   // should be ops of their own too.
   bool is_speculative = false;
 };
+
+VariableSet StateOf(const Op& op, const Plan& plan);
 
 // The status says why the loop runs as written.
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,

@@ -410,6 +410,11 @@ std::optional<Tiling> Tiler::Choose(const Stmt& nest,
   return best;
 }
 
+double Tiler::Cost(const Stmt& nest, const std::vector<int>& outer) {
+  const auto tiling = Choose(nest, outer, true);
+  return tiling ? tiling->cost : UntiledCost(nest, outer, true);
+}
+
 std::optional<Stmt> Tiler::Interchange(const Stmt& nest,
                                        const std::vector<int>& outer) {
   const Region& region = dependences_.region();

@@ -68,6 +68,9 @@ class Tiler {
   // and turns nests that walk memory by columns.
   Stmts Refine(const Stmt& loop, const std::vector<int>& outer);
 
+  // The nest's time in scalar operations, with its best tilings.
+  double Cost(const Stmt& nest, const std::vector<int>& outer);
+
   // Whether the compiler may vectorise the loop as it stands.
   bool IsIndependent(const Stmt& loop, const std::vector<int>& outer);
 

@@ -1,0 +1,42 @@
+// Writes the run-time tests of what a region's analysis assumed.
+#ifndef SLUICE_ANALYZER_CODEGEN_GUARD_H_
+#define SLUICE_ANALYZER_CODEGEN_GUARD_H_
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analyzer/codegen/ranges.h"
+#include "analyzer/schedule/plan.h"
+
+namespace sluice::analyzer {
+
+// What one base's accesses reach, as sl_ranges.
+struct Footprint {
+  std::vector<int> accesses;
+  std::string all;
+  // Empty if nothing is written.
+  std::string written;
+};
+using Footprints = std::map<int, Footprint>;
+
+// Leaves out those of `accesses` that go through rows.
+Footprints WriteFootprints(const std::set<int>& accesses, RangeWriter& ranges);
+
+void WriteObligations(RangeWriter& ranges);
+
+// That no two bases overlap where either writes.
+void WriteOverlapTests(const Plan& plan, const Footprints& footprints,
+                       RangeWriter& ranges, CodeWriter& out);
+
+// That different subscripts mean different bytes.
+void WriteLayoutTests(const Plan& plan, RangeWriter& ranges, CodeWriter& out);
+
+// That no parameter is overwritten. Call it once all have been read.
+void WriteInputTests(const Footprints& footprints, const RangeWriter& ranges,
+                     CodeWriter& out);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_CODEGEN_GUARD_H_

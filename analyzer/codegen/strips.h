@@ -1,0 +1,52 @@
+// Writes the part of an entry that lays out an expansion's slices in the arena,
+// and runs the loop in strips.
+#ifndef SLUICE_ANALYZER_CODEGEN_STRIPS_H_
+#define SLUICE_ANALYZER_CODEGEN_STRIPS_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analyzer/codegen/ranges.h"
+#include "analyzer/schedule/expansion.h"
+
+namespace sluice::analyzer {
+
+// The generated code calls the loop's count `total`. A strip is `count`
+// iterations from `first`.
+class StripWriter {
+ public:
+  // Adds to the guard: the slices' sizes, the claims about scratch buffers, and
+  // `strip`, the most iterations in a strip, which is 0 if too few fit.
+  StripWriter(const std::vector<Slice>& slices, RangeWriter& ranges,
+              CodeWriter& guard);
+
+  // Opens the loop over strips, and gives each slice's base its value.
+  void Open(CodeWriter& out) const;
+  // Closes it, and leaves the last iteration's values in the scratch buffers.
+  void Close(CodeWriter& out) const;
+
+  // The sl_range of the strip's first copy of a slice, and the copies' stride.
+  std::string FirstCopy(int base) const;
+  const std::string& Stride(int base) const { return places_.at(base).stride; }
+
+ private:
+  struct Place {
+    std::string start;
+    std::string stride;
+    // For a scratch buffer: its address, and the offsets that are copied.
+    std::string original;
+    std::string offsets;
+  };
+
+  std::string Cover(const std::vector<Box>& boxes);
+  std::string WriteClaims(const Scratch& scratch);
+
+  RangeWriter& ranges_;
+  CodeWriter& guard_;
+  std::map<int, Place> places_;
+};
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_CODEGEN_STRIPS_H_
