@@ -177,8 +177,7 @@ std::vector<Scratch> FindScratch(const Region& region, const Stmt& loop) {
     const bool stays = std::ranges::all_of(scratch.accesses, [&](int index) {
       const Access& access = region.accesses[index];
       return !access.is_steady && region.IsBounded(access) &&
-             !(access.writes &&
-               access.offset.Has(region.loops[loop.loop].counter));
+             !access.offset.Has(region.loops[loop.loop].counter);
     });
     if (stays && ScratchFinder(region, scratch).Run(loop))
       found.push_back(std::move(scratch));

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/scratch.h"
 #include "analyzer/ir/library.h"
 
 namespace sluice::analyzer {
@@ -229,7 +230,8 @@ class LoopJudge {
            first_accumulation_);
     }
     JudgeDroppedVariables(source_, result_);
-    const std::vector<std::string> guards = DescribeGuards(dependences_);
+    std::vector<std::string> guards = DescribeGuards(dependences_);
+    guards.insert(guards.begin(), scratch_.begin(), scratch_.end());
     if (!guards.empty()) {
       Find(Verdict::kGuarded,
            "its iterations are independent if " +
@@ -284,6 +286,25 @@ class LoopJudge {
     }
   }
 
+  std::set<int> WithoutScratch(std::set<int> accesses) {
+    if (loop_.kind != Kind::kFor) return accesses;
+    for (const Scratch& scratch : FindScratch(region_, loop_)) {
+      const std::string& name = region_.symbols[scratch.base].name;
+      for (const Conflict& conflict : dependences_.Conflicts(
+               scratch.accesses, scratch.accesses, loop_.loop, {})) {
+        const Access& first = region_.accesses[conflict.first];
+        const Access& second = region_.accesses[conflict.second];
+        result_.dependences.push_back(
+            {DependenceKind(first.writes, second.writes), name, first.location,
+             second.location, conflict.first, conflict.second});
+        scratch_.push_back("each fills " + Quoted(name) +
+                           " before reading it, and has its own copy");
+      }
+      for (const int index : scratch.accesses) accesses.erase(index);
+    }
+    return accesses;
+  }
+
   void JudgeMemory() {
     const std::set<int> accesses = AccessesIn(Only(loop_));
     for (const int index : accesses) {
@@ -298,8 +319,9 @@ class LoopJudge {
       }
     }
     const std::set<int> updates = UpdateAccesses(region_, Only(loop_));
-    std::vector<Conflict> conflicts = dependences_.Conflicts(
-        accesses, accesses, loop_.loop, {}, kMaxConflicts);
+    const std::set<int> shared = WithoutScratch(accesses);
+    std::vector<Conflict> conflicts =
+        dependences_.Conflicts(shared, shared, loop_.loop, {}, kMaxConflicts);
     std::ranges::stable_partition(conflicts, [&](const Conflict& conflict) {
       return IsLikely(conflict);
     });
@@ -378,6 +400,7 @@ class LoopJudge {
   const Stmt& source_;
   Judgement result_ = {Verdict::kParallel, "its iterations are independent"};
   std::set<std::string> accumulators_;
+  std::vector<std::string> scratch_;
   int first_accumulation_ = -1;
 };
 
@@ -448,7 +471,8 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
   Obligations obligations;
   for (const int index : AccessesIn(region.body)) {
     const Access& access = region.accesses[index];
-    if (access.base >= 0 && !region.IsPrivate(access))
+    if (access.base >= 0 && !region.IsPrivate(access) &&
+        !region.IsSlice(access))
       bases.insert(access.base);
     obligations.insert(access.obligations.begin(), access.obligations.end());
     for (const int loop : access.loops) {

@@ -289,7 +289,7 @@ class Walker {
     for (int index = 0; index < static_cast<int>(region.symbols.size());
          ++index) {
       const Symbol& symbol = region.symbols[index];
-      if (symbol.kind != Symbol::Kind::kParameter) continue;
+      if (!symbol.definition) continue;
       const Knowledge value = state_.Evaluate(symbol.definition);
       if (value.number && value.buffers.empty()) values[index] = *value.number;
       state_.Set(symbol.expr->variable, value);

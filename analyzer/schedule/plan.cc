@@ -36,23 +36,32 @@ double Iterations(const Region& region, StmtSpan stmts) {
   return total;
 }
 
-// Whether the statement only gives a variable a value that is known on entry.
-bool IsSetting(const Region& region, const Stmt& stmt) {
-  return stmt.kind == Stmt::Kind::kAssign &&
-         !Any(stmt.value, [&](const Expr& part) {
-           return part.access >= 0 || part.function != nullptr ||
-                  (part.variable != nullptr &&
-                   region.SymbolOf(part.variable) < 0);
-         });
+// The values that the statements ahead of the loop give their variables. Absent
+// if they do anything else, or a value is not known on entry.
+std::optional<std::map<const Variable*, ExprPtr>> Settings(
+    const Region& region) {
+  std::map<const Variable*, ExprPtr> values;
+  for (const Stmt& stmt : StmtSpan(region.body).first(region.body.size() - 1)) {
+    if (stmt.kind != Stmt::Kind::kAssign) return std::nullopt;
+    bool is_known = true;
+    values[stmt.variable] =
+        Replace(stmt.value, [&](const Expr& part) -> ExprPtr {
+          if (values.contains(part.variable)) return values.at(part.variable);
+          is_known &=
+              part.access < 0 && part.function == nullptr &&
+              (part.variable == nullptr || region.SymbolOf(part.variable) >= 0);
+          return nullptr;
+        });
+    if (!is_known) return std::nullopt;
+  }
+  return values;
 }
 
 absl::Status CheckCanOutline(const Region& region) {
   const Stmts& body = region.body;
   if (body.empty() || body.back().kind != Stmt::Kind::kFor ||
       region.loops[body.back().loop].breaks ||
-      !region.HasInvariantLimits(body.back().loop) ||
-      !std::all_of(body.begin(), body.end() - 1,
-                   [&](const Stmt& stmt) { return IsSetting(region, stmt); })) {
+      !region.HasInvariantLimits(body.back().loop) || !Settings(region)) {
     return Declined("it is not one counted loop");
   }
   for (const int index : region.GuardedAccesses()) {
@@ -87,7 +96,8 @@ void FindState(const Region& region, Plan& plan) {
   VariableSet carried = Exposed(root);
   carried.insert(region.computed_results.begin(),
                  region.computed_results.end());
-  VariableSet exposed = Exposed(root);
+  const VariableSet exposed = Exposed(root);
+  const auto settings = Settings(region).value();
   const VariableSet always = AlwaysAssigned(root[0].body);
   for (const Variable* variable : carried) {
     if (region.SymbolOf(variable) >= 0) continue;
@@ -95,10 +105,8 @@ void FindState(const Region& region, Plan& plan) {
     ExprPtr first = Read(variable);
     if (!exposed.contains(variable) && always.contains(variable))
       first = IsFloat(type) ? Real(type, 0) : Integer(type, 0);
-    for (const Stmt& setting : region.body) {
-      if (setting.variable == variable) first = setting.value;
-    }
-    plan.state[variable] = first;
+    plan.state[variable] =
+        settings.contains(variable) ? settings.at(variable) : first;
     if (const auto op = FindReduction(root, variable))
       plan.reductions[variable] = *op;
   }

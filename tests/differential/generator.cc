@@ -45,7 +45,8 @@ class FunctionWriter {
         random_(seed),
         type_(Pick({"f32", "f32", "f32", "f64", "u32"})),
         is_forward_(Chance(60)),
-        oddness_(Chance(40) ? 3 : 20) {
+        oddness_(Chance(40) ? 3 : 20),
+        rows_(Chance(25) ? 70 : 0) {
     types_.fill(type_);
     if (!Chance(20)) return;
     const Text other = type_ == "u32" ? "i8" : type_ == "f32" ? "f64" : "f32";
@@ -56,14 +57,16 @@ class FunctionWriter {
   Text Definition() {
     Text body;
     for (int parts = 1 + Below(3); parts > 0; --parts) {
-      body += Chance(40) ? Product() : Nest(1 + Below(3));
+      body += Chance(20)   ? Samples()
+              : Chance(40) ? Product()
+                           : Nest(1 + Below(3));
       if (Chance(50)) body += HostStatement();
     }
     if (Chance(15)) body = "for (int r = 0; r < 2; r++) {\n" + body + "}\n";
     const Text text = Fill(
-        "static void work_$0($1) {\nint i0 = 3, i1 = 4, i2 = 5;\n@ x = 1, y = "
-        "2;\n"
-        "View_@ view = {a, s};\n$2$3}\n"
+        "static void work_$0($1) {\nint i0 = 3, i1 = 4, i2 = 5, hits = 6;\n"
+        "@ x = 1, y = 2;\n"
+        "NODE_TYPES\nView_@ view = {a, s};\n$2$3}\n"
         "void case_$0($1) {\nwork_$0(a, b, c, d, n, m, k, s, t, p, ix, q);\n"
         "$4}\n\n",
         {seed_,
@@ -72,7 +75,8 @@ class FunctionWriter {
               {types_.begin(), types_.end()}),
          body,
          Pick({"", "", "total += i0 + 3 * i1 + 9 * i2;\n", "total += i0;\n",
-               "total += x + y;\n"}),
+               "total += x + y;\n", "total += y + hits;\n",
+               "total += y + hits;\n"}),
          Pick({"", "total += a[m];\n", "c[1] = 3;\nb[n] = 2;\n",
                "axpy_@(b, a, 2, n * m);\n"})});
     return absl::StrReplaceAll(text, {{"@", type_}});
@@ -122,7 +126,10 @@ class FunctionWriter {
                    "for ($2$0 = $3; $0 < MIN($3 + 4, $1); $0++) {\n",
                    "for ($2$0 = MAX((int)$3 - 2, 0); $0 < $1; $0++) {\n",
                    "for ($2$0 = 0; $0 < $1 && $0 < $3; $0++) {\n",
-                   "for ($2$0 = ix[$3]; $0 < ix[$3 + 1]; $0++) {\n"});
+                   "for ($2$0 = ix[$3]; $0 < ix[$3 + 1]; $0++) {\n",
+                   "for ($2$0 = 0; $0 < NODES(a)[$3].count; $0++) {\n",
+                   "for ($2$0 = 0; $0 < NODES(b)[$3].end - NODES(b)[$3].row; "
+                   "$0++) {\n"});
     } else if (Odd()) {
       head = Pick({"for ($2$0 = $1 - 1; $0 >= 0; $0--) {\n",
                    "for ($2$0 = $1; $0-- > 0;) {\n",
@@ -180,8 +187,10 @@ class FunctionWriter {
     }
     if (counters.size() > 1) {
       const Text& row = counters.back().bound;
-      text = Cat({Twist(counters[counters.size() - 2].name), " * ",
-                  Pick({row, row, row, "s", "t", "p->s", "66"}), " + ", text});
+      text = Cat(
+          {Twist(counters[counters.size() - 2].name), " * ",
+           Pick({row, row, row, "s", "t", "p->s", "66", "(" + row + " + 1)"}),
+           " + ", text});
     }
     if (counters.size() > 2) {
       text +=
@@ -190,7 +199,16 @@ class FunctionWriter {
     return Odd() ? text + Pick({" + 1", " + k", " + s", " + n * m"}) : text;
   }
 
+  Text InRows(const Text& array, const Counters& counters) {
+    const Text row = Twist(counters[counters.size() - 2].name);
+    return Fill(counters.size() > 2 ? "PLANES($0)[$3][$1][$2]"
+                : Odd()             ? "NODES($0)[$1].row[$2]"
+                                    : "ROWS($0)[$1][$2]",
+                {array, row, Twist(counters.back().name), counters[0].name});
+  }
+
   Text Element(const Text& array, const Counters& counters) {
+    if (counters.size() > 1 && Chance(rows_)) return InRows(array, counters);
     if (array == "a" && counters.size() == 2 && Odd()) {
       return Fill(Pick({"(*at_@(view, $0, $1))", "table_@[$0][$1]",
                         "((@(*)[80])a)[$0][$1]", "((@(*)[m + 80])a)[$0][$1]"}),
@@ -226,10 +244,11 @@ class FunctionWriter {
   }
 
   Text Condition() {
-    return Fill(Pick({"$0 % 3 == 1", "$0 < $1", "$0 == $1", "$0 > 4 && $0 < m",
-                      "$2 > 0", "$2 > 0", "ix[$0] < 20", "k > 8", "$0 != 0",
-                      "!($0 >= k || $1 < 2)"}),
-                {AnyCounter(), AnyCounter(), Value(0)});
+    return Fill(
+        Pick({"$0 % 3 == 1", "$0 < $1", "$0 == $1", "$0 > 4 && $0 < m",
+              "$2 > 0", "$2 > 0", "ix[$0] < 20", "k > 8", "$0 != 0",
+              "!($0 >= k || $1 < 2)", "$0 + $1 >= 2 && $0 + $1 - 2 < m"}),
+        {AnyCounter(), AnyCounter(), Value(0)});
   }
 
   Text Store() {
@@ -249,27 +268,97 @@ class FunctionWriter {
         Pick({"x = $1;\n", "y += $1;\n", "*q = $0 % 32;\n", "p->m = $0 % 32;\n",
               "ix[$0] = (ix[$0] + 7) % 64;\n", "p->a = b + $0;\n",
               "if ($2) break;\n", "total += $1;\n", "view.data = b;\n",
-              in_for_ ? "if ($2) continue;\n" : "", "if ($2) y = $1;\n"}),
+              in_for_ ? "if ($2) continue;\n" : "", "if ($2) y = $1;\n",
+              "NODES(a)[$0].value = $1;\n", "NODES(a)[$0].count = $0 % 32;\n",
+              "ROWS(a)[$0] = ROWS(b)[1];\n"}),
         {AnyCounter(), Value(1), Condition()});
+  }
+
+  Text Accumulation() {
+    return Fill(
+        Pick({"y += $0;\n", "y += (@)tanhf($0);\n", "if ($1) y -= $0 / 3;\n",
+              "if ($0 > y) y = $0;\n", "y = $0 < y ? $0 : y;\n",
+              "y = y > $0 ? y : $0;\n", "if ($0 < y) y = $0, hits = $2;\n",
+              "if ($1) hits++;\n", "hits ^= ix[$2];\n", "hits -= $0 > 0;\n",
+              "hits = MAX(hits, ix[$2]);\n", "total += $0 / 3;\n",
+              "hits = (hits * 5 + 1) % 64;\na[$2] = hits * $0 / 7;\n"}),
+        {Value(1), Condition(), AnyCounter()});
+  }
+
+  // A loop whose iterations pass values through a buffer.
+  Text Samples() {
+    const Counter sample = NewCounter(0);
+    const Text buffer = Pick({"b", "b", "(b + k)", "table_@[3]", "own"});
+    const Text width = Pick({"m", "m", "m", "p->m", "16", "k"});
+    const auto over_buffer = [&](const std::function<Text(const Text&)>& body) {
+      const Counter counter = {Fresh("j"), Odd() ? Bound(1) : width};
+      return Loop(counter, [&] {
+        const Text place =
+            Cat({buffer, "[",
+                 Odd() ? Pick({"0", "m", counter.name + " + 1"}) : counter.name,
+                 "]"});
+        return body(place);
+      });
+    };
+    const auto fill = [&](const Text& place) {
+      const Text first =
+          Fill(Pick({"$0 = $1;\n", "$0 = $1;\n", "$0 = $1;\n",
+                     "if ($2) $0 = $1;\nelse $0 = 0;\n", "if ($2) $0 = $1;\n"}),
+               {place, Value(1), Condition()});
+      return Chance(50)
+                 ? first
+                 : first + Loop({Fresh("j"), Bound(2)}, [&] {
+                     return Cat(
+                         {place, " += (@)",
+                          Element("c", {open_[0], open_.back()}), " * (@)",
+                          Element("d", {open_[open_.size() - 2], open_.back()}),
+                          ";\n"});
+                   });
+    };
+    const auto use = [&](const Text& place) {
+      scalars_.push_back(place);
+      Text text = Chance(30)
+                      ? Accumulation()
+                      : Fill("$0 += $1 * $2;\n",
+                             {Element("a", SomeCounters()), place, Value(0)});
+      if (Chance(30)) text += Cat({place, " = ", Value(1), ";\n"});
+      scalars_.pop_back();
+      return text;
+    };
+    return Loop(sample, [&] {
+      const size_t scalars = scalars_.size();
+      Text text = buffer == "own" ? "@ own[82] = {0};\n" : "";
+      if (Chance(20))
+        text += Fill("memset($0, 0, $1 * sizeof(@));\n", {buffer, width});
+      text += over_buffer(fill);
+      for (int left = 1 + Below(3); left > 0; --left) {
+        text += Chance(25)   ? Scalar(1)
+                : Chance(25) ? Accumulation()
+                             : over_buffer(use);
+      }
+      scalars_.resize(scalars);
+      return text;
+    });
   }
 
   // Statements that handle a whole row.
   Text Row() {
     const Text row = Cat({AnyCounter(), " * ", Pick({"m", "m", "s"})});
     return Fill(
-        Pick({"memset(a + $0, 0, m * sizeof *a);\n",
-              "memmove(a + $0, b + $0, m * sizeof *a);\n",
-              "axpy_@(a + $0, b, $1, m);\n", "a[$2] = dot_@(b + $0, b, m);\n",
-              "a[$2] = sum_@(b + $0, m);\n",
-              "for (@ *w = a + $0, *e = w + m; w < e; w++) *w += $1;\n",
-              "{ @ *w = a + $0; for (int z = m; z; z--) *w++ = $1; }\n",
-              "{ @ u, v = 1; split_@($1, &u, &v); a[$2] = u * v; }\n",
-              "split_@($1, &a[$2], b + $2);\n",
-              "{ @ u[4] = {1}; for (int z = 0; z < 4; z++) u[z] += c[$0 + z] > "
-              "0;\na[$2] = u[0] - u[3] * u[$2 & 3]; }\n",
-              "{ @ u[m + 1]; for (int z = 0; z <= m; z++) u[z] = $1 + z;\n"
-              "for (int z = 0; z < m; z++) a[$0 + z] = u[m - z]; }\n",
-              "{ @ u[66]; memcpy(u, b + $0, sizeof u); a[$2] = u[m]; }\n"}),
+        Pick(
+            {"memset(a + $0, 0, m * sizeof *a);\n",
+             "memmove(a + $0, b + $0, m * sizeof *a);\n",
+             "axpy_@(a + $0, b, $1, m);\n", "a[$2] = dot_@(b + $0, b, m);\n",
+             "a[$2] = sum_@(b + $0, m);\n",
+             "for (@ *w = a + $0, *e = w + m; w < e; w++) *w += $1;\n",
+             "{ @ *w = a + $0; for (int z = m; z; z--) *w++ = $1; }\n",
+             "{ @ u, v = 1; split_@($1, &u, &v); a[$2] = u * v; }\n",
+             "split_@($1, &a[$2], b + $2);\n",
+             ("{ @ u[4] = {1}; for (int z = 0; z < 4; z++) u[z] += c[$0 + z] > "
+              "0;\na[$2] = u[0] - u[3] * u[$2 & 3]; }\n"),
+             ("{ @ u[m + 1]; for (int z = 0; z <= m; z++) u[z] = $1 + z;\n"
+              "for (int z = 0; z < m; z++) a[$0 + z] = u[m - z]; }\n"),
+             "{ @ u[66]; memcpy(u, b + $0, sizeof u); a[$2] = u[m]; }\n"}),
         {row, Value(0), AnyCounter()});
   }
 
@@ -283,6 +372,8 @@ class FunctionWriter {
         text += Nest(depth);
       } else if (Odd()) {
         text += Hazard();
+      } else if (Chance(8)) {
+        text += Accumulation();
       } else if (open_.size() < 3 && Chance(15)) {
         text += Row();
       } else if (Chance(15)) {
@@ -380,8 +471,8 @@ class FunctionWriter {
                       "{ @ *w = a; a = b; b = w; }\n", "total += a[ix[m]];\n",
                       "split_@(a[$0], &b[$1], a);\n", "*q = m;\n",
                       "total += table_@[n / 2][m / 2];\n",
-                      "switch (k % 3) { case 0: i0 = 1; break; case 1: a[1] = "
-                      "b[0]; default: total += i1; }\n"}),
+                      ("switch (k % 3) { case 0: i0 = 1; break; case 1: a[1] = "
+                       "b[0]; default: total += i1; }\n")}),
                 {Pick({"0", "n", "m - 1", "n * m - 1", "(n - 1) * s"}),
                  Pick({"0", "1", "k", "n * k / 2"})});
   }
@@ -393,6 +484,8 @@ class FunctionWriter {
   const bool is_forward_;
   // How often, in percent, a construct takes an unusual form.
   const int oddness_;
+  // How often, in percent, a matrix is a table of pointers.
+  const int rows_;
   std::array<Text, 4> types_;
   Counters open_;
   Texts scalars_;

@@ -25,6 +25,18 @@ static struct {
   i8 i8s[LENGTH];
   int index[256];
 } memory, initial;
+/* Tables of pointers to the rows of a, b, c and d. */
+enum { TABLE = 100 };
+typedef struct { void *row, *end; int count; double value; } Node;
+static struct { void *rows[2 * TABLE], *planes[TABLE]; Node nodes[2 * TABLE]; } tables[4];
+enum { table_of_a, table_of_b, table_of_c, table_of_d };
+#define ROWS(x) ((__typeof__(x) *)(tables[table_of_##x].rows + TABLE))
+#define PLANES(x) ((__typeof__(x) **)tables[table_of_##x].planes)
+#define NODES(x) ((Node_##x *)(tables[table_of_##x].nodes + TABLE))
+#define NODE_TYPE(x) \
+  typedef struct __attribute__((may_alias)) { __typeof__(x) row, end; int count; double value; } Node_##x;
+#define NODE_TYPES NODE_TYPE(a) NODE_TYPE(b) NODE_TYPE(c) NODE_TYPE(d)
+
 static Config config;
 static int size;
 static double total;
@@ -87,6 +99,20 @@ static int random_stride(int row, int is_wild, int may_be_negative) {
   return may_be_negative && below(3) == 0 ? -stride : stride;
 }
 
+static void fill_table(int which, char *data, int width, int stride, int is_wild) {
+  const int flaw = is_wild ? below(4) : 0;
+  for (int i = 0; i < 2 * TABLE; i++) {
+    int row = i - TABLE;
+    if (flaw == 1 && below(20) == 0) row = below(64);
+    if (flaw == 2) row ^= 5;
+    const int count = below(66);
+    char *const start = data + row * stride * width;
+    tables[which].rows[i] = start;
+    tables[which].nodes[i] = (Node){start, start + count * width, below(66), 0};
+    tables[which].planes[i / 2] = tables[which].rows + TABLE + (flaw == 3 ? i % 3 : i / 2 % 16);
+  }
+}
+
 /* Even calls get pointers that are well apart and rows that do not overlap. */
 static Arguments prepare(int seed, int call, int may_be_negative, char *const arenas[4],
                          const int widths[4]) {
@@ -106,6 +132,7 @@ static Arguments prepare(int seed, int call, int may_be_negative, char *const ar
     const int offset = is_wild && below(3) ? near[below(8)] : i * SLICE + below(9);
     *pointers[i] = arenas[i] + (MARGIN + offset) * widths[i];
   }
+  for (int i = 0; i < 4; i++) fill_table(i, *pointers[i], widths[i], is_wild ? x.s : 70, is_wild);
   config = (Config){x.n, x.m, x.s, x.a, x.b};
   size = x.k;
   total = 0;
@@ -139,6 +166,11 @@ static void report(int seed, int call, Arguments x) {
   hash = mix(hash, table_f32, sizeof table_f32);
   hash = mix(hash, table_f64, sizeof table_f64);
   hash = mix(hash, table_u32, sizeof table_u32);
+  for (int i = 0; i < 2 * TABLE; i++) {
+    Node node = tables[0].nodes[i];
+    double sum = node.value != node.value ? node.count : node.value + node.count;
+    hash = mix(hash, &sum, sizeof sum);
+  }
   printf("seed %d call %d n=%d m=%d k=%d s=%d t=%d: %016lx %a %d %d %d\n", seed, call, x.n, x.m,
          x.k, x.s, x.t, hash, total != total ? 0 : total, config.n, config.m, size);
   fflush(stdout);
