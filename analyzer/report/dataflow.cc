@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "analyzer/report/bounds.h"
@@ -68,8 +69,23 @@ class Walker {
   std::vector<Event> Run(const Function& function) {
     frames_.push_back({&function});
     for (const Variable* parameter : function.parameters)
-      state_.Assign(parameter, {}, true);
+      state_.Assign(parameter, state_.Evaluate(Read(parameter)), "");
     Walk(Only(function.body));
+    for (Event& event : events_) {
+      for (auto& touch : event.touches)
+        touch.extent.buffer = state_.FinalName(touch.extent.buffer);
+      for (std::set<std::string>* names :
+           {&event.step.reads, &event.step.writes}) {
+        for (const std::string& buffer : std::exchange(*names, {})) {
+          std::string name = state_.FinalName(buffer);
+          if (unrolls_ || !absl::StrContains(name, kLocalMark))
+            names->insert(std::move(name));
+        }
+      }
+    }
+    std::erase_if(events_, [](const Event& event) {
+      return event.step.reads.empty() && event.step.writes.empty();
+    });
     return std::move(events_);
   }
 
@@ -84,10 +100,15 @@ class Walker {
   struct Frame {
     const Function* function;
     std::optional<std::vector<Knowledge>> results;
+    // Whether it has stored an integer or a pointer.
+    bool stores = false;
   };
 
   const Function& Current() const { return *frames_.back().function; }
   bool IsOutermost() const { return frames_.size() == 1; }
+  std::string Scope() const {
+    return IsOutermost() ? "" : Current().name + kLocalMark;
+  }
 
   Flow Walk(StmtSpan stmts) {
     for (const Stmt& stmt : stmts) {
@@ -100,19 +121,18 @@ class Walker {
   Flow Take(const Stmt& stmt) {
     switch (stmt.kind) {
       case Kind::kAssign:
-        state_.Assign(stmt.variable, state_.Evaluate(stmt.value),
-                      IsOutermost());
+        state_.Assign(stmt.variable, state_.Evaluate(stmt.value), Scope());
         break;
       case Kind::kDeclare:
         if (stmt.size && !IsOutermost()) {
-          state_.Declare(stmt.variable,
-                         Current().name + kLocalMark + stmt.variable->name);
+          state_.Declare(stmt.variable, Scope() + stmt.variable->name);
         }
         break;
       case Kind::kStore:
         if (!IsFloat(stmt.value->type)) {
+          frames_.back().stores = true;
           state_.Store(state_.Evaluate(stmt.address),
-                       doubts_ > 0 ? Knowledge{} : state_.Evaluate(stmt.value));
+                       state_.Evaluate(stmt.value), doubts_ == 0);
         }
         break;
       case Kind::kCopy:
@@ -208,17 +228,23 @@ class Walker {
       const size_t first = events_.size();
       frames_.push_back({callee});
       for (size_t i = 0; i < args.size(); ++i)
-        state_.Assign(callee->parameters[i], args[i], false);
+        state_.Assign(callee->parameters[i], args[i], Scope());
       Walk(callee->prologue);
       Walk(Only(callee->body));
       results = frames_.back().results.value_or(results);
+      // A helper that moves a cursor and returns a pointer carves an arena.
+      // Without offsets, only new names keep its pieces apart.
+      for (Knowledge& result : results) {
+        if (!unrolls_ && frames_.back().stores && state_.IsNamed(result))
+          result = {};
+      }
       frames_.pop_back();
       if (!unrolls_)
         Collapse(first, {Step::Kind::kCall, call.location.line, callee->name});
     }
     results.resize(call.results.size());
     for (size_t i = 0; i < results.size(); ++i)
-      state_.Assign(call.results[i], results[i], IsOutermost());
+      state_.Assign(call.results[i], results[i], Scope());
   }
 
   // Replaces the events from `first` on by one step.
@@ -228,11 +254,7 @@ class Walker {
       step.writes.merge(events_[i].step.writes);
     }
     events_.resize(first);
-    for (auto* names : {&step.reads, &step.writes}) {
-      std::erase_if(*names, [](const std::string& name) {
-        return name.find(kLocalMark) != std::string::npos;
-      });
-    }
+
     Add({std::move(step)});
   }
 
@@ -308,9 +330,15 @@ class Walker {
         rows.buffers.insert(table + "[...]");
       return rows;
     }
-    const Knowledge known = base.kind == Symbol::Kind::kParameter
-                                ? state_.Evaluate(base.expr)
-                                : Knowledge{};
+    Knowledge known = state_.Evaluate(base.expr);
+    if (base.kind != Symbol::Kind::kParameter) {
+      const Stmt* choice = Find(region.body, [&](const Stmt& stmt) {
+        return stmt.kind == Kind::kAssign &&
+               stmt.variable == base.expr->variable;
+      });
+      if (choice != nullptr) known = state_.Evaluate(choice->value);
+      known.number.reset();
+    }
     // A null pointer reaches nothing.
     return known.buffers.empty() && (!known.number || IsOutermost())
                ? Knowledge{std::nullopt, {region.NameOf(access)}}

@@ -12,6 +12,8 @@ using Kind = Expr::Kind;
 // Keeps names finite along a linked list, and sets small.
 constexpr size_t kLongestName = 200;
 constexpr size_t kMostBuffers = 8;
+// Stands on both sides of a block's number.
+constexpr char kBlockMark[] = "#";
 
 // The C in `model->config.C`.
 std::string LastPart(const std::string& name) {
@@ -199,11 +201,20 @@ void SymbolicState::Set(const Variable* variable, Knowledge value) {
 }
 
 void SymbolicState::Assign(const Variable* variable, Knowledge value,
-                           bool is_outermost) {
+                           const std::string& scope) {
+  const bool is_outermost = scope.empty();
   const Knowledge named = Named(variable->name, variable->type);
   if (variable->type == Type::kPointer) {
-    // Fresh memory goes by the first name that it gets.
-    if (value.buffers.empty() && !value.number) value = named;
+    if (value.buffers.empty() && !value.number) {
+      const std::string block =
+          absl::StrCat(kBlockMark, blocks_.size(), kBlockMark);
+      blocks_[block] = scope + (variable->name.empty() ? "a computed address"
+                                                       : variable->name);
+      unnamed_.insert(block);
+      value = {0, {block}};
+    }
+    if (is_outermost && !variable->name.empty())
+      Christen(value, variable->name);
   } else if (named.number && (is_outermost || !value.number)) {
     value = named;
   } else if (!value.number && !named.missing.empty() && is_outermost) {
@@ -214,6 +225,31 @@ void SymbolicState::Assign(const Variable* variable, Knowledge value,
     if (value.missing.empty() || is_member) value = named;
   }
   Set(variable, std::move(value));
+}
+
+void SymbolicState::Christen(const Knowledge& pointer,
+                             const std::string& name) {
+  for (const std::string& block : pointer.buffers) {
+    if (!name.starts_with(block) && unnamed_.erase(block) > 0)
+      blocks_[block] = name;
+  }
+}
+
+bool SymbolicState::IsNamed(const Knowledge& pointer) const {
+  return !pointer.buffers.empty() &&
+         !unnamed_.contains(*pointer.buffers.begin());
+}
+
+std::string SymbolicState::FinalName(std::string buffer) const {
+  // A block may be named after a member of another, which may be its own
+  // member.
+  for (size_t round = 0; buffer.starts_with(kBlockMark); ++round) {
+    const size_t size = buffer.find(kBlockMark, 1) + 1;
+    buffer.replace(0, size,
+                   round < kMostBuffers ? blocks_.at(buffer.substr(0, size))
+                                        : "a computed address");
+  }
+  return buffer;
 }
 
 void SymbolicState::Blur(const Variable* variable) {
@@ -228,13 +264,16 @@ void SymbolicState::Declare(const Variable* object, const std::string& name) {
   objects_[object] = name;
 }
 
-void SymbolicState::Store(const Knowledge& address, const Knowledge& value) {
+void SymbolicState::Store(const Knowledge& address, Knowledge value,
+                          bool is_sure) {
+  if (!is_sure) value.number.reset();
   for (const std::string& buffer : address.buffers) {
     const std::string place = PlaceOf(buffer, address);
     const bool is_exact =
         address.buffers.size() == 1 && place.find("[...]") == std::string::npos;
+    Christen(value, address.is_object ? place : buffer + "[...]");
     if (is_exact && (value.number || !value.buffers.empty())) {
-      memory_[place] = value;
+      memory_[place] = is_sure ? value : Either(value, memory_[place]);
     } else {
       memory_.erase(place);
     }

@@ -40,25 +40,34 @@ class SymbolicState {
 
   Knowledge Evaluate(const ExprPtr& expr);
 
-  // A variable of the outermost function takes its binding whatever it is
-  // given.
-  void Assign(const Variable* variable, Knowledge value, bool is_outermost);
+  // `scope` goes before the names of an inner function's own memory. It is
+  // empty for the outermost, whose variables take their bindings whatever they
+  // are given.
+  void Assign(const Variable* variable, Knowledge value,
+              const std::string& scope);
   void Set(const Variable* variable, Knowledge value);
   // Keeps only what a pointer points into.
   void Blur(const Variable* variable);
   // Names a local object of an inner function.
   void Declare(const Variable* object, const std::string& name);
 
-  void Store(const Knowledge& address, const Knowledge& value);
+  void Store(const Knowledge& address, Knowledge value, bool is_sure);
   // Drops what is known of the memory at the address, and of what that leads
   // to.
   void Overwrite(const Knowledge& address);
+
+  // Whether a pointer leads only to memory that has a name already.
+  bool IsNamed(const Knowledge& pointer) const;
+  // Memory that a helper allocates is named only once it is handed out, so this
+  // is to be called last.
+  std::string FinalName(std::string buffer) const;
 
   const std::set<std::string>& used_bindings() const { return used_; }
 
  private:
   Knowledge Named(const std::string& name, Type type);
   Knowledge Compute(const Expr& expr);
+  void Christen(const Knowledge& pointer, const std::string& name);
   std::string PlaceOf(const std::string& buffer,
                       const Knowledge& address) const;
 
@@ -68,6 +77,9 @@ class SymbolicState {
   std::map<const Variable*, Knowledge> variables_;
   std::map<const Variable*, std::string> objects_;
   std::map<std::string, Knowledge> memory_;
+  // By a stand-in for each block that a helper allocates: its name so far.
+  std::map<std::string, std::string> blocks_;
+  std::set<std::string> unnamed_;
 };
 
 }  // namespace sluice::analyzer

@@ -105,6 +105,29 @@ TEST_F(ReportTest, JsonFollowsDataThroughCalls) {
   EXPECT_THAT(edges, ElementsAre(R"(["flow","m->h",15,17])"));
 }
 
+TEST_F(ReportTest, EachBlockFromAHelperHasItsOwnName) {
+  Write("a.c", R"(#include <stdlib.h>
+typedef struct { float *w, *now; } Net;
+static float *ones(int n) {
+  float *block = malloc(n * sizeof *block);
+  for (int i = 0; i < n; i++) block[i] = 1;
+  return block;
+}
+void f(Net *net, int n) {
+  float *x = ones(n);
+  net->w = ones(n);
+  while (rand()) {
+    net->now = x + 1;
+    for (int i = 0; i < n; i++) net->now[i] = net->w[i];
+  }
+})");
+  const Json f = JsonOf("sluice analyze --format json a.c")["functions"][1];
+  EXPECT_EQ(f["calls"][0]["writes"], Json({"x"}));
+  EXPECT_EQ(f["calls"][1]["writes"], Json({"net->w"}));
+  EXPECT_EQ(f["ops"][0]["reads"], Json({"net->w"}));
+  EXPECT_EQ(f["ops"][0]["writes"], Json({"x"}));
+}
+
 TEST_F(ReportTest, HeadersAreReportedOnRequestAndOnce) {
   Write("k.h",
         "static void k(int *p) { for (int i = 0; i < 99; i++) p[i] = 0; }");

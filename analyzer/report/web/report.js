@@ -33,18 +33,21 @@ function duration(seconds) {
 
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
+// Keeps each quoted name in one piece.
+const prose = (text) => text.split(/(?<![a-z])'([^']+)'/).map((part, i) => i % 2 ? make("code", "name", part) : part);
+
 function drawVerdict(loop) {
-  const box = make("div", `verdict ${loop.verdict}`, make("span", "badge", loop.verdict), loop.reason);
+  const box = make("div", `verdict ${loop.verdict}`, make("span", "badge", loop.verdict), ...prose(loop.reason));
   box.dataset.verdict = loop.verdict;
   if (loop.runs !== "inside_op") {
     for (const note of loop.notes ?? []) {
       const file = note.file === loop.file ? "line " : `${note.file}:`;
-      box.append(make("p", "", `${file}${note.line}: ${note.text}`));
+      box.append(make("p", "", `${file}${note.line}: `, ...prose(note.text)));
     }
   }
   if (loop.fate) box.append(make("p", "", loop.fate));
   if (loop.advice && loop.runs === "as_written") {
-    box.append(make("p", "advice", `To free the loop, ${loop.advice}.`));
+    box.append(make("p", "advice", ...prose(`To free the loop, ${loop.advice}.`)));
   }
   return box;
 }
@@ -85,7 +88,8 @@ function drawStep(step) {
       : "callee" in step ? ["call", `${step.callee}()`] : ["plain", `serial ${step.what}`];
   const facts = make("dl", "");
   for (const key of ["split", "reads", "writes"]) {
-    if (step[key]?.length) facts.append(make("dt", "", key), make("dd", "", step[key].join(", ")));
+    if (!step[key]?.length) continue;
+    facts.append(make("dt", "", key), make("dd", "", ...step[key].map((name) => make("code", "name", name))));
   }
   const node = make("div", `step ${tone}`,
                     make("div", "top", make("strong", "", title), make("span", "where", `line ${step.line}`)), facts);
