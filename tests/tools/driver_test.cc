@@ -114,6 +114,15 @@ TEST_F(WrapperTest, TakesInputInEveryWay) {
   EXPECT_EQ(Output("sluice-cc -static d*/*.c -o s && ./s"), "2997\n");
 }
 
+TEST_F(WrapperTest, TakesLongOptions) {
+  Write("d/a.h", kLoopProgram);
+  Write("a.c", "");
+  EXPECT_THAT(
+      Output("sluice-cc --include-directory d --include=a.h --define-macro x=y "
+             "a.c --output p 2>&1 && SLUICE_STATS=/dev/stdout ./p"),
+      HasSubstr("\"ops\": 1"));
+}
+
 TEST_F(WrapperTest, AnswersAsTheCompilerDoes) {
   Write("a.c", kLoopProgram);
   for (const std::string call : {"--version", "-dumpmachine", "-E a.c",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <optional>
 
 #include "absl/strings/str_join.h"
@@ -108,6 +109,34 @@ absl::Status Expand(const Words& words, const Path& folder, int depth,
   return absl::OkStatus();
 }
 
+// Spells long options, such as --define-macro=N, as their short forms.
+Words Shorten(const Words& words) {
+  static const std::map<std::string, std::string> kShort = {
+      {"--include", "-include"},
+      {"--imacros", "-imacros"},
+      {"--include-directory", "-I"},
+      {"--define-macro", "-D"},
+      {"--undefine-macro", "-U"},
+      {"--library-directory", "-L"},
+      {"--language", "-x"},
+      {"--output", "-o"},
+      {"--compile", "-c"}};
+  Words shortened;
+  for (const std::string& word : words) {
+    const size_t equals = word.find('=');
+    const auto found = kShort.find(word.substr(0, equals));
+    if (found == kShort.end() ||
+        (!shortened.empty() && TakesValue(shortened.back()))) {
+      shortened.push_back(word);
+      continue;
+    }
+    shortened.push_back(found->second);
+    if (equals != std::string::npos)
+      shortened.push_back(word.substr(equals + 1));
+  }
+  return shortened;
+}
+
 void AddFlag(const Words& words, CommandLine& line) {
   const std::string& flag = words[0];
   if (IsInexact(flag)) {
@@ -187,7 +216,6 @@ bool TakesValue(const std::string& flag) {
                         "-mllvm",
                         "--param",
                         "--sysroot",
-                        "--output",
                         "-target",
                         "-aux-info",
                         "-dumpbase",
@@ -214,6 +242,7 @@ absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
                                              const Path& folder) {
   Words all;
   SLUICE_TRY(Expand(words, folder, 0, all));
+  all = Shorten(all);
   CommandLine line;
   std::string language;
   bool openmp = false;
@@ -231,15 +260,13 @@ absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
       flag.push_back(all[i]);
     }
     const std::string value = flag.size() > 1 ? flag[1] : word.substr(2);
-    if (word.starts_with("-o") || word == "--output") {
+    if (word.starts_with("-o")) {
       line.output = value;
-    } else if (word.starts_with("--output=")) {
-      line.output = word.substr(word.find('=') + 1);
     } else if (word.starts_with("-x")) {
       language = value == "none" ? "" : value;
     } else if (word == "--exact") {
       line.exact = true;
-    } else if (word == "-c" || word == "--compile") {
+    } else if (word == "-c") {
       if (line.goal == CommandLine::Goal::kLink) {
         line.goal = CommandLine::Goal::kObject;
       }
