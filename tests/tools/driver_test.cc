@@ -115,12 +115,14 @@ TEST_F(WrapperTest, TakesInputInEveryWay) {
 }
 
 TEST_F(WrapperTest, TakesLongOptions) {
-  Write("d/a.h", kLoopProgram);
-  Write("a.c", "");
-  EXPECT_THAT(
-      Output("sluice-cc --include-directory d --include=a.h --define-macro x=y "
-             "a.c --output p 2>&1 && SLUICE_STATS=/dev/stdout ./p"),
-      HasSubstr("\"ops\": 1"));
+  Write("d/a.h", "#define FIRST 0");
+  Write("a.c",
+        "float x[999];\nint main(void) { for (int i = FIRST; i < LAST; i++) "
+        "x[i] = i; }");
+  EXPECT_THAT(Output("sluice-cc --include-directory d --include=a.h "
+                     "--define-macro LAST=999 "
+                     "a.c --output p 2>&1 && SLUICE_STATS=/dev/stdout ./p"),
+              HasSubstr("\"ops\": 1"));
 }
 
 TEST_F(WrapperTest, AnswersAsTheCompilerDoes) {
