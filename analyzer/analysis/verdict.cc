@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -17,9 +18,13 @@ using Test = std::function<bool(const Expr&)>;
 
 constexpr size_t kMaxConflicts = 64;
 
+// How an update joins a term to the old value, such as "+" or "max". It is
+// empty if the value stays, and absent if the update is no accumulation.
+using Combiner = std::optional<std::string>;
+
 // The least or the greatest: what `old = test ? chosen : old` keeps.
-std::optional<Accumulation> Extreme(const Expr& test, const ExprPtr& chosen,
-                                    bool chosen_if, const Test& is_old) {
+Combiner Extreme(const Expr& test, const ExprPtr& chosen, bool chosen_if,
+                 const Test& is_old) {
   if (!IsComparison(test.op) || test.op >= Operator::kEqual ||
       Any(chosen, is_old)) {
     return std::nullopt;
@@ -31,7 +36,7 @@ std::optional<Accumulation> Extreme(const Expr& test, const ExprPtr& chosen,
   }
   const bool grows =
       ((test.op < Operator::kGreater) == is_old_left) == chosen_if;
-  return Accumulation{grows ? "max" : "min", !IsFloat(chosen->type)};
+  return grows ? "max" : "min";
 }
 
 std::string CombinerOf(const Expr& value) {
@@ -48,27 +53,16 @@ std::string CombinerOf(const Expr& value) {
 }
 
 // Both, one after the other, if they combine in the same way.
-std::optional<Accumulation> Both(const std::optional<Accumulation>& a,
-                                 const std::optional<Accumulation>& b) {
-  if (!a || !b ||
-      (!a->combiner.empty() && !b->combiner.empty() &&
-       a->combiner != b->combiner)) {
-    return std::nullopt;
-  }
-  return Accumulation{std::max(a->combiner, b->combiner),
-                      a->is_exact && b->is_exact};
+Combiner Both(const Combiner& a, const Combiner& b) {
+  if (!a || !b || (!a->empty() && !b->empty() && a != b)) return std::nullopt;
+  return std::max(a, b);
 }
 
 // Present if `value` only combines the old value, once, with something else.
-std::optional<Accumulation> Accumulates(const ExprPtr& value,
-                                        const Test& is_old) {
-  if (is_old(*value)) return Accumulation{};
+Combiner Accumulates(const ExprPtr& value, const Test& is_old) {
+  if (is_old(*value)) return "";
   const auto& args = value->args;
-  if (value->kind == Expr::Kind::kCast) {
-    auto inner = Accumulates(args[0], is_old);
-    if (inner) inner->is_exact &= !IsFloat(value->type);
-    return inner;
-  }
+  if (value->kind == Expr::Kind::kCast) return Accumulates(args[0], is_old);
   if (value->kind == Expr::Kind::kSelect) {
     const bool chosen_if = is_old(*args[2]);
     if (chosen_if == is_old(*args[1])) return std::nullopt;
@@ -81,10 +75,34 @@ std::optional<Accumulation> Accumulates(const ExprPtr& value,
       (!is_left && value->op == Operator::kSubtract)) {
     return std::nullopt;
   }
-  const bool is_lazy =
-      value->op == Operator::kAnd || value->op == Operator::kOr;
-  return Both(Accumulation{combiner, !IsFloat(value->type) && !is_lazy},
-              Accumulates(args[is_left ? 0 : 1], is_old));
+  return Both(combiner, Accumulates(args[is_left ? 0 : 1], is_old));
+}
+
+// Present if the variable is only ever updated, always in the same way, and
+// never otherwise looked at.
+Combiner CombinerIn(StmtSpan stmts, const Variable* variable) {
+  const Test is_old = [&](const Expr& e) { return e.variable == variable; };
+  Combiner all = "";
+  for (const Stmt& stmt : stmts) {
+    if (stmt.variable == variable) {
+      all = Both(all,
+                 stmt.value ? Accumulates(stmt.value, is_old) : std::nullopt);
+    } else if (std::ranges::none_of(Operands(stmt),
+                                    [&](auto& e) { return Any(e, is_old); })) {
+      for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) {
+        all = Both(all, CombinerIn(*part, variable));
+      }
+    } else {
+      // if (x > best) best = x;
+      const Stmts& arm = stmt.body;
+      if (stmt.kind != Kind::kIf || !stmt.other.empty() || arm.size() != 1 ||
+          arm[0].variable != variable || !arm[0].value) {
+        return std::nullopt;
+      }
+      all = Both(all, Extreme(*stmt.value, arm[0].value, true, is_old));
+    }
+  }
+  return all;
 }
 
 // The accesses of statements such as `a[k] += x`.
@@ -272,7 +290,7 @@ class LoopJudge {
              "set it in every iteration, or search for its value in a loop of "
              "its own",
              Latest());
-      } else if (AccumulationOf(Only(loop_), variable)) {
+      } else if (CombinerIn(Only(loop_), variable)) {
         AddAccumulator(variable->name);
       } else {
         Find(Verdict::kSerial,
@@ -428,33 +446,6 @@ bool AreDistinct(const Symbol& a, const Symbol& b) {
   return is_restrict(a) && is_restrict(b);
 }
 
-std::optional<Accumulation> AccumulationOf(StmtSpan stmts,
-                                           const Variable* variable) {
-  const Test is_old = [&](const Expr& e) { return e.variable == variable; };
-  std::optional<Accumulation> all = Accumulation{};
-  for (const Stmt& stmt : stmts) {
-    if (stmt.variable == variable) {
-      all = Both(all,
-                 stmt.value ? Accumulates(stmt.value, is_old) : std::nullopt);
-    } else if (std::ranges::none_of(Operands(stmt),
-                                    [&](auto& e) { return Any(e, is_old); })) {
-      for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) {
-        all = Both(all, AccumulationOf(*part, variable));
-      }
-    } else {
-      // if (x > best) best = x;
-      StmtSpan arm = stmt.body;
-      while (arm.size() == 1 && arm[0].kind == Kind::kBlock) arm = arm[0].body;
-      if (stmt.kind != Kind::kIf || !stmt.other.empty() || arm.size() != 1 ||
-          arm[0].variable != variable || !arm[0].value) {
-        return std::nullopt;
-      }
-      all = Both(all, Extreme(*stmt.value, arm[0].value, true, is_old));
-    }
-  }
-  return all;
-}
-
 Judgement Judge(Dependences& dependences, const Stmt& source) {
   const Stmts& body = dependences.region().body;
   const auto loop = std::ranges::find_if(body, IsLoop);
@@ -498,15 +489,22 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
           absl::StrCat("the rows ", Quoted(written.name), " are disjoint"));
     }
     std::set<std::string> others;
+    std::set<std::string> settings;
     for (const int other : touched) {
       const bool was_named =
           other <= base && bases.contains(other) && region.IsWritten(other);
       if (!was_named && !AreDistinct(written, region.symbols[other])) {
         const std::string name = Quoted(region.symbols[other].name);
-        others.insert(name == Quoted(written.name) ? "the pointer to it"
-                                                   : name);
+        if (name == Quoted(written.name)) {
+          settings.insert("the pointer to it");
+        } else {
+          (bases.contains(other) ? others : settings).insert(name);
+        }
       }
     }
+    if (settings.size() > 1)
+      settings = {"the sizes and pointers that it reads"};
+    others.merge(settings);
     if (!others.empty()) {
       guards.push_back(absl::StrCat(Quoted(written.name), " does not overlap ",
                                     absl::StrJoin(others, " or ")));

@@ -3,7 +3,6 @@
 #define SLUICE_ANALYZER_ANALYSIS_VERDICT_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,18 +47,6 @@ struct Judgement {
 // Judges the outermost loop of a region, which was made from the kLoop
 // `source`.
 Judgement Judge(Dependences& dependences, const Stmt& source);
-
-struct Accumulation {
-  // As OpenMP's reduction clause spells it. Empty if the value never changes.
-  std::string combiner;
-  // Whether every order of the terms gives the same bits.
-  bool is_exact = true;
-};
-
-// Present if the variable is only ever updated, always in the same way, and
-// never otherwise looked at.
-std::optional<Accumulation> AccumulationOf(StmtSpan stmts,
-                                           const Variable* variable);
 
 // Whether two bases' declarations keep them from overlapping.
 bool AreDistinct(const Symbol& a, const Symbol& b);

@@ -305,16 +305,37 @@ class Walker {
       Add(std::move(event));
   }
 
-  // Gives the region's parameters their values, and returns the integers'.
-  std::map<int, int64_t> Enter(const Region& region) {
+  // A scratch buffer's copies are shown as the buffer itself.
+  void Enter(const Region& region, std::span<const Slice> slices, int line) {
+    for (const Symbol& symbol : region.symbols) {
+      if (symbol.definition)
+        state_.Set(symbol.expr->variable, state_.Evaluate(symbol.definition));
+    }
+    for (const Slice& slice : slices) {
+      const Symbol& base = region.symbols[slice.base];
+      const std::string name = base.name.empty()
+                                   ? absl::StrCat("the terms of line ", line)
+                                   : base.name;
+      state_.Set(base.expr->variable,
+                 slice.scratch
+                     ? state_.Evaluate(region.symbols[slice.scratch->base].expr)
+                     : Knowledge{0, {Scope() + name}});
+      if (slice.stride_symbol < 0) continue;
+      state_.Set(region.symbols[slice.stride_symbol].expr->variable,
+                 slice.bytes && !slice.scratch ? state_.Evaluate(slice.bytes)
+                                               : Knowledge{0});
+    }
+  }
+
+  // The integer parameters that are known.
+  std::map<int, int64_t> Values(const Region& region) {
     std::map<int, int64_t> values;
     for (int index = 0; index < static_cast<int>(region.symbols.size());
          ++index) {
       const Symbol& symbol = region.symbols[index];
-      if (!symbol.definition) continue;
-      const Knowledge value = state_.Evaluate(symbol.definition);
+      if (symbol.kind != Symbol::Kind::kParameter) continue;
+      const Knowledge value = state_.Evaluate(symbol.expr);
       if (value.number && value.buffers.empty()) values[index] = *value.number;
-      state_.Set(symbol.expr->variable, value);
     }
     return values;
   }
@@ -331,7 +352,7 @@ class Walker {
       return rows;
     }
     Knowledge known = state_.Evaluate(base.expr);
-    if (base.kind != Symbol::Kind::kParameter) {
+    if (base.kind != Symbol::Kind::kParameter && !region.IsSlice(access)) {
       const Stmt* choice = Find(region.body, [&](const Stmt& stmt) {
         return stmt.kind == Kind::kAssign &&
                stmt.variable == base.expr->variable;
@@ -346,7 +367,7 @@ class Walker {
   }
 
   void AddNest(const Region& region, StmtSpan nest, Step step) {
-    Bounder bounder(region, Enter(region));
+    Bounder bounder(region, Values(region));
     const bool is_op = step.kind == Step::Kind::kOp;
     Event event = {std::move(step)};
     for (const int index : AccessesIn(nest)) {
@@ -403,6 +424,7 @@ class Walker {
     const Stmt& loop = *LoopOf(block);
     if (const Plan* plan = table_.PlanOf(block)) {
       const Region& region = plan->analysis->region;
+      Enter(region, plan->slices, loop.location.line);
       for (const Op& op : plan->ops) {
         Step step = {Step::Kind::kOp, loop.location.line, op.kernel};
         for (const Op::Dimension& dimension : op.dimensions)
@@ -418,6 +440,7 @@ class Walker {
     const LoopAnalysis* analysis =
         holds_op ? nullptr : table_.Of(block, Current()).analysis.get();
     if (analysis != nullptr) {
+      Enter(analysis->region, {}, loop.location.line);
       AddNest(analysis->region, analysis->region.body,
               {Step::Kind::kSerial, loop.location.line, "loop"});
       Leave(block, analysis->region);

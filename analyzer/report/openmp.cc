@@ -8,6 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/reductions.h"
+#include "analyzer/codegen/c_text.h"
 #include "analyzer/ir/library.h"
 #include "analyzer/report/source_guard.h"
 
@@ -46,6 +48,23 @@ const Variable* CounterOf(const Stmt& loop) {
   return nullptr;
 }
 
+// The region has no helpers or blocks, but has dropped a plain count.
+absl::StatusOr<std::string> CombinerOf(const Variable* variable,
+                                       const Stmt& loop, const Region& region) {
+  if (IsFloat(variable->type)) {
+    return Refused(
+        "a reduction clause would change the order of the operations on '" +
+        variable->name + "'");
+  }
+  std::optional<Operator> op = FindReduction(Only(loop), variable);
+  if (!op) op = FindReduction(region.body, variable);
+  if (!op)
+    return Refused("each iteration needs '" + variable->name +
+                   "' from the one before");
+  if (*op == Operator::kLess) return "min";
+  return *op == Operator::kGreater ? "max" : COperator(*op);
+}
+
 absl::StatusOr<std::string> DataClauses(const Stmt& block,
                                         const LoopFacts& facts) {
   const Stmt& loop = *LoopOf(block);
@@ -75,19 +94,9 @@ absl::StatusOr<std::string> DataClauses(const Stmt& block,
       return Refused("no clause can name '" + name + "'");
     }
     if (exposed.contains(variable)) {
-      // A variable that is also read in another way has no accumulation.
-      const auto accumulation = AccumulationOf(Only(loop), variable);
-      if (!accumulation || accumulation->combiner.empty() ||
-          variable->type == Type::kPointer) {
-        return Refused("each iteration needs '" + name +
-                       "' from the one before");
-      }
-      if (!accumulation->is_exact) {
-        return Refused(
-            "a reduction clause would change the order of the operations on '" +
-            name + "'");
-      }
-      clauses["reduction(" + accumulation->combiner + ": "].push_back(name);
+      const auto combiner = CombinerOf(variable, loop, facts.analysis->region);
+      if (!combiner.ok()) return combiner.status();
+      clauses["reduction(" + *combiner + ": "].push_back(name);
     } else if (!facts.live_after.contains(variable)) {
       clauses["private("].push_back(name);
     } else if (always.contains(variable) &&

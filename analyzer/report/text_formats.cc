@@ -1,6 +1,7 @@
 // The report in a compiler's diagnostic style, and as a graph for Graphviz.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -33,9 +34,10 @@ class TextWriter {
     }
     int ops = 0;
     for (const Report::FunctionRow& function : report_.functions) {
+      int line = 0;
       for (const Step& step : function.steps) {
         if (step.kind != Step::Kind::kOp) continue;
-        WriteOp(function, step);
+        WriteOp(function, step, std::exchange(line, step.line) != step.line);
         ++ops;
       }
     }
@@ -111,7 +113,9 @@ class TextWriter {
     text_ += "\n";
   }
 
-  void WriteOp(const Report::FunctionRow& function, const Step& op) {
+  // The ops of one loop share a guard.
+  void WriteOp(const Report::FunctionRow& function, const Step& op,
+               bool is_first) {
     StrAppend(&text_, function.file, ":", op.line, ": op in ",
               Printable(function.name), ": ", op.name, "\n");
     const auto list = [&](const char* key, const auto& items,
@@ -123,7 +127,7 @@ class TextWriter {
     list("split", op.split, ", ");
     list("reads", op.reads, ", ");
     list("writes", op.writes, ", ");
-    list("guards", op.guards, "; ");
+    if (is_first) list("guards", op.guards, "; ");
   }
 
   const Report& report_;

@@ -244,6 +244,29 @@ TEST_F(ReportTest, AGraphUnrollsTheLoopsAroundOps) {
   ExpectFailure("sluice analyze m.c --bind B=1", 2, "--format graph");
 }
 
+TEST_F(ReportTest, AGraphShowsTheTermsOfASumThatIsCut) {
+  Write("a.c", R"(#include <math.h>
+float loss(const float *x, float *row, int n) {
+  float sum = 0;
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < n; j++) row[j] = expf(x[i * n + j]);
+    sum += row[0] / row[n - 1];
+  }
+  return sum;
+})");
+  const Json graph =
+      JsonOf("sluice analyze a.c --format graph --function loss --bind n=100");
+  EXPECT_EQ(graph["ops"][0]["reads"].back(), "x");
+  EXPECT_THAT(graph["ops"].back()["reads"].get<Words>(),
+              testing::IsSubsetOf(graph["ops"][0]["writes"].get<Words>()));
+  int bytes = 0;
+  for (const Json& tensor : graph["tensors"]) {
+    if (tensor["name"].get<std::string>().starts_with("row"))
+      bytes += tensor["bytes"].get<int>();
+  }
+  EXPECT_EQ(bytes, 400);
+}
+
 TEST_F(ReportTest, ARecordHoldsTheRunAndOrdersTheReport) {
   Write("src/m.c", kModel);
   EXPECT_EQ(Output("cd src; sluice run --record ../r.json m.c"), "...");
