@@ -11,6 +11,9 @@ target_link_libraries(sluice_ir PUBLIC
   absl::status absl::statusor absl::strings absl::str_format)
 
 add_library(sluice_frontend STATIC
+  frontend/cxx_library.cc frontend/cxx_names.cc frontend/cxx_text.cc
+  frontend/cxx_unit.cc
+  frontend/lower_call.cc frontend/lower_cxx.cc frontend/lower_object.cc
   frontend/flags.cc frontend/frontend.cc frontend/host_view.cc
   frontend/lower_expr.cc frontend/lower_place.cc frontend/lower_stmt.cc
   frontend/source_map.cc frontend/usage.cc)
@@ -27,8 +30,14 @@ file(READ codegen/prelude.inc PRELUDE)
 configure_file(codegen/prelude.h.in
                ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/prelude.h @ONLY)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/cxx_support.inc)
+file(READ codegen/cxx_support.inc CXX_SUPPORT)
+configure_file(codegen/cxx_support.h.in
+               ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/cxx_support.h @ONLY)
+
 add_library(sluice_analyzer STATIC
   analyzer.cc
+  analysis/forward.cc analysis/promote.cc
   analysis/dependence.cc analysis/evaluator.cc
   analysis/evaluator_symbols.cc analysis/reductions.cc analysis/scratch.cc
   codegen/guard.cc codegen/strips.cc schedule/expansion.cc analysis/inline.cc

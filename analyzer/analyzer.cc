@@ -26,9 +26,9 @@ std::string TagOf(const UnitSource& source, const Program& program, int unit) {
 // known.
 absl::Status CheckLibraryIsStandard(const Program& program) {
   for (const Function& function : program.functions()) {
-    const Effect effect = EffectOf(function.name);
+    const Effect effect = EffectOf(function.link_name);
     if (!function.is_static && program.units.size() > 1 &&
-        (FindMathFunction(function.name) != nullptr ||
+        (FindMathFunction(function.link_name) != nullptr ||
          effect == Effect::kCopy || effect == Effect::kFill ||
          effect == Effect::kRandom)) {
       return absl::FailedPreconditionError("the program defines its own '" +
@@ -66,6 +66,9 @@ class Outliner {
   }
 
   absl::StatusOr<Plan> Outline(const Stmt& block, const Function& function) {
+    if (!function.refusal.empty()) {
+      return absl::FailedPreconditionError(function.refusal);
+    }
     if (!block.site->text) {
       return absl::FailedPreconditionError(
           "a macro leaves no place for a call");

@@ -1,8 +1,10 @@
 #include "analyzer/analysis/inline.h"
 
+#include <algorithm>
 #include <iterator>
 #include <utility>
 
+#include "analyzer/analysis/promote.h"
 #include "analyzer/analysis/switches.h"
 
 namespace sluice::analyzer {
@@ -76,13 +78,15 @@ void ShortenExit(Stmts& stmts) {
   stmts.erase(first, stmts.end() - 1);
 }
 
-bool WritesOutside(const Stmt& stmt) {
+// `made` points to an object that the function constructs, or is null.
+bool WritesOutside(const Stmt& stmt, const Variable* made) {
   const Expr* base = stmt.address.get();
   if (base == nullptr) return false;
   while (base->kind == Expr::Kind::kField ||
          base->kind == Expr::Kind::kBinary) {
     base = base->args[0].get();
   }
+  if (made != nullptr && base->variable == made) return false;
   return base->kind != Expr::Kind::kAddress ||
          base->variable->storage != Storage::kLocalObject;
 }
@@ -94,18 +98,56 @@ bool Fits(const Stmt& call, const Function& callee) {
                             &Variable::type);
 }
 
+bool IsOpaque(const Stmt& stmt) { return stmt.kind == Kind::kOpaque; }
+
+// Library code stands where the user called it.
+void Relocate(Stmts& stmts, Location location) {
+  Edit(stmts, [&](Stmt& stmt) { stmt.location = location; });
+  const Replacer relocate = [&](const Expr& expr) -> ExprPtr {
+    return expr.kind == Expr::Kind::kLoad
+               ? Load(expr.type, Replace(expr.args[0], relocate), location)
+               : nullptr;
+  };
+  ReplaceExprs(stmts, relocate);
+}
+
 }  // namespace
 
 Stmts Inliner::Expand(StmtSpan stmts) {
+  Stmts out = Unfold(stmts);
+  Tidy(out);
+  const Stmt* reader = Find(out, [](const Stmt& stmt) {
+    return std::ranges::any_of(Operands(stmt), [](const ExprPtr& operand) {
+      return Any(operand,
+                 [](const Expr& part) { return part.bytes == kUnknownLayout; });
+    });
+  });
+  if (reader != nullptr) {
+    out.push_back(Opaque("a lambda whose captures the compiler lays out",
+                         reader->location));
+  }
+  return out;
+}
+
+void Inliner::Tidy(Stmts& stmts) {
+  const bool is_hopeless = std::ranges::any_of(stmts, [](const Stmt& stmt) {
+    return IsOpaque(stmt) && stmt.touches_memory;
+  });
+  if (!is_hopeless && std::ranges::any_of(program_.units, &Unit::is_cxx)) {
+    Promote(stmts, program_);
+  }
+}
+
+Stmts Inliner::Unfold(StmtSpan stmts) {
   Stmts out;
   for (const Stmt& stmt : stmts) {
     if (stmt.kind == Kind::kBlock) {
-      Append(out, Expand(stmt.body));
+      Append(out, Unfold(stmt.body));
     } else if (stmt.role == Stmt::Role::kNeverReturns) {
       out.push_back(MakeStmt(Kind::kExit, stmt.location));
     } else if (stmt.role == Stmt::Role::kSwitch) {
       Append(out, ExpandSwitch(
-                      stmt, [&](StmtSpan part) { return Expand(part); },
+                      stmt, [&](StmtSpan part) { return Unfold(part); },
                       [&](Stmts arm) {
                         return RemoveJumps(std::move(arm), Kind::kBreak);
                       },
@@ -117,15 +159,15 @@ Stmts Inliner::Expand(StmtSpan stmts) {
     } else if (stmt.kind == Kind::kCall) {
       ExpandCall(stmt, out);
     } else if (stmt.kind == Kind::kIf) {
-      out.push_back(If(stmt.value, Expand(stmt.body), Expand(stmt.other)));
+      out.push_back(If(stmt.value, Unfold(stmt.body), Unfold(stmt.other)));
     } else if (stmt.kind == Kind::kLoop) {
       Stmt loop = MakeStmt(Kind::kLoop, stmt.location);
       loop.loop = stmt.loop;
       loop.tests_first = stmt.tests_first;
       loop.value = stmt.value;
-      loop.head = Expand(stmt.head);
-      loop.body = RemoveJumps(Expand(stmt.body), Kind::kContinue);
-      loop.other = Expand(stmt.other);
+      loop.head = Unfold(stmt.head);
+      loop.body = RemoveJumps(Unfold(stmt.body), Kind::kContinue);
+      loop.other = Unfold(stmt.other);
       const bool runs_once = !loop.tests_first && loop.head.empty() &&
                              loop.value->kind == Expr::Kind::kInteger &&
                              loop.value->integer == 0;
@@ -188,18 +230,36 @@ const Inliner::Summary& Inliner::Summarise(const Function& function) {
   entry->second.obstacle = "calls itself";
 
   Summary summary;
-  Stmts body = Expand(function.prologue);
-  Append(body, Expand(Only(function.body)));
+  Stmts body = Unfold(function.prologue);
+  Append(body, Unfold(Only(function.body)));
+  const bool returns_from_loop =
+      Find(body, [](const Stmt& stmt) {
+        return IsLoop(stmt) && Jumps(stmt.body, Kind::kReturn);
+      }) != nullptr;
+  if (!returns_from_loop) {
+    std::vector<const Variable*> results;
+    Stmt end = MakeStmt(Kind::kReturn);
+    for (const Type type : function.result_types) {
+      results.push_back(program_.AddTemporary(type));
+      body.insert(body.begin(), Declare(results.back()));
+      end.args.push_back(Read(results.back()));
+    }
+    AssignResults(body, results);
+    body = RemoveJumps(std::move(body), Kind::kReturn);
+    body.push_back(std::move(end));
+    Tidy(body);
+  }
+  const Variable* made =
+      function.constructs ? function.parameters.front() : nullptr;
   Visit(body, [&](const Stmt& stmt) {
     ++summary.size;
     summary.reads_memory |= stmt.kind == Kind::kCopy;
-    summary.writes_memory |= WritesOutside(stmt);
+    summary.writes_memory |= WritesOutside(stmt, made);
   });
   VisitExprs(body, [&](const Expr& expr) {
     summary.reads_memory |= expr.kind == Expr::Kind::kLoad;
   });
-  const Stmt* opaque =
-      Find(body, [](const Stmt& stmt) { return stmt.kind == Kind::kOpaque; });
+  const Stmt* opaque = Find(body, IsOpaque);
   if (opaque != nullptr) {
     // The innermost cause is the one that the user can act on.
     const size_t inner = opaque->name.find(", which ");
@@ -212,16 +272,10 @@ const Inliner::Summary& Inliner::Summarise(const Function& function) {
     summary.obstacle = "has a signature or attribute that is not understood";
   } else if (summary.size > kMaxInlinedStatements) {
     summary.obstacle = "is too large to analyse";
-  } else if (Find(body, [](const Stmt& stmt) {
-               return IsLoop(stmt) && Jumps(stmt.body, Kind::kReturn);
-             }) != nullptr) {
+  } else if (returns_from_loop) {
     summary.obstacle = "returns from inside a loop";
   } else {
-    for (const Type type : function.result_types) {
-      summary.results.push_back(program_.AddTemporary(type));
-    }
-    AssignResults(body, summary.results);
-    summary.body = RemoveJumps(std::move(body), Kind::kReturn);
+    summary.body = std::move(body);
   }
   return entry->second = std::move(summary);
 }
@@ -236,7 +290,8 @@ void Inliner::ExpandCall(const Stmt& call, Stmts& out) {
   const Function* callee = program_.FindFunction(call.name);
   if (callee == nullptr) return refuse("");
   const Summary& summary = Summarise(*callee);
-  if (summary.obstacle) return refuse(*summary.obstacle);
+  const bool is_library = callee->location.file < 0;
+  if (summary.obstacle) return refuse(is_library ? "" : *summary.obstacle);
   if (!Fits(call, *callee)) return refuse("takes arguments of other types");
   if (call.unsequenced && summary.writes_memory) {
     return refuse("writes memory at a point that the compiler chooses");
@@ -249,21 +304,26 @@ void Inliner::ExpandCall(const Stmt& call, Stmts& out) {
   const auto copy = [&](const Variable* variable) {
     if (variable->storage == Storage::kGlobalObject) return variable;
     const Variable*& made = copies[variable];
-    if (made == nullptr) made = program_.AddVariable(*variable);
+    if (made == nullptr) {
+      Variable* added = program_.AddVariable(*variable);
+      if (added->role == Variable::Role::kPlain)
+        added->role = Variable::Role::kTransient;
+      made = added;
+    }
     return made;
   };
   for (size_t i = 0; i < call.args.size(); ++i) {
     out.push_back(Assign(copy(callee->parameters[i]), call.args[i]));
   }
-  for (const Variable* result : summary.results) {
-    out.push_back(MakeStmt(Kind::kDeclare));
-    out.back().variable = copy(result);
-  }
   Stmts body = summary.body;
   Rename(body, copy);
+  if (is_library) Relocate(body, call.location);
   Append(out, std::move(body));
+  if (out.back().kind != Kind::kReturn) return;
+  const std::vector<ExprPtr> values = std::move(out.back().args);
+  out.pop_back();
   for (size_t i = 0; i < call.results.size(); ++i) {
-    out.push_back(Assign(call.results[i], Read(copy(summary.results[i]))));
+    out.push_back(Assign(call.results[i], values[i]));
   }
 }
 

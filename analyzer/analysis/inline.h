@@ -21,21 +21,23 @@ class Inliner {
   explicit Inliner(Program& program) : program_(program) {}
 
   // A call that cannot be inlined becomes an opaque statement that says why.
-  // Jumps out of `stmts` stay.
+  // Jumps out of `stmts` stay. What they declare is taken to end with them.
   Stmts Expand(StmtSpan stmts);
 
  private:
-  // A helper's effect, worked out once: either its body without returns, which
-  // leaves its value in `results`, or the reason that it has none.
+  // A helper's effect, worked out once: either its body, which returns only in
+  // its last statement, or the reason that it has none.
   struct Summary {
     Stmts body;
-    std::vector<const Variable*> results;
     int size = 0;
     bool reads_memory = false;
     bool writes_memory = false;
     std::optional<std::string> obstacle;
   };
 
+  Stmts Unfold(StmtSpan stmts);
+  // In a program with C++, takes out the layers that inlining leaves.
+  void Tidy(Stmts& stmts);
   const Summary& Summarise(const Function& function);
   void ExpandCall(const Stmt& call, Stmts& out);
   void ExpandIndirectCall(const Stmt& call, Stmts& out);

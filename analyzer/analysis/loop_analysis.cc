@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "analyzer/analysis/forward.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/normalize.h"
 #include "analyzer/analysis/simplify.h"
@@ -63,6 +64,7 @@ absl::StatusOr<std::unique_ptr<LoopAnalysis>> AnalyzeLoop(
   auto region = BuildRegion(Only(block), live_after, false, inliner, program);
   if (!region.ok()) return region.status();
   Simplify(*region, program);
+  SinkIntoLoop(region->body, live_after);
   return std::make_unique<LoopAnalysis>(*std::move(region));
 }
 

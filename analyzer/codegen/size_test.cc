@@ -40,6 +40,14 @@ ExprPtr InSourceTerms(const Region& region, const ExprPtr& expr,
 }  // namespace
 
 std::string SourceText(const Variable* variable) {
+  if (!variable->lvalue.empty()) {
+    return StrCat("((char *)__builtin_addressof(", variable->lvalue, "))");
+  }
+  // A name in a template has other types in other instantiations.
+  if (variable->is_cxx) {
+    return StrCat("sluice_as<", CType(variable->type), ">(", variable->name,
+                  ")");
+  }
   if (variable->storage != Storage::kRegister)
     return StrCat("((char *)&", variable->name, ")");
   return StrCat("((", CType(variable->type), ")", variable->name, ")");

@@ -42,6 +42,17 @@ Stmts Evaluating(StmtSpan stmts, const std::vector<ExprPtr>& values) {
   return out;
 }
 
+// What later statements may use of the declarations among `stmts`.
+std::vector<ExprPtr> Declared(StmtSpan stmts) {
+  std::vector<ExprPtr> values;
+  for (const Stmt& stmt : stmts) {
+    if (stmt.kind != Kind::kDeclare || stmt.variable->name.empty()) continue;
+    values.push_back(stmt.size ? AddressOf(stmt.variable)
+                               : Read(stmt.variable));
+  }
+  return values;
+}
+
 StmtSpan AllButLast(const Stmts& stmts) {
   return StmtSpan(stmts).first(stmts.size() - 1);
 }
@@ -55,11 +66,31 @@ std::vector<const Stmt*> Children(const Stmt& block) {
     for (const Stmt& child : block.body) children.push_back(&child);
   } else if (form == Form::kIf || form == Form::kLoop) {
     const Stmt& last = block.body.back();
-    children.push_back(&last.body.front());
+    children.push_back(&last.body.back());
     if (form == Form::kIf && !last.other.empty())
       children.push_back(&last.other.front());
   }
   return children;
+}
+
+bool DeclaresObject(StmtSpan stmts) {
+  return std::ranges::any_of(stmts, [](const Stmt& stmt) {
+    return stmt.kind == Kind::kDeclare && stmt.size &&
+           !stmt.variable->name.empty();
+  });
+}
+
+// Whether a loop's header does what no wait can be put in front of, so that
+// each iteration must end with an empty window.
+bool HeaderNeedsDrain(const Stmt& block) {
+  const Stmt* loop = LoopOf(block);
+  const Site& site = *block.site;
+  return loop != nullptr &&
+         (site.has_hidden_end || DeclaresObject(block.body) ||
+          MayTouchMemory(AllButLast(loop->body)) ||
+          (!site.condition &&
+           MayTouchMemory(Evaluating(loop->head, {loop->value}))) ||
+          (!site.step && MayTouchMemory(loop->other)));
 }
 
 class Splicer {
@@ -79,7 +110,7 @@ class Splicer {
     for (size_t known = 1; known != reaching_.size();) {
       known = reaching_.size();
       for (const Function& function : program_.functions()) {
-        if (IsActive(function.body)) reaching_.insert(&function);
+        if (IsActive(Only(function.body))) reaching_.insert(&function);
       }
       if (reaching_.empty()) return;
     }
@@ -119,9 +150,9 @@ class Splicer {
                : nullptr;
   }
 
-  // Whether the statement may submit an op.
-  bool IsActive(const Stmt& block) const {
-    return Find(Only(block), [&](const Stmt& stmt) {
+  // Whether the statements may submit an op.
+  bool IsActive(StmtSpan stmts) const {
+    return Find(stmts, [&](const Stmt& stmt) {
              return CallAt(stmt) != nullptr ||
                     (stmt.kind == Kind::kCall &&
                      reaching_.contains(program_.FindFunction(stmt.name)));
@@ -130,14 +161,8 @@ class Splicer {
 
   // Whether there is a place for everything that its parts need.
   bool CanOpen(const Stmt& block) const {
-    if (const Stmt* loop = LoopOf(block)) {
-      if ((!block.site->condition &&
-           MayTouchMemory(Evaluating(loop->head, {loop->value}))) ||
-          (!block.site->step && MayTouchMemory(loop->other))) {
-        return false;
-      }
-    }
     const std::vector<const Stmt*> children = Children(block);
+    if (HeaderNeedsDrain(block) && !children.front()->site->text) return false;
     return !children.empty() &&
            std::ranges::all_of(children, [&](const Stmt* child) {
              return child->site->text || child->body.empty();
@@ -151,7 +176,8 @@ class Splicer {
   // A C expression that returns once `stmts` may run. Empty if they always may.
   std::string Wait(StmtSpan stmts) {
     if (!MayTouchMemory(stmts)) return "";
-    const auto region = BuildRegion(stmts, {}, true, inliner_, program_);
+    const auto region = BuildRegion(Evaluating(stmts, Declared(stmts)), {},
+                                    true, inliner_, program_);
     if (!region.ok()) return kSettle;
     const auto entry = WriteWaitEntry(*region, code_.NewName(unit_, "wait"),
                                       code_.Globals(unit_));
@@ -167,16 +193,25 @@ class Splicer {
     arguments.emplace_back(call.results.empty() ? "0" : "sluice_results");
     std::string text = "{ ";
     if (!call.results.empty())
-      StrAppend(&text, "long sluice_results[", call.results.size(), "]; ");
-    StrAppend(&text, "if ((", call.size_test, ") && ", call.entry.name, "(",
+      StrAppend(&text, "long sluice_results[", call.results.size(),
+                "] = {0}; ");
+    const std::string& condition = function_->op_condition;
+    StrAppend(&text, "if (", condition, condition.empty() ? "(" : " && (",
+              call.size_test, ") && ", call.entry.name, "(",
               absl::StrJoin(arguments, ", "), ")) { ");
     size_t next = 0;
     for (const Variable* variable : call.results) {
-      StrAppend(&text, variable->name, " = (__typeof__(", variable->name, "))",
-                IsFloat(variable->type)
-                    ? StrCat("sluice_to_", TypeTag(variable->type))
-                    : "",
-                "(sluice_results[", next++, "]); ");
+      const std::string& name = variable->name;
+      const std::string value =
+          StrCat(IsFloat(variable->type)
+                     ? StrCat("sluice_to_", TypeTag(variable->type))
+                     : "",
+                 "(sluice_results[", next++, "])");
+      StrAppend(&text,
+                variable->is_cxx
+                    ? StrCat("sluice_set(", name, ", (", CType(variable->type),
+                             ")", value, "); ")
+                    : StrCat(name, " = (__typeof__(", name, "))", value, "; "));
     }
     StrAppend(&text, drains ? StrCat(kSettle, "; ") : "", "} else ");
     code_.InsertBefore(*block.site->text, text);
@@ -195,8 +230,14 @@ class Splicer {
   std::string Release(const Variable* object) {
     return StrCat(
         " sluice_local ", code_.NewName(unit_, "local"),
-        " __attribute__((__cleanup__(sluice_release))) = {(unsigned long)&",
-        object->name, ", sizeof ", object->name, "};");
+        " __attribute__((__cleanup__(sluice_release))) = {(unsigned long)",
+        SourceText(object), ", sizeof ", object->name, "};");
+  }
+
+  // A declaration that drains when its scope ends, by unwinding too.
+  std::string DrainAtEnd() {
+    return StrCat(" const int ", code_.NewName(unit_, "scope"),
+                  " __attribute__((__cleanup__(sluice_leave))) = 0;");
   }
 
   void InstrumentFunction(const Function& function) {
@@ -218,25 +259,36 @@ class Splicer {
     code_.InsertAfter(*function.body.site->text, " }");
   }
 
-  // The statement's one call, if it is to an instrumented function, is sure to
+  // The statement's last call, if it is to an instrumented function, is sure to
   // happen, and is the last thing in the statement that touches memory.
   const Stmt* AnnouncedCall(const Stmt& block) const {
     const auto is_call = [](const Stmt& stmt) {
       return stmt.kind == Kind::kCall;
     };
-    const auto call = std::ranges::find_if(block.body, is_call);
-    if (!Children(block).empty() || call == block.body.end() ||
-        call->unsequenced ||
-        !instrumented_.contains(program_.FindFunction(call->name)) ||
+    const auto last =
+        std::find_if(block.body.rbegin(), block.body.rend(), is_call);
+    if (!Children(block).empty() || last == block.body.rend()) return nullptr;
+    const auto call = last.base() - 1;
+    const Function* callee = program_.FindFunction(call->name);
+    if (call->unsequenced || !instrumented_.contains(callee) ||
+        !callee->may_be_announced ||
         MayTouchMemory(StmtSpan(call + 1, block.body.end()))) {
       return nullptr;
     }
-    const Stmt* earlier =
-        Find(StmtSpan(block.body.begin(), call), [&](const Stmt& stmt) {
-          return is_call(stmt) ||
+    // What comes first must neither take the announcement nor throw it away,
+    // and no temporary may end while the callee's ops run.
+    const StmtSpan before(block.body.begin(), call);
+    const bool has_temporary = Find(before, [](const Stmt& stmt) {
+                                 return stmt.kind == Kind::kDeclare &&
+                                        stmt.size &&
+                                        stmt.variable->name.empty();
+                               }) != nullptr;
+    const bool is_plain =
+        Find(inliner_.Expand(before), [](const Stmt& stmt) {
+          return IsLoop(stmt) || stmt.kind == Kind::kExit ||
                  (stmt.kind == Kind::kOpaque && stmt.touches_memory);
-        });
-    return earlier == nullptr ? &*call : nullptr;
+        }) == nullptr;
+    return !has_temporary && is_plain && !IsActive(before) ? &*call : nullptr;
   }
 
   void InstrumentChildren(const Stmt& block) {
@@ -249,8 +301,12 @@ class Splicer {
       is_drained =
           Instrument(child, is_drained) && block.site->form == Form::kCompound;
       if (child.site->form != Form::kDeclaration) continue;
+      if (child.site->has_hidden_end) {
+        code_.InsertAfter(*child.site->text, DrainAtEnd());
+        continue;
+      }
       for (const Stmt& stmt : child.body) {
-        if (stmt.kind == Kind::kDeclare && stmt.size) {
+        if (DeclaresObject(Only(stmt))) {
           code_.InsertAfter(*child.site->text, Release(stmt.variable));
         }
       }
@@ -263,14 +319,19 @@ class Splicer {
       SpliceOp(block, *call, false);
       return false;
     }
-    const bool is_active = IsActive(block);
+    const bool is_active = IsActive(Only(block));
     const bool opens = is_active && CanOpen(block);
-    const Stmt* call = is_active ? AnnouncedCall(block) : nullptr;
+    const Stmt* call = is_active && !block.site->has_hidden_end
+                           ? AnnouncedCall(block)
+                           : nullptr;
     const Form form = block.site->form;
 
     std::string wait;
     if (is_drained || (opens && form == Form::kCompound)) {
       wait = "";
+    } else if (block.site->has_hidden_end ||
+               (opens && HeaderNeedsDrain(block))) {
+      wait = kSettle;
     } else if (opens) {
       wait = Wait(Evaluating(AllButLast(block.body),
                              form == Form::kIf
@@ -299,7 +360,7 @@ class Splicer {
   }
 
   void InstrumentLoop(const Stmt& block) {
-    const Stmt& body = LoopOf(block)->body.front();
+    const Stmt& body = LoopOf(block)->body.back();
     const std::optional<std::string> plain = copier_.Copy(body, *function_);
     if (plain) {
       const std::string probe = code_.NewName(unit_, "probe");
@@ -309,8 +370,14 @@ class Splicer {
           *body.site->text,
           StrCat("{ if (sluice_is_quiet(&", probe, ")) ", *plain, " else "));
     }
-    InstrumentHeader(block);
-    InstrumentChildren(block);
+    if (HeaderNeedsDrain(block)) {
+      code_.InsertBefore(*body.site->text, StrCat("{", DrainAtEnd(), " "));
+      InstrumentChildren(block);
+      code_.InsertAfter(*body.site->text, " }");
+    } else {
+      InstrumentHeader(block);
+      InstrumentChildren(block);
+    }
     if (plain) {
       code_.InsertAfter(*body.site->text, " }");
       code_.InsertAfter(*block.site->text, " }");

@@ -4,7 +4,9 @@
 #include <string_view>
 #include <utility>
 
+#include "analyzer/codegen/cxx_support.h"
 #include "analyzer/codegen/prelude.h"
+#include "analyzer/codegen/size_test.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -77,6 +79,10 @@ std::string ProgramCode::Rewritten(int file, const std::string& folder) const {
     if (path.empty()) path = CopyPath(folder, inclusion.target);
     edits[inclusion.text.begin] = {"\"" + path + "\"", inclusion.text.end};
   }
+  for (const auto& [range, text] : source.replacements) {
+    edits[range.begin].first += text;
+    edits[range.begin].second = range.end;
+  }
   std::string text = StrCat("#line 1 ", CString(source.name), "\n");
   size_t done =
       source.text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
@@ -97,8 +103,11 @@ GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
       });
   if (!is_edited && code.globals_offered.empty()) return {};
 
-  GeneratedFiles files = {folder + "/host.c", folder + "/kernels.c", {}};
-  const int main_file = program_.units[unit].main_file;
+  const Unit& source = program_.units[unit];
+  GeneratedFiles files = {folder + (source.is_cxx ? "/host.cc" : "/host.c"),
+                          folder + "/kernels.c",
+                          {}};
+
   for (int file = 0; file < static_cast<int>(program_.files.size()); ++file) {
     if (program_.files[file].unit != unit) continue;
     for (const Inclusion& inclusion : program_.files[file].inclusions) {
@@ -106,20 +115,27 @@ GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
                           Rewritten(inclusion.target, folder));
     }
   }
-  std::string shared = StrCat("#include \"", abi_header, "\"\n");
+  const std::string abi = StrCat("#include \"", abi_header, "\"\n");
+  std::string accessors;
   for (const Variable* global : code.globals_used) {
-    StrAppend(&shared, kHidden, "char *", Accessor(global), "(void);\n");
+    StrAppend(&accessors, kHidden, "char *", Accessor(global), "(void);\n");
   }
-  std::string& host = files.texts[files.host];
-  host = StrCat(shared, code.prototypes, Rewritten(main_file, folder));
+  const auto with_c_linkage = [&](const std::string& text) {
+    return source.is_cxx ? StrCat("extern \"C\" {\n", text, "}\n") : text;
+  };
+  std::string offered;
   for (const Variable* global : code.globals_offered) {
-    StrAppend(&host, "#undef ", global->name, "\n", kHidden, "char *",
-              Accessor(global), "(void) { return (char *)&", global->name,
-              "; }\n");
+    if (!global->is_cxx) StrAppend(&offered, "#undef ", global->name, "\n");
+    StrAppend(&offered, kHidden, "char *", Accessor(global), "(void) { return ",
+              SourceText(global), "; }\n");
   }
+  files.texts[files.host] = StrCat(abi, source.is_cxx ? kCxxSupport : "",
+                                   with_c_linkage(accessors + code.prototypes),
+                                   Rewritten(source.main_file, folder),
+                                   source.epilogue, with_c_linkage(offered));
   files.texts[files.kernels] =
-      StrCat(shared, "#define SL_BYTES ", target.vector_bytes, "\n", kPrelude,
-             "\n", code.kernels);
+      StrCat(abi, accessors, "#define SL_BYTES ", target.vector_bytes, "\n",
+             kPrelude, "\n", code.kernels);
   return files;
 }
 

@@ -32,7 +32,8 @@ bool IsUnsupported(std::string_view flag) {
          StartsWithOneOf(
              flag, {"-fpack-struct", "-fsso-struct", "-mabi=", "-mlong-double",
                     "-fexec-charset", "-fwide-exec-charset", "-finput-charset",
-                    "-finstrument-functions", "-fno-builtin-"});
+                    "-finstrument-functions", "-fno-builtin-", "-fabi-version",
+                    "-fmodules", "-fno-elide-constructors"});
 }
 
 bool IsKept(std::string_view flag) {
@@ -62,18 +63,44 @@ bool IsKept(std::string_view flag) {
                         "-fno-math-errno",
                         "-mfma",
                         "-mf16c",
-                        "-mpopcnt"}) ||
-         StartsWithOneOf(
-             flag,
-             {"-D", "-U", "-I", "-O", "-std=", "--std=", "-isystem", "-iquote",
-              "-idirafter", "-include", "-imacros", "-isysroot", "--sysroot",
-              "-march=", "-msse", "-mssse", "-mavx", "-mno-avx", "-mbmi"});
+                        "-mpopcnt",
+                        "-fexceptions",
+                        "-fno-exceptions",
+                        "-frtti",
+                        "-fno-rtti",
+                        "-fchar8_t",
+                        "-fno-char8_t",
+                        "-nostdinc++",
+                        "-fno-operator-names",
+                        "-fno-access-control"}) ||
+         StartsWithOneOf(flag, {"-D",
+                                "-U",
+                                "-I",
+                                "-O",
+                                "-std=",
+                                "--std=",
+                                "-isystem",
+                                "-iquote",
+                                "-idirafter",
+                                "-include",
+                                "-imacros",
+                                "-isysroot",
+                                "--sysroot",
+                                "-march=",
+                                "-msse",
+                                "-mssse",
+                                "-mavx",
+                                "-mno-avx",
+                                "-mbmi",
+                                "-stdlib=",
+                                "-ftemplate-depth",
+                                "-fconstexpr-depth"});
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> FlagsForClang(
-    const std::vector<std::string>& flags) {
+    const std::vector<std::string>& flags, bool is_cxx) {
   std::vector<std::string> plain;
   for (const std::string& flag : flags) {
     if (flag.starts_with("-Wp,")) {
@@ -91,7 +118,12 @@ absl::StatusOr<std::vector<std::string>> FlagsForClang(
       return absl::FailedPreconditionError(
           absl::StrCat("kernels cannot follow the flag ", flag));
     }
-    if (!IsKept(flag)) continue;
+    // One command line may serve both languages.
+    const bool is_dialect = StartsWithOneOf(flag, {"-std=", "--std="});
+    if (!IsKept(flag) ||
+        (is_dialect && is_cxx != (flag.find("++") != std::string::npos))) {
+      continue;
+    }
     kept.push_back(flag);
     if (i + 1 < plain.size() &&
         IsOneOf(flag, {"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter",

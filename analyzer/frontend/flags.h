@@ -12,7 +12,7 @@ namespace sluice::analyzer {
 // Keeps the flags that bear on what the source means. Fails on one that changes
 // it in a way that kernels would not follow.
 absl::StatusOr<std::vector<std::string>> FlagsForClang(
-    const std::vector<std::string>& flags);
+    const std::vector<std::string>& flags, bool is_cxx = false);
 
 }  // namespace sluice::analyzer
 

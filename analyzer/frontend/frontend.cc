@@ -1,11 +1,13 @@
 #include "analyzer/frontend/frontend.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <optional>
 #include <utility>
 
+#include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/flags.h"
 #include "analyzer/frontend/lowering.h"
 #include "clang/AST/ASTConsumer.h"
@@ -38,11 +40,23 @@ class LowerAction : public clang::ASTFrontendAction {
     if (compiler.getDiagnostics().hasErrorOccurred()) return;
     status_ = sources_->CheckAgainstHost();
     if (!status_.ok()) return;
-    const clang::ASTContext& context = compiler.getASTContext();
-    const Usage usage = FindUsage(context);
-    program_.reads_errno |= usage.reads_errno;
+    clang::ASTContext& context = compiler.getASTContext();
     program_.units.back().signed_wraps =
         context.getLangOpts().isSignedOverflowDefined();
+    const bool fuses = host_ != nullptr &&
+                       host_->predefined.contains("__clang__") &&
+                       (host_->predefined.contains("__FMA__") ||
+                        host_->predefined.contains("__ARM_FEATURE_FMA"));
+    if (program_.units.back().is_cxx) {
+      CxxUnit(context, *sources_, fuses, program_).Lower();
+    } else {
+      LowerC(context, fuses);
+    }
+  }
+
+  void LowerC(const clang::ASTContext& context, bool fuses) {
+    const Usage usage = FindUsage(context);
+    program_.reads_errno |= usage.reads_errno;
     for (const clang::FunctionDecl* function : usage.pointed_to) {
       if (function->getLexicalDeclContext()->isFileContext() &&
           !function->isImplicit() &&
@@ -52,10 +66,6 @@ class LowerAction : public clang::ASTFrontendAction {
                               !function->isExternallyVisible());
       }
     }
-    const bool fuses = host_ != nullptr &&
-                       host_->predefined.contains("__clang__") &&
-                       (host_->predefined.contains("__FMA__") ||
-                        host_->predefined.contains("__ARM_FEATURE_FMA"));
     for (const clang::Decl* decl : context.getTranslationUnitDecl()->decls()) {
       const auto* function = llvm::dyn_cast<clang::FunctionDecl>(decl);
       if (function != nullptr && function->doesThisDeclarationHaveABody() &&
@@ -73,9 +83,40 @@ class LowerAction : public clang::ASTFrontendAction {
   absl::Status status_;
 };
 
+// Has Clang read the host's dialect and library, and accept what GCC does.
+std::vector<std::string> CxxFlags(const UnitSource& source,
+                                  const HostView* host) {
+  std::vector<std::string> flags = {
+      "-Wno-c++11-narrowing",
+      "-Wno-register",
+      "-Wno-dynamic-exception-spec",
+      "-Wno-reserved-user-defined-literal",
+      "-Wno-enum-constexpr-conversion",
+      "-Wno-missing-template-arg-list-after-template-kw",
+      "-Wno-non-pod-varargs",
+      "-fconstexpr-steps=100000000"};
+  const std::filesystem::path folder =
+      std::filesystem::path(source.include_dir).parent_path();
+  std::error_code ignored;
+  if (exists(folder / "crtbegin.o", ignored)) {
+    flags.push_back("--gcc-install-dir=" + folder.string());
+  }
+  if (host != nullptr && host->predefined.contains("__cplusplus")) {
+    const std::string year = host->predefined.at("__cplusplus").substr(2, 2);
+    flags.push_back("-std=gnu++" + (year == "97"   ? "98"
+                                    : year == "21" ? "23"
+                                                   : year));
+  }
+  return flags;
+}
+
 std::vector<std::string> CommandLine(const UnitSource& source,
                                      std::vector<std::string> flags,
                                      const HostView* host) {
+  if (source.is_cxx) {
+    const std::vector<std::string> defaults = CxxFlags(source, host);
+    flags.insert(flags.begin(), defaults.begin(), defaults.end());
+  }
   // GCC 12 only warns about what the -Wno flags name.
   flags.insert(flags.begin(),
                {"clang", "-fsyntax-only", "-w", "-resource-dir",
@@ -91,15 +132,16 @@ std::vector<std::string> CommandLine(const UnitSource& source,
     std::ranges::move(SourceMap::IdentityFlags(*host),
                       std::back_inserter(flags));
   }
-  flags.insert(flags.end(), {"-x", "c", "--", source.path});
+  flags.insert(flags.end(),
+               {"-x", source.is_cxx ? "c++" : "c", "--", source.path});
   return flags;
 }
 
 }  // namespace
 
 absl::Status ParseUnit(const UnitSource& source, Program& program) {
-  program.units.emplace_back();
-  auto flags = FlagsForClang(source.flags);
+  program.units.push_back({.is_cxx = source.is_cxx});
+  auto flags = FlagsForClang(source.flags, source.is_cxx);
   if (!flags.ok()) return flags.status();
   std::optional<HostView> view;
   if (!source.preprocessed.empty()) {

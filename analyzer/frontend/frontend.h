@@ -20,6 +20,7 @@ struct UnitSource {
   // A file with the host compiler's `-E -dD` output. Without one, nothing
   // checks that Clang sees the same program, which is enough only for a report.
   std::string preprocessed;
+  bool is_cxx = false;
 };
 
 // Adds one unit to `program`, with its functions if it succeeds. Fails with

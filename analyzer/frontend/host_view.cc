@@ -59,6 +59,9 @@ HostView ReadHostView(std::istream& preprocessed) {
         entry->second = &view.files[CanonicalPath(marker->name)];
         if (entry->second->name.empty()) entry->second->name = marker->name;
       }
+      if (is_new && ConfiguresLibrary(marker->name)) {
+        view.library = CanonicalPath(marker->name);
+      }
       file = entry->second;
       built_in = marker->name == "<built-in>";
       line = marker->line;
@@ -73,6 +76,10 @@ HostView ReadHostView(std::istream& preprocessed) {
     ++line;
   }
   return view;
+}
+
+bool ConfiguresLibrary(std::string_view path) {
+  return path.ends_with("/bits/c++config.h") || path.ends_with("/__config");
 }
 
 std::string CanonicalPath(const std::string& path) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 
 namespace sluice::analyzer {
 
@@ -21,10 +22,14 @@ struct HostView {
   std::map<std::string, std::string> predefined;
   // The files that are not system headers, by CanonicalPath.
   std::map<std::string, HostFile> files;
+  // The header that configures C++'s standard library, by CanonicalPath.
+  std::string library;
 };
 
 // Reads the output of `cc -E -dD`.
 HostView ReadHostView(std::istream& preprocessed);
+
+bool ConfiguresLibrary(std::string_view path);
 
 std::string CanonicalPath(const std::string& path);
 

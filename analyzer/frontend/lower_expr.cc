@@ -1,4 +1,5 @@
 // Expressions. Side effects become statements, ahead of the value that is left.
+#include <algorithm>
 #include <utility>
 
 #include "analyzer/frontend/lowering.h"
@@ -9,6 +10,25 @@ namespace sluice::analyzer {
 namespace {
 
 using llvm::dyn_cast;
+
+ExprPtr Truth(ExprPtr value) {
+  const ExprPtr zero = Zero(value->type);
+  return Binary(Operator::kNotEqual, std::move(value), zero);
+}
+
+// The `if` in ({ if (condition) ; else call(); }), as glibc spells `assert`.
+const clang::IfStmt* AssertionIn(const clang::Expr& expr) {
+  const auto* braces = dyn_cast<clang::StmtExpr>(&expr);
+  if (braces == nullptr || braces->getSubStmt()->size() != 1) return nullptr;
+  const auto* test =
+      dyn_cast<clang::IfStmt>(braces->getSubStmt()->body_front());
+  return test != nullptr && llvm::isa<clang::NullStmt>(test->getThen()) &&
+                 llvm::isa_and_nonnull<clang::CallExpr>(test->getElse())
+             ? test
+             : nullptr;
+}
+
+}  // namespace
 
 Operator OperatorOf(clang::BinaryOperatorKind kind) {
   static const std::map<clang::BinaryOperatorKind, Operator> table = {
@@ -37,30 +57,28 @@ ExprPtr Zero(Type type) {
   return IsFloat(type) ? Real(type, 0) : Integer(type, 0);
 }
 
-ExprPtr Truth(ExprPtr value) {
-  const ExprPtr zero = Zero(value->type);
-  return Binary(Operator::kNotEqual, std::move(value), zero);
+ExprPtr Offset(ExprPtr address, int64_t bytes) {
+  return bytes == 0 ? address
+                    : Binary(Operator::kAdd, std::move(address),
+                             Integer(Type::kI64, bytes));
 }
-
-// The `if` in ({ if (condition) ; else call(); }), as glibc spells `assert`.
-const clang::IfStmt* AssertionIn(const clang::Expr& expr) {
-  const auto* braces = dyn_cast<clang::StmtExpr>(&expr);
-  if (braces == nullptr || braces->getSubStmt()->size() != 1) return nullptr;
-  const auto* test =
-      dyn_cast<clang::IfStmt>(braces->getSubStmt()->body_front());
-  return test != nullptr && llvm::isa<clang::NullStmt>(test->getThen()) &&
-                 llvm::isa_and_nonnull<clang::CallExpr>(test->getElse())
-             ? test
-             : nullptr;
-}
-
-}  // namespace
 
 void Lowering::FullExpression(const std::function<void()>& lower) {
   effects_ = 0;
   has_written_ = false;
   calls_.clear();
+  inner_targets_.clear();
+  inner_effects_.clear();
+  mentions_.clear();
   Stmts stmts = Collect(lower);
+  Append(*out_, std::exchange(temporaries_, {}));
+  if (std::ranges::any_of(inner_targets_,
+                          [&](auto* v) { return mentions_[v] > 1; }) ||
+      std::ranges::any_of(inner_effects_,
+                          [&](int own) { return own != effects_; })) {
+    Emit(Opaque("a write whose order among other operands matters",
+                inner_location_));
+  }
   Edit(stmts, [&](Stmt& stmt) {
     if (stmt.kind != Stmt::Kind::kCall) return;
     const Call& call = calls_[std::exchange(stmt.loop, -1)];
@@ -70,13 +88,39 @@ void Lowering::FullExpression(const std::function<void()>& lower) {
   Append(*out_, std::move(stmts));
 }
 
-void Lowering::NoteWrite(size_t earlier_calls) {
-  has_written_ = true;
-  for (size_t i = 0; i < earlier_calls; ++i) calls_[i].beside_write = true;
+void Lowering::LowerDiscarded(const clang::Expr& expr) {
+  const clang::Expr* bare = &Unwrapped(expr);
+  const auto* cast = dyn_cast<clang::CastExpr>(bare);
+  const auto* binary = dyn_cast<clang::BinaryOperator>(bare);
+  if (cast != nullptr && cast->getCastKind() == clang::CK_ToVoid) {
+    return LowerDiscarded(*cast->getSubExpr());
+  }
+  if (binary != nullptr && binary->isCommaOp() && depth_ < kMaxNesting) {
+    ++depth_;
+    LowerDiscarded(*binary->getLHS());
+    LowerDiscarded(*binary->getRHS());
+    --depth_;
+    return;
+  }
+  statement_ = bare;
+  FullExpression([&] { LowerEffects(*bare); });
+  statement_ = nullptr;
+}
+
+void Lowering::NoteWrite(const Mark& start, const clang::Expr& expr,
+                         const Place& place) {
+  if (place.address) {
+    has_written_ = true;
+    for (size_t i = 0; i < start.calls; ++i) calls_[i].beside_write = true;
+  }
+  if (cxx_ == nullptr || &expr == statement_) return;
+  inner_location_ = Locate(expr);
+  inner_targets_.insert(place.registers.begin(), place.registers.end());
+  if (place.address) inner_effects_.push_back(++effects_ - start.effects);
 }
 
 Lowering::Values Lowering::LowerValues(const clang::Expr& expr) {
-  const clang::Expr& bare = *expr.IgnoreParens();
+  const clang::Expr& bare = Unwrapped(expr);
   if (depth_ >= kMaxNesting) {
     return OpaqueValues(bare, "an expression that is nested too deeply");
   }
@@ -90,9 +134,15 @@ Lowering::Values Lowering::LowerValues(const clang::Expr& expr) {
     return OpaqueValues(bare, "a pragma that allows contraction");
   }
   ++depth_;
-  Values values = Dispatch(bare);
+  std::optional<Values> values;
+  if (cxx_ != nullptr) values = DispatchCxx(bare);
+  if (!values) values = Dispatch(bare);
   --depth_;
-  return values;
+  // A comparison is a bool in C++.
+  if (const auto type = ScalarType(bare.getType()); type && cxx_ != nullptr) {
+    for (ExprPtr& value : *values) value = Cast(*type, value);
+  }
+  return *values;
 }
 
 ExprPtr Lowering::LowerScalar(const clang::Expr& expr) {
@@ -103,9 +153,12 @@ ExprPtr Lowering::LowerScalar(const clang::Expr& expr) {
 }
 
 void Lowering::LowerEffects(const clang::Expr& expr) {
-  const clang::Expr* const outer =
-      std::exchange(discarded_, expr.IgnoreParens());
-  LowerValues(expr);
+  const clang::Expr* const outer = std::exchange(discarded_, &Unwrapped(expr));
+  if (IsClass(expr.getType())) {
+    LowerArgument(expr);
+  } else {
+    LowerValues(expr);
+  }
   discarded_ = outer;
 }
 
@@ -241,9 +294,8 @@ Lowering::Values Lowering::LowerUnary(const clang::UnaryOperator& unary) {
   const clang::Expr& operand = *unary.getSubExpr();
   if (unary.isIncrementDecrementOp()) {
     const clang::QualType type = operand.getType();
-    const size_t earlier_calls = calls_.size();
+    const Mark start = Here();
     const Place place = LowerPlace(operand);
-    if (place.address) NoteWrite(earlier_calls);
     const Values read = ReadPlace(place, operand);
     if (read.size() != 1) return OpaqueValues(unary, "an atomic access");
     const ExprPtr before = KeepFor(unary, read.front());
@@ -258,6 +310,7 @@ Lowering::Values Lowering::LowerUnary(const clang::UnaryOperator& unary) {
                            Cast(wide, before), type, one, context_.IntTy),
                 type));
     WritePlace(place, type, {after}, Locate(unary));
+    NoteWrite(start, unary, place);
     return {unary.isPrefix() ? after : before};
   }
   switch (unary.getOpcode()) {
@@ -291,6 +344,10 @@ Lowering::Values Lowering::LowerBinary(const clang::BinaryOperator& binary) {
                        LowerScalar(*binary.getRHS()),
                        binary.getRHS()->getType())};
   }
+  if (left->kind == Expr::Kind::kInteger &&
+      (left->integer != 0) == (op == Operator::kOr)) {
+    return {Integer(Type::kI32, op == Operator::kOr ? 1 : 0)};
+  }
   ExprPtr right;
   Stmts effects = Collect([&] { right = LowerScalar(*binary.getRHS()); });
   if (effects.empty()) return {Binary(op, left, right)};
@@ -305,10 +362,9 @@ Lowering::Values Lowering::LowerAssignment(
     const clang::BinaryOperator& binary) {
   const clang::Expr& target = *binary.getLHS();
   const clang::Expr& source = *binary.getRHS();
-  const size_t earlier_calls = calls_.size();
+  const Mark start = Here();
   const Place place = LowerPlace(target);
   Values values = LowerValues(source);
-  if (place.address) NoteWrite(earlier_calls);
   if (const auto* update = dyn_cast<clang::CompoundAssignOperator>(&binary)) {
     const clang::QualType wide = update->getComputationLHSType();
     const Values before = ReadPlace(place, target);
@@ -329,6 +385,7 @@ Lowering::Values Lowering::LowerAssignment(
   }
   for (ExprPtr& value : values) value = KeepFor(binary, value);
   WritePlace(place, target.getType(), values, Locate(binary));
+  NoteWrite(start, binary, place);
   return values;
 }
 
@@ -346,8 +403,11 @@ Lowering::Values Lowering::LowerChoice(
   }
   Values results = Temporaries(whole.getType());
   for (size_t i = 0; i < results.size(); ++i) {
-    first_effects.push_back(Assign(results[i]->variable, first.at(i)));
-    second_effects.push_back(Assign(results[i]->variable, second.at(i)));
+    // An arm that throws has no value.
+    if (!first.empty())
+      first_effects.push_back(Assign(results[i]->variable, first.at(i)));
+    if (!second.empty())
+      second_effects.push_back(Assign(results[i]->variable, second.at(i)));
   }
   Emit(If(condition, std::move(first_effects), std::move(second_effects)));
   return results;
@@ -381,9 +441,9 @@ Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
     }
     Stmt stmt = MakeStmt(Stmt::Kind::kCall, Locate(call));
     // A call is sequenced after the reads that find its target.
-    const int effects_before = effects_;
+    const Mark start = Here();
     stmt.value = LowerScalar(*call.getCallee());
-    return EmitCall(call, std::move(stmt), effects_before);
+    return EmitCall(call, std::move(stmt), start);
   }
   if (auto values = LowerLibraryCall(call, *callee)) return *values;
   const std::string name = callee->getNameAsString();
@@ -406,22 +466,27 @@ Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
       !sources_.WasEverMacro(name)) {
     stmt.callee_text = sources_.Text(spelled.getSourceRange(), false);
   }
-  return EmitCall(call, std::move(stmt), effects_);
+  return EmitCall(call, std::move(stmt), Here());
 }
 
 Lowering::Values Lowering::EmitCall(const clang::CallExpr& call, Stmt stmt,
-                                    int effects_before) {
-  const bool follows_write = has_written_;
+                                    const Mark& start) {
   for (const clang::Expr* argument : call.arguments()) {
     for (ExprPtr& value : LowerValues(*argument)) stmt.args.push_back(value);
   }
   Values results = Temporaries(call.getType());
   for (const ExprPtr& result : results)
     stmt.results.push_back(result->variable);
-  stmt.loop = static_cast<int>(calls_.size());
-  calls_.push_back({++effects_ - effects_before, follows_write});
-  Emit(std::move(stmt));
+  EmitSequenced(std::move(stmt), start);
   return results;
+}
+
+void Lowering::EmitSequenced(Stmt call, const Mark& start) {
+  // It comes after the calls in its operands.
+  for (size_t i = start.calls; i < calls_.size(); ++i) ++calls_[i].effects;
+  call.loop = static_cast<int>(calls_.size());
+  calls_.push_back({++effects_ - start.effects, start.has_written});
+  Emit(std::move(call));
 }
 
 std::optional<Lowering::Values> Lowering::LowerLibraryCall(
@@ -450,22 +515,17 @@ std::optional<Lowering::Values> Lowering::LowerLibraryCall(
       !(moves && call.getNumArgs() == 3)) {
     return std::nullopt;
   }
-  const size_t earlier_calls = calls_.size();
+  const Mark start = Here();
   Values args;
   for (const clang::Expr* argument : call.arguments()) {
     args.push_back(LowerScalar(*argument));
   }
   if (moves) {
-    NoteWrite(earlier_calls);
     ++effects_;
-    Stmt stmt = MakeStmt(
-        effect == Effect::kCopy ? Stmt::Kind::kCopy : Stmt::Kind::kFill,
-        Locate(call));
     const ExprPtr destination = Keep(args[0]);
-    stmt.address = destination;
-    stmt.value = args[1];
-    stmt.size = args[2];
-    Emit(std::move(stmt));
+    EmitBytes(effect == Effect::kCopy ? Stmt::Kind::kCopy : Stmt::Kind::kFill,
+              destination, args[1], args[2], Locate(call));
+    NoteWrite(start, call, {{}, destination});
     return Values{destination};
   }
   if (math == nullptr) return Values{args.front()};

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/lowering.h"
 #include "clang/AST/Attr.h"
 
@@ -19,20 +20,25 @@ bool IsOrdered(clang::QualType type) {
 }  // namespace
 
 Lowering::Lowering(const clang::ASTContext& context, const SourceMap& sources,
-                   const Usage& usage, bool fuses, Program& program)
+                   const Usage& usage, bool fuses, Program& program,
+                   CxxUnit* cxx)
     : context_(context),
       sources_(sources),
       usage_(usage),
       fuses_(fuses),
       program_(program),
+      cxx_(cxx),
       unit_(static_cast<int>(program.units.size()) - 1) {}
 
 std::optional<Type> Lowering::ScalarType(clang::QualType type) const {
-  if (type->isPointerType()) return Type::kPointer;
+  if (type->isPointerType() || !IteratedPointer(type).isNull()) {
+    return Type::kPointer;
+  }
   if (type->isSpecificBuiltinType(clang::BuiltinType::Float)) return Type::kF32;
   if (type->isSpecificBuiltinType(clang::BuiltinType::Double))
     return Type::kF64;
-  if (!type->isIntegerType() || type->isBitIntType()) return std::nullopt;
+  if (!type->isIntegralOrEnumerationType() || type->isBitIntType())
+    return std::nullopt;
   const bool is_signed = type->isSignedIntegerOrEnumerationType();
   switch (context_.getTypeSize(type)) {
     case 8:
@@ -51,7 +57,7 @@ std::optional<Type> Lowering::ScalarType(clang::QualType type) const {
 Lowering::Leaves Lowering::LeavesOf(clang::QualType type) const {
   if (const auto scalar = ScalarType(type)) return {{{}, *scalar}};
   const clang::RecordDecl* record = type->getAsRecordDecl();
-  if (record == nullptr || !record->isStruct()) return {};
+  if (record == nullptr || !record->isStruct() || cxx_ != nullptr) return {};
   Leaves leaves;
   for (const clang::FieldDecl* field : record->fields()) {
     Leaves inner = LeavesOf(field->getType());
@@ -114,24 +120,28 @@ void Lowering::CaptureBounds(clang::QualType type) {
   }
 }
 
-Lowering::Place Lowering::DeclareLocal(const clang::VarDecl& declaration) {
+Lowering::Place Lowering::DeclareLocal(const clang::VarDecl& declaration,
+                                       Variable::Role role) {
   const clang::QualType type = declaration.getType();
-  // A variable whose name a macro may hide is as nameless as a temporary.
-  const std::string name = sources_.WasEverMacro(declaration.getName())
-                               ? ""
-                               : declaration.getNameAsString();
+  const std::string name = LocalName(declaration, sources_);
+  const bool is_cxx = cxx_ != nullptr;
+  const bool is_hidden = name.empty() && !NameOf(&declaration).empty();
   const Leaves leaves = LeavesOf(type);
   Place place;
-  if (leaves.empty() || IsOrdered(type) || name.empty() ||
+  if (leaves.empty() || IsOrdered(type) || is_hidden ||
       usage_.escaped.contains(&declaration) ||
       declaration.hasAttr<clang::CleanupAttr>()) {
     const ExprPtr size = SizeExpr(type);
     const bool is_fixed = size && size->kind == Expr::Kind::kInteger;
-    place.address = AddressOf(
-        program_.AddVariable({.name = name,
-                              .storage = Storage::kLocalObject,
-                              .bytes = is_fixed ? size->integer : 0}));
-    if (name.empty() || declaration.getStorageClass() == clang::SC_Register) {
+    place.address =
+        AddressOf(program_.AddVariable({.name = name,
+                                        .storage = Storage::kLocalObject,
+                                        .bytes = is_fixed ? size->integer : 0,
+                                        .role = role,
+                                        .is_cxx = is_cxx,
+                                        .lvalue = is_cxx ? name : ""}));
+    if ((name.empty() && !llvm::isa<clang::DecompositionDecl>(declaration)) ||
+        declaration.getStorageClass() == clang::SC_Register) {
       function_.may_run_ahead = false;
     }
   } else {
@@ -143,45 +153,70 @@ Lowering::Place Lowering::DeclareLocal(const clang::VarDecl& declaration) {
       place.registers.push_back(
           program_.AddVariable({.name = spelling,
                                 .type = leaf.type,
-                                .is_restrict = type.isRestrictQualified()}));
+                                .is_restrict = type.isRestrictQualified(),
+                                .is_cxx = is_cxx}));
     }
   }
   return locals_[&declaration] = place;
 }
 
+const clang::Expr* Lowering::FixedValue(const clang::VarDecl& variable) const {
+  // C++'s usage is known only for the function's own locals.
+  const bool is_watched = cxx_ != nullptr
+                              ? variable.hasLocalStorage() &&
+                                    !variable.isInitCapture() &&
+                                    variable.getDeclContext() == declaration_
+                              : !variable.isExternallyVisible();
+  const bool is_fixed = variable.getType().isConstQualified() ||
+                        (is_watched && !variable.hasAttrs() &&
+                         !usage_.escaped.contains(&variable) &&
+                         !usage_.assigned.contains(&variable));
+  if (!is_fixed || variable.isWeak() || IsOrdered(variable.getType()) ||
+      variable.getType()->isReferenceType() ||
+      llvm::isa<clang::ParmVarDecl>(variable)) {
+    return nullptr;
+  }
+  return variable.getAnyInitializer();
+}
+
 ExprPtr Lowering::ConstantValue(const clang::Expr& expr) const {
   const auto type = ScalarType(expr.getType());
+  if (!type || type == Type::kPointer) return nullptr;
   const clang::Expr* value = &expr;
+  const clang::ValueDecl* named = nullptr;
   if (const auto* name = dyn_cast<clang::DeclRefExpr>(expr.IgnoreParens())) {
-    if (const auto* variable = dyn_cast<clang::VarDecl>(name->getDecl())) {
-      variable = variable->getCanonicalDecl();
-      const bool is_fixed =
-          variable->getType().isConstQualified() ||
-          (!variable->isExternallyVisible() && !variable->hasAttrs() &&
-           !usage_.escaped.contains(variable) &&
-           !usage_.assigned.contains(variable));
-      if (!is_fixed || variable->isWeak() || IsOrdered(variable->getType())) {
-        return nullptr;
-      }
-      value = variable->getAnyInitializer();
+    named = name->getDecl();
+  } else if (const auto* member = dyn_cast<clang::MemberExpr>(&expr)) {
+    named = member->getMemberDecl();
+    if (llvm::isa<clang::FieldDecl>(named) ||
+        member->getBase()->HasSideEffects(context_)) {
+      return nullptr;
     }
   }
-  if (!type || type == Type::kPointer || value == nullptr) return nullptr;
+  // C++ defines what a constant expression gives.
+  bool is_defined = llvm::isa<clang::ConstantExpr>(expr) && cxx_ != nullptr;
+  if (const auto* variable = llvm::dyn_cast_or_null<clang::VarDecl>(named)) {
+    value = FixedValue(*variable->getCanonicalDecl());
+    is_defined =
+        cxx_ != nullptr && variable->isUsableInConstantExpressions(context_);
+  }
+  if (value == nullptr || value->isValueDependent()) return nullptr;
   // Each compiler answers some builtins in its own way.
   bool is_portable = true;
   VisitTree(value, [&](const clang::Stmt& part) {
     if (const auto* call = dyn_cast<clang::CallExpr>(&part)) {
-      const clang::FunctionDecl* callee = call->getDirectCallee();
-      is_portable &= callee != nullptr &&
-                     (callee->getName().starts_with("__builtin_inf") ||
-                      callee->getName().starts_with("__builtin_huge_val") ||
-                      callee->getName().starts_with("__builtin_nanf"));
+      const llvm::StringRef name = NameOf(call->getDirectCallee());
+      is_portable &= name.starts_with("__builtin_inf") ||
+                     name.starts_with("__builtin_huge_val") ||
+                     name.starts_with("__builtin_nanf") ||
+                     (is_defined && !name.starts_with("__builtin"));
     } else if (const auto* cast = dyn_cast<clang::CastExpr>(&part)) {
-      is_portable &= cast->getCastKind() != clang::CK_FloatingToIntegral;
+      is_portable &=
+          is_defined || cast->getCastKind() != clang::CK_FloatingToIntegral;
     }
   });
   clang::Expr::EvalResult result;
-  if (!is_portable || !value->EvaluateAsRValue(result, context_) ||
+  if (!is_portable || !value->EvaluateAsRValue(result, context_, is_defined) ||
       result.HasSideEffects || result.HasUndefinedBehavior) {
     return nullptr;
   }
@@ -197,16 +232,27 @@ ExprPtr Lowering::ConstantValue(const clang::Expr& expr) const {
 
 ExprPtr Lowering::FieldAddress(ExprPtr base,
                                const clang::FieldDecl& field) const {
+  const auto offset = static_cast<int64_t>(context_.getFieldOffset(&field) / 8);
+  // The library's members mean nothing to the user.
+  if (IsStandard(field)) return Offset(std::move(base), offset);
+  const clang::RecordDecl& record = *field.getParent();
   // A struct's last array may be allocated longer than it is declared.
-  const bool is_bounded = field.getType()->isConstantArrayType() &&
-                          field.getNextDeclInContext() != nullptr &&
-                          field.getParent()->isStruct();
-  return Field(std::move(base),
-               static_cast<int64_t>(context_.getFieldOffset(&field) / 8),
-               field.getNameAsString(),
-               is_bounded
-                   ? context_.getTypeSizeInChars(field.getType()).getQuantity()
-                   : 0);
+  const bool is_bounded =
+      field.getType()->isConstantArrayType() && !record.isUnion() &&
+      field.getFieldIndex() + 1 <
+          std::distance(record.field_begin(), record.field_end());
+  int64_t bytes = is_bounded ? SizeExpr(field.getType())->integer : 0;
+  std::string name = field.getNameAsString();
+  if (record.isLambda()) {
+    const auto& closure = llvm::cast<clang::CXXRecordDecl>(record);
+    const clang::LambdaCapture& capture =
+        *closure.getCapture(field.getFieldIndex());
+    name = capture.capturesVariable()
+               ? capture.getCapturedVar()->getNameAsString()
+               : "this";
+    if (!cxx_->text().HasKnownLayout(closure)) bytes = kUnknownLayout;
+  }
+  return Field(std::move(base), offset, name, bytes);
 }
 
 ExprPtr Lowering::LeafAddress(ExprPtr base, const Leaf& leaf) const {
@@ -217,7 +263,16 @@ ExprPtr Lowering::LeafAddress(ExprPtr base, const Leaf& leaf) const {
 }
 
 Lowering::Place Lowering::LowerPlace(const clang::Expr& expr) {
-  const clang::Expr& bare = *expr.IgnoreParens();
+  const clang::Expr& bare = Unwrapped(expr);
+  if (depth_ >= kMaxNesting) {
+    return OpaquePlace(bare, "an expression that is nested too deeply");
+  }
+  if (cxx_ != nullptr) {
+    ++depth_;
+    const std::optional<Place> place = CxxPlace(bare);
+    --depth_;
+    if (place) return *place;
+  }
   if (const auto* name = dyn_cast<clang::DeclRefExpr>(&bare)) {
     return NamedPlace(*name);
   }
@@ -248,6 +303,11 @@ Lowering::Place Lowering::LowerPlace(const clang::Expr& expr) {
 }
 
 Lowering::Place Lowering::NamedPlace(const clang::DeclRefExpr& name) {
+  if (const auto local = locals_.find(name.getDecl()); local != locals_.end()) {
+    for (const Variable* leaf : local->second.registers) ++mentions_[leaf];
+    return local->second;
+  }
+  if (cxx_ != nullptr) return CxxGlobalPlace(name, *name.getDecl());
   const auto* variable = dyn_cast<clang::VarDecl>(name.getDecl());
   if (variable == nullptr) {
     const auto function = program_.pointed_to.find(
@@ -257,7 +317,7 @@ Lowering::Place Lowering::NamedPlace(const clang::DeclRefExpr& name) {
                ? OpaquePlace(name, "a function's address")
                : Place{{}, AddressOf(function->second)};
   }
-  if (locals_.contains(variable)) return locals_.at(variable);
+
   const auto declarations = variable->redecls();
   const bool has_file_scope =
       std::any_of(declarations.begin(), declarations.end(), [](auto* other) {
@@ -282,13 +342,24 @@ Lowering::Place Lowering::NamedPlace(const clang::DeclRefExpr& name) {
 
 Lowering::Place Lowering::MemberPlace(const clang::MemberExpr& member) {
   const auto* field = dyn_cast<clang::FieldDecl>(member.getMemberDecl());
+  if (field == nullptr && cxx_ != nullptr &&
+      !member.getBase()->HasSideEffects(context_)) {
+    return CxxGlobalPlace(member, *member.getMemberDecl());
+  }
   if (field == nullptr || field->isBitField()) {
     return OpaquePlace(member, "a bit-field");
   }
   const clang::Expr& base = *member.getBase();
   const Place whole =
       member.isArrow() ? Place{{}, LowerScalar(base)} : LowerPlace(base);
-  if (whole.address) return {{}, FieldAddress(whole.address, *field)};
+  if (whole.address) {
+    const ExprPtr address = FieldAddress(whole.address, *field);
+    return {{},
+            field->getType()->isReferenceType()
+                ? Load(Type::kPointer, address, Locate(member))
+                : address};
+  }
+  if (cxx_ != nullptr) return OpaquePlace(member, "an iterator's member");
   const Leaves leaves = LeavesOf(base.getType());
   Place part;
   for (size_t i = 0; i < leaves.size(); ++i) {

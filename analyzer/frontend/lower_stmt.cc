@@ -2,6 +2,7 @@
 #include <memory>
 #include <utility>
 
+#include "analyzer/frontend/cxx_names.h"
 #include "analyzer/frontend/lowering.h"
 #include "analyzer/ir/library.h"
 #include "clang/AST/Attr.h"
@@ -13,18 +14,13 @@ namespace {
 using Kind = Stmt::Kind;
 using llvm::dyn_cast;
 
-constexpr unsigned kMaxInitialisers = 256;
-
-bool IsSourceLoop(const clang::Stmt& stmt) {
-  return llvm::isa<clang::ForStmt, clang::WhileStmt, clang::DoStmt>(stmt);
-}
-
 // The statement that holds the last token of `stmt`.
 const clang::Stmt& LastPart(const clang::Stmt& stmt) {
   const clang::Stmt* part = &stmt;
   while (llvm::isa<clang::IfStmt, clang::ForStmt, clang::WhileStmt,
                    clang::SwitchStmt, clang::SwitchCase, clang::LabelStmt,
-                   clang::AttributedStmt>(part)) {
+                   clang::AttributedStmt, clang::CXXForRangeStmt,
+                   clang::CXXTryStmt, clang::CXXCatchStmt>(part)) {
     const clang::Stmt* last = nullptr;
     for (const clang::Stmt* child : part->children()) last = child;
     part = last;
@@ -39,7 +35,10 @@ bool IsInert(const clang::Attr* attribute) {
       clang::ColdAttr, clang::UnusedAttr, clang::UsedAttr, clang::ConstAttr,
       clang::PureAttr, clang::NonNullAttr, clang::NoThrowAttr,
       clang::VisibilityAttr, clang::FlattenAttr, clang::WarnUnusedResultAttr,
-      clang::DeprecatedAttr, clang::AlignedAttr, clang::StrictFPAttr>(
+      clang::DeprecatedAttr, clang::AlignedAttr, clang::StrictFPAttr,
+      clang::OverrideAttr, clang::FinalAttr, clang::AbiTagAttr,
+      clang::ArtificialAttr, clang::NoDebugAttr, clang::ReturnsNonNullAttr,
+      clang::LifetimeBoundAttr, clang::ExcludeFromExplicitInstantiationAttr>(
       attribute);
 }
 
@@ -76,17 +75,27 @@ bool CanCopy(const clang::FunctionDecl& function) {
 
 }  // namespace
 
+bool IsSourceLoop(const clang::Stmt& stmt) {
+  return llvm::isa<clang::ForStmt, clang::WhileStmt, clang::DoStmt,
+                   clang::CXXForRangeStmt>(stmt);
+}
+
 Function Lowering::Lower(const clang::FunctionDecl& declaration) {
-  function_.name = declaration.getNameAsString();
+  declaration_ = &declaration;
+  function_.name = cxx_ != nullptr ? DisplayName(declaration)
+                                   : declaration.getNameAsString();
   function_.unit = unit_;
   function_.location = sources_.Locate(declaration.getLocation());
   function_.is_static = !declaration.isExternallyVisible();
+  function_.link_name =
+      Program::LinkName(function_.name, unit_, function_.is_static);
   function_.is_transparent =
       !declaration.isVariadic() && !declaration.isWeak() &&
       std::all_of(declaration.attr_begin(), declaration.attr_end(), IsInert);
-  function_.may_run_ahead = (function_.is_static || !declaration.isInlined()) &&
-                            !declaration.hasAttr<clang::PureAttr>() &&
-                            !declaration.hasAttr<clang::ConstAttr>();
+  function_.may_run_ahead =
+      (function_.is_static || !declaration.isInlined() || cxx_ != nullptr) &&
+      !declaration.hasAttr<clang::PureAttr>() &&
+      !declaration.hasAttr<clang::ConstAttr>();
   for (const clang::Decl* local : declaration.decls()) {
     if (const auto* named = dyn_cast<clang::NamedDecl>(local)) {
       declared_[named->getNameAsString()].insert(named);
@@ -102,34 +111,47 @@ Function Lowering::Lower(const clang::FunctionDecl& declaration) {
     }
     const auto* call = dyn_cast<clang::CallExpr>(&stmt);
     if (call != nullptr && call->getDirectCallee() != nullptr) {
-      llvm::StringRef name = call->getDirectCallee()->getName();
+      llvm::StringRef name = NameOf(call->getDirectCallee());
       name.consume_front("__builtin_");
       function_.is_structured &= EffectOf(name) != Effect::kReturnsTwice;
       function_.may_run_ahead &= EffectOf(name) != Effect::kStackAllocation;
     }
-    function_.is_structured &= !llvm::isa<clang::LabelStmt>(stmt);
+    function_.is_structured &=
+        !llvm::isa<clang::LabelStmt, clang::CXXTryStmt>(stmt);
   });
-  function_.prologue =
-      Collect([&] { FullExpression([&] { LowerSignature(declaration); }); });
+  function_.prologue = Collect([&] {
+    FullExpression([&] { LowerSignature(declaration); });
+    if (const auto* made = dyn_cast<clang::CXXConstructorDecl>(&declaration)) {
+      LowerInitialisers(*made);
+    }
+  });
   function_.body = LowerStatement(*declaration.getBody());
   const auto whole = sources_.Text(declaration.getSourceRange(), false);
   const auto name = sources_.Text(declaration.getLocation(), false);
   if (whole && name && function_.is_transparent && function_.is_structured &&
-      CanCopy(declaration)) {
+      cxx_ == nullptr && CanCopy(declaration)) {
     function_.copyable = {*whole, *name};
   }
   return std::move(function_);
 }
 
 void Lowering::LowerSignature(const clang::FunctionDecl& declaration) {
-  const clang::QualType result = declaration.getReturnType();
+  clang::QualType result = declaration.getReturnType();
+  if (cxx_ != nullptr) LowerCxxSignature(declaration);
+  if (result->isReferenceType()) result = context_.VoidPtrTy;
   for (const Leaf& leaf : LeavesOf(result)) {
     function_.result_types.push_back(leaf.type);
   }
   function_.is_transparent &=
-      result->isVoidType() || !function_.result_types.empty();
+      result->isVoidType() || result_ || !function_.result_types.empty();
   for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
     const clang::QualType type = parameter->getType();
+    if (type->isReferenceType() || IsClass(type)) {
+      function_.parameters.push_back(DeclareReference(*parameter));
+      // Its caller does not wait for the end of a class passed by value.
+      function_.may_be_announced &= !IsClass(type);
+      continue;
+    }
     CaptureBounds(parameter->getOriginalType());
     const Place place = DeclareLocal(*parameter);
     for (const Variable* leaf : place.registers) {
@@ -137,10 +159,7 @@ void Lowering::LowerSignature(const clang::FunctionDecl& declaration) {
     }
     if (!place.address) continue;
     function_.parameter_objects.push_back(place.address->variable);
-    Stmt declare = MakeStmt(Kind::kDeclare);
-    declare.variable = place.address->variable;
-    declare.size = SizeExpr(type);
-    Emit(std::move(declare));
+    Emit(Declare(place.address->variable, SizeExpr(type)));
     const Values incoming = Temporaries(type);
     function_.is_transparent &= !incoming.empty();
     for (const ExprPtr& leaf : incoming) {
@@ -150,35 +169,125 @@ void Lowering::LowerSignature(const clang::FunctionDecl& declaration) {
   }
 }
 
+std::optional<TextRange> Lowering::TextOf(const clang::Stmt& source) const {
+  const clang::Stmt& last = LastPart(source);
+  const bool is_closed =
+      llvm::isa<clang::CompoundStmt, clang::NullStmt, clang::DeclStmt>(last);
+  // An empty block takes the place of the arm that `if constexpr` discards.
+  const auto* block = dyn_cast<clang::CompoundStmt>(&last);
+  if (block != nullptr && block->body_empty() &&
+      *context_.getSourceManager().getCharacterData(block->getLBracLoc()) !=
+          '{') {
+    if (auto text = sources_.Text(source.getSourceRange(), true)) return text;
+  }
+  return sources_.Text(source.getSourceRange(), !is_closed);
+}
+
 Stmt Lowering::LowerStatement(const clang::Stmt& source) {
   if (const auto* attributed = dyn_cast<clang::AttributedStmt>(&source)) {
-    if (IsSourceLoop(*attributed->getSubStmt())) {
+    if (IsSourceLoop(*attributed->getSubStmt()) ||
+        llvm::isa<clang::CompoundStmt, clang::NullStmt>(
+            attributed->getSubStmt())) {
       return LowerStatement(*attributed->getSubStmt());
     }
   }
   auto site = std::make_shared<Site>();
-  site->text = sources_.Text(
-      source.getSourceRange(),
-      !llvm::isa<clang::CompoundStmt, clang::NullStmt, clang::DeclStmt>(
-          LastPart(source)));
+  if (function_.location.file >= 0) site->text = TextOf(source);
   Stmt block = MakeStmt(Kind::kBlock, Locate(source));
   ++depth_;
   block.body = Collect([&] { LowerInto(source, *site); });
   --depth_;
   block.site = std::move(site);
-  return block;
+  const auto* expr = dyn_cast<clang::Expr>(&source);
+  return expr != nullptr && block.site->text && IsAlgorithm(Unwrapped(*expr))
+             ? AsLoop(std::move(block))
+             : block;
+}
+
+Stmt Lowering::AsLoop(Stmt block) {
+  Stmt outer = MakeStmt(Kind::kBlock, block.location);
+  outer.site = std::make_shared<Site>(
+      Site{.form = Site::Form::kLoop, .text = block.site->text});
+  Stmt& loop = outer.body.emplace_back(MakeStmt(Kind::kLoop, block.location));
+  loop.loop = static_cast<int>(program_.loops.size());
+  program_.loops.push_back({block.location, function_.name});
+  loop.tests_first = false;
+  loop.value = Integer(Type::kI32, 0);
+  loop.body.push_back(std::move(block));
+  return outer;
+}
+
+Stmt Lowering::LowerChild(const clang::Stmt& source) {
+  Stmt child = LowerStatement(source);
+  // Text beside a declaration that has no braces would leave the branch.
+  if (child.site->form == Site::Form::kDeclaration) {
+    child.site = std::make_shared<Site>();
+  }
+  return child;
+}
+
+void Lowering::LowerClause(const clang::Stmt* source, Site& site) {
+  if (source == nullptr) return;
+  Site clause;
+  LowerInto(*source, clause);
+  site.has_hidden_end |= clause.has_hidden_end;
+}
+
+void Lowering::LowerIf(const clang::IfStmt& source, Site& site) {
+  if (source.isConsteval()) return Emit(OpaqueStmt(source, "an if consteval"));
+  const bool declares = source.hasInitStorage() || source.hasVarStorage();
+  LowerClause(source.getInit(), site);
+  LowerClause(source.getConditionVariableDeclStmt(), site);
+  if (const auto taken = source.getNondiscardedCase(context_)) {
+    if (!declares) site.form = Site::Form::kCompound;
+    if (*taken != nullptr) Emit(LowerChild(**taken));
+    return;
+  }
+  if (!declares) site.form = Site::Form::kIf;
+  Stmt stmt = MakeStmt(Kind::kIf, Locate(source));
+  FullExpression([&] { stmt.value = LowerScalar(*source.getCond()); });
+  stmt.body.push_back(LowerChild(*source.getThen()));
+  if (source.getElse() != nullptr) {
+    stmt.other.push_back(LowerChild(*source.getElse()));
+  }
+  Emit(std::move(stmt));
+}
+
+void Lowering::LowerReturn(const clang::ReturnStmt& source) {
+  Stmt stmt = MakeStmt(Kind::kReturn, Locate(source));
+  const clang::Expr* value = source.getRetValue();
+  const clang::QualType type = declaration_->getReturnType();
+  FullExpression([&] {
+    if (value == nullptr) return;
+    if (type->isReferenceType()) {
+      stmt.args = {LowerAddress(*value)};
+    } else if (!result_) {
+      stmt.args = LowerValues(*value);
+    } else if (source.getNRVOCandidate() != nullptr &&
+               !type.isTriviallyCopyableType(context_)) {
+      Emit(OpaqueStmt(*value, "a result that the compiler may not copy"));
+    } else {
+      Construct(result_, *value);
+    }
+  });
+  Emit(std::move(stmt));
+}
+
+void Lowering::LowerTry(const clang::CXXTryStmt& source) {
+  Stmt opaque = Opaque("a try block", Locate(source));
+  opaque.body.push_back(LowerStatement(*source.getTryBlock()));
+  for (unsigned i = 0; i < source.getNumHandlers(); ++i) {
+    opaque.body.push_back(
+        LowerStatement(*source.getHandler(i)->getHandlerBlock()));
+  }
+  Emit(std::move(opaque));
 }
 
 void Lowering::LowerInto(const clang::Stmt& source, Site& site) {
-  const auto lower_value = [&](const clang::Expr& expr) {
-    Values values;
-    FullExpression([&] { values = LowerValues(expr); });
-    return values;
-  };
   if (depth_ >= kMaxNesting) {
     Emit(OpaqueStmt(source, "a statement that is nested too deeply"));
   } else if (const auto* expr = dyn_cast<clang::Expr>(&source)) {
-    FullExpression([&] { LowerEffects(*expr); });
+    LowerDiscarded(*expr);
   } else if (const auto* compound = dyn_cast<clang::CompoundStmt>(&source)) {
     site.form = Site::Form::kCompound;
     for (const clang::Stmt* child : compound->body()) {
@@ -187,39 +296,31 @@ void Lowering::LowerInto(const clang::Stmt& source, Site& site) {
   } else if (const auto* group = dyn_cast<clang::DeclStmt>(&source)) {
     site.form = Site::Form::kDeclaration;
     for (const clang::Decl* declaration : group->decls()) {
-      FullExpression([&] { LowerDeclaration(*declaration); });
+      FullExpression([&] { LowerDeclaration(*declaration, site); });
     }
   } else if (const auto* branch = dyn_cast<clang::IfStmt>(&source)) {
-    site.form = Site::Form::kIf;
-    Stmt stmt = MakeStmt(Kind::kIf, Locate(source));
-    FullExpression([&] { stmt.value = LowerScalar(*branch->getCond()); });
-    stmt.body.push_back(LowerStatement(*branch->getThen()));
-    if (branch->getElse() != nullptr) {
-      stmt.other.push_back(LowerStatement(*branch->getElse()));
-    }
-    Emit(std::move(stmt));
+    LowerIf(*branch, site);
   } else if (const auto* counted = dyn_cast<clang::ForStmt>(&source)) {
-    if (counted->getInit() != nullptr) {
-      Site ignored;
-      LowerInto(*counted->getInit(), ignored);
-      function_.may_run_ahead &=
-          Find(*out_, [](const Stmt& stmt) {
-            return stmt.kind == Kind::kDeclare && stmt.size;
-          }) == nullptr;
-    }
+    LowerClause(counted->getInit(), site);
     LowerLoop(source, counted->getCond(), counted->getInc(),
               *counted->getBody(), site);
+  } else if (const auto* range = dyn_cast<clang::CXXForRangeStmt>(&source)) {
+    for (const clang::Stmt* clause : std::initializer_list<const clang::Stmt*>{
+             range->getInit(), range->getRangeStmt(), range->getBeginStmt(),
+             range->getEndStmt()}) {
+      LowerClause(clause, site);
+    }
+    LowerLoop(source, range->getCond(), range->getInc(), *range->getBody(),
+              site);
   } else if (const auto* loop = dyn_cast<clang::WhileStmt>(&source)) {
     LowerLoop(source, loop->getCond(), nullptr, *loop->getBody(), site);
   } else if (const auto* repeat = dyn_cast<clang::DoStmt>(&source)) {
     LowerLoop(source, repeat->getCond(), nullptr, *repeat->getBody(), site);
     out_->back().tests_first = false;
   } else if (const auto* exit = dyn_cast<clang::ReturnStmt>(&source)) {
-    Stmt stmt = MakeStmt(Kind::kReturn, Locate(source));
-    if (exit->getRetValue() != nullptr) {
-      stmt.args = lower_value(*exit->getRetValue());
-    }
-    Emit(std::move(stmt));
+    LowerReturn(*exit);
+  } else if (const auto* attempt = dyn_cast<clang::CXXTryStmt>(&source)) {
+    LowerTry(*attempt);
   } else if (llvm::isa<clang::ContinueStmt>(source)) {
     Emit(MakeStmt(Kind::kContinue, Locate(source)));
   } else if (llvm::isa<clang::BreakStmt>(source)) {
@@ -227,7 +328,7 @@ void Lowering::LowerInto(const clang::Stmt& source, Site& site) {
                     : MakeStmt(Kind::kBreak, Locate(source)));
     if (in_switch_) out_->back().role = Stmt::Role::kSwitchBreak;
   } else if (const auto* choice = dyn_cast<clang::SwitchStmt>(&source)) {
-    LowerSwitch(*choice);
+    LowerSwitch(*choice, site);
   } else if (llvm::isa<clang::SwitchCase, clang::LabelStmt>(source)) {
     const clang::Stmt* labelled = nullptr;
     for (const clang::Stmt* child : source.children()) labelled = child;
@@ -255,22 +356,39 @@ void Lowering::LowerLoop(const clang::Stmt& source,
   Stmt loop = MakeStmt(Kind::kLoop, Locate(source));
   loop.loop = loop_indexes_.at(&source);
   loop.value = Integer(Type::kI32, 1);
+  const auto* range = dyn_cast<clang::CXXForRangeStmt>(&source);
+  const clang::Stmt* variable = nullptr;
+  if (const auto* counted = dyn_cast<clang::ForStmt>(&source)) {
+    variable = counted->getConditionVariableDeclStmt();
+  } else if (const auto* plain = dyn_cast<clang::WhileStmt>(&source)) {
+    variable = plain->getConditionVariableDeclStmt();
+  }
+  site.has_hidden_end |= variable != nullptr;
   if (condition != nullptr) {
-    site.condition = sources_.Text(condition->getSourceRange(), false);
-    loop.head = Collect(
-        [&] { FullExpression([&] { loop.value = LowerScalar(*condition); }); });
+    if (range == nullptr)
+      site.condition = sources_.Text(condition->getSourceRange(), false);
+    loop.head = Collect([&] {
+      LowerClause(variable, site);
+      FullExpression([&] { loop.value = LowerScalar(*condition); });
+    });
   }
   const bool was_in_switch = std::exchange(in_switch_, false);
-  loop.body.push_back(LowerStatement(body));
+  loop.body = Collect([&] {
+    if (range != nullptr) LowerClause(range->getLoopVarStmt(), site);
+    Emit(LowerChild(body));
+  });
   in_switch_ = was_in_switch;
   if (step != nullptr) {
-    site.step = sources_.Text(step->getSourceRange(), false);
-    loop.other = Collect([&] { FullExpression([&] { LowerEffects(*step); }); });
+    if (range == nullptr)
+      site.step = sources_.Text(step->getSourceRange(), false);
+    loop.other = Collect([&] { LowerDiscarded(*step); });
   }
   Emit(std::move(loop));
 }
 
-void Lowering::LowerSwitch(const clang::SwitchStmt& source) {
+void Lowering::LowerSwitch(const clang::SwitchStmt& source, Site& site) {
+  LowerClause(source.getInit(), site);
+  LowerClause(source.getConditionVariableDeclStmt(), site);
   Stmt opaque = Opaque("a switch", Locate(source));
   opaque.role = Stmt::Role::kSwitch;
   FullExpression([&] { opaque.value = LowerScalar(*source.getCond()); });
@@ -280,7 +398,7 @@ void Lowering::LowerSwitch(const clang::SwitchStmt& source) {
   Emit(std::move(opaque));
 }
 
-void Lowering::LowerDeclaration(const clang::Decl& declaration) {
+void Lowering::LowerDeclaration(const clang::Decl& declaration, Site& site) {
   if (const auto* alias = dyn_cast<clang::TypedefNameDecl>(&declaration)) {
     CaptureBounds(alias->getUnderlyingType());
   }
@@ -291,17 +409,16 @@ void Lowering::LowerDeclaration(const clang::Decl& declaration) {
   const clang::QualType type = variable->getType();
   const Location location = sources_.Locate(variable->getLocation());
   CaptureBounds(type);
+  if (cxx_ != nullptr && DeclareCxx(*variable, site)) return;
   const Place place = DeclareLocal(*variable);
-  Stmt declare = MakeStmt(Kind::kDeclare, location);
   for (const Variable* leaf : place.registers) {
-    declare.variable = leaf;
-    Emit(declare);
+    Emit(Declare(leaf, nullptr, location));
   }
   if (place.address) {
-    declare.variable = place.address->variable;
-    declare.size = SizeExpr(type);
-    function_.may_run_ahead &= declare.size != nullptr;
-    Emit(declare.size ? declare : Opaque("an array of unknown size", location));
+    const ExprPtr size = SizeExpr(type);
+    function_.may_run_ahead &= size != nullptr;
+    Emit(size ? Declare(place.address->variable, size, location)
+              : Opaque("an array of unknown size", location));
   }
   if (variable->hasAttr<clang::CleanupAttr>()) {
     function_.may_run_ahead = false;
@@ -320,20 +437,27 @@ void Lowering::LowerDeclaration(const clang::Decl& declaration) {
 void Lowering::DeclareStatic(const clang::VarDecl& variable) {
   const clang::QualType type = variable.getType();
   const bool is_constant =
-      ScalarType(type) && !type->isPointerType() &&
-      (type.isConstQualified() || (!usage_.escaped.contains(&variable) &&
-                                   !usage_.assigned.contains(&variable)));
-  if (is_constant || sources_.WasEverMacro(variable.getName())) return;
+      ScalarType(type) && ScalarType(type) != Type::kPointer &&
+      (cxx_ != nullptr
+           ? variable.isUsableInConstantExpressions(context_)
+           : type.isConstQualified() || (!usage_.escaped.contains(&variable) &&
+                                         !usage_.assigned.contains(&variable)));
+  if (is_constant) return;
   const std::string name = variable.getNameAsString();
   const bool is_sized = type->isConstantArrayType();
-  locals_[&variable] = {
-      {},
-      AddressOf(program_.AddVariable(
-          {.name = name,
-           .storage = Storage::kLocalObject,
-           .bytes = is_sized ? SizeExpr(type)->integer : 0}))};
-  Emit(Opaque("the static variable '" + name + "'",
-              sources_.Locate(variable.getLocation())));
+  if (!LocalName(variable, sources_).empty()) {
+    locals_[&variable] = {{},
+                          AddressOf(program_.AddVariable(
+                              {.name = name,
+                               .storage = Storage::kLocalObject,
+                               .bytes = is_sized ? SizeExpr(type)->integer : 0,
+                               .lvalue = cxx_ != nullptr ? name : ""}))};
+  }
+  const std::string what = "the static variable '" + name + "'";
+  // In C++ the initialiser may run here.
+  Emit(cxx_ != nullptr && variable.hasInit()
+           ? OpaqueStmt(*variable.getInit(), what)
+           : Opaque(what, sources_.Locate(variable.getLocation())));
 }
 
 void Lowering::Initialise(const ExprPtr& address, clang::QualType type,
@@ -349,11 +473,8 @@ void Lowering::Initialise(const ExprPtr& address, clang::QualType type,
     OpaqueValues(value, "an initialiser that is not understood");
     return;
   }
-  Stmt clear = MakeStmt(Kind::kFill, Locate(value));
-  clear.address = address;
-  clear.value = Integer(Type::kI32, 0);
-  clear.size = SizeExpr(type);
-  Emit(std::move(clear));
+  EmitBytes(Kind::kFill, address, Zero(Type::kI32), SizeExpr(type),
+            Locate(value));
   const int64_t stride = SizeExpr(array->getElementType())->integer;
   for (unsigned i = 0; i < list->getNumInits(); ++i) {
     const clang::Expr& element = *list->getInit(i);
@@ -378,7 +499,7 @@ Stmt Lowering::OpaqueStmt(const clang::Stmt& source, const std::string& what) {
     function_.may_run_ahead &= !llvm::isa<clang::CompoundLiteralExpr>(part);
     const auto* name = dyn_cast<clang::DeclRefExpr>(&part);
     if (name == nullptr) return;
-    const auto local = locals_.find(dyn_cast<clang::VarDecl>(name->getDecl()));
+    const auto local = locals_.find(name->getDecl());
     if (local == locals_.end()) return;
     for (const Variable* leaf : local->second.registers) {
       opaque.results.push_back(leaf);

@@ -9,22 +9,36 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/frontend/cxx_library.h"
 #include "analyzer/frontend/source_map.h"
 #include "analyzer/frontend/usage.h"
 #include "analyzer/ir/program.h"
 #include "clang/AST/ASTContext.h"
-#include "clang/AST/Expr.h"
+#include "clang/AST/ExprCXX.h"
+#include "clang/AST/StmtCXX.h"
 
 namespace sluice::analyzer {
 
 // Statements and expressions nested more deeply than this are opaque.
 inline constexpr int kMaxNesting = 200;
 
+// So is a list of more initialisers than this.
+inline constexpr unsigned kMaxInitialisers = 256;
+
+class CxxUnit;
+
+bool IsSourceLoop(const clang::Stmt& stmt);
+Operator OperatorOf(clang::BinaryOperatorKind kind);
+ExprPtr Zero(Type type);
+ExprPtr Offset(ExprPtr address, int64_t bytes);
+
 class Lowering {
  public:
   // `fuses` says that the host compiler obeys pragmas that allow contraction.
+  // `cxx` is null for C.
   Lowering(const clang::ASTContext& context, const SourceMap& sources,
-           const Usage& usage, bool fuses, Program& program);
+           const Usage& usage, bool fuses, Program& program,
+           CxxUnit* cxx = nullptr);
 
   // Call once.
   Function Lower(const clang::FunctionDecl& declaration);
@@ -50,13 +64,23 @@ class Lowering {
     bool beside_write = false;
   };
 
+  // How far the full expression had come when a part of it began.
+  struct Mark {
+    size_t calls = 0;
+    int effects = 0;
+    bool has_written = false;
+  };
+
   // lower_place.cc
   std::optional<Type> ScalarType(clang::QualType type) const;
   // Empty unless the type is a scalar or a struct of nothing but scalars.
   Leaves LeavesOf(clang::QualType type) const;
   ExprPtr SizeExpr(clang::QualType type) const;
   void CaptureBounds(clang::QualType type);
-  Place DeclareLocal(const clang::VarDecl& declaration);
+  Place DeclareLocal(const clang::VarDecl& declaration,
+                     Variable::Role role = Variable::Role::kPlain);
+  // Null unless the variable always has its initialiser's value.
+  const clang::Expr* FixedValue(const clang::VarDecl& variable) const;
   ExprPtr ConstantValue(const clang::Expr& expr) const;
   ExprPtr FieldAddress(ExprPtr base, const clang::FieldDecl& field) const;
   ExprPtr LeafAddress(ExprPtr base, const Leaf& leaf) const;
@@ -84,7 +108,8 @@ class Lowering {
   Values LowerList(const clang::InitListExpr& list);
   Values LowerCall(const clang::CallExpr& call);
   // Adds the arguments and results to `stmt`.
-  Values EmitCall(const clang::CallExpr& call, Stmt stmt, int effects_before);
+  Values EmitCall(const clang::CallExpr& call, Stmt stmt, const Mark& start);
+  void EmitSequenced(Stmt call, const Mark& start);
   std::optional<Values> LowerLibraryCall(const clang::CallExpr& call,
                                          const clang::FunctionDecl& callee);
   ExprPtr Arithmetic(Operator op, ExprPtr left, clang::QualType left_type,
@@ -95,19 +120,94 @@ class Lowering {
   ExprPtr KeepFor(const clang::Expr& expr, ExprPtr value);
   Values Temporaries(clang::QualType type);
   Values OpaqueValues(const clang::Expr& expr, const std::string& what);
-  // Notes a write to memory by an expression that does not hold the first
-  // `earlier_calls` calls.
-  void NoteWrite(size_t earlier_calls);
+  Mark Here() const { return {calls_.size(), effects_, has_written_}; }
+  // Notes that `expr`, which began at `start`, has written `place`.
+  void NoteWrite(const Mark& start, const clang::Expr& expr,
+                 const Place& place);
   // Runs `lower`, which lowers one full expression.
   void FullExpression(const std::function<void()>& lower);
 
+  // Lowers an expression statement, each side of a comma on its own.
+  void LowerDiscarded(const clang::Expr& expr);
+
+  // lower_cxx.cc
+  // These four are absent for what C lowers in the same way.
+  std::optional<Values> DispatchCxx(const clang::Expr& expr);
+  std::optional<Values> ReadLvalue(const clang::Expr& expr);
+  std::optional<Values> LowerCxxCast(const clang::CastExpr& cast);
+  std::optional<Place> CxxPlace(const clang::Expr& expr);
+  Place CxxGlobalPlace(const clang::Expr& expr,
+                       const clang::ValueDecl& declaration);
+  ExprPtr LowerAddress(const clang::Expr& expr);
+  ExprPtr ChangeClass(const clang::CastExpr& cast, ExprPtr address);
+  int64_t BaseOffset(const clang::CXXRecordDecl& derived,
+                     clang::QualType base) const;
+  // For `*` and `[]`, the element's address.
+  ExprPtr LowerIterator(const clang::Expr& expr,
+                        const IteratorOperation& operation);
+  ExprPtr LowerExtremum(const clang::CallExpr& call);
+  ExprPtr LowerSearch(const clang::CallExpr& call, bool wants_value);
+
+  // lower_call.cc
+  // Builds a class result at `result`, and gives an address for an lvalue.
+  Values LowerCxxCall(const clang::CallExpr& call, const ExprPtr& result);
+  std::optional<Values> LowerBuiltIn(const clang::CallExpr& call,
+                                     const clang::FunctionDecl& callee);
+  ExprPtr LowerArgument(const clang::Expr& argument);
+  void CallConstructor(const ExprPtr& address,
+                       const clang::CXXConstructExpr& call);
+  // Adds the parameters that the source does not list.
+  void LowerCxxSignature(const clang::FunctionDecl& declaration);
+  void LowerInitialisers(const clang::CXXConstructorDecl& constructor);
+  void BindCaptures(const clang::CXXRecordDecl& closure,
+                    const ExprPtr& address);
+  const Variable* AddThis();
+  // Gives the register that points to what the name stands for.
+  const Variable* DeclareReference(const clang::ValueDecl& declaration);
+  void Bind(const clang::ValueDecl& declaration, ExprPtr address);
+
+  // lower_object.cc
+  bool IsClass(clang::QualType type) const;
+  // Adds a load of each scalar in an object, or of enough to show that it is
+  // large. False if it holds anything else.
+  bool AddMembers(const ExprPtr& address, clang::QualType type,
+                  std::vector<ExprPtr>& loads) const;
+  ExprPtr DataSize(clang::QualType type) const;
+  void EmitBytes(Stmt::Kind kind, const ExprPtr& address, ExprPtr value,
+                 ExprPtr size, Location location);
+  void CopyObject(const ExprPtr& address, const clang::Expr& source);
+  void ClearObject(const ExprPtr& address, clang::QualType type,
+                   Location location);
+  // Builds the value in a temporary, and gives its address.
+  ExprPtr Materialise(const clang::Expr& value);
+  void Construct(const ExprPtr& address, const clang::Expr& value);
+  void ConstructField(const ExprPtr& object, const clang::FieldDecl& field,
+                      const clang::Expr& value);
+  void ConstructByConstructor(const ExprPtr& address,
+                              const clang::CXXConstructExpr& made);
+  void ConstructByList(const ExprPtr& address, const clang::InitListExpr& list);
+  // These two are false, and emit nothing, for a variable of another kind.
+  bool DeclareVector(const clang::VarDecl& variable);
+  bool DeclareCxx(const clang::VarDecl& variable, Site& site);
+
   // lower_stmt.cc
   Stmt LowerStatement(const clang::Stmt& source);
+  // For the body of a branch or a loop.
+  Stmt LowerChild(const clang::Stmt& source);
+  // For the declarations and statements in a branch's or a loop's header.
+  void LowerClause(const clang::Stmt* source, Site& site);
+  void LowerIf(const clang::IfStmt& source, Site& site);
+  void LowerReturn(const clang::ReturnStmt& source);
+  void LowerTry(const clang::CXXTryStmt& source);
+  std::optional<TextRange> TextOf(const clang::Stmt& source) const;
+  // Makes a call such as std::transform look like a loop, so that it can be an
+  // op.
+  Stmt AsLoop(Stmt block);
   void LowerInto(const clang::Stmt& source, Site& site);
   void LowerLoop(const clang::Stmt& source, const clang::Expr* condition,
                  const clang::Expr* step, const clang::Stmt& body, Site& site);
-  void LowerSwitch(const clang::SwitchStmt& source);
-  void LowerDeclaration(const clang::Decl& declaration);
+  void LowerSwitch(const clang::SwitchStmt& source, Site& site);
+  void LowerDeclaration(const clang::Decl& declaration, Site& site);
   void DeclareStatic(const clang::VarDecl& variable);
   void Initialise(const ExprPtr& address, clang::QualType type,
                   const clang::Expr& value);
@@ -122,15 +222,20 @@ class Lowering {
   const Usage& usage_;
   const bool fuses_;
   Program& program_;
+  CxxUnit* const cxx_;
   const int unit_;
   Function function_;
+  const clang::FunctionDecl* declaration_ = nullptr;
+  // Null where there is no `this`, or no class result.
+  ExprPtr this_;
+  ExprPtr result_;
   Stmts* out_ = nullptr;
   int depth_ = 0;
   // The expression being lowered whose value nothing uses.
   const clang::Expr* discarded_ = nullptr;
   // Whether a `break` here would leave a switch rather than a loop.
   bool in_switch_ = false;
-  std::map<const clang::VarDecl*, Place> locals_;
+  std::map<const clang::ValueDecl*, Place> locals_;
   std::map<std::string, std::set<const clang::Decl*>> declared_;
   // The values that variable-length arrays' bounds had when they were declared.
   std::map<const clang::Expr*, ExprPtr> bounds_;
@@ -140,6 +245,17 @@ class Lowering {
   bool has_written_ = false;
   // The calls there, by their Stmt::loop.
   std::vector<Call> calls_;
+  // The declarations of its temporaries.
+  Stmts temporaries_;
+  // C++ orders some operands that C does not, and leaves others to the
+  // compiler. So a write below the statement's own operator must stand alone:
+  // these are such writes' registers and numbers of effects, and how often each
+  // register is named.
+  const clang::Expr* statement_ = nullptr;
+  Location inner_location_;
+  VariableSet inner_targets_;
+  std::vector<int> inner_effects_;
+  std::map<const Variable*, int> mentions_;
 };
 
 }  // namespace sluice::analyzer

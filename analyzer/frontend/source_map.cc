@@ -184,6 +184,13 @@ void SourceMap::OnFileChanged(SourceLocation location, bool entered,
                               bool is_user) {
   const clang::FileID id = sources_.getFileID(location);
   const auto entry = sources_.getFileEntryRefForID(id);
+  if (entry && entered && host_ != nullptr &&
+      ConfiguresLibrary(entry->getName()) &&
+      CanonicalPath(entry->getName().str()) != host_->library) {
+    refusal_.Update(absl::FailedPreconditionError(
+        "Clang finds another C++ library than the compiler's: " +
+        entry->getName().str()));
+  }
   if (entry && is_user && entered) {
     const int file = AddFile(*entry);
     ++files_[file].times_entered;

@@ -4,7 +4,10 @@
 
 #include <functional>
 #include <set>
+#include <string>
+#include <vector>
 
+#include "analyzer/frontend/source_map.h"
 #include "clang/AST/ASTContext.h"
 
 namespace sluice::analyzer {
@@ -20,10 +23,19 @@ struct Usage {
   bool reads_errno = false;
 };
 
+// For a C unit, and for one C++ function.
 Usage FindUsage(const clang::ASTContext& context);
+Usage FindUsage(const clang::FunctionDecl& definition);
+
+// A function's body, and a constructor's initialisers.
+std::vector<const clang::Stmt*> CodeOf(const clang::FunctionDecl& definition);
+
+// How spliced text names a local. Empty if a macro may hide the name, or if it
+// is that of a whole pack.
+std::string LocalName(const clang::ValueDecl& local, const SourceMap& sources);
 
 // Calls `visit` on `root` and everything in it, parents first, without
-// recursion.
+// recursion. A lambda's body is a function of its own, and is left out.
 void VisitTree(const clang::Stmt* root,
                const std::function<void(const clang::Stmt&)>& visit);
 

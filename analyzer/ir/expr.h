@@ -43,6 +43,16 @@ enum class Storage : uint8_t {
 };
 
 struct Variable {
+  enum class Role : uint8_t {
+    kPlain,
+    // A register that only passes a value on, such as a helper's parameter.
+    kTransient,
+    // A local std::vector whose elements are modelled as a local object, which
+    // is right only while it keeps them; and the number of those elements.
+    kVector,
+    kLength,
+  };
+
   int id = 0;
   // As the source spells it, such as `view.rows`. Empty for a temporary.
   std::string name;
@@ -53,6 +63,11 @@ struct Variable {
   bool is_restrict = false;
   // The unit that can name a global object.
   int unit = 0;
+  Role role = Role::kPlain;
+  // Whether C++ names it. If so, `lvalue` is the text for the object itself, or
+  // for the one that a reference's register points to.
+  bool is_cxx = false;
+  std::string lvalue;
 };
 
 struct ById {
@@ -96,6 +111,9 @@ enum class Operator : uint8_t {
 };
 
 bool IsComparison(Operator op);
+
+// As the size of a member: the host compiler may put it at another offset.
+inline constexpr int64_t kUnknownLayout = -1;
 
 struct MathFunction;
 struct Expr;

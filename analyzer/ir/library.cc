@@ -35,7 +35,9 @@ MathTable BuildMathTable() {
   add({"log", "log2", "log10", "log1p", "pow", "atanh", "tgamma"}, both, 40,
       kDomainError | kRangeError);
   add({"abs", "labs", "llabs", "isnan", "isinf", "isinf_sign", "isfinite",
-       "popcount", "popcountl", "popcountll"},
+       "isnormal", "signbit", "signbitf", "isgreater", "isgreaterequal",
+       "isless", "islessequal", "islessgreater", "isunordered", "popcount",
+       "popcountl", "popcountll"},
       {""}, 1, 0);
   return table;
 }

@@ -29,10 +29,14 @@ void Program::AddPointedTo(const std::string& name, bool is_static) {
 
 void Program::AddFunction(Function function) {
   const Function& added = functions_.emplace_back(std::move(function));
-  const auto [entry, is_new] = by_link_name_.emplace(
-      LinkName(added.name, added.unit, added.is_static), &added);
+  const auto [entry, is_new] = by_link_name_.emplace(added.link_name, &added);
   // With two definitions, only the linker knows which one a call reaches.
   if (!is_new) entry->second = nullptr;
+}
+
+void Program::AddHelper(Function function) {
+  const Function& added = helpers_.emplace_back(std::move(function));
+  by_link_name_.emplace(added.link_name, &added);
 }
 
 const Function* Program::FindFunction(const std::string& link_name) const {

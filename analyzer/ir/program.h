@@ -19,6 +19,12 @@ struct Inclusion {
   int target = -1;
 };
 
+// Text that takes the place of a range.
+struct Replacement {
+  TextRange range;
+  std::string text;
+};
+
 // One of the user's files, as one unit sees it.
 struct SourceFile {
   int unit = 0;
@@ -28,6 +34,8 @@ struct SourceFile {
   // Its absolute path, if an #include must name the file itself and not a copy.
   std::string original;
   std::vector<Inclusion> inclusions;
+  // What its generated code relies on, to be made if the unit is rewritten.
+  std::vector<Replacement> replacements;
 };
 
 struct SourceLoop {
@@ -42,12 +50,17 @@ struct Function {
   };
 
   std::string name;
+  // What calls name it by.
+  std::string link_name;
   int unit = 0;
   Location location;
   bool is_static = false;
-  // A struct is passed and returned as its scalar fields.
+  // A C struct is passed and returned as its scalar fields. A C++ class or
+  // reference is passed as an address.
   std::vector<const Variable*> parameters;
   std::vector<Type> result_types;
+  // The first parameter points to a new object: a constructor's, or a result.
+  bool constructs = false;
   // The parameters that live in memory, which `prologue` fills.
   std::vector<const Variable*> parameter_objects;
   Stmts prologue;
@@ -60,6 +73,14 @@ struct Function {
   // life cannot be tied to a declaration, or the compiler may replace calls to
   // it.
   bool may_run_ahead = true;
+  // False if a call may run code that is not instrumented before the body, or
+  // in its place: a constructor's initialisers, another unit's copy.
+  bool may_be_announced = true;
+  // A C++ condition that must hold for its ops to run, such as that this is the
+  // right instantiation of a template. Empty if there is none.
+  std::string op_condition;
+  // Why its text can hold no op. Empty if it can.
+  std::string refusal;
   // Present if a copy of the definition, under another name, would do the same.
   std::optional<Text> copyable;
 };
@@ -68,6 +89,9 @@ struct Unit {
   int main_file = -1;
   // Signed overflow is defined, as under -fwrapv.
   bool signed_wraps = false;
+  bool is_cxx = false;
+  // Goes after the rewritten file.
+  std::string epilogue;
 };
 
 class Program {
@@ -90,6 +114,8 @@ class Program {
 
   void AddFunction(Function function);
   const std::deque<Function>& functions() const { return functions_; }
+  // Adds one that is only ever inlined, such as the standard library's.
+  void AddHelper(Function function);
 
   // The function that a kCall's name refers to, or null.
   const Function* FindFunction(const std::string& link_name) const;
@@ -101,6 +127,7 @@ class Program {
  private:
   std::deque<Variable> variables_;
   std::deque<Function> functions_;
+  std::deque<Function> helpers_;
   std::map<std::string, const Variable*> globals_;
   std::map<std::string, const Function*> by_link_name_;
 };

@@ -22,6 +22,13 @@ Stmt Assign(const Variable* variable, ExprPtr value, Location location) {
   return stmt;
 }
 
+Stmt Declare(const Variable* variable, ExprPtr size, Location location) {
+  Stmt stmt = MakeStmt(Kind::kDeclare, location);
+  stmt.variable = variable;
+  stmt.size = std::move(size);
+  return stmt;
+}
+
 Stmt Store(ExprPtr address, ExprPtr value, Location location) {
   Stmt stmt = MakeStmt(Kind::kStore, location);
   stmt.address = std::move(address);

@@ -28,7 +28,7 @@ struct Site {
     kDeclaration,
     kCompound,  // The block's statements are its children.
     kIf,        // The block ends with a kIf, whose arms are children.
-    kLoop,      // The block ends with a kLoop, whose body is the child.
+    kLoop,      // The block ends with a kLoop, whose body ends with the child.
   };
 
   Form form = Form::kPlain;
@@ -36,6 +36,8 @@ struct Site {
   std::optional<TextRange> text;
   std::optional<TextRange> condition;
   std::optional<TextRange> step;
+  // It declares something whose end runs a destructor, or has no name.
+  bool has_hidden_end = false;
 };
 
 struct Stmt;
@@ -112,6 +114,8 @@ struct Stmt {
 
 Stmt MakeStmt(Stmt::Kind kind, Location location = {});
 Stmt Assign(const Variable* variable, ExprPtr value, Location location = {});
+Stmt Declare(const Variable* variable, ExprPtr size = nullptr,
+             Location location = {});
 Stmt Store(ExprPtr address, ExprPtr value, Location location);
 Stmt If(ExprPtr condition, Stmts then, Stmts otherwise = {});
 Stmt Opaque(std::string what, Location location);

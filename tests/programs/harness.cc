@@ -140,7 +140,7 @@ class Harness {
                                    "but the reference gave\n", expected));
         }
         // A program that dies of a signal writes no statistics.
-        if (stress && program_.cxx_compiler.empty() && reference.signal == 0 &&
+        if (stress && reference.signal == 0 &&
             !CheckTasks(run, ReadFileOrEmpty(stats))) {
           return;
         }

@@ -156,11 +156,11 @@ using AnalyzeTest = RunTest;
 
 TEST_F(AnalyzeTest, ReportsTheOtherFilesPastOneThatDoesNotParse) {
   Write("bad.c", "int f( {");
-  Write("c.cc", "");
+  Write("c.cc", "void f(int (&v)[99]) { for (int& x : v) x = 0; }");
   const Outcome outcome = Shell("sluice analyze bad.c a.c c.cc");
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_THAT(outcome.err, HasSubstr("bad.c:1:"));
-  EXPECT_THAT(outcome.err, HasSubstr("c.cc is C++"));
+  EXPECT_THAT(outcome.out, HasSubstr("c.cc:1:24: parallel"));
   EXPECT_THAT(outcome.out, HasSubstr("a.c:4:3: parallel"));
 }
 

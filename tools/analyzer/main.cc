@@ -39,7 +39,8 @@ analyzer::Request ReadRequest(const Json& json) {
   for (const Json& unit : json.at("units")) {
     request.units.push_back(
         {{unit.at("source"), unit.value("flags", std::vector<std::string>()),
-          unit.value("include_dir", ""), unit.value("preprocessed", "")},
+          unit.value("include_dir", ""), unit.value("preprocessed", ""),
+          unit.value("language", "c") == "c++"},
          unit.value("output", "")});
   }
   const Json options = json.value("report", Json::object());

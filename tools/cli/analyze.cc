@@ -149,7 +149,8 @@ absl::StatusOr<AnalysisRequest> MakeRequest(const std::vector<Source>& sources,
       SLUICE_TRY(outcome.status());
       request.units[i] = {.source = source.path,
                           .preprocessed = outcome->ok() ? preprocessed : Path(),
-                          .flags = source.flags};
+                          .flags = source.flags,
+                          .language = source.language};
       return absl::OkStatus();
     });
   }
@@ -210,12 +211,6 @@ absl::Status Report(const Words& compiler_words,
                      ? NamedSources(compiler_words)
                      : ListedSources(compiler_words, options.database);
   SLUICE_TRY(sources.status());
-  std::erase_if(*sources, [](const Source& source) {
-    if (source.language == "c") return false;
-    Say(source.path +
-        " is C++, which is not analysed yet: it builds unchanged");
-    return true;
-  });
   const auto wanted = ReportOptions(options, *sources);
   SLUICE_TRY(wanted.status());
   const auto scratch = TempFolder::Create();

@@ -24,6 +24,7 @@ Json Encode(const AnalysisRequest& request, const Indices& chosen) {
   for (const size_t i : chosen) {
     const AnalysisUnit& unit = request.units[i];
     Json entry = {{"source", unit.source},
+                  {"language", unit.language},
                   {"flags", Join({request.flags, unit.flags})}};
     if (!request.include_dir.empty())
       entry["include_dir"] = request.include_dir;

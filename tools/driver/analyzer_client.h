@@ -17,6 +17,8 @@ struct AnalysisUnit {
   Path output{};
   // These follow the request's flags.
   Words flags{};
+  // "c" or "c++".
+  std::string language = "c";
 };
 
 struct AnalysisRequest {

@@ -60,15 +60,15 @@ class Compilation {
   Compilation(const std::vector<Unit>& units, const CompileOptions& options)
       : units_(units),
         options_(options),
+        compiler_(options.c_compiler.empty() ? options.cxx_compiler
+                                             : options.c_compiler),
         user_flags_(
             Join({options.flags, options.host_flags, {"-ffp-contract=off"}})),
         machine_flags_(MachineFlags(options.flags)) {}
 
   absl::StatusOr<Words> Execute() {
-    const bool has_c = !options_.c_compiler.empty();
     if (!options_.reference) {
-      const auto target = QueryTarget(
-          has_c ? options_.c_compiler : options_.cxx_compiler, machine_flags_);
+      const auto target = QueryTarget(compiler_, machine_flags_);
       SLUICE_TRY(target.status());
       host_target_ = *target;
     }
@@ -78,7 +78,7 @@ class Compilation {
     Jobs jobs;
     for (size_t i = 0; i < units_.size(); ++i) {
       jobs.emplace_back([this, i] { return CompileOriginal(i); });
-      if (rewrite && units_[i].language == "c") candidates.push_back(i);
+      if (rewrite) candidates.push_back(i);
     }
     // The analyzer works while the originals compile.
     absl::StatusOr<Analysis> analysis;
@@ -105,6 +105,10 @@ class Compilation {
     return options_.scratch / absl::StrCat(unit, suffix);
   }
 
+  const Words& CompilerOf(const Unit& unit) const {
+    return unit.language == "c" ? options_.c_compiler : options_.cxx_compiler;
+  }
+
   void Warn(size_t unit, const std::string& reason) {
     warnings_.push_back(absl::StrCat("warning: ", units_[unit].source,
                                      " is compiled unchanged: ", reason));
@@ -115,9 +119,7 @@ class Compilation {
   absl::Status CompileOriginal(size_t i) const {
     const Unit& unit = units_[i];
     Words words = Join(
-        {unit.language == "c" ? options_.c_compiler : options_.cxx_compiler,
-         user_flags_,
-         {"-x", unit.language, unit.source}});
+        {CompilerOf(unit), user_flags_, {"-x", unit.language, unit.source}});
     bool scalar = options_.reference;
     if (!scalar && (host_target_.has_fma || MayRetarget(unit.source))) {
       const Path assembly = File(i, ".original.s");
@@ -143,21 +145,22 @@ class Compilation {
     kernel_target_ = host_target_;
     if (options_.native) {
       // The user's own -m flags come later, and so prevail.
-      const auto target = QueryTarget(
-          options_.c_compiler, Join({{"-march=native"}, machine_flags_}));
+      const auto target =
+          QueryTarget(compiler_, Join({{"-march=native"}, machine_flags_}));
       SLUICE_TRY(target.status());
       if (target->has_runtime) {
         kernel_target_ = *target;
         kernel_flags_.insert(kernel_flags_.begin(), "-march=native");
       }
     }
-    include_dir_ = QueryIncludeDir(options_.c_compiler);
+    include_dir_ = QueryIncludeDir(
+        options_.cxx_compiler.empty() ? compiler_ : options_.cxx_compiler);
     std::erase_if(candidates, [&](size_t i) {
-      const absl::Status status =
-          RunQuietly(Join({options_.c_compiler,
-                           options_.flags,
-                           {"-ffp-contract=off", "-w", "-E", "-dD", "-x", "c",
-                            units_[i].source, "-o", File(i, ".i")}}));
+      const absl::Status status = RunQuietly(
+          Join({CompilerOf(units_[i]),
+                options_.flags,
+                {"-ffp-contract=off", "-w", "-E", "-dD", "-x",
+                 units_[i].language, units_[i].source, "-o", File(i, ".i")}}));
       if (!status.ok()) Warn(i, std::string(status.message()));
       return !status.ok();
     });
@@ -170,18 +173,25 @@ class Compilation {
                             kernel_target_.vector,
                             include_dir_};
     for (const size_t i : chosen) {
-      request.units.push_back(
-          {units_[i].source, File(i, ".i"), File(i, ".generated")});
+      request.units.push_back({units_[i].source,
+                               File(i, ".i"),
+                               File(i, ".generated"),
+                               {},
+                               units_[i].language});
     }
     return Analyze(request, options_.scratch);
   }
 
   // Compiles generated code, without the vectoriser if that fuses anything.
+  // `host` is the unit that it stands for, or null for kernels.
   absl::Status CompileGenerated(const Path& source, const Path& object,
-                                bool kernels, bool scan) const {
+                                const Unit* host, bool scan) const {
+    const bool kernels = host == nullptr;
     const Words flags =
         kernels ? kernel_flags_ : Join({user_flags_, {"-w", "-fno-lto"}});
-    const Words words = Join({options_.c_compiler, flags, {"-x", "c", source}});
+    const Words words = Join({kernels ? compiler_ : CompilerOf(*host),
+                              flags,
+                              {"-x", kernels ? "c" : host->language, source}});
     if (!scan) return RunQuietly(Join({words, {"-c", "-o", object}}));
     const Path assembly = object.string() + ".s";
     SLUICE_TRY(RunQuietly(Join({words, {"-S", "-o", assembly}})));
@@ -189,9 +199,8 @@ class Compilation {
       return RunQuietly(
           Join({words, NoVectorFlags(flags), {"-c", "-o", object}}));
     }
-    return RunQuietly(Join({options_.c_compiler,
-                            machine_flags_,
-                            {"-w", "-c", assembly, "-o", object}}));
+    return RunQuietly(Join(
+        {compiler_, machine_flags_, {"-w", "-c", assembly, "-o", object}}));
   }
 
   void Keep(size_t unit) const {
@@ -233,13 +242,13 @@ class Compilation {
         Keep(i);
         rewritten.push_back(i);
         jobs.emplace_back([&, i, source = result.kernels] {
-          kernels[i] = CompileGenerated(source, File(i, ".kernels.o"), true,
+          kernels[i] = CompileGenerated(source, File(i, ".kernels.o"), nullptr,
                                         kernel_target_.has_fma);
           return absl::OkStatus();
         });
         jobs.emplace_back([&, i, source = result.host] {
           hosts[i] = CompileGenerated(
-              source, File(i, ".host.o"), false,
+              source, File(i, ".host.o"), &units_[i],
               host_target_.has_fma || MayRetarget(units_[i].source));
           return absl::OkStatus();
         });
@@ -251,7 +260,7 @@ class Compilation {
       absl::Status status = hosts[i].ok() ? kernels[i] : hosts[i];
       if (status.ok()) {
         status = RunQuietly(
-            Join({options_.c_compiler,
+            Join({compiler_,
                   machine_flags_,
                   {"-r", "-nostdlib", File(i, ".host.o"), File(i, ".kernels.o"),
                    "-o", File(i, ".combined.o")}}));
@@ -287,6 +296,8 @@ class Compilation {
 
   const std::vector<Unit>& units_;
   const CompileOptions& options_;
+  // Builds the kernels, which are C.
+  const Words compiler_;
   const Words user_flags_;
   const Words machine_flags_;
   Words kernel_flags_;

@@ -34,7 +34,7 @@ struct CompileOptions {
   Path scratch{};
 };
 
-// Analyses the C units together, and writes each unit's object. The compiler's
+// Analyses the units together, and writes each unit's object. The compiler's
 // messages on the original sources go to standard error, except in a reference
 // build that succeeds. Returns a warning for each file that had to be left
 // unchanged. Copies generated files to $SLUICE_KEEP if that is set.

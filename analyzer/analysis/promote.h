@@ -1,0 +1,17 @@
+// Turns the local objects of inlined C++ into registers: temporaries that were
+// bound to references, closures, views and other small classes.
+#ifndef SLUICE_ANALYZER_ANALYSIS_PROMOTE_H_
+#define SLUICE_ANALYZER_ANALYSIS_PROMOTE_H_
+
+#include "analyzer/ir/program.h"
+
+namespace sluice::analyzer {
+
+// Promotes each object that `stmts` declare and reach only by loads and stores
+// at fixed offsets, and forwards values in between. Adds an opaque statement if
+// a local vector may lose its elements to another.
+void Promote(Stmts& stmts, Program& program);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_ANALYSIS_PROMOTE_H_

@@ -1,0 +1,28 @@
+// Spells C++ types and globals for text that goes after the user's file.
+#ifndef SLUICE_ANALYZER_FRONTEND_CXX_NAMES_H_
+#define SLUICE_ANALYZER_FRONTEND_CXX_NAMES_H_
+
+#include <optional>
+#include <string>
+
+#include "analyzer/frontend/source_map.h"
+#include "clang/AST/Decl.h"
+
+namespace sluice::analyzer {
+
+// Each is absent for what only a function's inside can name, or a macro may
+// hide. Neither looks at access.
+std::optional<std::string> SpellType(clang::QualType type,
+                                     const SourceMap& sources);
+std::optional<std::string> SpellName(const clang::NamedDecl& declaration,
+                                     const SourceMap& sources);
+
+// Whether code outside all classes may name it.
+bool IsPublic(const clang::Decl& declaration);
+
+// For reports, as in `Matrix<float>::apply` or `main::(lambda)`.
+std::string DisplayName(const clang::FunctionDecl& function);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_FRONTEND_CXX_NAMES_H_

@@ -1,0 +1,254 @@
+#include "analyzer/frontend/cxx_unit.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "analyzer/frontend/cxx_library.h"
+#include "analyzer/frontend/cxx_names.h"
+#include "analyzer/frontend/lowering.h"
+#include "clang/AST/DeclFriend.h"
+#include "clang/AST/DeclTemplate.h"
+#include "clang/Basic/SourceManager.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using llvm::dyn_cast;
+
+// Whether every call runs something opaque, so that none is ever inlined.
+bool IsAlwaysOpaque(StmtSpan stmts) {
+  return std::ranges::any_of(stmts, [](const Stmt& stmt) {
+    return stmt.kind == Stmt::Kind::kBlock ? IsAlwaysOpaque(stmt.body)
+                                           : stmt.kind == Stmt::Kind::kOpaque &&
+                                                 stmt.role == Stmt::Role::kNone;
+  });
+}
+
+}  // namespace
+
+CxxUnit::CxxUnit(clang::ASTContext& context, const SourceMap& sources,
+                 bool fuses, Program& program)
+    : context_(context),
+      sources_(sources),
+      fuses_(fuses),
+      program_(program),
+      mangler_(context.createMangleContext()),
+      text_(sources) {}
+
+void CxxUnit::Lower() {
+  for (const clang::Decl* decl : context_.getTranslationUnitDecl()->decls()) {
+    Search(*decl);
+  }
+  for (const clang::FunctionDecl* function : pointed_to_) Global(*function);
+  const size_t first = program_.functions().size();
+  for (const clang::FunctionDecl* definition : definitions_) {
+    // A header's inline functions are mostly there for other units.
+    if (!definition->isUsed() && !context_.DeclMustBeEmitted(definition) &&
+        !context_.getSourceManager().isInMainFile(definition->getLocation())) {
+      continue;
+    }
+    Function function = LowerFunction(*definition);
+    text_.Describe(*definition, function);
+    program_.AddFunction(std::move(function));
+  }
+  for (size_t i = first; i < program_.functions().size(); ++i) {
+    LowerCallees(program_.functions()[i]);
+  }
+  ListUninstantiatedLoops();
+  text_.Finish(program_);
+}
+
+void CxxUnit::Search(const clang::Decl& declaration) {
+  if (!sources_.IsUserCode(declaration.getLocation()) ||
+      !searched_.insert(&declaration).second) {
+    return;
+  }
+  if (const auto* function = dyn_cast<clang::FunctionDecl>(&declaration)) {
+    AddDefinition(*function);
+  } else if (const auto* generic =
+                 dyn_cast<clang::FunctionTemplateDecl>(&declaration)) {
+    Search(*generic->getTemplatedDecl());
+    for (const clang::FunctionDecl* instance : generic->specializations()) {
+      if (instance->getDefinition() != nullptr)
+        Search(*instance->getDefinition());
+    }
+  } else if (const auto* family =
+                 dyn_cast<clang::ClassTemplateDecl>(&declaration)) {
+    Search(*family->getTemplatedDecl());
+    for (const clang::Decl* instance : family->specializations()) {
+      Search(*instance);
+    }
+  } else if (const auto* friendship =
+                 dyn_cast<clang::FriendDecl>(&declaration)) {
+    if (const auto* named = friendship->getFriendDecl()) Search(*named);
+  } else if (const auto* variable = dyn_cast<clang::VarDecl>(&declaration)) {
+    if (!variable->isTemplated()) SearchCode(variable->getInit());
+  } else if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl,
+                       clang::CXXRecordDecl>(declaration)) {
+    const auto* record = dyn_cast<clang::CXXRecordDecl>(&declaration);
+    if (record != nullptr && record->isLambda()) return;
+    for (const clang::Decl* inner :
+         llvm::cast<clang::DeclContext>(declaration).decls()) {
+      Search(*inner);
+    }
+  }
+}
+
+void CxxUnit::AddDefinition(const clang::FunctionDecl& function) {
+  if (!function.doesThisDeclarationHaveABody() || function.isDefaulted() ||
+      function.isImplicit() || function.getBody() == nullptr) {
+    return;
+  }
+  if (function.isDependentContext()) return patterns_.push_back(&function);
+  if (!function.isConsteval()) definitions_.push_back(&function);
+  text_.Add(function);
+  for (const clang::Stmt* code : CodeOf(function)) SearchCode(code);
+}
+
+void CxxUnit::SearchCode(const clang::Stmt* code) {
+  std::set<const clang::Expr*> called;
+  VisitTree(code, [&](const clang::Stmt& stmt) {
+    if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&stmt)) {
+      text_.Add(*lambda);
+      const clang::Decl* generic = lambda->getDependentCallOperator();
+      Search(generic != nullptr ? *generic : *lambda->getCallOperator());
+    } else if (const auto* group = dyn_cast<clang::DeclStmt>(&stmt)) {
+      for (const clang::Decl* local : group->decls()) {
+        if (llvm::isa<clang::CXXRecordDecl>(local)) Search(*local);
+      }
+    } else if (const auto* call = dyn_cast<clang::CallExpr>(&stmt)) {
+      called.insert(call->getCallee()->IgnoreParenImpCasts());
+    } else if (const auto* name = dyn_cast<clang::DeclRefExpr>(&stmt)) {
+      const auto* function = dyn_cast<clang::FunctionDecl>(name->getDecl());
+      if (function != nullptr && !called.contains(name)) {
+        pointed_to_.push_back(function);
+      }
+    }
+  });
+}
+
+Function CxxUnit::LowerFunction(const clang::FunctionDecl& definition) {
+  const std::string link_name = LinkName(definition);
+  waiting_.erase(link_name);
+  const Usage usage = FindUsage(definition);
+  program_.reads_errno |= usage.reads_errno && !IsStandard(definition);
+  Function function =
+      Lowering(context_, sources_, usage, fuses_, program_, this)
+          .Lower(definition);
+  function.link_name = link_name;
+  // The linker keeps any one unit's copy of an inline function.
+  const clang::GVALinkage linkage =
+      context_.GetGVALinkageForFunction(&definition);
+  function.may_be_announced &=
+      linkage == clang::GVA_Internal || linkage == clang::GVA_StrongExternal;
+  return function;
+}
+
+void CxxUnit::LowerCallees(const Function& function) {
+  std::vector<std::string> names;
+  const auto add_calls = [&](const Function& caller) {
+    for (const StmtSpan part : {StmtSpan(caller.prologue), Only(caller.body)}) {
+      Visit(part, [&](const Stmt& stmt) {
+        if (stmt.kind == Stmt::Kind::kCall) names.push_back(stmt.name);
+      });
+    }
+  };
+  add_calls(function);
+  while (!names.empty()) {
+    const auto found = waiting_.find(names.back());
+    names.pop_back();
+    if (found == waiting_.end()) continue;
+    Function helper = LowerFunction(*found->second);
+    if (!IsAlwaysOpaque(helper.prologue) &&
+        !IsAlwaysOpaque(Only(helper.body))) {
+      add_calls(helper);
+    }
+    program_.AddHelper(std::move(helper));
+  }
+}
+
+void CxxUnit::ListUninstantiatedLoops() {
+  for (const clang::FunctionDecl* pattern : patterns_) {
+    if (text_.HasInstances(pattern->getBody()->getBeginLoc())) continue;
+    VisitTree(pattern->getBody(), [&](const clang::Stmt& stmt) {
+      if (!IsSourceLoop(stmt)) return;
+      program_.loops.push_back(
+          {sources_.Locate(stmt.getBeginLoc()), DisplayName(*pattern)});
+    });
+  }
+}
+
+std::string CxxUnit::LinkName(const clang::FunctionDecl& function) {
+  const std::string name = function.getNameAsString();
+  const clang::FunctionDecl* definition = nullptr;
+  const bool has_own_copy = function.getBody(definition) != nullptr &&
+                            context_.GetGVALinkageForFunction(definition) !=
+                                clang::GVA_StrongExternal;
+  if (has_own_copy || !function.isExternallyVisible()) {
+    const auto [entry, is_new] = own_names_.emplace(
+        function.getFirstDecl(),
+        absl::StrCat(name, "@", program_.units.size(), ".", own_names_.size()));
+    // Other system headers may read differently to the host compiler.
+    if (is_new && has_own_copy &&
+        (sources_.IsUserCode(definition->getLocation()) ||
+         IsStandard(*definition))) {
+      waiting_[entry->second] = definition;
+    }
+    return entry->second;
+  }
+  if (!mangler_->shouldMangleDeclName(&function)) return name;
+  clang::GlobalDecl symbol;
+  if (const auto* made = dyn_cast<clang::CXXConstructorDecl>(&function)) {
+    symbol = clang::GlobalDecl(made, clang::Ctor_Complete);
+  } else if (const auto* ended =
+                 dyn_cast<clang::CXXDestructorDecl>(&function)) {
+    symbol = clang::GlobalDecl(ended, clang::Dtor_Complete);
+  } else {
+    symbol = clang::GlobalDecl(&function);
+  }
+  std::string link_name = name + "@";
+  llvm::raw_string_ostream stream(link_name);
+  mangler_->mangleName(symbol, stream);
+  return link_name;
+}
+
+const Variable* CxxUnit::Global(const clang::ValueDecl& declaration) {
+  const std::optional<std::string> name = SpellName(declaration, sources_);
+  if (!name || !IsPublic(declaration) || declaration.isWeak()) return nullptr;
+  Variable object = {.name = name->substr(2),
+                     .storage = Storage::kGlobalObject,
+                     .unit = static_cast<int>(program_.units.size()) - 1,
+                     .is_cxx = true,
+                     .lvalue = *name};
+  const clang::QualType type = declaration.getType();
+  if (const auto* function = dyn_cast<clang::FunctionDecl>(&declaration)) {
+    const std::optional<std::string> overload = SpellType(type, sources_);
+    if (!overload || !sources_.IsUserCode(function->getLocation()) ||
+        function->isCXXInstanceMember() ||
+        function->getPrimaryTemplate() != nullptr || !function->isUsed() ||
+        function->getFriendObjectKind() != clang::Decl::FOK_None) {
+      return nullptr;
+    }
+    object.lvalue = absl::StrCat("static_cast<", *overload, "&>(", *name, ")");
+    const Variable*& known = program_.pointed_to[LinkName(*function)];
+    if (known == nullptr) known = program_.AddVariable(std::move(object));
+    return known;
+  }
+  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+  if (variable == nullptr || type->isReferenceType() ||
+      llvm::isa<clang::VarTemplateSpecializationDecl>(variable) ||
+      variable->getTLSKind() != clang::VarDecl::TLS_None ||
+      variable->isLocalExternDecl()) {
+    return nullptr;
+  }
+  // A constant that is only ever folded needs no definition.
+  const bool is_defined = variable->getDefinition() != nullptr;
+  if (!is_defined && variable->getAnyInitializer() != nullptr) return nullptr;
+  if (is_defined && type->isConstantArrayType()) {
+    object.bytes = context_.getTypeSizeInChars(type).getQuantity();
+  }
+  return program_.Global(std::move(object), !variable->isExternallyVisible());
+}
+
+}  // namespace sluice::analyzer

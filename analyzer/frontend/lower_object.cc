@@ -1,0 +1,390 @@
+// C++ objects. Each is built in place at an address, as the language has it,
+// and becomes registers only after inlining. A destructor that does anything is
+// opaque, except that of a local vector of numbers.
+#include <algorithm>
+#include <utility>
+
+#include "analyzer/frontend/cxx_unit.h"
+#include "analyzer/frontend/lowering.h"
+#include "clang/AST/Attr.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Stmt::Kind;
+using llvm::dyn_cast;
+
+// A larger object is copied and cleared as bytes.
+constexpr size_t kMaxMembers = 32;
+// A local vector stands on a worker's stack. A guard declines a larger one.
+constexpr int64_t kMaxPrivateVectorBytes = 256 << 10;
+
+constexpr const char* kNotUnderstood = "an initialiser that is not understood";
+
+bool ExtendsTemporary(const clang::VarDecl& variable) {
+  bool extends = false;
+  VisitTree(variable.getInit(), [&](const clang::Stmt& stmt) {
+    const auto* bound = dyn_cast<clang::MaterializeTemporaryExpr>(&stmt);
+    extends |= bound != nullptr && bound->getExtendingDecl() != nullptr;
+  });
+  return extends;
+}
+
+}  // namespace
+
+bool Lowering::IsClass(clang::QualType type) const {
+  return cxx_ != nullptr && type->isRecordType() && !ScalarType(type);
+}
+
+bool Lowering::AddMembers(const ExprPtr& address, clang::QualType type,
+                          std::vector<ExprPtr>& loads) const {
+  if (type.isVolatileQualified()) return false;
+  if (const auto scalar =
+          type->isReferenceType() ? Type::kPointer : ScalarType(type)) {
+    loads.push_back(Load(*scalar, address, {}));
+    return true;
+  }
+  if (const auto* array = context_.getAsConstantArrayType(type)) {
+    const int64_t stride = SizeExpr(array->getElementType())->integer;
+    const auto count = std::min(array->getZExtSize(), kMaxMembers + 1);
+    for (size_t i = 0; i < count && (i == 0 || loads.size() <= kMaxMembers);
+         ++i) {
+      if (!AddMembers(Offset(address, i * stride), array->getElementType(),
+                      loads)) {
+        return false;
+      }
+    }
+    return true;
+  }
+  const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  if (record == nullptr || record->isUnion() || record->isDynamicClass()) {
+    return false;
+  }
+  return std::ranges::all_of(
+             record->bases(),
+             [&](const clang::CXXBaseSpecifier& base) {
+               return AddMembers(
+                   Offset(address, BaseOffset(*record, base.getType())),
+                   base.getType(), loads);
+             }) &&
+         llvm::all_of(record->fields(), [&](const clang::FieldDecl* field) {
+           return !field->isBitField() &&
+                  AddMembers(FieldAddress(address, *field), field->getType(),
+                             loads);
+         });
+}
+
+void Lowering::EmitBytes(Kind kind, const ExprPtr& address, ExprPtr value,
+                         ExprPtr size, Location location) {
+  Stmt stmt = MakeStmt(kind, location);
+  stmt.address = address;
+  stmt.value = std::move(value);
+  stmt.size = std::move(size);
+  Emit(std::move(stmt));
+}
+
+// Without the padding at its end, where a derived class may keep members.
+ExprPtr Lowering::DataSize(clang::QualType type) const {
+  return Integer(Type::kI64,
+                 context_.getTypeInfoDataSizeInChars(type).Width.getQuantity());
+}
+
+void Lowering::CopyObject(const ExprPtr& address, const clang::Expr& source) {
+  const clang::QualType type = source.getType();
+  const Location location = Locate(source);
+  const ExprPtr origin = Keep(LowerAddress(source));
+  Values from;
+  Values to;
+  const bool is_known =
+      AddMembers(origin, type, from) && AddMembers(address, type, to);
+  const bool is_closure = std::ranges::any_of(from, [](const ExprPtr& load) {
+    return Any(load, [](const Expr& e) { return e.bytes == kUnknownLayout; });
+  });
+  if (!is_known || (is_closure && from.size() > kMaxMembers)) {
+    return Emit(Opaque("a copy of a '" + type.getAsString() + "'", location));
+  }
+  effects_ += from.empty() ? 0 : 1;
+  if (from.size() > kMaxMembers) {
+    return EmitBytes(Kind::kCopy, address, origin, DataSize(type), location);
+  }
+  for (ExprPtr& load : from) {
+    load = Keep(Load(load->type, load->args[0], location));
+  }
+  for (size_t i = 0; i < to.size(); ++i) {
+    Emit(Store(to[i]->args[0], from[i], location));
+  }
+}
+
+void Lowering::ClearObject(const ExprPtr& address, clang::QualType type,
+                           Location location) {
+  Values members;
+  if (!AddMembers(address, type, members)) {
+    return Emit(Opaque(kNotUnderstood, location));
+  }
+  if (members.size() > kMaxMembers || type->isArrayType()) {
+    return EmitBytes(Kind::kFill, address, Zero(Type::kI32), DataSize(type),
+                     location);
+  }
+  for (const ExprPtr& member : members) {
+    Emit(Store(member->args[0], Zero(member->type), location));
+  }
+}
+
+ExprPtr Lowering::Materialise(const clang::Expr& value) {
+  const ExprPtr size = SizeExpr(value.getType());
+  if (!size || size->kind != Expr::Kind::kInteger) {
+    return OpaquePlace(value, "a temporary of unknown size").address;
+  }
+  const Variable* object = program_.AddVariable(
+      {.storage = Storage::kLocalObject, .bytes = size->integer});
+  temporaries_.push_back(Declare(object, size, Locate(value)));
+  Construct(AddressOf(object), value);
+  return AddressOf(object);
+}
+
+void Lowering::Construct(const ExprPtr& address, const clang::Expr& value) {
+  const clang::Expr& bare = Unwrapped(value);
+  const clang::QualType type = bare.getType();
+  const Location location = Locate(bare);
+  if (!IsClass(type) && !type->isArrayType()) {
+    return WritePlace({{}, address}, type, LowerValues(bare), location);
+  }
+  if (depth_ >= kMaxNesting || bare.isGLValue()) {
+    return Emit(OpaqueStmt(bare, kNotUnderstood));
+  }
+  ++depth_;
+  const auto* cast = dyn_cast<clang::CastExpr>(&bare);
+  if (const auto* made = dyn_cast<clang::CXXConstructExpr>(&bare)) {
+    ConstructByConstructor(address, *made);
+  } else if (const auto* call = dyn_cast<clang::CallExpr>(&bare)) {
+    LowerCxxCall(*call, address);
+  } else if (const auto* list = dyn_cast<clang::InitListExpr>(&bare)) {
+    ConstructByList(address, *list);
+  } else if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&bare)) {
+    auto field = lambda->getLambdaClass()->field_begin();
+    for (const clang::Expr* captured : lambda->capture_inits()) {
+      const clang::FieldDecl& holder = **field++;
+      if (captured == nullptr) {
+        Emit(Opaque(kNotUnderstood, location));
+      } else {
+        ConstructField(address, holder, *captured);
+      }
+    }
+  } else if (const auto* choice = dyn_cast<clang::ConditionalOperator>(&bare)) {
+    const ExprPtr condition = LowerScalar(*choice->getCond());
+    Stmts then = Collect([&] { Construct(address, *choice->getTrueExpr()); });
+    Emit(If(condition, std::move(then),
+            Collect([&] { Construct(address, *choice->getFalseExpr()); })));
+  } else if (llvm::isa<clang::ImplicitValueInitExpr>(bare)) {
+    ClearObject(address, type, location);
+  } else if (cast != nullptr &&
+             (cast->getCastKind() == clang::CK_NoOp ||
+              cast->getCastKind() == clang::CK_ConstructorConversion ||
+              cast->getCastKind() == clang::CK_UserDefinedConversion)) {
+    Construct(address, *cast->getSubExpr());
+  } else {
+    Emit(OpaqueStmt(bare, llvm::isa<clang::CXXBindTemporaryExpr>(bare)
+                              ? "a temporary '" + type.getAsString() +
+                                    "', with its destructor"
+                              : kNotUnderstood));
+  }
+  --depth_;
+}
+
+void Lowering::ConstructField(const ExprPtr& object,
+                              const clang::FieldDecl& field,
+                              const clang::Expr& value) {
+  if (field.isBitField()) return Emit(OpaqueStmt(value, "a bit-field"));
+  const ExprPtr outer = this_;
+  if (llvm::isa<clang::CXXDefaultInitExpr>(value)) this_ = object;
+  const ExprPtr address = FieldAddress(object, field);
+  if (field.getType()->isReferenceType()) {
+    Emit(Store(address, LowerAddress(value), Locate(value)));
+  } else if (field.getType().isVolatileQualified()) {
+    Emit(OpaqueStmt(value, "a volatile or atomic access"));
+  } else {
+    Construct(address, value);
+  }
+  this_ = outer;
+}
+
+void Lowering::ConstructByConstructor(const ExprPtr& address,
+                                      const clang::CXXConstructExpr& made) {
+  const clang::CXXConstructorDecl& constructor = *made.getConstructor();
+  const clang::QualType type = made.getType();
+  if (made.requiresZeroInitialization())
+    ClearObject(address, type, Locate(made));
+  if (constructor.isTrivial()) {
+    if (made.getNumArgs() > 0) CopyObject(address, *made.getArg(0));
+    return;
+  }
+  // Whether a copy is elided is for the compiler to choose.
+  if (type->isArrayType() || made.isElidable() || constructor.isVariadic()) {
+    return Emit(
+        OpaqueStmt(made, "a constructor of '" + type.getAsString() + "'"));
+  }
+  CallConstructor(address, made);
+}
+
+void Lowering::ConstructByList(const ExprPtr& address,
+                               const clang::InitListExpr& list) {
+  if (list.isTransparent()) return Construct(address, *list.getInit(0));
+  const clang::QualType type = list.getType();
+  const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  const auto* array = context_.getAsConstantArrayType(type);
+  const clang::Expr* filler = list.getArrayFiller();
+  if (array != nullptr && !list.isStringLiteralInit() &&
+      list.getNumInits() <= kMaxInitialisers &&
+      (filler == nullptr || llvm::isa<clang::ImplicitValueInitExpr>(filler))) {
+    if (list.getNumInits() < array->getZExtSize()) {
+      ClearObject(address, type, Locate(list));
+    }
+    const int64_t stride = SizeExpr(array->getElementType())->integer;
+    for (unsigned i = 0; i < list.getNumInits(); ++i) {
+      Construct(Offset(address, i * stride), *list.getInit(i));
+    }
+    return;
+  }
+  if (record == nullptr || record->isUnion() ||
+      list.getNumInits() !=
+          record->getNumBases() +
+              std::distance(record->field_begin(), record->field_end())) {
+    return Emit(OpaqueStmt(list, kNotUnderstood));
+  }
+  unsigned next = 0;
+  for (const clang::CXXBaseSpecifier& base : record->bases()) {
+    Construct(Offset(address, BaseOffset(*record, base.getType())),
+              *list.getInit(next++));
+  }
+  for (const clang::FieldDecl* field : record->fields()) {
+    ConstructField(address, *field, *list.getInit(next++));
+  }
+}
+
+bool Lowering::DeclareVector(const clang::VarDecl& variable) {
+  const clang::QualType element = VectorElement(variable.getType());
+  const auto* made =
+      element.isNull()
+          ? nullptr
+          : dyn_cast<clang::CXXConstructExpr>(&Unwrapped(*variable.getInit()));
+  if (made == nullptr || made->getNumArgs() == 0 || !ScalarType(element)) {
+    return false;
+  }
+  const auto given =
+      llvm::count_if(made->arguments(), [](const auto* argument) {
+        return !llvm::isa<clang::CXXDefaultArgExpr>(argument);
+      });
+  const bool copies = made->getConstructor()->isCopyConstructor();
+  const bool fills =
+      given == 2 && made->getArg(1)->isGLValue() &&
+      context_.hasSameUnqualifiedType(made->getArg(1)->getType(), element);
+  if (!copies &&
+      (!made->getArg(0)->getType()->isIntegerType() || (given > 1 && !fills))) {
+    return false;
+  }
+
+  const Location location = sources_.Locate(variable.getLocation());
+  const std::string name = variable.getNameAsString();
+  const int64_t pointer_size = SizeOf(Type::kPointer);
+  const ExprPtr stride = SizeExpr(element);
+  const ExprPtr length =
+      Read(program_.AddVariable({.name = "length of " + name,
+                                 .type = Type::kI64,
+                                 .role = Variable::Role::kLength}));
+  const ExprPtr size = Binary(Operator::kMultiply, length, stride);
+  ExprPtr source;
+  ExprPtr count;
+  if (copies) {
+    const ExprPtr other = LowerAddress(*made->getArg(0));
+    const clang::QualType pointer = context_.getPointerType(element);
+    source = Load(Type::kPointer, other, location);
+    count =
+        Arithmetic(Operator::kSubtract,
+                   Load(Type::kPointer, Offset(other, pointer_size), location),
+                   pointer, source, pointer);
+  } else {
+    count = Cast(Type::kI64, LowerScalar(*made->getArg(0)));
+  }
+  Emit(Declare(length->variable));
+  Emit(Assign(length->variable, count, location));
+  const ExprPtr value = fills ? Keep(LowerScalar(*made->getArg(1))) : nullptr;
+  Stmt decline = Opaque("a long vector", location);
+  decline.role = Stmt::Role::kNeverReturns;
+  const ExprPtr most =
+      Integer(Type::kI64, kMaxPrivateVectorBytes / stride->integer);
+  Emit(If(Binary(Operator::kOr,
+                 Binary(Operator::kLess, length, Integer(Type::kI64, 1)),
+                 Binary(Operator::kGreater, length, most)),
+          {decline}));
+
+  const ExprPtr header =
+      DeclareLocal(variable, Variable::Role::kVector).address;
+  const ExprPtr begin = AddressOf(program_.AddVariable(
+      {.name = "elements of " + name, .storage = Storage::kLocalObject}));
+  const ExprPtr end = Binary(Operator::kAdd, begin, size);
+  Emit(Declare(header->variable, SizeExpr(variable.getType()), location));
+  Emit(Declare(begin->variable, size, location));
+  for (const int64_t i : {0, 1, 2}) {
+    Emit(Store(Offset(header, i * pointer_size), i == 0 ? begin : end,
+               location));
+  }
+  if (!fills) {
+    EmitBytes(copies ? Kind::kCopy : Kind::kFill, begin,
+              copies ? source : Zero(Type::kI32), size, location);
+    return true;
+  }
+  const ExprPtr index = Keep(Zero(Type::kI64));
+  Stmt loop = MakeStmt(Kind::kLoop, location);
+  loop.value = Binary(Operator::kLess, index, length);
+  loop.body = {Store(
+      Binary(Operator::kAdd, begin, Binary(Operator::kMultiply, index, stride)),
+      value, location)};
+  loop.other = {Assign(index->variable,
+                       Binary(Operator::kAdd, index, Integer(Type::kI64, 1)))};
+  Emit(std::move(loop));
+  return true;
+}
+
+bool Lowering::DeclareCxx(const clang::VarDecl& variable, Site& site) {
+  const clang::QualType type = variable.getType();
+  const Location location = sources_.Locate(variable.getLocation());
+  const clang::Expr* value = variable.getInit();
+  const auto* parts = dyn_cast<clang::DecompositionDecl>(&variable);
+  const bool is_destroyed =
+      variable.needsDestruction(context_) != clang::QualType::DK_none;
+  const bool is_object = context_.getBaseElementType(type)->isRecordType()
+                             ? !ScalarType(type)
+                             : type->isConstantArrayType();
+  site.has_hidden_end |= is_destroyed || ExtendsTemporary(variable) ||
+                         (parts != nullptr && is_object);
+  if (type->isReferenceType()) {
+    Bind(variable, LowerAddress(*value));
+  } else if (!is_object) {
+    return false;
+  } else if (value == nullptr || !DeclareVector(variable)) {
+    const ExprPtr address = DeclareLocal(variable).address;
+    const ExprPtr size = SizeExpr(type);
+    if (size) Emit(Declare(address->variable, size, location));
+    if (is_destroyed || !size || size->kind != Expr::Kind::kInteger ||
+        type.isVolatileQualified() || variable.hasAttr<clang::CleanupAttr>()) {
+      site.has_hidden_end = true;
+      const std::string what = "'" + variable.getNameAsString() +
+                               "', with its " +
+                               (is_destroyed ? "destructor" : "unusual type");
+      Emit(value != nullptr ? OpaqueStmt(*value, what)
+                            : Opaque(what, location));
+    } else if (value != nullptr) {
+      Construct(address, *value);
+    }
+  }
+  if (parts == nullptr) return true;
+  for (const clang::BindingDecl* binding : parts->bindings()) {
+    if (const clang::VarDecl* holder = binding->getHoldingVar()) {
+      DeclareCxx(*holder, site);
+    }
+    Bind(*binding, LowerAddress(*binding->getBinding()));
+  }
+  return true;
+}
+
+}  // namespace sluice::analyzer
