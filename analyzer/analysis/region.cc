@@ -253,7 +253,14 @@ std::string Region::Describe(const ExprPtr& expr) const {
     case Expr::Kind::kField: {
       const std::string whole = Describe(expr->args[0]);
       const int symbol = SymbolOf(expr->args[0]->variable);
-      const bool is_object = symbol < 0 || symbols[symbol].object != nullptr;
+      const Expr* source =
+          symbol < 0 ? nullptr : symbols[symbol].definition.get();
+      const bool is_reference = source != nullptr &&
+                                source->variable != nullptr &&
+                                !source->variable->lvalue.empty();
+      const bool is_object =
+          symbol < 0 || symbols[symbol].object != nullptr || is_reference ||
+          (source != nullptr && source->kind == Expr::Kind::kField);
       return absl::StrCat(whole, is_object ? "." : "->", expr->name);
     }
     case Expr::Kind::kLoad: {
