@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -340,8 +341,10 @@ class LoopJudge {
     const std::set<int> shared = WithoutScratch(accesses);
     std::vector<Conflict> conflicts =
         dependences_.Conflicts(shared, shared, loop_.loop, {}, kMaxConflicts);
-    std::ranges::stable_partition(conflicts, [&](const Conflict& conflict) {
-      return IsLikely(conflict);
+    std::ranges::sort(conflicts, {}, [&](const Conflict& conflict) {
+      const bool flows = !region_.accesses[conflict.second].writes;
+      return std::tuple(!IsLikely(conflict), !flows, conflict.first,
+                        conflict.second);
     });
     for (const Conflict& conflict : conflicts) {
       const Access& first = region_.accesses[conflict.first];

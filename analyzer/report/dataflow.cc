@@ -59,15 +59,16 @@ VariableSet Changed(StmtSpan stmts) {
 class Walker {
  public:
   // With `unrolls`, loops around ops run their course and calls are opened up.
-  Walker(LoopTable& table, const std::map<std::string, int64_t>& bindings,
-         bool unrolls)
+  Walker(const Function& function, LoopTable& table,
+         const std::map<std::string, int64_t>& bindings, bool unrolls)
       : table_(table),
-        state_(bindings, unrolls),
+        state_(bindings, unrolls, table.program().units[function.unit].is_cxx),
         unrolls_(unrolls),
-        budget_(unrolls ? kMaxUnrolledStatements : kMaxStatements) {}
+        budget_(unrolls ? kMaxUnrolledStatements : kMaxStatements),
+        frames_({{&function}}) {}
 
-  std::vector<Event> Run(const Function& function) {
-    frames_.push_back({&function});
+  std::vector<Event> Run() {
+    const Function& function = Current();
     for (const Variable* parameter : function.parameters)
       state_.Assign(parameter, state_.Evaluate(Read(parameter)), "");
     Walk(Only(function.body));
@@ -327,7 +328,7 @@ class Walker {
     }
   }
 
-  // The integer parameters that are known.
+  // The parameters that are known, pointers by their offsets.
   std::map<int, int64_t> Values(const Region& region) {
     std::map<int, int64_t> values;
     for (int index = 0; index < static_cast<int>(region.symbols.size());
@@ -335,7 +336,7 @@ class Walker {
       const Symbol& symbol = region.symbols[index];
       if (symbol.kind != Symbol::Kind::kParameter) continue;
       const Knowledge value = state_.Evaluate(symbol.expr);
-      if (value.number && value.buffers.empty()) values[index] = *value.number;
+      if (value.number) values[index] = *value.number;
     }
     return values;
   }
@@ -367,7 +368,8 @@ class Walker {
   }
 
   void AddNest(const Region& region, StmtSpan nest, Step step) {
-    Bounder bounder(region, Values(region));
+    const std::map<int, int64_t> values = Values(region);
+    Bounder bounder(region, values);
     const bool is_op = step.kind == Step::Kind::kOp;
     Event event = {std::move(step)};
     for (const int index : AccessesIn(nest)) {
@@ -388,7 +390,12 @@ class Walker {
         state_.Overwrite(base);
     }
     if (unrolls_) {
-      const Knowledge work = state_.Evaluate(WorkExpr(region, nest));
+      const Knowledge work = state_.Evaluate(
+          Replace(WorkExpr(region, nest), [&](const Expr& part) {
+            const auto known = values.find(region.SymbolOf(part.variable));
+            return known == values.end() ? nullptr
+                                         : Integer(Type::kI64, known->second);
+          }));
       if (is_op) Miss(work);
       event.work = work.number ? static_cast<double>(*work.number)
                                : TypicalWork(region, nest);
@@ -536,7 +543,7 @@ absl::StatusOr<const Function*> FindNamed(const Program& program,
 std::vector<Step> Steps(const Function& function, LoopTable& table) {
   const std::map<std::string, int64_t> none;
   std::vector<Step> steps;
-  for (Event& event : Walker(table, none, false).Run(function))
+  for (Event& event : Walker(function, table, none, false).Run())
     steps.push_back(std::move(event.step));
   return steps;
 }
@@ -546,8 +553,8 @@ absl::StatusOr<std::vector<Report::Execution>> Executions(
     std::vector<std::string>& notes) {
   const auto function = FindNamed(table.program(), options.function);
   if (!function.ok()) return function.status();
-  Walker walker(table, options.bindings, true);
-  std::vector<Event> events = walker.Run(**function);
+  Walker walker(**function, table, options.bindings, true);
+  std::vector<Event> events = walker.Run();
   for (const auto& [name, value] : options.bindings) {
     if (!walker.state().used_bindings().contains(name)) {
       notes.push_back("--bind: " + options.function + " uses nothing called '" +

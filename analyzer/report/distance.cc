@@ -38,8 +38,7 @@ std::optional<Polynomial> Meeting(const Region& region, int counter,
 
 std::optional<Polynomial> DistanceOf(const CarriedDependence& dependence,
                                      const Dependences& dependences) {
-  const Polynomial next = Polynomial::Constant(1);
-  if (dependence.variable != nullptr) return next;
+  if (dependence.variable != nullptr) return Polynomial::Constant(1);
   const Region& region = dependences.region();
   const Access& first = region.accesses[dependence.first];
   const Access& second = region.accesses[dependence.second];
@@ -51,7 +50,7 @@ std::optional<Polynomial> DistanceOf(const CarriedDependence& dependence,
   const int counter = region.loops[first.loops.front()].counter;
   if (!region.Moves(first, first.loops.front()) &&
       !region.Moves(second, first.loops.front()))
-    return next;
+    return Polynomial::Constant(1);
   // The subscripts that choose a row come before those within it.
   const std::vector<Polynomial> left = region.PathOf(first);
   const std::vector<Polynomial> right = region.PathOf(second);

@@ -131,29 +131,51 @@ class PragmaFinder {
             })) {}
 
   void Run(const std::vector<const Function*>& functions, Report& report) {
-    for (const Function* function : functions)
+    std::map<Place, size_t> instances;
+    for (const Function* function : functions) {
       Search(function->body, *function);
-    for (Finding& finding : findings_) {
-      if (nested_.contains(finding.function)) continue;
-      const std::string& file = program_.files[finding.at.file].name;
-      if (finding.lines.ok()) {
-        report.pragmas.push_back(
-            {file, finding.at.line, finding.offset, *std::move(finding.lines)});
+      Visit(Only(function->body), [&](const Stmt& stmt) {
+        if (LoopOf(stmt) != nullptr && stmt.site->text)
+          ++instances[PlaceOf(stmt)];
+      });
+    }
+    for (auto& [place, found] : findings_) {
+      if (std::ranges::any_of(found, [&](const Finding& finding) {
+            return nested_.contains(finding.function);
+          }))
+        continue;
+      auto lines = found.front().lines;
+      // A template's text must suit all of its instantiations.
+      if (lines.ok() &&
+          static_cast<size_t>(std::ranges::count(
+              found, lines, &Finding::lines)) != instances[place]) {
+        lines = Refused("its instantiations need different ones, or none");
+      }
+      const std::string& file = program_.files[place.first].name;
+      if (lines.ok()) {
+        report.pragmas.push_back({file, found.front().line, place.second,
+                                  *std::move(lines),
+                                  absl::StrJoin(premises_[place], " && ")});
       } else {
         report.notes.push_back(
-            absl::StrCat(file, ":", finding.at.line,
-                         ": no directive: ", finding.lines.status().message()));
+            absl::StrCat(file, ":", found.front().line,
+                         ": no directive: ", lines.status().message()));
       }
     }
   }
 
  private:
+  // A file and an offset in it.
+  using Place = std::pair<int, size_t>;
   struct Finding {
     const Function* function;
-    Location at;
-    size_t offset;
+    int line;
     absl::StatusOr<std::vector<std::string>> lines;
   };
+
+  static Place PlaceOf(const Stmt& block) {
+    return {block.site->text->file, block.site->text->begin};
+  }
 
   void Search(const Stmt& stmt, const Function& function) {
     const Stmt* loop = LoopOf(stmt);
@@ -164,9 +186,10 @@ class PragmaFinder {
       const LoopFacts& facts = table_.Of(stmt, function);
       if (facts.judgement.verdict <= Verdict::kReduction &&
           IsWorthThreads(facts.analysis->region)) {
-        findings_.push_back(
-            {&function, loop->location, text.begin, Directive(stmt, facts)});
-        if (findings_.back().lines.ok()) return MarkCallees(loop->body);
+        std::vector<Finding>& found = findings_[PlaceOf(stmt)];
+        found.push_back(
+            {&function, loop->location.line, Directive(stmt, facts)});
+        if (found.back().lines.ok()) return MarkCallees(loop->body);
       }
     }
     for (const Stmts* part : {&stmt.body, &stmt.other}) {
@@ -211,21 +234,25 @@ class PragmaFinder {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::vector<std::string>> Directive(
-      const Stmt& block, const LoopFacts& facts) const {
+  absl::StatusOr<std::vector<std::string>> Directive(const Stmt& block,
+                                                     const LoopFacts& facts) {
     if (auto status = CheckThreadsSeeTheSame(block, facts); !status.ok())
       return status;
     const auto clauses = DataClauses(block, facts);
     if (!clauses.ok()) return clauses.status();
-    const auto tests =
-        SourceGuard(facts.analysis->dependences, options_.types_separate);
-    if (!tests.ok()) return tests.status();
+    const auto guard = WriteSourceGuard(
+        facts.analysis->dependences,
+        program_.units[program_.files[block.site->text->file].unit].is_cxx,
+        options_.types_separate);
+    if (!guard.ok()) return guard.status();
+    premises_[PlaceOf(block)].insert(guard->premises.begin(),
+                                     guard->premises.end());
     std::vector<std::string> lines = {"#pragma omp parallel for" + *clauses};
-    for (const std::string& test : *tests) {
+    for (const std::string& test : guard->tests) {
       lines.push_back(
           absl::StrCat(lines.size() == 1 ? "    if (" : "        && ", test));
     }
-    if (!tests->empty()) lines.back() += ")";
+    if (!guard->tests.empty()) lines.back() += ")";
     return lines;
   }
 
@@ -233,7 +260,8 @@ class PragmaFinder {
   LoopTable& table_;
   const Program& program_;
   const bool has_thread_locals_;
-  std::vector<Finding> findings_;
+  std::map<Place, std::vector<Finding>> findings_;
+  std::map<Place, std::set<std::string>> premises_;
   // The functions that a loop with a directive calls.
   std::set<const Function*> nested_;
 };

@@ -54,9 +54,9 @@ class Reporter {
       if (!IsCovered(function.location)) continue;
       AddLoops(function.body, function, false);
       const std::string& file = SourceOf(function.location.file).name();
-      if (!seen.emplace(file, function.location.line, function.name).second)
-        continue;
-      AddFunction(function);
+      if (seen.emplace(file, function.location.line, function.name).second) {
+        AddFunction(function);
+      }
       if (options_.wants_pragmas && IsInMainFile(function.location))
         patched_.push_back(&function);
     }
@@ -222,7 +222,7 @@ void AddTimings(const std::vector<Timing>& timings, Report& report) {
     if (loop.fate == Fate::kOp) by_line.emplace(loop.at.line, &loop);
   }
   // The build may have named the files from another folder.
-  std::map<std::pair<std::string, int>, double> seconds;
+  std::map<std::tuple<std::string, std::string, int>, double> seconds;
   for (const Timing& timing : timings) {
     Report::LoopRow* best = nullptr;
     int most = 0;
@@ -234,7 +234,7 @@ void AddTimings(const std::vector<Timing>& timings, Report& report) {
     }
     if (best == nullptr) continue;
     best->seconds = best->seconds.value_or(0) + timing.seconds;
-    seconds[{best->at.file, timing.line}] += timing.seconds;
+    seconds[{best->at.file, timing.function, timing.line}] += timing.seconds;
   }
   if (seconds.empty()) {
     report.notes.emplace_back(
@@ -242,14 +242,18 @@ void AddTimings(const std::vector<Timing>& timings, Report& report) {
         "changed");
   }
   for (Report::FunctionRow& function : report.functions) {
-    const auto end = seconds.upper_bound({function.file, function.last_line});
-    for (auto at = seconds.lower_bound({function.file, function.line});
+    const auto end =
+        seconds.upper_bound({function.file, function.name, function.last_line});
+    for (auto at =
+             seconds.lower_bound({function.file, function.name, function.line});
          at != end; ++at) {
       function.seconds = function.seconds.value_or(0) + at->second;
     }
   }
-  std::ranges::stable_sort(report.functions, std::greater(),
-                           &Report::FunctionRow::seconds);
+  std::ranges::sort(report.functions, [](const auto& a, const auto& b) {
+    return std::tie(b.seconds, a.file, a.line, a.name) <
+           std::tie(a.seconds, b.file, b.line, b.name);
+  });
 }
 
 }  // namespace sluice::analyzer

@@ -111,6 +111,8 @@ struct Report {
     size_t offset = 0;
     // Those of its lines that follow the first are continuations.
     std::vector<std::string> lines;
+    // A constant expression that must be true there. Empty if there is none.
+    std::string premise;
   };
 
   std::vector<LoopRow> loops;
@@ -135,6 +137,7 @@ Report MakeReport(const ReportOptions& options, const Plans& plans,
 // What one op took over a whole run.
 struct Timing {
   std::string file;
+  std::string function;
   int line = 0;
   double seconds = 0;
 };

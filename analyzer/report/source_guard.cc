@@ -21,6 +21,7 @@ using absl::StrCat;
 // The scalar operations that pay for waking a team of threads.
 constexpr int64_t kLeastWork = 16384;
 constexpr size_t kMostTests = 40;
+constexpr char kNameless[] = "its guard needs a value that has no name";
 
 // The heaviest chain of loops, outermost first.
 std::vector<const Stmt*> HeaviestChain(const Region& region) {
@@ -34,6 +35,11 @@ std::vector<const Stmt*> HeaviestChain(const Region& region) {
   }
 }
 
+bool MayAlias(Type a, Type b) {
+  return SizeOf(a) == 1 || SizeOf(b) == 1 ||
+         (SizeOf(a) == SizeOf(b) && IsFloat(a) == IsFloat(b));
+}
+
 // The candidates for a bound: the true one is the furthest out of them.
 struct Reach {
   std::vector<Polynomial> firsts;
@@ -42,13 +48,14 @@ struct Reach {
 
 class GuardWriter {
  public:
-  GuardWriter(const Dependences& dependences, bool types_separate)
+  GuardWriter(const Dependences& dependences, bool is_cxx, bool types_separate)
       : dependences_(dependences),
         region_(dependences.region()),
         bounder_(region_),
+        is_cxx_(is_cxx),
         types_separate_(types_separate) {}
 
-  absl::StatusOr<std::vector<std::string>> Run() {
+  absl::StatusOr<SourceGuard> Run() {
     if (region_.body.size() != 1 ||
         !region_.HasInvariantLimits(region_.body[0].loop)) {
       return absl::FailedPreconditionError("it is not one counted loop");
@@ -82,7 +89,7 @@ class GuardWriter {
     }
     if (tests_.size() > kMostTests) Fail("its guard would be too long to read");
     if (!failure_.empty()) return absl::FailedPreconditionError(failure_);
-    return tests_;
+    return SourceGuard{tests_, premises_};
   }
 
  private:
@@ -112,31 +119,57 @@ class GuardWriter {
                : expr;
   }
 
-  // What stands at an address, as an lvalue.
-  std::string Object(const ExprPtr& address, Type type) {
+  // The variable or member at an address, if the source has a name for it.
+  std::optional<std::string> Lvalue(const ExprPtr& address) {
     const ExprPtr place = Resolve(address);
-    if (place->kind == Expr::Kind::kAddress &&
-        place->variable->bytes <= SizeOf(type))
-      return place->variable->name;
-    if (place->kind == Expr::Kind::kField && place->bytes == 0)
-      return Member(*place);
-    return StrCat("(*(", CType(type), " *)", Spell(address), ")");
+    if (place->kind == Expr::Kind::kField) return Member(*place);
+    if (place->variable == nullptr) return std::nullopt;
+    if (!place->variable->lvalue.empty()) return place->variable->lvalue;
+    if (place->kind != Expr::Kind::kAddress) return std::nullopt;
+    if (place->variable->name.empty()) Fail(kNameless);
+    return place->variable->name;
   }
 
   std::string Member(const Expr& field) {
-    const ExprPtr whole = Resolve(field.args[0]);
-    if (whole->kind == Expr::Kind::kAddress)
-      return StrCat(whole->variable->name, ".", field.name);
-    if (whole->kind == Expr::Kind::kField)
-      return StrCat(Member(*whole), ".", field.name);
-    return StrCat(Spell(field.args[0]), "->", field.name);
+    const auto whole = Lvalue(field.args[0]);
+    return whole ? StrCat(*whole, ".", field.name)
+                 : StrCat(Spell(field.args[0]), "->", field.name);
+  }
+
+  std::string Loaded(const ExprPtr& address, Type type) {
+    const ExprPtr place = Resolve(address);
+    // The IR cannot tell a vector's first member from a pointer. Overloads can.
+    if (is_cxx_ && type == Type::kPointer) {
+      const bool is_second = place->op == Operator::kAdd &&
+                             place->args[1]->kind == Expr::Kind::kInteger &&
+                             place->args[1]->integer == SizeOf(Type::kPointer);
+      if (const auto whole = Lvalue(is_second ? place->args[0] : address)) {
+        return StrCat(is_second ? "sluice_end(" : "sluice_data(", *whole, ")");
+      }
+    }
+    const auto lvalue = Lvalue(address);
+    // A first element shares its address with its array, which has a size.
+    if (!lvalue || (place->variable != nullptr ? place->variable->bytes
+                                               : place->bytes) > 0) {
+      return StrCat("(*(", CType(type), " *)", Spell(address), ")");
+    }
+    const std::string own = StrCat("__typeof__(", *lvalue, ")");
+    premises_.insert(
+        type == Type::kPointer
+            ? StrCat("__builtin_types_compatible_p(", own, ", __typeof__(&*",
+                     *lvalue, "))")
+            : StrCat("sizeof(", own, ") == ", SizeOf(type), " && ((", own,
+                     ")-1 < 0) == ", IsSigned(type) || IsFloat(type),
+                     " && __builtin_classify_type(+", *lvalue,
+                     ") == __builtin_classify_type(+(", CType(type), ")0)"));
+    return *lvalue;
   }
 
   std::string Spell(const ExprPtr& expr) {
     const Speller spell = [&](const Expr& part) -> std::optional<std::string> {
       if (part.kind == Expr::Kind::kField) return "&" + Member(part);
       if (part.kind == Expr::Kind::kLoad)
-        return Object(part.args[0], part.type);
+        return Loaded(part.args[0], part.type);
       if (part.kind == Expr::Kind::kBinary && part.type == Type::kPointer) {
         return StrCat("((char *)", Spell(part.args[0]), " ", COperator(part.op),
                       " ", Spell(part.args[1]), ")");
@@ -144,8 +177,8 @@ class GuardWriter {
       if (part.variable == nullptr) return SpellSafeDivision(part, spell);
       if (const int symbol = region_.SymbolOf(part.variable); symbol >= 0)
         return Parameter(symbol);
-      if (part.variable->name.empty())
-        Fail("its guard needs a value that has no name");
+      if (part.variable->name.empty()) Fail(kNameless);
+      if (!part.variable->lvalue.empty()) return "&" + part.variable->lvalue;
       return (part.kind == Expr::Kind::kAddress ? "&" : "") +
              part.variable->name;
     };
@@ -326,8 +359,8 @@ class GuardWriter {
       // likely one.
       std::vector<size_t> order(layout.strides.size());
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, {}, [&](size_t d) {
-        return layout.strides[d].terms().begin()->first.size();
+      std::ranges::sort(order, {}, [&](size_t d) {
+        return std::pair(layout.strides[d].terms().rbegin()->first.size(), d);
       });
       std::vector<Polynomial> spans = {{}};
       for (const size_t d : order) {
@@ -406,10 +439,10 @@ class GuardWriter {
     const int holder = region_.SymbolOf(address->variable);
     if (holder >= 0 && AreDistinct(written, region_.symbols[holder]))
       return false;
-    return !types_separate_ || IsFloat(load.expr->type) ||
+    return !types_separate_ ||
            std::ranges::any_of(by_base_.at(base), [&](int index) {
              return region_.accesses[index].writes &&
-                    !IsFloat(region_.accesses[index].type);
+                    MayAlias(region_.accesses[index].type, load.expr->type);
            });
   }
 
@@ -444,12 +477,14 @@ class GuardWriter {
   const Dependences& dependences_;
   const Region& region_;
   Bounder bounder_;
+  const bool is_cxx_;
   const bool types_separate_;
   std::map<int, std::vector<int>> by_base_;
   // The parameters that the outermost loop's count is computed from.
   std::set<int> bound_symbols_;
   std::map<Polynomial, int64_t> required_;
   std::vector<std::string> tests_;
+  std::set<std::string> premises_;
   std::string failure_;
 };
 
@@ -463,9 +498,9 @@ bool IsWorthThreads(const Region& region) {
                             }));
 }
 
-absl::StatusOr<std::vector<std::string>> SourceGuard(
-    const Dependences& dependences, bool types_separate) {
-  return GuardWriter(dependences, types_separate).Run();
+absl::StatusOr<SourceGuard> WriteSourceGuard(const Dependences& dependences,
+                                             bool is_cxx, bool types_separate) {
+  return GuardWriter(dependences, is_cxx, types_separate).Run();
 }
 
 }  // namespace sluice::analyzer

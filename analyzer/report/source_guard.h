@@ -2,6 +2,7 @@
 #ifndef SLUICE_ANALYZER_REPORT_SOURCE_GUARD_H_
 #define SLUICE_ANALYZER_REPORT_SOURCE_GUARD_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,13 +14,20 @@ namespace sluice::analyzer {
 // False if the region has no counted loop, or is known to be too small.
 bool IsWorthThreads(const Region& region);
 
-// C expressions that may be evaluated in order until one is false. If none is,
-// the loop is large, and what the dependence tests assumed holds. They may use
-// SLUICE_APART(p, a, b, q, c, d): whether the bytes [p + a, p + b) and
-// [q + c, q + d) are disjoint. With `types_separate`, a store of a float is
-// taken to change no integer or pointer.
-absl::StatusOr<std::vector<std::string>> SourceGuard(
-    const Dependences& dependences, bool types_separate);
+struct SourceGuard {
+  // They may be evaluated in order until one is false. If none is, the loop is
+  // large, and what the dependence tests assumed holds. They may use the
+  // helpers that tools/cli/openmp_patch.cc adds.
+  std::vector<std::string> tests;
+  // The IR has no source types. These constant expressions are true if the
+  // names in the tests have the types that were taken for granted.
+  std::set<std::string> premises;
+};
+
+// With `types_separate`, a store is taken to change no value of another type,
+// characters apart.
+absl::StatusOr<SourceGuard> WriteSourceGuard(const Dependences& dependences,
+                                             bool is_cxx, bool types_separate);
 
 }  // namespace sluice::analyzer
 

@@ -109,9 +109,10 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
       return {expr->integer};
     case Kind::kVariable: {
       const auto known = variables_.find(expr->variable);
-      return known != variables_.end()
-                 ? known->second
-                 : Named(expr->variable->name, expr->type);
+      if (known != variables_.end()) return known->second;
+      Knowledge named = Named(expr->variable->name, expr->type);
+      named.is_object = !expr->variable->lvalue.empty();
+      return named;
     }
     case Kind::kAddress: {
       const auto local = objects_.find(expr->variable);
@@ -139,6 +140,13 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
       if (stored != memory_.end()) return stored->second;
       if (address.is_object && expr->args[0]->kind != Kind::kBinary)
         return Named(buffer, expr->type);
+      // In C++, an object's second pointer is most likely a vector's end.
+      if (is_cxx_ && address.is_object && expr->type == Type::kPointer &&
+          address.number == SizeOf(Type::kPointer)) {
+        Knowledge end = Named(buffer + ".bytes", Type::kI64);
+        end.buffers = {buffer};
+        return end;
+      }
       // An array's rows count as one buffer.
       if (expr->type != Type::kPointer) return {};
       return {std::nullopt,
@@ -178,13 +186,19 @@ Knowledge SymbolicState::Compute(const Expr& expr) {
     result.is_copy = part.is_copy && expr.kind == Kind::kCast;
     if (part.number) known.push_back(*part.number);
     if (part.buffers.empty()) continue;
+    // Pointers into one buffer compare and subtract as their offsets.
+    if (std::exchange(result.buffers, {}) == part.buffers &&
+        expr.op != Operator::kAdd) {
+      pointers = 0;
+      continue;
+    }
     ++pointers;
     result.buffers = std::move(part.buffers);
     result.is_object = part.is_object;
   }
   const bool moves = expr.kind == Kind::kCast || expr.op == Operator::kAdd ||
                      expr.op == Operator::kSubtract;
-  if (pointers > (moves ? 1 : 0)) return {};
+  if (pointers > (moves ? 1 : 0)) return {.missing = result.missing};
   if (known.size() < expr.args.size()) return result;
   const std::optional<int64_t> value =
       expr.kind == Kind::kCast ? known[0]

@@ -35,8 +35,9 @@ Knowledge Either(Knowledge a, const Knowledge& b);
 class SymbolicState {
  public:
   // Without `counts`, an array's elements share one name.
-  SymbolicState(const std::map<std::string, int64_t>& bindings, bool counts)
-      : bindings_(bindings), counts_(counts) {}
+  SymbolicState(const std::map<std::string, int64_t>& bindings, bool counts,
+                bool is_cxx)
+      : bindings_(bindings), counts_(counts), is_cxx_(is_cxx) {}
 
   Knowledge Evaluate(const ExprPtr& expr);
 
@@ -73,6 +74,7 @@ class SymbolicState {
 
   const std::map<std::string, int64_t>& bindings_;
   const bool counts_;
+  const bool is_cxx_;
   std::set<std::string> used_;
   std::map<const Variable*, Knowledge> variables_;
   std::map<const Variable*, std::string> objects_;

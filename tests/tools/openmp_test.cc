@@ -17,7 +17,9 @@ class OpenMpTest : public Sandbox {
 
   // Patches the file in place, and expects it to print what it did before.
   void PatchAndCompare(const std::string& name) const {
-    const std::string build = "cc -O2 -ffp-contract=off '" + name + "' -o p ";
+    const std::string compiler = name.ends_with(".c") ? "cc" : "c++";
+    const std::string build =
+        compiler + " -O2 -ffp-contract=off '" + name + "' -o p ";
     const std::string before = Output(build + "&& ./p");
     Output("sluice analyze --emit-openmp '" + name +
            "' > d && git apply --check d && patch --binary -p1 < d");
@@ -63,16 +65,49 @@ TEST_F(OpenMpTest, KeepsTheFilesBytes) {
             std::ranges::count(patched, '\n'));
 }
 
+TEST_F(OpenMpTest, SpellsVectorsAndSuitsEveryInstantiation) {
+  Write("a.cc", R"(#include <cstdio>
+#include <vector>
+struct Grid { std::vector<float> v; int n; };
+template <int kBack> void shift(float* a, int n) {
+  for (int i = kBack; i < n; i++) a[i] = a[i - kBack] / 2 + 1;
+}
+void add(Grid& to, const Grid& from) {
+  for (int i = 0; i < to.n; i++) to.v[i] += from.v[i + 1];
+}
+int main() {
+  Grid a = {std::vector<float>(99999, 3), 99998}, b = a;
+  add(a, b);
+  add(a, a);
+  shift<0>(a.v.data(), a.n);
+  shift<1>(a.v.data(), a.n);
+  double sum = 0;
+  for (float x : a.v) sum += x;
+  std::printf("%a", sum);
+}
+)");
+  PatchAndCompare("a.cc");
+  const std::string patch = Read("d");
+  EXPECT_THAT(patch, HasSubstr("SLUICE_APART(sluice_data(to.v), 0, 4L * to.n, "
+                               "sluice_data(from.v), 4,"));
+  EXPECT_EQ(patch.find("#pragma"), patch.rfind("#pragma"));
+}
+
 TEST_F(OpenMpTest, SaysWhyALoopGetsNone) {
   Write("a.c", R"(_Thread_local float mine[99999];
 void f(float *p, int n, int m) {
   for (int i = 0; i < n && i < m; i++) p[i] = 0;
   for (int i = 0; i < n; i++) mine[i] = 0;
+}
+struct Tensor { float *data; int sizes[1]; };
+void g(struct Tensor *t) {
+  for (int i = 0; i < t->sizes[0]; i++) t->data[i] = 0;
 })");
   const Outcome outcome = Shell("sluice analyze --emit-openmp a.c");
   EXPECT_EQ(outcome.out, "");
   EXPECT_THAT(outcome.err,
-              HasSubstr("a.c:3: no directive: the compiler does not take one"));
+              HasSubstr("a.c:3: no directive: the compiler rejects"));
+  EXPECT_THAT(outcome.err, HasSubstr("a.c:8: no directive"));
   EXPECT_THAT(outcome.err, HasSubstr("a.c:4: no directive: 'mine' may differ"));
 }
 

@@ -143,6 +143,25 @@ TEST_F(ReportTest, HeadersAreReportedOnRequestAndOnce) {
   }
 }
 
+TEST_F(ReportTest, ATemplatesLoopHasItsWorstVerdict) {
+  Write("a.cc", R"(#include <vector>
+namespace nn {
+template <int kBack> void shift(std::vector<float>& a) {
+  for (unsigned long i = kBack; i < a.size(); i++) a[i] = a[i - kBack] + 1;
+}
+void both(std::vector<float>& x) { shift<0>(x); shift<2>(x); }
+})");
+  const Json loops = JsonOf("sluice analyze --format json a.cc")["loops"];
+  ASSERT_EQ(loops.size(), 1);
+  EXPECT_EQ(loops[0]["function"], "nn::shift<2>");
+  EXPECT_EQ(loops[0]["verdict"], "serial");
+  EXPECT_EQ(loops[0]["instances"], 2);
+  const std::string call = "sluice analyze a.cc --format graph --function ";
+  ExpectFailure(call + "shift", 2, "name one of nn::shift<0>, nn::shift<2>");
+  EXPECT_EQ(JsonOf(call + "'shift<0>' --bind a.bytes=400")["tensors"],
+            Json::parse(R"([{"name": "a", "bytes": 400}])"));
+}
+
 TEST_F(ReportTest, SarifLocatesTheConflict) {
   Write("é x.c", kShift);
   const Json log = JsonOf("sluice analyze --format sarif 'é x.c'");

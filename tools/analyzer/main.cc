@@ -77,7 +77,8 @@ Json Render(Report report, const Json& options) {
   if (options.contains("timings")) {
     std::vector<analyzer::Timing> timings;
     for (const Json& op : options["timings"])
-      timings.push_back({op.at("file"), op.at("line"), op.at("seconds")});
+      timings.push_back(
+          {op.at("file"), op.at("function"), op.at("line"), op.at("seconds")});
     AddTimings(timings, report);
   }
   const std::string format = options.value("format", "");
@@ -96,7 +97,8 @@ Json Render(Report report, const Json& options) {
     json["pragmas"].push_back({{"file", pragma.file},
                                {"line", pragma.line},
                                {"offset", pragma.offset},
-                               {"lines", pragma.lines}});
+                               {"lines", pragma.lines},
+                               {"premise", pragma.premise}});
   }
   return json;
 }

@@ -122,9 +122,11 @@ absl::StatusOr<Json> ReportOptions(const AnalyzeOptions& options,
   const auto times = ReadRecord(options.record);
   SLUICE_TRY(times.status());
   json["timings"] = Json::array();
-  for (const auto& [file, line, seconds] : *times)
-    json["timings"].push_back(
-        {{"file", file}, {"line", line}, {"seconds", seconds}});
+  for (const auto& [file, function, line, seconds] : *times)
+    json["timings"].push_back({{"file", file},
+                               {"function", function},
+                               {"line", line},
+                               {"seconds", seconds}});
   return json;
 }
 
@@ -135,6 +137,7 @@ absl::StatusOr<AnalysisRequest> MakeRequest(const std::vector<Source>& sources,
   request.flags = {"-ffp-contract=off"};
   request.units.resize(sources.size());
   std::vector<std::function<absl::Status()>> jobs;
+  jobs.reserve(sources.size());
   for (size_t i = 0; i < sources.size(); ++i) {
     jobs.emplace_back([&, i]() -> absl::Status {
       const Source& source = sources[i];
@@ -191,7 +194,8 @@ absl::Status PrintPatch(const std::vector<Source>& sources, const Json& pragmas,
   std::map<std::string, std::vector<Directive>> by_file;
   for (const Json& pragma : pragmas) {
     by_file[pragma.at("file")].push_back(
-        {pragma.at("line"), pragma.at("offset"), pragma.at("lines")});
+        {pragma.at("line"), pragma.at("offset"), pragma.at("lines"),
+         pragma.at("premise")});
   }
   for (const Source& source : sources) {
     if (!by_file.contains(source.path)) continue;

@@ -150,8 +150,8 @@ absl::StatusOr<std::vector<OpTime>> ReadRecord(const Path& path) {
   std::vector<OpTime> times;
   try {
     for (const Json& total : (*json)["totals"].get<std::vector<Json>>()) {
-      const OpTime time = {total.at("file"), total.at("line"),
-                           total.at("seconds")};
+      const OpTime time = {total.at("file"), total.at("function"),
+                           total.at("line"), total.at("seconds")};
       if (time.seconds < 0)
         return Problem(path, absl::StrCat("total ", times.size() + 1,
                                           ": its time is negative"));

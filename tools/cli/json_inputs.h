@@ -25,6 +25,7 @@ absl::StatusOr<std::vector<Source>> ReadCompileCommands(Path path);
 
 struct OpTime {
   std::string file;
+  std::string function;
   int line = 0;
   double seconds = 0;
 };

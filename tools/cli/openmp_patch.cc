@@ -15,6 +15,20 @@ namespace sluice::tools {
 namespace {
 
 constexpr size_t kContextLines = 3;
+constexpr char kApartMacro[] =
+    R"(/* Whether the bytes [p + a, p + b) and [q + c, q + d) are disjoint. */
+#define SLUICE_APART(p, a, b, q, c, d) \
+  ((long)(p) + (b) <= (long)(q) + (c) || (long)(q) + (d) <= (long)(p) + (a))
+
+)";
+
+constexpr char kVectorHelpers[] = R"(#include <vector>
+/* Where a pointer or a vector's elements start, and where the latter end. */
+template <class T> static T *sluice_data(T *const &p) { return p; }
+template <class T, class A> static const T *sluice_data(const std::vector<T, A> &v) { return v.data(); }
+template <class T, class A> static const T *sluice_end(const std::vector<T, A> &v) { return v.data() + v.size(); }
+
+)";
 
 // Each keeps its end.
 Words SplitLines(const std::string& text) {
@@ -32,25 +46,25 @@ Words Edit(const std::string& text, const std::vector<Directive>& directives) {
   const Words lines = SplitLines(text);
   const std::string end = lines[0].ends_with("\r\n") ? "\r\n" : "\n";
   std::map<size_t, std::string> insertions;
+  std::string all;
   for (const Directive& directive : directives) {
     const size_t start = text.find_last_of('\n', directive.offset) + 1;
     const size_t code = text.find_first_not_of(" \t", start);
     const std::string indent = text.substr(start, code - start);
-    insertions[directive.offset] = absl::StrCat(
-        code < directive.offset ? end + indent : "",
-        absl::StrJoin(directive.lines, " \\" + end + indent), end, indent);
-    if (absl::StrContains(insertions[directive.offset], "SLUICE_APART")) {
-      const Words macro = {
-          "/* Whether the bytes [p + a, p + b) and [q + c, q + d) are "
-          "disjoint. */",
-          "#define SLUICE_APART(p, a, b, q, c, d) \\",
-          "  ((long)(p) + (b) <= (long)(q) + (c) || (long)(q) + (d) <= "
-          "(long)(p) + (a))",
-          "", ""};
-      insertions[text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0] =
-          absl::StrJoin(macro, end);
-    }
+    const std::string next = end + indent;
+    insertions[directive.offset] =
+        absl::StrCat(code < directive.offset ? next : "",
+                     absl::StrJoin(directive.lines, " \\" + next), next);
+    all += insertions[directive.offset];
   }
+  const auto needs = [&](const char* name) {
+    return absl::StrContains(all, name) && !absl::StrContains(text, name);
+  };
+  insertions[text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0] =
+      absl::StrReplaceAll(
+          absl::StrCat(needs("SLUICE_APART") ? kApartMacro : "",
+                       needs("sluice_data") ? kVectorHelpers : ""),
+          {{"\n", end}});
   Words edited;
   size_t at = 0;
   for (const std::string& line : lines) {
@@ -125,7 +139,12 @@ absl::StatusOr<std::string> OpenMpPatch(const Source& source,
   remove_all(folder, ignored);
   create_directories(folder, ignored);
   const Path copy = folder / Path(source.path).filename();
-  const auto compiles = [&](const std::vector<Directive>& chosen) {
+  const auto compiles = [&](std::vector<Directive> chosen) {
+    for (Directive& directive : chosen) {
+      if (directive.premise.empty()) continue;
+      absl::StrAppend(&directive.lines[0], " num_threads(sizeof(char[",
+                      directive.premise, " ? 1 : -1]))");
+    }
     const absl::Status written =
         WriteFile(copy, absl::StrJoin(Edit(*text, chosen), ""));
     const auto outcome = Run(
@@ -146,7 +165,7 @@ absl::StatusOr<std::string> OpenMpPatch(const Source& source,
       if (compiles({directive})) return false;
       Say(absl::StrCat(
           source.path, ":", directive.line,
-          ": no directive: the compiler does not take one on this loop"));
+          ": no directive: the compiler rejects the loop's form or its guard"));
       return true;
     });
   }

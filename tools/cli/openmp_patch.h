@@ -15,6 +15,8 @@ struct Directive {
   int line = 0;
   size_t offset = 0;
   Words lines;
+  // A constant expression that must be true there, or nothing.
+  std::string premise;
 };
 
 // A unified diff of one file, for `patch -p1`, whose lines keep their bytes.
