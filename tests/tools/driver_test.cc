@@ -125,6 +125,26 @@ TEST_F(WrapperTest, TakesLongOptions) {
               HasSubstr("\"ops\": 1"));
 }
 
+TEST_F(WrapperTest, BuildsTheSameObjectEachTime) {
+  Write("a.c", kLoopProgram);
+  Output("for o in 1 2; do sluice-cc -g -O2 -c a.c -o $o.o; done; cmp 1.o 2.o");
+}
+
+#ifdef __x86_64__
+TEST_F(WrapperTest, KeepsTheVectoriserFromFusing) {
+  Write("a.c",
+        R"(void turn(double *restrict z, const double *a, const double *b) {
+  z[0] = a[0] * b[0] - a[1] * b[1];
+  z[1] = a[0] * b[1] + a[1] * b[0];
+})");
+  WriteScript("none/objdump", "exit 1");
+  for (const std::string path : {"", "PATH=$PWD/none:$PATH "}) {
+    EXPECT_THAT(Output(path + "sluice-cc -O3 -mfma -c a.c && objdump -d a.o"),
+                testing::AllOf(HasSubstr("vmul"), Not(HasSubstr("vfm"))));
+  }
+}
+#endif
+
 TEST_F(WrapperTest, AnswersAsTheCompilerDoes) {
   Write("a.c", kLoopProgram);
   for (const std::string call : {"--version", "-dumpmachine", "-E a.c",

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -80,27 +81,28 @@ class Compilation {
       jobs.emplace_back([this, i] { return CompileOriginal(i); });
       if (rewrite) candidates.push_back(i);
     }
-    // The analyzer works while the originals compile.
-    absl::StatusOr<Analysis> analysis;
-    if (!candidates.empty()) {
-      jobs.insert(jobs.begin(), [&] {
-        SLUICE_TRY(Prepare(candidates));
-        analysis = AnalyzeUnits(candidates);
-        return analysis.status();
-      });
-    }
-    SLUICE_TRY(RunJobs(jobs));
-    while (!candidates.empty()) {
-      const auto settled = Generate(*analysis, candidates);
-      SLUICE_TRY(settled.status());
-      if (*settled) break;
-      analysis = AnalyzeUnits(candidates);
-      SLUICE_TRY(analysis.status());
-    }
+    // The originals compile meanwhile, since only the last step needs them.
+    originals_ =
+        std::async(std::launch::async | std::launch::deferred, RunJobs, jobs);
+    const absl::Status rewritten = Rewrite(candidates);
+    SLUICE_TRY(originals_.get());
+    SLUICE_TRY(rewritten);
     return warnings_;
   }
 
  private:
+  absl::Status Rewrite(std::vector<size_t> candidates) {
+    if (!candidates.empty()) SLUICE_TRY(Prepare(candidates));
+    while (!candidates.empty()) {
+      const auto analysis = AnalyzeUnits(candidates);
+      SLUICE_TRY(analysis.status());
+      const auto settled = Generate(*analysis, candidates);
+      SLUICE_TRY(settled.status());
+      if (*settled) break;
+    }
+    return absl::OkStatus();
+  }
+
   Path File(size_t unit, const char* suffix) const {
     return options_.scratch / absl::StrCat(unit, suffix);
   }
@@ -120,14 +122,10 @@ class Compilation {
     const Unit& unit = units_[i];
     Words words = Join(
         {CompilerOf(unit), user_flags_, {"-x", unit.language, unit.source}});
-    bool scalar = options_.reference;
-    if (!scalar && (host_target_.has_fma || MayRetarget(unit.source))) {
-      const Path assembly = File(i, ".original.s");
-      // Link-time optimisation vectorises where no scan can follow.
-      scalar = HasFlag(user_flags_, {"-flto"}) ||
-               !RunQuietly(Join({words, {"-w", "-S", "-o", assembly}})).ok() ||
-               HasFusedInstruction(ReadFileOrEmpty(assembly), true);
-    }
+    const bool may_fuse = host_target_.has_fma || MayRetarget(unit.source);
+    // Link-time optimisation vectorises where no scan can follow.
+    const bool scalar =
+        options_.reference || (may_fuse && HasFlag(user_flags_, {"-flto"}));
     if (scalar) words = Join({words, NoVectorFlags(user_flags_)});
     const auto outcome =
         Run({.words = Join(
@@ -137,7 +135,22 @@ class Compilation {
     if (!options_.reference || !outcome->ok()) {
       Print(stderr, outcome->out + outcome->err);
     }
-    return outcome->ok() ? absl::OkStatus() : AlreadyReported();
+    if (!outcome->ok()) return AlreadyReported();
+    if (scalar || !may_fuse || !Fuses(words, i)) return absl::OkStatus();
+    std::error_code ignored;
+    if (is_regular_file(unit.object, ignored)) remove(unit.object, ignored);
+    return RunQuietly(Join(
+        {words, NoVectorFlags(user_flags_), {"-w", "-c", "-o", unit.object}}));
+  }
+
+  // Whether the vectoriser may have fused operations in the unit's object.
+  bool Fuses(const Words& compile, size_t i) const {
+    auto listing = Run({{"objdump", "-d", "--no-addresses",
+                         "--no-show-raw-insn", "--", units_[i].object}});
+    if (!listing.ok() || !listing->ok())
+      listing = Run({Join({compile, {"-w", "-S", "-o", "-"}})});
+    return !listing.ok() || !listing->ok() ||
+           HasFusedInstruction(listing->out, true);
   }
 
   absl::Status Prepare(std::vector<size_t>& candidates) {
@@ -189,9 +202,13 @@ class Compilation {
     const bool kernels = host == nullptr;
     const Words flags =
         kernels ? kernel_flags_ : Join({user_flags_, {"-w", "-fno-lto"}});
-    const Words words = Join({kernels ? compiler_ : CompilerOf(*host),
-                              flags,
-                              {"-x", kernels ? "c" : host->language, source}});
+    // The scratch folder's name would make each build's debug information
+    // differ.
+    const Words words =
+        Join({kernels ? compiler_ : CompilerOf(*host),
+              flags,
+              {"-fdebug-prefix-map=" + options_.scratch.string() + "=sluice"},
+              {"-x", kernels ? "c" : host->language, source}});
     if (!scan) return RunQuietly(Join({words, {"-c", "-o", object}}));
     const Path assembly = object.string() + ".s";
     SLUICE_TRY(RunQuietly(Join({words, {"-S", "-o", assembly}})));
@@ -279,6 +296,7 @@ class Compilation {
       candidates = std::move(remaining);
       return false;
     }
+    SLUICE_TRY(originals_.get());
     for (const size_t i : rewritten) {
       const auto object = ReadFile(File(i, ".combined.o"));
       SLUICE_TRY(object.status());
@@ -305,6 +323,8 @@ class Compilation {
   Target kernel_target_;
   std::string include_dir_;
   Words warnings_;
+  // Last, so that it is waited for before the rest is destroyed.
+  std::shared_future<absl::Status> originals_;
 };
 
 }  // namespace
