@@ -221,6 +221,24 @@ TEST_F(VerifyTest, SeesTheBlocksOfCxxContainers) {
   EXPECT_THAT(Output("sluice verify v.cc 2>&1"), HasSubstr("1 heap block(s)"));
 }
 
+TEST_F(VerifyTest, SkipsTheVectorsThatKernelsKeepOnTheStack) {
+  Write("v.cc", R"(#include <vector>
+    int main() {
+      std::vector<int> sums(2000);
+      for (int i = 0; i < 2000; i++) {
+        std::vector<int> row(1500, i);
+        for (int v : row) sums[i] += v;
+      }
+    })");
+  const std::string said = Output("sluice verify v.cc 2>&1");
+  EXPECT_THAT(said, HasSubstr("2000 heap block(s) of the serial build"));
+  EXPECT_THAT(said, HasSubstr("1 heap block(s) of 0.0 MB"));
+  ExpectDifferent(
+      "if (SERIAL) { void* volatile p = malloc(9000); free(p); }"
+      "char* volatile q = malloc(50000); q[7] = SERIAL;",
+      "equals none of the serial build's");
+}
+
 TEST_F(VerifyTest, IsNotFooledByAddressesOrUnwrittenBytes) {
   ExpectIdentical(R"(
     free(memset(malloc(2000), SERIAL + 1, 2000));

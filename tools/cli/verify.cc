@@ -36,7 +36,13 @@ bool CanRecord(const CommandLine& line) {
 void ReportAgreement(const Observation& reference, const Observation& sluice,
                      const Words& ignored) {
   uint64_t bytes = 0;
-  for (const auto& block : reference.blocks) bytes += block.size;
+  for (const auto& block : sluice.blocks) bytes += block.size;
+  if (reference.blocks.size() > sluice.blocks.size()) {
+    Say(absl::StrFormat(
+        "%d heap block(s) of the serial build have no match to compare: "
+        "kernels keep a loop's local vectors on the stack",
+        reference.blocks.size() - sluice.blocks.size()));
+  }
   if (reference.read_clocks) {
     Say("the serial run's clock readings were replayed, so timings that the "
         "program printed are the serial build's");
@@ -48,8 +54,8 @@ void ReportAgreement(const Observation& reference, const Observation& sluice,
   Say(absl::StrFormat(
       "%s: output, %s, %d file(s), %d heap block(s) of %.1f MB in all",
       ignored.empty() ? "identical" : "otherwise identical",
-      reference.outcome.Ending(), reference.files.size(),
-      reference.blocks.size(), static_cast<double>(bytes) / 1e6));
+      reference.outcome.Ending(), reference.files.size(), sluice.blocks.size(),
+      static_cast<double>(bytes) / 1e6));
   Say(absl::StrFormat("speed-up %.2fx (serial %.3f s, Sluice %.3f s)",
                       reference.outcome.seconds / sluice.outcome.seconds,
                       reference.outcome.seconds, sluice.outcome.seconds));

@@ -105,12 +105,12 @@ std::string CompareFiles(const Observation& reference,
   return "";
 }
 
-// How block `i` differs between the runs.
+// How block `i` of the first run differs from block `j` of the second.
 std::string CompareBlock(const Observation& first, const Observation& second,
-                         size_t i) {
+                         size_t i, size_t j) {
   const HeapBlock& a = first.blocks[i];
-  const HeapBlock& b = second.blocks[i];
-  if (a.number != b.number || a.size != b.size) {
+  const HeapBlock& b = second.blocks[j];
+  if (a.size != b.size) {
     return absl::StrCat("is matched by block ", b.number, " of ", b.size,
                         " bytes");
   }
@@ -139,23 +139,34 @@ std::string CompareHeaps(const Observation& reference,
                          const Observation& sluice, const Observation* again,
                          Words& ignored) {
   const size_t count = reference.blocks.size();
-  if (count != sluice.blocks.size()) {
+  if (count < sluice.blocks.size()) {
     return "the number of large heap blocks differs" +
            Sides(absl::StrCat(count), absl::StrCat(sluice.blocks.size()));
   }
   size_t varying = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const std::string difference = CompareBlock(reference, sluice, i);
-    if (difference.empty()) continue;
-    if (again && again->blocks.size() == count &&
-        !CompareBlock(reference, *again, i).empty()) {
-      ++varying;
-      continue;
+  // A kernel keeps a loop's local vectors on the stack, so the reference may
+  // have blocks in between that the Sluice build lacks.
+  size_t i = 0;
+  for (size_t j = 0; j < sluice.blocks.size(); ++i) {
+    const std::string difference = CompareBlock(reference, sluice, i, j);
+    const bool varies = !difference.empty() && again &&
+                        again->blocks.size() == count &&
+                        reference.blocks[i].size == sluice.blocks[j].size &&
+                        !CompareBlock(reference, *again, i, i).empty();
+    if (difference.empty() || varies) {
+      varying += varies ? 1 : 0;
+      ++j;
+    } else if (count - i == sluice.blocks.size() - j) {
+      const HeapBlock& block = sluice.blocks[j];
+      const std::string name =
+          absl::StrCat(block.number ? absl::StrCat("heap block ", block.number)
+                                    : "a heap block of another thread",
+                       " (", block.size, " bytes) ");
+      return name +
+             (count == sluice.blocks.size()
+                  ? difference
+                  : "of the Sluice build equals none of the serial build's");
     }
-    const HeapBlock& block = reference.blocks[i];
-    return absl::StrCat(block.number ? absl::StrCat("heap block ", block.number)
-                                     : "a heap block of another thread",
-                        " (", block.size, " bytes) ", difference);
   }
   if (varying) ignored.push_back(absl::StrCat(varying, " heap block(s)"));
   return "";
