@@ -1,6 +1,7 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 
-add_executable(differential_test differential_test.cc generator.cc)
+add_executable(differential_test
+  cxx_generator.cc differential_test.cc generator.cc shrink.cc)
 target_link_libraries(differential_test PRIVATE
   sluice_driver nlohmann_json::nlohmann_json)
 target_compile_options(differential_test PRIVATE -O0)
@@ -12,5 +13,8 @@ add_dependencies(differential_test sluice_product)
 
 add_test(NAME differential.native COMMAND differential_test 0 20 -march=native)
 add_test(NAME differential.baseline COMMAND differential_test 20 20)
-set_tests_properties(differential.native differential.baseline
+add_test(NAME differential.cxx COMMAND differential_test --cxx 0 10)
+set_tests_properties(differential.native differential.baseline differential.cxx
                      PROPERTIES TIMEOUT 600)
+
+sluice_test(shrink_test SOURCES shrink_test.cc shrink.cc LIBRARIES absl::strings)

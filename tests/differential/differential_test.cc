@@ -1,18 +1,21 @@
 // Compares generated programs under Sluice with their reference builds.
 //
-//   differential_test FIRST_SEED FUNCTIONS [compiler flags]
+//   differential_test [--cxx] FIRST_SEED FUNCTIONS [compiler flags]
 //
-// sluice-cc builds them, so the flags choose the target: -march=native, -mavx2,
-// or none for SSE2. A program that fails is kept in the working folder, and
-// `differential_test SEED 1` runs one of its functions alone.
+// sluice-cc or sluice-c++ builds them, so the flags choose the target:
+// -march=native, -mavx2, or none for SSE2. A program that fails is shrunk,
+// printed, and kept in the working folder.
 
 #include <algorithm>
+#include <chrono>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "tests/differential/cxx_generator.h"
 #include "tests/differential/generator.h"
+#include "tests/differential/shrink.h"
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
 #include "tools/system/messages.h"
@@ -28,6 +31,29 @@ using tools::Words;
 
 constexpr int kFunctionsPerProgram = 20;
 constexpr double kSecondsPerRun = 120;
+constexpr std::chrono::seconds kTimeToShrink(240);
+
+struct Language {
+  std::string (*generate)(int first_seed, int count);
+  const char* extension;
+  const char* wrapper;
+};
+constexpr Language kC = {GenerateProgram, ".c", "sluice-cc"};
+constexpr Language kCxx = {GenerateCxxProgram, ".cpp", "sluice-c++"};
+
+struct Trial {
+  Language language;
+  int seed = 0;
+  Words flags;
+};
+
+// Writes the program to `folder`, and gives the words that compile it.
+absl::StatusOr<Words> Prepare(const std::string& text, const Trial& trial,
+                              const Path& folder) {
+  const Path source = folder / StrCat("generated", trial.language.extension);
+  SLUICE_TRY(tools::WriteFile(source, text));
+  return Words{source, "-O2", "-I" SLUICE_SUPPORT_FOLDER};
+}
 
 absl::Status Compare(const Outcome& reference, const Outcome& actual) {
   if (actual.ok() && actual.out == reference.out) return absl::OkStatus();
@@ -39,32 +65,38 @@ absl::Status Compare(const Outcome& reference, const Outcome& actual) {
       "\n  got      ", have == got.end() ? "" : *have, "\n", actual.err));
 }
 
-// Gives the number of ops that ran as tasks under stress.
-absl::StatusOr<int> Check(const std::string& text, int seed,
-                          const Words& flags) {
+// Gives the number of ops that ran as tasks under stress. The error is Internal
+// for a wrong result, Aborted for a build that Sluice fails or warns about, and
+// InvalidArgument for a program that is itself at fault.
+absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
   const auto folder = tools::TempFolder::Create();
   SLUICE_TRY(folder.status());
-  const Path source = folder->path() / "generated.c";
-  SLUICE_TRY(tools::WriteFile(source, text));
-  const Words words = {source, "-O2", "-w", "-I" SLUICE_SUPPORT_FOLDER};
+  const auto source = Prepare(text, trial, folder->path());
+  SLUICE_TRY(source.status());
+  const Words words = Join({*source, {"-w"}});
   const auto serial =
       tools::BuildProgram(tools::DescribeProgram(words).value(),
                           {.reference = true}, folder->path() / "serial");
-  SLUICE_TRY(serial.status());
-  const Outcome reference = tools::Run({{serial->executable}}).value();
+  if (!serial.ok()) return absl::InvalidArgumentError("it does not compile");
+  const Outcome reference =
+      tools::Run({.words = {serial->executable}, .time_limit = kSecondsPerRun})
+          .value();
   if (!reference.ok()) {
-    return absl::InternalError("the reference gave " + reference.Ending());
+    return absl::InvalidArgumentError("the reference gave " +
+                                      reference.Ending());
   }
 
-  const Path compiler =
-      tools::Installation::Find().runtime.parent_path() / "../bin/sluice-cc";
+  const Path compiler = tools::Installation::Find().runtime.parent_path() /
+                        "../bin" / trial.language.wrapper;
   const Path program = folder->path() / "program";
   const Outcome build =
-      tools::Run({Join({{compiler}, words, flags, {"-lm", "-o", program}})})
+      tools::Run(
+          {Join({{compiler}, words, trial.flags, {"-lm", "-o", program}})})
           .value();
   // A warning says that the analyzer failed and the file ran unchanged.
-  if (!build.ok() || !build.err.empty()) return absl::InternalError(build.err);
+  if (!build.ok() || !build.err.empty()) return absl::AbortedError(build.err);
 
+  const int seed = trial.seed;
   const Path stats = folder->path() / "stats.json";
   for (const auto& [workers, stress] :
        {std::pair(2, 0), {1, seed + 1}, {2, seed + 2}, {5, seed + 3}}) {
@@ -85,33 +117,86 @@ absl::StatusOr<int> Check(const std::string& text, int seed,
   int ops = 0;
   const auto json = nlohmann::json::parse(tools::ReadFileOrEmpty(stats));
   for (const auto& op : json.value("by_op", nlohmann::json::array())) {
-    if (op.at("tasks") > 0 && op.at("file") == source.string()) ++ops;
+    if (op.at("tasks") > 0 && op.at("file") == source->front()) ++ops;
   }
   return ops;
 }
 
-bool Passes(int first_seed, int functions, const Words& flags) {
+// Whether the host compiler, with `flags`, builds it and it then runs well.
+bool RunsWith(const std::string& text, const Trial& trial, const Words& flags) {
+  const tools::TempFolder folder = tools::TempFolder::Create().value();
+  const Path program = folder.path() / "program";
+  const Words compiler =
+      tools::FindCompiler(trial.language.generate != kC.generate).value();
+  const Words words = Join({compiler,
+                            Prepare(text, trial, folder.path()).value(),
+                            flags,
+                            {"-lm", "-o", program}});
+  return tools::Run({words}).value().ok() &&
+         tools::Run({.words = {program},
+                     .environment = {"ASAN_OPTIONS=detect_leaks=0"},
+                     .time_limit = kSecondsPerRun})
+             .value()
+             .ok();
+}
+
+// A small program that fails as the one of `count` seeds does.
+std::string Minimise(const Trial& trial, int count, absl::StatusCode failure) {
+  const auto deadline = std::chrono::steady_clock::now() + kTimeToShrink;
+  const auto has_time = [&] {
+    return std::chrono::steady_clock::now() < deadline;
+  };
+  std::string text = trial.language.generate(trial.seed, count);
+  for (int i = 0; count > 1 && i < count && has_time(); ++i) {
+    const std::string one = trial.language.generate(trial.seed + i, 1);
+    if (Check(one, trial).status().code() != failure) continue;
+    text = one;
+    break;
+  }
+  // A statement that goes may have kept the rest well defined.
+  const Words strict = {"-O1", "-Werror=return-type", "-Werror=uninitialized",
+                        "-Werror=maybe-uninitialized"};
+  const Words sanitised = {"-O0", "-fsanitize=address,undefined",
+                           "-fno-sanitize-recover=all"};
+  const bool is_strict = RunsWith(text, trial, strict);
+  return Shrink(text, [&](const std::string& smaller) {
+    return has_time() && RunsWith(smaller, trial, sanitised) &&
+           Check(smaller, trial).status().code() == failure &&
+           (!is_strict || RunsWith(smaller, trial, strict));
+  });
+}
+
+bool Passes(const Trial& first, int functions) {
   bool passes = true;
   int all_ops = 0;
   for (int done = 0; done < functions; done += kFunctionsPerProgram) {
-    const int seed = first_seed + done;
+    const Trial trial = {first.language, first.seed + done, first.flags};
     const int count = std::min(kFunctionsPerProgram, functions - done);
-    const std::string text = GenerateProgram(seed, count);
-    const auto ops = Check(text, seed, flags);
-    std::string line = StrCat("seeds ", seed, " to ", seed + count - 1, ": ");
+    std::string text = trial.language.generate(trial.seed, count);
+    const auto ops = Check(text, trial);
+    const std::string seeds =
+        StrCat("seeds ", trial.seed, " to ", trial.seed + count - 1, ": ");
     if (ops.ok()) {
       all_ops += *ops;
-      absl::StrAppend(&line, "exact, ", *ops, " ops ran as tasks");
-    } else {
-      const std::string kept = StrCat("differential_", seed, ".c");
-      absl::StrAppend(
-          &line, "FAILED: ", std::string(ops.status().message()),
-          tools::WriteFile(kept, text).ok() ? "\nkept " + kept : "");
-      passes = false;
+      tools::Print(stderr,
+                   StrCat(seeds, "exact, ", *ops, " ops ran as tasks\n"));
+      continue;
     }
-    tools::Print(stderr, line + "\n");
+    passes = false;
+    tools::Print(
+        stderr,
+        StrCat(seeds, "FAILED: ", std::string(ops.status().message()), "\n"));
+    if (!absl::IsInvalidArgument(ops.status())) {
+      text = Minimise(trial, count, ops.status().code());
+      tools::Print(stderr, text);
+    }
+    const std::string kept =
+        StrCat("differential_", trial.seed, trial.language.extension);
+    if (tools::WriteFile(kept, text).ok())
+      tools::Print(stderr, "kept " + kept + "\n");
   }
-  if (passes && functions >= kFunctionsPerProgram && all_ops < functions / 2) {
+  if (passes && functions >= kFunctionsPerProgram / 2 &&
+      all_ops < functions / 2) {
     tools::Print(stderr, "FAILED: too few ops ran as tasks\n");
     return false;
   }
@@ -122,17 +207,22 @@ bool Passes(int first_seed, int functions, const Words& flags) {
 }  // namespace sluice::differential
 
 int main(int argc, char** argv) {
+  namespace differential = sluice::differential;
+  sluice::tools::Words words(argv + 1, argv + argc);
+  const bool is_cxx = std::erase(words, "--cxx") > 0;
   int first_seed = 0;
   int functions = 0;
-  if (argc < 3 || !absl::SimpleAtoi(argv[1], &first_seed) || first_seed < 0 ||
-      !absl::SimpleAtoi(argv[2], &functions) || functions < 1) {
-    sluice::tools::Print(
-        stderr,
-        "usage: differential_test FIRST_SEED FUNCTIONS [compiler flags]\n");
+  if (words.size() < 2 || !absl::SimpleAtoi(words[0], &first_seed) ||
+      first_seed < 0 || !absl::SimpleAtoi(words[1], &functions) ||
+      functions < 1) {
+    sluice::tools::Print(stderr,
+                         "usage: differential_test [--cxx] FIRST_SEED "
+                         "FUNCTIONS [compiler flags]\n");
     return 2;
   }
-  return sluice::differential::Passes(first_seed, functions,
-                                      {argv + 3, argv + argc})
-             ? 0
-             : 1;
+  const differential::Trial first = {
+      is_cxx ? differential::kCxx : differential::kC,
+      first_seed,
+      {words.begin() + 2, words.end()}};
+  return differential::Passes(first, functions) ? 0 : 1;
 }
