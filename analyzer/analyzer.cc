@@ -38,6 +38,15 @@ absl::Status CheckLibraryIsStandard(const Program& program) {
   return absl::OkStatus();
 }
 
+// Whether its guard declines a local vector that is too long for a stack.
+bool LimitsVector(const Plan& plan) {
+  const Region& region = plan.analysis->region;
+  return !region.checks.empty() &&
+         std::ranges::any_of(region.symbols, [](const Symbol& symbol) {
+           return symbol.kind == Symbol::Kind::kPrivate && symbol.bytes == 0;
+         });
+}
+
 // Makes an op of each outermost loop that can be one.
 class Outliner {
  public:
@@ -58,7 +67,7 @@ class Outliner {
     if (const Stmt* loop = LoopOf(stmt)) {
       const auto& plan =
           plans_.emplace(loop->loop, Outline(stmt, function)).first->second;
-      if (plan.ok() && !plan->is_speculative) return;
+      if (plan.ok() && !plan->is_speculative && !LimitsVector(*plan)) return;
     }
     for (const Stmts* part : {&stmt.body, &stmt.other}) {
       for (const Stmt& inner : *part) Search(inner, function);

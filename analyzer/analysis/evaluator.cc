@@ -402,6 +402,16 @@ Value Evaluator::EvaluateSelect(const ExprPtr& select) {
       rewritten->kind != Kind::kSelect) {
     return Atom(rewritten);
   }
+  // C++ views take the largest size_t for "all the rest". No exact value is
+  // that.
+  const Expr& condition = *select->args[0];
+  if (condition.op == Operator::kEqual &&
+      condition.args[1]->type == Type::kU64 &&
+      condition.args[1]->kind == Kind::kInteger &&
+      condition.args[1]->integer == -1 &&
+      KeyOf(condition.args[0]) == KeyOf(select->args[2])) {
+    return Exact(select->args[2]);
+  }
   const bool was_certain = std::exchange(point.is_certain, false);
   Stmts* const out = std::exchange(point.out, nullptr);
   const Value a = Exact(select->args[1]);

@@ -241,6 +241,24 @@ void OrderTest(Stmt& loop) {
   }
 }
 
+// A loop's test may only check before it reads, as `at` does. Those checks can
+// as well stand before the loop and after each step.
+void MoveChecks(Stmts& stmts) {
+  Stmts out;
+  for (Stmt& stmt : stmts) {
+    for (Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) MoveChecks(*part);
+    const Stmt* effect = Find(stmt.head, [](const Stmt& part) {
+      return part.kind != Kind::kIf && part.kind != Kind::kExit;
+    });
+    if (stmt.tests_first && effect == nullptr) {
+      Append(out, stmt.head);
+      Append(stmt.other, std::exchange(stmt.head, {}));
+    }
+    out.push_back(std::move(stmt));
+  }
+  stmts = std::move(out);
+}
+
 void Propagate(Stmts& stmts, Known& known);
 
 void PropagateInLoop(Stmt& loop, Known& known) {
@@ -330,6 +348,7 @@ void Forward(Stmts& stmts) {
   });
   while (Sweep(stmts, Mentioned(stmts), declared)) {
   }
+  MoveChecks(stmts);
   Edit(stmts, [](Stmt& stmt) {
     if (stmt.kind == Kind::kLoop) OrderTest(stmt);
   });

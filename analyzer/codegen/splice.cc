@@ -42,11 +42,16 @@ Stmts Evaluating(StmtSpan stmts, const std::vector<ExprPtr>& values) {
   return out;
 }
 
+bool IsTemporary(const Stmt& stmt) {
+  return stmt.kind == Kind::kDeclare && stmt.size &&
+         stmt.variable->name.empty();
+}
+
 // What later statements may use of the declarations among `stmts`.
 std::vector<ExprPtr> Declared(StmtSpan stmts) {
   std::vector<ExprPtr> values;
   for (const Stmt& stmt : stmts) {
-    if (stmt.kind != Kind::kDeclare || stmt.variable->name.empty()) continue;
+    if (stmt.kind != Kind::kDeclare || IsTemporary(stmt)) continue;
     values.push_back(stmt.size ? AddressOf(stmt.variable)
                                : Read(stmt.variable));
   }
@@ -75,8 +80,7 @@ std::vector<const Stmt*> Children(const Stmt& block) {
 
 bool DeclaresObject(StmtSpan stmts) {
   return std::ranges::any_of(stmts, [](const Stmt& stmt) {
-    return stmt.kind == Kind::kDeclare && stmt.size &&
-           !stmt.variable->name.empty();
+    return stmt.kind == Kind::kDeclare && stmt.size && !IsTemporary(stmt);
   });
 }
 
@@ -278,11 +282,7 @@ class Splicer {
     // What comes first must neither take the announcement nor throw it away,
     // and no temporary may end while the callee's ops run.
     const StmtSpan before(block.body.begin(), call);
-    const bool has_temporary = Find(before, [](const Stmt& stmt) {
-                                 return stmt.kind == Kind::kDeclare &&
-                                        stmt.size &&
-                                        stmt.variable->name.empty();
-                               }) != nullptr;
+    const bool has_temporary = Find(before, IsTemporary) != nullptr;
     const bool is_plain =
         Find(inliner_.Expand(before), [](const Stmt& stmt) {
           return IsLoop(stmt) || stmt.kind == Kind::kExit ||

@@ -106,7 +106,29 @@ const clang::CallExpr* AsSearch(const clang::Expr& expr) {
              : nullptr;
 }
 
+bool HasDestructor(clang::QualType type) {
+  if (type.isDestructedType() == clang::QualType::DK_none) return false;
+  const clang::CXXRecordDecl* record =
+      type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  const clang::CXXDestructorDecl* destructor =
+      record == nullptr ? nullptr : record->getDestructor();
+  const auto* body = llvm::dyn_cast_or_null<clang::CompoundStmt>(
+      destructor == nullptr ? nullptr : destructor->getBody());
+  return body == nullptr || !body->body_empty() || destructor->isWeak() ||
+         llvm::any_of(
+             record->bases(),
+             [](const auto& base) { return HasDestructor(base.getType()); }) ||
+         llvm::any_of(record->fields(), [](const auto* field) {
+           return HasDestructor(field->getType());
+         });
+}
+
 bool IsAlgorithm(const clang::Expr& expr) {
+  const auto* update = dyn_cast<clang::CXXOperatorCallExpr>(&expr);
+  if (update != nullptr && update->isAssignmentOp() &&
+      update->getOperator() != clang::OO_Equal) {
+    return ArgumentsOf(update->getArg(0)->getType(), {"valarray"}) != nullptr;
+  }
   return AsStandardCall(expr, {"transform", "fill", "fill_n", "for_each",
                                "for_each_n", "generate", "generate_n", "iota",
                                "replace", "replace_if", "swap_ranges"}) !=

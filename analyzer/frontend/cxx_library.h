@@ -35,6 +35,9 @@ const clang::CallExpr* AsSearch(const clang::Expr& expr);
 // Whether it calls an algorithm that is one loop which writes its results.
 bool IsAlgorithm(const clang::Expr& expr);
 
+// Whether the end of such an object runs any code that does something.
+bool HasDestructor(clang::QualType type);
+
 // The pointer that a vector's, string's or span's iterator holds and is lowered
 // as. Null for any other type.
 clang::QualType IteratedPointer(clang::QualType type);

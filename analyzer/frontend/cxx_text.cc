@@ -105,7 +105,7 @@ void CxxText::Add(const clang::LambdaExpr& lambda) {
       .has_default = lambda.getCaptureDefault() != clang::LCD_None,
       .has_only_one_layout = lambda.capture_size() <= 1 && constants.empty()};
   // Other units may share a header's closure, and keep its text as it is.
-  const bool is_ours = !closure.isExternallyVisible() ||
+  const bool is_ours = is_sole_ || !closure.isExternallyVisible() ||
                        closure.getASTContext().getSourceManager().isInMainFile(
                            lambda.getBeginLoc());
   // GCC captures a reference that Clang takes for a constant.
@@ -119,6 +119,9 @@ void CxxText::Add(const clang::LambdaExpr& lambda) {
   Lambda& known = lambdas_.emplace(closure.getLocation(), info).first->second;
   if (known.implicit != info.implicit) known.implicit.reset();
   known.has_only_one_layout &= info.has_only_one_layout;
+  known.can_be_marked &= info.whole && info.introducer &&
+                         closure.isTriviallyCopyable() &&
+                         closure.hasSimpleCopyConstructor();
 }
 
 bool CxxText::HasKnownLayout(const clang::CXXRecordDecl& record) const {
@@ -142,8 +145,7 @@ int CxxText::Number(clang::QualType type) {
   int* number = nullptr;
   if (record != nullptr && record->isLambda()) {
     const auto found = lambdas_.find(record->getLocation());
-    if (found == lambdas_.end() || !found->second.whole ||
-        !found->second.introducer || !record->isTriviallyCopyable()) {
+    if (found == lambdas_.end() || !found->second.can_be_marked) {
       return 0;
     }
     number = &found->second.number;

@@ -19,7 +19,9 @@ namespace sluice::analyzer {
 
 class CxxText {
  public:
-  explicit CxxText(const SourceMap& sources) : sources_(sources) {}
+  // `is_sole` is as in UnitSource.
+  CxxText(const SourceMap& sources, bool is_sole)
+      : sources_(sources), is_sole_(is_sole) {}
 
   // Call these for everything in the unit before asking anything.
   void Add(const clang::FunctionDecl& definition);
@@ -43,6 +45,8 @@ class CxxText {
     std::optional<std::string> implicit;
     bool has_default = false;
     bool has_only_one_layout = true;
+    // Whether passing it through sluice_mark changes nothing.
+    bool can_be_marked = true;
     int number = 0;
   };
   // By the expression that is tested: its value in one instantiation.
@@ -53,6 +57,7 @@ class CxxText {
   int Number(clang::QualType type);
 
   const SourceMap& sources_;
+  const bool is_sole_;
   // Both by where their text starts.
   std::map<clang::SourceLocation, std::vector<const clang::FunctionDecl*>>
       instances_;

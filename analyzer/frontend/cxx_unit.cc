@@ -28,13 +28,14 @@ bool IsAlwaysOpaque(StmtSpan stmts) {
 }  // namespace
 
 CxxUnit::CxxUnit(clang::ASTContext& context, const SourceMap& sources,
-                 bool fuses, Program& program)
+                 bool fuses, bool is_sole, Program& program)
     : context_(context),
       sources_(sources),
       fuses_(fuses),
+      is_sole_(is_sole),
       program_(program),
       mangler_(context.createMangleContext()),
-      text_(sources) {}
+      text_(sources, is_sole) {}
 
 void CxxUnit::Lower() {
   for (const clang::Decl* decl : context_.getTranslationUnitDecl()->decls()) {
@@ -83,7 +84,10 @@ void CxxUnit::Search(const clang::Decl& declaration) {
                  dyn_cast<clang::FriendDecl>(&declaration)) {
     if (const auto* named = friendship->getFriendDecl()) Search(*named);
   } else if (const auto* variable = dyn_cast<clang::VarDecl>(&declaration)) {
-    if (!variable->isTemplated()) SearchCode(variable->getInit());
+    if (!variable->isTemplated() &&
+        !llvm::isa<clang::VarTemplateSpecializationDecl>(variable)) {
+      SearchCode(variable->getInit());
+    }
   } else if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl,
                        clang::CXXRecordDecl>(declaration)) {
     const auto* record = dyn_cast<clang::CXXRecordDecl>(&declaration);
@@ -141,7 +145,8 @@ Function CxxUnit::LowerFunction(const clang::FunctionDecl& definition) {
   const clang::GVALinkage linkage =
       context_.GetGVALinkageForFunction(&definition);
   function.may_be_announced &=
-      linkage == clang::GVA_Internal || linkage == clang::GVA_StrongExternal;
+      linkage == clang::GVA_Internal || linkage == clang::GVA_StrongExternal ||
+      (is_sole_ && linkage != clang::GVA_AvailableExternally);
   return function;
 }
 
@@ -173,8 +178,8 @@ void CxxUnit::ListUninstantiatedLoops() {
     if (text_.HasInstances(pattern->getBody()->getBeginLoc())) continue;
     VisitTree(pattern->getBody(), [&](const clang::Stmt& stmt) {
       if (!IsSourceLoop(stmt)) return;
-      program_.loops.push_back(
-          {sources_.Locate(stmt.getBeginLoc()), DisplayName(*pattern)});
+      program_.loops.push_back({sources_.Locate(stmt.getBeginLoc()),
+                                DisplayName(*pattern), /*is_unused=*/true});
     });
   }
 }

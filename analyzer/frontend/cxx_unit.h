@@ -16,9 +16,9 @@ namespace sluice::analyzer {
 
 class CxxUnit {
  public:
-  // `fuses` is as for Lowering.
+  // `fuses` is as for Lowering, and `is_sole` as in UnitSource.
   CxxUnit(clang::ASTContext& context, const SourceMap& sources, bool fuses,
-          Program& program);
+          bool is_sole, Program& program);
 
   // Call once.
   void Lower();
@@ -41,6 +41,7 @@ class CxxUnit {
   clang::ASTContext& context_;
   const SourceMap& sources_;
   const bool fuses_;
+  const bool is_sole_;
   Program& program_;
   const std::unique_ptr<clang::MangleContext> mangler_;
   CxxText text_;

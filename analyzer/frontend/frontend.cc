@@ -22,8 +22,8 @@ namespace {
 
 class LowerAction : public clang::ASTFrontendAction {
  public:
-  LowerAction(const HostView* host, Program& program)
-      : host_(host), program_(program) {}
+  LowerAction(const HostView* host, bool is_sole, Program& program)
+      : host_(host), is_sole_(is_sole), program_(program) {}
 
   const absl::Status& status() const { return status_; }
 
@@ -48,7 +48,7 @@ class LowerAction : public clang::ASTFrontendAction {
                        (host_->predefined.contains("__FMA__") ||
                         host_->predefined.contains("__ARM_FEATURE_FMA"));
     if (program_.units.back().is_cxx) {
-      CxxUnit(context, *sources_, fuses, program_).Lower();
+      CxxUnit(context, *sources_, fuses, is_sole_, program_).Lower();
     } else {
       LowerC(context, fuses);
     }
@@ -78,6 +78,7 @@ class LowerAction : public clang::ASTFrontendAction {
   }
 
   const HostView* host_;
+  const bool is_sole_;
   Program& program_;
   std::unique_ptr<SourceMap> sources_;
   absl::Status status_;
@@ -171,7 +172,7 @@ absl::Status ParseUnit(const UnitSource& source, Program& program) {
   if (!invocation) return absl::InvalidArgumentError(messages);
   invocation->getFrontendOpts().DisableFree = false;
 
-  LowerAction action(host, program);
+  LowerAction action(host, source.is_sole, program);
   clang::CompilerInstance compiler;
   compiler.setInvocation(std::move(invocation));
   compiler.createDiagnostics(&printer, false);

@@ -21,6 +21,9 @@ struct UnitSource {
   // checks that Clang sees the same program, which is enough only for a report.
   std::string preprocessed;
   bool is_cxx = false;
+  // No other object of the program has C++ in it, so the linker keeps this
+  // unit's copies of inline functions.
+  bool is_sole = false;
 };
 
 // Adds one unit to `program`, with its functions if it succeeds. Fails with

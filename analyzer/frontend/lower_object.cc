@@ -154,6 +154,7 @@ void Lowering::Construct(const ExprPtr& address, const clang::Expr& value) {
   }
   ++depth_;
   const auto* cast = dyn_cast<clang::CastExpr>(&bare);
+  const auto* bound = dyn_cast<clang::CXXBindTemporaryExpr>(&bare);
   if (const auto* made = dyn_cast<clang::CXXConstructExpr>(&bare)) {
     ConstructByConstructor(address, *made);
   } else if (const auto* call = dyn_cast<clang::CallExpr>(&bare)) {
@@ -182,8 +183,10 @@ void Lowering::Construct(const ExprPtr& address, const clang::Expr& value) {
               cast->getCastKind() == clang::CK_ConstructorConversion ||
               cast->getCastKind() == clang::CK_UserDefinedConversion)) {
     Construct(address, *cast->getSubExpr());
+  } else if (bound != nullptr && !HasDestructor(type)) {
+    Construct(address, *bound->getSubExpr());
   } else {
-    Emit(OpaqueStmt(bare, llvm::isa<clang::CXXBindTemporaryExpr>(bare)
+    Emit(OpaqueStmt(bare, bound != nullptr
                               ? "a temporary '" + type.getAsString() +
                                     "', with its destructor"
                               : kNotUnderstood));
@@ -350,8 +353,7 @@ bool Lowering::DeclareCxx(const clang::VarDecl& variable, Site& site) {
   const Location location = sources_.Locate(variable.getLocation());
   const clang::Expr* value = variable.getInit();
   const auto* parts = dyn_cast<clang::DecompositionDecl>(&variable);
-  const bool is_destroyed =
-      variable.needsDestruction(context_) != clang::QualType::DK_none;
+  const bool is_destroyed = HasDestructor(type);
   const bool is_object = context_.getBaseElementType(type)->isRecordType()
                              ? !ScalarType(type)
                              : type->isConstantArrayType();

@@ -28,6 +28,11 @@ const clang::Stmt& LastPart(const clang::Stmt& stmt) {
   return *part;
 }
 
+bool CopiesTrivially(const clang::Expr& value) {
+  const auto* copy = dyn_cast<clang::CXXConstructExpr>(&Unwrapped(value));
+  return copy != nullptr && copy->getConstructor()->isTrivial();
+}
+
 // Attributes that change nothing about what a call does.
 bool IsInert(const clang::Attr* attribute) {
   return llvm::isa<
@@ -264,7 +269,7 @@ void Lowering::LowerReturn(const clang::ReturnStmt& source) {
     } else if (!result_) {
       stmt.args = LowerValues(*value);
     } else if (source.getNRVOCandidate() != nullptr &&
-               !type.isTriviallyCopyableType(context_)) {
+               !CopiesTrivially(*value)) {
       Emit(OpaqueStmt(*value, "a result that the compiler may not copy"));
     } else {
       Construct(result_, *value);

@@ -41,6 +41,8 @@ struct SourceFile {
 struct SourceLoop {
   Location location;
   std::string function;
+  // It stands in a template of which the unit makes no instantiation.
+  bool is_unused = false;
 };
 
 struct Function {

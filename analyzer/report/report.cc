@@ -172,8 +172,11 @@ class Reporter {
         continue;
       }
       Report::LoopRow row = {
-          .judgement = {Verdict::kUnknown,
-                        "it stands inside a construct that is not understood"}};
+          .judgement = {
+              Verdict::kUnknown,
+              loop.is_unused
+                  ? "its template is never instantiated here"
+                  : "it stands inside a construct that is not understood"}};
       if (rows_.contains(index)) row = std::move(rows_[index]);
       row.at = SpanOf(at);
       row.function = loop.function;

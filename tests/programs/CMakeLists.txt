@@ -35,3 +35,7 @@ endforeach()
 program_test(examples.fashion_mlp examples/fashion_mlp.c -lz
              -- /usr/share/datasets/fashion-mnist 1 300)
 program_test(examples.transformer examples/transformer.c -- 2)
+
+foreach(year 98 20)
+  program_test(dialects.cxx${year} tests/programs/dialects/cxx${year}.cpp -std=c++${year})
+endforeach()

@@ -40,7 +40,7 @@ analyzer::Request ReadRequest(const Json& json) {
     request.units.push_back(
         {{unit.at("source"), unit.value("flags", std::vector<std::string>()),
           unit.value("include_dir", ""), unit.value("preprocessed", ""),
-          unit.value("language", "c") == "c++"},
+          unit.value("language", "c") == "c++", unit.value("sole", false)},
          unit.value("output", "")});
   }
   const Json options = json.value("report", Json::object());

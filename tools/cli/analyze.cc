@@ -153,7 +153,8 @@ absl::StatusOr<AnalysisRequest> MakeRequest(const std::vector<Source>& sources,
       request.units[i] = {.source = source.path,
                           .preprocessed = outcome->ok() ? preprocessed : Path(),
                           .flags = source.flags,
-                          .language = source.language};
+                          .language = source.language,
+                          .is_sole = sources.size() == 1};
       return absl::OkStatus();
     });
   }

@@ -25,6 +25,7 @@ Json Encode(const AnalysisRequest& request, const Indices& chosen) {
     const AnalysisUnit& unit = request.units[i];
     Json entry = {{"source", unit.source},
                   {"language", unit.language},
+                  {"sole", unit.is_sole},
                   {"flags", Join({request.flags, unit.flags})}};
     if (!request.include_dir.empty())
       entry["include_dir"] = request.include_dir;

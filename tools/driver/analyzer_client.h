@@ -19,6 +19,8 @@ struct AnalysisUnit {
   Words flags{};
   // "c" or "c++".
   std::string language = "c";
+  // Whether no other object of the program has C++ in it.
+  bool is_sole = false;
 };
 
 struct AnalysisRequest {

@@ -185,12 +185,16 @@ class Compilation {
                             Join({options_.flags, {"-ffp-contract=off"}}),
                             kernel_target_.vector,
                             include_dir_};
+    const bool is_sole =
+        options_.is_whole &&
+        std::ranges::count(units_, "c++", &Unit::language) == 1;
     for (const size_t i : chosen) {
       request.units.push_back({units_[i].source,
                                File(i, ".i"),
                                File(i, ".generated"),
                                {},
-                               units_[i].language});
+                               units_[i].language,
+                               is_sole});
     }
     return Analyze(request, options_.scratch);
   }

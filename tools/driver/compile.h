@@ -28,6 +28,8 @@ struct CompileOptions {
   Words host_flags{};
   // Whether kernels are built for the machine at hand.
   bool native = false;
+  // Whether the units are all of the program, apart from libraries.
+  bool is_whole = false;
   // Makes the reference build: unchanged, and not vectorised.
   bool reference = false;
   // An existing folder for intermediate files.

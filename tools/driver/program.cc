@@ -111,13 +111,15 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
       link.insert(link.end(), argument.words.begin(), argument.words.end());
     }
   }
-  const auto warnings = Compile(units, {.c_compiler = program.c_compiler,
-                                        .cxx_compiler = program.cxx_compiler,
-                                        .flags = line.Of(Kind::kFlag),
-                                        .host_flags = options.host_flags,
-                                        .native = true,
-                                        .reference = options.reference,
-                                        .scratch = folder});
+  const auto warnings =
+      Compile(units, {.c_compiler = program.c_compiler,
+                      .cxx_compiler = program.cxx_compiler,
+                      .flags = line.Of(Kind::kFlag),
+                      .host_flags = options.host_flags,
+                      .native = true,
+                      .is_whole = line.Of(Kind::kOtherInput).empty(),
+                      .reference = options.reference,
+                      .scratch = folder});
   SLUICE_TRY(warnings.status());
   build.warnings = *warnings;
   for (const Unit& unit : units) {
