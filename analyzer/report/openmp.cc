@@ -22,14 +22,14 @@ absl::Status Refused(const std::string& why) {
   return absl::FailedPreconditionError(why);
 }
 
-// Whether the line of code before `offset` is a directive, or the end of one.
-bool FollowsPragma(absl::string_view text, size_t offset) {
+// Whether the line of code before `offset` is an OpenMP directive, or ends one.
+bool FollowsDirective(absl::string_view text, size_t offset) {
   text = absl::StripTrailingAsciiWhitespace(text.substr(0, offset));
   for (;;) {
     const size_t end = text.find_last_of('\n');
     const absl::string_view line =
         absl::StripLeadingAsciiWhitespace(text.substr(end + 1));
-    if (absl::StrContains(line, "pragma") || absl::StrContains(line, "_Pragma"))
+    if (absl::StrContains(line, "ragma") && absl::StrContains(line, "omp "))
       return true;
     if (end == absl::string_view::npos) return false;
     text = absl::StripTrailingAsciiWhitespace(text.substr(0, end));
@@ -182,7 +182,7 @@ class PragmaFinder {
     if (loop != nullptr && stmt.site->text &&
         stmt.site->text->file == function.location.file) {
       const TextRange& text = *stmt.site->text;
-      if (FollowsPragma(program_.files[text.file].text, text.begin)) return;
+      if (FollowsDirective(program_.files[text.file].text, text.begin)) return;
       const LoopFacts& facts = table_.Of(stmt, function);
       if (facts.judgement.verdict <= Verdict::kReduction &&
           IsWorthThreads(facts.analysis->region)) {

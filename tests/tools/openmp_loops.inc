@@ -24,6 +24,7 @@ static void scale(float* out, const float* in, int n) {
 
 static void add_rows(float* out, int rows, int cols, int stride) {
   int r, c;
+#pragma scop
   for (r = 0; r < rows; r++) /* yes */
     for (c = 0; c < cols; c++) out[r * stride + c] = out[r * stride + c] / 2 + (float)r; /* inside */
 }
