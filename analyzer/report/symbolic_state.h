@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 
 #include "analyzer/ir/expr.h"
 
@@ -76,7 +77,7 @@ class SymbolicState {
   const bool counts_;
   const bool is_cxx_;
   std::set<std::string> used_;
-  std::map<const Variable*, Knowledge> variables_;
+  std::unordered_map<const Variable*, Knowledge> variables_;
   std::map<const Variable*, std::string> objects_;
   std::map<std::string, Knowledge> memory_;
   // By a stand-in for each block that a helper allocates: its name so far.
