@@ -262,12 +262,11 @@ const Inliner::Summary& Inliner::Summarise(const Function& function) {
   const Stmt* opaque = Find(body, IsOpaque);
   if (opaque != nullptr) {
     // The innermost cause is the one that the user can act on.
-    const size_t inner = opaque->name.find(", which ");
-    summary.obstacle =
-        inner != std::string::npos
-            ? "leads to " +
-                  opaque->name.substr(opaque->name.rfind("a call to '"))
-            : "has " + opaque->name;
+    const size_t call = opaque->name.rfind("a call to '");
+    const bool is_nested = call != std::string::npos &&
+                           opaque->name.find(", which ") != std::string::npos;
+    summary.obstacle = is_nested ? "leads to " + opaque->name.substr(call)
+                                 : "has " + opaque->name;
   } else if (!function.is_transparent || !function.is_structured) {
     summary.obstacle = "has a signature or attribute that is not understood";
   } else if (summary.size > kMaxInlinedStatements) {

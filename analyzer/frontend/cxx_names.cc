@@ -80,15 +80,18 @@ Text SpellUnqualified(const clang::Type& type, const SourceMap& sources) {
   if (const auto* alias = tag->getTypedefNameForAnonDecl()) {
     return SpellName(*alias, sources);
   }
-  const Text name = SpellName(*tag, sources);
-  const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(tag);
-  if (!name || instance == nullptr) return name;
-  std::vector<std::string> arguments;
-  if (!SpellArguments(instance->getTemplateArgs().asArray(), sources,
-                      arguments)) {
-    return std::nullopt;
+  return SpellName(*tag, sources);
+}
+
+// Those of a class's or a variable's template, or null.
+const clang::TemplateArgumentList* ArgumentsOf(const clang::Decl& declaration) {
+  if (const auto* type =
+          dyn_cast<clang::ClassTemplateSpecializationDecl>(&declaration)) {
+    return &type->getTemplateArgs();
   }
-  return StrCat(*name, "< ", absl::StrJoin(arguments, ", "), " >");
+  const auto* variable =
+      dyn_cast<clang::VarTemplateSpecializationDecl>(&declaration);
+  return variable == nullptr ? nullptr : &variable->getTemplateArgs();
 }
 
 }  // namespace
@@ -122,10 +125,24 @@ Text SpellName(const clang::NamedDecl& declaration, const SourceMap& sources) {
   } else if (const auto* record = dyn_cast<clang::RecordDecl>(scope)) {
     outer = SpellUnqualified(*record->getTypeForDecl(), sources);
   }
-  return outer ? Text(StrCat(*outer, "::", name)) : std::nullopt;
+  if (!outer) return std::nullopt;
+  const clang::TemplateArgumentList* list = ArgumentsOf(declaration);
+  if (list == nullptr) return StrCat(*outer, "::", name);
+  std::vector<std::string> arguments;
+  if (!SpellArguments(list->asArray(), sources, arguments)) return std::nullopt;
+  return StrCat(*outer, "::", name, "< ", absl::StrJoin(arguments, ", "), " >");
 }
 
 bool IsPublic(const clang::Decl& declaration) {
+  if (const clang::TemplateArgumentList* list = ArgumentsOf(declaration)) {
+    const bool may_be_private = llvm::any_of(
+        list->asArray(), [](const clang::TemplateArgument& argument) {
+          return argument.getKind() != clang::TemplateArgument::Integral &&
+                 (argument.getKind() != clang::TemplateArgument::Type ||
+                  !argument.getAsType()->isBuiltinType());
+        });
+    if (may_be_private) return false;
+  }
   const auto* record =
       dyn_cast<clang::CXXRecordDecl>(declaration.getDeclContext());
   return record == nullptr ||

@@ -242,7 +242,6 @@ const Variable* CxxUnit::Global(const clang::ValueDecl& declaration) {
   }
   const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
   if (variable == nullptr || type->isReferenceType() ||
-      llvm::isa<clang::VarTemplateSpecializationDecl>(variable) ||
       variable->getTLSKind() != clang::VarDecl::TLS_None ||
       variable->isLocalExternDecl()) {
     return nullptr;

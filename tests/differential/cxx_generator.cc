@@ -85,9 +85,9 @@ std::string GenerateCxxProgram(int first_seed, int count) {
   std::string text = "#include \"cxx_support.inc\"\n";
   std::string calls;
   for (int seed = first_seed; seed < first_seed + count; ++seed) {
-    absl::StrAppend(&text, "\nnamespace seed", seed, " {\n",
+    absl::StrAppend(&text, "\nnamespace case", seed, " {\n",
                     Expander(grammar, seed).Expand("$case", "host"), "\n}\n");
-    absl::StrAppend(&calls, "Check(", seed, ", seed", seed, "::Run);\n");
+    absl::StrAppend(&calls, "Check(", seed, ", case", seed, "::Run);\n");
   }
   return absl::StrCat(text, "\nint main() {\n", calls, "}\n");
 }

@@ -115,6 +115,8 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
     }
   }
   int ops = 0;
+  // A program without ops does not load the runtime.
+  if (!exists(stats)) return ops;
   const auto json = nlohmann::json::parse(tools::ReadFileOrEmpty(stats));
   for (const auto& op : json.value("by_op", nlohmann::json::array())) {
     if (op.at("tasks") > 0 && op.at("file") == source->front()) ++ops;
