@@ -189,7 +189,9 @@ bool Region::HasRows() const {
 }
 
 bool Region::MayWritePointers() const {
-  return Find(body, [](const Stmt& stmt) {
+  return Find(body, [&](const Stmt& stmt) {
+           if (stmt.access >= 0 && IsPrivate(accesses[stmt.access]))
+             return false;
            return stmt.kind == Stmt::Kind::kCopy ||
                   (stmt.kind == Stmt::Kind::kStore &&
                    stmt.value->type == Type::kPointer);

@@ -91,7 +91,9 @@ void RangeWriter::WriteParameter(int index) {
   if (definition->kind != Expr::Kind::kLoad) {
     return Provide(index, Text(definition));
   }
+  ++parameters_waiting_;
   WriteChecks(symbol.checks);
+  --parameters_waiting_;
   const ExprPtr& place = definition->args[0];
   const std::string address = Text(place);
   const int base = region_.SymbolOf(place->variable);

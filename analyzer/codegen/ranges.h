@@ -82,6 +82,8 @@ class RangeWriter {
   const bool writes_pointers_;
   std::string prefix_ = "g";
   size_t checks_written_ = 0;
+  // How many parameters wait for the checks that are being written.
+  int parameters_waiting_ = 0;
   std::set<int> parameters_;
   Obligations tested_;
   std::map<std::string, std::string> defined_;

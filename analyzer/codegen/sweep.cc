@@ -56,10 +56,13 @@ Sweep::Sweep(RangeWriter& whole, const Domain& domain, int operations,
     header.loop = loop;
     cost = Binary(Operator::kMultiply, cost, CountEstimate(region_, header));
   }
-  const std::string price = whole.Text(cost);
-  const std::string work = whole.Text(WorkExpr(region_, region_.body));
-  whole.out_.Line("if (sl_is_too_dear(", price, ", ", work, ")) ",
-                  whole.give_up_);
+  // The work may need a parameter that cannot be read until this sweep is done.
+  if (whole.parameters_waiting_ == 0) {
+    const std::string price = whole.Text(cost);
+    const std::string work = whole.Text(WorkExpr(region_, region_.body));
+    whole.out_.Line("if (sl_is_too_dear(", price, ", ", work, ")) ",
+                    whole.give_up_);
+  }
 
   out_.Open("do");
   for (const int loop : domain.loops) {
