@@ -2,7 +2,9 @@
  * made-up sentences, with Adam and a hand-written backward pass.
  *
  *   cc -O2 transformer.c -lm -o transformer
- *   ./transformer [STEPS] */
+ *   ./transformer [STEPS]
+ *
+ * The OpenMP pragmas are for the benchmarks' rival. Sluice ignores them. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,6 +126,7 @@ static Block make_block(void) {
 
 static void linear_forward(float* out, const float* in, const float* weight,
                            const float* bias, int n, int inputs, int outputs) {
+#pragma omp parallel for
   for (int t = 0; t < n; t++) {
     for (int o = 0; o < outputs; o++) {
       float sum = bias[o];
@@ -139,6 +142,7 @@ static void linear_backward(float* in_grad, float* weight_grad,
                             float* bias_grad, const float* out_grad,
                             const float* in, const float* weight, int n,
                             int inputs, int outputs) {
+#pragma omp parallel for
   for (int t = 0; t < n; t++) {
     for (int o = 0; o < outputs; o++) {
       float grad = out_grad[t * outputs + o];
@@ -147,6 +151,7 @@ static void linear_backward(float* in_grad, float* weight_grad,
       }
     }
   }
+#pragma omp parallel for
   for (int o = 0; o < outputs; o++) {
     for (int t = 0; t < n; t++) {
       float grad = out_grad[t * outputs + o];
@@ -170,6 +175,7 @@ static void unapply(const Linear* layer, Tensor in, Tensor out) {
 }
 
 static void norm_forward(const Norm* norm, const float* in, float* out) {
+#pragma omp parallel for
   for (int t = 0; t < TOKENS; t++) {
     const float* x = in + t * WIDTH;
     float squares = 0;
@@ -184,6 +190,7 @@ static void norm_forward(const Norm* norm, const float* in, float* out) {
 
 static void norm_backward(const Norm* norm, const float* in, float* in_grad,
                           const float* out_grad) {
+#pragma omp parallel for
   for (int t = 0; t < TOKENS; t++) {
     const float* x = in + t * WIDTH;
     const float* grad = out_grad + t * WIDTH;
@@ -208,6 +215,7 @@ static void norm_backward(const Norm* norm, const float* in, float* in_grad,
 static void attention_forward(const float* qkv, float* attention, float* out) {
   int size = WIDTH / HEADS;
   float scale = 1 / sqrtf(size);
+#pragma omp parallel for collapse(2)
   for (int b = 0; b < BATCH; b++) {
     for (int h = 0; h < HEADS; h++) {
       const float* head = qkv + b * CONTEXT * 3 * WIDTH + h * size;
@@ -244,6 +252,7 @@ static void attention_backward(const float* qkv, float* qkv_grad,
                                const float* attention, const float* out_grad) {
   int size = WIDTH / HEADS;
   float scale = 1 / sqrtf(size);
+#pragma omp parallel for collapse(2)
   for (int b = 0; b < BATCH; b++) {
     for (int h = 0; h < HEADS; h++) {
       int head = b * CONTEXT * 3 * WIDTH + h * size;
@@ -278,21 +287,25 @@ static void attention_backward(const float* qkv, float* qkv_grad,
 }
 
 static void relu_forward(const float* in, float* out, int n) {
+#pragma omp parallel for
   for (int i = 0; i < n; i++) out[i] = in[i] > 0 ? in[i] : 0;
 }
 
 static void relu_backward(const float* in, float* in_grad,
                           const float* out_grad, int n) {
+#pragma omp parallel for
   for (int i = 0; i < n; i++) in_grad[i] += in[i] > 0 ? out_grad[i] : 0;
 }
 
 static void add_forward(Tensor a, Tensor b, Tensor out) {
+#pragma omp parallel for
   for (int i = 0; i < TOKENS * WIDTH; i++) {
     out.value[i] = a.value[i] + b.value[i];
   }
 }
 
 static void add_backward(Tensor a, Tensor b, Tensor out) {
+#pragma omp parallel for
   for (int i = 0; i < TOKENS * WIDTH; i++) {
     a.grad[i] += out.grad[i];
     b.grad[i] += out.grad[i];
@@ -330,6 +343,7 @@ static void block_backward(const Block* b, Tensor in) {
 /* Returns the mean cross-entropy, and fills in the logits' gradients. */
 static float cross_entropy(Tensor logits, const int* targets) {
   float losses[TOKENS];
+#pragma omp parallel for
   for (int t = 0; t < TOKENS; t++) {
     const float* row = logits.value + t * VOCAB;
     float* grad = logits.grad + t * VOCAB;
@@ -355,6 +369,7 @@ static float cross_entropy(Tensor logits, const int* targets) {
 static void adam(Pool* pool, float* mean, float* variance, int step) {
   float mean_bias = 1 - powf(0.9f, step);
   float variance_bias = 1 - powf(0.99f, step);
+#pragma omp parallel for
   for (int i = 0; i < pool->used; i++) {
     float grad = pool->grad[i];
     mean[i] = 0.9f * mean[i] + 0.1f * grad;
