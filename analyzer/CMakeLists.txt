@@ -25,10 +25,12 @@ target_compile_options(sluice_frontend PRIVATE -O1 -Wno-nonnull)
 target_link_libraries(sluice_frontend
   PUBLIC sluice_ir PRIVATE ${CLANG_CPP} ${LLVM_SHARED})
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/prelude.inc)
-file(READ codegen/prelude.inc PRELUDE)
-configure_file(codegen/prelude.h.in
-               ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/prelude.h @ONLY)
+foreach(part guards vectors transposes fast_math)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/${part}.inc)
+  file(READ codegen/${part}.inc TEXT_${part})
+endforeach()
+configure_file(codegen/support_texts.h.in
+               ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/support_texts.h @ONLY)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/cxx_support.inc)
 file(READ codegen/cxx_support.inc CXX_SUPPORT)
@@ -40,7 +42,9 @@ add_library(sluice_analyzer STATIC
   analysis/forward.cc analysis/promote.cc
   analysis/dependence.cc analysis/evaluator.cc
   analysis/evaluator_symbols.cc analysis/reductions.cc analysis/scratch.cc
-  codegen/guard.cc codegen/strips.cc schedule/expansion.cc analysis/inline.cc
+  codegen/guard.cc codegen/strips.cc schedule/expansion.cc
+  codegen/tile_loads.cc codegen/tile_shape.cc codegen/target.cc schedule/inexact.cc
+  schedule/clamp.cc schedule/gather.cc schedule/tiler.cc analysis/inline.cc
   analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
   analysis/normalize.cc analysis/polynomial.cc analysis/region.cc
   analysis/simplify.cc analysis/switches.cc analysis/verdict.cc

@@ -84,7 +84,7 @@ class Outliner {
     }
     auto analysis = AnalyzeLoop(block, live_, inliner_, program_);
     if (!analysis.ok()) return analysis.status();
-    auto plan = MakePlan(*std::move(analysis), program_);
+    auto plan = MakePlan(*std::move(analysis), target_.is_fast, program_);
     if (!plan.ok()) return plan;
 
     const Region& region = plan->analysis->region;

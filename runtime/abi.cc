@@ -197,3 +197,9 @@ void* sluice_claim_arena() {
 int sluice_is_stressed() {
   return runtime::process != nullptr && runtime::process->options().stress_seed;
 }
+
+int sluice_vector_bytes() {
+  const int widest = sluice_widest_vector();
+  if (sluice_is_stressed() == 0) return widest;
+  return std::min(widest, 16 << (*runtime::process->options().stress_seed % 3));
+}

@@ -114,6 +114,11 @@ SLUICE_API int sluice_peek(void* to, unsigned long from, unsigned long size);
  * SLUICE_MAX_SCRATCH or memory is short. */
 SLUICE_API void* sluice_scratch(unsigned long size);
 
+/* The widest vectors that this x86-64 machine has, in bytes: 64 with AVX-512,
+ * 32 with AVX2 and FMA, and otherwise 16. Under stress the seed may lower it.
+ */
+SLUICE_API int sluice_vector_bytes(void);
+
 /* Whether SLUICE_STRESS is set. No op should then decline for its size. */
 SLUICE_API int sluice_is_stressed(void);
 
@@ -151,6 +156,14 @@ SLUICE_INLINE int sluice_pending(void) {
 
 SLUICE_INLINE int sluice_worthwhile(unsigned long sluice_work) {
   return (int)__builtin_expect(sluice_work >= sluice_thread.least_work, 0);
+}
+
+/* Where an op's bits differ from its loop's, only its size may choose between
+ * them. If it is too small this drains the window. */
+SLUICE_INLINE int sluice_always_worthwhile(unsigned long sluice_work) {
+  if (sluice_work >= 512) return 1;
+  if (sluice_pending()) sluice_drain();
+  return 0;
 }
 
 /* An op's result that holds a floating-point number's bytes. */

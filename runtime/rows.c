@@ -32,6 +32,26 @@ static const sluice_row* Sort(sluice_row* from, sluice_row* to, size_t count) {
   return from;
 }
 
+/* Index data may list a few rows many times. Gives how many are left. */
+static size_t DropRepeats(sluice_row* rows, size_t count) {
+  enum { kSlotBits = 10 };
+  unsigned latest[1 << kSlotBits] = {0};
+  size_t kept = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const sluice_row row = rows[i];
+    unsigned* const slot =
+        &latest[(((unsigned long)row.first ^ row.key) * 0x9e3779b97f4a7c15UL) >>
+                (64 - kSlotBits)];
+    const sluice_row* const known = &rows[*slot];
+    if (kept > 0 && known->first == row.first && known->last == row.last &&
+        known->key == row.key)
+      continue;
+    *slot = (unsigned)kept;
+    rows[kept++] = row;
+  }
+  return kept;
+}
+
 /* How far the rows seen so far go: the one that goes furthest, and the furthest
  * of those with another key. */
 typedef struct {
@@ -65,6 +85,8 @@ static void Cover(sluice_span* span, const sluice_row* row) {
 
 int sluice_rows_clash(sluice_row* rows, unsigned long count, sluice_span* reads,
                       sluice_span* writes) {
+  enum { kManyRows = 1024 };
+  if (count > kManyRows) count = DropRepeats(rows, count);
   const sluice_row* const sorted = Sort(rows, rows + count, count);
   Reach any = {0, LONG_MIN, LONG_MIN};
   Reach written = any;

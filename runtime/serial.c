@@ -50,3 +50,5 @@ void* sluice_scratch(unsigned long size) {
 void* sluice_claim_arena(void) { return sluice_thread_arena(); }
 
 int sluice_is_stressed(void) { return 0; }
+
+int sluice_vector_bytes(void) { return sluice_widest_vector(); }

@@ -475,19 +475,19 @@ bool Evaluator::Require(const ExprPtr& condition, bool truth) {
   return true;
 }
 
-void Evaluator::Assume(const ExprPtr& condition, bool truth) {
+bool Evaluator::Assume(const ExprPtr& condition, bool truth) {
   point.is_certain = false;
   const Operator op = condition->op;
   if (op == Operator::kNot) return Assume(condition->args[0], !truth);
   const ExprPtr inner = TruthIn(condition);
   if (inner != condition) return Assume(inner, truth);
   if (op == (truth ? Operator::kAnd : Operator::kOr)) {
-    for (const ExprPtr& part : condition->args) Assume(part, truth);
-    return;
+    const bool is_whole = Assume(condition->args[0], truth);
+    return Assume(condition->args[1], truth) && is_whole;
   }
   if (!IsIntegerComparison(*condition) ||
       condition->args[0]->type == Type::kPointer) {
-    return;
+    return false;
   }
   Stmts* const out = std::exchange(point.out, nullptr);
   const Value a = Exact(condition->args[0]);
@@ -496,12 +496,15 @@ void Evaluator::Assume(const ExprPtr& condition, bool truth) {
   const Polynomial excess = a.polynomial - b.polynomial;
   if (!a.obligations.empty() || !b.obligations.empty() ||
       !region_.IsPure(excess))
-    return;
+    return false;
   if (op == (truth ? Operator::kEqual : Operator::kNotEqual)) {
     point.conditions.insert(point.conditions.end(), {excess, excess * -1});
   } else if (op < Operator::kEqual) {
     point.conditions.push_back(Slack(op, truth, excess));
+  } else {
+    return false;
   }
+  return true;
 }
 
 }  // namespace sluice::analyzer

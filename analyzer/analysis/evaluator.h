@@ -67,8 +67,9 @@ class Evaluator {
   std::pair<int, ExprPtr> AddAccess(const ExprPtr& address, const Value& size,
                                     Type type, bool writes, Location location);
 
-  // Enters the branch in which `condition` is `truth`.
-  void Assume(const ExprPtr& condition, bool truth);
+  // Enters the branch in which `condition` is `truth`. Gives whether the
+  // conditions that this adds to the point say all that it does.
+  bool Assume(const ExprPtr& condition, bool truth);
 
   // Adds checks that make `condition` `truth` here. False if there are none.
   bool Require(const ExprPtr& condition, bool truth);

@@ -149,23 +149,31 @@ class Normalizer {
     return true;
   }
 
-  void Enter(const Stmt& branch, const ExprPtr& rewritten, bool truth) {
+  // Gives the conditions that are the same as the test, if there are any.
+  std::vector<Polynomial> Enter(const Stmt& branch, const ExprPtr& rewritten,
+                                bool truth) {
     if (evaluator_.IsInvariant(rewritten)) {
       point_.path.push_back(truth ? rewritten
                                   : Unary(Operator::kNot, rewritten));
     }
-    evaluator_.Assume(branch.value, truth);
+    const auto known = std::ssize(point_.conditions);
+    if (!evaluator_.Assume(branch.value, truth)) return {};
+    return {point_.conditions.begin() + known, point_.conditions.end()};
   }
 
   void Branch(const Stmt& stmt) {
     if (Check(stmt)) return;
     Stmt out = If(evaluator_.Rewrite(stmt.value), {});
     Point before = point_;
-    Enter(stmt, out.value, true);
+    Test test = {Enter(stmt, out.value, true)};
     out.body = Run(stmt.body);
     auto then = std::move(point_.values);
     point_ = before;
-    Enter(stmt, out.value, false);
+    test.when_false = Enter(stmt, out.value, false);
+    if (!test.when_true.empty() || !test.when_false.empty()) {
+      out.loop = static_cast<int>(region_.tests.size());
+      region_.tests.push_back(std::move(test));
+    }
     out.other = Run(stmt.other);
     for (auto& [variable, value] : then) {
       if (value != point_.values[variable]) value.reset();

@@ -140,11 +140,20 @@ struct Comb {
   friend auto operator<=>(const Comb&, const Comb&) = default;
 };
 
+// A branch's condition as values that are all at least zero exactly when it is
+// true, and likewise when it is false. Each list is empty if there are none.
+struct Test {
+  std::vector<Polynomial> when_true;
+  std::vector<Polynomial> when_false;
+};
+
 struct Region {
   std::vector<Symbol> symbols;
   std::vector<Loop> loops;
   // Some belong to code that was dropped: see AccessesIn.
   std::vector<Access> accesses;
+  // A kIf of `body` names one of these in Stmt::loop, or none.
+  std::vector<Test> tests;
   Stmts body;
   // The variables that are read after the region. Each has its last value in
   // terms of parameters, or else `body` computes it.

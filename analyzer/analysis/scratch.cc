@@ -140,7 +140,8 @@ class ScratchFinder {
       const Boxes in_other = Walk(stmt.other, written);
       for (const Box& box : in_body) {
         if (stmt.kind == Stmt::Kind::kFor) {
-          if (const auto whole = Throughout(box, stmt.loop)) add(*whole);
+          const auto whole = Throughout(box, stmt.loop);
+          if (whole && stmt.args.empty()) add(*whole);
         } else if (std::ranges::any_of(in_other, [&](const Box& b) {
                      return AreSame(b, box);
                    })) {

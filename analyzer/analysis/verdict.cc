@@ -15,7 +15,7 @@ namespace sluice::analyzer {
 namespace {
 
 using Kind = Stmt::Kind;
-using Test = std::function<bool(const Expr&)>;
+using Match = std::function<bool(const Expr&)>;
 
 constexpr size_t kMaxConflicts = 64;
 
@@ -25,7 +25,7 @@ using Combiner = std::optional<std::string>;
 
 // The least or the greatest: what `old = test ? chosen : old` keeps.
 Combiner Extreme(const Expr& test, const ExprPtr& chosen, bool chosen_if,
-                 const Test& is_old) {
+                 const Match& is_old) {
   if (!IsComparison(test.op) || test.op >= Operator::kEqual ||
       Any(chosen, is_old)) {
     return std::nullopt;
@@ -60,7 +60,7 @@ Combiner Both(const Combiner& a, const Combiner& b) {
 }
 
 // Present if `value` only combines the old value, once, with something else.
-Combiner Accumulates(const ExprPtr& value, const Test& is_old) {
+Combiner Accumulates(const ExprPtr& value, const Match& is_old) {
   if (is_old(*value)) return "";
   const auto& args = value->args;
   if (value->kind == Expr::Kind::kCast) return Accumulates(args[0], is_old);
@@ -82,7 +82,7 @@ Combiner Accumulates(const ExprPtr& value, const Test& is_old) {
 // Present if the variable is only ever updated, always in the same way, and
 // never otherwise looked at.
 Combiner CombinerIn(StmtSpan stmts, const Variable* variable) {
-  const Test is_old = [&](const Expr& e) { return e.variable == variable; };
+  const Match is_old = [&](const Expr& e) { return e.variable == variable; };
   Combiner all = "";
   for (const Stmt& stmt : stmts) {
     if (stmt.variable == variable) {
@@ -112,7 +112,7 @@ std::set<int> UpdateAccesses(const Region& region, StmtSpan stmts) {
   Visit(stmts, [&](const Stmt& stmt) {
     if (stmt.kind != Kind::kStore) return;
     const Access& target = region.accesses[stmt.access];
-    const Test is_old = [&](const Expr& e) {
+    const Match is_old = [&](const Expr& e) {
       return e.access >= 0 && region.accesses[e.access].base == target.base &&
              region.accesses[e.access].row == target.row &&
              region.accesses[e.access].offset == target.offset;

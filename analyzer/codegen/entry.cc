@@ -54,8 +54,7 @@ class OpEntryWriter {
     for (size_t i = 0; i < plan_.ops.size(); ++i) {
       const Op& op = plan_.ops[i];
       const std::string kernel = StrCat(name_, "_kernel", i);
-      KernelWriter(plan_, op, target, program, out_)
-          .Write(kernel, name_ + "_args");
+      WriteVariants(op, kernel, target, program);
       std::string grains;
       for (const Op::Dimension& d : op.dimensions)
         absl::StrAppend(&grains, d.grain, ", ");
@@ -99,6 +98,33 @@ class OpEntryWriter {
   }
 
  private:
+  void WriteVariants(const Op& op, const std::string& kernel,
+                     const Target& target, Program& program) {
+    if (!target.has_variants)
+      return KernelWriter(plan_, op, target, program, out_)
+          .Write(kernel, name_ + "_args");
+    std::string choice;
+    for (const Target& variant : VariantsOf(target)) {
+      // A plain loop gains little from the widest vectors.
+      if (variant.vector_bytes == 64 && plan_.is_literal && !target.is_fast)
+        continue;
+      const std::string name = StrCat(kernel, "_", variant.vector_bytes);
+      CodeWriter code;
+      KernelWriter(plan_, op, variant, program, code)
+          .Write(name, name_ + "_args");
+      out_.Line(ForVariant(variant, code.text()));
+      absl::StrAppend(&choice, variant.vector_bytes == 16
+                                   ? name
+                                   : StrCat("bytes >= ", variant.vector_bytes,
+                                            " ? ", name, " : "));
+    }
+    out_.Open("static void ", kernel,
+              "(const void *raw, const long *lo, const long *hi)");
+    out_.Line("const int bytes = sluice_vector_bytes();");
+    out_.Line("(", choice, ")(raw, lo, hi);");
+    out_.Close();
+  }
+
   std::string Decline(int guard_failed) const {
     return StrCat("return sluice_decline(&", name_, "_op0, ", guard_failed,
                   "), 0;");
@@ -116,7 +142,10 @@ class OpEntryWriter {
       guard_.Line("const long ", works.back(), " = sl_work(", work, ");");
     }
     std::string all = absl::StrJoin(works, " + ");
-    guard_.Line("if (!sluice_worthwhile(", all, ")) ", Decline(0));
+    guard_.Line(
+        "if (!",
+        plan_.is_inexact ? "sluice_always_worthwhile(" : "sluice_worthwhile(",
+        all, ")) ", Decline(0));
     return all;
   }
 

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/codegen/tile.h"
 #include "analyzer/ir/library.h"
+#include "analyzer/schedule/clamp.h"
+#include "analyzer/schedule/cost.h"
+#include "analyzer/schedule/inexact.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -43,12 +47,48 @@ void FindFixedLoads(const Region& region, const ExprPtr& expr,
     loads.emplace(KeyOf(expr), expr);
     return;
   }
-  const bool is_lazy = expr->kind == Expr::Kind::kSelect ||
-                       expr->op == Operator::kAnd || expr->op == Operator::kOr;
+
   for (const ExprPtr& arg : expr->args) {
     FindFixedLoads(region, arg, changing, loads);
-    if (is_lazy) break;
+    if (IsLazy(*expr)) break;
   }
+}
+
+bool IsVariable(const Plan& plan, const Access& access) {
+  const auto slice = std::ranges::find(plan.slices, access.base, &Slice::base);
+  return slice != plan.slices.end() && slice->stride_symbol < 0;
+}
+
+// A store to each place that an innermost loop can keep in a register: the only
+// one that it touches through that base, and one that is sure to be memory.
+std::vector<const Stmt*> FixedPlaces(const Plan& plan, const Stmt& loop) {
+  const Region& region = plan.analysis->region;
+  const VariableSet changing = Assigned(Only(loop));
+  const std::set<int> accesses = AccessesIn(loop.body);
+  std::map<int, const Stmt*> stores;
+  Visit(loop.body, [&](const Stmt& stmt) {
+    if (stmt.kind != Kind::kStore || region.loops[loop.loop].breaks) return;
+    const Access& target = region.accesses[stmt.access];
+    const bool is_sure = std::ranges::any_of(
+        loop.body, [&](const Stmt& direct) { return &direct == &stmt; });
+    const bool is_fixed = !Any(stmt.address, [&](const Expr& part) {
+      return (part.access >= 0 && !region.accesses[part.access].is_steady) ||
+             (part.variable != nullptr && changing.contains(part.variable));
+    });
+    if (is_fixed && (is_sure || IsVariable(plan, target)) &&
+        std::ranges::all_of(accesses, [&](int index) {
+          const Access& other = region.accesses[index];
+          return other.base != target.base || other.is_steady ||
+                 (other.row == target.row && other.offset == target.offset &&
+                  other.type == target.type);
+        })) {
+      stores.emplace(target.base, &stmt);
+    }
+  });
+  if (Find(loop.body, [](const Stmt& stmt) { return stmt.size != nullptr; }))
+    return {};
+  const auto values = std::views::values(stores);
+  return {values.begin(), values.end()};
 }
 
 }  // namespace
@@ -59,7 +99,7 @@ KernelWriter::KernelWriter(const Plan& plan, const Op& op, const Target& target,
       op_(op),
       target_(target),
       out_(out),
-      tiler_(plan.analysis->dependences, program) {}
+      tiler_(plan.analysis->dependences, target.is_fast, program) {}
 
 void KernelWriter::Write(const std::string& name,
                          const std::string& args_name) {
@@ -98,7 +138,12 @@ void KernelWriter::Write(const std::string& name,
   variables.merge(StateOf(op_, plan_));
   Declare(variables);
   LoadState();
-  WriteStmt(op_.nest, plan_.is_literal ? Freedom::kNone : Freedom::kPackedTiles,
+  // Machines without AVX2 are too rare to be worth the time to compile tiles.
+  const bool is_last_resort =
+      target_.has_variants && target_.vector_bytes == 16;
+  WriteStmt(op_.nest,
+            plan_.is_literal || is_last_resort ? Freedom::kNone
+                                               : Freedom::kPackedTiles,
             nullptr);
   StoreState();
   out_.Line("if (sl_domain) *__errno_location() = SL_EDOM;");
@@ -132,6 +177,12 @@ void KernelWriter::StoreState() {
   }
 }
 
+const std::string* KernelWriter::HeldName(int access) const {
+  if (access < 0 || region().accesses[access].is_steady) return nullptr;
+  const auto found = held_.find(region().accesses[access].base);
+  return found == held_.end() ? nullptr : &found->second;
+}
+
 bool KernelWriter::IsInStrips(int loop) const {
   return !plan_.slices.empty() && loop == region().body.back().loop;
 }
@@ -148,6 +199,7 @@ void KernelWriter::Declare(const VariableSet& variables) {
 std::string KernelWriter::Text(const ExprPtr& expr,
                                const Speller& spell) const {
   return CExpr(expr, [&](const Expr& part) -> std::optional<std::string> {
+    if (const std::string* name = HeldName(part.access)) return *name;
     if (part.function == nullptr) return spell ? spell(part) : std::nullopt;
     const std::string& name = part.function->name;
     const std::string args = absl::StrJoin(
@@ -157,33 +209,47 @@ std::string KernelWriter::Text(const ExprPtr& expr,
     if (plan_.orders_errno && part.function->errors != 0 && !MayFold(part)) {
       return absl::StrCat("sl_", name, "(", args, ")");
     }
-    if (name.starts_with("sqrt")) {
+    if (IsFused(part) && !target_.HasFma()) {
+      return absl::StrCat("(", Text(part.args[0], spell), " * ",
+                          Text(part.args[1], spell), " + ",
+                          Text(part.args[2], spell), ")");
+    }
+    if (const std::string vector = VectorMathName(target_, name);
+        !vector.empty())
+      return absl::StrCat(vector, "(", args, ")");
+    if (name.starts_with("sqrt") && !target_.is_fast) {
       return absl::StrCat("SL_SQRT(__builtin_", name, ", ", args, ")");
     }
     return absl::StrCat("__builtin_", name, "(", args, ")");
   });
 }
 
-std::string KernelWriter::Begin(const Stmt& loop) const {
+std::string KernelWriter::Begin(const Stmt& loop, const Speller& spell) const {
   const auto split =
       std::ranges::find(op_.dimensions, loop.loop, &Op::Dimension::loop);
-  if (split != op_.dimensions.end())
-    return absl::StrCat("lo", split - op_.dimensions.begin());
-  return IsInStrips(loop.loop) ? "first" : "0";
+  const std::string own =
+      IsInStrips(loop.loop) ? "first" : Text(BeginOf(loop), spell);
+  if (split == op_.dimensions.end()) return own;
+  const std::string task = absl::StrCat("lo", split - op_.dimensions.begin());
+  return loop.args.empty() ? task
+                           : absl::StrCat("sl_max(", task, ", ", own, ")");
 }
 
 std::string KernelWriter::End(const Stmt& loop, const Speller& spell) const {
   const auto split =
       std::ranges::find(op_.dimensions, loop.loop, &Op::Dimension::loop);
-  if (split != op_.dimensions.end())
-    return absl::StrCat("hi", split - op_.dimensions.begin());
-  return IsInStrips(loop.loop) ? "end" : Text(loop.value, spell);
+  const std::string own =
+      IsInStrips(loop.loop) ? "end" : Text(EndOf(loop), spell);
+  if (split == op_.dimensions.end()) return own;
+  const std::string task = absl::StrCat("hi", split - op_.dimensions.begin());
+  return loop.args.empty() ? task
+                           : absl::StrCat("sl_min(", task, ", ", own, ")");
 }
 
 void KernelWriter::OpenLoop(const Stmt& loop, const Speller& spell) {
   const std::string counter = CName(loop.variable);
-  out_.Open("for (long ", counter, " = ", Begin(loop), "; ", counter, " < ",
-            End(loop, spell), "; ++", counter, ")");
+  out_.Open("for (long ", counter, " = ", Begin(loop, spell), "; ", counter,
+            " < ", End(loop, spell), "; ++", counter, ")");
 }
 
 void KernelWriter::WritePlain(StmtSpan stmts, const Speller& spell) {
@@ -202,6 +268,8 @@ void KernelWriter::WriteStmt(const Stmt& stmt, Freedom freedom,
     case Kind::kAssign:
       return out_.Line(text(Read(stmt.variable)), " = ", text(stmt.value), ";");
     case Kind::kStore:
+      if (const std::string* name = HeldName(stmt.access))
+        return out_.Line(*name, " = ", text(stmt.value), ";");
       return out_.Line("*(", CType(stmt.value->type), " *)", text(stmt.address),
                        " = ", text(stmt.value), ";");
     case Kind::kCopy:
@@ -213,7 +281,7 @@ void KernelWriter::WriteStmt(const Stmt& stmt, Freedom freedom,
     case Kind::kDeclare:
       if (!stmt.size) return;
       return out_.Line("char ", CName(stmt.variable), "[", text(stmt.size),
-                       "] __attribute__((aligned(SL_BYTES)));");
+                       "] __attribute__((aligned(64)));");
     case Kind::kIf:
       out_.Open("if (", text(stmt.value), ")");
       WriteStmts(stmt.body, freedom, spell);
@@ -243,13 +311,16 @@ void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
           : tiler_.Choose(loop, outer, freedom == Freedom::kPackedTiles);
   if (tiling) {
     // Sizes that do not suit the tiles get the next best code.
-    const bool packs = tiling->rows != nullptr;
+    // It may reorder sums only if the task's size has no part in the choice.
+    const bool has_more =
+        tiling->rows != nullptr && (!target_.is_fast || tiling->uneven.empty());
     WriteTiles(*tiling, *this, [&] {
-      WriteFor(loop, packs ? Freedom::kTiles : Freedom::kNone, spell);
+      WriteFor(loop, has_more ? Freedom::kTiles : Freedom::kNone, spell);
     });
     return;
   }
-  if (Find(loop.body, IsLoop) == nullptr) return WriteInnermost(loop, spell);
+  if (Find(loop.body, IsLoop) == nullptr)
+    return WriteInnermost(loop, freedom, spell);
   OpenLoop(loop, spell);
   WriteStmts(loop.body, freedom, spell);
   out_.Close();
@@ -257,7 +328,8 @@ void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
 
 // The compiler cannot know that the loop's stores leave row pointers and other
 // steady values alone, so these are read once, ahead of it.
-void KernelWriter::WriteInnermost(const Stmt& loop, const Speller& spell) {
+void KernelWriter::WriteInnermost(const Stmt& loop, Freedom freedom,
+                                  const Speller& spell) {
   const Loop& info = region().loops[loop.loop];
   const VariableSet changing = Assigned(Only(loop));
   std::map<std::string, ExprPtr> loads;
@@ -266,8 +338,17 @@ void KernelWriter::WriteInnermost(const Stmt& loop, const Speller& spell) {
     for (const ExprPtr& operand : Operands(stmt))
       FindFixedLoads(region(), operand, changing, loads);
   }
-  if (!loads.empty())
-    out_.Open("if (", Begin(loop), " < ", End(loop, spell), ")");
+  const std::vector<const Stmt*> places = FixedPlaces(plan_, loop);
+  const bool is_tested = !loads.empty() || !places.empty();
+  if (is_tested)
+    out_.Open("if (", Begin(loop, spell), " < ", End(loop, spell), ")");
+  for (const Stmt* store : places) {
+    const char* type = CType(store->value->type);
+    const std::string name = absl::StrCat("held", store->access);
+    out_.Line(type, " ", name, " = *(", type, " *)",
+              Text(store->address, spell), ";");
+    held_[region().accesses[store->access].base] = name;
+  }
   for (const auto& [key, load] : loads) {
     out_.Line(CType(load->type), " const fixed", load->access, " = ",
               Text(load, spell), ";");
@@ -280,12 +361,64 @@ void KernelWriter::WriteInnermost(const Stmt& loop, const Speller& spell) {
     }
     return spell ? spell(part) : std::nullopt;
   };
-  if (!plan_.orders_errno && tiler_.IsIndependent(loop, info.outer))
+  const VariableSet sums = target_.is_fast && freedom != Freedom::kNone
+                               ? PartialSums(loop, plan_.analysis->dependences)
+                               : VariableSet();
+  if (sums.empty()) {
+    if (!plan_.orders_errno && tiler_.IsIndependent(loop, info.outer))
+      out_.Line("SL_INDEPENDENT");
+    OpenLoop(loop, inside);
+    WritePlain(loop.body, inside);
+    out_.Close();
+  } else {
+    WritePartialSums(loop, sums, inside);
+  }
+  held_.clear();
+  for (const Stmt* store : places) {
+    out_.Line("*(", CType(store->value->type), " *)",
+              Text(store->address, spell), " = held", store->access, ";");
+  }
+  if (is_tested) out_.Close();
+}
+
+// The iterations of a block each add to a sum of their own. The few that fill
+// no block come last.
+void KernelWriter::WritePartialSums(const Stmt& loop, const VariableSet& sums,
+                                    const Speller& spell) {
+  const Speller in_parts = [&](const Expr& part) -> std::optional<std::string> {
+    if (part.variable != nullptr && sums.contains(part.variable))
+      return CName(part.variable) + "_parts[part]";
+    return spell(part);
+  };
+  const auto write_block = [&](int length) {
     out_.Line("SL_INDEPENDENT");
-  OpenLoop(loop, inside);
-  WritePlain(loop.body, inside);
+    out_.Open("SL_ROLLED for (long part = 0; part < ", length, "; ++part)");
+    out_.Line("const long ", CName(loop.variable), " = block + part;");
+    WritePlain(loop.body, in_parts);
+    out_.Close();
+  };
+  out_.Open();
+  out_.Line("long block = ", Begin(loop, spell), ";");
+  out_.Line("const long last = ", End(loop, spell), ";");
+  out_.Open("if (block + 16 <= last)");
+  for (const Variable* sum : sums)
+    out_.Line(CType(sum->type), " ", CName(sum), "_parts[32] = {0};");
+  out_.Open("for (; block + 32 <= last; block += 32)");
+  write_block(32);
   out_.Close();
-  if (!loads.empty()) out_.Close();
+  out_.Open("if (block + 16 <= last)");
+  write_block(16);
+  out_.Line("block += 16;");
+  out_.Close();
+  for (const Variable* sum : sums)
+    out_.Line(CName(sum), " += SL_TOTAL(", CName(sum), "_parts);");
+  out_.Close();
+  const std::string counter = CName(loop.variable);
+  out_.Open("SL_ROLLED for (long ", counter, " = block; ", counter,
+            " < last; ++", counter, ")");
+  WritePlain(loop.body, spell);
+  out_.Close();
+  out_.Close();
 }
 
 }  // namespace sluice::analyzer

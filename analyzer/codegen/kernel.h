@@ -2,18 +2,15 @@
 #ifndef SLUICE_ANALYZER_CODEGEN_KERNEL_H_
 #define SLUICE_ANALYZER_CODEGEN_KERNEL_H_
 
+#include <map>
 #include <string>
 
 #include "analyzer/codegen/c_text.h"
+#include "analyzer/codegen/target.h"
 #include "analyzer/schedule/plan.h"
-#include "analyzer/schedule/tiling.h"
+#include "analyzer/schedule/tiler.h"
 
 namespace sluice::analyzer {
-
-struct Target {
-  int vector_bytes = 16;
-  int vector_registers = 16;
-};
 
 class KernelWriter {
  public:
@@ -30,7 +27,7 @@ class KernelWriter {
   void WritePlain(StmtSpan stmts, const Speller& spell);
   std::string Text(const ExprPtr& expr, const Speller& spell = nullptr) const;
   // The first iteration that this task runs, and the one after its last.
-  std::string Begin(const Stmt& loop) const;
+  std::string Begin(const Stmt& loop, const Speller& spell = nullptr) const;
   std::string End(const Stmt& loop, const Speller& spell = nullptr) const;
   void OpenLoop(const Stmt& loop, const Speller& spell = nullptr);
 
@@ -44,17 +41,22 @@ class KernelWriter {
   void WriteStmts(StmtSpan stmts, Freedom freedom, const Speller& spell);
   void WriteStmt(const Stmt& stmt, Freedom freedom, const Speller& spell);
   void WriteFor(const Stmt& loop, Freedom freedom, const Speller& spell);
-  void WriteInnermost(const Stmt& loop, const Speller& spell);
+  void WriteInnermost(const Stmt& loop, Freedom freedom, const Speller& spell);
+  void WritePartialSums(const Stmt& loop, const VariableSet& sums,
+                        const Speller& spell);
   void Declare(const VariableSet& variables);
   void LoadState();
   void StoreState();
   bool IsInStrips(int loop) const;
+  const std::string* HeldName(int access) const;
 
   const Plan& plan_;
   const Op& op_;
   const Target target_;
   CodeWriter& out_;
   Tiler tiler_;
+  // By base, the C variables that stand for memory in the current loop.
+  std::map<int, std::string> held_;
 };
 
 }  // namespace sluice::analyzer

@@ -20,6 +20,15 @@ std::string RangeOf(const std::string& lo, const std::string& hi) {
   return StrCat("(sl_range){", lo, ", ", hi, "}");
 }
 
+bool IsFromMemory(const Region& region, const ExprPtr& expr) {
+  return Any(expr, [&](const Expr& part) {
+    const int symbol = region.SymbolOf(part.variable);
+    return part.kind == Expr::Kind::kLoad ||
+           (symbol >= 0 &&
+            IsFromMemory(region, region.symbols[symbol].definition));
+  });
+}
+
 }  // namespace
 
 RangeWriter::RangeWriter(const Region& region, GlobalNamer globals,
@@ -98,7 +107,8 @@ void RangeWriter::WriteParameter(int index) {
   const std::string address = Text(place);
   const int base = region_.SymbolOf(place->variable);
   // Until the guard has passed, an earlier load may have given a stale pointer.
-  std::string is_sure = symbol.is_certain && !writes_pointers_
+  const bool may_be_stale = writes_pointers_ && IsFromMemory(region_, place);
+  std::string is_sure = symbol.is_certain && !may_be_stale
                             ? "!g.failed && " + AllPositive(symbol.needs)
                             : "0";
   if (base >= 0 && region_.symbols[base].object != nullptr) is_sure = "1";

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "analyzer/codegen/cxx_support.h"
-#include "analyzer/codegen/prelude.h"
 #include "analyzer/codegen/size_test.h"
 
 namespace sluice::analyzer {
@@ -133,9 +132,8 @@ GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
                                    with_c_linkage(accessors + code.prototypes),
                                    Rewritten(source.main_file, folder),
                                    source.epilogue, with_c_linkage(offered));
-  files.texts[files.kernels] =
-      StrCat(abi, accessors, "#define SL_BYTES ", target.vector_bytes, "\n",
-             kPrelude, "\n", code.kernels);
+  files.texts[files.kernels] = StrCat(
+      abi, accessors, SupportFor(target, code.kernels), "\n", code.kernels);
   return files;
 }
 

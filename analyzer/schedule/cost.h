@@ -8,6 +8,12 @@
 
 namespace sluice::analyzer {
 
+// Whether only the expression's first operand is sure to be evaluated.
+inline bool IsLazy(const Expr& expr) {
+  return expr.kind == Expr::Kind::kSelect || expr.op == Operator::kAnd ||
+         expr.op == Operator::kOr;
+}
+
 // The scalar operations in one pass over the statements, without nested loops.
 int64_t Weight(StmtSpan stmts);
 int64_t Weight(const ExprPtr& expr);

@@ -7,6 +7,7 @@
 
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/schedule/cost.h"
+#include "analyzer/schedule/nest.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -165,6 +166,31 @@ class Slicer {
   Program& program_;
 };
 
+// What the iterations of one loop share.
+struct Tie {
+  bool Binds(const ExprPtr& expr) const {
+    return Any(expr, [&](const Expr& part) {
+      return accesses.contains(part.access) ||
+             (part.variable != nullptr && variables.contains(part.variable));
+    });
+  }
+
+  bool Binds(const Stmt& stmt) const {
+    return Find(Only(stmt), [&](const Stmt& part) {
+             return accesses.contains(part.access) ||
+                    accesses.contains(part.source_access) ||
+                    (part.variable != nullptr &&
+                     variables.contains(part.variable)) ||
+                    std::ranges::any_of(Operands(part), [&](const ExprPtr& e) {
+                      return Binds(e);
+                    });
+           }) != nullptr;
+  }
+
+  VariableSet variables;
+  std::set<int> accesses;
+};
+
 // Parts the *ordered* statements, which share something with other iterations
 // of the outermost loop, from the others.
 class Separator {
@@ -173,14 +199,22 @@ class Separator {
             Program& program)
       : dependences_(dependences),
         region_(dependences.region()),
-        in_order_(in_order),
+
         program_(program) {
     const Stmt& root = region_.body.back();
-    const std::set<int> all = AccessesIn(Only(root));
-    for (const Conflict& conflict : dependences.Conflicts(
-             all, all, root.loop, {}, all.size() * all.size())) {
-      shared_.insert({conflict.first, conflict.second});
-    }
+    ties_.push_back({in_order, SharedAccesses(root)});
+    // An inner loop's order counts too, where a nest in it has no part in that,
+    // as a distance has none in the search for the least.
+    Visit(root.body, [&](const Stmt& loop) {
+      if (!IsOpen(loop) || Find(loop.body, IsLoop) == nullptr) return;
+      const Tie tie = {SharedVariables(loop, dependences),
+                       SharedAccesses(loop)};
+      if (std::ranges::any_of(loop.body, [&](const Stmt& stmt) {
+            return IsLoop(stmt) && !tie.Binds(stmt);
+          })) {
+        ties_.push_back(tie);
+      }
+    });
   }
 
   // Gives the variables that pass between the two kinds, with their homes.
@@ -207,6 +241,17 @@ class Separator {
   }
 
  private:
+  std::set<int> SharedAccesses(const Stmt& loop) const {
+    const std::set<int> all = AccessesIn(Only(loop));
+    std::set<int> shared;
+    for (const Conflict& conflict : dependences_.Conflicts(
+             all, all, loop.loop, region_.loops[loop.loop].outer,
+             all.size() * all.size())) {
+      shared.insert({conflict.first, conflict.second});
+    }
+    return shared;
+  }
+
   // Whether its iterations can be numbered ahead, as can those around it.
   bool IsOpen(const Stmt& stmt) const {
     const auto is_fixed = [&](int loop) {
@@ -216,24 +261,7 @@ class Separator {
            std::ranges::all_of(region_.loops[stmt.loop].outer, is_fixed);
   }
 
-  bool IsOrdered(const ExprPtr& expr) const {
-    return Any(expr, [&](const Expr& part) {
-      return shared_.contains(part.access) ||
-             (part.variable != nullptr && in_order_.contains(part.variable));
-    });
-  }
-
-  bool IsOrdered(const Stmt& stmt) const {
-    return Find(Only(stmt), [&](const Stmt& part) {
-             return shared_.contains(part.access) ||
-                    shared_.contains(part.source_access) ||
-                    (part.variable != nullptr &&
-                     in_order_.contains(part.variable)) ||
-                    std::ranges::any_of(Operands(part), [&](const ExprPtr& e) {
-                      return IsOrdered(e);
-                    });
-           }) != nullptr;
-  }
+  bool IsOrdered(const auto& code) const { return ties_.front().Binds(code); }
 
   ExprPtr Hold(const ExprPtr& value, int loop, Stmts& out) {
     const Variable* term = program_.AddTemporary(value->type, "term");
@@ -248,11 +276,9 @@ class Separator {
       return Weight(expr) >= kLeastTermWeight ? Hold(expr, loop, out) : expr;
     }
     if (expr->args.empty() || expr->kind == Expr::Kind::kLoad) return expr;
-    const bool is_lazy = expr->kind == Expr::Kind::kSelect ||
-                         expr->op == Operator::kAnd ||
-                         expr->op == Operator::kOr;
+
     std::vector<ExprPtr> args = expr->args;
-    for (size_t i = 0; i < (is_lazy ? 1 : args.size()); ++i)
+    for (size_t i = 0; i < (IsLazy(*expr) ? 1 : args.size()); ++i)
       args[i] = WithoutTerms(args[i], loop, out);
     return WithArgs(*expr, std::move(args));
   }
@@ -304,10 +330,22 @@ class Separator {
       if (stmt.kind == Kind::kDeclare || dependences_.IsDefinition(stmt))
         continue;
       if (IsOpen(stmt)) {
+        // A nest that writes memory may be tiled once it stands alone.
+        const bool is_apart =
+            std::ranges::any_of(OutermostLoops(stmt.body), [](auto* inner) {
+              return Find(inner->body, [](const Stmt& s) {
+                       return s.address != nullptr;
+                     }) != nullptr;
+            });
+        run_ += is_apart ? 1 : 0;
         FindCrossing(stmt.body);
+        run_ += is_apart ? 1 : 0;
         continue;
       }
-      if (IsOrdered(stmt) != (run_ % 2 == 1)) ++run_;
+      std::vector<bool> bound;
+      bound.reserve(ties_.size());
+      for (const Tie& tie : ties_) bound.push_back(tie.Binds(stmt));
+      if (std::exchange(bound_, bound) != bound) ++run_;
       VariableSet used = Mentioned(Only(stmt));
       used.merge(Assigned(Only(stmt)));
       for (const Variable* variable : used) {
@@ -319,14 +357,15 @@ class Separator {
 
   Dependences& dependences_;
   const Region& region_;
-  const VariableSet& in_order_;
+
   Program& program_;
-  // The accesses that meet others in another iteration.
-  std::set<int> shared_;
+  // The outermost loop's comes first.
+  std::vector<Tie> ties_;
   // New variables, and the loops that they stand in.
   std::map<const Variable*, int> made_;
-  // Odd runs are ordered.
+  // A run is neighbouring statements that the same ties bind.
   int run_ = 0;
+  std::vector<bool> bound_;
   std::map<const Variable*, int> first_run_;
   VariableSet crossing_;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/schedule/clamp.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -81,11 +82,7 @@ bool IsFreeInMemory(const Stmt& loop, const Stmt& nest,
   const Region& region = dependences.region();
   const Loop& info = region.loops[loop.loop];
   const VariableSet inside = Assigned(Only(nest));
-  if (info.breaks || Any(loop.value, [&](const Expr& part) {
-        return part.variable != nullptr && inside.contains(part.variable);
-      })) {
-    return false;
-  }
+  if (info.breaks || BoundsUse(loop, inside)) return false;
   const std::set<int> accesses = AccessesIn(Only(loop));
   return dependences.Conflicts(accesses, accesses, loop.loop, outer).empty();
 }

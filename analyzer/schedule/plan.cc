@@ -7,8 +7,11 @@
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/reductions.h"
 #include "analyzer/ir/library.h"
+#include "analyzer/schedule/clamp.h"
 #include "analyzer/schedule/cost.h"
-#include "analyzer/schedule/tiling.h"
+#include "analyzer/schedule/gather.h"
+#include "analyzer/schedule/inexact.h"
+#include "analyzer/schedule/tiler.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -119,7 +122,7 @@ class Planner {
       : plan_(plan),
         dependences_(plan.analysis->dependences),
         region_(plan.analysis->region),
-        tiler_(dependences_, program) {}
+        tiler_(dependences_, plan.is_inexact, program) {}
 
   // Gives the ops' cost, or nothing if too much of it would be serial.
   std::optional<double> Run() {
@@ -145,7 +148,9 @@ class Planner {
     double serial_work = 0;
     double cost = 0;
     for (const Op& op : plan_.ops) {
-      (op.dimensions.empty() ? serial_work : split_work) +=
+      const bool has_lanes =
+          plan_.is_inexact && !PartialSums(op.nest, dependences_).empty();
+      (op.dimensions.empty() && !has_lanes ? serial_work : split_work) +=
           TypicalWork(region_, Only(op.nest));
       cost += tiler_.Cost(op.nest, {}) *
               (op.dimensions.empty() ? kTypicalCores : 1);
@@ -257,14 +262,26 @@ VariableSet StateOf(const Op& op, const Plan& plan) {
 }
 
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
-                              Program& program) {
-  const Region& region = analysis->region;
-  if (absl::Status status = CheckCanOutline(region); !status.ok())
+                              bool is_inexact, Program& program) {
+  if (absl::Status status = CheckCanOutline(analysis->region); !status.ok())
     return status;
+  if (is_inexact) {
+    Region loose = analysis->region;
+    Loosen(loose.body);
+    analysis = std::make_unique<LoopAnalysis>(std::move(loose));
+  }
+  if (auto clamped = ClampLoops(analysis->region))
+    analysis = std::make_unique<LoopAnalysis>(*std::move(clamped));
+  if (!OrdersErrno(analysis->region, program)) {
+    if (auto gathered = GatherWindows(analysis->dependences, program))
+      analysis = std::move(gathered);
+  }
+  const Region& region = analysis->region;
   const auto start = [&](std::unique_ptr<LoopAnalysis> of) {
     Plan plan = {.analysis = std::move(of),
                  .count = region.body.back().value,
-                 .orders_errno = OrdersErrno(region, program),
+                 .is_inexact = is_inexact,
+                 .orders_errno = !is_inexact && OrdersErrno(region, program),
                  .is_speculative = region.HasRows()};
     FindState(region, plan);
     return plan;

@@ -45,6 +45,8 @@ struct Plan {
   ExprPtr count;
   // Whether every task runs its iterations as written and in order.
   bool is_literal = false;
+  // Whether its arithmetic may differ from the source's.
+  bool is_inexact = false;
   // Whether math calls must set errno in order. The plan is then literal.
   bool orders_errno = false;
   // Whether all its loops are free, so that an output may be its own input.
@@ -58,7 +60,7 @@ VariableSet StateOf(const Op& op, const Plan& plan);
 
 // The status says why the loop runs as written.
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
-                              Program& program);
+                              bool is_inexact, Program& program);
 
 }  // namespace sluice::analyzer
 

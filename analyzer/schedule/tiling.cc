@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 #include <utility>
 
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/ir/library.h"
+#include "analyzer/schedule/clamp.h"
 #include "analyzer/schedule/cost.h"
+#include "analyzer/schedule/inexact.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -17,12 +19,20 @@ using Kind = Stmt::Kind;
 constexpr double kPackedCost = 1.0 / 20;
 constexpr double kContiguousCost = 1.0 / 7;
 constexpr double kTransposedCost = 1.0 / 4;
-constexpr double kStreamingCost = 1.0 / 4;
+
+// Of scalar stores that follow one another in memory.
+constexpr double kNearCost = 1.0 / 2;
 constexpr double kLanesPerTile = 16;
+constexpr double kRowsPerTile = 8;
 constexpr int kMaxAccumulators = 16;
+constexpr size_t kMaxOperands = 2;
 
 bool Holds(const LoopList& loops, const Stmt* loop) {
   return std::ranges::find(loops, loop) != loops.end();
+}
+
+bool IsAbsolute(const Expr& expr) {
+  return expr.function != nullptr && expr.function->name.starts_with("fabs");
 }
 
 // Whether the access moves by exactly its own size with each iteration.
@@ -31,14 +41,6 @@ bool IsContiguous(const Region& region, const Access& access, int loop) {
   Access start = access;
   start.offset = access.offset - counter * access.size;
   return !region.Moves(start, loop);
-}
-
-// Whether every access in the statements is fixed or contiguous along `loop`.
-bool Streams(const Region& region, StmtSpan stmts, int loop) {
-  return std::ranges::all_of(AccessesIn(stmts), [&](int index) {
-    const Access& access = region.accesses[index];
-    return !region.Moves(access, loop) || IsContiguous(region, access, loop);
-  });
 }
 
 // Builds the tiling for one choice of lanes and rows.
@@ -60,7 +62,9 @@ class TilingBuilder {
   std::optional<Tiling> Build() {
     Stmts body = WithoutBand(Only(nest_));
     FindVarying(body);
-    for (Stmt& stmt : body) Add(std::move(stmt));
+    std::erase_if(
+        body, [&](const Stmt& s) { return definitions_.contains(s.variable); });
+    for (const Stmt& stmt : body) Add(stmt);
     if (std::ranges::none_of(tiling_.segments, &Tiling::Segment::is_hot) ||
         !KeepsVariablesInOrder()) {
       return std::nullopt;
@@ -70,6 +74,17 @@ class TilingBuilder {
       const bool reuses = tiling_.rows != nullptr && !LoadsVaryIn(*loop);
       (reuses ? tiling_.inside : tiling_.outside).push_back(loop);
     }
+    // A panel holds what all its rows need.
+    for (const auto& [loop, causes] : tiling_.uneven) {
+      if (tiling_.rows != nullptr && std::ranges::any_of(causes, [&](auto* c) {
+            return Holds(tiling_.outside, c);
+          })) {
+        return std::nullopt;
+      }
+    }
+    tiling_.can_resume = body.size() == 1 && tiling_.segments.size() == 3 &&
+                         !tiling_.uneven.contains(body[0].loop) &&
+                         SharedVariables(body[0], dependences_).empty();
     Price();
     return std::move(tiling_);
   }
@@ -133,7 +148,7 @@ class TilingBuilder {
 
   void Add(Stmt stmt) {
     Stmts stmts = {std::move(stmt)};
-    if (definitions_.contains(stmts[0].variable)) return;
+
     // Definitions are pure and cheap, so each use evaluates its own.
     Edit(stmts, [&](Stmt& part) {
       EditOperands(part, [&](const ExprPtr& e) { return Inlined(e); });
@@ -147,7 +162,8 @@ class TilingBuilder {
       Stmts hot = stmts;
       Stmts loads;
       Stmts stores;
-      if (Promote(hot, loads, stores) && CanRunInVectors(hot, nullptr) &&
+      if (Promote(hot, loads, stores) && Flatten(hot) &&
+          HoldOperands(hot, loads) && CanRunInVectors(hot, nullptr, {}) &&
           Accumulates(hot)) {
         AddCold(std::move(loads));
         tiling_.segments.push_back({true, std::move(hot)});
@@ -165,7 +181,8 @@ class TilingBuilder {
     const VariableSet assigned = Assigned(hot);
     const std::set<int> accesses = AccessesIn(hot);
     std::map<int, const Variable*> registers;
-    bool can = true;
+    std::optional<ExprPtr> runs;
+    bool can = StoresRun(hot, nullptr, runs);
     Edit(hot, [&](Stmt& stmt) {
       if (stmt.kind != Kind::kStore) return;
       const Access& target = region_.accesses[stmt.access];
@@ -182,7 +199,7 @@ class TilingBuilder {
       if (sum == nullptr) {
         sum = program_.AddTemporary(target.type, "sum");
         tiling_.vectors.insert(sum);
-        tiling_.promotes = true;
+
         loads.push_back(
             Assign(sum, Load(target.type, stmt.address, {}, stmt.access)));
         stores.push_back(stmt);
@@ -196,29 +213,197 @@ class TilingBuilder {
       const auto found = registers.find(region_.accesses[expr.access].base);
       return found == registers.end() ? nullptr : Read(found->second);
     });
+    if (runs && *runs) {
+      loads = {If(*runs, std::move(loads))};
+      stores = {If(*runs, std::move(stores))};
+    }
     return can;
+  }
+
+  // Whether all stores happen under one test that the tile's counters decide.
+  // That is left in `runs`, as null if they are sure to happen.
+  bool StoresRun(StmtSpan stmts, const ExprPtr& test,
+                 std::optional<ExprPtr>& runs) const {
+    return std::ranges::all_of(stmts, [&](const Stmt& stmt) {
+      if (Find(Only(stmt),
+               [](const Stmt& s) { return s.kind == Kind::kStore; }) == nullptr)
+        return true;
+      if (stmt.kind == Kind::kStore) {
+        const bool is_same = !runs || *runs == test;
+        runs = test;
+        return is_same;
+      }
+      if (stmt.kind != Kind::kFor) return false;
+      if (!BoundsUse(stmt, inside_)) return StoresRun(stmt.body, test, runs);
+      const ExprPtr own = Binary(Operator::kLess, BeginOf(stmt), EndOf(stmt));
+      return !BoundsUse(stmt, NotInBand()) &&
+             StoresRun(stmt.body,
+                       test ? Binary(Operator::kAnd, test, own) : own, runs);
+    });
+  }
+
+  // Keeps in registers what differs at each point of the tile and stays the
+  // same while it sums, as a mean does in a variance. No panel could hold that.
+  bool HoldOperands(Stmts& hot, Stmts& loads) {
+    if (tiling_.rows == nullptr || Find(hot, [&](const Stmt& s) {
+          return IsLoop(s) && BoundsUse(s, inside_);
+        })) {
+      return true;
+    }
+    const VariableSet assigned = Assigned(hot);
+    std::map<std::string, ExprPtr> held;
+    Visit(hot, [&](const Stmt& loop) {
+      if (loop.kind != Kind::kFor) return;
+      VisitExprs(loop.body, [&](const Expr& part) {
+        if (part.access < 0 || part.type == Type::kPointer ||
+            !IsAlwaysRead(part, loop))
+          return;
+        const ExprPtr load = std::make_shared<Expr>(part);
+        const auto uses = [&](const VariableSet& variables) {
+          return Any(load, [&](auto& e) {
+            return e.variable && variables.contains(e.variable);
+          });
+        };
+        if (!uses({tiling_.lanes->variable}) ||
+            !uses({tiling_.rows->variable}) || uses(assigned) ||
+            held.contains(KeyOf(load))) {
+          return;
+        }
+        const Variable* operand = program_.AddTemporary(part.type, "operand");
+        held[KeyOf(load)] = Read(operand);
+        loads.push_back(Assign(operand, load));
+        tiling_.vectors.insert(operand);
+        operands_.insert(operand);
+      });
+    });
+    ReplaceExprs(hot, [&](const Expr& part) -> ExprPtr {
+      if (part.access < 0) return nullptr;
+      const auto found = held.find(KeyOf(std::make_shared<Expr>(part)));
+      return found == held.end() ? nullptr : found->second;
+    });
+    return held.size() <= kMaxOperands;
+  }
+
+  VariableSet NotInBand() const {
+    VariableSet others = inside_;
+    for (const Stmt* loop : band_) others.erase(loop->variable);
+    return others;
+  }
+
+  // Turns branches that only assign into selects. False if there are others.
+  bool Flatten(Stmts& stmts) {
+    Stmts out;
+    for (Stmt& stmt : stmts) {
+      if (stmt.kind == Kind::kDeclare && !stmt.size) continue;
+      if (!Flatten(stmt.body) || !Flatten(stmt.other)) return false;
+      if (stmt.kind != Kind::kIf) {
+        out.push_back(std::move(stmt));
+        continue;
+      }
+      const auto is_other = [](const Stmt& s) {
+        return s.kind != Kind::kAssign;
+      };
+      if (Find(stmt.body, is_other) != nullptr ||
+          Find(stmt.other, is_other) != nullptr)
+        return false;
+      ExprPtr test = stmt.value;
+      if (stmt.body.size() == 1 && stmt.other.size() == 1 &&
+          stmt.body[0].variable == stmt.other[0].variable) {
+        out.push_back(
+            Assign(stmt.body[0].variable,
+                   Select(test, stmt.body[0].value, stmt.other[0].value)));
+        continue;
+      }
+      if (IsVector(test) && stmt.body.size() + stmt.other.size() > 1) {
+        const Variable* held = program_.AddTemporary(test->type, "test");
+        tiling_.vectors.insert(held);
+        out.push_back(Assign(held, test));
+        test = Read(held);
+      }
+      for (const Stmt& s : stmt.body)
+        out.push_back(
+            Assign(s.variable, Select(test, s.value, Read(s.variable))));
+      for (const Stmt& s : stmt.other)
+        out.push_back(
+            Assign(s.variable, Select(test, Read(s.variable), s.value)));
+    }
+    stmts = std::move(out);
+    return true;
   }
 
   bool Accumulates(const Stmts& hot) {
     const VariableSet exposed = Exposed(hot);
     const auto sums = std::ranges::count_if(
         Assigned(hot), [&](const Variable* v) { return exposed.contains(v); });
+    const auto operands = std::ranges::count_if(
+        exposed, [&](const Variable* v) { return operands_.contains(v); });
     tiling_.accumulators =
-        std::max(tiling_.accumulators, static_cast<int>(sums));
+        std::max(tiling_.accumulators, static_cast<int>(sums + operands));
     return sums > 0 && sums <= kMaxAccumulators;
   }
 
-  bool CanRunInVectors(StmtSpan stmts, const Stmt* around) {
+  // `causes` are the free loops that the bounds around the statements change
+  // in.
+  bool CanRunInVectors(StmtSpan stmts, const Stmt* around,
+                       const LoopList& causes) {
     return std::ranges::all_of(stmts, [&](const Stmt& stmt) {
       if (stmt.kind == Kind::kFor) {
-        return !Any(stmt.value, [&](const Expr& part) {
-          return part.variable != nullptr && inside_.contains(part.variable);
-        }) && CanRunInVectors(stmt.body, &stmt);
+        LoopList all = causes;
+        return AddBounds(stmt, all) && CanRunInVectors(stmt.body, &stmt, all);
       }
       return stmt.kind == Kind::kAssign &&
              HoldsInVectors(stmt.variable->type) &&
              CanRunInVectors(stmt.value, *around);
     });
+  }
+
+  bool AddBounds(const Stmt& loop, LoopList& causes) {
+    if (!BoundsUse(loop, inside_)) return true;
+    if (BoundsUse(loop, tiling_.vectors)) return false;
+    LoopList& own = tiling_.uneven[loop.loop] = {};
+    if (tiling_.rows == nullptr) return true;
+    for (const Stmt* free : band_) {
+      if (!BoundsUse(loop, {free->variable})) continue;
+      // Otherwise the source might not read the panel's corners.
+      if (Holds(causes, free)) return false;
+      causes.push_back(free);
+      own.push_back(free);
+    }
+    return !BoundsUse(loop, NotInBand()) &&
+           (!Holds(own, tiling_.rows) || Find(loop.body, IsLoop) == nullptr);
+  }
+
+  // Whether each iteration of `loop` makes the load, whatever its tests say.
+  static bool IsAlwaysRead(const Expr& load, const Stmt& loop) {
+    const std::string key = KeyOf(load.args[0]);
+    const std::function<bool(const ExprPtr&)> reads = [&](const ExprPtr& expr) {
+      if (expr->kind == Expr::Kind::kLoad)
+        return expr->type == load.type && KeyOf(expr->args[0]) == key;
+      return IsLazy(*expr) ? reads(expr->args[0])
+                           : std::ranges::any_of(expr->args, reads);
+    };
+    return std::ranges::any_of(loop.body, [&](const Stmt& stmt) {
+      return stmt.kind == Kind::kAssign && reads(stmt.value);
+    });
+  }
+
+  // Vectors are loaded ahead of any test. Where lanes differ in the test, both
+  // arms are computed, so they must not trap or raise a flag either.
+  bool CanBeArm(const ExprPtr& arm, bool is_always_computed,
+                const Stmt& around) const {
+    if (arm->kind == Expr::Kind::kLoad)
+      return (!is_always_computed && !IsVector(arm)) ||
+             IsAlwaysRead(*arm, around);
+    const bool is_quiet =
+        arm->args.empty() || arm->op == Operator::kNegate || IsAbsolute(*arm) ||
+        (arm->function == nullptr && arm->op != Operator::kDivide &&
+         arm->op != Operator::kRemainder && !IsFloat(arm->args[0]->type) &&
+         (!IsFloat(arm->type) || arm->kind == Expr::Kind::kSelect ||
+          arm->args[0]->kind == Expr::Kind::kInteger));
+    return (is_quiet || !is_always_computed) &&
+           std::ranges::all_of(arm->args, [&](const ExprPtr& arg) {
+             return CanBeArm(arg, is_always_computed, around);
+           });
   }
 
   bool HoldsInVectors(Type type) {
@@ -234,7 +419,13 @@ class TilingBuilder {
       return expr->variable != tiling_.lanes->variable;
     }
     const Operator op = expr->op;
+    const bool selects =
+        expr->kind == Expr::Kind::kSelect &&
+        CanBeArm(expr->args[1], IsVector(expr->args[0]), around) &&
+        CanBeArm(expr->args[2], IsVector(expr->args[0]), around);
     const bool is_supported =
+        selects || IsComparison(op) || IsFused(*expr) || IsAbsolute(*expr) ||
+
         expr->kind == Expr::Kind::kCast || op == Operator::kAdd ||
         op == Operator::kSubtract || op == Operator::kMultiply ||
         op == Operator::kNegate ||
@@ -306,7 +497,12 @@ class TilingBuilder {
     });
     double factor = transposes ? kTransposedCost : kContiguousCost;
     if (tiling_.rows != nullptr) {
-      factor = kPackedCost + factor / TypicalCount(region_, *tiling_.rows);
+      double reuse = TypicalCount(region_, *tiling_.rows);
+      for (const Stmt* loop : tiling_.inside)
+        reuse *= TypicalCount(region_, *loop);
+      factor = kPackedCost + factor / reuse;
+      const double rows = TypicalCount(region_, *tiling_.rows);
+      factor *= std::ceil(rows / kRowsPerTile) * kRowsPerTile / rows;
     }
     const double lanes = TypicalCount(region_, *tiling_.lanes);
     factor *= std::ceil(lanes / kLanesPerTile) * kLanesPerTile / lanes;
@@ -321,8 +517,13 @@ class TilingBuilder {
         const bool is_light = stmt.kind == Kind::kFor
                                   ? SharedVariables(stmt, dependences_).empty()
                                   : streams;
-        tiling_.cost +=
-            (is_light ? kStreamingCost : 1) * TypicalWork(region_, Only(stmt));
+        const bool is_near =
+            tiling_.rows != nullptr &&
+            StoresAlong(region_, Only(stmt), tiling_.rows->loop);
+        tiling_.cost += (is_light  ? kStreamingCost
+                         : is_near ? kNearCost
+                                   : 1) *
+                        TypicalWork(region_, Only(stmt));
       }
     }
     for (const Stmt* loop : band_) tiling_.cost *= TypicalCount(region_, *loop);
@@ -337,139 +538,33 @@ class TilingBuilder {
   std::map<const Variable*, ExprPtr> definitions_;
   // Those of the loads that differ from lane to lane.
   std::vector<ExprPtr> addresses_;
+  VariableSet operands_;
   Tiling tiling_;
 };
 
 }  // namespace
 
-bool Tiler::IsIndependent(const Stmt& loop, const std::vector<int>& outer) {
-  return IsFree(loop, loop, outer, dependences_);
+bool Streams(const Region& region, StmtSpan stmts, int loop) {
+  return std::ranges::all_of(AccessesIn(stmts), [&](int index) {
+    const Access& access = region.accesses[index];
+    return !region.Moves(access, loop) || IsContiguous(region, access, loop);
+  });
 }
 
-std::optional<Tiling> Tiler::Best(const Stmt& nest,
-                                  const std::vector<int>& outer,
-                                  bool may_pack) {
-  if (Find(nest.body, IsLoop) == nullptr) return std::nullopt;
-  LoopList band;
-  for (const Stmt* loop : Chain(nest, dependences_)) {
-    if (IsFree(*loop, nest, outer, dependences_)) band.push_back(loop);
-  }
-  // Cold code visits the lanes of a single loop in order, so that loop may
-  // share variables.
-  if (band.empty() && IsFreeInMemory(nest, nest, outer, dependences_)) {
-    band.push_back(&nest);
-  }
-  LoopList row_choices = {nullptr};
-  if (may_pack) row_choices.insert(row_choices.end(), band.begin(), band.end());
-  std::optional<Tiling> best;
-  for (const Stmt* lanes : band) {
-    for (const Stmt* rows : row_choices) {
-      if (rows == lanes) continue;
-      auto tiling =
-          TilingBuilder(nest, band, lanes, rows, dependences_, program_)
-              .Build();
-      if (tiling && (rows == nullptr || !tiling->loads.empty()) &&
-          (!best || tiling->cost <= best->cost)) {
-        best = std::move(tiling);
-      }
-    }
-  }
-  return best;
+bool StoresAlong(const Region& region, StmtSpan stmts, int loop) {
+  std::set<int> stores = AccessesIn(stmts);
+  std::erase_if(stores,
+                [&](int index) { return !region.accesses[index].writes; });
+  return !stores.empty() && std::ranges::all_of(stores, [&](int index) {
+    return IsContiguous(region, region.accesses[index], loop);
+  });
 }
 
-double Tiler::UntiledCost(const Stmt& loop, const std::vector<int>& outer,
-                          bool may_pack) {
-  const Region& region = dependences_.region();
-  auto cost = static_cast<double>(Weight(loop.body));
-  const LoopList inner = OutermostLoops(loop.body);
-  const std::vector<int> around = With(outer, loop.loop);
-  for (const Stmt* child : inner) {
-    const double untiled = UntiledCost(*child, around, may_pack);
-    const auto tiling = child->kind == Kind::kFor
-                            ? Best(*child, around, may_pack)
-                            : std::nullopt;
-    cost += tiling ? std::min(untiled, tiling->cost) : untiled;
-  }
-  const bool streams = inner.empty() && loop.kind == Kind::kFor &&
-                       IsIndependent(loop, outer) &&
-                       Streams(region, loop.body, loop.loop);
-  return TypicalCount(region, loop) * cost * (streams ? kStreamingCost : 1);
-}
-
-std::optional<Tiling> Tiler::Choose(const Stmt& nest,
-                                    const std::vector<int>& outer,
-                                    bool may_pack) {
-  auto best = Best(nest, outer, may_pack);
-  if (!best) return std::nullopt;
-  // Typical counts hide what a panel gains from one more loop of reuse or of
-  // accumulation, since real inner loops are often short.
-  const bool gains_reach =
-      best->rows != nullptr && !Holds(best->outside, &nest);
-  const double margin = gains_reach ? 1.05 : 0.9;
-  if (best->cost >= margin * UntiledCost(nest, outer, may_pack)) best.reset();
-  return best;
-}
-
-double Tiler::Cost(const Stmt& nest, const std::vector<int>& outer) {
-  const auto tiling = Choose(nest, outer, true);
-  return tiling ? tiling->cost : UntiledCost(nest, outer, true);
-}
-
-std::optional<Stmt> Tiler::Interchange(const Stmt& nest,
-                                       const std::vector<int>& outer) {
-  const Region& region = dependences_.region();
-  const LoopList chain = Chain(nest, dependences_);
-  const Stmt& innermost = *chain.back();
-  if (chain.size() < 2 || Find(innermost.body, IsLoop) != nullptr ||
-      Streams(region, innermost.body, innermost.loop) ||
-      !Streams(region, Only(nest), nest.loop) ||
-      !std::ranges::all_of(chain, [&](const Stmt* loop) {
-        return IsFree(*loop, nest, outer, dependences_);
-      })) {
-    return std::nullopt;
-  }
-  Stmt moved = nest;
-  moved.body.clear();
-  for (const Stmt* loop : chain) {
-    moved.body.insert(moved.body.end(), loop->body.begin(),
-                      loop->body.end() - (loop == &innermost ? 0 : 1));
-  }
-  for (const Stmt* loop : chain | std::views::drop(1) | std::views::reverse) {
-    Stmt around = *loop;
-    around.body = {std::move(moved)};
-    moved = std::move(around);
-  }
-  return moved;
-}
-
-Stmts Tiler::Refine(const Stmt& loop, const std::vector<int>& outer) {
-  Stmts pieces;
-  std::vector<bool> is_tiled;
-  for (Stmt& piece : Distribute(loop, outer, dependences_)) {
-    const bool tiles = Choose(piece, outer, true).has_value();
-    if (!tiles && !pieces.empty() && !is_tiled.back()) {
-      Fuse(pieces.back(), std::move(piece), dependences_);
-    } else {
-      pieces.push_back(std::move(piece));
-      is_tiled.push_back(tiles);
-    }
-  }
-  if (pieces.size() == 1 && !is_tiled[0]) pieces = {loop};
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    if (is_tiled[i]) continue;
-    if (std::optional<Stmt> turned = Interchange(pieces[i], outer)) {
-      pieces[i] = *std::move(turned);
-      continue;
-    }
-    Stmts body;
-    for (const Stmt& stmt : pieces[i].body) {
-      Append(body, stmt.kind == Kind::kFor
-                       ? Refine(stmt, With(outer, loop.loop))
-                       : Stmts{stmt});
-    }
-    pieces[i].body = std::move(body);
-  }
-  return pieces;
+std::optional<Tiling> BuildTiling(const Stmt& nest, const LoopList& band,
+                                  const Stmt* lanes, const Stmt* rows,
+                                  const Dependences& dependences,
+                                  Program& program) {
+  return TilingBuilder(nest, band, lanes, rows, dependences, program).Build();
 }
 
 }  // namespace sluice::analyzer

@@ -17,6 +17,9 @@
 
 namespace sluice::analyzer {
 
+// The cost of a loop that the compiler vectorises, relative to scalar code.
+inline constexpr double kStreamingCost = 1.0 / 4;
+
 // How a load's lanes lie in memory.
 enum class LaneAccess : uint8_t {
   kContiguous,
@@ -49,43 +52,25 @@ struct Tiling {
   int element_size = 4;
   // The vectors that stay in registers for each row and vector of lanes.
   int accumulators = 1;
-  // Whether sums that the source keeps in memory were moved to registers.
-  bool promotes = false;
+  // The hot loops whose bounds change within the nest, with the free loops that
+  // they change in.
+  std::map<int, LoopList> uneven;
+  // Whether all it does is add to sums in memory, so that its one hot nest can
+  // run in parts.
+  bool can_resume = false;
   double cost = 0;
 };
 
-class Tiler {
- public:
-  Tiler(Dependences& dependences, Program& program)
-      : dependences_(dependences), program_(program) {}
+// Whether every access in the statements is fixed or contiguous along `loop`.
+bool Streams(const Region& region, StmtSpan stmts, int loop);
+// Whether they write memory, and only contiguously along `loop`.
+bool StoresAlong(const Region& region, StmtSpan stmts, int loop);
 
-  // The best tiling that starts at `nest`, if it beats any that starts further
-  // in. It points into `nest`. Every hot loop must run at least once.
-  std::optional<Tiling> Choose(const Stmt& nest, const std::vector<int>& outer,
-                               bool may_pack);
-
-  // Cuts `loop`, and the loops in it, where that frees a nest for tiling,
-  // and turns nests that walk memory by columns.
-  Stmts Refine(const Stmt& loop, const std::vector<int>& outer);
-
-  // The nest's time in scalar operations, with its best tilings.
-  double Cost(const Stmt& nest, const std::vector<int>& outer);
-
-  // Whether the compiler may vectorise the loop as it stands.
-  bool IsIndependent(const Stmt& loop, const std::vector<int>& outer);
-
- private:
-  std::optional<Tiling> Best(const Stmt& nest, const std::vector<int>& outer,
-                             bool may_pack);
-  // Moves the outermost of a nest of free loops innermost, if only it streams.
-  std::optional<Stmt> Interchange(const Stmt& nest,
-                                  const std::vector<int>& outer);
-  double UntiledCost(const Stmt& loop, const std::vector<int>& outer,
-                     bool may_pack);
-
-  Dependences& dependences_;
-  Program& program_;
-};
+// The tiling of `nest` with these of its free loops, `band`, as lanes and rows.
+std::optional<Tiling> BuildTiling(const Stmt& nest, const LoopList& band,
+                                  const Stmt* lanes, const Stmt* rows,
+                                  const Dependences& dependences,
+                                  Program& program);
 
 }  // namespace sluice::analyzer
 

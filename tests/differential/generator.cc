@@ -58,6 +58,7 @@ class FunctionWriter {
     Text body;
     for (int parts = 1 + Below(3); parts > 0; --parts) {
       body += Chance(20)   ? Samples()
+              : Chance(20) ? Window()
               : Chance(40) ? Product()
                            : Nest(1 + Below(3));
       if (Chance(50)) body += HostStatement();
@@ -426,9 +427,12 @@ class FunctionWriter {
     const Text right = operand(
         "d", outputs.size() > 1 ? Counters{outputs[1], sum} : Counters{sum});
     const auto term = [&] {
-      return Fill(Chance(60) ? "$0 * $1"
-                             : Pick({"$1 * $0 * x", "($0 - $1) * ($0 - $1)",
-                                     "$0", "$0 * $1 + $1", "clamp_@($0) * $1"}),
+      return Fill(Chance(60)
+                      ? "$0 * $1"
+                      : Pick({"$1 * $0 * x", "($0 - $1) * ($0 - $1)", "$0",
+                              "$0 * $1 + $1", "clamp_@($0) * $1",
+                              "($0 > $1 ? $0 : $1)", "($0 < 0 ? -$0 : $0) * $1",
+                              "(k > 8 ? $0 * $1 : $0)", "($0 == $1)"}),
                   {left, right});
     };
     if (Chance(30)) Shuffle(outputs);
@@ -448,18 +452,76 @@ class FunctionWriter {
     const Text total = Chance(25) ? first : "u";
     const bool has_second = Chance(30);
     return Loops(outputs, [&] {
-      return Cat({type_ == "f32" && Chance(20) ? "f64" : "@", " u, w = 1;\n",
-                  total, " = ", Pick({"0", "0", first, Value(0)}), ";\n",
-                  Loop(sum,
-                       [&] {
-                         return Cat(
-                             {total, " += ", term(), ";\n",
-                              has_second ? "w -= " + term() + ";\n" : ""});
-                       }),
-                  Fill(Pick({"$0 = $1;\n", "$0 += $1;\n", "$0 = $1 * $2;\n",
-                             "$0 = clamp_@($1 + $2);\n"}),
-                       {first, total, Value(0)}),
-                  has_second ? second + " = w;\n" : ""});
+      return Cat(
+          {type_ == "f32" && Chance(20) ? "f64" : "@", " u = 0, w = 1;\n",
+           total, " = ", Pick({"0", "0", first, Value(0)}), ";\n",
+           Loop(sum,
+                [&] {
+                  return Cat({total, " += ", term(), ";\n",
+                              has_second
+                                  ? Fill(Pick({"w -= $0;\n", "w -= $0;\n",
+                                               "if ($1 > w) w = $1;\n",
+                                               "if ($1 < w) w = $1, u = 2;\n",
+                                               "if (k > 8) w += $0;\n"}),
+                                         {term(), left})
+                                  : ""});
+                }),
+           Fill(Pick({"$0 = $1;\n", "$0 += $1;\n", "$0 = $1 * $2;\n",
+                      "$0 = clamp_@($1 + $2);\n"}),
+                {first, total, Value(0)}),
+           has_second ? second + " = w;\n" : ""});
+    });
+  }
+
+  // A padded convolution, or one of its gradients, in any loop order.
+  Text Window() {
+    const Counter plane = {Fresh("j"), Bound(0)};
+    const Counter place = {Fresh("j"), Bound(1)};
+    const Counter tap = {Fresh("j"), Pick({"3", "5", "k % 6", "k"})};
+    const Counter other = {Fresh("j"), Pick({"2", "n % 7", "k % 9"})};
+    const Text at =
+        Fill(Pick({"($0 + $1)", "((int)$0 + (int)$1 - 1)",
+                   "((int)$0 + (int)$1 - k / 2)", "((int)$0 * 2 + (int)$1 - 2)",
+                   "((int)$0 - (int)$1)"}),
+             {place.name, tap.name});
+    const Text test = Fill(
+        Pick({"if ($0 < 0 || $0 >= m) continue;\n", "if ($0 >= 0 && $0 < m) ",
+              "if ($0 >= 0) if ($0 < k) ", "if ($0 == 3) ", ""}),
+        {at});
+    const auto in = [&](const Text& array, const Counter& row,
+                        const Text& column) {
+      return Cat({array, "[(int)", row.name, " * ",
+                  Pick({"m", "m", "s", "140"}), " + (int)", column, "]"});
+    };
+    const Text weight =
+        in("d", plane, Cat({other.name, " * 5 + (int)", tap.name}));
+    const int kind = Below(3);
+    const Text target =
+        kind == 0 ? in("a", plane, place.name)
+        : kind == 1
+            ? in("a", other, at)
+            : in("a", plane, Cat({other.name, " * 5 + (int)", tap.name}));
+    const Text term =
+        Cat({"(@)", kind == 1 ? in("c", plane, place.name) : in("c", other, at),
+             " * (@)", kind == 2 ? in("d", plane, place.name) : weight});
+    const Text guarded = test.ends_with("continue;\n")
+                             ? "if (!(" + at + " < 0 || " + at + " >= m)) "
+                             : test;
+    if (kind == 0 && Chance(50)) {
+      return Loops({plane, place}, [&] {
+        return Cat({"@ u = 1;\n",
+                    Loops({other, tap},
+                          [&] {
+                            return Cat({in_for_ ? test : guarded, "u += ", term,
+                                        ";\n"});
+                          }),
+                    target, " = u;\n"});
+      });
+    }
+    Counters order = {plane, place, other, tap};
+    if (Chance(50)) Shuffle(order);
+    return Loops(order, [&] {
+      return Cat({in_for_ ? test : guarded, target, " += ", term, ";\n"});
     });
   }
 

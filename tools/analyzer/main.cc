@@ -29,13 +29,16 @@ analyzer::Request ReadRequest(const Json& json) {
   if (json.at("version") != kVersion) {
     throw std::runtime_error("the request is of another version");
   }
-  const std::map<std::string, analyzer::Target> targets = {{"avx512", {64, 32}},
-                                                           {"avx2", {32, 16}},
-                                                           {"neon", {16, 32}},
-                                                           {"sse2", {16, 16}}};
+  const std::map<std::string, analyzer::Target> targets = {
+      {"avx512", {64, 32}},
+      {"avx2", {32, 16}},
+      {"neon", {16, 32}},
+      {"sse2", {16, 16}},
+      {"x86-64", {16, 16, true}}};
   analyzer::Request request;
   request.abi_header = json.value("abi_header", "");
   request.target = targets.at(json.value("vector", "sse2"));
+  request.target.is_fast = json.value("fast", false);
   for (const Json& unit : json.at("units")) {
     request.units.push_back(
         {{unit.at("source"), unit.value("flags", std::vector<std::string>()),

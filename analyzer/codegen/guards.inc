@@ -1,22 +1,8 @@
-/* Support for the guards and kernels below. SL_BYTES is the size of a vector. */
-
-#if defined(__AVX512F__) && !defined(__clang__)
-#pragma GCC target("prefer-vector-width=512")
-#endif
+/* Support for the guards below. */
 
 #define SL_INLINE static inline __attribute__((always_inline, unused))
 /* Guards call these often, and inlining them doubles the time to compile. */
 #define SL_SHARED static __attribute__((noinline, unused))
-
-#ifdef __clang__
-#define SL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#define SL_ROLLED _Pragma("nounroll")
-#define SL_COLD
-#else
-#define SL_INDEPENDENT _Pragma("GCC ivdep")
-#define SL_ROLLED _Pragma("GCC unroll 1")
-#define SL_COLD SL_ROLLED
-#endif
 
 /* Before version 12, these would undo the command line's flags. */
 #if __GNUC__ >= 12 && !defined(__clang__)
@@ -347,101 +333,4 @@ SL_INLINE void sl_join_row(sl_guard *g, sl_rows *rows, sl_range *run, sl_range b
     sl_add_row(g, rows, *run, SLUICE_ROW_READ_ONLY);
     *run = bytes;
   }
-}
-
-/* Vectors. sl_T_N has as many lanes of T as a vector has elements of N bytes. */
-
-#define SL_VECTORS(tag, type)                                                    \
-  typedef type sl_##tag##_4 __attribute__((vector_size(SL_BYTES / 4 * sizeof(type)), \
-                                           aligned(1), may_alias));              \
-  typedef type sl_##tag##_8 __attribute__((vector_size(SL_BYTES / 8 * sizeof(type)), \
-                                           aligned(1), may_alias));
-SL_VECTORS(i8, signed char)
-SL_VECTORS(u8, unsigned char)
-SL_VECTORS(i16, short)
-SL_VECTORS(u16, unsigned short)
-SL_VECTORS(i32, int)
-SL_VECTORS(u32, unsigned)
-SL_VECTORS(i64, long)
-SL_VECTORS(u64, unsigned long)
-SL_VECTORS(f32, float)
-SL_VECTORS(f64, double)
-
-#define SL_TIMES_1(x) x
-#define SL_TIMES_2(x) x, x
-#define SL_TIMES_4(x) x, x, x, x
-#define SL_TIMES_8(x) SL_TIMES_4(x), SL_TIMES_4(x)
-#define SL_TIMES_16(x) SL_TIMES_8(x), SL_TIMES_8(x)
-#define SL_SPLAT(type, lanes, x)   \
-  ({                               \
-    __auto_type sl_s = (x);        \
-    (type){SL_TIMES_##lanes(sl_s)}; \
-  })
-
-/* Transposes read 16 bytes at `offset` from each lane's row, and give one vector
- * for each element in those bytes. */
-
-typedef float sl_f32x4 __attribute__((vector_size(16), aligned(1), may_alias));
-typedef double sl_f64x2 __attribute__((vector_size(16), aligned(1), may_alias));
-#define SL_SHUFFLE __builtin_shufflevector
-#define SL_PART(type, row) (*(const type *)(rows[row] + offset))
-#define SL_PAIR32(a, b) \
-  SL_SHUFFLE(SL_PART(sl_f32x4, a), SL_PART(sl_f32x4, b), 0, 1, 2, 3, 4, 5, 6, 7)
-#define SL_PAIR64(a, b) \
-  SL_SHUFFLE(SL_PART(sl_f64x2, a), SL_PART(sl_f64x2, b), 0, 1, 2, 3)
-
-#if SL_BYTES == 64
-#define SL_COLUMN32(i)                                                          \
-  SL_SHUFFLE(SL_PAIR32(i, i + 4), SL_PAIR32(i + 8, i + 12), 0, 1, 2, 3, 4, 5, 6, \
-             7, 8, 9, 10, 11, 12, 13, 14, 15)
-#define SL_COLUMN64(i) \
-  SL_SHUFFLE(SL_PAIR64(i, i + 2), SL_PAIR64(i + 4, i + 6), 0, 1, 2, 3, 4, 5, 6, 7)
-#define SL_EACH32(pick) pick(0, 16), pick(4, 16), pick(8, 16), pick(12, 16)
-#define SL_EACH64(pick) pick(0, 8), pick(2, 8), pick(4, 8), pick(6, 8)
-#elif SL_BYTES == 32
-#define SL_COLUMN32(i) SL_PAIR32(i, i + 4)
-#define SL_COLUMN64(i) SL_PAIR64(i, i + 2)
-#define SL_EACH32(pick) pick(0, 8), pick(4, 8)
-#define SL_EACH64(pick) pick(0, 4), pick(2, 4)
-#else
-#define SL_COLUMN32(i) SL_PART(sl_f32x4, i)
-#define SL_COLUMN64(i) SL_PART(sl_f64x2, i)
-#define SL_EACH32(pick) pick(0, 4)
-#define SL_EACH64(pick) pick(0, 2)
-#endif
-
-/* Lanes from the 16 bytes at `at` of two vectors of n lanes. */
-#define SL_LOW_ONES(at, n) at, at + n, at + 1, at + n + 1
-#define SL_HIGH_ONES(at, n) at + 2, at + n + 2, at + 3, at + n + 3
-#define SL_LOW_TWOS(at, n) at, at + 1, at + n, at + n + 1
-#define SL_HIGH_TWOS(at, n) at + 2, at + 3, at + n + 2, at + n + 3
-#define SL_FIRSTS(at, n) at, at + n
-#define SL_SECONDS(at, n) at + 1, at + n + 1
-
-SL_INLINE void sl_transpose_f32_4(sl_f32_4 *out, const char *const *rows, long offset) {
-  sl_f32_4 a = SL_COLUMN32(0), b = SL_COLUMN32(1);
-  sl_f32_4 c = SL_COLUMN32(2), d = SL_COLUMN32(3);
-  sl_f32_4 low_ab = SL_SHUFFLE(a, b, SL_EACH32(SL_LOW_ONES));
-  sl_f32_4 high_ab = SL_SHUFFLE(a, b, SL_EACH32(SL_HIGH_ONES));
-  sl_f32_4 low_cd = SL_SHUFFLE(c, d, SL_EACH32(SL_LOW_ONES));
-  sl_f32_4 high_cd = SL_SHUFFLE(c, d, SL_EACH32(SL_HIGH_ONES));
-  out[0] = SL_SHUFFLE(low_ab, low_cd, SL_EACH32(SL_LOW_TWOS));
-  out[1] = SL_SHUFFLE(low_ab, low_cd, SL_EACH32(SL_HIGH_TWOS));
-  out[2] = SL_SHUFFLE(high_ab, high_cd, SL_EACH32(SL_LOW_TWOS));
-  out[3] = SL_SHUFFLE(high_ab, high_cd, SL_EACH32(SL_HIGH_TWOS));
-}
-
-SL_INLINE void sl_transpose_f64_8(sl_f64_8 *out, const char *const *rows, long offset) {
-  sl_f64_8 a = SL_COLUMN64(0), b = SL_COLUMN64(1);
-  out[0] = SL_SHUFFLE(a, b, SL_EACH64(SL_FIRSTS));
-  out[1] = SL_SHUFFLE(a, b, SL_EACH64(SL_SECONDS));
-}
-
-/* Floats that are summed as doubles fill half a vector. */
-SL_INLINE void sl_transpose_f32_8(sl_f32_8 *out, const char *const *rows, long offset) {
-  const char *twice[SL_BYTES / 4];
-  sl_f32_4 wide[4];
-  for (int lane = 0; lane < SL_BYTES / 4; ++lane) twice[lane] = rows[lane % (SL_BYTES / 8)];
-  sl_transpose_f32_4(wide, twice, offset);
-  for (int i = 0; i < 4; ++i) __builtin_memcpy(&out[i], &wide[i], sizeof out[i]);
 }

@@ -1,0 +1,147 @@
+#include "analyzer/codegen/tile_shape.h"
+
+#include <algorithm>
+
+#include "analyzer/schedule/inexact.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using absl::StrCat;
+
+int IndexOf(const Expr& load, const std::vector<const Expr*>& loads) {
+  const auto found = std::ranges::find_if(loads, [&](const Expr* other) {
+    return other->type == load.type &&
+           KeyOf(other->args[0]) == KeyOf(load.args[0]);
+  });
+  return found == loads.end() ? -1 : static_cast<int>(found - loads.begin());
+}
+
+Type MaskType(Type type) {
+  if (!IsFloat(type)) return type;
+  return type == Type::kF32 ? Type::kI32 : Type::kI64;
+}
+
+}  // namespace
+
+TileShape::TileShape(const Tiling& tiling, const KernelWriter& kernel)
+    : tiling(tiling),
+      kernel(kernel),
+      packs(tiling.rows != nullptr),
+      width(kernel.target().vector_bytes / tiling.element_size) {
+  const auto has = [&](LaneAccess kind) {
+    return std::ranges::any_of(tiling.loads,
+                               [&](auto& load) { return load.second == kind; });
+  };
+  overlaps = !packs && has(LaneAccess::kContiguous);
+  if (packs) {
+    const int registers = kernel.target().vector_registers >= 32 ? 16 : 12;
+    vectors = 2 * tiling.accumulators <= registers ? 2 : 1;
+    rows = std::max(1, registers / (vectors * tiling.accumulators));
+  } else if (!has(LaneAccess::kTransposed) && tiling.accumulators <= 2) {
+    vectors = 4;
+  }
+}
+
+std::string TileShape::VectorType(Type type) const {
+  return StrCat("sl_", TypeTag(type), "x", width);
+}
+
+std::vector<const Expr*> TileShape::LoadsOf(const Stmt& loop) const {
+  std::vector<const Expr*> loads;
+  for (const Stmt& stmt : loop.body) {
+    if (stmt.kind != Stmt::Kind::kAssign) continue;
+    Visit(stmt.value, [&](const Expr& part) {
+      if (tiling.loads.contains(part.access) && IndexOf(part, loads) < 0)
+        loads.push_back(&part);
+    });
+  }
+  return loads;
+}
+
+std::string TileShape::LoadName(const Stmt& loop, size_t index, int vector) {
+  return StrCat("load", loop.loop, "_", index, "_", vector);
+}
+
+std::string TileShape::Register(const Variable* variable, int row, int vector) {
+  return StrCat(CName(variable), "_", row, "_", vector);
+}
+
+Speller TileShape::At(const std::string& lane, const std::string& row,
+                      const Stmt* loop, const std::string& step) const {
+  return [=, this](const Expr& part) -> std::optional<std::string> {
+    if (part.variable == nullptr) return std::nullopt;
+    if (part.variable == tiling.lanes->variable)
+      return StrCat("(lane + ", lane, ")");
+    if (packs && part.variable == tiling.rows->variable)
+      return StrCat("(row + ", row, ")");
+    if (loop != nullptr && part.variable == loop->variable) return step;
+    return std::nullopt;
+  };
+}
+
+std::string TileShape::Vector(const ExprPtr& expr, const Stmt& loop,
+                              const std::string& now, int row,
+                              int vector) const {
+  const auto is_vector = [&](const ExprPtr& whole) {
+    return Any(whole, [&](const Expr& part) {
+      return part.variable != nullptr && tiling.vectors.contains(part.variable);
+    });
+  };
+  const auto scalar = [&](const ExprPtr& part) {
+    return kernel.Text(part, At("0", StrCat("row", row), &loop, now));
+  };
+  const std::string type = VectorType(expr->type);
+  if (!is_vector(expr))
+    return StrCat("SL_SPLAT(", type, ", ", width, ", ", scalar(expr), ")");
+  const auto of = [&](const ExprPtr& part) {
+    return Vector(part, loop, now, row, vector);
+  };
+  const auto arg = [&](size_t i) { return of(expr->args[i]); };
+  // All ones where the test holds.
+  const auto mask = [&](const ExprPtr& test, Type as) {
+    return StrCat("__builtin_convertvector(",
+                  IsComparison(test->op)
+                      ? StrCat(of(test->args[0]), " ", COperator(test->op), " ",
+                               of(test->args[1]))
+                      : of(test) + " != 0",
+                  ", ", VectorType(as), ")");
+  };
+  const std::string bits = VectorType(MaskType(expr->type));
+  switch (expr->kind) {
+    case Expr::Kind::kVariable:
+      return Register(expr->variable, row, vector);
+    case Expr::Kind::kLoad:
+      return LoadName(loop, IndexOf(*expr, LoadsOf(loop)), vector);
+    case Expr::Kind::kCast:
+      return StrCat("__builtin_convertvector(", arg(0), ", ", type, ")");
+    case Expr::Kind::kUnary:
+      return StrCat("(", COperator(expr->op), arg(0), ")");
+    case Expr::Kind::kSelect:
+      if (!is_vector(expr->args[0]))
+        return StrCat("(", scalar(expr->args[0]), " ? ", arg(1), " : ", arg(2),
+                      ")");
+      return StrCat("SL_BLEND(", type, ", ", bits, ", ",
+                    mask(expr->args[0], MaskType(expr->type)), ", ", arg(1),
+                    ", ", arg(2), ")");
+    case Expr::Kind::kMath:
+      if (IsFused(*expr)) {
+        return kernel.target().HasFma()
+                   ? StrCat(type, "_fma(", arg(0), ", ", arg(1), ", ", arg(2),
+                            ")")
+                   : StrCat("(", arg(0), " * ", arg(1), " + ", arg(2), ")");
+      }
+      // The only other function is fabs.
+
+      return StrCat(
+          "(", type, ")((", bits, ")", arg(0), " & ",
+          CExpr(Integer(MaskType(expr->type), MaxOf(MaskType(expr->type)))),
+          ")");
+    default:
+      if (IsComparison(expr->op))
+        return StrCat("(-", mask(expr, expr->type), ")");
+      return StrCat("(", arg(0), " ", COperator(expr->op), " ", arg(1), ")");
+  }
+}
+
+}  // namespace sluice::analyzer

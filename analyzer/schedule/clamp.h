@@ -1,0 +1,30 @@
+// Turns tests of loop counters, such as a padded convolution's, into the loops'
+// bounds.
+#ifndef SLUICE_ANALYZER_SCHEDULE_CLAMP_H_
+#define SLUICE_ANALYZER_SCHEDULE_CLAMP_H_
+
+#include <optional>
+
+#include "analyzer/analysis/region.h"
+
+namespace sluice::analyzer {
+
+// A *clamped* kFor has two `args`, and skips the iterations below the first and
+// from the second on. The outermost loop is never clamped. Absent if no loop
+// could be.
+std::optional<Region> ClampLoops(const Region& region);
+
+// Whether the loop's bounds read any of the variables.
+bool BoundsUse(const Stmt& loop, const VariableSet& variables);
+
+// The loop's first iteration, and the one after its last.
+ExprPtr BeginOf(const Stmt& loop);
+ExprPtr EndOf(const Stmt& loop);
+
+// Makes the loop skip the iterations where `value`, which is linear in its
+// counter, is negative. False if it cannot.
+bool Clamp(Stmt& loop, const Polynomial& value, Region& region);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_SCHEDULE_CLAMP_H_
