@@ -91,12 +91,13 @@ class Outliner {
     const Location at = LoopOf(block)->location;
     const GlobalNamer globals = code_.Globals(function.unit);
     OpCall call = {
-        SizeTest(region, globals),
+        SizeTest(region, plan->is_inexact, globals),
         WriteOpEntry(*plan, code_.NewName(function.unit, "op"),
                      {program_.files[at.file].name, function.name, at.line},
                      target_, globals, program_),
         {}};
     call.results = ResultsOf(region);
+    call.is_inexact = plan->is_inexact;
     if (!CanSpell(call.entry.captures) || !CanSpell(call.results)) {
       return absl::FailedPreconditionError("it needs a value that has no name");
     }

@@ -178,9 +178,12 @@ SL_SHARED void sl_read(sl_guard *g, void *to, const char *from, unsigned long si
         : (sl_read(&g, &sl_copy, sl_from, sizeof(type), 0), sl_copy);            \
   })
 
+/* Stress runs ops of any size, unless that would change the bits. */
+SL_INLINE int sl_is_eager(void) { return !SL_IS_INEXACT && sluice_is_stressed(); }
+
 /* Whether to leave alone a loop whose guard would cost more than its work. */
 SL_INLINE int sl_is_too_dear(long cost, long work) {
-  return cost > work && cost >= 2048 && !sluice_is_stressed();
+  return cost > work && cost >= 2048 && !sl_is_eager();
 }
 
 SL_INLINE void sl_release_arena(char *const *arena) {
@@ -273,7 +276,7 @@ SL_SHARED long sl_strip_length(long total, long bytes) {
   enum { kCached = 512 << 10, kLargest = 8 << 20, kFull = 64, kFewest = 4 };
   bytes = sl_max(bytes, 1);
   const long most = sl_min(sl_max(kCached / bytes, kFull), kLargest / bytes);
-  if (sluice_is_stressed()) return sl_min(most, total % 2 ? total : total / 3 + 1);
+  if (sl_is_eager()) return sl_min(most, total % 2 ? total : total / 3 + 1);
   if (sl_min(most, total) < kFewest) return 0;
   const long strips = (total - 1) / most + 1;
   return (total - 1) / strips + 1;

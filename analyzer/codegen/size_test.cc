@@ -53,7 +53,8 @@ std::string SourceText(const Variable* variable) {
   return StrCat("((", CType(variable->type), ")", variable->name, ")");
 }
 
-std::string SizeTest(const Region& region, const GlobalNamer& globals) {
+std::string SizeTest(const Region& region, bool is_inexact,
+                     const GlobalNamer& globals) {
   // The heaviest chain of loops stands for the whole.
   std::vector<ExprPtr> counts;
   std::set<Polynomial> passed;
@@ -101,6 +102,7 @@ std::string SizeTest(const Region& region, const GlobalNamer& globals) {
     inner_loads |=
         Any(count, [](const Expr& e) { return e.kind == Expr::Kind::kLoad; });
   }
+  if (is_inexact) return inner_loads ? "1" : "sluice_always_worthwhile" + work;
   return StrCat(inner_loads ? "sluice_pending() || " : "", "sluice_worthwhile",
                 work);
 }

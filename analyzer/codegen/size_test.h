@@ -11,7 +11,8 @@ namespace sluice::analyzer {
 
 // A C condition in terms of the source's variables. It holds whenever ops are
 // pending, and whenever the region may be big enough to submit.
-std::string SizeTest(const Region& region, const GlobalNamer& globals);
+std::string SizeTest(const Region& region, bool is_inexact,
+                     const GlobalNamer& globals);
 
 // A variable's value, or a local object's address, as the source can spell it.
 std::string SourceText(const Variable* variable);

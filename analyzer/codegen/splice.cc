@@ -361,7 +361,9 @@ class Splicer {
 
   void InstrumentLoop(const Stmt& block) {
     const Stmt& body = LoopOf(block)->body.back();
-    const std::optional<std::string> plain = copier_.Copy(body, *function_);
+    const std::optional<std::string> plain =
+        calls_.begin()->second.is_inexact ? std::nullopt
+                                          : copier_.Copy(body, *function_);
     if (plain) {
       const std::string probe = code_.NewName(unit_, "probe");
       code_.InsertBefore(*block.site->text, StrCat("{ sluice_probe ", probe,

@@ -21,6 +21,8 @@ struct OpCall {
   Entry entry;
   // The variables that take the entry's results.
   VariableSet results;
+  // If so, nothing but its sizes may decide whether the loop runs as written.
+  bool is_inexact = false;
 };
 
 // `calls` is by the loops' indexes in Program::loops.

@@ -46,7 +46,8 @@ std::string VectorMathName(const Target& variant, const std::string& function) {
 }
 
 std::string SupportFor(const Target& target, const std::string& code) {
-  std::string text = StrCat(kGuardsText, "\n", kVectorsText, "\n",
+  std::string text = StrCat("#define SL_IS_INEXACT ", target.is_fast ? 1 : 0,
+                            "\n", kGuardsText, "\n", kVectorsText, "\n",
                             target.is_fast ? kFastMathText : "");
   for (const Target& variant : VariantsOf(target)) {
     const std::string bytes = StrCat(variant.vector_bytes);

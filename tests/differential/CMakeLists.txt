@@ -12,9 +12,12 @@ set_target_properties(differential_test PROPERTIES
 add_dependencies(differential_test sluice_product)
 
 add_test(NAME differential.native COMMAND differential_test 0 20 -march=native)
-add_test(NAME differential.baseline COMMAND differential_test 20 20)
+add_test(NAME differential.variants COMMAND differential_test 20 15)
+add_test(NAME differential.sse2 COMMAND differential_test 35 10 -mno-avx)
+add_test(NAME differential.fast COMMAND differential_test 45 10 -march=native --fast)
 add_test(NAME differential.cxx COMMAND differential_test --cxx 0 10)
-set_tests_properties(differential.native differential.baseline differential.cxx
+set_tests_properties(differential.native differential.variants differential.sse2
+                     differential.fast differential.cxx
                      PROPERTIES TIMEOUT 600)
 
 sluice_test(shrink_test SOURCES shrink_test.cc shrink.cc LIBRARIES absl::strings)

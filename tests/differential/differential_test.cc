@@ -3,8 +3,9 @@
 //   differential_test [--cxx] FIRST_SEED FUNCTIONS [compiler flags]
 //
 // sluice-cc or sluice-c++ builds them, so the flags choose the target:
-// -march=native, -mavx2, or none for SSE2. A program that fails is shrunk,
-// printed, and kept in the working folder.
+// -march=native, -mavx2, -mno-avx, or none for all that the machine has. With
+// --fast, the reference is the same build on one worker. A program that fails
+// is shrunk, printed, and kept in the working folder.
 
 #include <algorithm>
 #include <chrono>
@@ -78,7 +79,7 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
       tools::BuildProgram(tools::DescribeProgram(words).value(),
                           {.reference = true}, folder->path() / "serial");
   if (!serial.ok()) return absl::InvalidArgumentError("it does not compile");
-  const Outcome reference =
+  Outcome reference =
       tools::Run({.words = {serial->executable}, .time_limit = kSecondsPerRun})
           .value();
   if (!reference.ok()) {
@@ -96,6 +97,12 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
   // A warning says that the analyzer failed and the file ran unchanged.
   if (!build.ok() || !build.err.empty()) return absl::AbortedError(build.err);
 
+  if (std::ranges::count(trial.flags, "--fast") > 0) {
+    reference = tools::Run({.words = {program},
+                            .environment = {"SLUICE_WORKERS=1"},
+                            .time_limit = kSecondsPerRun})
+                    .value();
+  }
   const int seed = trial.seed;
   const Path stats = folder->path() / "stats.json";
   for (const auto& [workers, stress] :

@@ -1,5 +1,5 @@
 sluice_test(driver_test SOURCES driver_test.cc LIBRARIES sluice_driver)
-sluice_test(cli_test SOURCES cli_test.cc LIBRARIES sluice_system)
+sluice_test(cli_test SOURCES cli_test.cc fast_test.cc LIBRARIES sluice_system)
 find_package(nlohmann_json CONFIG REQUIRED)
 sluice_test(report_test SOURCES openmp_test.cc report_test.cc
             LIBRARIES sluice_system nlohmann_json::nlohmann_json)

@@ -27,7 +27,8 @@ TEST(CommandLineTest, SortsArguments) {
 
 TEST(CommandLineTest, DropsWhatIsInexact) {
   const CommandLine line =
-      ParseCommandLine({"-Ofast", "-ffp-contract=fast", "-fopenmp"}, false)
+      ParseCommandLine({"--exact", "-Ofast", "-ffp-contract=fast", "-fopenmp"},
+                       false)
           .value();
   EXPECT_THAT(line.dropped, ElementsAre("-Ofast", "-ffp-contract=fast"));
   EXPECT_THAT(line.Of(Kind::kFlag), ElementsAre("-O3", "-Wno-unknown-pragmas"));
@@ -171,7 +172,9 @@ volatile float tiny = 1e-38f;
 int main(void) { return omp_get_thread_num() || tiny / 4 == 0; })");
   const Outcome noted = Shell("sluice-cc -Ofast -fopenmp a.c && ./a.out");
   EXPECT_TRUE(noted.ok());
-  EXPECT_THAT(noted.err, HasSubstr("without -Ofast"));
+  EXPECT_THAT(noted.err, HasSubstr("-Ofast means --fast"));
+  EXPECT_THAT(Shell("sluice-cc -ffp-contract=fast -c a.c").err,
+              HasSubstr("without -ffp-contract=fast"));
   EXPECT_EQ(Output("sluice run --exact -Ofast -fopenmp a.c 2>&1"), "");
 }
 

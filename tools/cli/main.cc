@@ -49,8 +49,8 @@ struct Call {
 // A compiler's flags follow no grammar that CLI11 could be taught, so only the
 // words that are Sluice's own reach it.
 absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
-  static const Words kUnbuilt = {"--fast",  "--relax", "--devices", "--memory",
-                                 "--evict", "--nic",   "--report"};
+  static const Words kUnbuilt = {"--relax", "--devices", "--memory",
+                                 "--evict", "--nic",     "--report"};
   static const Words kCompilers = {"--param",        "--sysroot", "--std",
                                    "--coverage",     "--target",  "--pedantic",
                                    "--gcc-toolchain"};
@@ -113,7 +113,9 @@ void AddBuildCommand(CLI::App& app, const std::string& name,
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
   command->add_flag("--exact")->description(
-      "Drop -ffast-math and its kin without a note");
+      "Keep the serial build's bits, despite -Ofast or -ffast-math");
+  command->add_flag("--fast")->description(
+      "Allow fused, reordered and vector math. The bits still repeat");
 }
 
 void AddAnalyzeCommand(CLI::App& app, AnalyzeOptions& options) {
@@ -190,7 +192,9 @@ int Main(const Words& words) {
     return AnalyzeCommand(call->compiler, analyze);
   }
   if (const int status = Conclude(ExportOptions(*named[0]))) return status;
-  if (named[0]->count("--exact") > 0) call->compiler.emplace_back("--exact");
+  for (const char* flag : {"--exact", "--fast"}) {
+    if (named[0]->count(flag) > 0) call->compiler.emplace_back(flag);
+  }
   return words[0] == "run" ? RunCommand(call->compiler, call->program)
                            : VerifyCommand(call->compiler, call->program);
 }

@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -61,6 +63,32 @@ void ReportAgreement(const Observation& reference, const Observation& sluice,
                       reference.outcome.seconds, sluice.outcome.seconds));
 }
 
+// An inexact build promises only the same bits at any number of workers.
+absl::Status VerifyRepeats(const Program& program, const Build& build,
+                           const Words& arguments, const Path& root) {
+  const Words words = Join({{program.name}, arguments});
+  const std::string workers = Environment("SLUICE_WORKERS");
+  InputReplay input;
+  Say("the build is inexact, so it is compared with itself on one worker");
+  setenv("SLUICE_WORKERS", "1", 1);
+  const auto alone =
+      Observe({words, build.executable}, input, root / "alone.log", {});
+  setenv("SLUICE_WORKERS", workers.c_str(), 1);
+  SLUICE_TRY(alone.status());
+  SLUICE_TRY(RestoreFiles(*alone));
+  const auto together = Observe({words, build.executable}, input,
+                                root / "together.log", root / "alone.log");
+  SLUICE_TRY(together.status());
+  Print(stdout, together->outcome.out);
+  Print(stderr, together->outcome.err);
+  const Comparison comparison = Compare(*alone, *together, nullptr);
+  if (!comparison.difference.empty())
+    return absl::DataLossError("DIFFERENT: " + comparison.difference);
+  Say(absl::StrFormat("the bits repeat (one worker %.3f s, all %.3f s)",
+                      alone->outcome.seconds, together->outcome.seconds));
+  return absl::OkStatus();
+}
+
 absl::Status Verify(const Words& compiler_words, const Words& arguments) {
   const auto program = DescribeProgram(compiler_words);
   SLUICE_TRY(program.status());
@@ -78,6 +106,8 @@ absl::Status Verify(const Words& compiler_words, const Words& arguments) {
   const auto parallel = BuildProgram(*program, options, root / "sluice");
   SLUICE_TRY(parallel.status());
   for (const auto& warning : parallel->warnings) Say(warning);
+  if (program->line.Has(kFastFlag))
+    return VerifyRepeats(*program, *parallel, arguments, root);
   options.reference = true;
   const auto serial = BuildProgram(*program, options, root / "serial");
   SLUICE_TRY(serial.status());

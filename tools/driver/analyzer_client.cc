@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "tools/driver/command_line.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -36,6 +37,7 @@ Json Encode(const AnalysisRequest& request, const Indices& chosen) {
   return {{"version", 1},
           {"abi_header", Installation::Find().abi_header},
           {"vector", request.vector},
+          {"fast", std::ranges::count(request.flags, kFastFlag) > 0},
           {"report", Json::parse(request.report)},
           {"units", units}};
 }

@@ -266,6 +266,8 @@ absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
       language = value == "none" ? "" : value;
     } else if (word == "--exact") {
       line.exact = true;
+    } else if (word == "--fast") {
+      line.fast = true;
     } else if (word == "-c") {
       if (line.goal == CommandLine::Goal::kLink) {
         line.goal = CommandLine::Goal::kObject;
@@ -281,6 +283,16 @@ absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
       AddFlag(flag, line);
     }
   }
+  if (line.exact && line.fast)
+    return absl::InvalidArgumentError(
+        "--exact and --fast contradict each other: give one");
+  const auto asks_for_speed = [](const std::string& flag) {
+    return IsOneOf(flag, {"-Ofast", "-ffast-math"});
+  };
+  if (line.fast || (!line.exact && !line.Has("-fno-fast-math") &&
+                    std::ranges::any_of(line.dropped, asks_for_speed))) {
+    line.arguments.push_back({Kind::kFlag, {kFastFlag}});
+  }
   // The pragmas that are now ignored must not break a -Werror build.
   if (openmp) line.arguments.push_back({Kind::kFlag, {"-Wno-unknown-pragmas"}});
   return line;
@@ -292,9 +304,13 @@ Words Spell(const Argument& argument) {
 }
 
 void NoteDroppedFlags(const CommandLine& line) {
-  if (line.dropped.empty() || line.exact) return;
-  Say("note: building exactly, so without " + absl::StrJoin(line.dropped, " ") +
-      " (--exact hides this note)");
+  if (line.dropped.empty() || line.exact || line.fast) return;
+  const std::string flags = absl::StrJoin(line.dropped, " ");
+  Say(line.Has(kFastFlag) ? "note: " + flags +
+                                " means --fast, so the bits may differ from a "
+                                "strict build's (--exact keeps them)"
+                          : "note: building exactly, so without " + flags +
+                                " (--exact hides this note)");
 }
 
 }  // namespace sluice::tools

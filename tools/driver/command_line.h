@@ -25,6 +25,9 @@ struct Argument {
   std::string language{};
 };
 
+// The flag that an inexact build has in place of --fast, -Ofast or -ffast-math.
+inline constexpr char kFastFlag[] = "-D__SLUICE_FAST__";
+
 struct CommandLine {
   // kOther makes neither objects nor a program: -E, -S, -M and the like.
   enum class Goal { kLink, kObject, kOther };
@@ -36,8 +39,9 @@ struct CommandLine {
   std::string output;
   // The inexact flags that were dropped.
   Words dropped;
-  // Whether --exact was given.
+  // Whether --exact, or --fast, was given.
   bool exact = false;
+  bool fast = false;
 
   // The words of every argument of that kind.
   Words Of(Argument::Kind kind) const;
@@ -68,7 +72,9 @@ Words SplitCommand(const std::string& text);
 // An argument as the compiler takes it, after its -x if it has a language.
 Words Spell(const Argument& argument);
 
-// Says in one line which inexact flags were dropped, unless --exact was given.
+// Says in one line what became of the compiler's inexact flags, unless --exact
+// or
+// --fast was given.
 void NoteDroppedFlags(const CommandLine& line);
 
 }  // namespace sluice::tools

@@ -166,6 +166,19 @@ class Compilation {
         kernel_flags_.insert(kernel_flags_.begin(), "-march=native");
       }
     }
+    if (kernel_target_.vector == "sse2" && !options_.native &&
+        !HasFlag(machine_flags_,
+                 {"-mno-sse", "-mno-avx", "-mno-fma", "-mfpmath=3"})) {
+      kernel_target_.vector = "x86-64";
+      kernel_target_.has_fma = true;
+    }
+    if (HasFlag(options_.flags, {kFastFlag})) {
+      // Inexact kernels spell out each fused operation, so they need no scan.
+      kernel_target_.has_fma = false;
+      kernel_flags_.emplace_back("-fno-trapping-math");
+      if (kernel_target_.vector.starts_with("avx"))
+        kernel_flags_.emplace_back("-mfma");
+    }
     include_dir_ = QueryIncludeDir(
         options_.cxx_compiler.empty() ? compiler_ : options_.cxx_compiler);
     std::erase_if(candidates, [&](size_t i) {
