@@ -37,13 +37,14 @@ test:
 	$(call sanitize,tsan,thread)
 
 bench:
-	@tools/setup/packages.sh install build examples
+	@tools/setup/packages.sh install build examples bench
 	@$(MAKE) --no-print-directory all
-	$(call compile,$(BUILD)) --target sluice_bench sluice_bench_fork_join
-	$(BUILD)/bench/bench --json $(BUILD)/bench/results.json $(BENCH_FLAGS)
+	$(call compile,$(BUILD)) --target sluice_bench
+	$(BUILD)/bench/bench --json $(BUILD)/bench/results.json \
+	  --chart $(BUILD)/bench/speed.svg $(BENCH_FLAGS)
 
 lint:
-	@tools/setup/packages.sh install build examples test lint
+	@tools/setup/packages.sh install build examples test bench lint
 	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
 	$(call compile,$(BUILD))
 	JOBS=$(JOBS) tools/setup/lint.sh $(BUILD)

@@ -58,10 +58,4 @@ if("analyzer" IN_LIST SLUICE_FOLDERS AND
   add_dependencies(sluice_product sluice_analyzer_program)
 endif()
 
-add_executable(sluice_bench bench/bench.cc)
-target_link_libraries(sluice_bench PRIVATE
-  sluice_driver CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_options(sluice_bench PRIVATE -O0)
-set_target_properties(sluice_bench PROPERTIES
-  OUTPUT_NAME bench RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
-include(bench/fork_join.cmake)
+add_subdirectory(bench)

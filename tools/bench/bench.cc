@@ -1,12 +1,14 @@
-// Measures Sluice against the serial -O2 build, from the repository's root.
-// Rivals run in turn, so that a change in the machine's load hits both.
+// Measures Sluice against its rivals, from the repository's root. They run in
+// turn, so that a change in the machine's load hits all of them.
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
-#include <nlohmann/json.hpp>
+#include <cmath>
+#include <map>
+#include <stop_token>
+#include <thread>
 
-#include "absl/strings/str_format.h"
+#include "tools/bench/table.h"
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
 #include "tools/system/messages.h"
@@ -15,24 +17,8 @@ namespace sluice::tools {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Samples = std::vector<double>;
 
-struct Workload {
-  Words build;
-  // Whether it is meant to gain, or only not to lose.
-  bool gains;
-};
-
-double Median(Samples samples) {
-  std::ranges::sort(samples);
-  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
-}
-
-// The range of the samples, in percent of their median.
-double Spread(const Samples& samples) {
-  const auto [least, most] = std::ranges::minmax(samples);
-  return 100 * (most - least) / Median(samples);
-}
+constexpr char kPrograms[] = "tools/bench/programs/";
 
 absl::StatusOr<Outcome> RunOk(const Words& words,
                               const Words& environment = {}) {
@@ -42,66 +28,218 @@ absl::StatusOr<Outcome> RunOk(const Words& words,
                              "\n" + outcome->err);
 }
 
+struct Runs {
+  Samples seconds;
+  Samples megabytes;
+  std::string output;
+};
+
+// One program, in several builds.
+class Race {
+ public:
+  Race(Words source, Path scratch)
+      : source_(std::move(source)), scratch_(std::move(scratch)) {}
+
+  absl::Status AddSluice(const std::string& name, const Words& flags = {}) {
+    const auto program = DescribeProgram(Join({source_, flags}));
+    SLUICE_TRY(program.status());
+    const auto build =
+        BuildProgram(*program, {}, scratch_ / (program->name + name));
+    SLUICE_TRY(build.status());
+    for (const auto& warning : build->warnings) Say(warning);
+    commands_[name] = {build->executable};
+    return absl::OkStatus();
+  }
+
+  // `compiler` is empty for the host's.
+  absl::Status AddRival(const std::string& name, const Words& flags,
+                        Words compiler = {}) {
+    if (compiler.empty()) {
+      const auto host = FindCompiler(IsCxx());
+      SLUICE_TRY(host.status());
+      compiler = *host;
+    }
+    const Path program = scratch_ / name;
+    SLUICE_TRY(RunOk(Join({compiler, source_, flags, {"-lm", "-o", program}}))
+                   .status());
+    commands_[name] = {program};
+    return absl::OkStatus();
+  }
+
+  // It keeps the compiler's own vectorisation.
+  absl::Status AddSerial() {
+    return AddRival("serial", {"-O2", "-ffp-contract=off"});
+  }
+
+  void AddVariant(const std::string& name, const std::string& of,
+                  const std::string& setting) {
+    commands_[name] = Join({{"env", setting}, commands_.at(of)});
+  }
+
+  bool IsCxx() const { return source_[0].ends_with(".cc"); }
+
+  // Fails unless Sluice's builds always print the same, and the exact one
+  // prints what the serial one does.
+  absl::StatusOr<std::map<std::string, Runs>> Go(int repeats,
+                                                 Words names = {}) const {
+    if (names.empty()) {
+      for (const auto& [name, command] : commands_) names.push_back(name);
+    }
+    std::map<std::string, Runs> all;
+    for (int i = 0; i < repeats; ++i) {
+      for (const std::string& name : names) {
+        const auto outcome = RunOk(commands_.at(name));
+        SLUICE_TRY(outcome.status());
+        Runs& runs = all[name];
+        if (i > 0 && (name == "exact" || name == "fast") &&
+            outcome->out != runs.output)
+          return absl::DataLossError(source_[0] + " does not repeat");
+        runs.output = outcome->out;
+        runs.seconds.push_back(outcome->seconds);
+        runs.megabytes.push_back(static_cast<double>(outcome->peak_bytes) /
+                                 1e6);
+      }
+    }
+    if (all.contains("serial") &&
+        all.at("serial").output != all.at("exact").output)
+      return absl::DataLossError(source_[0] + " is not exact");
+    return all;
+  }
+
+ private:
+  const Words source_;
+  const Path scratch_;
+  std::map<std::string, Words> commands_;
+};
+
 class Bench {
  public:
   Bench(int repeats, Path scratch)
-      : repeats_(repeats), scratch_(std::move(scratch)) {
-    Print(stdout, absl::StrFormat("%-26s %-4s %17s %17s %7s  %s\n", "", "unit",
-                                  "rival (spread)", "Sluice (spread)", "ratio",
-                                  "target"));
-  }
+      : repeats_(repeats), scratch_(std::move(scratch)) {}
 
-  const Json& results() const { return results_; }
+  const Table& table() const { return table_; }
+  const std::vector<Bars>& bars() const { return bars_; }
 
-  absl::Status Compare(const Workload& workload) {
-    const auto program = DescribeProgram(workload.build);
-    SLUICE_TRY(program.status());
-    const auto build = BuildProgram(*program, {}, scratch_ / program->name);
-    SLUICE_TRY(build.status());
-    for (const auto& warning : build->warnings) Say(warning);
-    // The rival keeps the compiler's own vectorisation.
-    const Path serial = scratch_ / "serial";
-    SLUICE_TRY(RunOk(Join({program->c_compiler,
-                           workload.build,
-                           {"-O2", "-ffp-contract=off", "-lm", "-o", serial}}))
-                   .status());
-    std::array<Samples, 2> seconds;
-    std::array<Samples, 2> megabytes;
-    std::string expected;
-    for (int i = 0; i < 2 * repeats_; ++i) {
-      const auto outcome = RunOk({i % 2 == 0 ? serial : build->executable});
-      SLUICE_TRY(outcome.status());
-      if (i == 0) expected = outcome->out;
-      if (outcome->out != expected) {
-        return absl::DataLossError(program->name + " is not exact");
-      }
-      seconds[i % 2].push_back(outcome->seconds);
-      megabytes[i % 2].push_back(static_cast<double>(outcome->peak_bytes) /
-                                 1e6);
-    }
-    const double rival = Median(seconds[0]);
-    Add(program->name, "s", seconds[0], seconds[1],
-        workload.gains ? "6x serial -O2" : "within 5% of serial",
-        workload.gains ? rival / 6 : rival * 1.05);
-    if (workload.gains) {
-      Add(program->name + " peak memory", "MB", megabytes[0], megabytes[1],
-          "serial + 10% + 20 MB", (Median(megabytes[0]) * 1.1) + 20);
+  // A program that is meant to gain, or else only not to lose.
+  absl::Status AgainstSerial(const Words& source, bool gains) {
+    Race race(source, scratch_);
+    SLUICE_TRY(race.AddSluice("exact"));
+    SLUICE_TRY(race.AddSerial());
+    const auto runs = race.Go(repeats_);
+    SLUICE_TRY(runs.status());
+    const std::string name = Path(source[0]).stem();
+    const Runs& serial = runs->at("serial");
+    const Runs& exact = runs->at("exact");
+    table_.Add({name, "s", "serial", serial.seconds, exact.seconds,
+                gains ? "6x" : "within 5%",
+                Median(serial.seconds) * (gains ? 1.0 / 6 : 1.05)});
+    if (gains) {
+      table_.Add({name + " memory", "MB", "serial", serial.megabytes,
+                  exact.megabytes, "10% + 20 MB more",
+                  (Median(serial.megabytes) * 1.1) + 20});
     }
     return absl::OkStatus();
   }
 
-  absl::Status ForkJoin() {
-    Samples libgomp;
-    Samples sluice;
-    for (int i = 0; i < repeats_; ++i) {
-      const auto outcome = RunOk({root_ / "bench/fork_join"});
-      SLUICE_TRY(outcome.status());
-      const Json figures = Json::parse(outcome->out);
-      libgomp.push_back(figures.at("libgomp_ns"));
-      sluice.push_back(figures.at("sluice_ns"));
+  absl::Status AgainstOpenMp(const std::string& source) {
+    Race race({source}, scratch_);
+    SLUICE_TRY(race.AddSluice("exact"));
+    SLUICE_TRY(race.AddSluice("fast", {"--fast"}));
+    SLUICE_TRY(race.AddSerial());
+    SLUICE_TRY(
+        race.AddRival("OpenMP", {"-Ofast", "-march=native", "-fopenmp"}));
+    // Polly is left out where it is not installed.
+    race.AddRival("Polly",
+                  {"-O3", "-march=native", "-mllvm", "-polly", "-mllvm",
+                   "-polly-parallel", "-lgomp"},
+                  {race.IsCxx() ? "clang++-19" : "clang-19"})
+        .IgnoreError();
+    const auto runs = race.Go(repeats_);
+    SLUICE_TRY(runs.status());
+    const std::string name = Path(source).stem();
+    const Samples& exact = runs->at("exact").seconds;
+    const Samples& fast = runs->at("fast").seconds;
+    const Samples& openmp = runs->at("OpenMP").seconds;
+    for (const char* rival : {"serial", "Polly"}) {
+      if (runs->contains(rival))
+        table_.Add({name, "s", rival, runs->at(rival).seconds, exact});
     }
-    Add("fork_join", "ns", libgomp, sluice, "1000 ns, and under libgomp",
-        std::min(1000.0, Median(libgomp)));
+    table_.Add(
+        {name, "s", "OpenMP", openmp, exact, "0.8x", Median(openmp) / 0.8});
+    table_.Add(
+        {name + " --fast", "s", "OpenMP", openmp, fast, "1x", Median(openmp)});
+    bars_.push_back(
+        {name, Median(openmp) / Median(exact), Median(openmp) / Median(fast)});
+
+    const std::jthread busy([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+      }
+    });
+    const auto loaded = race.Go(1, {"serial", "exact"});
+    SLUICE_TRY(loaded.status());
+    const Samples& serial = loaded->at("serial").seconds;
+    table_.Add({name + ", a core busy", "s", "serial", serial,
+                loaded->at("exact").seconds, "1x", Median(serial)});
+    return absl::OkStatus();
+  }
+
+  void AddMeans() {
+    const auto mean = [&](double Bars::* ratio) {
+      double logs = 0;
+      for (const Bars& program : bars_) logs += std::log(program.*ratio);
+      return std::exp(logs / static_cast<double>(bars_.size()));
+    };
+    table_.AddMean("geometric mean", mean(&Bars::exact), 1.5);
+    table_.AddMean("geometric mean --fast", mean(&Bars::fast), 2);
+  }
+
+  // The serial build would take minutes, so this checks only that the bits
+  // repeat.
+  absl::Status AgainstBlas() {
+    Race race({std::string(kPrograms) + "product.c"}, scratch_);
+    SLUICE_TRY(race.AddSluice("exact"));
+    SLUICE_TRY(race.AddRival("blas", {"-O2", "-DUSE_BLAS", "-lopenblas"}));
+    // OpenBLAS takes slow kernels on a CPU that is newer than itself.
+    const std::string cpu = ReadFileOrEmpty("/proc/cpuinfo");
+    for (const auto& [feature, core] :
+         {std::pair(" avx2", "Haswell"), {" avx512vl", "SkylakeX"}}) {
+      if (cpu.find(feature) != std::string::npos)
+        race.AddVariant(core, "blas", std::string("OPENBLAS_CORETYPE=") + core);
+    }
+    const auto runs = race.Go(repeats_);
+    SLUICE_TRY(runs.status());
+    Samples best = runs->at("blas").seconds;
+    for (const auto& [name, each] : *runs) {
+      if (name != "exact" && Median(each.seconds) < Median(best))
+        best = each.seconds;
+    }
+    table_.Add({"product", "s", "OpenBLAS", best, runs->at("exact").seconds,
+                "0.7x", Median(best) / 0.7});
+    return absl::OkStatus();
+  }
+
+  absl::Status ForkJoin() {
+    auto figures = Figures("fork_join");
+    SLUICE_TRY(figures.status());
+    const Samples& libgomp = figures->at("/libgomp_ns");
+    table_.Add({"fork_join", "ns", "libgomp", libgomp,
+                figures->at("/sluice_ns"), "1x, and 1000 ns",
+                std::min(1000.0, Median(libgomp))});
+    return absl::OkStatus();
+  }
+
+  absl::Status TaskGraphs() {
+    auto figures = Figures("task_graphs");
+    SLUICE_TRY(figures.status());
+    for (const std::string graph : {"chain", "wavefront", "tree"}) {
+      const auto of = [&](const char* rival) {
+        return figures->at("/" + graph + "/" + rival);
+      };
+      table_.Add(
+          {"task in a " + graph, "ns", "OpenMP", of("openmp"), of("sluice")});
+      table_.Add({"task in a " + graph, "ns", "oneTBB", of("tbb"), of("sluice"),
+                  "1x", Median(of("tbb"))});
+    }
     return absl::OkStatus();
   }
 
@@ -123,76 +261,78 @@ int main(void) {
       SLUICE_TRY(outcome.status());
       if (i > 0) milliseconds.push_back(outcome->seconds * 1e3);
     }
-    Add("cached_start", "ms", {}, milliseconds, "100 ms", 100);
+    table_.Add({"cached_start", "ms", "", {}, milliseconds, "100 ms", 100});
     return absl::OkStatus();
   }
 
  private:
-  // The target is met if Sluice's median is at most `limit`.
-  void Add(const std::string& name, const std::string& unit,
-           const Samples& rival, const Samples& sluice,
-           const std::string& target, double limit) {
-    const auto summary = [](const Samples& samples) {
-      return Json{{"median", Median(samples)},
-                  {"spread_percent", Spread(samples)},
-                  {"samples", samples}};
-    };
-    const auto cell = [](const Samples& samples) -> std::string {
-      if (samples.empty()) return "";
-      return absl::StrFormat("%.3f (%2.0f%%)", Median(samples),
-                             Spread(samples));
-    };
-    const bool met = Median(sluice) <= limit;
-    Json row = {{"name", name},
-                {"unit", unit},
-                {"sluice", summary(sluice)},
-                {"target", target},
-                {"met", met}};
-    std::string ratio;
-    if (!rival.empty()) {
-      row["rival"] = summary(rival);
-      row["ratio"] = Median(rival) / Median(sluice);
-      ratio = absl::StrFormat("%.2fx", row["ratio"].get<double>());
+  // What a program beside this one prints, by JSON pointer.
+  absl::StatusOr<std::map<std::string, Samples>> Figures(
+      const char* program) const {
+    std::map<std::string, Samples> figures;
+    for (int i = 0; i < repeats_; ++i) {
+      const auto outcome = RunOk({root_ / "bench" / program});
+      SLUICE_TRY(outcome.status());
+      const Json flat = Json::parse(outcome->out).flatten();
+      for (const auto& [key, value] : flat.items()) {
+        if (value.is_number()) figures[key].push_back(value);
+      }
     }
-    results_.push_back(row);
-    Print(stdout, absl::StrFormat("%-26s %-4s %17s %17s %7s  %s: %s\n", name,
-                                  unit, cell(rival), cell(sluice), ratio,
-                                  target, met ? "met" : "MISSED"));
+    return figures;
   }
 
   const int repeats_;
   const Path scratch_;
   const Path root_ = Installation::Find().runtime.parent_path().parent_path();
-  Json results_ = Json::array();
+  Table table_;
+  std::vector<Bars> bars_;
 };
 
-absl::Status Measure(int repeats, const std::string& only, const Path& json) {
-  const std::vector<Workload> workloads = {
-      {{"examples/fashion_mlp.c", "-lz"}, true},
-      {{"examples/transformer.c"}, true},
-      {{"tools/bench/programs/tiny_constant.c"}, false},
-      {{"tools/bench/programs/tiny_helpers.c"}, false},
-      {{"tools/bench/programs/tiny_structs.c"}, false}};
+absl::Status Measure(int repeats, const std::string& only, const Path& json,
+                     const Path& chart) {
   const auto chosen = [&](const std::string& name) {
     return name.find(only) != std::string::npos;
   };
   const auto scratch = TempFolder::Create();
   SLUICE_TRY(scratch.status());
   Bench bench(repeats, scratch->path());
-  for (const Workload& workload : workloads) {
-    if (chosen(workload.build[0])) SLUICE_TRY(bench.Compare(workload));
+  for (const Words& example : {Words{"examples/fashion_mlp.c", "-lz"},
+                               Words{"examples/transformer.c"}}) {
+    if (chosen(example[0])) SLUICE_TRY(bench.AgainstSerial(example, true));
   }
+  for (const std::string file :
+       {"tiny_constant.c", "tiny_helpers.c", "tiny_structs.c"}) {
+    if (chosen(file))
+      SLUICE_TRY(bench.AgainstSerial({kPrograms + file}, false));
+  }
+  Words suite = {"examples/transformer.c"};
+  for (const std::string file :
+       {"mlp.c", "cnn.c", "decoder.c", "rnn.c", "kmeans.cc", "mixture.c",
+        "logistic.cc", "factorise.cc", "neighbours.c", "stencil.c"}) {
+    suite.push_back(kPrograms + file);
+  }
+  for (const std::string& source : suite) {
+    if (chosen("suite/" + Path(source).filename().string()))
+      SLUICE_TRY(bench.AgainstOpenMp(source));
+  }
+  if (bench.bars().size() == suite.size()) bench.AddMeans();
+  if (chosen("product")) SLUICE_TRY(bench.AgainstBlas());
   if (chosen("fork_join")) SLUICE_TRY(bench.ForkJoin());
+  if (chosen("task_graphs")) SLUICE_TRY(bench.TaskGraphs());
   if (chosen("cached_start")) SLUICE_TRY(bench.CachedStart());
-  if (bench.results().empty()) {
+  const Json& results = bench.table().results();
+  if (results.empty())
     return absl::InvalidArgumentError("no benchmark's name holds " + only);
-  }
   Print(stdout,
         "Medians. Spread is the range over the median. Ratio is the rival's "
-        "figure over Sluice's.\nEach program printed the same on every run.\n");
+        "figure over "
+        "Sluice's.\nEach exact build printed what the serial one did, where "
+        "that ran.\n");
+  if (!chart.empty() && !bench.bars().empty())
+    SLUICE_TRY(WriteFile(chart, DrawChart(bench.bars())));
   if (json.empty()) return absl::OkStatus();
-  return WriteFile(
-      json, Json{{"version", 1}, {"results", bench.results()}}.dump(2) + "\n");
+  return WriteFile(json,
+                   Json{{"version", 1}, {"results", results}}.dump(2) + "\n");
 }
 
 }  // namespace
@@ -204,11 +344,15 @@ int main(int argc, char** argv) {
   int repeats = 3;
   std::string only;
   std::string json;
+  std::string chart;
   app.add_option("--repeats", repeats, "Runs of each rival")
       ->check(CLI::PositiveNumber);
-  app.add_option("--only", only, "Only benchmarks whose name holds this");
+  app.add_option("--only", only,
+                 "Only benchmarks whose name holds this, such as suite");
   app.add_option("--json", json, "Also write the figures to this file");
+  app.add_option("--chart", chart, "Also draw the suite in this SVG file");
   CLI11_PARSE(app, argc, argv);
-  return tools::WithOrderlyInterrupts(
-      [&] { return tools::Conclude(tools::Measure(repeats, only, json)); });
+  return tools::WithOrderlyInterrupts([&] {
+    return tools::Conclude(tools::Measure(repeats, only, json, chart));
+  });
 }

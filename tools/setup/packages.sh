@@ -11,6 +11,7 @@ declare -A groups=(
   [examples]="dataset-fashion-mnist zlib1g-dev"
   [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz
     patch"
+  [bench]="libopenblas-dev libtbb-dev"
   [lint]="git clang-format-19 clang-tidy-19 shellcheck"
 )
 

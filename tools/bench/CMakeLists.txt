@@ -1,0 +1,21 @@
+add_executable(sluice_bench bench.cc table.cc)
+target_link_libraries(sluice_bench PRIVATE
+  sluice_driver CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_options(sluice_bench PRIVATE -O0)
+set_target_properties(sluice_bench PROPERTIES
+  OUTPUT_NAME bench RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+
+function(sluice_bench_program name)
+  add_executable(sluice_bench_${name} ${name}.cc)
+  target_compile_options(sluice_bench_${name} PRIVATE -fopenmp)
+  target_link_libraries(sluice_bench_${name} PRIVATE ${ARGN} -fopenmp)
+  set_target_properties(sluice_bench_${name} PROPERTIES OUTPUT_NAME ${name}
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+  add_dependencies(sluice_bench sluice_bench_${name})
+endfunction()
+
+sluice_bench_program(fork_join sluice_runtime)
+find_package(TBB CONFIG QUIET)
+if(TBB_FOUND)
+  sluice_bench_program(task_graphs sluice_nic TBB::tbb Threads::Threads)
+endif()
