@@ -12,11 +12,10 @@ target_link_libraries(sluice_ir PUBLIC
 
 add_library(sluice_frontend STATIC
   frontend/cxx_library.cc frontend/cxx_names.cc frontend/cxx_text.cc
-  frontend/cxx_unit.cc
-  frontend/lower_call.cc frontend/lower_cxx.cc frontend/lower_object.cc
-  frontend/flags.cc frontend/frontend.cc frontend/host_view.cc
-  frontend/lower_expr.cc frontend/lower_place.cc frontend/lower_stmt.cc
-  frontend/source_map.cc frontend/usage.cc)
+  frontend/cxx_unit.cc frontend/flags.cc frontend/frontend.cc
+  frontend/host_view.cc frontend/lower_call.cc frontend/lower_cxx.cc
+  frontend/lower_expr.cc frontend/lower_object.cc frontend/lower_place.cc
+  frontend/lower_stmt.cc frontend/source_map.cc frontend/usage.cc)
 target_include_directories(sluice_frontend SYSTEM PRIVATE ${llvm}/include)
 target_compile_definitions(sluice_frontend PRIVATE
   SLUICE_CLANG_RESOURCE_DIR="${llvm}/lib/clang/19")
@@ -38,20 +37,18 @@ configure_file(codegen/cxx_support.h.in
                ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/cxx_support.h @ONLY)
 
 add_library(sluice_analyzer STATIC
-  analyzer.cc
-  analysis/forward.cc analysis/promote.cc
-  analysis/dependence.cc analysis/evaluator.cc
-  analysis/evaluator_symbols.cc analysis/reductions.cc analysis/scratch.cc
-  codegen/guard.cc codegen/strips.cc schedule/expansion.cc
-  codegen/tile_loads.cc codegen/tile_shape.cc codegen/target.cc schedule/inexact.cc
-  schedule/clamp.cc schedule/gather.cc schedule/tiler.cc analysis/inline.cc
-  analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
-  analysis/normalize.cc analysis/polynomial.cc analysis/region.cc
-  analysis/simplify.cc analysis/switches.cc analysis/verdict.cc
-  codegen/c_text.cc codegen/entry.cc codegen/kernel.cc
-  codegen/plain_copy.cc codegen/ranges.cc codegen/rows.cc codegen/sweep.cc
-  codegen/size_test.cc codegen/splice.cc codegen/tile.cc codegen/unit_code.cc
-  schedule/cost.cc schedule/nest.cc schedule/plan.cc schedule/tiling.cc)
+  analysis/dependence.cc analysis/evaluator.cc analysis/evaluator_symbols.cc
+  analysis/forward.cc analysis/inline.cc analysis/layout.cc analysis/liveness.cc
+  analysis/loop_analysis.cc analysis/normalize.cc analysis/polynomial.cc
+  analysis/promote.cc analysis/reductions.cc analysis/region.cc
+  analysis/scratch.cc analysis/simplify.cc analysis/switches.cc
+  analysis/verdict.cc analyzer.cc codegen/c_text.cc codegen/entry.cc
+  codegen/guard.cc codegen/kernel.cc codegen/plain_copy.cc codegen/ranges.cc
+  codegen/rows.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
+  codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
+  codegen/tile_shape.cc codegen/unit_code.cc schedule/clamp.cc schedule/cost.cc
+  schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc
+  schedule/plan.cc schedule/tiler.cc schedule/tiling.cc)
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The IR's structs are built by naming only the fields that matter.
 target_compile_options(sluice_ir PUBLIC -Wno-missing-field-initializers)

@@ -9,6 +9,7 @@ sluice_test(process_test SOURCES process_test.cc
 sluice_test(serial_test SOURCES serial_test.cc
             LIBRARIES sluice_random_program sluice_serial)
 sluice_test(parts_test SOURCES parts_test.cc LIBRARIES sluice_runtime_parts)
+sluice_test(rows_test SOURCES rows_test.cc LIBRARIES sluice_runtime)
 
 foreach(workers 1 2 5)
   foreach(seed "" 1 2)
