@@ -16,7 +16,8 @@ namespace sluice::analyzer {
 namespace {
 
 constexpr unsigned kMaxIslOperations = 200000;
-constexpr size_t kMaxQuestions = 4000;
+// Several thousand ordinary questions. isl's time follows their length.
+constexpr size_t kMaxQuestionBytes = 512 << 10;
 
 // The set of pairs of instances, `a` and `b`, that meet some constraints, in
 // isl's notation. A constraint that is not affine is left out, which can only
@@ -289,10 +290,11 @@ bool Dependences::MayConflict(int first, int second, int loop,
 }
 
 bool Dependences::IsEmpty(const std::string& set) {
-  const auto [answer, is_new] = answers_.emplace(set, false);
-  if (!is_new) return answer->second;
+  if (const auto known = answers_.find(set); known != answers_.end())
+    return known->second;
   isl_bool is_empty = isl_bool_error;
-  if (answers_.size() <= kMaxQuestions) {
+  if (asked_bytes_ < kMaxQuestionBytes) {
+    asked_bytes_ += set.size();
     if (!context_) {
       context_.reset(isl_ctx_alloc());
       isl_options_set_on_error(context_.get(), ISL_ON_ERROR_CONTINUE);
@@ -302,9 +304,10 @@ bool Dependences::IsEmpty(const std::string& set) {
     const std::unique_ptr<isl_set, decltype(&isl_set_free)> pairs(
         isl_set_read_from_str(context_.get(), set.c_str()), isl_set_free);
     is_empty = isl_set_is_empty(pairs.get());
+    answers_[set] = is_empty == isl_bool_true;
   }
   gave_up_ |= is_empty == isl_bool_error;
-  return answer->second = is_empty == isl_bool_true;
+  return is_empty == isl_bool_true;
 }
 
 }  // namespace sluice::analyzer

@@ -63,6 +63,7 @@ class Dependences {
   std::unique_ptr<isl_ctx, void (*)(isl_ctx*)> context_;
   std::map<int, std::vector<Layout>> layouts_;
   std::map<std::string, bool> answers_;
+  size_t asked_bytes_ = 0;
   bool gave_up_ = false;
   // For each variable, the loops that have it private.
   std::map<const Variable*, std::set<int>> homes_;

@@ -19,6 +19,8 @@ namespace {
 // A nest of no more iterations than this is not worth even a test of its size.
 constexpr double kMostIterationsInPlace = 32;
 constexpr double kTypicalCores = 4;
+// Planning compares all pairs of a nest's parts.
+constexpr size_t kMaxLoops = 128;
 // An expanded loop must cost at most this share of the loop as it stands.
 constexpr double kLeastGain = 0.7;
 constexpr int64_t kLaneGrain = 32;
@@ -265,6 +267,8 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
                               bool is_inexact, Program& program) {
   if (absl::Status status = CheckCanOutline(analysis->region); !status.ok())
     return status;
+  if (analysis->region.loops.size() > kMaxLoops)
+    return Declined(absl::StrCat("it holds more than ", kMaxLoops, " loops"));
   if (is_inexact) {
     Region loose = analysis->region;
     Loosen(loose.body);

@@ -205,6 +205,16 @@ TEST(Limits, ALoopOfTooManyQuestionsIsUnknown) {
   EXPECT_THAT(judgement.reason, HasSubstr("past their budget"));
 }
 
+TEST(Limits, ANestOfTooManyLoopsLeavesItsPartsAsOps) {
+  std::string body;
+  for (int i = 0; i < 128; ++i) body += "for (int i = 0; i < n; i++) s = i;\n";
+  body += "for (int i = 0; i < n; i++) a[i] = b[i];\n";
+  const Result result =
+      AnalyzeText(InFunction("for (int t = 0; t < k; t++) {" + body + "}"));
+  EXPECT_THAT(result.report.loops.front().note, HasSubstr("128 loops"));
+  EXPECT_EQ(result.report.loops.back().fate, Report::LoopRow::Fate::kOp);
+}
+
 TEST(BadInput, GetsClangsMessage) {
   const absl::Status status =
       AnalyzeText("int f(void) {\n  return 1 +;\n}").units[0].status;
