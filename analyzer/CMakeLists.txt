@@ -37,6 +37,7 @@ configure_file(codegen/cxx_support.h.in
                ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/cxx_support.h @ONLY)
 
 add_library(sluice_analyzer STATIC
+  analysis/assertions.cc
   analysis/dependence.cc analysis/evaluator.cc analysis/evaluator_symbols.cc
   analysis/forward.cc analysis/inline.cc analysis/layout.cc analysis/liveness.cc
   analysis/loop_analysis.cc analysis/normalize.cc analysis/polynomial.cc

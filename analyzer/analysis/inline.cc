@@ -143,8 +143,12 @@ Stmts Inliner::Unfold(StmtSpan stmts) {
   for (const Stmt& stmt : stmts) {
     if (stmt.kind == Kind::kBlock) {
       Append(out, Unfold(stmt.body));
-    } else if (stmt.role == Stmt::Role::kNeverReturns) {
+    } else if (stmt.role == Stmt::Role::kNeverReturns ||
+               stmt.role == Stmt::Role::kFailsAssertion) {
       out.push_back(MakeStmt(Kind::kExit, stmt.location));
+      // A program's own handler could see what later iterations wrote.
+      if (program_.FindFunction(kAssertionHandler) == nullptr)
+        out.back().role = stmt.role;
     } else if (stmt.role == Stmt::Role::kSwitch) {
       Append(out, ExpandSwitch(
                       stmt, [&](StmtSpan part) { return Unfold(part); },

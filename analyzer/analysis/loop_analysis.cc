@@ -27,12 +27,12 @@ int LoopDepth(StmtSpan stmts) {
 
 absl::StatusOr<Region> BuildRegion(StmtSpan stmts,
                                    const VariableSet& live_after,
-                                   bool allows_hidden_state, Inliner& inliner,
+                                   bool is_for_wait, Inliner& inliner,
                                    Program& program) {
   const Stmts expanded = inliner.Expand(stmts);
   const Stmt* opaque = Find(expanded, [&](const Stmt& stmt) {
     return stmt.kind == Stmt::Kind::kOpaque &&
-           (stmt.touches_memory || !allows_hidden_state);
+           (stmt.touches_memory || !is_for_wait);
   });
   if (opaque != nullptr) {
     return absl::UnimplementedError(
@@ -48,7 +48,7 @@ absl::StatusOr<Region> BuildRegion(StmtSpan stmts,
     return absl::ResourceExhaustedError(
         absl::StrCat("its loops nest more than ", kMaxLoopDepth, " deep"));
   }
-  return Normalize(expanded, live_after, program);
+  return Normalize(expanded, live_after, !is_for_wait, program);
 }
 
 absl::StatusOr<std::unique_ptr<LoopAnalysis>> AnalyzeLoop(

@@ -16,11 +16,12 @@ inline constexpr int kMaxLoopDepth = 12;
 // So is one with more statements than this.
 inline constexpr int kMaxRegionStatements = 4000;
 
-// Expands and normalises. The status says what stands in the way. Opaque
-// statements that touch no memory pass only if `allows_hidden_state`.
+// Expands and normalises. The status says what stands in the way. A region
+// that is only waited for may hold opaque statements that touch no memory. Any
+// other may defer assertions.
 absl::StatusOr<Region> BuildRegion(StmtSpan stmts,
                                    const VariableSet& live_after,
-                                   bool allows_hidden_state, Inliner& inliner,
+                                   bool is_for_wait, Inliner& inliner,
                                    Program& program);
 
 struct LoopAnalysis {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "analyzer/analysis/assertions.h"
 #include "analyzer/analysis/evaluator.h"
 #include "analyzer/analysis/liveness.h"
 
@@ -42,11 +43,16 @@ const Stmt* RootOf(StmtSpan stmts) {
   return first != nullptr && first == &stmts.back() ? first : nullptr;
 }
 
+bool Exits(const Stmts& arm) {
+  return !arm.empty() && arm.front().kind == Kind::kExit;
+}
+
 class Normalizer {
  public:
   Normalizer(Program& program, Region& region, const Writes& written,
-             const Stmt* root)
+             const Stmt* root, bool defers)
       : root_(root),
+        defers_(defers),
         program_(program),
         region_(region),
         evaluator_(program, region,
@@ -137,11 +143,8 @@ class Normalizer {
 
   // Replaces a branch to an exit by checks, if it can.
   bool Check(const Stmt& stmt) {
-    const auto exits = [](const Stmts& arm) {
-      return !arm.empty() && arm.front().kind == Kind::kExit;
-    };
-    const bool truth = exits(stmt.other);
-    if (truth == exits(stmt.body) ||
+    const bool truth = Exits(stmt.other);
+    if (truth == Exits(stmt.body) ||
         (trials_ == 0 && !evaluator_.Require(stmt.value, truth))) {
       return false;
     }
@@ -164,9 +167,14 @@ class Normalizer {
   void Branch(const Stmt& stmt) {
     if (Check(stmt)) return;
     Stmt out = If(evaluator_.Rewrite(stmt.value), {});
+    const bool is_deferred = defers_ && IsFloatAssertion(stmt);
+    const auto run = [&](const Stmts& arm) {
+      return is_deferred && Exits(arm) ? arm : Run(arm);
+    };
+    point_.is_certain &= !is_deferred;
     Point before = point_;
     Test test = {Enter(stmt, out.value, true)};
-    out.body = Run(stmt.body);
+    out.body = run(stmt.body);
     auto then = std::move(point_.values);
     point_ = before;
     test.when_false = Enter(stmt, out.value, false);
@@ -174,7 +182,7 @@ class Normalizer {
       out.loop = static_cast<int>(region_.tests.size());
       region_.tests.push_back(std::move(test));
     }
-    out.other = Run(stmt.other);
+    out.other = run(stmt.other);
     for (auto& [variable, value] : then) {
       if (value != point_.values[variable]) value.reset();
     }
@@ -487,6 +495,7 @@ class Normalizer {
   }
 
   const Stmt* const root_;
+  const bool defers_;
   Program& program_;
   Region& region_;
   Evaluator evaluator_;
@@ -497,13 +506,13 @@ class Normalizer {
 }  // namespace
 
 absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
-                                 Program& program) {
+                                 bool defers, Program& program) {
   // Which loads are invariant depends on which bases are written, and that
   // depends on which loads are invariant.
   Writes written;
   for (int round = 0; round < kMaxRounds; ++round) {
     Region region;
-    Normalizer normalizer(program, region, written, RootOf(stmts));
+    Normalizer normalizer(program, region, written, RootOf(stmts), defers);
     region.body = normalizer.Run(stmts);
     if (normalizer.evaluator().IsOverBudget()) break;
     Writes found = written;
@@ -514,6 +523,16 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
       found[normalizer.evaluator().KeyOfBase(access.base)].emplace(access);
     }
     if (found == written) {
+      for (Access& access : region.accesses) {
+        access.is_steady =
+            !access.writes &&
+            (!normalizer.evaluator().IsPinned(access) ||
+             (access.base >= 0 && !region.IsWritten(access.base)));
+      }
+      if (defers && Find(region.body, IsFloatAssertion) != nullptr &&
+          !DeferAssertions(region, program)) {
+        return Normalize(stmts, live_after, false, program);
+      }
       if (const Stmt* exit = Find(region.body, [](const Stmt& stmt) {
             return stmt.kind == Kind::kExit;
           })) {
@@ -521,12 +540,6 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
             absl::StrCat("line ", exit->location.line,
                          " may end the program, on a condition that cannot be "
                          "tested beforehand"));
-      }
-      for (Access& access : region.accesses) {
-        access.is_steady =
-            !access.writes &&
-            (!normalizer.evaluator().IsPinned(access) ||
-             (access.base >= 0 && !region.IsWritten(access.base)));
       }
       normalizer.FindResults(live_after);
       return region;

@@ -12,9 +12,10 @@ namespace sluice::analyzer {
 // memory. The region keeps every access, needed or not. If it ends with its
 // only outermost loop, and that is counted, its results are right only when
 // that loop runs at least once.
+// With `defers`, it may leave assertions to Region::failure.
 // Fails if the work passes a fixed budget.
 absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
-                                 Program& program);
+                                 bool defers, Program& program);
 
 }  // namespace sluice::analyzer
 

@@ -162,6 +162,8 @@ struct Region {
   Obligations result_obligations;
   // In source order: what keeps the code off the paths that end the program.
   std::vector<Obligation> checks;
+  // The computed result that a deferred assertion's failure sets, or null.
+  const Variable* failure = nullptr;
 
   bool IsInvariant(const Polynomial& value) const;
   bool Varies(const Polynomial& value, int loop) const;

@@ -282,7 +282,8 @@ class LoopJudge {
       const bool is_carried = exposed.contains(variable);
       const bool is_last_value = region_.computed_results.contains(variable) &&
                                  !always.contains(variable);
-      if (!is_carried && !is_last_value) continue;
+      if ((!is_carried && !is_last_value) || variable == region_.failure)
+        continue;
       result_.dependences.push_back(CarriedBy(variable, is_carried, source_));
       if (!is_carried) {
         Find(Verdict::kSerial,
@@ -523,7 +524,7 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
           obligations, [&](const auto& o) { return IsRoutine(region, o); })) {
     guards.emplace_back("no counter or subscript wraps around");
   }
-  if (!region.checks.empty()) {
+  if (!region.checks.empty() || region.failure != nullptr) {
     guards.emplace_back(
         "its assertions hold and its calls reach known functions");
   }

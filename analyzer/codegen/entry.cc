@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
@@ -30,11 +31,10 @@ std::string Prototype(const char* result, const std::string& name,
 
 class OpEntryWriter {
  public:
-  OpEntryWriter(const Plan& plan, const std::string& name,
-                const GlobalNamer& globals)
+  OpEntryWriter(const Plan& plan, std::string name, const GlobalNamer& globals)
       : plan_(plan),
         region_(plan.analysis->region),
-        name_(name),
+        name_(std::move(name)),
         guard_(out_.Nested()),
         submit_(out_.Nested()),
         ranges_(region_, globals, Decline(0), guard_) {
@@ -196,6 +196,10 @@ class OpEntryWriter {
                  absl::StrJoin(args, ", "), "};");
     for (size_t i = 0; i < plan_.ops.size(); ++i) WriteSubmission(i);
     if (strips_) strips_->Close(submit_);
+    if (region_.failure != nullptr) {
+      submit_.Line("if (sl_result(&", CName(region_.failure), "_cell).i32) ",
+                   Decline(1));
+    }
     size_t next = 0;
     for (const Variable* variable : ResultsOf(region_)) {
       submit_.Line(
@@ -329,6 +333,7 @@ class OpEntryWriter {
 
 VariableSet ResultsOf(const Region& region) {
   VariableSet results = region.computed_results;
+  if (region.failure != nullptr) results.erase(region.failure);
   for (const auto& [variable, value] : region.results) results.insert(variable);
   return results;
 }

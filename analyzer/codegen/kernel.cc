@@ -227,7 +227,7 @@ std::string KernelWriter::Text(const ExprPtr& expr,
 std::string KernelWriter::Begin(const Stmt& loop, const Speller& spell) const {
   const auto split =
       std::ranges::find(op_.dimensions, loop.loop, &Op::Dimension::loop);
-  const std::string own =
+  std::string own =
       IsInStrips(loop.loop) ? "first" : Text(BeginOf(loop), spell);
   if (split == op_.dimensions.end()) return own;
   const std::string task = absl::StrCat("lo", split - op_.dimensions.begin());
@@ -238,8 +238,7 @@ std::string KernelWriter::Begin(const Stmt& loop, const Speller& spell) const {
 std::string KernelWriter::End(const Stmt& loop, const Speller& spell) const {
   const auto split =
       std::ranges::find(op_.dimensions, loop.loop, &Op::Dimension::loop);
-  const std::string own =
-      IsInStrips(loop.loop) ? "end" : Text(EndOf(loop), spell);
+  std::string own = IsInStrips(loop.loop) ? "end" : Text(EndOf(loop), spell);
   if (split == op_.dimensions.end()) return own;
   const std::string task = absl::StrCat("hi", split - op_.dimensions.begin());
   return loop.args.empty() ? task

@@ -254,7 +254,7 @@ class Splicer {
     // drain, unless the pointer escapes.
     for (const Variable* parameter : function.parameters) {
       if (parameter->is_restrict) {
-        StrAppend(&text, " __asm__ __volatile__(\"\" : : \"g\"(",
+        StrAppend(&text, R"( __asm__ __volatile__("" : : "g"()",
                   parameter->name, "));");
       }
     }
@@ -293,9 +293,8 @@ class Splicer {
 
   void InstrumentChildren(const Stmt& block) {
     bool is_drained = false;
-    const std::vector<const Stmt*> children = Children(block);
-    for (auto at = children.begin(); at != children.end(); ++at) {
-      const Stmt& child = **at;
+    for (const Stmt* each : Children(block)) {
+      const Stmt& child = *each;
       if (child.body.empty()) continue;
       // Only in a compound statement does one child run straight after another.
       is_drained =

@@ -107,9 +107,9 @@ GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
                           folder + "/kernels.c",
                           {}};
 
-  for (int file = 0; file < static_cast<int>(program_.files.size()); ++file) {
-    if (program_.files[file].unit != unit) continue;
-    for (const Inclusion& inclusion : program_.files[file].inclusions) {
+  for (const auto& file : program_.files) {
+    if (file.unit != unit) continue;
+    for (const Inclusion& inclusion : file.inclusions) {
       files.texts.emplace(CopyPath(folder, inclusion.target),
                           Rewritten(inclusion.target, folder));
     }

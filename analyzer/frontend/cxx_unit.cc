@@ -185,7 +185,7 @@ void CxxUnit::ListUninstantiatedLoops() {
 }
 
 std::string CxxUnit::LinkName(const clang::FunctionDecl& function) {
-  const std::string name = function.getNameAsString();
+  std::string name = function.getNameAsString();
   const clang::FunctionDecl* definition = nullptr;
   const bool has_own_copy = function.getBody(definition) != nullptr &&
                             context_.GetGVALinkageForFunction(definition) !=

@@ -81,6 +81,12 @@ std::string Obstacle(const clang::CallExpr& call) {
 
 }  // namespace
 
+Stmt::Role RoleOfExit(const clang::FunctionDecl& callee) {
+  return callee.getNameAsString() == kAssertionHandler
+             ? Stmt::Role::kFailsAssertion
+             : Stmt::Role::kNeverReturns;
+}
+
 ExprPtr Lowering::LowerArgument(const clang::Expr& argument) {
   if (argument.isGLValue()) return LowerAddress(argument);
   return IsClass(argument.getType()) ? Materialise(argument)
@@ -135,7 +141,7 @@ Lowering::Values Lowering::LowerCxxCall(const clang::CallExpr& call,
   for (const ExprPtr& value : results) stmt.results.push_back(value->variable);
   if (!obstacle.empty()) {
     if (callee != nullptr && callee->isNoReturn()) {
-      stmt.role = Stmt::Role::kNeverReturns;
+      stmt.role = RoleOfExit(*callee);
     }
     Emit(std::move(stmt));
     return results;

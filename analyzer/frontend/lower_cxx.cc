@@ -219,7 +219,7 @@ ExprPtr Lowering::LowerIterator(const clang::Expr& expr,
     return pointer.isNull() ? operand->getType() : pointer;
   };
   if (!operation.Assigns()) {
-    const ExprPtr a = LowerScalar(*left);
+    ExprPtr a = LowerScalar(*left);
     if (right == nullptr) return a;
     return Arithmetic(
         op == clang::OO_Subscript
@@ -272,8 +272,8 @@ ExprPtr Lowering::LowerSearch(const clang::CallExpr& call, bool wants_value) {
   const ExprPtr at = Keep(LowerScalar(*call.getArg(0)));
   const ExprPtr end = Keep(LowerScalar(*call.getArg(1)));
   ++effects_;
-  const ExprPtr found = Keep(at);
-  const ExprPtr best = Read(program_.AddTemporary(*type));
+  ExprPtr found = Keep(at);
+  ExprPtr best = Read(program_.AddTemporary(*type));
   const ExprPtr next = Read(program_.AddTemporary(*type));
   const ExprPtr is_better = NameOf(call.getDirectCallee()) == "max_element"
                                 ? Binary(Operator::kLess, best, next)

@@ -95,6 +95,10 @@ void Lowering::LowerDiscarded(const clang::Expr& expr) {
   if (cast != nullptr && cast->getCastKind() == clang::CK_ToVoid) {
     return LowerDiscarded(*cast->getSubExpr());
   }
+  // glibc's `assert` starts with an unused `sizeof` of its condition.
+  const auto* size = dyn_cast<clang::UnaryExprOrTypeTraitExpr>(bare);
+  if (size != nullptr && !size->getTypeOfArgument()->isVariablyModifiedType())
+    return;
   if (binary != nullptr && binary->isCommaOp() && depth_ < kMaxNesting) {
     ++depth_;
     LowerDiscarded(*binary->getLHS());
@@ -348,6 +352,11 @@ Lowering::Values Lowering::LowerBinary(const clang::BinaryOperator& binary) {
       (left->integer != 0) == (op == Operator::kOr)) {
     return {Integer(Type::kI32, op == Operator::kOr ? 1 : 0)};
   }
+  // An assertion's message.
+  if (op == Operator::kAnd &&
+      llvm::isa<clang::StringLiteral>(binary.getRHS()->IgnoreParenImpCasts())) {
+    return {Truth(left)};
+  }
   ExprPtr right;
   Stmts effects = Collect([&] { right = LowerScalar(*binary.getRHS()); });
   if (effects.empty()) return {Binary(op, left, right)};
@@ -449,7 +458,7 @@ Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
   const std::string name = callee->getNameAsString();
   if (callee->isNoReturn()) {
     const Values values = OpaqueValues(call, "a call to '" + name + "'");
-    out_->back().role = Stmt::Role::kNeverReturns;
+    out_->back().role = RoleOfExit(*callee);
     return values;
   }
   if (callee->isVariadic() || callee->hasAttr<clang::AsmLabelAttr>() ||

@@ -40,6 +40,9 @@ struct Site {
   bool has_hidden_end = false;
 };
 
+// What a failed `assert` calls in glibc.
+inline constexpr char kAssertionHandler[] = "__assert_fail";
+
 struct Stmt;
 using Stmts = std::vector<Stmt>;
 using StmtSpan = std::span<const Stmt>;
@@ -76,8 +79,9 @@ struct Stmt {
   enum class Role : uint8_t {
     kNone,
     kNeverReturns,
-    kSwitch,  // On `value`.
-    kCase,    // For the constant `value`, or the default if there is none.
+    kFailsAssertion,  // It never returns either.
+    kSwitch,          // On `value`.
+    kCase,  // For the constant `value`, or the default if there is none.
     kSwitchBreak,
   };
 

@@ -56,6 +56,9 @@ class GuardWriter {
         types_separate_(types_separate) {}
 
   absl::StatusOr<SourceGuard> Run() {
+    if (region_.failure != nullptr)
+      return absl::FailedPreconditionError(
+          "it asserts on values that it computes");
     if (region_.body.size() != 1 ||
         !region_.HasInvariantLimits(region_.body[0].loop)) {
       return absl::FailedPreconditionError("it is not one counted loop");

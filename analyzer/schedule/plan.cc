@@ -143,7 +143,7 @@ class Planner {
       for (Stmt& piece : Pieces(root))
         plan_.ops.push_back(MakeOp(std::move(piece)));
     }
-    plan_.is_pointwise = plan_.slices.empty() &&
+    plan_.is_pointwise = plan_.slices.empty() && region_.failure == nullptr &&
                          free.size() == Chain(root, dependences_).size() &&
                          Find(free.back()->body, IsLoop) == nullptr;
     double split_work = 0;

@@ -129,8 +129,8 @@ class FunctionWriter {
                    "for ($2$0 = 0; $0 < $1 && $0 < $3; $0++) {\n",
                    "for ($2$0 = ix[$3]; $0 < ix[$3 + 1]; $0++) {\n",
                    "for ($2$0 = 0; $0 < NODES(a)[$3].count; $0++) {\n",
-                   "for ($2$0 = 0; $0 < NODES(b)[$3].end - NODES(b)[$3].row; "
-                   "$0++) {\n"});
+                   ("for ($2$0 = 0; $0 < NODES(b)[$3].end - NODES(b)[$3].row; "
+                    "$0++) {\n")});
     } else if (Odd()) {
       head = Pick({"for ($2$0 = $1 - 1; $0 >= 0; $0--) {\n",
                    "for ($2$0 = $1; $0-- > 0;) {\n",

@@ -53,14 +53,15 @@ std::string Shrink(std::string text,
     before = text.size();
     // Going backwards tries a use before its declaration, and a block before
     // its parts, and leaves the offsets of what comes earlier as they are.
-    const std::vector<Statement> statements = Statements(text);
+    std::vector<Statement> statements = Statements(text);
+    std::ranges::reverse(statements);
     size_t removed_from = text.size();
-    for (auto at = statements.rbegin(); at != statements.rend(); ++at) {
-      if (at->end > removed_from) continue;
-      std::string smaller = text.substr(0, at->begin) + text.substr(at->end);
+    for (const Statement& part : statements) {
+      if (part.end > removed_from) continue;
+      std::string smaller = text.substr(0, part.begin) + text.substr(part.end);
       if (!still_fails(smaller)) continue;
       text = std::move(smaller);
-      removed_from = at->begin;
+      removed_from = part.begin;
     }
   }
   return text;

@@ -86,6 +86,7 @@ double ThroughSluice(const Edges& edges) {
   const nic::CoreId seat = home->SeatOf(service);
   home->SetWorkers(service, 1);
   std::vector<nic::NewTask> tasks;
+  tasks.reserve(kTasks);
   for (nic::TaskId id = 0; id < kTasks; ++id)
     tasks.push_back({.id = id, .preferred = seat});
   Rounds rounds;
