@@ -39,7 +39,7 @@ bool IsRepeatable(const Region& region) {
 // The statements that follow an assertion may rely on it, so a failure skips
 // them and gives their results a harmless value.
 void Defer(Stmts& stmts, const Variable* failure) {
-  const auto test = std::ranges::find_if(stmts, IsFloatAssertion);
+  const auto test = std::ranges::find_if(stmts, IsAssertion);
   if (test != stmts.end()) {
     const bool in_body = Fails(test->body);
     Stmts& fails = in_body ? test->body : test->other;
@@ -65,10 +65,8 @@ void Defer(Stmts& stmts, const Variable* failure) {
 
 }  // namespace
 
-bool IsFloatAssertion(const Stmt& stmt) {
-  return stmt.kind == Stmt::Kind::kIf &&
-         Fails(stmt.body) != Fails(stmt.other) &&
-         Any(stmt.value, [](const Expr& part) { return IsFloat(part.type); });
+bool IsAssertion(const Stmt& stmt) {
+  return stmt.kind == Stmt::Kind::kIf && Fails(stmt.body) != Fails(stmt.other);
 }
 
 bool DeferAssertions(Region& region, Program& program) {
@@ -77,7 +75,7 @@ bool DeferAssertions(Region& region, Program& program) {
     return stmt.kind == Stmt::Kind::kLoop;
   };
   if (Find(region.body, is_uncounted) != nullptr || !IsRepeatable(region) ||
-      std::ranges::any_of(region.body, IsFloatAssertion)) {
+      std::ranges::any_of(region.body, IsAssertion)) {
     return false;
   }
   region.failure = program.AddTemporary(Type::kI32);

@@ -9,11 +9,10 @@
 
 namespace sluice::analyzer {
 
-// Whether the statement is a branch, on floating-point values, to the failure
-// of an assertion.
-bool IsFloatAssertion(const Stmt& stmt);
+// Whether the statement is a branch to the failure of an assertion.
+bool IsAssertion(const Stmt& stmt);
 
-// Makes the region's assertions of that kind set Region::failure. Gives false,
+// Makes the region's assertions set Region::failure. Gives false,
 // and changes nothing, unless a second run would compute the same values.
 bool DeferAssertions(Region& region, Program& program);
 

@@ -93,6 +93,14 @@ class Normalizer {
  private:
   void Emit(Stmt stmt) { point_.out->push_back(std::move(stmt)); }
 
+  // An assertion on anything else may be what keeps the code in bounds.
+  bool IsFromFloats(const ExprPtr& value) const {
+    return Any(value, [&](const Expr& part) {
+      return IsFloat(part.type) ||
+             (part.variable != nullptr && from_floats_.contains(part.variable));
+    });
+  }
+
   void Step(const Stmt& stmt) {
     if (stmt.kind == Kind::kIf) return Branch(stmt);
     if (stmt.kind == Kind::kLoop) return Repeat(stmt);
@@ -100,7 +108,10 @@ class Normalizer {
       if (trials_ == 0) evaluator_.Require(Integer(Type::kI32, 0), true);
       return;
     }
+    if (stmt.kind == Kind::kExit)
+      return Emit(MakeStmt(Kind::kExit, stmt.location));
     if (stmt.kind == Kind::kAssign) {
+      if (IsFromFloats(stmt.value)) from_floats_.insert(stmt.variable);
       std::optional<Value> value;
       if (!IsFloat(stmt.variable->type))
         value = evaluator_.Evaluate(stmt.value);
@@ -167,7 +178,8 @@ class Normalizer {
   void Branch(const Stmt& stmt) {
     if (Check(stmt)) return;
     Stmt out = If(evaluator_.Rewrite(stmt.value), {});
-    const bool is_deferred = defers_ && IsFloatAssertion(stmt);
+    const bool is_deferred =
+        defers_ && IsAssertion(stmt) && IsFromFloats(stmt.value);
     const auto run = [&](const Stmts& arm) {
       return is_deferred && Exits(arm) ? arm : Run(arm);
     };
@@ -500,6 +512,7 @@ class Normalizer {
   Region& region_;
   Evaluator evaluator_;
   Point& point_;
+  VariableSet from_floats_;
   int trials_ = 0;
 };
 
@@ -529,7 +542,7 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
             (!normalizer.evaluator().IsPinned(access) ||
              (access.base >= 0 && !region.IsWritten(access.base)));
       }
-      if (defers && Find(region.body, IsFloatAssertion) != nullptr &&
+      if (defers && Find(region.body, IsAssertion) != nullptr &&
           !DeferAssertions(region, program)) {
         return Normalize(stmts, live_after, false, program);
       }

@@ -71,6 +71,23 @@ class Race {
     return AddRival("serial", {"-O2", "-ffp-contract=off"});
   }
 
+  // It is left out, with a note, if it does not build or run.
+  void AddPolly() {
+    absl::Status status = AddRival("Polly",
+                                   {"-O3", "-march=native", "-mllvm", "-polly",
+                                    "-mllvm", "-polly-parallel", "-lgomp"},
+                                   {IsCxx() ? "clang++-19" : "clang-19"});
+    if (status.ok()) {
+      // Its packed arrays overflow a stack of the usual size.
+      Words& command = commands_.at("Polly");
+      command = Join({{"prlimit", "--stack=unlimited"}, command});
+      status = RunOk(command).status();
+    }
+    if (status.ok()) return;
+    commands_.erase("Polly");
+    Say("no Polly for " + source_[0] + ": " + std::string(status.message()));
+  }
+
   void AddVariant(const std::string& name, const std::string& of,
                   const std::string& setting) {
     commands_[name] = Join({{"env", setting}, commands_.at(of)});
@@ -125,7 +142,8 @@ class Bench {
     Race race(source, scratch_);
     SLUICE_TRY(race.AddSluice("exact"));
     SLUICE_TRY(race.AddSerial());
-    const auto runs = race.Go(repeats_);
+    // Short runs need more repeats to show a difference of 5%.
+    const auto runs = race.Go(gains ? repeats_ : 7 * repeats_);
     SLUICE_TRY(runs.status());
     const std::string name = Path(source[0]).stem();
     const Runs& serial = runs->at("serial");
@@ -148,12 +166,7 @@ class Bench {
     SLUICE_TRY(race.AddSerial());
     SLUICE_TRY(
         race.AddRival("OpenMP", {"-Ofast", "-march=native", "-fopenmp"}));
-    // Polly is left out where it is not installed.
-    race.AddRival("Polly",
-                  {"-O3", "-march=native", "-mllvm", "-polly", "-mllvm",
-                   "-polly-parallel", "-lgomp"},
-                  {race.IsCxx() ? "clang++-19" : "clang-19"})
-        .IgnoreError();
+    race.AddPolly();
     const auto runs = race.Go(repeats_);
     SLUICE_TRY(runs.status());
     const std::string name = Path(source).stem();

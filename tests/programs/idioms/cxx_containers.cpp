@@ -1,6 +1,7 @@
 // Loops over the standard containers, views and smart pointers.
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <cmath>
 #include <memory>
 #include <numeric>
@@ -63,6 +64,12 @@ int main() {
     best[r] = std::max_element(row, row + kCols) - row;
   }
   Show("best", best);
+  for (int r = 0; r < kRows; r++) {  // expect: guarded, tasks
+    const float top = y[r * kCols];
+    assert(!std::isnan(top) && "not a number");
+    x[r] = top;
+  }
+  Show("tops", x);
 
   std::array<std::array<double, kCols>, kRows> grid{};
   auto owned = std::make_unique<double[]>(kRows);
