@@ -159,6 +159,15 @@ void Lowering::LowerSignature(const clang::FunctionDecl& declaration) {
     }
     CaptureBounds(parameter->getOriginalType());
     const Place place = DeclareLocal(*parameter);
+    if (parameter->isKNRPromoted() && place.registers.size() == 1) {
+      // An old-style definition receives a double or an int, and narrows it.
+      const Variable* own = place.registers[0];
+      const Variable* wide =
+          program_.AddTemporary(IsFloat(own->type) ? Type::kF64 : Type::kI32);
+      function_.parameters.push_back(wide);
+      Emit(Assign(own, Convert(Read(wide), type)));
+      continue;
+    }
     for (const Variable* leaf : place.registers) {
       function_.parameters.push_back(leaf);
     }

@@ -255,7 +255,9 @@ class FunctionWriter {
   Text Store() {
     const Text target =
         Element(Pick({"a", "a", "b"}), Odd() ? SomeCounters() : Innermost());
-    return Fill(Pick({"$0 = $1;\n", "$0 += $1;\n", "$0 = $0 / 2 - $1;\n"}),
+    return Fill(Pick({"$0 = $1;\n", "$0 += $1;\n", "$0 = $0 / 2 - $1;\n",
+                      Chance(30) ? "assert((double)$1 != 1e300);\n$0 = $1;\n"
+                                 : "$0 = $1;\n"}),
                 {target, Value(Below(3))});
   }
 

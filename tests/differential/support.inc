@@ -1,4 +1,5 @@
 /* The memory, helpers and arguments that all generated functions share. */
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
