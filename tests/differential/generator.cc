@@ -255,10 +255,11 @@ class FunctionWriter {
   Text Store() {
     const Text target =
         Element(Pick({"a", "a", "b"}), Odd() ? SomeCounters() : Innermost());
-    return Fill(Pick({"$0 = $1;\n", "$0 += $1;\n", "$0 = $0 / 2 - $1;\n",
-                      Chance(30) ? "assert((double)$1 != 1e300);\n$0 = $1;\n"
-                                 : "$0 = $1;\n"}),
-                {target, Value(Below(3))});
+    return Fill(
+        Pick({"$0 = $1;\n", "$0 += $1;\n", "$0 = $0 / 2 - $1;\n",
+              Chance(30) ? "{\nassert((double)$1 != 1e300);\n$0 = $1;\n}\n"
+                         : "$0 = $1;\n"}),
+        {target, Value(Below(3))});
   }
 
   Counters Innermost() const {
