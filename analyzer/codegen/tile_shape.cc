@@ -118,9 +118,11 @@ std::string TileShape::Vector(const ExprPtr& expr, const Stmt& loop,
     case Expr::Kind::kUnary:
       return StrCat("(", COperator(expr->op), arg(0), ")");
     case Expr::Kind::kSelect:
-      if (!is_vector(expr->args[0]))
-        return StrCat("(", scalar(expr->args[0]), " ? ", arg(1), " : ", arg(2),
-                      ")");
+      // To GCC, a result of arithmetic lacks the vector type's attributes.
+      if (!is_vector(expr->args[0])) {
+        return StrCat("(", scalar(expr->args[0]), " ? (", type, ")", arg(1),
+                      " : (", type, ")", arg(2), ")");
+      }
       return StrCat("SL_BLEND(", type, ", ", bits, ", ",
                     mask(expr->args[0], MaskType(expr->type)), ", ", arg(1),
                     ", ", arg(2), ")");

@@ -69,6 +69,19 @@ static float best_score(float *scores, const float *a, const float *x, int m, in
   return m && heads ? scores[0] : 0;
 }
 
+/* The branch goes the same way in every lane. */
+static void gated(float *y, const float *a, float gate, int m, int k) {
+  for (int i = 0; i < m; i++) { // expect: guarded, tasks
+    float sum = 0;
+    for (int l = 0; l < k; l++) {
+      float term = a[i * k + l];
+      if (gate > 4) term = gate / (1 + term * term);
+      sum += term;
+    }
+    y[i] += sum;
+  }
+}
+
 int main(void) {
   const int sizes[][3] = {{0, 5, 5},   {5, 0, 5},    {5, 5, 0},    {1, 1, 1},
                           {1, 67, 35}, {7, 15, 3},   {8, 32, 16},  {9, 33, 17},
@@ -84,6 +97,7 @@ int main(void) {
     show("c", c, m * n * sizeof *c);
     tiled_by_hand(c, dx, dw, m, n, k);
     in_doubles(y, dx, x, m, k);
+    gated(y, a, (float)s, m, k);
     show("c", c, m * n * sizeof *c);
     printf("%a\n", best_score(c, a, b, m, k, n));
     show("c", c, m * n * sizeof *c);
