@@ -13,7 +13,8 @@ target_link_libraries(sluice_system
 
 add_library(sluice_driver STATIC
   driver/analyzer_client.cc driver/build_cache.cc driver/command_line.cc
-  driver/compile.cc driver/program.cc driver/toolchain.cc driver/wrapper.cc)
+  driver/compile.cc driver/program.cc driver/rounding_watch.cc
+  driver/toolchain.cc driver/wrapper.cc)
 target_link_libraries(sluice_driver
   PUBLIC sluice_system PRIVATE nlohmann_json::nlohmann_json)
 # These wait on other processes, so a quick compile matters more than speed.

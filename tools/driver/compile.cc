@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "tools/driver/analyzer_client.h"
 #include "tools/driver/command_line.h"
+#include "tools/driver/rounding_watch.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -72,6 +73,12 @@ class Compilation {
       const auto target = QueryTarget(compiler_, machine_flags_);
       SLUICE_TRY(target.status());
       host_target_ = *target;
+      is_gxx_ = target->is_gcc;
+      if (!options_.cxx_compiler.empty() &&
+          options_.cxx_compiler != compiler_) {
+        const auto other = QueryTarget(options_.cxx_compiler, machine_flags_);
+        is_gxx_ = other.ok() && other->is_gcc;
+      }
     }
     const bool rewrite =
         host_target_.has_runtime && !ForbidsRewriting(options_.flags);
@@ -111,6 +118,12 @@ class Compilation {
     return unit.language == "c" ? options_.c_compiler : options_.cxx_compiler;
   }
 
+  // For a unit's compiler, or with null for that of the kernels.
+  bool IsGcc(const Unit* unit) const {
+    return unit != nullptr && unit->language != "c" ? is_gxx_
+                                                    : host_target_.is_gcc;
+  }
+
   void Warn(size_t unit, const std::string& reason) {
     warnings_.push_back(absl::StrCat("warning: ", units_[unit].source,
                                      " is compiled unchanged: ", reason));
@@ -124,19 +137,23 @@ class Compilation {
         {CompilerOf(unit), user_flags_, {"-x", unit.language, unit.source}});
     const bool may_fuse = host_target_.has_fma || MayRetarget(unit.source);
     // Link-time optimisation vectorises where no scan can follow.
-    const bool scalar =
-        options_.reference || (may_fuse && HasFlag(user_flags_, {"-flto"}));
+    const bool scalar = options_.reference || ((may_fuse || IsGcc(&unit)) &&
+                                               HasFlag(user_flags_, {"-flto"}));
     if (scalar) words = Join({words, NoVectorFlags(user_flags_)});
+    const RoundingWatch watch(!scalar && IsGcc(&unit), File(i, ".original"));
     const auto outcome =
-        Run({.words = Join(
-                 {words, unit.dependency_flags, {"-c", "-o", unit.object}}),
+        Run({.words = Join({words,
+                            watch.Flags(),
+                            unit.dependency_flags,
+                            {"-c", "-o", unit.object}}),
              .capture = options_.reference || units_.size() > 1});
     SLUICE_TRY(outcome.status());
     if (!options_.reference || !outcome->ok()) {
       Print(stderr, outcome->out + outcome->err);
     }
     if (!outcome->ok()) return AlreadyReported();
-    if (scalar || !may_fuse || !Fuses(words, i)) return absl::OkStatus();
+    if (scalar || !(watch.IsAtRisk() || (may_fuse && Fuses(words, i))))
+      return absl::OkStatus();
     std::error_code ignored;
     if (is_regular_file(unit.object, ignored)) remove(unit.object, ignored);
     return RunQuietly(Join(
@@ -212,7 +229,7 @@ class Compilation {
     return Analyze(request, options_.scratch);
   }
 
-  // Compiles generated code, without the vectoriser if that fuses anything.
+  // Compiles generated code, without a vectoriser that would change its bits.
   // `host` is the unit that it stands for, or null for kernels.
   absl::Status CompileGenerated(const Path& source, const Path& object,
                                 const Unit* host, bool scan) const {
@@ -226,9 +243,15 @@ class Compilation {
               flags,
               {"-fdebug-prefix-map=" + options_.scratch.string() + "=sluice"},
               {"-x", kernels ? "c" : host->language, source}});
-    if (!scan) return RunQuietly(Join({words, {"-c", "-o", object}}));
     const Path assembly = object.string() + ".s";
-    SLUICE_TRY(RunQuietly(Join({words, {"-S", "-o", assembly}})));
+    const Words output =
+        scan ? Words{"-S", "-o", assembly} : Words{"-c", "-o", object};
+    const RoundingWatch watch(IsGcc(host), object);
+    SLUICE_TRY(RunQuietly(Join({words, watch.Flags(), output})));
+    if (watch.IsAtRisk())
+      SLUICE_TRY(
+          RunQuietly(Join({words, {"-fno-tree-slp-vectorize"}, output})));
+    if (!scan) return absl::OkStatus();
     if (HasFusedInstruction(ReadFileOrEmpty(assembly), !kernels)) {
       return RunQuietly(
           Join({words, NoVectorFlags(flags), {"-c", "-o", object}}));
@@ -337,6 +360,8 @@ class Compilation {
   const Words machine_flags_;
   Words kernel_flags_;
   Target host_target_;
+  // Whether the C++ compiler is GCC's.
+  bool is_gxx_ = false;
   Target kernel_target_;
   std::string include_dir_;
   Words warnings_;

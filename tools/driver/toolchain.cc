@@ -72,6 +72,7 @@ Target TargetFromMacros(const std::string& macros) {
   }
   target.has_fma = has("__FMA__") || has("__FMA4__") || has("__AVX512F__") ||
                    has("__ARM_FEATURE_FMA") || has("__FP_FAST_FMA");
+  target.is_gcc = has("__GNUC__") && !has("__clang__");
   target.has_runtime =
       has(kOwnArchitecture) && has("__LP64__") && has("__linux__");
   return target;

@@ -29,6 +29,7 @@ struct Target {
   // The analyzer's name for the widest vectors.
   std::string vector;
   bool has_fma = false;
+  bool is_gcc = false;
   // Whether the runtime can be linked into its programs.
   bool has_runtime = false;
 };
