@@ -234,8 +234,11 @@ class Compilation {
   absl::Status CompileGenerated(const Path& source, const Path& object,
                                 const Unit* host, bool scan) const {
     const bool kernels = host == nullptr;
+    // Spliced code moves the user's loops, and a tiny one is slower if it then
+    // straddles a fetch block.
     const Words flags =
-        kernels ? kernel_flags_ : Join({user_flags_, {"-w", "-fno-lto"}});
+        kernels ? kernel_flags_
+                : Join({{"-falign-loops=32"}, user_flags_, {"-w", "-fno-lto"}});
     // The scratch folder's name would make each build's debug information
     // differ.
     const Words words =
