@@ -10,8 +10,7 @@ namespace sluice::analyzer {
 namespace {
 
 bool Fails(const Stmts& arm) {
-  return !arm.empty() && arm.front().kind == Stmt::Kind::kExit &&
-         arm.front().role == Stmt::Role::kFailsAssertion;
+  return Exits(arm) && arm.front().role == Stmt::Role::kFailsAssertion;
 }
 
 // Whether `write`, which comes first in the text, has set all that `read` gets.
@@ -52,9 +51,7 @@ void Defer(Stmts& stmts, const Variable* failure) {
     for (const Variable* variable : AlwaysAssigned(holds)) {
       if (variable->storage != Storage::kRegister || exposed.contains(variable))
         continue;
-      const Type type = variable->type;
-      fails.push_back(
-          Assign(variable, IsFloat(type) ? Real(type, 0) : Integer(type, 0)));
+      fails.push_back(Assign(variable, Zero(variable->type)));
     }
   }
   for (Stmt& stmt : stmts) {

@@ -43,10 +43,6 @@ const Stmt* RootOf(StmtSpan stmts) {
   return first != nullptr && first == &stmts.back() ? first : nullptr;
 }
 
-bool Exits(const Stmts& arm) {
-  return !arm.empty() && arm.front().kind == Kind::kExit;
-}
-
 class Normalizer {
  public:
   Normalizer(Program& program, Region& region, const Writes& written,
@@ -108,6 +104,7 @@ class Normalizer {
       if (trials_ == 0) evaluator_.Require(Integer(Type::kI32, 0), true);
       return;
     }
+    // Only the exits that Branch defers keep their role.
     if (stmt.kind == Kind::kExit)
       return Emit(MakeStmt(Kind::kExit, stmt.location));
     if (stmt.kind == Kind::kAssign) {

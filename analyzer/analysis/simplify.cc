@@ -229,8 +229,7 @@ bool Scalarize(Region& region, int base, Program& program) {
       } else if (stmt.variable == object || clears_all(stmt)) {
         for (const auto& [offset, element] : elements) {
           const Type type = element->type;
-          out.push_back(Assign(
-              element, IsFloat(type) ? Real(type, 0) : Integer(type, 0)));
+          out.push_back(Assign(element, Zero(type)));
         }
       } else {
         out.push_back(std::move(stmt));

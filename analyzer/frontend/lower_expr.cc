@@ -53,10 +53,6 @@ Operator OperatorOf(clang::BinaryOperatorKind kind) {
   return table.at(kind);
 }
 
-ExprPtr Zero(Type type) {
-  return IsFloat(type) ? Real(type, 0) : Integer(type, 0);
-}
-
 ExprPtr Offset(ExprPtr address, int64_t bytes) {
   return bytes == 0 ? address
                     : Binary(Operator::kAdd, std::move(address),

@@ -31,7 +31,6 @@ bool IsSourceLoop(const clang::Stmt& stmt);
 Operator OperatorOf(clang::BinaryOperatorKind kind);
 // For a function that never returns.
 Stmt::Role RoleOfExit(const clang::FunctionDecl& callee);
-ExprPtr Zero(Type type);
 ExprPtr Offset(ExprPtr address, int64_t bytes);
 
 class Lowering {

@@ -101,6 +101,10 @@ ExprPtr Real(Type type, double value) {
   return Share(std::move(expr));
 }
 
+ExprPtr Zero(Type type) {
+  return IsFloat(type) ? Real(type, 0) : Integer(type, 0);
+}
+
 ExprPtr Read(const Variable* variable) {
   Expr expr = Node(Kind::kVariable, variable->type);
   expr.variable = variable;

@@ -153,6 +153,7 @@ struct Expr {
 // These fold integer constants, and never floating-point ones.
 ExprPtr Integer(Type type, int64_t value);
 ExprPtr Real(Type type, double value);
+ExprPtr Zero(Type type);
 ExprPtr Read(const Variable* variable);
 ExprPtr AddressOf(const Variable* object);
 ExprPtr Field(ExprPtr base, int64_t offset, std::string name, int64_t bytes);

@@ -50,6 +50,10 @@ Stmt Opaque(std::string what, Location location) {
   return stmt;
 }
 
+bool Exits(const Stmts& arm) {
+  return !arm.empty() && arm.front().kind == Stmt::Kind::kExit;
+}
+
 bool IsLoop(const Stmt& stmt) {
   return stmt.kind == Kind::kLoop || stmt.kind == Kind::kFor;
 }

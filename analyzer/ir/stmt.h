@@ -125,6 +125,8 @@ Stmt If(ExprPtr condition, Stmts then, Stmts otherwise = {});
 Stmt Opaque(std::string what, Location location);
 
 bool IsLoop(const Stmt& stmt);
+// Whether a branch's arm is a path that ends the program.
+bool Exits(const Stmts& arm);
 inline StmtSpan Only(const Stmt& stmt) { return {&stmt, 1}; }
 void Append(Stmts& to, Stmts from);
 

@@ -109,7 +109,7 @@ void FindState(const Region& region, Plan& plan) {
     const Type type = variable->type;
     ExprPtr first = Read(variable);
     if (!exposed.contains(variable) && always.contains(variable))
-      first = IsFloat(type) ? Real(type, 0) : Integer(type, 0);
+      first = Zero(type);
     plan.state[variable] =
         settings.contains(variable) ? settings.at(variable) : first;
     if (const auto op = FindReduction(root, variable))
