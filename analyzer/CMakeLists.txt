@@ -24,7 +24,7 @@ target_compile_options(sluice_frontend PRIVATE -O1 -Wno-nonnull)
 target_link_libraries(sluice_frontend
   PUBLIC sluice_ir PRIVATE ${CLANG_CPP} ${LLVM_SHARED})
 
-foreach(part guards vectors transposes fast_math)
+foreach(part guards vectors transposes fast_math waves)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/${part}.inc)
   file(READ codegen/${part}.inc TEXT_${part})
 endforeach()
@@ -47,9 +47,10 @@ add_library(sluice_analyzer STATIC
   codegen/guard.cc codegen/kernel.cc codegen/plain_copy.cc codegen/ranges.cc
   codegen/rows.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
   codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
-  codegen/tile_shape.cc codegen/unit_code.cc schedule/clamp.cc schedule/cost.cc
+  codegen/tile_shape.cc codegen/unit_code.cc codegen/waves.cc
+  codegen/jammed.cc schedule/jam.cc schedule/clamp.cc schedule/cost.cc
   schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc
-  schedule/plan.cc schedule/tiler.cc schedule/tiling.cc)
+  schedule/plan.cc schedule/tiler.cc schedule/tiling.cc schedule/wavefront.cc)
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The IR's structs are built by naming only the fields that matter.
 target_compile_options(sluice_ir PUBLIC -Wno-missing-field-initializers)

@@ -33,6 +33,9 @@ constexpr std::uint64_t kLongestPeriod = 2048;
 constexpr std::uint64_t kTimeWholeEvery = 64;
 constexpr std::uint64_t kTimeShortSplitEvery = 16;
 constexpr std::uint64_t kTimeSplitEvery = 4;
+// A trial may be several times slower, so long calls earn one first.
+constexpr std::uint64_t kRaceBriefFrom = 32;
+constexpr std::uint64_t kRaceLongFrom = 400;
 
 // Never 0. Work is rounded to half an octave, and a long extent to an octave.
 std::uint64_t KeyOf(double work, const Space& space) {
@@ -90,7 +93,8 @@ bool CostModel::StaysWhole(double work, const Space& space) {
   return true;
 }
 
-Plan CostModel::Choose(double work, const Space& space, int cores) {
+Plan CostModel::Choose(double work, const Space& space, int cores,
+                       int variants) {
   const std::uint64_t key = KeyOf(work, space);
   Shape& shape = FindOrAdd(key);
   if (shape.calls < shape.steady_until && shape.steady.cores <= cores) {
@@ -105,7 +109,8 @@ Plan CostModel::Choose(double work, const Space& space, int cores) {
   if (cores > 1 && ChooseToSplit(shape, time, plan)) {
     ChooseTasks(shape, time, cores, plan);
   }
-  if (!plan.surveyed && shape.calls >= kSurveyCalls &&
+  const bool racing = ChooseVariant(shape, time, variants, plan);
+  if (!racing && !plan.surveyed && shape.calls >= kSurveyCalls &&
       time < kAlwaysSplitAbove) {
     std::uint64_t period = kTimeWholeEvery;
     if (plan.tasks > 1) {
@@ -158,6 +163,21 @@ void CostModel::ChooseTasks(Shape& shape, double time, int cores, Plan& plan) {
   plan.tasks = plan.cores * std::min(rounds, kMaxTasks / plan.cores);
 }
 
+// Returns whether a race is on.
+bool CostModel::ChooseVariant(Shape& shape, double time, int variants,
+                              Plan& plan) {
+  plan.variant = shape.race.best();
+  if (shape.race.IsOver(variants) || plan.surveyed ||
+      shape.calls < (time < kSafeToSplit ? kRaceBriefFrom : kRaceLongFrom)) {
+    return false;
+  }
+  if (const std::optional<int> trial = shape.race.Next()) {
+    plan.variant = *trial;
+    plan.raced = plan.timed = true;
+  }
+  return true;
+}
+
 // Unequal tasks may come from an uneven load, which folding cures, or from a
 // slow core, where it only moves data. Folded, one core's first and last ranges
 // tell which.
@@ -197,8 +217,9 @@ void CostModel::Learn(const Plan& plan, std::span<const TaskTime> times) {
     busiest = std::max(busiest, load[time.core] += taken);
   }
 
-  // The rate falls quickly and rises slowly, for the reason Estimate gives.
   const double rate = total / plan.work;
+  if (plan.raced) return shape->race.Learn(rate, total < kSafeToSplit);
+  // The rate falls quickly and rises slowly, for the reason Estimate gives.
   if (!shape->measured || rate < shape->rate / 2) {
     shape->rate = rate;
   } else {

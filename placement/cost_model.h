@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <span>
 
+#include "placement/race.h"
 #include "placement/split.h"
 
 namespace sluice::placement {
@@ -30,6 +31,9 @@ struct Plan {
   // The model wants this call's times.
   bool timed = false;
   bool surveyed = false;
+  // Which of the op's kernels runs, and whether as a trial.
+  int variant = 0;
+  bool raced = false;
 };
 
 struct TaskTime {
@@ -50,8 +54,10 @@ class CostModel {
   // Returns true if the call is to stay whole and untimed, in which case this
   // stands in for Choose. It does no floating-point arithmetic.
   bool StaysWhole(double work, const Space& space);
+  // The kernel for a call that has just been found to stay whole.
+  int variant() const { return shapes_[latest_].race.best(); }
 
-  Plan Choose(double work, const Space& space, int cores);
+  Plan Choose(double work, const Space& space, int cores, int variants = 1);
 
   // Takes the times of a timed plan's tasks, possibly after later Chooses.
   void Learn(const Plan& plan, std::span<const TaskTime> times);
@@ -92,12 +98,15 @@ class CostModel {
     Estimate split_rate;          // Of the busiest core, with fork and join.
     Estimate skew;                // Of the tasks as they are dealt now.
     std::uint64_t fold_from = 0;  // The first call that may try folding.
+    Race race;
   };
 
   Shape* Find(std::uint64_t key);
   Shape& FindOrAdd(std::uint64_t key);
   static bool ChooseToSplit(Shape& shape, double time, Plan& plan);
   static void ChooseTasks(Shape& shape, double time, int cores, Plan& plan);
+  static bool ChooseVariant(Shape& shape, double time, int variants,
+                            Plan& plan);
   static void LearnSkew(Shape& shape, bool folded,
                         std::span<const TaskTime> times);
 

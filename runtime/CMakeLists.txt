@@ -12,12 +12,12 @@ set_target_properties(sluice_serial PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
 # The parts that hold no state of the process.
-add_library(sluice_runtime_parts STATIC cpus.cc footprint.cc)
+add_library(sluice_runtime_parts STATIC chain.cc cpus.cc footprint.cc)
 target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_DIRS})
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED
-  abi.cc memory_access.c process.cc recorder.cc rows.c submitter.cc window.cc
+  abi.cc fuser.cc memory_access.c process.cc recorder.cc rows.c submitter.cc window.cc
   worker_pool.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sluice_runtime PROPERTIES

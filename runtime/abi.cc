@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "runtime/memory_access.h"
@@ -109,8 +110,10 @@ void OnThreadExit(void* /*context*/) {
   process->recorder().WriteFiles();
 }
 
-void Submit(sluice_op& op, const sluice_call& call) {
-  placement::Space space;
+void Submit(sluice_op& op, const sluice_call& call,
+            const sluice_extras& extras) {
+  Request request = {.op = op, .call = call, .extras = extras, .space = {}};
+  placement::Space& space = request.space;
   for (int d = 0; d < op.dims; ++d) {
     space.extent[d] = call.extent[d];
     space.grain[d] = std::max<std::int64_t>(op.grain[d], 1);
@@ -122,15 +125,15 @@ void Submit(sluice_op& op, const sluice_call& call) {
     submitter = entry.Acquire();
     if (submitter == nullptr) {
       SetLeastWork();
-    } else if (!submitter->RunsAtOnce(op, call, space)) {
-      notes = submitter->Submit(op, call, space);
+    } else if (!submitter->RunsAtOnce(request)) {
+      notes = submitter->Submit(request);
       if (!notes) return;
     }
   }
   // This is outside any Entry, so a signal handler may jump out of the kernel.
   const bool timed = notes && submitter->WantsTimes(*notes);
   const std::int64_t start = timed ? NowNanoseconds() : 0;
-  RunKernel(op.kernel, call.args, {.lo = {}, .hi = space.extent});
+  RunKernel(request.kernel(), call.args, {.lo = {}, .hi = space.extent});
   if (!timed) return;
   const Entry entry;
   if (entry.Existing() != nullptr)
@@ -143,7 +146,21 @@ void Submit(sluice_op& op, const sluice_call& call) {
 namespace runtime = sluice::runtime;
 
 void sluice_submit(sluice_op* op, const sluice_call* call) {
-  runtime::Submit(*op, *call);
+  static constexpr sluice_extras kNone = {};
+  runtime::Submit(*op, *call, kNone);
+}
+
+void sluice_submit_with(sluice_op* op, const sluice_call* call,
+                        const sluice_extras* extras) {
+  sluice_extras known = {};
+  if (extras->size < sizeof known) std::memcpy(&known, extras, extras->size);
+  runtime::Submit(*op, *call, extras->size < sizeof known ? known : *extras);
+}
+
+int sluice_relay_lanes() {
+  const runtime::Entry entry;
+  const runtime::Submitter* submitter = entry.Acquire();
+  return submitter == nullptr ? 1 : submitter->relay_lanes();
 }
 
 void sluice_decline(sluice_op* op, int guard_failed) {

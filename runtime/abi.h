@@ -18,6 +18,7 @@ extern "C" {
 
 #define SLUICE_ABI_VERSION 1
 #define SLUICE_MAX_DIMS 3
+#define SLUICE_MAX_VARIANTS 2
 #define SLUICE_MAX_SCRATCH (4UL << 20)
 #define SLUICE_ARENA_BYTES (32UL << 20)
 
@@ -71,6 +72,18 @@ typedef struct sluice_call {
   int span_count;
 } sluice_call;
 
+/* What a call may bring besides. Any member but `size` may be zero. */
+typedef struct sluice_extras {
+  /* Its own, so that later versions can add members. */
+  unsigned long size;
+  /* Kernels that give the same bits as the op's, and may be faster for some
+   * sizes. The likelier comes first. Every call of an op names the same. */
+  sluice_kernel variants[SLUICE_MAX_VARIANTS];
+  /* From 1 to sluice_relay_lanes(): the call runs whole, on the core that
+   * other calls with this number run on. */
+  long lane;
+} sluice_extras;
+
 /* What generated code tests inline, so that small loops cost no call. */
 typedef struct sluice_thread_state {
   /* A loop with less work than this runs as written. It is zero until the
@@ -92,6 +105,12 @@ SLUICE_API __thread sluice_thread_state sluice_thread
 /* Runs the call, now or later, after every op in the window whose spans
  * conflict with its own. It cannot fail. */
 SLUICE_API void sluice_submit(sluice_op* op, const sluice_call* call);
+SLUICE_API void sluice_submit_with(sluice_op* op, const sluice_call* call,
+                                   const sluice_extras* extras);
+
+/* How many cores should take turns at the strips of a loop whose last part runs
+ * in order. It is 1 if there are so many that splitting each op is better. */
+SLUICE_API int sluice_relay_lanes(void);
 
 /* Says that the op will run as written, because its guard failed or because it
  * has too little work. Drains the window. */

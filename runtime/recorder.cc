@@ -171,6 +171,7 @@ void Recorder::WriteStats(std::FILE* file) const {
                    {"function", op->function},
                    {"calls", op->calls.load()},
                    {"tasks", op->tasks.load()},
+                   {"fused", op->fused.load()},
                    {"guards_failed", op->guards_failed.load()},
                    {"seconds", static_cast<double>(op->nanoseconds) / 1e9}});
   }

@@ -27,6 +27,7 @@ struct OpRecord {
   const OpRecord* previous = nullptr;
   std::atomic<std::uint64_t> calls = 0;
   std::atomic<std::uint64_t> tasks = 0;
+  std::atomic<std::uint64_t> fused = 0;
   std::atomic<std::uint64_t> guards_failed = 0;
   std::atomic<std::uint64_t> nanoseconds = 0;
 };

@@ -24,6 +24,14 @@ void sluice_submit(sluice_op* op, const sluice_call* call) {
   --running_kernels;
 }
 
+void sluice_submit_with(sluice_op* op, const sluice_call* call,
+                        const sluice_extras* extras) {
+  (void)extras;
+  sluice_submit(op, call);
+}
+
+int sluice_relay_lanes(void) { return 1; }
+
 void sluice_decline(sluice_op* op, int guard_failed) {
   (void)op;
   (void)guard_failed;

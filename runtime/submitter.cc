@@ -10,6 +10,10 @@ namespace {
 
 constexpr int kMaxStressTasks = 12;
 constexpr unsigned kWaitsPerRetirement = 32;
+constexpr int kUnheldCalls = 16;
+constexpr int kMaxRelayLanes = 4;
+// Less work than this cannot outgrow a cache.
+constexpr double kLeastFusedWork = 1 << 18;
 
 placement::Region RegionOf(const Access& access, int dim) {
   return {.begin = access.bounds.begin,
@@ -18,10 +22,13 @@ placement::Region RegionOf(const Access& access, int dim) {
 }
 
 // Compares bit patterns, which raises no floating-point flag.
-bool IsTiny(double work) {
+bool IsBelow(double work, double limit) {
   return std::bit_cast<std::uint64_t>(work) <
-         std::bit_cast<std::uint64_t>(double{kLeastWork});
+         std::bit_cast<std::uint64_t>(limit);
 }
+
+bool IsTiny(double work) { return IsBelow(work, kLeastWork); }
+bool IsHuge(double work) { return !IsBelow(work, kLeastFusedWork); }
 
 }  // namespace
 
@@ -34,55 +41,68 @@ Submitter::Submitter(Process& process, int index, int threads)
     stress_.emplace(*seed + index);
 }
 
-bool Submitter::RunsAtOnce(sluice_op& op, const sluice_call& call,
-                           const placement::Space& space) {
-  stays_whole_ = cores_ == 1 || op.dims == 0 || IsTiny(call.work);
-  if (!stays_whole_) {
+bool Submitter::RunsAtOnce(Request& request) {
+  const double work = request.call.work;
+  const bool relayed = request.extras.lane > 0;
+  stays_whole_ = !relayed && (request.op.dims == 0 || IsTiny(work));
+  if (!stays_whole_ && !relayed) {
     // Pairs with the store in Process::Register.
     const auto* record = static_cast<const OpRecord*>(
-        std::atomic_ref(op.state).load(std::memory_order_acquire));
-    stays_whole_ = record != nullptr && record->index < models_.size() &&
-                   models_[record->index] != nullptr &&
-                   models_[record->index]->StaysWhole(call.work, space);
+        std::atomic_ref(request.op.state).load(std::memory_order_acquire));
+    Memory* memory = record != nullptr && record->index < memories_.size()
+                         ? memories_[record->index]
+                         : nullptr;
+    stays_whole_ = memory != nullptr && !IsHuge(work) &&
+                   memory->model.StaysWhole(work, request.space);
+    if (stays_whole_) request.variant = memory->model.variant();
   }
   if (!stays_whole_ || observed_) return false;
   if (sluice_thread.pending == 0) {
     sluice_thread.least_work = kLeastWork;
     return true;
   }
-  if (Conflicts(call, space)) return false;
+  if (Conflicts(request)) return false;
   RetireNowAndThen();
   return true;
 }
 
-bool Submitter::Conflicts(const sluice_call& call,
-                          const placement::Space& space) {
+bool Submitter::Conflicts(const Request& request) {
   return std::ranges::any_of(
-      std::span(call.spans, call.span_count), [&](const sluice_span& span) {
+      std::span(request.call.spans, request.call.span_count),
+      [&](const sluice_span& span) {
         return span.begin != span.end &&
-               window_->Conflicts(ReadAccess(span, space.extent).bounds,
-                                  span.writes != 0);
+               Conflicts(ReadAccess(span, request.space.extent).bounds,
+                         span.writes != 0);
       });
 }
 
-// Clears `pending` in the end, which stops the calls that lead here.
+bool Submitter::Conflicts(const Interval& bytes, bool writes) {
+  return window_->Conflicts(bytes, writes) ||
+         (!fuser_->empty() && fuser_->held().Conflicts(bytes, writes));
+}
+
+// Clears `pending` in the end, which stops the calls that lead here. A thread
+// that comes here often is busy with work of its own.
 void Submitter::RetireNowAndThen() {
   if (++waits_ % kWaitsPerRetirement != 0) return;
   SavedState state;
+  Flush();
   window_->RetireFinished();
   Publish(state);
 }
 
-std::optional<OpNotes> Submitter::Submit(sluice_op& op, const sluice_call& call,
-                                         const placement::Space& space) {
+std::optional<OpNotes> Submitter::Submit(Request& request) {
   SavedState state;
-  OpNotes notes = Lookup(op);
-  if (notes.record != nullptr && process_.recorder().enabled())
-    notes.call = process_.recorder().AddCall(*notes.record, call, space.extent);
+  OpNotes notes = Lookup(request.op);
+  if (notes.record != nullptr && process_.recorder().enabled()) {
+    notes.call = process_.recorder().AddCall(*notes.record, request.call,
+                                             request.space.extent);
+  }
   bool queued = false;
   if (notes.model != nullptr && !state.floats.traps()) {
-    queued = Place(op, call, space, notes, state);
+    queued = Place(request, notes, state);
   } else if (sluice_thread.pending != 0) {
+    Flush();
     window_->Drain();
   }
   Publish(state);
@@ -91,17 +111,42 @@ std::optional<OpNotes> Submitter::Submit(sluice_op& op, const sluice_call& call,
 }
 
 // Not inlined, so that its arithmetic cannot move ahead of the test for traps.
-[[gnu::noinline]] bool Submitter::Place(const sluice_op& op,
-                                        const sluice_call& call,
-                                        const placement::Space& space,
-                                        OpNotes& notes, SavedState& state) {
+[[gnu::noinline]] bool Submitter::Place(Request& request, OpNotes& notes,
+                                        SavedState& state) {
+  const double work = request.call.work;
+  const long lane = request.extras.lane;
   if (sluice_thread.pending != 0) window_->RetireFinished();
-  const bool busy = sluice_thread.pending != 0 && !window_->empty();
-  if (!stress_ && !stays_whole_) {
-    notes.plan = notes.model->Choose(call.work, space, cores_);
+  if (stress_) {
+    request.variant = static_cast<int>((*stress_)() % request.variants());
+  } else if (!stays_whole_ && lane <= 0) {
+    notes.plan =
+        notes.model->Choose(work, request.space, cores_, request.variants());
+    request.variant = notes.plan.variant;
   }
-  if (!stress_ && notes.plan.tasks == 1) {
-    if (!busy || !Conflicts(call, space)) return false;
+  std::array<Access, kMaxAccesses> storage;
+  const Chain::Call call = {
+      .kernel = request.kernel(),
+      .args = {static_cast<const std::byte*>(request.call.args),
+               request.call.args_size},
+      .space = request.space,
+      .accesses = ReadAccesses(request.call, request.space.extent, storage)};
+
+  // A graph file gives each op's own cost.
+  const bool may_fuse = (stress_ || IsHuge(work)) && request.op.dims > 0 &&
+                        lane <= 0 && !notes.plan.raced && notes.call < 0;
+  if (may_fuse && TakeSeat()) {
+    OpNotes held = notes;
+    held.errno_before = state.error;
+    if (Hold(call, work, held, state.floats)) {
+      state.error = kErrnoUnset;
+      sluice_thread.pending = 1;
+      waits_ = 0;
+      return true;
+    }
+  }
+  if (!stress_ && notes.plan.tasks == 1 && lane <= 0) {
+    if (sluice_thread.pending == 0 || !Conflicts(request)) return false;
+    Flush();
     // Without this, a chain of tiny ops could keep itself queued for ever.
     if (!window_->has_split_op()) {
       window_->Drain();
@@ -109,27 +154,62 @@ std::optional<OpNotes> Submitter::Submit(sluice_op& op, const sluice_call& call,
     }
   }
   if (!TakeSeat() || notes.plan.cores > cores_) {
+    if (sluice_thread.pending != 0) {
+      Flush();
+      window_->Drain();
+    }
     notes.plan = placement::Plan();
     return false;
   }
-
-  const int tasks = Cut(space, notes.plan);
-  std::array<Access, kMaxAccesses> storage;
-  const std::span<const Access> accesses =
-      ReadAccesses(call, space.extent, storage);
-  ChooseLanes(accesses, space, notes.plan, tasks);
+  Flush();
   notes.errno_before = std::exchange(state.error, kErrnoUnset);
   sluice_thread.pending = 1;
-  window_->Submit(
-      {.kernel = op.kernel,
-       .args = {static_cast<const std::byte*>(call.args), call.args_size},
-       .extent = space.extent,
-       .accesses = accesses,
-       .boxes = std::span(boxes_).first(tasks),
-       .lanes = lanes_,
-       .floats = state.floats,
-       .notes = notes});
+  Enqueue(call, notes, state.floats, lane);
   return true;
+}
+
+bool Submitter::Hold(const Chain::Call& call, double work, const OpNotes& notes,
+                     const FloatState& floats) {
+  if (stress_ && (*stress_)() % 3 == 0) return false;
+  if (notes.errno_before == kErrnoUnset && fuser_->Join(call, *notes.record))
+    return true;
+  Flush();
+  int& unheld = memories_[notes.record->index]->unheld;
+  if (!stress_ && (unheld > 0 || !Fuser::IsWorthHolding(call, work, cores_))) {
+    unheld = std::max(unheld - 1, 0);
+    return false;
+  }
+  return fuser_->Start(call, notes, floats);
+}
+
+void Submitter::Flush() {
+  if (fuser_->empty()) return;
+  if (fuser_->held().size() > 1) return fuser_->Submit(cores_);
+  fuser_->Drop();
+  memories_[fuser_->notes().record->index]->unheld = kUnheldCalls;
+  Enqueue(fuser_->held().stage(0), fuser_->notes(), fuser_->floats(), 0);
+}
+
+void Submitter::Enqueue(const Chain::Call& call, const OpNotes& notes,
+                        const FloatState& floats, long lane) {
+  const int tasks = Cut(call.space, notes.plan);
+  if (lane > 0 && !stress_) {
+    lanes_[0] = static_cast<int>((lane - 1) % cores_);
+  } else {
+    ChooseLanes(call.accesses, call.space, notes.plan, tasks);
+  }
+  window_->Submit({.kernel = call.kernel,
+                   .args = call.args,
+                   .extent = call.space.extent,
+                   .accesses = call.accesses,
+                   .boxes = std::span(boxes_).first(tasks),
+                   .lanes = lanes_,
+                   .floats = floats,
+                   .notes = notes});
+}
+
+int Submitter::relay_lanes() const {
+  return cores_ <= kMaxRelayLanes ? cores_ : 1;
 }
 
 int Submitter::Cut(const placement::Space& space, const placement::Plan& plan) {
@@ -191,11 +271,12 @@ void Submitter::CountFailedGuard(sluice_op& op) {
 }
 
 void Submitter::Wait(const Interval& bytes, bool writes) {
-  if (bytes.begin == bytes.end || !window_->Conflicts(bytes, writes)) {
+  if (bytes.begin == bytes.end || !Conflicts(bytes, writes)) {
     RetireNowAndThen();
     return;
   }
   SavedState state;
+  Flush();
   window_->Wait(bytes, writes);
   Publish(state);
 }
@@ -203,6 +284,7 @@ void Submitter::Wait(const Interval& bytes, bool writes) {
 void Submitter::Drain() {
   if (sluice_thread.pending == 0) return;
   SavedState state;
+  Flush();
   window_->Drain();
   Publish(state);
 }
@@ -219,10 +301,9 @@ OpNotes Submitter::Lookup(sluice_op& op) {
         std::atomic_ref(op.state).load(std::memory_order_acquire));
     if (notes.record == nullptr) notes.record = process_.Register(op);
     const std::size_t index = notes.record->index;
-    if (index >= models_.size()) models_.resize(index + 1);
-    if (models_[index] == nullptr)
-      models_[index] = arena_.New<placement::CostModel>();
-    notes.model = models_[index];
+    if (index >= memories_.size()) memories_.resize(index + 1);
+    if (memories_[index] == nullptr) memories_[index] = arena_.New<Memory>();
+    notes.model = &memories_[index]->model;
   } catch (const std::bad_alloc&) {
     notes.model = nullptr;
   }
@@ -240,6 +321,8 @@ bool Submitter::TakeSeat() {
                                      arena_.resource());
       }
     }
+    if (window_ != nullptr && fuser_ == nullptr)
+      fuser_ = arena_.New<Fuser>(*window_, stress_ ? &*stress_ : nullptr);
     seated_ = window_ != nullptr;
     cores_ = seated_ ? pool.Occupy(window_->seat()) + 1 : 1;
   } catch (const std::bad_alloc&) {
@@ -250,7 +333,7 @@ bool Submitter::TakeSeat() {
 }
 
 void Submitter::Publish(SavedState& state) {
-  if (sluice_thread.pending != 0 && window_->empty()) {
+  if (sluice_thread.pending != 0 && window_->empty() && fuser_->empty()) {
     window_->Settle(state);
     sluice_thread.pending = 0;
   }

@@ -5,6 +5,7 @@
 #ifndef SLUICE_RUNTIME_SUBMITTER_H_
 #define SLUICE_RUNTIME_SUBMITTER_H_
 
+#include <algorithm>
 #include <array>
 #include <memory_resource>
 #include <optional>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "placement/warmth.h"
+#include "runtime/fuser.h"
 #include "runtime/process.h"
 #include "runtime/window.h"
 
@@ -20,25 +22,43 @@ namespace sluice::runtime {
 
 inline constexpr unsigned kLeastWork = 4096;
 
+struct Request {
+  sluice_kernel kernel() const {
+    const sluice_kernel other =
+        variant == 0 ? nullptr : extras.variants[variant - 1];
+    return other != nullptr ? other : op.kernel;
+  }
+  int variants() const {
+    return 1 + static_cast<int>(std::ranges::find(extras.variants, nullptr) -
+                                std::begin(extras.variants));
+  }
+
+  sluice_op& op;
+  const sluice_call& call;
+  const sluice_extras& extras;
+  placement::Space space;
+  int variant = 0;  // The submitter chooses it.
+};
+
 class Submitter {
  public:
   Submitter(Process& process, int index, int threads);
 
   // Whether the caller may run the call in place now, and tell nobody. This is
   // the quick way in: it leaves errno and the floating-point state alone.
-  bool RunsAtOnce(sluice_op& op, const sluice_call& call,
-                  const placement::Space& space);
+  bool RunsAtOnce(Request& request);
 
   // Follows a RunsAtOnce that returned false.
   // Returns nothing if the call has joined the window. Otherwise the caller
   // must run it in place now, and pass its times to Ran if they are wanted.
-  std::optional<OpNotes> Submit(sluice_op& op, const sluice_call& call,
-                                const placement::Space& space);
+  std::optional<OpNotes> Submit(Request& request);
   bool WantsTimes(const OpNotes& notes) const {
     return notes.record != nullptr &&
            (notes.plan.timed || process_.recorder().enabled());
   }
   void Ran(const OpNotes& notes, std::int64_t start, std::int64_t end);
+
+  int relay_lanes() const;
 
   void CountFailedGuard(sluice_op& op);
   void Wait(const Interval& bytes, bool writes);
@@ -48,12 +68,24 @@ class Submitter {
   void Leave();
 
  private:
+  // What this thread has learned about one op.
+  struct Memory {
+    placement::CostModel model;
+    // Calls that are not held back, since nothing joined the last that was.
+    int unheld = 0;
+  };
+
   OpNotes Lookup(sluice_op& op);
   bool TakeSeat();
-  bool Conflicts(const sluice_call& call, const placement::Space& space);
+  bool Conflicts(const Request& request);
+  bool Conflicts(const Interval& bytes, bool writes);
   void RetireNowAndThen();
-  bool Place(const sluice_op& op, const sluice_call& call,
-             const placement::Space& space, OpNotes& notes, SavedState& state);
+  bool Place(Request& request, OpNotes& notes, SavedState& state);
+  bool Hold(const Chain::Call& call, double work, const OpNotes& notes,
+            const FloatState& floats);
+  void Flush();
+  void Enqueue(const Chain::Call& call, const OpNotes& notes,
+               const FloatState& floats, long lane);
   int Cut(const placement::Space& space, const placement::Plan& plan);
   void ChooseLanes(std::span<const Access> accesses,
                    const placement::Space& space, const placement::Plan& plan,
@@ -69,8 +101,9 @@ class Submitter {
   bool seatless_ = false;
   unsigned waits_ = 0;
   Window* window_ = nullptr;
+  Fuser* fuser_ = nullptr;
   Arena arena_;
-  std::pmr::vector<placement::CostModel*> models_{arena_.resource()};
+  std::pmr::vector<Memory*> memories_{arena_.resource()};
   placement::Warmth warmth_;
   std::optional<std::mt19937_64> stress_;
   std::array<int, placement::kMaxTasks> lanes_;

@@ -84,7 +84,7 @@ bool Window::FindGap(const Interval& bytes, bool writes) {
   return true;
 }
 
-void Window::Submit(const Submission& submission) {
+unsigned Window::Submit(const Submission& submission) {
   const auto tasks = static_cast<int>(submission.boxes.size());
   while (next_ - oldest_ == kMaxOps ||
          used_slots_ + tasks + 1 > std::ssize(seat_.tasks) ||
@@ -136,6 +136,11 @@ void Window::Submit(const Submission& submission) {
   if (next_ - oldest_ > 1) ReclaimSlots(tasks);
   // The tasks are reading the caller's own arguments.
   if (!copied) AwaitOps(next_ - 1, next_);
+  return next_ - 1;
+}
+
+void Window::AwaitThrough(unsigned number) {
+  if (number - oldest_ < next_ - oldest_) AwaitOps(oldest_, number + 1);
 }
 
 // Prepares for a next op of this many tasks. It is done late, because a core

@@ -60,9 +60,11 @@ class Window {
     return !FindGap(bytes, writes);
   }
 
-  // These three run tasks while they wait, and so overwrite errno and the
-  // floating-point state. Submit waits only if the window is full.
-  void Submit(const Submission& submission);
+  // These four run tasks while they wait, and so overwrite errno and the
+  // floating-point state. Submit waits only if the window is full, and returns
+  // the op's number.
+  unsigned Submit(const Submission& submission);
+  void AwaitThrough(unsigned number);
   void Wait(const Interval& bytes, bool writes);
   void Drain();
 

@@ -245,8 +245,20 @@ std::vector<Conflict> Dependences::Conflicts(const std::set<int>& earlier,
   return conflicts;
 }
 
+bool Dependences::Advances(const std::set<int>& accesses, int loop,
+                           const Polynomial& front) {
+  const std::vector<int>& outer = region_.loops[loop].outer;
+  return std::ranges::all_of(accesses, [&](int first) {
+    return std::ranges::none_of(accesses, [&](int second) {
+      return MayConflict(first, second, loop, {outer.begin(), outer.end()},
+                         &front);
+    });
+  });
+}
+
+// With `front`, only conflicts across which it fails to grow count.
 bool Dependences::MayConflict(int first, int second, int loop,
-                              std::set<int> same) {
+                              std::set<int> same, const Polynomial* front) {
   const Access& a = region_.accesses[first];
   const Access& b = region_.accesses[second];
   if ((!a.writes && !b.writes) || a.base != b.base || a.is_steady ||
@@ -276,6 +288,10 @@ bool Dependences::MayConflict(int first, int second, int loop,
     const Polynomial counter = Polynomial::Of(region_.loops[loop].counter);
     question.Require(question.Text(counter, 'a'), " < ",
                      question.Text(counter, 'b'));
+    if (front != nullptr) {
+      question.Require(question.Text(*front, 'a'),
+                       " >= ", question.Text(*front, 'b'));
+    }
     const std::vector<Polynomial>& left = layout.subscripts.at(first);
     const std::vector<Polynomial>& right = layout.subscripts.at(second);
     question.Require(question.Text(left[0], 'a'), " < ",

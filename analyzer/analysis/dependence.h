@@ -43,6 +43,11 @@ class Dependences {
                                   const std::vector<int>& same,
                                   size_t limit = 1);
 
+  // Whether `front`, a function of loop counters, is greater in the later
+  // iteration of `loop` in every conflict among the accesses.
+  bool Advances(const std::set<int>& accesses, int loop,
+                const Polynomial& front);
+
   // Whether isl gave up on some question, which then counted as a conflict.
   bool gave_up() const { return gave_up_; }
 
@@ -55,7 +60,8 @@ class Dependences {
   bool IsDefinition(const Stmt& stmt) const;
 
  private:
-  bool MayConflict(int first, int second, int loop, std::set<int> same);
+  bool MayConflict(int first, int second, int loop, std::set<int> same,
+                   const Polynomial* front = nullptr);
   bool IsEmpty(const std::string& set);
   void FindHomes();
 

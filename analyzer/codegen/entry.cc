@@ -50,11 +50,12 @@ class OpEntryWriter {
     for (const auto& [variable, first] : plan_.state)
       out_.Line("sl_cell *", CName(variable), ";");
     if (!plan_.slices.empty()) out_.Line("long first, count;");
+    if (HasWaves()) out_.Line("sl_waves waves;");
     out_.Close(";\n");
     for (size_t i = 0; i < plan_.ops.size(); ++i) {
       const Op& op = plan_.ops[i];
       const std::string kernel = StrCat(name_, "_kernel", i);
-      WriteVariants(op, kernel, target, program);
+      variants_.push_back(WriteVariants(op, kernel, target, program));
       std::string grains;
       for (const Op::Dimension& d : op.dimensions)
         absl::StrAppend(&grains, d.grain, ", ");
@@ -98,31 +99,43 @@ class OpEntryWriter {
   }
 
  private:
-  void WriteVariants(const Op& op, const std::string& kernel,
-                     const Target& target, Program& program) {
-    if (!target.has_variants)
-      return KernelWriter(plan_, op, target, program, out_)
-          .Write(kernel, name_ + "_args");
+  bool HasWaves() const {
+    return std::ranges::any_of(
+        plan_.ops, [](const Op& op) { return op.wavefront.has_value(); });
+  }
+
+  // Writes the sluice_kernel `kernel`, and gives the names of its variants.
+  std::vector<std::string> WriteVariants(const Op& op,
+                                         const std::string& kernel,
+                                         const Target& target,
+                                         Program& program) {
     std::string choice;
+    std::set<int> levels = {0};
     for (const Target& variant : VariantsOf(target)) {
-      // A plain loop gains little from the widest vectors.
-      if (variant.vector_bytes == 64 && plan_.is_literal && !target.is_fast)
+      if (target.has_variants && variant.vector_bytes == 64 && op.is_light)
         continue;
       const std::string name = StrCat(kernel, "_", variant.vector_bytes);
       CodeWriter code;
-      KernelWriter(plan_, op, variant, program, code)
-          .Write(name, name_ + "_args");
+      levels.merge(KernelWriter(plan_, op, variant, program, code)
+                       .Write(name, name_ + "_args"));
       out_.Line(ForVariant(variant, code.text()));
-      absl::StrAppend(&choice, variant.vector_bytes == 16
-                                   ? name
-                                   : StrCat("bytes >= ", variant.vector_bytes,
-                                            " ? ", name, " : "));
+      absl::StrAppend(
+          &choice,
+          !target.has_variants || variant.vector_bytes == 16
+              ? name
+              : StrCat("bytes >= ", variant.vector_bytes, " ? ", name, " : "));
     }
-    out_.Open("static void ", kernel,
-              "(const void *raw, const long *lo, const long *hi)");
-    out_.Line("const int bytes = sluice_vector_bytes();");
-    out_.Line("(", choice, ")(raw, lo, hi);");
-    out_.Close();
+    std::vector<std::string> others;
+    for (const int skip : levels) {
+      if (skip > 0) others.push_back(StrCat(kernel, "_skip", skip));
+      out_.Open("static void ", skip > 0 ? others.back() : kernel,
+                "(const void *raw, const long *lo, const long *hi)");
+      if (target.has_variants)
+        out_.Line("const int bytes = sluice_vector_bytes();");
+      out_.Line("(", choice, ")(raw, lo, hi, ", skip, ");");
+      out_.Close();
+    }
+    return others;
   }
 
   std::string Decline(int guard_failed) const {
@@ -159,7 +172,7 @@ class OpEntryWriter {
     Footprints footprints = WriteFootprints(accesses, ranges_);
     WriteObligations(ranges_);
     WriteOverlapTests(plan_, footprints, ranges_, guard_);
-    if (!plan_.slices.empty()) strips_.emplace(plan_.slices, ranges_, guard_);
+    if (!plan_.slices.empty()) strips_.emplace(plan_, ranges_, guard_);
     WriteLayoutTests(plan_, ranges_, guard_);
     // Kernels count in wrapping arithmetic, which is right only without
     // overflow.
@@ -192,8 +205,8 @@ class OpEntryWriter {
       strips_->Open(submit_);
       args.insert(args.end(), {"first", "count"});
     }
-    submit_.Line("const struct ", name_, "_args args = {",
-                 absl::StrJoin(args, ", "), "};");
+    submit_.Line("struct ", name_, "_args args = {", absl::StrJoin(args, ", "),
+                 "};");
     for (size_t i = 0; i < plan_.ops.size(); ++i) WriteSubmission(i);
     if (strips_) strips_->Close(submit_);
     if (region_.failure != nullptr) {
@@ -230,13 +243,26 @@ class OpEntryWriter {
       absl::StrAppend(&runs, " && ", extent, " > 0");
       absl::StrAppend(&extents, extent, ", ");
     }
-    submit_.Open("if (", runs, ")");
+    std::string work = StrCat("work", index, strips_ ? " / total * count" : "");
+    if (op.wavefront) {
+      submit_.Open("for (args.waves = sl_plan_waves(",
+                   ranges_.Text(op.nest.value), ", ",
+                   ranges_.Text(op.nest.body.back().value), ", ",
+                   op.wavefront->skew, "); sl_next_wave(&args.waves);)");
+      extents = "args.waves.blocks";
+      work = StrCat("sl_wave_work(&args.waves, ", work, ")");
+    } else {
+      submit_.Open("if (", runs, ")");
+    }
     submit_.Line("const sluice_span spans[] = {", absl::StrJoin(spans, ", "),
                  "};");
-    submit_.Line("sluice_submit(&", name_, "_op", index,
-                 ", &(sluice_call){&args, sizeof args, {", extents, "}, work",
-                 index, strips_ ? " / total * count" : "", ", spans, ",
-                 spans.size(), "});");
+    submit_.Line("const sluice_call call = {&args, sizeof args, {", extents,
+                 "}, ", work, ", spans, ", spans.size(), "};");
+    submit_.Line("const sluice_extras extras = {sizeof extras, {",
+                 absl::StrJoin(variants_[index], ", "), "}",
+                 strips_ ? ", lanes > 1 ? lane + 1 : 0" : "", "};");
+    submit_.Line("sluice_submit_with(&", name_, "_op", index,
+                 ", &call, &extras);");
     submit_.Close();
   }
 
@@ -248,6 +274,12 @@ class OpEntryWriter {
   // The span of `bytes`, which move by `steps` from iteration `from`.
   std::string Span(const Op& op, std::string bytes, Steps steps,
                    const char* from, bool writes) const {
+    if (op.wavefront) {
+      bytes =
+          StrCat("sl_swept(", bytes, ", ", steps[0],
+                 ", args.waves.block * args.waves.height, args.waves.height)");
+      steps[0] = StrCat(steps[0], " * args.waves.height");
+    }
     if (strips_) {
       const auto split =
           std::ranges::find(op.dimensions, root(), &Op::Dimension::loop);
@@ -327,6 +359,8 @@ class OpEntryWriter {
   std::optional<StripWriter> strips_;
   // What the kernels read, apart from the state.
   VariableSet parameters_;
+  // For each op, the names of its other kernels.
+  std::vector<std::vector<std::string>> variants_;
 };
 
 }  // namespace

@@ -3,6 +3,17 @@
 #define SL_INLINE static inline __attribute__((always_inline, unused))
 /* Guards call these often, and inlining them doubles the time to compile. */
 #define SL_SHARED static __attribute__((noinline, unused))
+/* One copy serves all of a kernel's variants. */
+#ifdef __clang__
+#define SL_KERNEL static __attribute__((noinline))
+#else
+#define SL_KERNEL static __attribute__((noinline, noclone))
+#endif
+#if defined __AVX512F__ && !defined __clang__
+#define SL_NARROW __attribute__((target("prefer-vector-width=256")))
+#else
+#define SL_NARROW
+#endif
 
 /* Before version 12, these would undo the command line's flags. */
 #if __GNUC__ >= 12 && !defined(__clang__)
@@ -280,6 +291,22 @@ SL_SHARED long sl_strip_length(long total, long bytes) {
   if (sl_min(most, total) < kFewest) return 0;
   const long strips = (total - 1) / most + 1;
   return (total - 1) / strips + 1;
+}
+
+/* Gives the cores that take turns at the strips, and shortens these until their rows,
+ * `stride` apart, stay in cache. Each core has slices of its own. */
+SL_SHARED long sl_relay(long *strip, long total, long stride) {
+  enum { kCached = 256 << 10, kStreamed = 2 << 20, kGrain = 16 };
+  const long lanes = sluice_relay_lanes();
+  const long rows = kCached / sl_max(__builtin_labs(stride), 1) / kGrain * kGrain;
+  if (sl_is_eager() && *strip >= lanes) {
+    *strip /= lanes;
+  } else if (rows == 0 || total / rows < kStreamed / kCached || rows * lanes > *strip) {
+    return 1;
+  } else {
+    *strip = rows;
+  }
+  return lanes;
 }
 
 /* The bytes that `count` iterations from `first` reach. */

@@ -6,7 +6,9 @@
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/codegen/jammed.h"
 #include "analyzer/codegen/tile.h"
+#include "analyzer/codegen/waves.h"
 #include "analyzer/ir/library.h"
 #include "analyzer/schedule/clamp.h"
 #include "analyzer/schedule/cost.h"
@@ -101,10 +103,10 @@ KernelWriter::KernelWriter(const Plan& plan, const Op& op, const Target& target,
       out_(out),
       tiler_(plan.analysis->dependences, target.is_fast, program) {}
 
-void KernelWriter::Write(const std::string& name,
-                         const std::string& args_name) {
-  out_.Open("static void ", name,
-            "(const void *raw, const long *lo, const long *hi)");
+std::set<int> KernelWriter::Write(const std::string& name,
+                                  const std::string& args_name) {
+  out_.Open("SL_KERNEL ", op_.is_light ? "SL_NARROW " : "", "void ", name,
+            "(const void *raw, const long *lo, const long *hi, int skip)");
   out_.Line("const struct ", args_name, " *args = raw;");
   for (const Variable* parameter : Exposed(Only(op_.nest))) {
     if (plan_.state.contains(parameter)) continue;
@@ -141,13 +143,23 @@ void KernelWriter::Write(const std::string& name,
   // Machines without AVX2 are too rare to be worth the time to compile tiles.
   const bool is_last_resort =
       target_.has_variants && target_.vector_bytes == 16;
-  WriteStmt(op_.nest,
-            plan_.is_literal || is_last_resort ? Freedom::kNone
-                                               : Freedom::kPackedTiles,
-            nullptr);
+  if (op_.wavefront) {
+    WriteWaveTiles(op_.nest, *op_.wavefront, *this);
+  } else {
+    WriteStmt(op_.nest,
+              plan_.is_literal || is_last_resort ? Freedom::kNone
+                                                 : Freedom::kPackedTiles,
+              nullptr);
+  }
   StoreState();
   out_.Line("if (sl_domain) *__errno_location() = SL_EDOM;");
   out_.Close();
+  return levels_;
+}
+
+std::string KernelWriter::IsWanted(int level) {
+  levels_.insert(level);
+  return absl::StrCat("skip < ", level);
 }
 
 // A task of a split op reduces its own terms, and then adds them to the cell.
@@ -320,9 +332,17 @@ void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
   }
   if (Find(loop.body, IsLoop) == nullptr)
     return WriteInnermost(loop, freedom, spell);
+  Dependences& dependences = plan_.analysis->dependences;
+  const std::optional<Jam> jam =
+      freedom == Freedom::kNone ? std::nullopt : FindJam(loop, dependences);
+  if (jam && !target_.is_fast) out_.Open("if (", IsWanted(2), ")");
+  if (jam) WriteJammed(loop, *jam, dependences, *this);
+  if (jam && target_.is_fast) return;
+  if (jam) out_.Else();
   OpenLoop(loop, spell);
   WriteStmts(loop.body, freedom, spell);
   out_.Close();
+  if (jam) out_.Close();
 }
 
 // The compiler cannot know that the loop's stores leave row pointers and other

@@ -3,6 +3,7 @@
 #define SLUICE_ANALYZER_CODEGEN_KERNEL_H_
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "analyzer/codegen/c_text.h"
@@ -17,9 +18,13 @@ class KernelWriter {
   KernelWriter(const Plan& plan, const Op& op, const Target& target,
                Program& program, CodeWriter& out);
 
-  // Writes `name`, a sluice_kernel whose argument is a `struct args_name` with
-  // a member for each parameter that the op reads.
-  void Write(const std::string& name, const std::string& args_name);
+  // Writes `name`, which takes a sluice_kernel's arguments and then `skip`. The
+  // first is a `struct args_name` with a member for each parameter that the op
+  // reads. Gives the values of `skip`, besides 0, that select other code.
+  std::set<int> Write(const std::string& name, const std::string& args_name);
+
+  // A C test of `skip`, for code that is left out from this level on.
+  std::string IsWanted(int level);
 
   // The rest serves the code for tiles.
 
@@ -55,6 +60,7 @@ class KernelWriter {
   const Target target_;
   CodeWriter& out_;
   Tiler tiler_;
+  std::set<int> levels_;
   // By base, the C variables that stand for memory in the current loop.
   std::map<int, std::string> held_;
 };

@@ -6,12 +6,12 @@ namespace sluice::analyzer {
 
 using absl::StrCat;
 
-StripWriter::StripWriter(const std::vector<Slice>& slices, RangeWriter& ranges,
+StripWriter::StripWriter(const Plan& plan, RangeWriter& ranges,
                          CodeWriter& guard)
     : ranges_(ranges), guard_(guard) {
   const Region& region = ranges.region();
   std::string bytes = "0";
-  for (const Slice& slice : slices) {
+  for (const Slice& slice : plan.slices) {
     Place& place = places_[slice.base];
     if (slice.scratch) {
       place.original = ranges.Text(region.symbols[slice.scratch->base].expr);
@@ -29,13 +29,17 @@ StripWriter::StripWriter(const std::vector<Slice>& slices, RangeWriter& ranges,
     bytes = ranges.Define(
         "long", StrCat("sl_add(&g, ", bytes, ", ", place.stride, ")"));
   }
-  guard.Line("const long strip = arena ? sl_strip_length(total, ", bytes,
-             ") : 0;");
+  guard.Line("long strip = arena ? sl_strip_length(total, ", bytes, ") : 0;");
+  const std::string lanes =
+      plan.relayed_stride ? StrCat("sl_relay(&strip, total, ",
+                                   ranges.Value(*plan.relayed_stride), ")")
+                          : "1";
+  guard.Line("const long lanes = ", lanes, ";");
   std::string next = "(long)arena";
   for (auto& [base, place] : places_) {
     place.start = next;
-    next = ranges.Define(
-        "long", StrCat("(", next, " + strip * ", place.stride, " + 63) & -64"));
+    next = ranges.Define("long", StrCat("(", next, " + lanes * strip * ",
+                                        place.stride, " + 63) & -64"));
   }
 }
 
@@ -79,17 +83,22 @@ std::string StripWriter::WriteClaims(const Scratch& scratch) {
 
 std::string StripWriter::FirstCopy(int base) const {
   const Place& place = places_.at(base);
-  return StrCat("(sl_range){", place.start, ", ", place.start, " + ",
-                place.stride, " - 1}");
+  const std::string start =
+      StrCat(place.start, " + lane * strip * ", place.stride);
+  return StrCat("(sl_range){", start, ", ", start, " + ", place.stride,
+                " - 1}");
 }
 
 void StripWriter::Open(CodeWriter& out) const {
   out.Open("for (long first = 0; first < total; first += strip)");
-  out.Line("const long count = sl_min(strip, total - first);");
+  out.Line(
+      "const long count = sl_min(strip, total - first), lane = first / strip % "
+      "lanes;");
   for (const auto& [base, place] : places_) {
     out.Line(
         "char *const ", CName(ranges_.region().symbols[base].expr->variable),
-        " = (char *)(", place.start, " - first * ", place.stride,
+        " = (char *)(", place.start, " + (lane * strip - first) * ",
+        place.stride,
         place.offsets.empty() ? "" : StrCat(" - ", place.offsets, ".lo"), ");");
   }
 }
@@ -99,8 +108,8 @@ void StripWriter::Close(CodeWriter& out) const {
   for (const auto& [base, place] : places_) {
     if (place.original.empty()) continue;
     out.Line("sl_copy_back((long)", place.original, " + ", place.offsets,
-             ".lo, ", place.start, " + (total - 1) % strip * ", place.stride,
-             ", sl_length(", place.offsets, "));");
+             ".lo, ", place.start, " + (total - 1) % (lanes * strip) * ",
+             place.stride, ", sl_length(", place.offsets, "));");
   }
 }
 

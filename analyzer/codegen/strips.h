@@ -8,18 +8,18 @@
 #include <vector>
 
 #include "analyzer/codegen/ranges.h"
-#include "analyzer/schedule/expansion.h"
+#include "analyzer/schedule/plan.h"
 
 namespace sluice::analyzer {
 
 // The generated code calls the loop's count `total`. A strip is `count`
-// iterations from `first`.
+// iterations from `first`. `lanes` cores take turns at strips, and this one is
+// for `lane`.
 class StripWriter {
  public:
   // Adds to the guard: the slices' sizes, the claims about scratch buffers, and
   // `strip`, the most iterations in a strip, which is 0 if too few fit.
-  StripWriter(const std::vector<Slice>& slices, RangeWriter& ranges,
-              CodeWriter& guard);
+  StripWriter(const Plan& plan, RangeWriter& ranges, CodeWriter& guard);
 
   // Opens the loop over strips, and gives each slice's base its value.
   void Open(CodeWriter& out) const;

@@ -129,6 +129,8 @@ class TileWriter {
     std::vector<std::string> tests = {
         StrCat(size(*tiling_.lanes),
                " >= ", shape_.overlaps ? shape_.width : kLeastLanes)};
+    if (!kernel_.target().is_fast)
+      tests.push_back(kernel_.IsWanted(packs_ ? 1 : 2));
     for (const Stmt* nest : HotNests()) {
       Visit(Only(*nest), [&](const Stmt& loop) {
         if (loop.kind == Kind::kFor && !tiling_.uneven.contains(loop.loop))

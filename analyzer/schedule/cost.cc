@@ -11,6 +11,7 @@ namespace {
 constexpr int64_t kTypicalCount = 64;
 constexpr int64_t kTypicalWindow = 8;
 constexpr int64_t kDivisionWeight = 4;
+constexpr int kCheapCall = 8;
 constexpr int64_t kBlockMoveWeight = 16;
 
 // Whether the loop's counter is added to another in a subscript, as in x[i +
@@ -58,6 +59,14 @@ int64_t Weight(StmtSpan stmts) {
     weight += std::max(Weight(stmt.body), Weight(stmt.other));
   }
   return weight;
+}
+
+bool CallsLibrary(StmtSpan stmts) {
+  bool calls = false;
+  VisitExprs(stmts, [&](const Expr& expr) {
+    calls |= expr.function != nullptr && expr.function->cost > kCheapCall;
+  });
+  return calls;
 }
 
 std::vector<const Stmt*> OutermostLoops(StmtSpan stmts) {

@@ -18,6 +18,9 @@ inline bool IsLazy(const Expr& expr) {
 int64_t Weight(StmtSpan stmts);
 int64_t Weight(const ExprPtr& expr);
 
+// Whether they call a math function that is more than an instruction or two.
+bool CallsLibrary(StmtSpan stmts);
+
 // A loop's iterations: the real number if it is constant, else a typical one.
 double TypicalCount(const Region& region, const Stmt& loop);
 

@@ -25,6 +25,7 @@ constexpr size_t kMaxLoops = 128;
 constexpr double kLeastGain = 0.7;
 constexpr int64_t kLaneGrain = 32;
 constexpr int64_t kRowGrain = 8;
+constexpr const char* kPlain = "plain loops";
 constexpr const char* kPacked = "packed register tiles";
 
 absl::Status Declined(const std::string& why) {
@@ -138,18 +139,20 @@ class Planner {
       plan_.ops.push_back(
           {root,
            {{root.loop, root.value, is_innermost ? kLaneGrain : 1}},
-           "plain loops"});
+           kPlain});
     } else {
       for (Stmt& piece : Pieces(root))
         plan_.ops.push_back(MakeOp(std::move(piece)));
     }
+    if (!plan_.slices.empty()) plan_.relayed_stride = RelayedStride();
     plan_.is_pointwise = plan_.slices.empty() && region_.failure == nullptr &&
                          free.size() == Chain(root, dependences_).size() &&
                          Find(free.back()->body, IsLoop) == nullptr;
     double split_work = 0;
     double serial_work = 0;
     double cost = 0;
-    for (const Op& op : plan_.ops) {
+    for (Op& op : plan_.ops) {
+      op.is_light = op.wavefront || (op.kernel == kPlain && IsLight(op.nest));
       const bool has_lanes =
           plan_.is_inexact && !PartialSums(op.nest, dependences_).empty();
       (op.dimensions.empty() && !has_lanes ? serial_work : split_work) +=
@@ -163,6 +166,52 @@ class Planner {
   }
 
  private:
+  bool IsLight(const Stmt& nest) {
+    return !plan_.is_inexact || (!CallsLibrary(Only(nest)) &&
+                                 Find(Only(nest), [&](const Stmt& s) {
+                                   return !PartialSums(s, dependences_).empty();
+                                 }) == nullptr);
+  }
+
+  std::optional<Polynomial> RelayedStride() const {
+    const int root = region_.body.back().loop;
+    std::set<int> streamed;
+    std::optional<Polynomial> stride;
+    for (const Op& op : plan_.ops) {
+      if (op.kernel == kPacked) return std::nullopt;
+      const bool is_ordered =
+          std::ranges::count(op.dimensions, root, &Op::Dimension::loop) == 0;
+      for (const int index : AccessesIn(Only(op.nest))) {
+        const Access& access = region_.accesses[index];
+        const auto slope = access.offset.Slope(region_.loops[root].counter);
+        if (access.loops.size() < 2 || region_.IsSlice(access) ||
+            access.row >= 0 || !slope || slope->terms().empty() ||
+            !region_.IsInvariant(*slope)) {
+          continue;
+        }
+        if (!is_ordered) streamed.insert(access.base);
+        if (is_ordered && streamed.contains(access.base)) stride = slope;
+      }
+    }
+    return stride;
+  }
+
+  // A wavefront's tiles can each reduce integers, in any order.
+  bool TryWavefront(Op& op) {
+    const auto reduces = [&](const Variable* variable) {
+      return plan_.reductions.contains(variable) && !IsFloat(variable->type);
+    };
+    if (!plan_.slices.empty() ||
+        !std::ranges::all_of(StateOf(op, plan_), reduces)) {
+      return false;
+    }
+    op.wavefront = FindWavefront(op.nest, StateOf(op, plan_), dependences_);
+    if (!op.wavefront) return false;
+    op.kernel = "skewed tiles";
+    op.dimensions = {{op.nest.loop, op.nest.value}};
+    return true;
+  }
+
   // Tasks can each reduce their own terms. Floats must be told apart by task.
   bool CanSplit(const Stmt& loop, const Stmt& nest) {
     const VariableSet used = Mentioned(Only(nest));
@@ -191,8 +240,9 @@ class Planner {
   }
 
   Op MakeOp(Stmt nest) {
-    Op op = {std::move(nest), {}, "plain loops"};
+    Op op = {std::move(nest), {}, kPlain};
     const LoopList free = FreeLoops(op.nest);
+    if (free.empty() && TryWavefront(op)) return op;
     LoopList order = free;
     Visit(Only(op.nest), [&](const Stmt& loop) {
       if (loop.kind != Stmt::Kind::kFor || op.kernel == kPacked) return;

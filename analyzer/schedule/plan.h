@@ -4,12 +4,14 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "analyzer/analysis/loop_analysis.h"
 #include "analyzer/schedule/expansion.h"
+#include "analyzer/schedule/wavefront.h"
 
 namespace sluice::analyzer {
 
@@ -29,6 +31,11 @@ struct Op {
   std::vector<Dimension> dimensions;
   // For reports.
   std::string kernel;
+  // Whether it has no tiles and little arithmetic, so that the widest vectors
+  // would only straddle more cache lines.
+  bool is_light = false;
+  // If so, its one dimension is the nest's own loop, in blocks.
+  std::optional<Wavefront> wavefront;
 };
 
 // The ops that replace one source loop, in order, under one guard.
@@ -37,6 +44,9 @@ struct Plan {
   std::vector<Op> ops;
   // If there are any, `analysis` is of the expanded loop.
   std::vector<Slice> slices;
+  // If a later op reads again, in order, the rows that an earlier one has
+  // streamed: the distance between them. Cores then take turns at whole strips.
+  std::optional<Polynomial> relayed_stride;
   // The variables that outlive an iteration, with their first values. An op
   // that is split uses only those that are reductions.
   std::map<const Variable*, ExprPtr, ById> state;

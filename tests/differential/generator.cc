@@ -57,7 +57,8 @@ class FunctionWriter {
   Text Definition() {
     Text body;
     for (int parts = 1 + Below(3); parts > 0; --parts) {
-      body += Chance(20)   ? Samples()
+      body += Chance(15)   ? Neighbours()
+              : Chance(20) ? Samples()
               : Chance(20) ? Window()
               : Chance(40) ? Product()
                            : Nest(1 + Below(3));
@@ -526,6 +527,29 @@ class FunctionWriter {
     return Loops(order, [&] {
       return Cat({in_for_ ? test : guarded, target, " += ", term, ";\n"});
     });
+  }
+
+  // A stencil in place, a recurrence, or steps between two grids.
+  Text Neighbours() {
+    const Counters grid = {{Fresh("j"), Bound(0)}, {Fresh("j"), Bound(1)}};
+    const Text stride = Pick({"(m + 6)", "(m + 6)", "72", "s"});
+    const auto near = [&](const Text& array, const Texts& rows) {
+      return Cat({array, "[((int)", grid[0].name, " + ", Pick(rows), ") * ",
+                  stride, " + (int)", grid[1].name, " + ",
+                  Pick({"0", "1", "2", "3", "4"}), "]"});
+    };
+    const auto sweep = [&](const Text& to, const Text& from,
+                           const Texts& rows) {
+      return Loops(grid, [&] {
+        return Cat({near(to, {"1"}), " = (", near(from, rows), " + ",
+                    near(from, rows), " - ", near(from, {"1"}), ") / 3 + ",
+                    Value(0), ";\n", Chance(15) ? Accumulation() : ""});
+      });
+    };
+    if (Chance(60)) return sweep("a", "a", {Pick({"0", "1"}), "1", "0"});
+    return Cat({"for (int r = 0; r < 3; r++) {\n", sweep("a", "b", {"0", "2"}),
+                Chance(20) ? HostStatement() : "", sweep("b", "a", {"1", "2"}),
+                "}\n"});
   }
 
   Text HostStatement() {

@@ -53,6 +53,38 @@ TEST(Split, UsesTheNextDimensionWhenTheFirstIsTooCoarse) {
   }
 }
 
+// Gives the variant that ends up running, and counts the calls of the others.
+int Winner(const std::vector<std::int64_t>& times, int& wasted) {
+  CostModel model;
+  const auto variants = static_cast<int>(times.size());
+  std::vector<int> calls(variants);
+  int variant = 0;
+  for (int call = 0; call < 1000; ++call) {
+    if (model.StaysWhole(1e4, Space())) {
+      variant = model.variant();
+    } else {
+      const Plan plan = model.Choose(1e4, Space(), 2, variants);
+      variant = plan.variant;
+      // Now and then a call is interrupted.
+      const TaskTime time = {0, times[variant] * (call % 7 == 0 ? 9 : 1)};
+      if (plan.timed) model.Learn(plan, std::span(&time, 1));
+    }
+    ++calls[variant];
+  }
+  wasted = 1000 - calls[variant];
+  return variant;
+}
+
+TEST(CostModel, KeepsTheFastestVariant) {
+  int wasted = 0;
+  EXPECT_EQ(Winner({3000, 2000, 1000}, wasted), 2);
+  EXPECT_LT(wasted, 100);
+  EXPECT_EQ(Winner({3000, 2000, 2500}, wasted), 1);
+  EXPECT_EQ(Winner({2000, 1950}, wasted), 0);
+  EXPECT_EQ(Winner({1000, 9000, 10}, wasted), 0);
+  EXPECT_LE(wasted, 2);
+}
+
 // One op's calls on two simulated cores.
 class Simulation {
  public:

@@ -154,7 +154,8 @@ class Harness {
     if (stats.value("tasks", 0) == 0) Fail(run + " ran no tasks");
     std::set<Place> with_tasks;
     for (const Json& op : stats.value("by_op", Json::array())) {
-      if (op.at("tasks") > 0) with_tasks.insert(PlaceOf(op));
+      if (op.at("tasks") > 0 || op.at("fused") > 0)
+        with_tasks.insert(PlaceOf(op));
     }
     for (const Expectation& expected : expectations_) {
       if (expected.tasks && !with_tasks.contains(expected.place)) {

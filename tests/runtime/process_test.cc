@@ -72,7 +72,7 @@ TEST_F(ProcessTest, StatisticsCountEveryCallTaskAndGuard) {
     "version": 1, "ops": 5, "tasks": 10, "tasks_by_device": {"cpu": 10},
     "guards_failed": 1, "cache": {"bytes_loaded": 0, "evictions": 0},
     "by_op": [{"file": "a \"b\".c", "line": 42, "function": "step",
-               "calls": 5, "tasks": 10, "guards_failed": 1}]})"));
+               "calls": 5, "tasks": 10, "fused": 0, "guards_failed": 1}]})"));
 }
 
 TEST_F(ProcessTest, TheTraceHasASliceForEachTaskOnANamedTrack) {
