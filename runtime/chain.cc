@@ -14,6 +14,8 @@ constexpr std::uint64_t kWidestWindow = 16;
 // These keep all arithmetic on rows and addresses far from overflow.
 constexpr std::int64_t kMaxRows = std::int64_t{1} << 40;
 constexpr std::uintptr_t kMaxAddress = std::uintptr_t{1} << 61;
+// Long enough to pay for the calls, and a small part of the cache.
+constexpr std::uint64_t kAdvanceBytes = 96 << 10;
 constexpr int kErrorBits = 16;
 constexpr int kRowBits = 40;
 
@@ -146,7 +148,6 @@ bool Chain::Append(const Call& call, std::uint64_t cache_bytes) {
   ahead_ = ahead;
   back_ = back;
   row_bytes_ = row_bytes;
-  cache_bytes_ = cache_bytes;
   access_count_ = count;
   return true;
 }
@@ -169,9 +170,8 @@ int Chain::Cut(int ranges, std::int64_t rows) {
   std::int64_t grain = 1;
   for (const Stage& stage : std::span(stages_).first(size_))
     grain = std::max(grain, stage.space.grain[0]);
-  // A step's new rows take an eighth of the cache.
   const auto fitting = static_cast<std::int64_t>(
-      cache_bytes_ / 8 / std::max<std::uint64_t>(row_bytes_, 1));
+      kAdvanceBytes / std::max<std::uint64_t>(row_bytes_, 1));
   advance_ = rows > 0 ? rows : std::max(fitting / grain, 1L) * grain;
   // Seams then keep clear of each other, and within their boxes.
   const std::int64_t narrowest = (2 * (ahead_ + back_ + 1)) + grain;

@@ -89,7 +89,6 @@ class Chain {
   std::int64_t ahead_ = 0;
   std::int64_t back_ = 0;
   std::uint64_t row_bytes_ = 0;
-  std::uint64_t cache_bytes_ = 0;
   std::int64_t advance_ = 1;
   int ranges_ = 0;
   std::array<std::int64_t, kMaxRanges + 1> cuts_;

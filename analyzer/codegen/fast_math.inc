@@ -24,12 +24,14 @@
 #endif
 
 /* Adds up 32 partial sums, always in the same order. */
-#define SL_TOTAL(parts)                                                      \
-  ({                                                                         \
-    for (int l = 0; l < 16; ++l) parts[l] += parts[l + 16];                  \
-    for (int l = 0; l < 8; ++l) parts[l] += parts[l + 8];                    \
-    for (int l = 0; l < 4; ++l) parts[l] += parts[l + 4];                    \
-    (parts[0] + parts[2]) + (parts[1] + parts[3]);                           \
+#define SL_TOTAL(tag, parts)                                                             \
+  ({                                                                                     \
+    const sl_##tag##x16 sl_16 = *(sl_##tag##x16 *)parts + *(sl_##tag##x16 *)(parts + 16); \
+    const sl_##tag##x8 sl_8 = SL_SHUFFLE(sl_16, sl_16, 0, 1, 2, 3, 4, 5, 6, 7) +          \
+                              SL_SHUFFLE(sl_16, sl_16, 8, 9, 10, 11, 12, 13, 14, 15);     \
+    const sl_##tag##x4 sl_4 =                                                            \
+        SL_SHUFFLE(sl_8, sl_8, 0, 1, 2, 3) + SL_SHUFFLE(sl_8, sl_8, 4, 5, 6, 7);         \
+    (sl_4[0] + sl_4[2]) + (sl_4[1] + sl_4[3]);                                           \
   })
 
 #include <features.h>

@@ -400,6 +400,39 @@ void KernelWriter::WriteInnermost(const Stmt& loop, Freedom freedom,
   if (is_tested) out_.Close();
 }
 
+// Hardware stops prefetching at the end of each page. Where the loop's rows
+// follow one another, this goes on into the next.
+void KernelWriter::WritePrefetches(const Stmt& loop, int block,
+                                   const Speller& spell) {
+  constexpr int kLine = 64;
+  constexpr int kAhead = 4096;
+  const Loop& info = region().loops[loop.loop];
+  if (info.outer.empty() || info.step != 1) return;
+  const Speller at_block = [&](const Expr& part) -> std::optional<std::string> {
+    return part.variable == loop.variable ? "block" : spell(part);
+  };
+  const VariableSet assigned = Assigned(loop.body);
+  VisitExprs(loop.body, [&](const Expr& load) {
+    const int size = SizeOf(load.type);
+    if (load.access < 0 ||
+        region().accesses[load.access].offset.Slope(
+            region().loops[info.outer.back()].counter) !=
+            info.limits.front() * size ||
+        Any(
+            load.args[0],
+            [&](const Expr& part) {
+              return part.access >= 0 || (part.variable != nullptr &&
+                                          assigned.contains(part.variable));
+            })) {
+      return;
+    }
+    for (int at = 0; at < block * size; at += kLine) {
+      out_.Line("__builtin_prefetch(", Text(load.args[0], at_block), " + ",
+                kAhead + at, ");");
+    }
+  });
+}
+
 // The iterations of a block each add to a sum of their own. The few that fill
 // no block come last.
 void KernelWriter::WritePartialSums(const Stmt& loop, const VariableSet& sums,
@@ -423,6 +456,7 @@ void KernelWriter::WritePartialSums(const Stmt& loop, const VariableSet& sums,
   for (const Variable* sum : sums)
     out_.Line(CType(sum->type), " ", CName(sum), "_parts[32] = {0};");
   out_.Open("for (; block + 32 <= last; block += 32)");
+  WritePrefetches(loop, 32, spell);
   write_block(32);
   out_.Close();
   out_.Open("if (block + 16 <= last)");
@@ -430,7 +464,8 @@ void KernelWriter::WritePartialSums(const Stmt& loop, const VariableSet& sums,
   out_.Line("block += 16;");
   out_.Close();
   for (const Variable* sum : sums)
-    out_.Line(CName(sum), " += SL_TOTAL(", CName(sum), "_parts);");
+    out_.Line(CName(sum), " += SL_TOTAL(", TypeTag(sum->type), ", ", CName(sum),
+              "_parts);");
   out_.Close();
   const std::string counter = CName(loop.variable);
   out_.Open("SL_ROLLED for (long ", counter, " = block; ", counter,

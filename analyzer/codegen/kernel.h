@@ -49,6 +49,7 @@ class KernelWriter {
   void WriteInnermost(const Stmt& loop, Freedom freedom, const Speller& spell);
   void WritePartialSums(const Stmt& loop, const VariableSet& sums,
                         const Speller& spell);
+  void WritePrefetches(const Stmt& loop, int block, const Speller& spell);
   void Declare(const VariableSet& variables);
   void LoadState();
   void StoreState();
