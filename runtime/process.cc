@@ -23,7 +23,8 @@ OpRecord* Process::Register(sluice_op& op) {
 
 WorkerPool& Process::pool() {
   const std::lock_guard lock(mutex_);
-  if (pool_ == nullptr) pool_ = arena_.New<WorkerPool>(threads_, allowed_);
+  if (pool_ == nullptr)
+    pool_ = arena_.New<WorkerPool>(CountThreads(), allowed_);
   return *pool_;
 }
 
@@ -34,10 +35,9 @@ Submitter* Process::AcquireSubmitter() {
     idle_.pop_back();
     return submitter;
   }
-  if (threads_ == 0) threads_ = CountThreads();
   idle_.reserve(
       std::bit_ceil(submitters_ + 1U));  // So that releasing cannot fail.
-  return arena_.New<Submitter>(*this, submitters_++, threads_);
+  return arena_.New<Submitter>(*this, submitters_++, MostThreads());
 }
 
 void Process::ReleaseSubmitter(Submitter* submitter) {
@@ -45,10 +45,15 @@ void Process::ReleaseSubmitter(Submitter* submitter) {
   idle_.push_back(submitter);
 }
 
+int Process::MostThreads() const {
+  return options_.workers.value_or(
+      std::clamp(CPU_COUNT(&allowed_), 1, kMaxWorkers));
+}
+
+// Reading the quota takes as long as a small program's loops.
 int Process::CountThreads() const {
-  if (options_.workers) return *options_.workers;
-  const int cpus = std::clamp(CPU_COUNT(&allowed_), 1, kMaxWorkers);
-  return std::min(cpus, CpuQuota("").value_or(cpus));
+  const int most = MostThreads();
+  return options_.workers ? most : std::min(most, CpuQuota("").value_or(most));
 }
 
 }  // namespace sluice::runtime

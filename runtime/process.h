@@ -38,6 +38,7 @@ class Process {
   void ReleaseSubmitter(Submitter* submitter);
 
  private:
+  int MostThreads() const;
   int CountThreads() const;
 
   const Options options_;
@@ -47,7 +48,6 @@ class Process {
 
   std::mutex mutex_;  // Guards the rest.
   Arena arena_;
-  int threads_ = 0;
   int submitters_ = 0;
   std::pmr::vector<Submitter*> idle_{arena_.resource()};
   WorkerPool* pool_ = nullptr;
