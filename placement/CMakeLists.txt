@@ -8,3 +8,7 @@ add_library(sluice_graph_file STATIC graph_file.cc)
 target_compile_definitions(sluice_graph_file PRIVATE JSON_NO_IO)
 target_compile_options(sluice_graph_file PRIVATE -O1 -ffunction-sections)
 target_link_libraries(sluice_graph_file PRIVATE nlohmann_json::nlohmann_json)
+
+# sluice_planner needs only the standard library. The runtime's way in is
+# PlanIteration, in plan/iteration.h.
+add_subdirectory(plan)

@@ -3,3 +3,6 @@ sluice_test(placement_test SOURCES placement_test.cc LIBRARIES sluice_placement)
 find_package(nlohmann_json CONFIG REQUIRED)
 sluice_test(graph_file_test SOURCES graph_file_test.cc
             LIBRARIES sluice_graph_file nlohmann_json::nlohmann_json)
+
+sluice_test(plan_test SOURCES plan_checker.cc plan_test.cc
+            LIBRARIES sluice_op_graph)
