@@ -128,6 +128,11 @@ std::string GraphFileText(Graph graph) {
     Json json = ToJson(op.site);
     json["name"] = place + "#" + std::to_string(repeats[place]++);
     json["cost"]["cpu"] = op.seconds;
+    if (graph.is_measured) {
+      json["cores"] = op.cores;
+      json["start"] = op.start;
+      json["end"] = op.end;
+    }
     json["reads"] = reads;
     json["writes"] = writes;
     AddElement(json, ops);

@@ -32,6 +32,11 @@ struct Graph {
     // On one CPU core.
     double seconds = 0;
     std::vector<Extent> extents;
+    // If measured: how many cores shared those seconds, and on a clock, when
+    // the first began and the last ended.
+    int cores = 1;
+    double start = 0;
+    double end = 0;
   };
   // All calls of one op, the dropped ones too.
   struct Total {

@@ -1,6 +1,7 @@
 #include "runtime/recorder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstring>
 #include <memory>
@@ -103,7 +104,16 @@ void Recorder::AddRun(OpRecord& op, int call, int track, std::int64_t start,
                       std::int64_t end, bool in_place) {
   op.nanoseconds += end - start;
   if (!in_place) ++op.tasks;
-  if (call >= 0) std::atomic_ref(calls_[call].nanoseconds) += end - start;
+  if (call >= 0) {
+    // Only the thread that submitted a call notes its runs.
+    Call& entry = calls_[call];
+    std::atomic_ref(entry.nanoseconds) += end - start;
+    std::atomic_ref(entry.tracks[track / 64 % 4]) |= 1ULL << (track % 64);
+    const std::atomic_ref first(entry.start);
+    const std::atomic_ref last(entry.end);
+    if (first == 0 || start < first) first = start;
+    if (end > last) last = end;
+  }
   if (options_.trace_path.empty()) return;
   const std::size_t index = event_count_++;
   if (index >= events_.size()) return;
@@ -132,6 +142,9 @@ void Recorder::WriteGraph(std::FILE* file) const {
     return static_cast<std::int64_t>(
         std::min<std::uintptr_t>(address, INT64_MAX));
   };
+  const auto seconds = [this](std::int64_t time) {
+    return static_cast<double>(std::max(time, start_) - start_) / 1e9;
+  };
   placement::Graph graph;
   graph.is_measured = true;
   const std::size_t count = call_count_;
@@ -142,6 +155,12 @@ void Recorder::WriteGraph(std::FILE* file) const {
     const std::uint64_t nanoseconds = std::atomic_ref(call.nanoseconds);
     graph.ops.push_back(
         {site(*op), static_cast<double>(nanoseconds) / 1e9, {}});
+    int cores = 0;
+    for (std::uint64_t& tracks : call.tracks)
+      cores += std::popcount(std::atomic_ref(tracks).load());
+    graph.ops.back().cores = std::max(cores, 1);
+    graph.ops.back().start = seconds(std::atomic_ref(call.start));
+    graph.ops.back().end = seconds(std::atomic_ref(call.end));
     for (const auto& [bytes, writes] :
          std::span(call.ranges).first(call.range_count)) {
       graph.ops.back().extents.push_back(

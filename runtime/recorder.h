@@ -72,6 +72,11 @@ class Recorder {
 
     const OpRecord* op;         // Stored last, atomically.
     std::uint64_t nanoseconds;  // Added to atomically.
+    // Of its runs, also atomic: a bit for each track, the first start, the
+    // last end. All are 0 before the first.
+    std::uint64_t tracks[4];
+    std::int64_t start;
+    std::int64_t end;
     std::size_t range_count;
     std::array<Range, kMaxAccesses> ranges;
   };

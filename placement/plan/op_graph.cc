@@ -30,7 +30,7 @@ double CostOn(const OpGraph::Op& op, const Device& device) {
   for (const std::string* key : {&device.name, &device.kind}) {
     for (const auto& [name, seconds] : op.costs) {
       if (name != *key) continue;
-      return device.kind == "cpu" ? seconds / std::min(op.tasks, device.cores)
+      return device.kind == "cpu" ? seconds / std::min(op.cores, device.cores)
                                   : seconds;
     }
   }

@@ -21,7 +21,7 @@ struct Machine {
     std::string name;
     std::string kind;
     double memory = kInfinity;
-    // An op that was split into tasks spreads over this many.
+    // An op that was recorded on several spreads over up to this many.
     int cores = 1;
     // For the roofline model. Zero stands for the kind's nominal figure.
     double flops = 0;
@@ -65,9 +65,10 @@ struct OpGraph {
     // Bytes that stay on its device, beside its tensors.
     double held = 0;
     bool is_backward = false;
-    // From a recording: the tasks that share the CPU's cost, the program's own
-    // time before the op, and how far the op moved the recording's clock.
-    int tasks = 1;
+    // From a recording: the cores that shared the CPU's cost, the time before
+    // the op in which none ran, and how far the two moved the recording's
+    // clock.
+    int cores = 1;
     double serial_seconds = 0;
     double elapsed_seconds = 0;
   };
