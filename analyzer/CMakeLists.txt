@@ -48,7 +48,8 @@ add_library(sluice_analyzer STATIC
   codegen/rows.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
   codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
   codegen/tile_shape.cc codegen/unit_code.cc codegen/waves.cc
-  codegen/jammed.cc schedule/jam.cc schedule/clamp.cc schedule/cost.cc
+  codegen/device.cc codegen/device_tile.cc codegen/jammed.cc schedule/jam.cc
+  schedule/device_needs.cc schedule/clamp.cc schedule/cost.cc
   schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc
   schedule/plan.cc schedule/tiler.cc schedule/tiling.cc schedule/wavefront.cc)
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -12,3 +12,4 @@ target_link_libraries(sluice_graph_file PRIVATE nlohmann_json::nlohmann_json)
 # sluice_planner needs only the standard library. The runtime's way in is
 # PlanIteration, in plan/iteration.h.
 add_subdirectory(plan)
+add_subdirectory(dynamic)

@@ -37,15 +37,6 @@ constexpr std::uint64_t kTimeSplitEvery = 4;
 constexpr std::uint64_t kRaceBriefFrom = 32;
 constexpr std::uint64_t kRaceLongFrom = 400;
 
-// Never 0. Work is rounded to half an octave, and a long extent to an octave.
-std::uint64_t KeyOf(double work, const Space& space) {
-  std::uint64_t key = std::bit_cast<std::uint64_t>(work) >> 51;
-  for (const std::uint64_t extent : space.extent) {
-    key = key << 8 | (extent <= 8 ? extent : 8 + std::bit_width(extent - 1));
-  }
-  return key;
-}
-
 // The gaps between surveys double until they reach kLongestPeriod.
 std::uint64_t CallsSinceSurveyBegan(std::uint64_t call) {
   if (call < kSecondSurvey) return call;
@@ -53,6 +44,14 @@ std::uint64_t CallsSinceSurveyBegan(std::uint64_t call) {
 }
 
 }  // namespace
+
+std::uint64_t ShapeKey(double work, const Space& space) {
+  std::uint64_t key = std::bit_cast<std::uint64_t>(work) >> 51;
+  for (const std::uint64_t extent : space.extent) {
+    key = key << 8 | (extent <= 8 ? extent : 8 + std::bit_width(extent - 1));
+  }
+  return key;
+}
 
 void CostModel::Estimate::Add(double sample) {
   samples_[next_] = static_cast<float>(sample);
@@ -85,7 +84,7 @@ CostModel::Shape& CostModel::FindOrAdd(std::uint64_t key) {
 }
 
 bool CostModel::StaysWhole(double work, const Space& space) {
-  Shape* shape = Find(KeyOf(work, space));
+  Shape* shape = Find(ShapeKey(work, space));
   if (shape == nullptr || shape->calls >= shape->steady_until ||
       shape->steady.tasks > 1)
     return false;
@@ -95,7 +94,7 @@ bool CostModel::StaysWhole(double work, const Space& space) {
 
 Plan CostModel::Choose(double work, const Space& space, int cores,
                        int variants) {
-  const std::uint64_t key = KeyOf(work, space);
+  const std::uint64_t key = ShapeKey(work, space);
   Shape& shape = FindOrAdd(key);
   if (shape.calls < shape.steady_until && shape.steady.cores <= cores) {
     ++shape.calls;

@@ -41,6 +41,9 @@ struct TaskTime {
   std::int64_t nanoseconds;
 };
 
+// Never 0. Work is rounded to half an octave, and a long extent to an octave.
+std::uint64_t ShapeKey(double work, const Space& space);
+
 // Which of the plan's cores should run task `index` of `count`.
 inline int LaneOf(const Plan& plan, int index, int count) {
   if (count <= plan.cores) return index;

@@ -127,7 +127,9 @@ std::string GraphFileText(Graph graph) {
         op.site.function + ":" + std::to_string(op.site.line);
     Json json = ToJson(op.site);
     json["name"] = place + "#" + std::to_string(repeats[place]++);
-    json["cost"]["cpu"] = op.seconds;
+    json["cost"][op.kind] = op.seconds;
+    for (const auto& [kind, seconds] : op.other_costs)
+      json["cost"][kind] = seconds;
     if (graph.is_measured) {
       json["cores"] = op.cores;
       json["start"] = op.start;

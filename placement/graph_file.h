@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace sluice::placement {
@@ -37,6 +38,9 @@ struct Graph {
     int cores = 1;
     double start = 0;
     double end = 0;
+    // The kind of device that took those seconds, and what others would take.
+    std::string kind = "cpu";
+    std::vector<std::pair<std::string, double>> other_costs = {};
   };
   // All calls of one op, the dropped ones too.
   struct Total {

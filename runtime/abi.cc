@@ -96,6 +96,10 @@ void OnThreadExit(void* /*context*/) {
   if (pthread_key_create(&exit_key, OnThreadExit) != 0) return;
   alignas(Process) static std::byte storage[sizeof(Process)];
   process = new (storage) Process(std::move(options));
+  if (const auto problem = process->StartDevices()) {
+    std::fprintf(stderr, "sluice: %s\n", problem->c_str());
+    std::_Exit(1);
+  }
   if (pthread_atfork(sluice_drain, nullptr, [] { process->MarkForked(); }) != 0)
     process = nullptr;
 }
@@ -104,9 +108,12 @@ void OnThreadExit(void* /*context*/) {
 [[gnu::destructor]] void OnExit() {
   if (process == nullptr || process->forked()) return;
   sluice_drain();
-  if (!process->recorder().enabled()) return;
   const SavedState state;
   std::fesetenv(FE_DFL_ENV);
+  if (process->devices() != nullptr) {
+    process->devices()->Save(context.submitter != nullptr &&
+                             context.submitter->has_devices());
+  }
   process->recorder().WriteFiles();
 }
 

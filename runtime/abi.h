@@ -72,6 +72,40 @@ typedef struct sluice_call {
   int span_count;
 } sluice_call;
 
+/* A member of a kernel's argument. */
+typedef struct sluice_parameter {
+  unsigned short offset;
+  unsigned char size;
+  /* What a pointer must be a multiple of. It is 0 for a number. */
+  unsigned char alignment;
+} sluice_parameter;
+
+#define SLUICE_NEEDS_DOUBLES 1U
+/* Of floats, correctly rounded, and square roots likewise. */
+#define SLUICE_NEEDS_DIVISION 2U
+/* To EDOM, if the kernel sets its status. */
+#define SLUICE_SETS_ERRNO 4U
+/* Its bits may not be those of the op's own kernel. */
+#define SLUICE_DIFFERS 8U
+/* It makes no promise about floating-point flags. */
+#define SLUICE_IS_INEXACT 16U
+#define SLUICE_IS_TILED 32U
+
+/* An op's kernel for OpenCL and CUDA. It has static storage. */
+typedef struct sluice_device_code {
+  /* In the words of the runtime's prelude. */
+  const char* source;
+  unsigned traits;
+  /* Of its narrowest store, which is aligned to this. */
+  int store_size;
+  /* The split dimension for each axis of the grid. */
+  int axes[SLUICE_MAX_DIMS];
+  int parameter_count;
+  const sluice_parameter* parameters;
+  /* For each of a call's spans, the pointer that it is reached through. */
+  const unsigned char* span_parameters;
+} sluice_device_code;
+
 /* What a call may bring besides. Any member but `size` may be zero. */
 typedef struct sluice_extras {
   /* Its own, so that later versions can add members. */
@@ -82,6 +116,7 @@ typedef struct sluice_extras {
   /* From 1 to sluice_relay_lanes(): the call runs whole, on the core that
    * other calls with this number run on. */
   long lane;
+  const sluice_device_code* device_code;
 } sluice_extras;
 
 /* What generated code tests inline, so that small loops cost no call. */

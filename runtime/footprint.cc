@@ -6,14 +6,6 @@
 namespace sluice::runtime {
 namespace {
 
-Access Stationary(const Interval& bytes, bool writes) {
-  return {.first = bytes, .step = {}, .bounds = bytes, .writes = writes};
-}
-
-Interval Hull(const Interval& a, const Interval& b) {
-  return {.begin = std::min(a.begin, b.begin), .end = std::max(a.end, b.end)};
-}
-
 // Widens the intervals until both ends rise, reversing them first if they fall.
 // Returns whether it reversed them.
 bool MakeRising(std::span<Interval> list) {

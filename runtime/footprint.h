@@ -3,6 +3,7 @@
 #ifndef SLUICE_RUNTIME_FOOTPRINT_H_
 #define SLUICE_RUNTIME_FOOTPRINT_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -46,6 +47,14 @@ struct Access {
   Interval bounds;  // What all of them touch.
   bool writes;
 };
+
+inline Access Stationary(const Interval& bytes, bool writes) {
+  return {.first = bytes, .step = {}, .bounds = bytes, .writes = writes};
+}
+
+inline Interval Hull(const Interval& a, const Interval& b) {
+  return {.begin = std::min(a.begin, b.begin), .end = std::max(a.end, b.end)};
+}
 
 inline constexpr int kMaxAccesses = 24;
 

@@ -61,6 +61,7 @@ void Fuser::Submit(int cores) {
   std::array<placement::Box, Chain::kMaxRanges> boxes;
   std::array<int, Chain::kMaxRanges> lanes;
   notes_.plan = placement::Plan();
+  notes_.rate = nullptr;
   for (const bool seams : {false, true}) {
     const int tasks = ranges - (seams ? 1 : 0);
     if (tasks == 0) break;

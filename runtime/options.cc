@@ -14,6 +14,8 @@
 #include <memory>
 #include <utility>
 
+#include "placement/dynamic/cost_book.h"
+
 namespace sluice::runtime {
 namespace {
 
@@ -94,16 +96,35 @@ Problem ParseRecord(std::string_view value, Options& options) {
   return ParseOutputPath(value, options.record_path);
 }
 
-Problem ParseDevices(std::string_view value, Options& /*options*/) {
+Problem ParseCosts(std::string_view value, Options& options) {
+  return ParseOutputPath(value, options.costs_path);
+}
+
+Problem ParsePlan(std::string_view value, Options& options) {
+  options.plan_path = value;
+  if (faccessat(AT_FDCWD, options.plan_path.c_str(), R_OK, 0) == 0)
+    return std::nullopt;
+  return "cannot read " + Quote(value) + " (" + std::strerror(errno) +
+         "); name a file from 'sluice plan --format json'";
+}
+
+Problem ParseDevices(std::string_view value, Options& options) {
+  constexpr const char* kFix = "; use cpu, opencl or cuda, with commas between";
+  unsigned devices = 0;
   for (std::size_t begin = 0; begin <= value.size();) {
     const std::size_t end = std::min(value.find(',', begin), value.size());
-    const std::string_view name = value.substr(begin, end - begin);
-    if (name == "opencl" || name == "cuda" || name == "mpi") {
-      return "this version cannot run ops on " + Quote(name) + "; use 'cpu'";
-    }
-    if (name != "cpu") return Quote(name) + " is not a device; use 'cpu'";
+    std::string_view name = value.substr(begin, end - begin);
+    while (name.starts_with(' ')) name.remove_prefix(1);
+    while (name.ends_with(' ')) name.remove_suffix(1);
+    const auto* const kind = std::ranges::find(placement::kDeviceKinds, name);
+    if (name == "mpi")
+      return "this version cannot run ops on " + Quote(name) + kFix;
+    if (kind == placement::kDeviceKinds.end())
+      return Quote(name) + " is not a device" + kFix;
+    devices |= 1U << (kind - placement::kDeviceKinds.begin());
     begin = end + 1;
   }
+  options.devices = devices;
   return std::nullopt;
 }
 
@@ -136,6 +157,8 @@ constexpr auto kVariables = std::to_array<Variable>({
     {.name = "SLUICE_MEMORY", .parse = RefuseCache},
     {.name = "SLUICE_EVICT", .parse = RefuseCache},
     {.name = "SLUICE_RECORD", .parse = ParseRecord},
+    {.name = "SLUICE_COSTS", .parse = ParseCosts},
+    {.name = "SLUICE_PLAN", .parse = ParsePlan},
 });
 
 }  // namespace

@@ -21,6 +21,10 @@ struct Options {
   std::string stats_path;
   std::string trace_path;
   std::string record_path;
+  std::string costs_path;
+  std::string plan_path;
+  // Bit d stands for placement::kDeviceKinds[d].
+  std::optional<unsigned> devices;
 };
 
 // Stores the value of `variable`, such as "SLUICE_WORKERS", in `options`. If

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/devices/device_set.h"
 #include "runtime/options.h"
 #include "runtime/page_memory.h"
 #include "runtime/recorder.h"
@@ -23,6 +24,15 @@ class Process {
 
   const Options& options() const { return options_; }
   Recorder& recorder() { return recorder_; }
+
+  // Null if the CPU is the only device.
+  DeviceSet* devices() { return devices_ ? &*devices_ : nullptr; }
+  // Returns a problem, if there is one.
+  std::optional<std::string> StartDevices() {
+    if (options_.devices.value_or(1) == 1 && options_.plan_path.empty())
+      return std::nullopt;
+    return devices_.emplace(options_).Start();
+  }
 
   // After a fork, the child has no workers and must not take the mutex, which
   // every function below does.
@@ -45,6 +55,7 @@ class Process {
   bool forked_ = false;
   cpu_set_t allowed_ = {};
   Recorder recorder_;
+  std::optional<DeviceSet> devices_;
 
   std::mutex mutex_;  // Guards the rest.
   Arena arena_;

@@ -66,6 +66,8 @@ Recorder::Recorder(const Options& options)
       enabled_(!options.stats_path.empty() || !options.trace_path.empty() ||
                !options.record_path.empty()),
       start_(NowNanoseconds()) {
+  transfers_[kUpload].function = "upload";
+  transfers_[kDownload].function = "download";
   if (!options.trace_path.empty())
     events_ = NewTable<Event>(kMaxEvents, arena_);
   if (!options.record_path.empty()) calls_ = NewTable<Call>(kMaxCalls, arena_);
@@ -100,10 +102,13 @@ int Recorder::AddCall(OpRecord& op, const sluice_call& call,
   return static_cast<int>(index);
 }
 
-void Recorder::AddRun(OpRecord& op, int call, int track, std::int64_t start,
-                      std::int64_t end, bool in_place) {
+void Recorder::AddRun(OpRecord& op, int call, const Run& run) {
+  const auto [track, device, start, end, in_place] = run;
   op.nanoseconds += end - start;
-  if (!in_place) ++op.tasks;
+  if (!in_place) {
+    ++op.tasks;
+    ++tasks_by_device_[device];
+  }
   if (call >= 0) {
     // Only the thread that submitted a call notes its runs.
     Call& entry = calls_[call];
@@ -113,15 +118,28 @@ void Recorder::AddRun(OpRecord& op, int call, int track, std::int64_t start,
     const std::atomic_ref last(entry.end);
     if (first == 0 || start < first) first = start;
     if (end > last) last = end;
+    std::atomic_ref(entry.device).store(device);
   }
+  AddEvent(op, run);
+}
+
+void Recorder::AddTransfer(Transfer transfer, std::uint64_t bytes,
+                           const Run& run) {
+  ++transfers_[transfer].tasks;
+  bytes_moved_[transfer] += bytes;
+  AddEvent(transfers_[transfer], run);
+}
+
+void Recorder::AddKnownCost(int call, int device, double seconds) {
+  std::atomic_ref(calls_[call].known_costs[device]).store(seconds);
+}
+
+void Recorder::AddEvent(const OpRecord& op, const Run& run) {
   if (options_.trace_path.empty()) return;
   const std::size_t index = event_count_++;
   if (index >= events_.size()) return;
   Event& event = events_[index];
-  event.start = start;
-  event.end = end;
-  event.track = track;
-  event.in_place = in_place;
+  event.run = run;
   std::atomic_ref(event.op).store(
       &op, std::memory_order_release);  // For WriteTrace.
 }
@@ -161,6 +179,14 @@ void Recorder::WriteGraph(std::FILE* file) const {
     graph.ops.back().cores = std::max(cores, 1);
     graph.ops.back().start = seconds(std::atomic_ref(call.start));
     graph.ops.back().end = seconds(std::atomic_ref(call.end));
+    const int device = std::atomic_ref(call.device);
+    graph.ops.back().kind = placement::kDeviceKinds[device];
+    for (int d = 0; d < placement::kDevices; ++d) {
+      const double known = std::atomic_ref(call.known_costs[d]);
+      if (d != device && known > 0)
+        graph.ops.back().other_costs.emplace_back(placement::kDeviceKinds[d],
+                                                  known);
+    }
     for (const auto& [bytes, writes] :
          std::span(call.ranges).first(call.range_count)) {
       graph.ops.back().extents.push_back(
@@ -195,10 +221,22 @@ void Recorder::WriteStats(std::FILE* file) const {
                    {"seconds", static_cast<double>(op->nanoseconds) / 1e9}});
   }
   std::reverse(ops.begin(), ops.end());
+  Json by_device;
+  for (int d = 0; d < placement::kDevices; ++d) {
+    const std::uint64_t count = tasks_by_device_[d];
+    if (count > 0 || (options_.devices.value_or(1) >> d & 1U) != 0 ||
+        d == placement::kCpu)
+      by_device[std::string(placement::kDeviceKinds[d])] = count;
+  }
+  const Json transfers = {
+      {"tasks", transfers_[kUpload].tasks + transfers_[kDownload].tasks},
+      {"bytes_to_devices", bytes_moved_[kUpload].load()},
+      {"bytes_to_host", bytes_moved_[kDownload].load()}};
   const Json stats = {{"version", 1},
                       {"ops", calls},
                       {"tasks", tasks},
-                      {"tasks_by_device", {{"cpu", tasks}}},
+                      {"tasks_by_device", by_device},
+                      {"transfers", transfers},
                       {"guards_failed", guards_failed},
                       {"cache", {{"bytes_loaded", 0}, {"evictions", 0}}},
                       {"by_op", ops}};
@@ -219,16 +257,24 @@ void Recorder::WriteTrace(std::FILE* file) const {
     const OpRecord* op =
         std::atomic_ref(event.op).load(std::memory_order_acquire);
     if (op == nullptr) continue;
-    tracks.insert(event.track);
+    const Run& run = event.run;
+    const bool is_transfer =
+        op == &transfers_[kUpload] || op == &transfers_[kDownload];
+    tracks.insert(run.track);
     const Json slice = {
         {"ph", "X"},
         {"pid", 1},
-        {"tid", event.track + 1},
-        {"name", std::string(op->function) + ":" + std::to_string(op->line)},
-        {"cat", event.in_place ? "in_place" : "task"},
-        {"ts", static_cast<double>(event.start - start_) / 1e3},
-        {"dur", static_cast<double>(event.end - event.start) / 1e3},
-        {"args", {{"file", op->file}}}};
+        {"tid", run.track + 1},
+        {"name", std::string(op->function) +
+                     (is_transfer ? "" : ":" + std::to_string(op->line))},
+        {"cat", is_transfer    ? "transfer"
+                : run.in_place ? "in_place"
+                               : "task"},
+        {"ts", static_cast<double>(run.start - start_) / 1e3},
+        {"dur", static_cast<double>(run.end - run.start) / 1e3},
+        {"args",
+         {{"file", op->file},
+          {"device", placement::kDeviceKinds[run.device]}}}};
     std::fprintf(file, ",\n%s", Dump(slice).c_str());
   }
   for (const int track : tracks) {

@@ -11,6 +11,7 @@
 #include <span>
 #include <string_view>
 
+#include "placement/dynamic/cost_book.h"
 #include "runtime/abi.h"
 #include "runtime/footprint.h"
 #include "runtime/options.h"
@@ -37,6 +38,16 @@ class Recorder {
   // Workers' tracks are their cores. The program's threads' tracks follow.
   static constexpr int kFirstProgramTrack = 1000;
 
+  enum Transfer : std::uint8_t { kUpload, kDownload, kNone };
+
+  struct Run {
+    int track;
+    int device;
+    std::int64_t start;
+    std::int64_t end;
+    bool in_place;
+  };
+
   explicit Recorder(const Options& options);
 
   bool enabled() const { return enabled_; }
@@ -49,8 +60,10 @@ class Recorder {
               const placement::Point& extent);
 
   // Notes one run of a kernel, for the call that has that place.
-  void AddRun(OpRecord& op, int call, int track, std::int64_t start,
-              std::int64_t end, bool in_place);
+  void AddRun(OpRecord& op, int call, const Run& run);
+  void AddTransfer(Transfer transfer, std::uint64_t bytes, const Run& run);
+  // What the call would take on a device, going by others of its shape.
+  void AddKnownCost(int call, int device, double seconds);
 
   // Writes the files that were asked for, or a line about each that it cannot.
   void WriteFiles() const;
@@ -58,10 +71,7 @@ class Recorder {
  private:
   struct Event {
     const OpRecord* op;  // Stored last, atomically.
-    std::int64_t start;
-    std::int64_t end;
-    int track;
-    bool in_place;
+    Run run;
   };
 
   struct Call {
@@ -77,10 +87,14 @@ class Recorder {
     std::uint64_t tracks[4];
     std::int64_t start;
     std::int64_t end;
+    // Also atomic: where it ran, and what is known of the other devices.
+    int device;
+    placement::ByDevice<double> known_costs;
     std::size_t range_count;
     std::array<Range, kMaxAccesses> ranges;
   };
 
+  void AddEvent(const OpRecord& op, const Run& run);
   void WriteGraph(std::FILE* file) const;
   void WriteStats(std::FILE* file) const;
   void WriteTrace(std::FILE* file) const;
@@ -94,6 +108,9 @@ class Recorder {
   std::atomic<const OpRecord*> latest_ = nullptr;
   alignas(128) std::atomic<std::size_t> event_count_ = 0;
   std::atomic<std::size_t> call_count_ = 0;
+  placement::ByDevice<std::atomic<std::uint64_t>> tasks_by_device_ = {};
+  std::array<OpRecord, 2> transfers_;
+  std::array<std::atomic<std::uint64_t>, 2> bytes_moved_ = {};
 };
 
 }  // namespace sluice::runtime

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <utility>
 
 namespace sluice::runtime {
@@ -10,6 +9,7 @@ namespace {
 
 constexpr int kMaxStressTasks = 12;
 constexpr unsigned kWaitsPerRetirement = 32;
+constexpr unsigned kWaitsToLeaveDevices = 1 << 14;
 constexpr int kUnheldCalls = 16;
 constexpr int kMaxRelayLanes = 4;
 // Less work than this cannot outgrow a cache.
@@ -19,12 +19,6 @@ placement::Region RegionOf(const Access& access, int dim) {
   return {.begin = access.bounds.begin,
           .end = access.bounds.end,
           .descending = access.step[dim] < 0};
-}
-
-// Compares bit patterns, which raises no floating-point flag.
-bool IsBelow(double work, double limit) {
-  return std::bit_cast<std::uint64_t>(work) <
-         std::bit_cast<std::uint64_t>(limit);
 }
 
 bool IsTiny(double work) { return IsBelow(work, kLeastWork); }
@@ -56,7 +50,11 @@ bool Submitter::RunsAtOnce(Request& request) {
                    memory->model.StaysWhole(work, request.space);
     if (stays_whole_) request.variant = memory->model.variant();
   }
-  if (!stays_whole_ || observed_) return false;
+  if (!stays_whole_ || observed_ ||
+      (IsForRouter(request) &&
+       (!IsTiny(work) || process_.devices()->plan() != nullptr))) {
+    return false;
+  }
   if (sluice_thread.pending == 0) {
     sluice_thread.least_work = kLeastWork;
     return true;
@@ -77,6 +75,10 @@ bool Submitter::Conflicts(const Request& request) {
 }
 
 bool Submitter::Conflicts(const Interval& bytes, bool writes) {
+  if (router_) {
+    router_->NoteHostTouch(bytes, writes);
+    if (router_->Holds(bytes, writes)) return true;
+  }
   return window_->Conflicts(bytes, writes) ||
          (!fuser_->empty() && fuser_->held().Conflicts(bytes, writes));
 }
@@ -87,6 +89,7 @@ void Submitter::RetireNowAndThen() {
   if (++waits_ % kWaitsPerRetirement != 0) return;
   SavedState state;
   Flush();
+  if (router_ && waits_ % kWaitsToLeaveDevices == 0) router_->ReclaimAll();
   window_->RetireFinished();
   Publish(state);
 }
@@ -102,8 +105,7 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
   if (notes.model != nullptr && !state.floats.traps()) {
     queued = Place(request, notes, state);
   } else if (sluice_thread.pending != 0) {
-    Flush();
-    window_->Drain();
+    Empty();
   }
   Publish(state);
   if (queued) return std::nullopt;
@@ -113,9 +115,14 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
 // Not inlined, so that its arithmetic cannot move ahead of the test for traps.
 [[gnu::noinline]] bool Submitter::Place(Request& request, OpNotes& notes,
                                         SavedState& state) {
-  const double work = request.call.work;
-  const long lane = request.extras.lane;
   if (sluice_thread.pending != 0) window_->RetireFinished();
+  double work = request.call.work;
+  if (IsForRouter(request)) {
+    const auto rows = static_cast<double>(request.space.extent[0]);
+    if (Route(request, notes, state)) return true;
+    work *= static_cast<double>(request.space.extent[0]) / rows;
+  }
+  const long lane = request.extras.lane;
   if (stress_) {
     request.variant = static_cast<int>((*stress_)() % request.variants());
   } else if (!stays_whole_ && lane <= 0) {
@@ -133,7 +140,8 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
 
   // A graph file gives each op's own cost.
   const bool may_fuse = (stress_ || IsHuge(work)) && request.op.dims > 0 &&
-                        lane <= 0 && !notes.plan.raced && notes.call < 0;
+                        lane <= 0 && !notes.plan.raced && notes.call < 0 &&
+                        notes.rate == nullptr;
   if (may_fuse && TakeSeat()) {
     OpNotes held = notes;
     held.errno_before = state.error;
@@ -154,10 +162,7 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
     }
   }
   if (!TakeSeat() || notes.plan.cores > cores_) {
-    if (sluice_thread.pending != 0) {
-      Flush();
-      window_->Drain();
-    }
+    if (sluice_thread.pending != 0) Empty();
     notes.plan = placement::Plan();
     return false;
   }
@@ -166,6 +171,58 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
   sluice_thread.pending = 1;
   Enqueue(call, notes, state.floats, lane);
   return true;
+}
+
+bool Submitter::IsForRouter(const Request& request) const {
+  return process_.devices() != nullptr &&
+         ((router_ && router_->is_active()) ||
+          Router::Wants(request, *process_.devices(), stress_.has_value()));
+}
+
+// Returns whether a device took the whole call. Otherwise the host has the
+// bytes for the rows that are left in the request, or is about to.
+bool Submitter::Route(Request& request, OpNotes& notes, SavedState& state) {
+  if (!router_) {
+    if (!TakeSeat() || !process_.devices()->Claim()) return false;
+    router_ = std::make_unique<Router>(*process_.devices(), *window_,
+                                       process_.recorder(), cores_,
+                                       stress_ ? &*stress_ : nullptr);
+  }
+  std::array<Access, kMaxAccesses> storage;
+  placement::Point& extent = request.space.extent;
+  const Router::Route route =
+      router_->Choose(request, ReadAccesses(request.call, extent, storage),
+                      state.floats, notes);
+  if (route.device != placement::kCpu) {
+    Flush();
+    sluice_thread.pending = 1;
+    waits_ = 0;
+    OpNotes own = notes;
+    own.errno_before = state.error;
+    if (router_->Submit(request, route, own, state.floats)) {
+      state.error = kErrnoUnset;
+      extent[0] = route.cpu_rows;
+    }
+    notes.rate = nullptr;
+  }
+  if (extent[0] == 0) return true;
+  if (!router_->is_active()) return false;
+  sluice_thread.pending = 1;
+  for (const Access& access : ReadAccesses(request.call, extent, storage))
+    Reclaim(access.bounds, access.writes);
+  return false;
+}
+
+void Submitter::Reclaim(const Interval& bytes, bool writes) {
+  if (!router_ || !router_->Holds(bytes, writes)) return;
+  Flush();
+  router_->Reclaim(bytes, writes);
+}
+
+void Submitter::Empty() {
+  Flush();
+  if (router_) router_->ReclaimAll();
+  window_->Drain();
 }
 
 bool Submitter::Hold(const Chain::Call& call, double work, const OpNotes& notes,
@@ -256,11 +313,19 @@ void Submitter::ChooseLanes(std::span<const Access> accesses,
 
 void Submitter::Ran(const OpNotes& notes, std::int64_t start,
                     std::int64_t end) {
-  if (process_.recorder().enabled())
-    process_.recorder().AddRun(*notes.record, notes.call, track_, start, end,
-                               /*in_place=*/true);
-  if (!notes.plan.timed) return;
+  if (process_.recorder().enabled()) {
+    process_.recorder().AddRun(*notes.record, notes.call,
+                               {.track = track_,
+                                .device = placement::kCpu,
+                                .start = start,
+                                .end = end,
+                                .in_place = true});
+  }
+  if (!notes.plan.timed && notes.rate == nullptr) return;
   const SavedState state;
+  if (notes.rate != nullptr)
+    notes.rate->Add(static_cast<double>(end - start) / 1e9 / notes.work);
+  if (!notes.plan.timed) return;
   const placement::TaskTime time = {.core = 0, .nanoseconds = end - start};
   notes.model->Learn(notes.plan, std::span(&time, 1));
 }
@@ -277,6 +342,7 @@ void Submitter::Wait(const Interval& bytes, bool writes) {
   }
   SavedState state;
   Flush();
+  Reclaim(bytes, writes);
   window_->Wait(bytes, writes);
   Publish(state);
 }
@@ -284,13 +350,17 @@ void Submitter::Wait(const Interval& bytes, bool writes) {
 void Submitter::Drain() {
   if (sluice_thread.pending == 0) return;
   SavedState state;
-  Flush();
-  window_->Drain();
-  Publish(state);
+  Empty();
+  Publish(state, /*is_drained=*/true);
 }
 
 void Submitter::Leave() {
   Drain();
+  if (router_) {
+    const SavedState state;
+    router_.reset();
+    process_.devices()->Release();
+  }
   if (std::exchange(seated_, false)) process_.pool().Vacate();
 }
 
@@ -332,8 +402,9 @@ bool Submitter::TakeSeat() {
   return seated_;
 }
 
-void Submitter::Publish(SavedState& state) {
-  if (sluice_thread.pending != 0 && window_->empty() && fuser_->empty()) {
+void Submitter::Publish(SavedState& state, bool is_drained) {
+  if (sluice_thread.pending != 0 && window_->empty() && fuser_->empty() &&
+      (is_drained || !router_ || !router_->is_active())) {
     window_->Settle(state);
     sluice_thread.pending = 0;
   }

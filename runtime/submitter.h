@@ -5,8 +5,8 @@
 #ifndef SLUICE_RUNTIME_SUBMITTER_H_
 #define SLUICE_RUNTIME_SUBMITTER_H_
 
-#include <algorithm>
 #include <array>
+#include <memory>
 #include <memory_resource>
 #include <optional>
 #include <random>
@@ -14,31 +14,12 @@
 #include <vector>
 
 #include "placement/warmth.h"
+#include "runtime/devices/router.h"
 #include "runtime/fuser.h"
 #include "runtime/process.h"
 #include "runtime/window.h"
 
 namespace sluice::runtime {
-
-inline constexpr unsigned kLeastWork = 4096;
-
-struct Request {
-  sluice_kernel kernel() const {
-    const sluice_kernel other =
-        variant == 0 ? nullptr : extras.variants[variant - 1];
-    return other != nullptr ? other : op.kernel;
-  }
-  int variants() const {
-    return 1 + static_cast<int>(std::ranges::find(extras.variants, nullptr) -
-                                std::begin(extras.variants));
-  }
-
-  sluice_op& op;
-  const sluice_call& call;
-  const sluice_extras& extras;
-  placement::Space space;
-  int variant = 0;  // The submitter chooses it.
-};
 
 class Submitter {
  public:
@@ -54,11 +35,13 @@ class Submitter {
   std::optional<OpNotes> Submit(Request& request);
   bool WantsTimes(const OpNotes& notes) const {
     return notes.record != nullptr &&
-           (notes.plan.timed || process_.recorder().enabled());
+           (notes.plan.timed || notes.rate != nullptr ||
+            process_.recorder().enabled());
   }
   void Ran(const OpNotes& notes, std::int64_t start, std::int64_t end);
 
   int relay_lanes() const;
+  bool has_devices() const { return router_ != nullptr; }
 
   void CountFailedGuard(sluice_op& op);
   void Wait(const Interval& bytes, bool writes);
@@ -81,6 +64,10 @@ class Submitter {
   bool Conflicts(const Interval& bytes, bool writes);
   void RetireNowAndThen();
   bool Place(Request& request, OpNotes& notes, SavedState& state);
+  bool IsForRouter(const Request& request) const;
+  bool Route(Request& request, OpNotes& notes, SavedState& state);
+  void Reclaim(const Interval& bytes, bool writes);
+  void Empty();
   bool Hold(const Chain::Call& call, double work, const OpNotes& notes,
             const FloatState& floats);
   void Flush();
@@ -90,7 +77,7 @@ class Submitter {
   void ChooseLanes(std::span<const Access> accesses,
                    const placement::Space& space, const placement::Plan& plan,
                    int tasks);
-  void Publish(SavedState& state);
+  void Publish(SavedState& state, bool is_drained = false);
 
   Process& process_;
   const int track_;
@@ -102,6 +89,7 @@ class Submitter {
   unsigned waits_ = 0;
   Window* window_ = nullptr;
   Fuser* fuser_ = nullptr;
+  std::unique_ptr<Router> router_;
   Arena arena_;
   std::pmr::vector<Memory*> memories_{arena_.resource()};
   placement::Warmth warmth_;

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cfenv>
 #include <cstdint>
+#include <cstring>
 
 namespace sluice::runtime {
 
@@ -33,6 +34,15 @@ class FloatState {
   }
   bool traps() const { return (bits_ >> 7 & bits_ >> 32 & kFlags) != kFlags; }
   void Raise(unsigned flags) { bits_ |= flags; }
+  // Rounding to nearest, with denormals.
+  static FloatState Default() {
+    FloatState state;
+    state.bits_ = std::uint64_t{0x37f} << 32 | 0x1f80;
+    return state;
+  }
+  bool has_default_modes() const {
+    return static_cast<std::uint16_t>((bits_ ^ Default().bits_) & ~kFlags) == 0;
+  }
 
  private:
   static constexpr unsigned kFlags = 0x3f;
@@ -69,6 +79,12 @@ class FloatState {
   }
   bool traps() const { return traps_; }
   void Raise(unsigned flags) { flags_ |= flags; }
+  // On Arm the default modes are all zeros.
+  static FloatState Default() { return {}; }
+  bool has_default_modes() const {
+    const femode_t zeros = {};
+    return std::memcmp(&modes_, &zeros, sizeof zeros) == 0;
+  }
 
  private:
   femode_t modes_ = {};

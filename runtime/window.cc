@@ -113,7 +113,8 @@ unsigned Window::Submit(const Submission& submission) {
       task.args = task.near_args.data();
     }
     task.floats = submission.floats;
-    task.timed = op.notes.plan.timed || recorder_.enabled();
+    task.timed =
+        op.notes.plan.timed || op.notes.rate != nullptr || recorder_.enabled();
     task.finished.store(false, std::memory_order_relaxed);
     const int lane = submission.lanes[i];
     new_tasks_.push_back(
@@ -271,16 +272,29 @@ void Window::Retire() {
   const Op& op = ops_[index];
   if (op.notes.errno_before != kErrnoUnset) error_ = op.notes.errno_before;
   std::array<placement::TaskTime, placement::kMaxTasks> times;
+  std::int64_t total = 0;
   for (int i = 0; i < op.tasks; ++i) {
     const Task& task = TaskOf(op, i);
     if (task.error != kErrnoUnset) error_ = task.error;
     flags_ |= task.flags;
     times[i] = {.core = task.core, .nanoseconds = task.end - task.start};
-    if (recorder_.enabled()) {
-      recorder_.AddRun(*op.notes.record, op.notes.call,
-                       task.core == core_ ? track_ : task.core, task.start,
-                       task.end, /*in_place=*/false);
+    total += task.end - task.start;
+    if (!recorder_.enabled()) continue;
+    const Recorder::Run run = {.track = task.core == core_ ? track_ : task.core,
+                               .device = op.notes.device,
+                               .start = task.start,
+                               .end = task.end,
+                               .in_place = false};
+    if (op.notes.transfer == Recorder::kNone) {
+      recorder_.AddRun(*op.notes.record, op.notes.call, run);
+    } else {
+      recorder_.AddTransfer(op.notes.transfer, task.box.hi[0] - task.box.lo[0],
+                            run);
     }
+  }
+  if (op.notes.rate != nullptr) {
+    op.notes.rate->Add(static_cast<double>(total) / 1e9 / op.notes.plan.cores /
+                       op.notes.work);
   }
   if (op.notes.plan.timed) {
     op.notes.model->Learn(op.notes.plan, std::span(times).first(op.tasks));

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "placement/cost_model.h"
+#include "placement/dynamic/cost_book.h"
 #include "runtime/footprint.h"
 #include "runtime/held_tasks.h"
 #include "runtime/recorder.h"
@@ -27,8 +28,15 @@ struct OpNotes {
   OpRecord* record;
   placement::CostModel* model;
   placement::Plan plan;
-  int call;          // Its place in the recorder's op graph, or -1.
-  int errno_before;  // What the program has set since the previous op.
+  int call = -1;  // Its place in the recorder's op graph.
+  // What the program has set since the previous op.
+  int errno_before = kErrnoUnset;
+  int device = placement::kCpu;
+  // A transfer has no record and no model.
+  Recorder::Transfer transfer = Recorder::kNone;
+  // Takes its seconds, divided by `work`.
+  placement::Measured* rate = nullptr;
+  double work = 1;
 };
 
 struct Submission {

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/codegen/device.h"
 #include "analyzer/codegen/guard.h"
 #include "analyzer/codegen/rows.h"
 #include "analyzer/codegen/strips.h"
@@ -31,8 +32,11 @@ std::string Prototype(const char* result, const std::string& name,
 
 class OpEntryWriter {
  public:
-  OpEntryWriter(const Plan& plan, std::string name, const GlobalNamer& globals)
+  OpEntryWriter(const Plan& plan, std::string name, const Target& target,
+                const GlobalNamer& globals, Program& program)
       : plan_(plan),
+        target_(target),
+        program_(program),
         region_(plan.analysis->region),
         name_(std::move(name)),
         guard_(out_.Nested()),
@@ -42,8 +46,7 @@ class OpEntryWriter {
     std::erase_if(parameters_, [&](auto* v) { return plan.state.contains(v); });
   }
 
-  void WriteKernels(const OpOrigin& origin, const Target& target,
-                    Program& program) {
+  void WriteKernels(const OpOrigin& origin) {
     out_.Open("struct ", name_, "_args");
     for (const Variable* parameter : parameters_)
       out_.Line(CType(parameter->type), " ", CName(parameter), ";");
@@ -55,7 +58,7 @@ class OpEntryWriter {
     for (size_t i = 0; i < plan_.ops.size(); ++i) {
       const Op& op = plan_.ops[i];
       const std::string kernel = StrCat(name_, "_kernel", i);
-      variants_.push_back(WriteVariants(op, kernel, target, program));
+      variants_.push_back(WriteVariants(op, kernel));
       std::string grains;
       for (const Op::Dimension& d : op.dimensions)
         absl::StrAppend(&grains, d.grain, ", ");
@@ -106,22 +109,20 @@ class OpEntryWriter {
 
   // Writes the sluice_kernel `kernel`, and gives the names of its variants.
   std::vector<std::string> WriteVariants(const Op& op,
-                                         const std::string& kernel,
-                                         const Target& target,
-                                         Program& program) {
+                                         const std::string& kernel) {
     std::string choice;
     std::set<int> levels = {0};
-    for (const Target& variant : VariantsOf(target)) {
-      if (target.has_variants && variant.vector_bytes == 64 && op.is_light)
+    for (const Target& variant : VariantsOf(target_)) {
+      if (target_.has_variants && variant.vector_bytes == 64 && op.is_light)
         continue;
       const std::string name = StrCat(kernel, "_", variant.vector_bytes);
       CodeWriter code;
-      levels.merge(KernelWriter(plan_, op, variant, program, code)
+      levels.merge(KernelWriter(plan_, op, variant, program_, code)
                        .Write(name, name_ + "_args"));
       out_.Line(ForVariant(variant, code.text()));
       absl::StrAppend(
           &choice,
-          !target.has_variants || variant.vector_bytes == 16
+          !target_.has_variants || variant.vector_bytes == 16
               ? name
               : StrCat("bytes >= ", variant.vector_bytes, " ? ", name, " : "));
     }
@@ -130,7 +131,7 @@ class OpEntryWriter {
       if (skip > 0) others.push_back(StrCat(kernel, "_skip", skip));
       out_.Open("static void ", skip > 0 ? others.back() : kernel,
                 "(const void *raw, const long *lo, const long *hi)");
-      if (target.has_variants)
+      if (target_.has_variants)
         out_.Line("const int bytes = sluice_vector_bytes();");
       out_.Line("(", choice, ")(raw, lo, hi, ", skip, ");");
       out_.Close();
@@ -233,7 +234,15 @@ class OpEntryWriter {
 
   void WriteSubmission(size_t index) {
     const Op& op = plan_.ops[index];
-    const std::vector<std::string> spans = Spans(op);
+    std::vector<const Variable*> bases;
+    const std::vector<std::string> spans = Spans(op, bases);
+    std::string device = "0";
+    if (const auto needs = FindDeviceNeeds(plan_, op, target_.HasFma())) {
+      device = StrCat(name_, "_device", index);
+      WriteDeviceCode(plan_, op, *needs, device, name_ + "_args", bases,
+                      program_, out_);
+      device = "&" + device;
+    }
     std::string runs = "1";
     std::string extents;
     for (const Op::Dimension& dimension : op.dimensions) {
@@ -260,7 +269,8 @@ class OpEntryWriter {
                  "}, ", work, ", spans, ", spans.size(), "};");
     submit_.Line("const sluice_extras extras = {sizeof extras, {",
                  absl::StrJoin(variants_[index], ", "), "}",
-                 strips_ ? ", lanes > 1 ? lane + 1 : 0" : "", "};");
+                 strips_ ? ", lanes > 1 ? lane + 1 : 0, " : ", 0, ", device,
+                 "};");
     submit_.Line("sluice_submit_with(&", name_, "_op", index,
                  ", &call, &extras);");
     submit_.Close();
@@ -311,8 +321,10 @@ class OpEntryWriter {
     return steps;
   }
 
-  // Gives the initialisers of the op's spans.
-  std::vector<std::string> Spans(const Op& op) {
+  // Gives the initialisers of the op's spans, and the pointers of those that
+  // have one.
+  std::vector<std::string> Spans(const Op& op,
+                                 std::vector<const Variable*>& bases) {
     std::map<std::tuple<int, Steps, bool>, std::vector<std::string>> groups;
     std::set<std::string> whole;
     for (const int index : AccessesIn(Only(op.nest))) {
@@ -343,6 +355,7 @@ class OpEntryWriter {
         continue;
       }
       const bool is_slice = region_.symbols[base].kind == Symbol::Kind::kSlice;
+      bases.push_back(region_.symbols[base].expr->variable);
       spans.push_back(Span(op, ranges_.Hull(parts), steps,
                            is_slice ? "0" : "first", writes));
     }
@@ -350,6 +363,8 @@ class OpEntryWriter {
   }
 
   const Plan& plan_;
+  const Target& target_;
+  Program& program_;
   const Region& region_;
   const std::string name_;
   CodeWriter out_;
@@ -375,8 +390,8 @@ VariableSet ResultsOf(const Region& region) {
 Entry WriteOpEntry(const Plan& plan, const std::string& name,
                    const OpOrigin& origin, const Target& target,
                    const GlobalNamer& globals, Program& program) {
-  OpEntryWriter writer(plan, name, globals);
-  writer.WriteKernels(origin, target, program);
+  OpEntryWriter writer(plan, name, target, globals, program);
+  writer.WriteKernels(origin);
   return writer.WriteEntry();
 }
 

@@ -56,6 +56,14 @@ void FindFixedLoads(const Region& region, const ExprPtr& expr,
   }
 }
 
+std::string DeviceMathName(const Expr& call) {
+  const std::string& name = call.function->name;
+  if (!IsFloat(call.type)) return "sl_" + name;
+  return call.type == Type::kF64
+             ? name
+             : "SL_F32(" + name.substr(0, name.size() - 1) + ")";
+}
+
 bool IsVariable(const Plan& plan, const Access& access) {
   const auto slice = std::ranges::find(plan.slices, access.base, &Slice::base);
   return slice != plan.slices.end() && slice->stride_symbol < 0;
@@ -208,11 +216,35 @@ void KernelWriter::Declare(const VariableSet& variables) {
   }
 }
 
+std::string KernelWriter::Place(Type type, const std::string& address,
+                                int access) const {
+  const bool is_global =
+      target_.is_device && !region().IsPrivate(region().accesses[access]);
+  return absl::StrCat("(*(", is_global ? "SL_GLOBAL " : "", CType(type), " *)",
+                      address, ")");
+}
+
 std::string KernelWriter::Text(const ExprPtr& expr,
                                const Speller& spell) const {
   return CExpr(expr, [&](const Expr& part) -> std::optional<std::string> {
     if (const std::string* name = HeldName(part.access)) return *name;
-    if (part.function == nullptr) return spell ? spell(part) : std::nullopt;
+    if (target_.is_device && part.kind == Expr::Kind::kInteger &&
+        part.type == Type::kPointer) {
+      return "0";
+    }
+    // OpenCL takes no floating-point number as a test.
+    if (target_.is_device && part.kind == Expr::Kind::kSelect &&
+        IsFloat(part.args[0]->type)) {
+      return Text(Select(Binary(Operator::kNotEqual, part.args[0],
+                                Zero(part.args[0]->type)),
+                         part.args[1], part.args[2]),
+                  spell);
+    }
+    if (part.function == nullptr) {
+      const auto own = spell ? spell(part) : std::nullopt;
+      if (own || part.kind != Expr::Kind::kLoad) return own;
+      return Place(part.type, Text(part.args[0], spell), part.access);
+    }
     const std::string& name = part.function->name;
     const std::string args = absl::StrJoin(
         part.args, ", ", [&](std::string* to, const ExprPtr& arg) {
@@ -229,10 +261,11 @@ std::string KernelWriter::Text(const ExprPtr& expr,
     if (const std::string vector = VectorMathName(target_, name);
         !vector.empty())
       return absl::StrCat(vector, "(", args, ")");
-    if (name.starts_with("sqrt") && !target_.is_fast) {
-      return absl::StrCat("SL_SQRT(__builtin_", name, ", ", args, ")");
-    }
-    return absl::StrCat("__builtin_", name, "(", args, ")");
+    const std::string callee =
+        target_.is_device ? DeviceMathName(part) : "__builtin_" + name;
+    if (name.starts_with("sqrt") && !target_.is_fast)
+      return absl::StrCat("SL_SQRT(", callee, ", ", args, ")");
+    return absl::StrCat(callee, "(", args, ")");
   });
 }
 
@@ -281,7 +314,7 @@ void KernelWriter::WriteStmt(const Stmt& stmt, Freedom freedom,
     case Kind::kStore:
       if (const std::string* name = HeldName(stmt.access))
         return out_.Line(*name, " = ", text(stmt.value), ";");
-      return out_.Line("*(", CType(stmt.value->type), " *)", text(stmt.address),
+      return out_.Line(Place(stmt.value->type, text(stmt.address), stmt.access),
                        " = ", text(stmt.value), ";");
     case Kind::kCopy:
     case Kind::kFill:
@@ -362,10 +395,10 @@ void KernelWriter::WriteInnermost(const Stmt& loop, Freedom freedom,
   if (is_tested)
     out_.Open("if (", Begin(loop, spell), " < ", End(loop, spell), ")");
   for (const Stmt* store : places) {
-    const char* type = CType(store->value->type);
+    const Type type = store->value->type;
     const std::string name = absl::StrCat("held", store->access);
-    out_.Line(type, " ", name, " = *(", type, " *)",
-              Text(store->address, spell), ";");
+    out_.Line(CType(type), " ", name, " = ",
+              Place(type, Text(store->address, spell), store->access), ";");
     held_[region().accesses[store->access].base] = name;
   }
   for (const auto& [key, load] : loads) {
@@ -394,8 +427,9 @@ void KernelWriter::WriteInnermost(const Stmt& loop, Freedom freedom,
   }
   held_.clear();
   for (const Stmt* store : places) {
-    out_.Line("*(", CType(store->value->type), " *)",
-              Text(store->address, spell), " = held", store->access, ";");
+    out_.Line(
+        Place(store->value->type, Text(store->address, spell), store->access),
+        " = held", store->access, ";");
   }
   if (is_tested) out_.Close();
 }

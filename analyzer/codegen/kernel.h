@@ -28,6 +28,7 @@ class KernelWriter {
 
   // The rest serves the code for tiles.
 
+  void Declare(const VariableSet& variables);
   // Writes the statements as they stand. `spell` may rename variables.
   void WritePlain(StmtSpan stmts, const Speller& spell);
   std::string Text(const ExprPtr& expr, const Speller& spell = nullptr) const;
@@ -50,7 +51,7 @@ class KernelWriter {
   void WritePartialSums(const Stmt& loop, const VariableSet& sums,
                         const Speller& spell);
   void WritePrefetches(const Stmt& loop, int block, const Speller& spell);
-  void Declare(const VariableSet& variables);
+  std::string Place(Type type, const std::string& address, int access) const;
   void LoadState();
   void StoreState();
   bool IsInStrips(int loop) const;

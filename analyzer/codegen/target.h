@@ -15,9 +15,14 @@ struct Target {
   bool has_variants = false;
   // Whether arithmetic may be fused and reordered.
   bool is_fast = false;
+  bool is_device = false;
 
   bool HasFma() const { return vector_bytes > 16 || vector_registers > 16; }
 };
+
+// OpenCL and CUDA, whose threads are scalar and have FMA.
+inline constexpr Target kDeviceTarget = {.vector_registers = 32,
+                                         .is_device = true};
 
 // The widest first. The last runs on every machine of the target.
 std::vector<Target> VariantsOf(const Target& target);

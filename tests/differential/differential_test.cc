@@ -4,8 +4,9 @@
 //
 // sluice-cc or sluice-c++ builds them, so the flags choose the target:
 // -march=native, -mavx2, -mno-avx, or none for all that the machine has. With
-// --fast, the reference is the same build on one worker. A program that fails
-// is shrunk, printed, and kept in the working folder.
+// --fast, the reference is the same build on one worker. SLUICE_DEVICES reaches
+// the programs. A program that fails is shrunk, printed, and kept in the
+// working folder.
 
 #include <algorithm>
 #include <chrono>

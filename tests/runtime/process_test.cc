@@ -70,6 +70,7 @@ TEST_F(ProcessTest, StatisticsCountEveryCallTaskAndGuard) {
   stats["by_op"][0].erase("seconds");
   EXPECT_EQ(stats, Json::parse(R"({
     "version": 1, "ops": 5, "tasks": 10, "tasks_by_device": {"cpu": 10},
+    "transfers": {"tasks": 0, "bytes_to_devices": 0, "bytes_to_host": 0},
     "guards_failed": 1, "cache": {"bytes_loaded": 0, "evictions": 0},
     "by_op": [{"file": "a \"b\".c", "line": 42, "function": "step",
                "calls": 5, "tasks": 10, "fused": 0, "guards_failed": 1}]})"));

@@ -20,7 +20,7 @@ struct RuntimeOption {
   const char* help;
 };
 
-constexpr std::array<RuntimeOption, 5> kRuntimeOptions = {{
+constexpr auto kRuntimeOptions = std::to_array<RuntimeOption>({
     {"--workers", "SLUICE_WORKERS", "N",
      "Threads in all (default: what affinity and the CPU quota allow)"},
     {"--stress", "SLUICE_STRESS", "SEED",
@@ -29,7 +29,14 @@ constexpr std::array<RuntimeOption, 5> kRuntimeOptions = {{
     {"--trace", "SLUICE_TRACE", "FILE", "Write a timeline that Perfetto opens"},
     {"--record", "SLUICE_RECORD", "FILE",
      "Write the op graph with measured costs"},
-}};
+    {"--devices", "SLUICE_DEVICES", "LIST",
+     "Of cpu, opencl and cuda. Without cpu, every op that can goes to a "
+     "device"},
+    {"--plan", "SLUICE_PLAN", "FILE",
+     "Place ops as 'sluice plan --format json' did"},
+    {"--costs", "SLUICE_COSTS", "FILE",
+     "Where to keep what is learned about devices"},
+});
 
 bool IsAmong(const std::string& word, const Words& words) {
   return std::ranges::find(words, word) != words.end();
@@ -49,8 +56,8 @@ struct Call {
 // A compiler's flags follow no grammar that CLI11 could be taught, so only the
 // words that are Sluice's own reach it.
 absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
-  static const Words kUnbuilt = {"--relax", "--devices", "--memory",
-                                 "--evict", "--nic",     "--report"};
+  static const Words kUnbuilt = {"--relax", "--memory", "--evict", "--nic",
+                                 "--report"};
   static const Words kCompilers = {"--param",        "--sysroot", "--std",
                                    "--coverage",     "--target",  "--pedantic",
                                    "--gcc-toolchain"};

@@ -7,10 +7,11 @@ set -euo pipefail
 declare -A groups=(
   [build]="build-essential cmake ninja-build pkg-config libclang-19-dev
     libclang-cpp19-dev llvm-19-dev clang-19 libisl-dev libdpdk-dev libabsl-dev
-    libhwloc-dev libcli11-dev nlohmann-json3-dev libxxhash-dev"
+    libhwloc-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
+    opencl-c-headers"
   [examples]="dataset-fashion-mnist zlib1g-dev"
   [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz
-    patch"
+    patch pocl-opencl-icd ocl-icd-libopencl1"
   [bench]="libopenblas-dev libtbb-dev"
   [lint]="git clang-format-19 clang-tidy-19 shellcheck"
 )

@@ -13,6 +13,7 @@
 #include <mutex>
 #include <set>
 
+#include "runtime/devices/driver_name.h"
 #include "tools/verify/recorder/recorder.h"
 
 namespace sluice::tools::recorder {
@@ -52,7 +53,8 @@ void Preserve(const char* name) {
 }
 
 void WillChange(const char* name) {
-  if (!Recording() || copying || !name) return;
+  if (!Recording() || copying || !name || runtime::DriverName::IsOnThisThread())
+    return;
   const int saved_errno = errno;
   copying = true;
   Preserve(name);

@@ -1,0 +1,118 @@
+#include "analyzer/codegen/device.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "analyzer/analysis/liveness.h"
+#include "analyzer/codegen/device_tile.h"
+#include "analyzer/codegen/kernel.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using absl::StrCat;
+
+// Neighbouring threads should store to neighbouring places.
+std::vector<int> ChooseAxes(const Region& region, const Op& op) {
+  std::vector<int> axes(op.dimensions.size());
+  std::iota(axes.rbegin(), axes.rend(), 0);
+  std::ranges::stable_partition(axes, [&](int d) {
+    return StoresAlong(region, Only(op.nest), op.dimensions[d].loop);
+  });
+  return axes;
+}
+
+void WriteHead(const Plan& plan, const Op& op, const VariableSet& parameters,
+               CodeWriter& out) {
+  std::vector<std::string> slots;
+  for (const Variable* parameter : parameters) {
+    const std::string name = CName(parameter);
+    if (parameter->type == Type::kPointer)
+      slots.push_back(StrCat("SL_GLOBAL char *", name, "_buffer"));
+    slots.push_back(StrCat("long ", name, "_bits"));
+  }
+  if (!plan.slices.empty()) slots.emplace_back("long first, long count");
+  out.Open("SL_KERNEL(", absl::StrJoin(slots, ", "), ")");
+  for (const Variable* parameter : parameters) {
+    const std::string name = CName(parameter);
+    if (parameter->type == Type::kPointer) {
+      out.Line("SL_POINTER(", name, ");");
+    } else {
+      out.Line("const ", CType(parameter->type), " ", name, " = ",
+               IsFloat(parameter->type)
+                   ? StrCat("sl_to_", TypeTag(parameter->type))
+                   : "",
+               "(", name, "_bits);");
+    }
+  }
+  if (!plan.slices.empty()) out.Line("const long end = first + count;");
+  const int root = plan.analysis->region.body.back().loop;
+  for (size_t d = 0; d < op.dimensions.size(); ++d) {
+    if (!plan.slices.empty() && op.dimensions[d].loop == root)
+      out.Line("from", d, " += first, to", d, " += first;");
+  }
+  out.Line("int sl_domain = 0;");
+}
+
+}  // namespace
+
+void WriteDeviceCode(const Plan& plan, const Op& op, const DeviceNeeds& needs,
+                     const std::string& name, const std::string& args_name,
+                     const std::vector<const Variable*>& span_bases,
+                     Program& program, CodeWriter& out) {
+  const VariableSet parameters = Exposed(Only(op.nest));
+  CodeWriter source;
+  KernelWriter kernel(plan, op, kDeviceTarget, program, source);
+  WriteHead(plan, op, parameters, source);
+  kernel.Declare(Assigned(Only(op.nest)));
+  Tiler tiler(plan.analysis->dependences, false, program);
+  const std::optional<Tiling> tiling = tiler.Choose(op.nest, {}, true);
+  const bool is_tiled = tiling && SuitsDevice(*tiling, op);
+  const std::vector<int> axes = is_tiled
+                                    ? OpenDeviceTiles(*tiling, op, kernel)
+                                    : ChooseAxes(plan.analysis->region, op);
+  for (size_t axis = axes.size(); axis-- > 0;)
+    source.Open("SL_EACH(", axes[axis], ", ", axis, ")");
+  kernel.WritePlain(Only(op.nest), nullptr);
+  for (size_t i = 0; i < axes.size() + (is_tiled ? 1 : 0); ++i) source.Close();
+  if (needs.sets_errno) source.Line("if (sl_domain) *status = 1;");
+  source.Close();
+
+  std::vector<std::string> slots;
+  const auto add = [&](const std::string& member, int size, int alignment) {
+    slots.push_back(StrCat("{__builtin_offsetof(struct ", args_name, ", ",
+                           member, "), ", size, ", ", alignment, "}"));
+  };
+  for (const Variable* parameter : parameters) {
+    const auto pointer = needs.alignments.find(parameter);
+    add(CName(parameter), SizeOf(parameter->type),
+        pointer == needs.alignments.end() ? 0 : pointer->second);
+  }
+  if (!plan.slices.empty()) {
+    for (const char* member : {"first", "count"}) add(member, 8, 0);
+  }
+  std::string owners;
+  for (const Variable* base : span_bases) {
+    absl::StrAppend(&owners,
+                    std::distance(parameters.begin(), parameters.find(base)),
+                    ", ");
+  }
+
+  out.Open("static const sluice_device_code ", name, " =");
+  for (const auto line : absl::StrSplit(source.text(), '\n', absl::SkipEmpty()))
+    out.Line(CString(StrCat(line, "\n")));
+  out.Line(", 0", needs.has_doubles ? " | SLUICE_NEEDS_DOUBLES" : "",
+           needs.divides ? " | SLUICE_NEEDS_DIVISION" : "",
+           needs.sets_errno ? " | SLUICE_SETS_ERRNO" : "",
+           needs.differs ? " | SLUICE_DIFFERS" : "",
+           plan.is_inexact ? " | SLUICE_IS_INEXACT" : "",
+           is_tiled ? " | SLUICE_IS_TILED" : "", ", ", needs.store_size, ", {",
+           absl::StrJoin(axes, ", "), "}, ", slots.size(), ",");
+  out.Line("(const sluice_parameter[]){", absl::StrJoin(slots, ", "), "},");
+  out.Line("(const unsigned char[]){", owners, "0}");
+  out.Close(";\n");
+}
+
+}  // namespace sluice::analyzer

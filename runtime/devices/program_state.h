@@ -1,0 +1,37 @@
+// What a device's driver must not disturb, and what a device cannot give.
+#ifndef SLUICE_RUNTIME_DEVICES_PROGRAM_STATE_H_
+#define SLUICE_RUNTIME_DEVICES_PROGRAM_STATE_H_
+
+#include <array>
+#include <csignal>
+
+#include "runtime/devices/driver_name.h"
+#include "runtime/footprint.h"
+
+namespace sluice::runtime {
+
+// Drivers start threads and install signal handlers. Threads that start while
+// this lives take no signal of the program's, and its handlers come back.
+class SignalGuard {
+ public:
+  SignalGuard();
+  SignalGuard(const SignalGuard&) = delete;
+  SignalGuard& operator=(const SignalGuard&) = delete;
+  ~SignalGuard();
+
+ private:
+  DriverName name_;
+  sigset_t mask_;
+  std::array<struct sigaction, 32> actions_;
+};
+
+// Whether the program, or a library that it has loaded, calls a function that
+// reads the floating-point flags. Devices keep none.
+bool ReadsFloatFlags();
+
+// Empty if it cannot be found.
+Interval StackOfThisThread();
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_DEVICES_PROGRAM_STATE_H_

@@ -1,0 +1,83 @@
+// Sends one thread's calls to devices, and keeps the host's memory and theirs
+// in step. Whatever submits to the window may wait as the window does.
+#ifndef SLUICE_RUNTIME_DEVICES_ROUTER_H_
+#define SLUICE_RUNTIME_DEVICES_ROUTER_H_
+
+#include <memory>
+#include <random>
+#include <span>
+#include <unordered_map>
+
+#include "placement/dynamic/placer.h"
+#include "runtime/devices/device_set.h"
+#include "runtime/devices/mirror.h"
+#include "runtime/request.h"
+#include "runtime/window.h"
+
+namespace sluice::runtime {
+
+class Router {
+ public:
+  struct Route {
+    int device = placement::kCpu;
+    // The CPU runs this many of the first rows, and the device the rest.
+    std::int64_t cpu_rows = 0;
+  };
+
+  // Requires the use of `devices`. With `stress`, routes are random.
+  Router(DeviceSet& devices, Window& window, Recorder& recorder, int cores,
+         std::mt19937_64* stress);
+
+  // While it is, it must hear of all that the host touches.
+  bool is_active() const;
+  // Whether a call that it is not active for should come to Choose.
+  static bool Wants(const Request& request, DeviceSet& devices,
+                    bool is_stressed);
+
+  // Sets where the call's time is wanted, in `notes`.
+  Route Choose(const Request& request, std::span<const Access> accesses,
+               const FloatState& floats, OpNotes& notes);
+  // False if the device cannot take its rows after all.
+  bool Submit(const Request& request, const Route& route, const OpNotes& notes,
+              const FloatState& floats);
+
+  // The host is about to touch these bytes. Whether it must Reclaim them first.
+  bool Holds(const Interval& bytes, bool writes) const;
+  void NoteHostTouch(const Interval& bytes, bool writes);
+  void Reclaim(const Interval& bytes, bool writes,
+               int except = placement::kCpu);
+  // Precedes a drain.
+  void ReclaimAll();
+
+ private:
+  // What stays the same for all calls of an op.
+  struct Known {
+    std::uint64_t hash = 0;
+    placement::GivenPlan::Site* site = nullptr;
+  };
+
+  Known& KnownOf(const Request& request, const OpRecord& record);
+  bool IsMovable(const Request& request, const FloatState& floats) const;
+  placement::Placer::Call Describe(const Request& request,
+                                   std::span<const Access> accesses,
+                                   const Known& known, bool is_movable);
+  Route Dictate(const Request& request, const placement::Placer::Call& call,
+                Known& known);
+  bool Bind(const Request& request, std::span<const Access> accesses,
+            Mirror& mirror, Launch& launch) const;
+
+  DeviceSet& devices_;
+  Window& window_;
+  Recorder& recorder_;
+  const int cores_;
+  std::mt19937_64* const stress_;
+  const Interval stack_;
+  placement::Placer placer_;
+  placement::ByDevice<std::unique_ptr<Mirror>> mirrors_;
+  std::unordered_map<const OpRecord*, Known> known_;
+  std::array<placement::Touch, kMaxAccesses> touches_;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_DEVICES_ROUTER_H_
