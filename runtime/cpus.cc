@@ -86,18 +86,37 @@ std::optional<CpuShares> CpuShares::Divide(const cpu_set_t& allowed,
   }
 
   std::array<unsigned, CPU_SETSIZE> cpus;
+  std::array<hwloc_obj_t, CPU_SETSIZE> domains;
   int count = 0;
   const int depth = SLUICE_HWLOC(get_type_depth)(topology, HWLOC_OBJ_PU);
   for (hwloc_obj_t unit = SLUICE_HWLOC(get_obj_by_depth)(topology, depth, 0);
        unit != nullptr; unit = unit->next_cousin) {
-    if (CPU_ISSET(unit->os_index, &allowed)) cpus[count++] = unit->os_index;
+    if (!CPU_ISSET(unit->os_index, &allowed)) continue;
+    hwloc_obj_t& domain = domains[count] = unit;
+    while (domain->parent != nullptr && domain->type != HWLOC_OBJ_L3CACHE &&
+           domain->memory_arity == 0) {
+      domain = domain->parent;
+    }
+    cpus[count++] = unit->os_index;
   }
   if (count < shares) return std::nullopt;
   CpuShares result;
+  std::int16_t group = 0;
   for (int i = 0; i < count; ++i) {
+    if (i > 0 && domains[i] != domains[i - 1]) ++group;
     result.share_of_[cpus[i]] = static_cast<std::int16_t>(i * shares / count);
+    result.group_of_[i * shares / count] = group;
   }
   return result;
+}
+
+int CpuShares::Nearest(int first, int place, int shares) const {
+  const auto [begin, end] = std::equal_range(
+      group_of_.begin(), group_of_.begin() + shares, group_of_[first]);
+  const auto start = static_cast<int>(begin - group_of_.begin());
+  const auto size = static_cast<int>(end - begin);
+  return place < size ? start + ((first - start + place) % size)
+                      : (start + place) % shares;
 }
 
 std::optional<int> CpuShares::ShareOf(int cpu) const {

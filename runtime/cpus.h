@@ -25,10 +25,19 @@ class CpuShares {
   std::optional<int> ShareOf(int cpu) const;
   cpu_set_t CpusOf(int share) const;
 
+  // Shares whose CPUs have the same last-level cache and the same NUMA node
+  // form a group. They are adjacent, and groups count from 0.
+  int GroupOf(int share) const { return group_of_[share]; }
+  // The share at this place in an order of all `shares` that starts with
+  // `first`, and takes each group in one go. An op that needs few cores thus
+  // stays near the thread that submits it.
+  int Nearest(int first, int place, int shares) const;
+
  private:
   CpuShares() { share_of_.fill(-1); }
 
   std::array<std::int16_t, CPU_SETSIZE> share_of_;
+  std::array<std::int16_t, CPU_SETSIZE> group_of_ = {};
 };
 
 }  // namespace sluice::runtime

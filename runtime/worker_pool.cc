@@ -108,7 +108,7 @@ void WorkerPool::PinIfDue(std::int64_t now) {
     }
     free_share_ = shares_->ShareOf(sched_getcpu()).value_or(0);
     for (int worker = 0; worker < running_; ++worker) {
-      Pin(worker, (free_share_ + 1 + worker) % (running_ + 1));
+      Pin(worker, shares_->Nearest(free_share_, worker + 1, running_ + 1));
     }
   }
   pin_at_ = now + kFollowEveryNanoseconds;

@@ -53,6 +53,8 @@ add_custom_target(sluice_product)
 add_dependencies(sluice_product sluice sluice_cc sluice_cxx sluice_recorder
                  sluice_runtime sluice_serial)
 
+add_subdirectory(doctor)
+
 if("analyzer" IN_LIST SLUICE_FOLDERS AND
    EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/analyzer/CMakeLists.txt)
   add_subdirectory(analyzer)

@@ -14,6 +14,12 @@ namespace {
 constexpr std::size_t kPage = 4096;
 constexpr std::size_t kLine = 64;
 
+// A task's errno and flags reach the program.
+void HideDriver(int error) {
+  FloatState::Default().Install();
+  errno = error;
+}
+
 // What is not mapped keeps whatever the twin holds. No kernel touches it.
 void CopyWhatIsMapped(std::byte* to, std::uintptr_t from, std::size_t size) {
   if (sluice_copy_if_mapped(to, from, size) != 0) return;
@@ -59,7 +65,7 @@ void RunUpload(const void* transfer, const long* lo, const long* hi) {
   if (const int error =
           device->Upload(twin + lo[0], buffer, offset + lo[0], size))
     Abandon(*device, "take data", error);
-  errno = kErrnoUnset;
+  HideDriver(kErrnoUnset);
 }
 
 void RunDownload(const void* transfer, const long* lo, const long* hi) {
@@ -73,7 +79,7 @@ void RunDownload(const void* transfer, const long* lo, const long* hi) {
       Abandon(*device, "give back data", error);
     TakeChanges(landing->bytes, twin + at, host + at, size, store_size);
   }
-  errno = kErrnoUnset;
+  HideDriver(kErrnoUnset);
 }
 
 void RunOnDevice(const void* call, const long* /*lo*/, const long* /*hi*/) {
@@ -81,7 +87,7 @@ void RunOnDevice(const void* call, const long* /*lo*/, const long* /*hi*/) {
   int status = 0;
   if (const DriverName name; const int error = device->Run(launch, status))
     Abandon(*device, "run a kernel", error);
-  errno = status != 0 ? EDOM : kErrnoUnset;
+  HideDriver(status != 0 ? EDOM : kErrnoUnset);
 }
 
 }  // namespace sluice::runtime

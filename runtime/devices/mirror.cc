@@ -83,7 +83,8 @@ bool Mirror::Grow(Interval bytes) {
   }
   const std::uintptr_t ceiling =
       next == segments_.end() ? kAddressLimit : next->second.bytes.begin;
-  const std::uintptr_t spare = largest / 2;
+  const bool has_room = allocated_ + largest < device_.traits().memory / 2;
+  const std::uintptr_t spare = has_room ? largest / 2 : 0;
   if (asked.end == bytes.end) bytes.end += std::min(spare, ceiling - bytes.end);
   if (asked.begin == bytes.begin)
     bytes.begin -= std::min(spare, bytes.begin - floor);

@@ -6,3 +6,5 @@ sluice_test(graph_file_test SOURCES graph_file_test.cc
 
 sluice_test(plan_test SOURCES plan_checker.cc plan_test.cc
             LIBRARIES sluice_op_graph)
+
+sluice_test(placer_test SOURCES placer_test.cc LIBRARIES sluice_dynamic_placement)

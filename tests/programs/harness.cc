@@ -1,5 +1,6 @@
 // Checks one whole program against its reference build, at several worker
-// counts and stress seeds, and checks the `// expect:` comments in its sources.
+// counts and stress seeds and on OpenCL, and checks the `// expect:` comments
+// in its sources.
 //
 //   program_harness FILE... [compiler flags] [-- ARG...]
 
@@ -144,6 +145,15 @@ class Harness {
             !CheckTasks(run, ReadFileOrEmpty(stats))) {
           return;
         }
+      }
+    }
+    for (const std::string devices : {"opencl", "cpu,opencl"}) {
+      const std::string actual =
+          Describe(Execute(*build, {"SLUICE_DEVICES=" + devices,
+                                    "SLUICE_STRESS=3", "SLUICE_WORKERS=3"}));
+      if (actual != expected) {
+        return Fail(absl::StrCat("SLUICE_DEVICES=", devices, " gave\n", actual,
+                                 "but the reference gave\n", expected));
       }
     }
   }

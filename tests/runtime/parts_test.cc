@@ -76,6 +76,20 @@ TEST(CpuShares, DivideTheAllowedCpus) {
   }
 }
 
+TEST(CpuShares, TheNearestShareACacheAndANode) {
+  setenv("HWLOC_SYNTHETIC", "pack:2 numa:1 l3:2 core:3 pu:1", 1);
+  cpu_set_t allowed = {};
+  for (int cpu = 0; cpu < 12; ++cpu) CPU_SET(cpu, &allowed);
+  const std::optional<CpuShares> shares = CpuShares::Divide(allowed, 12);
+  unsetenv("HWLOC_SYNTHETIC");
+  ASSERT_TRUE(shares);
+  std::vector<int> order(12);
+  for (int place = 0; place < 12; ++place)
+    order[place] = shares->Nearest(8, place, 12);
+  EXPECT_EQ(order, (std::vector{8, 6, 7, 9, 10, 11, 0, 1, 2, 3, 4, 5}));
+  EXPECT_EQ(shares->GroupOf(11), 3);
+}
+
 TEST(Footprint, ABoxTouchesTheHullOfItsIterations) {
   const Access access = ReadAccess({1000, 1004, {-100, 0, 4}, 0}, {5, 3, 10});
   EXPECT_EQ(access.bounds, (Interval{600, 1040}));

@@ -14,6 +14,7 @@ function(sluice_bench_program name)
   add_dependencies(sluice_bench sluice_bench_${name})
 endfunction()
 
+sluice_bench_program(decisions sluice_dynamic_placement)
 sluice_bench_program(fork_join sluice_runtime)
 find_package(TBB CONFIG QUIET)
 if(TBB_FOUND)
