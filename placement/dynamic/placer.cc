@@ -10,6 +10,7 @@ namespace {
 constexpr double kUsualCpuRate = 1e-10;
 // A device's time over the CPU's, until a few kernels have shown better.
 constexpr double kHopefulRatio = 0.25;
+constexpr double kHopefulRatioOnCpus = 0.95;
 constexpr int kEnoughKernels = 3;
 constexpr int kTrials = 2;
 constexpr double kShortestDivided = 1e-3;
@@ -120,6 +121,8 @@ double Placer::LikelyRatio(int device) {
     ratio =
         std::min(ratio, shape.rates[device].value / shape.rates[kCpu].value);
   }
+  if (book_.devices[device].shares_cpus)
+    return ratio = kernels == 0 ? kHopefulRatioOnCpus : ratio;
   return ratio = kernels < kEnoughKernels ? kHopefulRatio : ratio / 2;
 }
 
