@@ -24,12 +24,12 @@ all:
 	$(call compile,$(BUILD)) --target sluice_product
 
 demo:
-	@tools/setup/packages.sh install build examples
+	@tools/setup/packages.sh install build onnx examples
 	@$(MAKE) --no-print-directory all
 	$(BUILD)/bin/sluice verify examples/fashion_mlp.c -lz
 
 test:
-	@tools/setup/packages.sh install build examples test
+	@tools/setup/packages.sh install build onnx examples test
 	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD))
@@ -37,14 +37,14 @@ test:
 	$(call sanitize,tsan,thread)
 
 bench:
-	@tools/setup/packages.sh install build examples bench
+	@tools/setup/packages.sh install build onnx examples bench
 	@$(MAKE) --no-print-directory all
 	$(call compile,$(BUILD)) --target sluice_bench
 	$(BUILD)/bench/bench --json $(BUILD)/bench/results.json \
 	  --chart $(BUILD)/bench/speed.svg $(BENCH_FLAGS)
 
 lint:
-	@tools/setup/packages.sh install build examples test bench lint
+	@tools/setup/packages.sh install build onnx examples test bench lint
 	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
 	$(call compile,$(BUILD))
 	JOBS=$(JOBS) tools/setup/lint.sh $(BUILD)

@@ -61,4 +61,6 @@ if("analyzer" IN_LIST SLUICE_FOLDERS AND
   add_dependencies(sluice_product sluice_analyzer_program)
 endif()
 
+add_subdirectory(onnx)
+add_subdirectory(plan)
 add_subdirectory(bench)

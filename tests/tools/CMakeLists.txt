@@ -12,3 +12,13 @@ add_dependencies(report_test sluice_product)
 add_subdirectory(../devices ${CMAKE_BINARY_DIR}/tests/devices)
 add_subdirectory(../programs ${CMAKE_BINARY_DIR}/tests/programs)
 add_subdirectory(../differential ${CMAKE_BINARY_DIR}/tests/differential)
+
+sluice_test(plan_cli_test SOURCES plan_cli_test.cc
+            LIBRARIES sluice_system nlohmann_json::nlohmann_json)
+add_dependencies(plan_cli_test sluice_product)
+if(TARGET sluice_onnx)
+  find_package(Protobuf REQUIRED)
+  find_package(ONNX CONFIG REQUIRED)
+  target_sources(plan_cli_test PRIVATE onnx_test.cc)
+  target_link_libraries(plan_cli_test PRIVATE onnx)
+endif()

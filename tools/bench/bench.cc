@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <thread>
 
+#include "tools/bench/graphs.h"
 #include "tools/bench/table.h"
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
@@ -134,7 +135,7 @@ class Bench {
   Bench(int repeats, Path scratch)
       : repeats_(repeats), scratch_(std::move(scratch)) {}
 
-  const Table& table() const { return table_; }
+  Table& table() { return table_; }
   const std::vector<Bars>& bars() const { return bars_; }
 
   // A program that is meant to gain, or else only not to lose.
@@ -302,7 +303,7 @@ int main(void) {
 };
 
 absl::Status Measure(int repeats, const std::string& only, const Path& json,
-                     const Path& chart) {
+                     const Path& chart, const Path& data) {
   const auto chosen = [&](const std::string& name) {
     return name.find(only) != std::string::npos;
   };
@@ -333,6 +334,14 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
   if (chosen("fork_join")) SLUICE_TRY(bench.ForkJoin());
   if (chosen("task_graphs")) SLUICE_TRY(bench.TaskGraphs());
   if (chosen("cached_start")) SLUICE_TRY(bench.CachedStart());
+  const GraphBench graphs = {
+      bench.table(),
+      chosen,
+      repeats,
+      Installation::Find().runtime.parent_path() / "../bin/sluice",
+      scratch->path(),
+      data};
+  SLUICE_TRY(MeasurePlans(graphs));
   const Json& results = bench.table().results();
   if (results.empty())
     return absl::InvalidArgumentError("no benchmark's name holds " + only);
@@ -358,14 +367,16 @@ int main(int argc, char** argv) {
   std::string only;
   std::string json;
   std::string chart;
+  std::string data;
   app.add_option("--repeats", repeats, "Runs of each rival")
       ->check(CLI::PositiveNumber);
   app.add_option("--only", only,
                  "Only benchmarks whose name holds this, such as suite");
   app.add_option("--json", json, "Also write the figures to this file");
   app.add_option("--chart", chart, "Also draw the suite in this SVG file");
+  app.add_option("--data", data, "The folder with the public graphs");
   CLI11_PARSE(app, argc, argv);
   return tools::WithOrderlyInterrupts([&] {
-    return tools::Conclude(tools::Measure(repeats, only, json, chart));
+    return tools::Conclude(tools::Measure(repeats, only, json, chart, data));
   });
 }

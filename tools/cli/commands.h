@@ -13,6 +13,10 @@ namespace sluice::tools {
 int RunCommand(const Words& compiler_words, const Words& arguments);
 int VerifyCommand(const Words& compiler_words, const Words& arguments);
 
+// Becomes the program of that name in libexec/, which reads the words itself.
+// Returns only on failure.
+int HandOver(const std::string& program, const Words& words);
+
 struct AnalyzeOptions {
   std::string format = "text";
   bool emits_openmp = false;

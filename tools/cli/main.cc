@@ -174,16 +174,17 @@ int Main(const Words& words) {
                   "Also build serially, run both, compare, print the speed-up");
   AnalyzeOptions analyze;
   AddAnalyzeCommand(app, analyze);
+  app.add_subcommand("plan", "Place a graph's ops on a machine's devices");
 
   if (words.empty()) {
     Print(stderr, app.help());
     return 2;
   }
+  if (words[0] == "plan") return HandOver("sluice-plan", words);
   const auto named = app.get_subcommands(
       [&](const CLI::App* command) { return command->get_name() == words[0]; });
   if (named.empty() && !IsAmong(words[0], {"-h", "--help", "--version"})) {
-    return WrongCall("unknown command '" + words[0] +
-                     "': use run, verify or analyze, or see 'sluice --help'");
+    return WrongCall("unknown command '" + words[0] + "': see 'sluice --help'");
   }
   auto call =
       named.empty() ? Call{{words[0]}, {}, {}} : SortWords(words, *named[0]);

@@ -5,6 +5,7 @@
 
 #include "tools/cli/commands.h"
 #include "tools/driver/build_cache.h"
+#include "tools/driver/toolchain.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -29,6 +30,16 @@ absl::Status BuildAndStore(const Program& program, const BuildCache& cache,
 }
 
 }  // namespace
+
+int HandOver(const std::string& program, const Words& words) {
+  const Path path = Installation::Find().runtime.parent_path().parent_path() /
+                    "libexec" / program;
+  const Descriptor executable(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (executable.get() < 0)
+    return Conclude(
+        absl::NotFoundError(path.string() + " is missing: run 'make'"));
+  return Conclude(Exec(executable.get(), Join({{"sluice"}, words})));
+}
 
 int RunCommand(const Words& compiler_words, const Words& arguments) {
   const auto program = DescribeProgram(compiler_words);

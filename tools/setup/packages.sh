@@ -9,6 +9,7 @@ declare -A groups=(
     libclang-cpp19-dev llvm-19-dev clang-19 libisl-dev libdpdk-dev libabsl-dev
     libhwloc-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
     opencl-c-headers"
+  [onnx]="libonnx-dev libprotobuf-dev"
   [examples]="dataset-fashion-mnist zlib1g-dev"
   [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz
     patch pocl-opencl-icd ocl-icd-libopencl1"

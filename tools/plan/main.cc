@@ -1,0 +1,93 @@
+// The program to which `sluice` hands the subcommands that read a graph, so
+// that its own start stays quick. It takes the same words.
+
+#include <CLI/CLI.hpp>
+#include <new>
+
+#include "tools/plan/commands.h"
+#include "tools/plan/output.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+void AddCommonOptions(CLI::App& command, InputOptions& input,
+                      std::string& format) {
+  command.option_defaults()->multi_option_policy(
+      CLI::MultiOptionPolicy::TakeLast);
+  command
+      .add_option("GRAPH", input.graph,
+                  "A graph file, as from 'run --record', an ONNX model or a "
+                  "dnn-partitioning file")
+      ->required()
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  command.add_option("--format", format, "The report's form")
+      ->check(CLI::IsMember({"text", "json", "html"}));
+  command
+      .add_option("--bind", input.bindings,
+                  "An ONNX model's sizes, as in batch=4,sequence=64")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->type_name("LIST");
+  command.add_flag("--iteration", input.keeps_one_iteration,
+                   "Take one typical iteration of a recording's main loop");
+}
+
+CLI::App* AddPlanCommand(CLI::App& app, PlanOptions& options) {
+  CLI::App* command =
+      app.add_subcommand("plan", "Place a graph's ops on a machine's devices");
+  AddCommonOptions(*command, options.input, options.format);
+  command
+      ->add_option("--machine", options.input.machine,
+                   "The devices, in place of the graph's own")
+      ->type_name("FILE");
+  command
+      ->add_option("--objective", options.objective,
+                   "One run's time (default), or a pipeline's time per sample")
+      ->check(CLI::IsMember({"latency", "throughput"}));
+  command
+      ->add_option("--algorithm", options.algorithm,
+                   "Default: search. For throughput, contiguous gives each "
+                   "device one stage")
+      ->transform(
+          CLI::IsMember({"search", "heft", "cpop", "peft", "etf", "contiguous"},
+                        CLI::ignore_case));
+  command
+      ->add_option("--budget", options.seconds,
+                   "The longest that a search may take (default: 2)")
+      ->type_name("SECONDS");
+  return command;
+}
+
+absl::Status Main(int argc, char** argv) {
+  CLI::App app("", "sluice");
+  app.require_subcommand(1);
+  PlanOptions plan;
+  AddPlanCommand(app, plan);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return absl::OkStatus();
+  } catch (const CLI::ParseError& error) {
+    return absl::InvalidArgumentError(
+        error.what() + std::string("; see 'sluice plan --help'"));
+  }
+  try {
+    return PlanCommand(plan);
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError(
+        "there is not enough memory for this graph");
+  }
+}
+
+}  // namespace
+}  // namespace sluice::tools
+
+int main(int argc, char** argv) {
+  namespace tools = sluice::tools;
+  const absl::Status status = tools::Main(argc, argv);
+  return tools::Conclude(
+      {status.code(), tools::Printable(std::string(status.message()))});
+}
