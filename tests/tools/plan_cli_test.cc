@@ -192,6 +192,14 @@ TEST_F(Plan, PredictsFromARecordingsCoresAndSerialTime) {
   EXPECT_EQ(Ask("plan g --iteration --machine m")["makespan"], 8);
 }
 
+TEST_F(Plan, AnOpThatOvertakesAnotherIsNotSerialTime) {
+  Write("g", R"({"ops": [
+      {"name": "a", "cost": {"cpu": 1}, "cores": 1, "start": 1, "end": 2},
+      {"name": "b", "cost": {"cpu": 1}, "cores": 1, "start": 6, "end": 7},
+      {"name": "c", "cost": {"cpu": 3}, "cores": 1, "start": 2, "end": 5}]})");
+  EXPECT_EQ(Ask("plan g")["serial_time"], 1);
+}
+
 TEST_F(Plan, ReadsWhatRunAndAnalyzeWrite) {
   Write("a.c", R"(float x[100000], y[100000];
 int main(void) {

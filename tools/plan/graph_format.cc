@@ -62,9 +62,27 @@ std::vector<int> ReadUses(const Field& op, const char* key,
   return tensors;
 }
 
-// `clock` is the latest end of the ops before, if they were recorded.
-OpGraph::Op ReadOp(const Field& entry, const TensorIds& ids,
-                   std::optional<double>& clock) {
+// When a recorded op ran.
+struct RecordedRun {
+  double start;
+  double end;
+  std::size_t op;
+};
+
+// Ops overlap and overtake each other, so only a time with none running is
+// serial.
+void ShareOutTime(std::vector<RecordedRun> runs, OpGraph& graph) {
+  std::ranges::stable_sort(runs, {}, &RecordedRun::start);
+  double clock = runs.empty() ? 0 : runs[0].start;
+  for (const auto& [start, end, op] : runs) {
+    graph.ops[op].serial_seconds = std::max(0.0, start - clock);
+    graph.ops[op].elapsed_seconds = std::max(0.0, end - clock);
+    clock = std::max(clock, end);
+  }
+}
+
+OpGraph::Op ReadOp(const Field& entry, std::size_t id, const TensorIds& ids,
+                   std::vector<RecordedRun>& runs) {
   OpGraph::Op op = {entry["name"].Label()};
   const Field field = entry.Named("op '" + op.name + "'");
   if (const auto work = field.Find("work"))
@@ -85,11 +103,7 @@ OpGraph::Op ReadOp(const Field& entry, const TensorIds& ids,
   if (cores) op.cores = cores->Count(1, kMaxCores);
   // An op that had not run when the program ended has no end.
   if (const double end = cores ? field.AmountOr("end", 0) : 0; end > 0) {
-    const double start = field["start"].Amount();
-    const double before = clock.value_or(start);
-    op.serial_seconds = std::max(0.0, start - before);
-    clock = std::max(before, end);
-    op.elapsed_seconds = *clock - before;
+    runs.push_back({field["start"].Amount(), end, id});
   }
   return op;
 }
@@ -174,13 +188,14 @@ void ReadGraphFile(const Field& file, Input& input) {
   }
   const Field ops = file["ops"];
   absl::flat_hash_set<std::string> names;
-  std::optional<double> clock;
+  std::vector<RecordedRun> runs;
   for (const Field& entry : ops.Elements()) {
-    graph.ops.push_back(ReadOp(entry, ids, clock));
+    graph.ops.push_back(ReadOp(entry, graph.ops.size(), ids, runs));
     if (!names.insert(graph.ops.back().name).second)
       ops.Fail("has two named '" + graph.ops.back().name + "'");
   }
-  input.is_recorded = clock.has_value();
+  input.is_recorded = !runs.empty();
+  ShareOutTime(std::move(runs), graph);
   if (const double dropped = file.AmountOr("dropped_ops", 0); dropped > 0) {
     input.notes.push_back(
         absl::StrCat("the file holds only the first ", graph.ops.size(),
