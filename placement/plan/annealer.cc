@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace sluice::placement {
@@ -47,8 +48,8 @@ class Annealer {
         energy = next;
         Remember();
       } else {
-        for (auto move = moved_.rbegin(); move != moved_.rend(); ++move)
-          loads_.Move(move->first, move->second);
+        for (const auto& [unit, from] : std::views::reverse(moved_))
+          loads_.Move(unit, from);
       }
     }
   }
@@ -196,8 +197,8 @@ class Annealer {
     if (!Move(seed, stage_order_[stage])) return false;
     const Lists<int>& bound =
         step > 0 ? precedence_.later() : precedence_.earlier();
-    for (std::size_t i = 0; i < moved_.size(); ++i) {
-      for (const int unit : bound[moved_[i].first]) {
+    for (std::size_t done = 0; done < moved_.size();) {
+      for (const int unit : bound[moved_[done++].first]) {
         if ((stage_[DeviceOf(unit)] - stage) * step >= 0) continue;
         if (moved_.size() == kMaxMoved || !Move(unit, stage_order_[stage]))
           return false;

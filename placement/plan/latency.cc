@@ -16,22 +16,14 @@ LatencyPlan Conclude(Schedule schedule, CriticalPath path, double bound) {
   return {std::move(schedule), std::move(path), bound};
 }
 
-// Offers what `build` makes, and again with memory counted if that is too much.
+// What `build` makes, or if that does not fit, what it makes with memory
+// counted.
 template <typename Build>
-void OfferWithin(Incumbent& incumbent, Build build) {
-  Schedule schedule = build(Memory::kIgnored);
-  const bool is_shorter = schedule.makespan < incumbent.limit();
-  const bool is_kept = incumbent.Offer(std::move(schedule), Memory::kIgnored);
-  if (incumbent.best().excess > 0 || (is_shorter && !is_kept))
-    incumbent.Offer(build(Memory::kCounted), Memory::kCounted);
-}
-
-Schedule RunWithin(const Problem& problem, ListScheduler scheduler,
-                   bool& is_tight) {
-  Schedule schedule = scheduler(problem, Memory::kIgnored);
+Schedule BuildWithin(const Problem& problem, Build build, bool& is_tight) {
+  Schedule schedule = build(problem, Memory::kIgnored);
   SendEagerly(problem, schedule);
   is_tight = schedule.excess > 0;
-  return is_tight ? scheduler(problem, Memory::kCounted) : schedule;
+  return is_tight ? build(problem, Memory::kCounted) : schedule;
 }
 
 }  // namespace
@@ -50,7 +42,7 @@ LatencyPlan PlanLatency(const Problem& problem, ListScheduler scheduler) {
   CriticalPath path = FindCriticalPath(problem);
   const double bound = std::max(path.seconds, FindWorkBound(problem).seconds);
   bool is_tight = false;
-  return Conclude(RunWithin(problem, scheduler, is_tight), std::move(path),
+  return Conclude(BuildWithin(problem, scheduler, is_tight), std::move(path),
                   bound);
 }
 
@@ -59,32 +51,37 @@ LatencyPlan SearchLatency(const Problem& problem, Budget budget) {
   const WorkBound work = FindWorkBound(problem);
   double bound = std::max(path.seconds, work.seconds);
   bool is_tight = false;
-  Incumbent incumbent(problem, RunWithin(problem, Heft, is_tight), bound);
-  for (const ListScheduler scheduler : {Peft, Cpop, Etf})
-    OfferWithin(incumbent,
-                [&](Memory memory) { return scheduler(problem, memory); });
+  Incumbent incumbent(problem, BuildWithin(problem, Heft, is_tight), bound);
+  const auto offer = [&](auto build) {
+    bool was_tight = false;
+    incumbent.Offer(BuildWithin(problem, build, was_tight), Memory::kCounted);
+  };
+  for (const ListScheduler scheduler : {Peft, Cpop, Etf}) offer(scheduler);
   // Of the devices that differ, the few with the most to offer.
   const std::vector<int> twins = FirstTwins(problem);
   std::vector<int> devices;
   for (int device = 0; device < problem.device_count(); ++device) {
     if (twins[device] == device) devices.push_back(device);
   }
-  std::ranges::stable_sort(devices, {},
-                           [&](int device) { return -work.prices[device]; });
+  std::ranges::sort(devices, {}, [&](int device) {
+    return std::pair(-work.prices[device], device);
+  });
   devices.resize(std::min<std::size_t>(devices.size(), 3));
   for (const int device : devices)
-    OfferWithin(incumbent, [&](Memory memory) {
+    offer([&](const Problem& /*problem*/, Memory memory) {
       return InOrderOn(problem, device, memory);
     });
 
   const auto improve = [&](Budget part) {
     const double steps = part.left();
-    const bool is_constrained =
-        is_tight || incumbent.IsHeldBack() || problem.HasGroups();
-    const double share = is_constrained ? 0.2 : 0.45;
+    const double share = is_tight || incumbent.IsHeldBack() ? 0.05
+                         : problem.HasGroups()              ? 0.2
+                                                            : 0.45;
     SearchBothWays(problem, work, part.Take(steps * share), incumbent);
     SearchCriticalMoves(problem, work, part.Take(steps * share), incumbent);
     const bool counts = is_tight || incumbent.IsHeldBack();
+    if (counts)
+      SearchMemoryPrices(problem, part.Take(part.left() * 0.3), incumbent);
     SearchRebuilding(problem, counts ? Memory::kCounted : Memory::kIgnored,
                      std::move(part), incumbent);
   };

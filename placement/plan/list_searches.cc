@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "placement/plan/searches.h"
@@ -65,6 +66,28 @@ double ListSteps(const Problem& problem) {
   return (problem.PassSteps() + 8.0 * problem.op_count()) *
              problem.device_count() +
          40.0 * problem.op_count() + 200;
+}
+
+// What counting memory adds to that.
+double LedgerSteps(const Problem& problem) {
+  return 120.0 * static_cast<double>(problem.reads.item_count() +
+                                     problem.writes.item_count());
+}
+
+// By op: its share of the bytes that stay on its device throughout.
+std::vector<double> KeptBytes(const Problem& problem) {
+  std::vector<int> readers(problem.values.size());
+  for (int op = 0; op < problem.op_count(); ++op) {
+    for (const int value : problem.reads[op]) ++readers[value];
+  }
+  std::vector<double> kept = problem.held;
+  for (int op = 0; op < problem.op_count(); ++op) {
+    for (const int value : problem.reads[op]) {
+      if (problem.values[value].writer < 0)
+        kept[op] += problem.TensorOf(value).bytes / readers[value];
+    }
+  }
+  return kept;
 }
 
 // Sends the groups of a run of ops to another device, or trades two devices'
@@ -142,12 +165,45 @@ void SearchBothWays(const Problem& problem, const WorkBound& work,
   }
 }
 
+void SearchMemoryPrices(const Problem& problem, Budget budget,
+                        Incumbent& incumbent) {
+  const double steps = 2 * ListSteps(problem) + LedgerSteps(problem);
+  const std::vector<double> kept = KeptBytes(problem);
+  const double total = std::accumulate(kept.begin(), kept.end(), 0.0);
+  if (budget.left() <= steps) return;
+  const std::size_t devices = problem.devices.size();
+  const std::vector<double> tails = OptimisticTails(problem, MeanLink(problem));
+  std::vector<int> in_program(problem.op_count());
+  std::iota(in_program.begin(), in_program.end(), 0);
+  const std::vector<int> by_rank =
+      PriorityOrder(problem, UpwardRanks(problem, MeanLink(problem)));
+  Random random;
+  std::vector<double> prices(devices);
+  while (!incumbent.MeetsBound() && budget.Spend(steps)) {
+    const double price = incumbent.best().makespan / (total + 1) * 30 *
+                         std::pow(1e-3, random.Fraction());
+    for (std::size_t d = 0; d < devices; ++d)
+      prices[d] = problem.devices[d].memory < kInfinity
+                      ? price * (0.5 + random.Fraction())
+                      : 0;
+    const double foresight = random.Fraction();
+    Builder builder(problem, Memory::kCounted);
+    // A program's own order often keeps less alive.
+    for (const int op : random.Below(3) == 0 ? in_program : by_rank) {
+      builder.PlaceBest(op, [&](int device) {
+        return prices[device] * kept[op] +
+               foresight * tails[op * devices + device];
+      });
+    }
+    incumbent.Offer(std::move(builder).Finish(), Memory::kCounted);
+  }
+}
+
 void SearchRebuilding(const Problem& problem, Memory memory, Budget budget,
                       Incumbent& incumbent) {
-  const double uses = static_cast<double>(problem.reads.item_count() +
-                                          problem.writes.item_count());
   const double steps = 4 * problem.PassSteps() + 20.0 * problem.op_count() +
-                       200 + (memory == Memory::kCounted ? 120 * uses : 0);
+                       200 +
+                       (memory == Memory::kCounted ? LedgerSteps(problem) : 0);
   Random random;
   Schedule current = incumbent.best();
   std::vector<int> current_order = StartOrder(current);

@@ -4,6 +4,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -27,13 +28,16 @@ double Roofline(const OpGraph::Work& work, const Device& device) {
 }
 
 double CostOn(const OpGraph::Op& op, const Device& device) {
-  for (const std::string* key : {&device.name, &device.kind}) {
-    for (const auto& [name, seconds] : op.costs) {
-      if (name != *key) continue;
-      return device.kind == "cpu" ? seconds / std::min(op.cores, device.cores)
-                                  : seconds;
-    }
+  using Cost = std::pair<std::string, double>;
+  auto cost = std::ranges::find(op.costs, device.name, &Cost::first);
+  if (cost == op.costs.end()) {
+    cost = std::ranges::find_if(op.costs, [&](const Cost& entry) {
+      return absl::EqualsIgnoreCase(entry.first, device.kind);
+    });
   }
+  if (cost != op.costs.end())
+    return cost->second /
+           (device.kind == "cpu" ? std::min(op.cores, device.cores) : 1);
   return op.work ? Roofline(*op.work, device) : kInfinity;
 }
 

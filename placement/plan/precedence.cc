@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "placement/plan/stages.h"
@@ -88,14 +88,14 @@ Precedence::Precedence(const Units& units) {
     Postorder(earlier_, unit, nullptr, is_seen, finished);
   is_seen.assign(count, false);
   std::vector<std::vector<int>> blocks;
-  for (auto unit = finished.rbegin(); unit != finished.rend(); ++unit) {
-    if (!is_seen[*unit])
-      Postorder(later_, *unit, nullptr, is_seen, blocks.emplace_back());
+  for (const int unit : std::views::reverse(finished)) {
+    if (!is_seen[unit])
+      Postorder(later_, unit, nullptr, is_seen, blocks.emplace_back());
   }
   std::vector<int> block_of(count);
-  for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
-    for (const int unit : *block) block_of[unit] = blocks_.size();
-    blocks_.Append(*block);
+  for (const auto& block : std::views::reverse(blocks)) {
+    for (const int unit : block) block_of[unit] = blocks_.size();
+    blocks_.Append(block);
   }
   for (auto& [from, to] : pairs) {
     from = block_of[from];

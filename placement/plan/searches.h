@@ -23,7 +23,8 @@ class Incumbent {
   Incumbent(const Problem& problem, Schedule first, double lower_bound)
       : problem_(problem), best_(std::move(first)), lower_bound_(lower_bound) {}
 
-  // `memory` says how the schedule was built. Returns whether it was kept.
+  // If `memory` is counted, the schedule has its transfers and its excess.
+  // Returns whether it was kept.
   bool Offer(Schedule schedule, Memory memory);
 
   const Schedule& best() const { return best_; }
@@ -53,6 +54,11 @@ void SearchBothWays(const Problem& problem, const WorkBound& work,
 // the place where the longest path through it is shortest.
 void SearchCriticalMoves(const Problem& problem, const WorkBound& work,
                          Budget budget, Incumbent& incumbent);
+
+// List scheduling that charges for the memory that an op keeps, at varied
+// prices, so that scarce room goes to the ops that gain most from it.
+void SearchMemoryPrices(const Problem& problem, Budget budget,
+                        Incumbent& incumbent);
 
 // Moves groups and runs of ops at random, and builds the schedule anew. Slow,
 // but it alone moves groups and works within memory.

@@ -1,6 +1,8 @@
 // After Mastrolilli and Gambardella's search for flexible job shops, 2000.
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 #include <vector>
 
 #include "placement/plan/searches.h"
@@ -90,10 +92,10 @@ class TabuSearch {
     }
     makespan_ = std::ranges::max(edge_);
     edge_.assign(queues_.size(), 0);
-    for (auto op = order_.rbegin(); op != order_.rend(); ++op) {
-      double& later = edge_[device_[*op]];
-      later = tail_[*op] =
-          cost_[*op] + std::max(later, Remainder(*op, device_[*op]));
+    for (const int op : std::views::reverse(order_)) {
+      double& later = edge_[device_[op]];
+      later = tail_[op] =
+          cost_[op] + std::max(later, Remainder(op, device_[op]));
     }
     // Sorting by the middle of each op's slack keeps every path in order, and
     // leaves a move the most room.

@@ -43,9 +43,9 @@ double Delay(const OpGraph& graph, int tensor, int from, int to) {
 
 // The last op before `op` to write the tensor, or -1.
 int Writer(const OpGraph& graph, int tensor, int op) {
-  while (--op >= 0 && !Has(graph.ops[op].writes, tensor)) {
-  }
-  return op;
+  int writer = op - 1;
+  while (writer >= 0 && !Has(graph.ops[writer].writes, tensor)) --writer;
+  return writer;
 }
 
 bool Conflict(const OpGraph::Op& a, const OpGraph::Op& b) {

@@ -171,7 +171,8 @@ TEST(Latency, ReportsAGraphThatCannotFit) {
 TEST(Latency, EverySchedulePassesTheChecker) {
   int tight = 0;
   int fitted = 0;
-  for (int seed = 0; seed < 300; ++seed) {
+  // Under 3315, counting memory makes a list scheduler's result shorter.
+  for (int seed = 3100; seed < 3400; ++seed) {
     SCOPED_TRACE(seed);
     const OpGraph graph = AwkwardGraph(seed, 1 + seed % 41, 4, seed % 7 > 1);
     const auto problem = ToProblem(graph);

@@ -64,6 +64,11 @@ TEST_F(Plan, TakesAnotherMachineOrMakesOne) {
   Write("m", R"({"version": 1, "machine": {"devices": [{"name": "cpu"},
       {"name": "gpu", "link": {"bandwidth": 200}}]}})");
   EXPECT_EQ(Ask("plan g --machine m")["makespan"], 7);
+  Write(
+      "m",
+      R"({"devices": [{"name": "a", "kind": "CPU "}, {"name": "b", "kind": "gup"}]})");
+  EXPECT_THAT(Ask("plan g --machine m")["notes"].back().dump(),
+              HasSubstr("no op can go to b"));
   WriteChanged(kGraph, "\"machine\"", "\"unused\"");
   EXPECT_EQ(Ask("plan g")["ops"][0]["device"], "gpu");
   EXPECT_THAT(Shell("sluice plan g").err, HasSubstr("no machine is given"));

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "tools/plan/formats.h"
@@ -30,7 +31,8 @@ Machine::Device ReadDevice(const Field& entry) {
   Machine::Device device = {entry["name"].Label(), ""};
   const Field field = entry.Named("device '" + device.name + "'");
   const auto kind = field.Find("kind");
-  device.kind = kind ? kind->Text() : device.name;
+  device.kind = absl::AsciiStrToLower(
+      absl::StripAsciiWhitespace(kind ? kind->Text() : device.name));
   device.memory = field.AmountOr("memory", placement::kInfinity);
   if (const auto cores = field.Find("cores"))
     device.cores = cores->Count(1, kMaxCores);
@@ -72,7 +74,9 @@ struct RecordedRun {
 // Ops overlap and overtake each other, so only a time with none running is
 // serial.
 void ShareOutTime(std::vector<RecordedRun> runs, OpGraph& graph) {
-  std::ranges::stable_sort(runs, {}, &RecordedRun::start);
+  std::ranges::sort(runs, {}, [](const RecordedRun& run) {
+    return std::pair(run.start, run.op);
+  });
   double clock = runs.empty() ? 0 : runs[0].start;
   for (const auto& [start, end, op] : runs) {
     graph.ops[op].serial_seconds = std::max(0.0, start - clock);

@@ -20,6 +20,24 @@ Report Heading(const Subject& subject, const char* objective) {
           {"time_unit", subject.input.time_unit}};
 }
 
+// A note for each, since the cause may be a misspelt kind.
+Words UselessDevices(const Subject& subject) {
+  Words notes;
+  const placement::Problem& problem = subject.problem;
+  for (int device = 0; device < problem.device_count(); ++device) {
+    int op = 0;
+    while (op < problem.op_count() &&
+           problem.Cost(op, device) == placement::kInfinity)
+      ++op;
+    if (op < problem.op_count()) continue;
+    const auto& named = subject.input.graph.machine.devices[device];
+    notes.push_back("no op can go to " + named.name +
+                    ": none has a cost for that name or the kind '" +
+                    named.kind + "', and fits there with its group");
+  }
+  return notes;
+}
+
 void AddBounds(const Subject& subject, double time, double bound,
                const CriticalPath& path, Report& report) {
   report["lower_bound"] = bound;
@@ -29,7 +47,8 @@ void AddBounds(const Subject& subject, double time, double bound,
     names.push_back(subject.input.graph.ops[op].name);
   report["critical_path"] = names;
   report["critical_path_length"] = path.seconds;
-  report["notes"] = Join({subject.input.notes, subject.input.machine_notes});
+  report["notes"] = Join({subject.input.notes, subject.input.machine_notes,
+                          UselessDevices(subject)});
 }
 
 void AddPlacement(const Subject& subject, const std::vector<int>& device,
