@@ -4,19 +4,19 @@ project(Sluice VERSION 0.1.0 LANGUAGES C CXX)
 option(SLUICE_TESTS "Build the tests" ON)
 # A sanitizer build needs only the scheduler and the runtime.
 set(SLUICE_FOLDERS "analyzer;placement;nic;runtime;tools"
-    CACHE STRING "The folders to build")
+    CACHE STRING "The folders to build, beside cache")
 
 include(cmake/Settings.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder IN LISTS SLUICE_FOLDERS)
+foreach(folder IN ITEMS cache ${SLUICE_FOLDERS})
   add_subdirectory(${folder})
 endforeach()
 
 if(SLUICE_TESTS)
   enable_testing()
   find_package(GTest CONFIG REQUIRED)
-  foreach(folder IN LISTS SLUICE_FOLDERS)
+  foreach(folder IN ITEMS cache ${SLUICE_FOLDERS})
     add_subdirectory(tests/${folder})
   endforeach()
 endif()

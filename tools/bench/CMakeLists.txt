@@ -1,7 +1,9 @@
-add_executable(sluice_bench bench.cc plans.cc table.cc)
+add_executable(sluice_bench bench.cc caches.cc plans.cc table.cc)
 target_link_libraries(sluice_bench PRIVATE
-  sluice_driver sluice_op_graph CLI11::CLI11 nlohmann_json::nlohmann_json)
+  sluice_cache sluice_driver sluice_op_graph CLI11::CLI11
+  nlohmann_json::nlohmann_json)
 target_compile_options(sluice_bench PRIVATE -O0)
+set_source_files_properties(caches.cc PROPERTIES COMPILE_OPTIONS -O1)
 set_target_properties(sluice_bench PROPERTIES
   OUTPUT_NAME bench RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
 

@@ -342,6 +342,7 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
       scratch->path(),
       data};
   SLUICE_TRY(MeasurePlans(graphs));
+  SLUICE_TRY(MeasureCaches(graphs));
   const Json& results = bench.table().results();
   if (results.empty())
     return absl::InvalidArgumentError("no benchmark's name holds " + only);

@@ -15,6 +15,9 @@ struct GraphBench {
   // What `sluice` prints as JSON. Also gives the time and memory that it took.
   absl::StatusOr<nlohmann::json> Ask(const Words& words,
                                      Outcome* cost = nullptr) const;
+  // Whether a benchmark that needs `data` is wanted and can run. Says so if it
+  // cannot.
+  bool HasData(const std::string& name) const;
 
   Table& table;
   // Whether the benchmark of that name is wanted.
@@ -27,6 +30,7 @@ struct GraphBench {
 };
 
 absl::Status MeasurePlans(const GraphBench& bench);
+absl::Status MeasureCaches(const GraphBench& bench);
 
 }  // namespace sluice::tools
 

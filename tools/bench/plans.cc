@@ -232,15 +232,14 @@ absl::StatusOr<Json> GraphBench::Ask(const Words& words, Outcome* cost) const {
   return Json::parse(outcome->out);
 }
 
+bool GraphBench::HasData(const std::string& name) const {
+  if (chosen(name) && data.empty()) Say(name + " is left out: it needs --data");
+  return chosen(name) && !data.empty();
+}
+
 absl::Status MeasurePlans(const GraphBench& bench) {
   if (bench.chosen("plan/random")) SLUICE_TRY(AgainstHeft(bench));
-  if (bench.chosen("plan/profiled")) {
-    if (bench.data.empty()) {
-      Say("plan/profiled is left out: it needs --data");
-    } else {
-      SLUICE_TRY(AgainstPublished(bench));
-    }
-  }
+  if (bench.HasData("plan/profiled")) SLUICE_TRY(AgainstPublished(bench));
   if (bench.chosen("plan/large")) SLUICE_TRY(Large(bench));
   if (bench.chosen("plan/recorded")) SLUICE_TRY(Prediction(bench));
   if (bench.chosen("plan/iteration")) InTheRuntime(bench);

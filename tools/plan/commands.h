@@ -19,6 +19,25 @@ struct PlanOptions {
 
 absl::Status PlanCommand(const PlanOptions& options);
 
+struct CacheOptions {
+  InputOptions input;
+  // Each a size, or a share of the peak footprint.
+  Words capacities;
+  std::string block;
+  int iterations = 5;
+  int window = 32;
+  std::string format = "text";
+};
+
+absl::Status CacheCommand(const CacheOptions& options);
+
+// The failure, as the graph file's.
+inline absl::Status Blame(const InputOptions& input,
+                          const absl::Status& status) {
+  return absl::FailedPreconditionError(input.graph + ": " +
+                                       std::string(status.message()));
+}
+
 }  // namespace sluice::tools
 
 #endif  // SLUICE_TOOLS_PLAN_COMMANDS_H_

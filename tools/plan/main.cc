@@ -11,6 +11,15 @@
 namespace sluice::tools {
 namespace {
 
+void AddList(CLI::App& command, const char* flag, Words& list,
+             const char* help) {
+  command.add_option(flag, list, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->type_name("LIST");
+}
+
 void AddCommonOptions(CLI::App& command, InputOptions& input,
                       std::string& format) {
   command.option_defaults()->multi_option_policy(
@@ -23,18 +32,13 @@ void AddCommonOptions(CLI::App& command, InputOptions& input,
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   command.add_option("--format", format, "The report's form")
       ->check(CLI::IsMember({"text", "json", "html"}));
-  command
-      .add_option("--bind", input.bindings,
-                  "An ONNX model's sizes, as in batch=4,sequence=64")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-      ->type_name("LIST");
+  AddList(command, "--bind", input.bindings,
+          "An ONNX model's sizes, as in batch=4,sequence=64");
   command.add_flag("--iteration", input.keeps_one_iteration,
                    "Take one typical iteration of a recording's main loop");
 }
 
-CLI::App* AddPlanCommand(CLI::App& app, PlanOptions& options) {
+void AddPlanCommand(CLI::App& app, PlanOptions& options) {
   CLI::App* command =
       app.add_subcommand("plan", "Place a graph's ops on a machine's devices");
   AddCommonOptions(*command, options.input, options.format);
@@ -57,7 +61,26 @@ CLI::App* AddPlanCommand(CLI::App& app, PlanOptions& options) {
       ->add_option("--budget", options.seconds,
                    "The longest that a search may take (default: 2)")
       ->type_name("SECONDS");
-  return command;
+}
+
+void AddCacheCommand(CLI::App& app, CacheOptions& options) {
+  CLI::App* command = app.add_subcommand("sim")->add_subcommand(
+      "cache", "Compare eviction policies on a graph");
+  AddCommonOptions(*command, options.input, options.format);
+  AddList(*command, "--capacity", options.capacities,
+          "Sizes, or shares of the peak footprint (default: 50%)");
+  command
+      ->add_option("--iterations", options.iterations,
+                   "How often the graph runs (default: 5)")
+      ->check(CLI::Range(1, 100'000));
+  command
+      ->add_option("--window", options.window,
+                   "The ops that a policy hears of ahead (default: 32)")
+      ->check(CLI::Range(1, 1'000'000'000));
+  command
+      ->add_option("--block", options.block,
+                   "The unit that is moved (default: about 1/1000 of the peak)")
+      ->type_name("SIZE");
 }
 
 absl::Status Main(int argc, char** argv) {
@@ -65,6 +88,9 @@ absl::Status Main(int argc, char** argv) {
   app.require_subcommand(1);
   PlanOptions plan;
   AddPlanCommand(app, plan);
+  CacheOptions cache;
+  AddCacheCommand(app, cache);
+  const bool is_plan = argc < 2 || std::string(argv[1]) == "plan";
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -72,10 +98,11 @@ absl::Status Main(int argc, char** argv) {
     return absl::OkStatus();
   } catch (const CLI::ParseError& error) {
     return absl::InvalidArgumentError(
-        error.what() + std::string("; see 'sluice plan --help'"));
+        error.what() + std::string("; see 'sluice ") +
+        (is_plan ? "plan" : "sim cache") + " --help'");
   }
   try {
-    return PlanCommand(plan);
+    return is_plan ? PlanCommand(plan) : CacheCommand(cache);
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError(
         "there is not enough memory for this graph");

@@ -102,17 +102,13 @@ absl::Status PlanCommand(const PlanOptions& options) {
         "--budget takes seconds, from 0 to 1000000");
   const auto input = ReadInput(options.input);
   SLUICE_TRY(input.status());
-  const auto failure = [&](const absl::Status& status) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(options.input.graph, ": ", status.message()));
-  };
   const auto problem = ToProblem(input->graph);
-  if (!problem.ok()) return failure(problem.status());
+  if (!problem.ok()) return Blame(options.input, problem.status());
   const Subject subject = {*input, *problem, options.algorithm,
                            options.format == "html"};
   const auto report = is_latency ? ForLatency(subject, options.seconds)
                                  : ForThroughput(subject, options.seconds);
-  if (!report.ok()) return failure(report.status());
+  if (!report.ok()) return Blame(options.input, report.status());
   return Deliver((*report)["notes"],
                  options.format == "json" ? JsonText(*report)
                  : options.format == "html"
