@@ -24,7 +24,7 @@ target_compile_options(sluice_frontend PRIVATE -O1 -Wno-nonnull)
 target_link_libraries(sluice_frontend
   PUBLIC sluice_ir PRIVATE ${CLANG_CPP} ${LLVM_SHARED})
 
-foreach(part guards vectors transposes fast_math waves)
+foreach(part guards vectors transposes fast_math sparse waves)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/${part}.inc)
   file(READ codegen/${part}.inc TEXT_${part})
 endforeach()
@@ -48,7 +48,8 @@ add_library(sluice_analyzer STATIC
   codegen/rows.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
   codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
   codegen/tile_shape.cc codegen/unit_code.cc codegen/waves.cc
-  codegen/device.cc codegen/device_tile.cc codegen/jammed.cc schedule/jam.cc
+  codegen/device.cc codegen/device_tile.cc codegen/jammed.cc codegen/sparse.cc
+  schedule/accumulators.cc schedule/inspector.cc schedule/sparse.cc schedule/jam.cc
   schedule/device_needs.cc schedule/clamp.cc schedule/cost.cc
   schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc
   schedule/plan.cc schedule/tiler.cc schedule/tiling.cc schedule/wavefront.cc)

@@ -10,10 +10,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "runtime/memory_access.h"
 #include "runtime/process.h"
+#include "runtime/sparse/sparse_loop.h"
 #include "runtime/submitter.h"
 
 __thread sluice_thread_state sluice_thread;
@@ -147,6 +149,52 @@ void Submit(sluice_op& op, const sluice_call& call,
     submitter->Ran(*notes, start, NowNanoseconds());
 }
 
+// A thread takes a sparse loop's state while it uses it. Another that comes
+// meanwhile runs the loop as written.
+class TakenLoop {
+ public:
+  explicit TakenLoop(sluice_sparse& code)
+      : slot_(code.state), state_(slot_.exchange(&exit_key)) {}
+  TakenLoop(const TakenLoop&) = delete;
+  TakenLoop& operator=(const TakenLoop&) = delete;
+  ~TakenLoop() {
+    if (is_free()) slot_.store(state_);
+  }
+
+  bool is_free() const { return state_ != &exit_key; }
+  SparseLoop* get() const { return static_cast<SparseLoop*>(state_); }
+  void set(SparseLoop* loop) { state_ = loop; }
+
+ private:
+  std::atomic_ref<void*> slot_;
+  void* state_;
+};
+
+bool RunSparse(const sluice_op& op, sluice_sparse& code,
+               const sluice_call& call, long cells) {
+  SparseLoop::Settings settings;
+  {
+    const Entry entry;
+    const Submitter* submitter = entry.Acquire();
+    if (submitter == nullptr) return false;
+    const Options& options = process->options();
+    settings = {.cores = submitter->cores(),
+                .stress_seed = options.stress_seed,
+                .relax_seed =
+                    options.relax ? std::optional(options.seed) : std::nullopt};
+  }
+  TakenLoop loop(code);
+  if (const SavedState state; !loop.is_free() || state.floats.traps())
+    return false;
+  try {
+    const SavedState state;
+    if (loop.get() == nullptr) loop.set(new SparseLoop(op, code));
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  return loop.get()->Run(call, cells, settings);
+}
+
 }  // namespace
 }  // namespace sluice::runtime
 
@@ -162,6 +210,17 @@ void sluice_submit_with(sluice_op* op, const sluice_call* call,
   sluice_extras known = {};
   if (extras->size < sizeof known) std::memcpy(&known, extras, extras->size);
   runtime::Submit(*op, *call, extras->size < sizeof known ? known : *extras);
+}
+
+int sluice_sparse_rests(sluice_sparse* loop) {
+  const runtime::TakenLoop taken(*loop);
+  return !taken.is_free() || (taken.get() != nullptr && taken.get()->Rests());
+}
+
+int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
+                      const sluice_call* call, long cells) {
+  sluice_drain();
+  return runtime::RunSparse(*op, *loop, *call, cells);
 }
 
 int sluice_relay_lanes() {

@@ -119,6 +119,33 @@ typedef struct sluice_extras {
   const sluice_device_code* device_code;
 } sluice_extras;
 
+/* A sparse loop's iterations conflict only where they have a cell in common.
+ * Its op has one dimension, the places in a list of iterations that have none,
+ * and its argument starts with that list. */
+typedef struct sluice_list {
+  /* The iteration at each place, and valid ones at 96 more. */
+  const unsigned* order;
+  /* For each place, what its iteration adds to the loop's accumulators. */
+  void* terms;
+} sluice_list;
+
+#define SLUICE_END_OF_CELLS 0xffffffffU
+
+/* It has static storage. */
+typedef struct sluice_sparse {
+  /* For each iteration from `first`, writes its cells and SLUICE_END_OF_CELLS.
+   * `size` says how much room there is, and then how much was used. Returns the
+   * iteration at which it stopped: `last`, or the first that did not fit. */
+  long (*inspect)(const void* args, long first, long last, unsigned* cells,
+                  long* size);
+  /* Adds terms to the accumulators. The list's `order` has their places, or is
+   * null if they are in order. Null if there are none. */
+  sluice_kernel finish;
+  unsigned long term_size;
+  /* Null at first. */
+  void* state;
+} sluice_sparse;
+
 /* What generated code tests inline, so that small loops cost no call. */
 typedef struct sluice_thread_state {
   /* A loop with less work than this runs as written. It is zero until the
@@ -142,6 +169,16 @@ SLUICE_API __thread sluice_thread_state sluice_thread
 SLUICE_API void sluice_submit(sluice_op* op, const sluice_call* call);
 SLUICE_API void sluice_submit_with(sluice_op* op, const sluice_call* call,
                                    const sluice_extras* extras);
+
+/* Whether a sparse loop should run as written, without a look at its indices.
+ */
+SLUICE_API int sluice_sparse_rests(sluice_sparse* loop);
+
+/* Drains, and runs all extent[0] iterations, whose cells are below `cells`. The
+ * call's spans are not used. Returns 0 if it ran none, and the loop must run as
+ * written. */
+SLUICE_API int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
+                                 const sluice_call* call, long cells);
 
 /* How many cores should take turns at the strips of a loop whose last part runs
  * in order. It is 1 if there are so many that splitting each op is better. */

@@ -96,6 +96,20 @@ Problem ParseRecord(std::string_view value, Options& options) {
   return ParseOutputPath(value, options.record_path);
 }
 
+Problem ParseRelax(std::string_view value, Options& options) {
+  options.relax = value == "1";
+  if (options.relax || value == "0") return std::nullopt;
+  return Quote(value) + " is neither 1 nor 0";
+}
+
+Problem ParseSeed(std::string_view value, Options& options) {
+  const std::optional<std::uint64_t> seed = ParseNumber(value);
+  if (!seed)
+    return Quote(value) + " is not a seed; give a whole number, such as 1";
+  options.seed = *seed;
+  return std::nullopt;
+}
+
 Problem ParseCosts(std::string_view value, Options& options) {
   return ParseOutputPath(value, options.costs_path);
 }
@@ -159,6 +173,8 @@ constexpr auto kVariables = std::to_array<Variable>({
     {.name = "SLUICE_RECORD", .parse = ParseRecord},
     {.name = "SLUICE_COSTS", .parse = ParseCosts},
     {.name = "SLUICE_PLAN", .parse = ParsePlan},
+    {.name = "SLUICE_RELAX", .parse = ParseRelax},
+    {.name = "SLUICE_SEED", .parse = ParseSeed},
 });
 
 }  // namespace

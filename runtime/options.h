@@ -25,6 +25,8 @@ struct Options {
   std::string plan_path;
   // Bit d stands for placement::kDeviceKinds[d].
   std::optional<unsigned> devices;
+  bool relax = false;
+  std::uint64_t seed = 0;
 };
 
 // Stores the value of `variable`, such as "SLUICE_WORKERS", in `options`. If

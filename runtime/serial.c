@@ -30,6 +30,20 @@ void sluice_submit_with(sluice_op* op, const sluice_call* call,
   sluice_submit(op, call);
 }
 
+int sluice_sparse_rests(sluice_sparse* loop) {
+  (void)loop;
+  return 1;
+}
+
+int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
+                      const sluice_call* call, long cells) {
+  (void)op;
+  (void)loop;
+  (void)call;
+  (void)cells;
+  return 0;
+}
+
 int sluice_relay_lanes(void) { return 1; }
 
 void sluice_decline(sluice_op* op, int guard_failed) {

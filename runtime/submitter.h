@@ -40,6 +40,7 @@ class Submitter {
   }
   void Ran(const OpNotes& notes, std::int64_t start, std::int64_t end);
 
+  int cores() const { return cores_; }
   int relay_lanes() const;
   bool has_devices() const { return router_ != nullptr; }
 

@@ -234,6 +234,7 @@ std::vector<Conflict> Dependences::Conflicts(const std::set<int>& earlier,
                                              const std::vector<int>& same,
                                              size_t limit) {
   std::vector<Conflict> conflicts;
+  if (region_.loops[loop].is_listed) return conflicts;
   for (const int first : earlier) {
     for (const int second : later) {
       if (!MayConflict(first, second, loop, {same.begin(), same.end()}))

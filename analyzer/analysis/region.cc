@@ -170,6 +170,7 @@ std::set<Polynomial> Region::GuardedValues() const {
 
 std::set<int> Region::GuardedAccesses() const {
   std::set<int> guarded = AccessesIn(body);
+  guarded.merge(AccessesIn(deferred));
   std::erase_if(guarded, [&](int index) {
     return IsPrivate(accesses[index]) || IsSlice(accesses[index]);
   });
@@ -189,13 +190,13 @@ bool Region::HasRows() const {
 }
 
 bool Region::MayWritePointers() const {
-  return Find(body, [&](const Stmt& stmt) {
-           if (stmt.access >= 0 && IsPrivate(accesses[stmt.access]))
-             return false;
-           return stmt.kind == Stmt::Kind::kCopy ||
-                  (stmt.kind == Stmt::Kind::kStore &&
-                   stmt.value->type == Type::kPointer);
-         }) != nullptr;
+  const auto writes = [&](const Stmt& stmt) {
+    if (stmt.access >= 0 && IsPrivate(accesses[stmt.access])) return false;
+    return stmt.kind == Stmt::Kind::kCopy ||
+           (stmt.kind == Stmt::Kind::kStore &&
+            stmt.value->type == Type::kPointer);
+  };
+  return Find(body, writes) != nullptr || Find(deferred, writes) != nullptr;
 }
 
 ExprPtr Region::ToExpr(const Polynomial& value) const {

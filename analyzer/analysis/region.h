@@ -93,6 +93,8 @@ struct Loop {
   // The loops around it, outermost first.
   std::vector<int> outer;
   bool breaks = false;
+  // It runs through a list of iterations that are independent, in any order.
+  bool is_listed = false;
   // False for one that was met only while trying out an outer loop's body.
   bool is_real = true;
   Obligations obligations;
@@ -155,6 +157,8 @@ struct Region {
   // A kIf of `body` names one of these in Stmt::loop, or none.
   std::vector<Test> tests;
   Stmts body;
+  // Updates that were taken out of `body`, and that a guard must still cover.
+  Stmts deferred;
   // The variables that are read after the region. Each has its last value in
   // terms of parameters, or else `body` computes it.
   std::map<const Variable*, ExprPtr, ById> results;

@@ -10,6 +10,7 @@
 #include "analyzer/codegen/device.h"
 #include "analyzer/codegen/guard.h"
 #include "analyzer/codegen/rows.h"
+#include "analyzer/codegen/sparse.h"
 #include "analyzer/codegen/strips.h"
 #include "analyzer/schedule/cost.h"
 
@@ -43,11 +44,14 @@ class OpEntryWriter {
         submit_(out_.Nested()),
         ranges_(region_, globals, Decline(0), guard_) {
     for (const Op& op : plan.ops) parameters_.merge(Exposed(Only(op.nest)));
+    if (plan.sparse) parameters_.merge(SparseParameters(plan));
+    target_.is_fast &= plan.is_inexact;
     std::erase_if(parameters_, [&](auto* v) { return plan.state.contains(v); });
   }
 
   void WriteKernels(const OpOrigin& origin) {
     out_.Open("struct ", name_, "_args");
+    if (plan_.sparse) out_.Line("sluice_list list;\n  const long *biases;");
     for (const Variable* parameter : parameters_)
       out_.Line(CType(parameter->type), " ", CName(parameter), ";");
     for (const auto& [variable, first] : plan_.state)
@@ -55,6 +59,7 @@ class OpEntryWriter {
     if (!plan_.slices.empty()) out_.Line("long first, count;");
     if (HasWaves()) out_.Line("sl_waves waves;");
     out_.Close(";\n");
+    if (plan_.sparse) WriteSparseCode(plan_, name_, program_, out_);
     for (size_t i = 0; i < plan_.ops.size(); ++i) {
       const Op& op = plan_.ops[i];
       const std::string kernel = StrCat(name_, "_kernel", i);
@@ -75,6 +80,10 @@ class OpEntryWriter {
     // Pending ops may write any table, or use the arena.
     if (has_rows) guard_.Line("sluice_settle();");
     const std::string work = WriteWork();
+    if (plan_.sparse) {
+      guard_.Line("if (sl_is_too_light(work0, total) || sluice_sparse_rests(&",
+                  name_, "_sparse)) ", Decline(0));
+    }
     if (has_rows || !plan_.slices.empty()) {
       guard_.Line(
           "char *const arena __attribute__((cleanup(sl_release_arena))) = "
@@ -82,6 +91,7 @@ class OpEntryWriter {
     }
     const Footprints footprints = WriteAssumptions();
     if (has_rows) WriteRowList(region_.GuardedAccesses(), ranges_, guard_);
+    if (plan_.sparse) WriteCells(*plan_.sparse, ranges_, guard_);
     WriteSubmissions();
     WriteInputTests(footprints, ranges_, guard_);
     if (has_rows) WriteRowTest(footprints, ranges_, guard_);
@@ -190,6 +200,7 @@ class OpEntryWriter {
 
   void WriteSubmissions() {
     std::vector<std::string> args;
+    if (plan_.sparse) args = {"{0}", "biases"};
     for (const Variable* parameter : parameters_)
       args.push_back(ranges_.Text(Read(parameter)));
     for (const auto& [variable, first] : plan_.state) {
@@ -233,6 +244,12 @@ class OpEntryWriter {
   }
 
   void WriteSubmission(size_t index) {
+    if (plan_.sparse) {
+      submit_.Line(
+          "const sluice_call call = {&args, sizeof args, {total}, work0};");
+      return submit_.Line("if (!sluice_run_sparse(&", name_, "_op0, &", name_,
+                          "_sparse, &call, cells)) ", Decline(0));
+    }
     const Op& op = plan_.ops[index];
     std::vector<const Variable*> bases;
     const std::vector<std::string> spans = Spans(op, bases);
@@ -363,7 +380,7 @@ class OpEntryWriter {
   }
 
   const Plan& plan_;
-  const Target& target_;
+  Target target_;
   Program& program_;
   const Region& region_;
   const std::string name_;

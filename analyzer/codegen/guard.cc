@@ -58,8 +58,10 @@ void WriteObligations(RangeWriter& ranges) {
   const auto add = [&](const Obligations& more) {
     all.insert(more.begin(), more.end());
   };
-  for (const int access : AccessesIn(region.body))
-    add(region.accesses[access].obligations);
+  for (const Stmts* stmts : {&region.body, &region.deferred}) {
+    for (const int access : AccessesIn(*stmts))
+      add(region.accesses[access].obligations);
+  }
   // Even a loop that was dropped as empty may have left a count behind.
   for (const Loop& loop : region.loops) {
     if (loop.is_real) add(loop.obligations);

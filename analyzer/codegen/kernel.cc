@@ -116,10 +116,12 @@ std::set<int> KernelWriter::Write(const std::string& name,
   out_.Open("SL_KERNEL ", op_.is_light ? "SL_NARROW " : "", "void ", name,
             "(const void *raw, const long *lo, const long *hi, int skip)");
   out_.Line("const struct ", args_name, " *args = raw;");
-  for (const Variable* parameter : Exposed(Only(op_.nest))) {
-    if (plan_.state.contains(parameter)) continue;
-    out_.Line(CType(parameter->type), " const ", CName(parameter), " = args->",
-              CName(parameter), ";");
+  WriteParameters(Exposed(Only(op_.nest)));
+  if (plan_.sparse) {
+    args_name_ = args_name;
+    listed_ = op_.nest.variable;
+    out_.Line("const unsigned *const order = args->list.order;");
+    out_.Line("void *const terms = args->list.terms;");
   }
   if (!plan_.slices.empty())
     out_.Line("const long first = args->first, end = first + args->count;");
@@ -156,6 +158,7 @@ std::set<int> KernelWriter::Write(const std::string& name,
   } else {
     WriteStmt(op_.nest,
               plan_.is_literal || is_last_resort ? Freedom::kNone
+              : plan_.sparse                     ? Freedom::kTiles
                                                  : Freedom::kPackedTiles,
               nullptr);
   }
@@ -163,6 +166,22 @@ std::set<int> KernelWriter::Write(const std::string& name,
   out_.Line("if (sl_domain) *__errno_location() = SL_EDOM;");
   out_.Close();
   return levels_;
+}
+
+void KernelWriter::WriteParameters(const VariableSet& parameters) {
+  for (const Variable* parameter : parameters) {
+    if (plan_.state.contains(parameter)) continue;
+    out_.Line(CType(parameter->type), " const ", CName(parameter), " = args->",
+              CName(parameter), ";");
+  }
+}
+
+void KernelWriter::WriteCall(const Stmt& call, const Speller& spell) {
+  std::string args = CExpr(call.args[0], spell);
+  for (const ExprPtr& arg : call.args | std::views::drop(1))
+    absl::StrAppend(&args, ", ", Text(arg, spell));
+  out_.Line(args_name_, "_", call.name,
+            call.loop < 0 ? "" : absl::StrCat(call.loop), "(", args, ");");
 }
 
 std::string KernelWriter::IsWanted(int level) {
@@ -240,6 +259,8 @@ std::string KernelWriter::Text(const ExprPtr& expr,
                          part.args[1], part.args[2]),
                   spell);
     }
+    if (listed_ != nullptr && part.variable == listed_)
+      return absl::StrCat("((long)order[", CExpr(Read(listed_), spell), "])");
     if (part.function == nullptr) {
       const auto own = spell ? spell(part) : std::nullopt;
       if (own || part.kind != Expr::Kind::kLoad) return own;
@@ -339,6 +360,8 @@ void KernelWriter::WriteStmt(const Stmt& stmt, Freedom freedom,
       out_.Line("if (!", text(stmt.value), ") break;");
       if (stmt.tests_first) WriteStmts(stmt.body, freedom, spell);
       return out_.Close();
+    case Kind::kCall:
+      return WriteCall(stmt, spell);
     case Kind::kFor:
       return WriteFor(stmt, freedom, spell);
     default:

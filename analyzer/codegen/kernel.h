@@ -28,6 +28,8 @@ class KernelWriter {
 
   // The rest serves the code for tiles.
 
+  // Defines those that are not state, from `args`.
+  void WriteParameters(const VariableSet& parameters);
   void Declare(const VariableSet& variables);
   // Writes the statements as they stand. `spell` may rename variables.
   void WritePlain(StmtSpan stmts, const Speller& spell);
@@ -52,6 +54,7 @@ class KernelWriter {
                         const Speller& spell);
   void WritePrefetches(const Stmt& loop, int block, const Speller& spell);
   std::string Place(Type type, const std::string& address, int access) const;
+  void WriteCall(const Stmt& call, const Speller& spell);
   void LoadState();
   void StoreState();
   bool IsInStrips(int loop) const;
@@ -63,6 +66,9 @@ class KernelWriter {
   CodeWriter& out_;
   Tiler tiler_;
   std::set<int> levels_;
+  std::string args_name_;
+  // The counter that stands for a place in a list, inside a sparse kernel.
+  const Variable* listed_ = nullptr;
   // By base, the C variables that stand for memory in the current loop.
   std::map<int, std::string> held_;
 };

@@ -25,6 +25,27 @@ std::string KeyOf(const Access& access, int table, Sweep& sweep) {
   return key;
 }
 
+// A sparse loop comes back to the same rows many times, so this goes through
+// the part of the table that its indices span instead.
+bool WriteTable(const Access& access, const std::string& key,
+                RangeWriter& ranges, std::set<std::string>& written,
+                CodeWriter& out) {
+  const Region& region = ranges.region();
+  const Access& pointer = region.accesses[region.symbols[access.row].source];
+  if (!region.loops[region.body.back().loop].is_listed || pointer.row >= 0 ||
+      region.IsPure(pointer.offset) || Comb(pointer).period == 0) {
+    return false;
+  }
+  const std::string slots = ranges.Range(pointer.offset);
+  const std::string walk =
+      StrCat("sl_add_table(&g, &rows, ",
+             ranges.Text(region.symbols[pointer.base].expr), ", ", slots, ", ",
+             Comb(pointer).period, ", ", ranges.Offsets(access, access.offset),
+             ", ", key, ");");
+  if (written.insert(walk).second) out.Line(walk);
+  return true;
+}
+
 }  // namespace
 
 void WriteRowList(const std::set<int>& accesses, RangeWriter& ranges,
@@ -36,13 +57,23 @@ void WriteRowList(const std::set<int>& accesses, RangeWriter& ranges,
   std::map<int, int> tables;
   for (const int index : accesses) {
     const Access& access = region.accesses[index];
+    if (access.row >= 0 && access.writes)
+      tables.emplace(access.base, tables.size() + 1);
+  }
+  out.Line("sl_rows rows = sl_open_rows(&g, arena);");
+  std::set<std::string> walks;
+  for (const int index : accesses) {
+    const Access& access = region.accesses[index];
     if (access.row < 0) continue;
+    // Reads of a written table count as writes, so that they share its walk.
+    const std::string key = tables.contains(access.base)
+                                ? StrCat(tables.at(access.base), "UL")
+                                : "0";
+    if (WriteTable(access, key, ranges, walks, out)) continue;
     groups[Sweep::DomainOf(region, Polynomial::Of(access.row),
                            access.conditions)][{access.row, access.writes}]
         .push_back(index);
-    if (access.writes) tables.emplace(access.base, tables.size() + 1);
   }
-  out.Line("sl_rows rows = sl_open_rows(&g, arena);");
   for (const auto& [domain, sites] : groups) {
     CodeWriter lines = out.Nested();
     Sweep sweep(ranges, domain, kOperationsPerRow, lines);

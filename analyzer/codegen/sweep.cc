@@ -14,9 +14,11 @@ bool IsLoaded(const Symbol& symbol) {
 }
 
 bool StoresOnlyFloats(const Region& region) {
-  return Find(region.body, [](const Stmt& stmt) {
-           return stmt.address && (stmt.size || !IsFloat(stmt.value->type));
-         }) == nullptr;
+  const auto is_other = [](const Stmt& stmt) {
+    return stmt.address && (stmt.size || !IsFloat(stmt.value->type));
+  };
+  return Find(region.body, is_other) == nullptr &&
+         Find(region.deferred, is_other) == nullptr;
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ std::string SupportFor(const Target& target, const std::string& code) {
   std::string text = StrCat("#define SL_IS_INEXACT ", target.is_fast ? 1 : 0,
                             "\n", kGuardsText, "\n", kVectorsText, "\n",
                             target.is_fast ? kFastMathText : "");
+  if (absl::StrContains(code, "SL_INSPECT(")) text += kSparseText;
   if (absl::StrContains(code, "sl_waves ")) text += kWavesText;
   for (const Target& variant : VariantsOf(target)) {
     const std::string bytes = StrCat(variant.vector_bytes);

@@ -1,6 +1,7 @@
 #include "analyzer/schedule/plan.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -303,6 +304,20 @@ class Planner {
   Tiler tiler_;
 };
 
+// Its arithmetic is always the source's, so the runtime is free to decline it.
+std::optional<Plan> PlanSparse(const Region& region, Program& program) {
+  Plan plan = {.count = region.body.back().value, .is_speculative = true};
+  FindState(region, plan);
+  plan.reductions.clear();
+  const auto variables = std::views::keys(plan.state);
+  plan.analysis = FindSparse(region, {variables.begin(), variables.end()},
+                             plan.sparse.emplace(), program);
+  if (!plan.analysis || OrdersErrno(region, program)) return std::nullopt;
+  const Stmt& root = plan.analysis->region.body.back();
+  plan.ops.push_back({root, {{root.loop, root.value}}, "inspected lists"});
+  return plan;
+}
+
 }  // namespace
 
 VariableSet StateOf(const Op& op, const Plan& plan) {
@@ -319,6 +334,7 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
     return status;
   if (analysis->region.loops.size() > kMaxLoops)
     return Declined(absl::StrCat("it holds more than ", kMaxLoops, " loops"));
+  const Region source = analysis->region;
   if (is_inexact) {
     Region loose = analysis->region;
     Loosen(loose.body);
@@ -357,6 +373,7 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
     if (other && (!cost || *other < kLeastGain * *cost)) return expanded;
   }
   if (cost) return plan;
+  if (auto sparse = PlanSparse(source, program)) return *std::move(sparse);
   return Declined(in_order.empty()
                       ? "no loop in it is free"
                       : "most of its work must follow '" +

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "analyzer/analysis/loop_analysis.h"
 #include "analyzer/schedule/expansion.h"
+#include "analyzer/schedule/sparse.h"
 #include "analyzer/schedule/wavefront.h"
 
 namespace sluice::analyzer {
@@ -47,6 +48,8 @@ struct Plan {
   // If a later op reads again, in order, the rows that an earlier one has
   // streamed: the distance between them. Cores then take turns at whole strips.
   std::optional<Polynomial> relayed_stride;
+  // If so, there is one op, which runs through lists.
+  std::optional<Sparse> sparse;
   // The variables that outlive an iteration, with their first values. An op
   // that is split uses only those that are reductions.
   std::map<const Variable*, ExprPtr, ById> state;

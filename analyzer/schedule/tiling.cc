@@ -40,7 +40,7 @@ bool IsContiguous(const Region& region, const Access& access, int loop) {
   const Polynomial counter = Polynomial::Of(region.loops[loop].counter);
   Access start = access;
   start.offset = access.offset - counter * access.size;
-  return !region.Moves(start, loop);
+  return !region.loops[loop].is_listed && !region.Moves(start, loop);
 }
 
 // Builds the tiling for one choice of lanes and rows.

@@ -34,6 +34,8 @@ constexpr auto kRuntimeOptions = std::to_array<RuntimeOption>({
      "device"},
     {"--plan", "SLUICE_PLAN", "FILE",
      "Place ops as 'sluice plan --format json' did"},
+    {"--seed", "SLUICE_SEED", "N",
+     "Chooses the order for --relax (default: 0)"},
     {"--costs", "SLUICE_COSTS", "FILE",
      "Where to keep what is learned about devices"},
 });
@@ -56,7 +58,7 @@ struct Call {
 // A compiler's flags follow no grammar that CLI11 could be taught, so only the
 // words that are Sluice's own reach it.
 absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
-  static const Words kUnbuilt = {"--relax", "--memory", "--evict", "--nic",
+  static const Words kUnbuilt = {"--staleness", "--memory", "--evict", "--nic",
                                  "--report"};
   static const Words kCompilers = {"--param",        "--sysroot", "--std",
                                    "--coverage",     "--target",  "--pedantic",
@@ -104,6 +106,7 @@ absl::Status ExportOptions(const CLI::App& command) {
     }
     setenv(option.variable, value.c_str(), 1);
   }
+  if (command.count("--relax") > 0) setenv("SLUICE_RELAX", "1", 1);
   const auto problem = runtime::ParseEnvironment(checked);
   return problem ? absl::InvalidArgumentError(*problem) : absl::OkStatus();
 }
@@ -119,6 +122,8 @@ void AddBuildCommand(CLI::App& app, const std::string& name,
         ->type_name(option.value)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
+  command->add_flag("--relax")->description(
+      "Let sparse loops run in another order. The bits repeat for a --seed");
   command->add_flag("--exact")->description(
       "Keep the serial build's bits, despite -Ofast or -ffast-math");
   command->add_flag("--fast")->description(
@@ -174,12 +179,14 @@ int Main(const Words& words) {
                   "Also build serially, run both, compare, print the speed-up");
   AnalyzeOptions analyze;
   AddAnalyzeCommand(app, analyze);
+  app.add_subcommand("doctor", "Say what this machine offers");
   app.add_subcommand("plan", "Place a graph's ops on a machine's devices");
 
   if (words.empty()) {
     Print(stderr, app.help());
     return 2;
   }
+  if (words[0] == "doctor") return HandOver("sluice-doctor", words);
   if (words[0] == "plan") return HandOver("sluice-plan", words);
   const auto named = app.get_subcommands(
       [&](const CLI::App* command) { return command->get_name() == words[0]; });

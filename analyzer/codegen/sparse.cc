@@ -1,0 +1,261 @@
+#include "analyzer/codegen/sparse.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_join.h"
+#include "analyzer/analysis/liveness.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using absl::StrCat;
+
+// In places of the list, for each load that an address waits for. The runtime
+// pads the list for the deepest.
+constexpr int kDistance = 24;
+constexpr int kMaxDepth = 4;
+
+struct Prefetch {
+  ExprPtr address;
+  ExprPtr bytes;
+  // They must be positive, or the source would not compute the address.
+  std::set<Polynomial> limits;
+  int depth = 0;
+};
+
+int Depth(const ExprPtr& expr) {
+  int depth = 0;
+  for (const ExprPtr& arg : expr->args) depth = std::max(depth, Depth(arg));
+  return depth + (expr->access >= 0 ? 1 : 0);
+}
+
+// The first row that each access touches in an iteration, where that is known
+// ahead.
+std::map<std::string, Prefetch> FindPrefetches(const Region& region) {
+  const int root = region.body.back().loop;
+  std::map<std::string, Prefetch> found;
+  for (const int index : region.GuardedAccesses()) {
+    const Access& access = region.accesses[index];
+    Prefetch fetch;
+    Polynomial start = access.offset;
+    Polynomial bytes = access.size;
+    for (const int loop : access.loops) {
+      const Loop& info = region.loops[loop];
+      const auto slope = start.Slope(info.counter);
+      if (loop == root || !slope) continue;
+      start = start.Substitute(info.counter, {});
+      if (*slope == access.size && region.HasInvariantLimits(loop))
+        bytes = info.limits.front() * *slope;
+    }
+    const int base = access.row >= 0 ? access.row : access.base;
+    const Polynomial whole = start + Polynomial::Of(base);
+    const auto is_known = [&](int part) {
+      const Symbol& symbol = region.symbols[part];
+      if (!symbol.is_steady || symbol.loops.size() > symbol.loops.count(root))
+        return false;
+      if (symbol.is_pure) return symbol.a.terms().empty();
+      if (symbol.kind != Symbol::Kind::kLoaded) return false;
+      const Access& source = region.accesses[symbol.source];
+      return source.is_certain &&
+             std::ranges::all_of(source.loops, [&](int loop) {
+               if (loop != root)
+                 fetch.limits.insert(region.loops[loop].limits.begin(),
+                                     region.loops[loop].limits.end());
+               return region.HasInvariantLimits(loop);
+             });
+    };
+    if (!region.Varies(whole, root) || !region.IsInvariant(bytes) ||
+        !std::ranges::all_of(region.SymbolsUnder(whole), is_known)) {
+      continue;
+    }
+    // The members of a small struct share a line.
+    if (bytes == access.size) start = start + -start.CoefficientOf({});
+    fetch.address =
+        Binary(Operator::kAdd, region.symbols[base].expr, region.ToExpr(start));
+    fetch.bytes = region.ToExpr(bytes);
+    fetch.depth = Depth(fetch.address);
+    if (fetch.depth < kMaxDepth) found.emplace(KeyOf(fetch.address), fetch);
+  }
+  return found;
+}
+
+class SparseWriter {
+ public:
+  SparseWriter(const Plan& plan, const std::string& name, Program& program,
+               CodeWriter& out)
+      : plan_(plan),
+        sparse_(*plan.sparse),
+        region_(plan.analysis->region),
+        counter_(region_.body.back().variable),
+        name_(name),
+        args_(name + "_args"),
+        whole_{.nest = region_.body.back()},
+        kernel_(plan, whole_, Target(), program, out),
+        out_(out) {}
+
+  void Write() {
+    out_.Open("struct ", name_, "_terms");
+    for (const Variable* term : sparse_.terms)
+      out_.Line(CType(term->type), " ", CName(term), ";");
+    out_.Close(";\n");
+    for (size_t i = 0; i < sparse_.terms.size(); ++i) {
+      out_.Line("#define ", args_, "_", kKeepTerm, i, "(at, value) ((struct ",
+                name_, "_terms *)terms)[at].", CName(sparse_.terms[i]),
+                " = value");
+    }
+    WriteLookAhead();
+    WriteInspector();
+    if (!sparse_.ordered.empty()) WriteFinish();
+    out_.Line("static sluice_sparse ", name_, "_sparse = {", name_,
+              "_inspect, ", sparse_.ordered.empty() ? "0" : name_ + "_finish",
+              ", sizeof(struct ", name_, "_terms)};\n");
+  }
+
+ private:
+  void Open(const std::string& head) {
+    out_.Open(head);
+    out_.Line("const struct ", args_, " *args = raw;");
+    kernel_.WriteParameters(SparseParameters(plan_));
+  }
+
+  void WriteLookAhead() {
+    Open(StrCat("SL_INLINE void ", args_, "_fetch(const void *raw, long at)"));
+    const auto prefetches = FindPrefetches(region_);
+    int deepest = 0;
+    for (const auto& [key, fetch] : prefetches)
+      deepest = std::max(deepest, fetch.depth);
+    for (const auto& [key, fetch] : prefetches) {
+      std::string test = "1";
+      for (const Polynomial& limit : fetch.limits)
+        absl::StrAppend(&test, " && ", CExpr(region_.ToExpr(limit)), " > 0");
+      out_.Open("if (", test, ")");
+      out_.Line("const long ", CName(counter_), " = args->list.order[at + ",
+                kDistance * (deepest - fetch.depth + 1), "];");
+      out_.Line("sl_prefetch(", CExpr(fetch.address), ", ", CExpr(fetch.bytes),
+                ");");
+      out_.Close();
+    }
+    out_.Close();
+    out_.Line("#define ", args_, "_", kLookAhead, "(at) ", args_,
+              "_fetch(raw, at)\n");
+  }
+
+  void WriteKeys(const Stmts& stmts) {
+    for (const Stmt& stmt : stmts) {
+      if (stmt.kind == Stmt::Kind::kCall) {
+        out_.Line("SL_LIST(", CExpr(stmt.args[0]), " + bias", stmt.loop, ");");
+        continue;
+      }
+      stmt.kind == Stmt::Kind::kIf ? out_.Open("if (", CExpr(stmt.value), ")")
+                                   : kernel_.OpenLoop(stmt);
+      WriteKeys(stmt.body);
+      if (!stmt.other.empty()) out_.Else();
+      WriteKeys(stmt.other);
+      out_.Close();
+    }
+  }
+
+  void WriteInspector() {
+    Open(StrCat("static long ", name_,
+                "_inspect(const void *raw, long first, long last, unsigned "
+                "*cells, long *size)"));
+    for (size_t k = 0; k < sparse_.keys.size(); ++k)
+      out_.Line("const long bias", k, " = args->biases[", k, "];");
+    out_.Open("SL_INSPECT(", CName(counter_), ")");
+    WriteKeys(sparse_.inspector);
+    out_.Close(" SL_END_INSPECT");
+    out_.Close("\n");
+  }
+
+  void WriteFinish() {
+    Open(StrCat("static void ", name_,
+                "_finish(const void *raw, const long *lo, const long *hi)"));
+    out_.Line("int sl_domain = 0;");
+    const auto cell = [](const Variable* variable) {
+      return StrCat("args->", CName(variable), "->value.",
+                    TypeTag(variable->type));
+    };
+    for (const auto& [variable, first] : plan_.state)
+      out_.Line(CType(variable->type), " ", CName(variable), " = ",
+                cell(variable), ";");
+    out_.Line("const unsigned *const order = args->list.order;");
+    out_.Open("for (long at = lo[0], end = hi[0]; at < end; ++at)");
+    out_.Line("const struct ", name_, "_terms *const terms = (struct ", name_,
+              "_terms *)args->list.terms + (order ? order[at] : at);");
+    kernel_.WritePlain(
+        sparse_.ordered, [&](const Expr& part) -> std::optional<std::string> {
+          if (std::ranges::count(sparse_.terms, part.variable) == 0)
+            return std::nullopt;
+          return "terms->" + CName(part.variable);
+        });
+    out_.Close();
+    for (const auto& [variable, first] : plan_.state)
+      out_.Line(cell(variable), " = ", CName(variable), ";");
+    out_.Line("if (sl_domain) *__errno_location() = SL_EDOM;");
+    out_.Close("\n");
+  }
+
+  const Plan& plan_;
+  const Sparse& sparse_;
+  const Region& region_;
+  const Variable* counter_;
+  const std::string name_;
+  const std::string args_;
+  const Op whole_;
+  KernelWriter kernel_;
+  CodeWriter& out_;
+};
+
+}  // namespace
+
+VariableSet SparseParameters(const Plan& plan) {
+  const Region& region = plan.analysis->region;
+  VariableSet read = Mentioned(plan.sparse->inspector);
+  read.merge(Mentioned(plan.sparse->ordered));
+  const auto add = [&](const ExprPtr& expr) {
+    read.merge(Mentioned(Only(If(expr, {}))));
+  };
+  for (const auto& [key, fetch] : FindPrefetches(region)) {
+    add(fetch.address);
+    add(fetch.bytes);
+    for (const Polynomial& limit : fetch.limits) add(region.ToExpr(limit));
+  }
+  std::erase_if(read, [&](const Variable* variable) {
+    const int symbol = region.SymbolOf(variable);
+    return symbol < 0 || !region.IsInvariant(Polynomial::Of(symbol));
+  });
+  return read;
+}
+
+void WriteSparseCode(const Plan& plan, const std::string& name,
+                     Program& program, CodeWriter& out) {
+  SparseWriter(plan, name, program, out).Write();
+}
+
+void WriteCells(const Sparse& sparse, RangeWriter& ranges, CodeWriter& guard) {
+  const Region& region = ranges.region();
+  guard.Line("long cells = 0, biases[", sparse.keys.size(), "];");
+  for (size_t first = 0, last = 0; first < sparse.keys.size(); first = last) {
+    const int table = sparse.keys[first].table;
+    std::vector<std::string> entries;
+    for (; last < sparse.keys.size() && sparse.keys[last].table == table;
+         ++last) {
+      std::vector<std::string> rests;
+      for (const auto& [index, rest] : sparse.keys[last].parts) {
+        const Access& access = region.accesses[index];
+        rests.push_back(access.row < 0 ? ranges.Offsets(access, rest)
+                                       : ranges.Range(rest));
+      }
+      const std::string values = ranges.Range(sparse.keys[last].value);
+      entries.push_back(StrCat("{", values, ", ", ranges.Hull(rests), "}"));
+    }
+    const std::string unit = ranges.Value(sparse.tables[table].unit);
+    guard.Line(sparse.keys[first].is_implied ? "" : "cells = ",
+               "sl_number_cells(&g, cells, ", unit, ", ", entries.size(),
+               ", (const sl_keys[]){", absl::StrJoin(entries, ", "),
+               "}, biases + ", first, ");");
+  }
+}
+
+}  // namespace sluice::analyzer

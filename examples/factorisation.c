@@ -1,0 +1,149 @@
+/* Factorises a matrix of ratings by stochastic gradient descent.
+ *
+ *   factorisation RATINGS [EPOCHS [shuffle]]
+ *
+ * RATINGS is a number of ratings to make up, or a MovieLens-style file: a user,
+ * an item and a rating on each line, apart by commas, tabs, spaces or "::". A
+ * first line of headings is skipped. */
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_ID = 50000000 };
+
+typedef struct {
+  int user, item;
+  float value;
+} Rating;
+
+static unsigned long long state = 1;
+
+static double uniform(void) {
+  state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+  return (double)(state >> 11) / 9007199254740992.0;
+}
+
+static void* allocate(void* old, size_t count, size_t size) {
+  void* memory = realloc(old, (count + 1) * size);
+  if (memory) return memory;
+  fputs("out of memory\n", stderr);
+  exit(1);
+}
+
+static Rating* read_ratings(const char* path, int* count) {
+  FILE* file = fopen(path, "r");
+  if (!file) {
+    fprintf(stderr, "cannot open %s: %s\n", path, strerror(errno));
+    exit(1);
+  }
+  Rating* ratings = NULL;
+  char* line = NULL;
+  size_t room = 0;
+  for (int number = 1; getline(&line, &room, file) > 0; number++) {
+    char* text = line + (strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+    for (char* c = text; *c; c++) {
+      if (strchr(",;:\"", *c)) *c = ' ';
+    }
+    if (text[strspn(text, " \t\r\n")] == '\0') continue;
+    double user, item;
+    float value;
+    const int fields = sscanf(text, "%lf %lf %f", &user, &item, &value);
+    if (fields == 0 && *count == 0 && !ratings) {
+      ratings = allocate(NULL, 1, sizeof *ratings);
+      continue;
+    }
+    if (fields != 3 || !(user >= 0 && user < MAX_ID) || user != floor(user) ||
+        !(item >= 0 && item < MAX_ID) || item != floor(item) ||
+        !isfinite(value)) {
+      fprintf(stderr,
+              "%s:%d: expected a user, an item (0 to %d) and a rating\n", path,
+              number, MAX_ID - 1);
+      exit(1);
+    }
+    if ((*count & (*count - 1)) == 0)
+      ratings = allocate(ratings, 2 * (size_t)*count, sizeof *ratings);
+    ratings[(*count)++] = (Rating){(int)user, (int)item, value};
+  }
+  free(line);
+  fclose(file);
+  return ratings;
+}
+
+/* A few users and items have most of the ratings. */
+static Rating* make_ratings(int count) {
+  const int users = count / 100 + 1, items = count / 500 + 1;
+  Rating* ratings = allocate(NULL, count, sizeof *ratings);
+  for (int k = 0; k < count; k++) {
+    const double u = uniform(), i = uniform();
+    const int user = (int)(u * u * users), item = (int)(i * i * items);
+    const int taste = (user % 7 - 3) * (item % 5 - 2);
+    ratings[k] =
+        (Rating){user, item, (float)(3 + taste / 4.0 + uniform() - 0.5)};
+  }
+  return ratings;
+}
+
+static float* make_factors(int count, int rank) {
+  float* factors = allocate(NULL, (size_t)count * rank, sizeof *factors);
+  for (long i = 0; i < (long)count * rank; i++)
+    factors[i] = (float)(uniform() * 0.2);
+  return factors;
+}
+
+static double train(const Rating* r, int count, float* p, float* q, int rank) {
+  const float rate = 0.005f, decay = 0.02f;
+  double loss = 0;
+#pragma omp parallel for reduction(+ : loss)
+  for (int k = 0; k < count; k++) {
+    float* user = p + (long)r[k].user * rank;
+    float* item = q + (long)r[k].item * rank;
+    float guess = 0;
+    for (int f = 0; f < rank; f++) guess += user[f] * item[f];
+    const float error = r[k].value - guess;
+    loss += error * error;
+    for (int f = 0; f < rank; f++) {
+      const float old = user[f];
+      user[f] += rate * (error * item[f] - decay * old);
+      item[f] += rate * (error * old - decay * item[f]);
+    }
+  }
+  return loss;
+}
+
+int main(int argc, char** argv) {
+  const int rank = 64, epochs = argc > 2 ? atoi(argv[2]) : 10;
+  const char* source = argc > 1 ? argv[1] : "1000000";
+  const int is_count = source[strspn(source, "0123456789")] == '\0';
+  int count = is_count && strlen(source) < 10 ? atoi(source) : 0;
+  Rating* ratings =
+      is_count ? make_ratings(count) : read_ratings(source, &count);
+  if (count == 0) {
+    fputs("there are no ratings; give a file, or a number below 1000000000\n",
+          stderr);
+    return 1;
+  }
+  int users = 0, items = 0;
+  for (int k = 0; k < count; k++) {
+    if (ratings[k].user >= users) users = ratings[k].user + 1;
+    if (ratings[k].item >= items) items = ratings[k].item + 1;
+  }
+  float* p = make_factors(users, rank);
+  float* q = make_factors(items, rank);
+  for (int epoch = 1; epoch <= epochs; epoch++) {
+    for (int k = argc > 3 ? count - 1 : 0; k > 0; k--) {
+      const int other = (int)(uniform() * (k + 1));
+      const Rating moved = ratings[k];
+      ratings[k] = ratings[other];
+      ratings[other] = moved;
+    }
+    printf("epoch %d: error %.9f\n", epoch,
+           sqrt(train(ratings, count, p, q, rank) / count));
+    fflush(stdout);
+  }
+  free(ratings);
+  free(p);
+  free(q);
+  return 0;
+}

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <ranges>
+
+#include "runtime/abi.h"
+#include "runtime/sparse/schedule.h"
+
+namespace sluice::runtime {
+namespace {
+
+// The number of blocks depends only on the data, so that the result does.
+constexpr unsigned kBlockIterations = 1 << 17;
+constexpr unsigned kLeastParts = 4;
+constexpr std::uint64_t kMaxCells = 1 << 28;
+
+// Each iteration has `arity` cells and an end.
+class Partitioner {
+ public:
+  Partitioner(Cells cells, unsigned count, std::uint64_t cell_count)
+      : cells_(cells),
+        count_(count),
+        stride_(cells.size() / count),
+        scratch_(cell_count) {
+    while (parts_ < ExactScheduler::kMaxParts &&
+           4ULL * parts_ * parts_ * kBlockIterations <= 2ULL * count) {
+      parts_ *= 2;
+    }
+  }
+
+  bool HasFixedArity() const {
+    return stride_ > 1 && cells_.size() == stride_ * count_ &&
+           std::ranges::all_of(std::views::iota(0U, count_), [&](unsigned i) {
+             return cells_[(i * stride_) + stride_ - 1] == SLUICE_END_OF_CELLS;
+           });
+  }
+
+  bool Make(std::uint64_t seed, Schedule& schedule) {
+    std::mt19937_64 random(seed);
+    const std::vector<std::uint8_t> rows = Divide(0, random);
+    // A second cell that merely follows the first, in another table, is no
+    // second dimension.
+    std::size_t second = 1;
+    while (second + 1 < stride_ && Follows(second)) ++second;
+    const bool is_flat = second + 1 == stride_;
+    const std::vector<std::uint8_t> columns =
+        is_flat ? rows : Divide(second, random);
+    const auto block_of = [&](unsigned i) {
+      const unsigned row = rows[Cell(i, 0)];
+      return is_flat ? row
+                     : (((columns[Cell(i, second)] - row) & (parts_ - 1)) *
+                        parts_) +
+                           row;
+    };
+    std::vector<unsigned> starts(((is_flat ? 1 : parts_) * parts_) + 1);
+    for (unsigned i = 0; i < count_; ++i) ++starts[block_of(i) + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    schedule = {};
+    schedule.parts = parts_;
+    schedule.order.resize(count_ + Schedule::kPadding);
+    std::vector<unsigned> next = starts;
+    for (unsigned i = 0; i < count_; ++i)
+      schedule.order[next[block_of(i)]++] = i;
+
+    std::ranges::fill(scratch_, 0);
+    for (std::size_t block = 0; block + 1 < starts.size(); ++block) {
+      if (block % parts_ == 0) round_start_ = schedule.level_starts.size();
+      schedule.list_starts.push_back(schedule.level_starts.size());
+      if (!SortIntoLevels(starts[block], starts[block + 1], schedule))
+        return false;
+    }
+    schedule.list_starts.push_back(schedule.level_starts.size());
+    schedule.level_starts.push_back(count_);
+    return true;
+  }
+
+ private:
+  unsigned Cell(unsigned iteration, std::size_t which) const {
+    return cells_[(iteration * stride_) + which];
+  }
+
+  bool Follows(std::size_t which) const {
+    const unsigned gap = Cell(0, which) - Cell(0, 0);
+    return std::ranges::all_of(std::views::iota(0U, count_), [&](unsigned i) {
+      return Cell(i, which) - Cell(i, 0) == gap;
+    });
+  }
+
+  // Cuts the cells into runs that equally many iterations have, from a random
+  // one.
+  std::vector<std::uint8_t> Divide(std::size_t which, std::mt19937_64& random) {
+    std::ranges::fill(scratch_, 0);
+    for (unsigned i = 0; i < count_; ++i) ++scratch_[Cell(i, which)];
+    std::vector<std::uint8_t> parts(scratch_.size());
+    const std::size_t first = Cell(random() % count_, which);
+    std::uint64_t done = 0;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const std::size_t cell = (first + i) % parts.size();
+      parts[cell] = std::min<std::uint64_t>(
+          (done + (scratch_[cell] / 2)) * parts_ / count_, parts_ - 1);
+      done += scratch_[cell];
+    }
+    return parts;
+  }
+
+  // scratch_ has, for each cell, one more than the latest level that had it.
+  bool SortIntoLevels(unsigned begin, unsigned end, Schedule& schedule) {
+    const std::size_t base = schedule.level_starts.size();
+    const std::span<unsigned> order =
+        std::span(schedule.order).subspan(begin, end - begin);
+    members_.clear();
+    sizes_.clear();
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      __builtin_prefetch(&cells_[schedule.order[begin + at + 16] * stride_]);
+      const Cells own = cells_.subspan(order[at] * stride_, stride_ - 1);
+      std::size_t level = base;
+      for (const unsigned cell : own) {
+        if (scratch_[cell] > round_start_ && scratch_[cell] <= base)
+          return false;
+        level = std::max<std::size_t>(level, scratch_[cell]);
+      }
+      for (const unsigned cell : own) scratch_[cell] = level + 1;
+      if (level - base == sizes_.size()) sizes_.push_back(0);
+      ++sizes_[level - base];
+      members_.emplace_back(order[at], level - base);
+    }
+    std::exclusive_scan(sizes_.begin(), sizes_.end(), sizes_.begin(), begin);
+    schedule.level_starts.insert(schedule.level_starts.end(), sizes_.begin(),
+                                 sizes_.end());
+    for (const auto& [iteration, level] : members_)
+      schedule.order[sizes_[level]++] = iteration;
+    return true;
+  }
+
+  const Cells cells_;
+  const unsigned count_;
+  const std::size_t stride_;
+  unsigned parts_ = kLeastParts;
+  std::vector<unsigned> scratch_;
+  std::size_t round_start_ = 0;
+  std::vector<std::pair<unsigned, unsigned>> members_;
+  std::vector<unsigned> sizes_;
+};
+
+}  // namespace
+
+bool MakeRelaxed(Cells cells, unsigned count, std::uint64_t cell_count,
+                 std::uint64_t seed, Schedule& schedule) {
+  if (cell_count > kMaxCells) return false;
+  Partitioner partitioner(cells, count, cell_count);
+  return partitioner.HasFixedArity() && partitioner.Make(seed, schedule);
+}
+
+}  // namespace sluice::runtime
