@@ -1,7 +1,8 @@
 # Nothing here is exported, so calls within a file may be inlined.
 add_compile_options(-fno-semantic-interposition)
 
-add_library(sluice_nic_core STATIC core/balancer.cc core/scheduler.cc)
+add_library(sluice_nic_core STATIC
+  core/balancer.cc core/core_allocator.cc core/request_scheduler.cc core/scheduler.cc)
 
 # Only DPDK's headers: the embedded home links none of its libraries.
 pkg_check_modules(DPDK REQUIRED libdpdk)
@@ -10,7 +11,8 @@ target_include_directories(sluice_dpdk_headers SYSTEM INTERFACE ${DPDK_INCLUDE_D
 target_compile_options(sluice_dpdk_headers INTERFACE ${DPDK_CFLAGS_OTHER})
 target_compile_definitions(sluice_dpdk_headers INTERFACE RTE_USE_C11_MEM_MODEL)
 
-add_library(sluice_nic STATIC embedded_home.cc task_ring.cc)
+add_library(sluice_nic STATIC
+  home.cc home_dedicated.cc home_waiting.cc ring.cc task_ring.cc)
 target_link_libraries(sluice_nic PUBLIC sluice_nic_core PRIVATE sluice_dpdk_headers)
 # DPDK's headers use GNU extensions.
 set_target_properties(sluice_nic PROPERTIES CXX_EXTENSIONS ON)

@@ -9,10 +9,10 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <span>
 
 #include "nic/core/types.h"
-
-struct rte_ring;  // NOLINT(readability-identifier-naming): DPDK's name
+#include "nic/ring.h"
 
 namespace sluice::nic {
 
@@ -25,12 +25,16 @@ class TaskRing {
   TaskRing(const TaskRing&) = delete;
   TaskRing& operator=(const TaskRing&) = delete;
 
-  // Returns false if the ring is full.
-  [[nodiscard]] bool Push(TaskId task);
+  // Returns false, and adds nothing, if the ring has too little room.
+  [[nodiscard]] bool Push(std::span<const TaskId> tasks);
+  [[nodiscard]] bool Push(TaskId task) { return Push({&task, 1}); }
 
   // Removes the oldest task if its id is in [first, last), else returns
   // kNoTask.
   TaskId Pop(TaskId first = 0, TaskId last = kNoTask);
+
+  // Requires that the consumer has seen that the ring is not empty.
+  TaskId PopKnown();
 
   // Any thread may call the rest. These fetch what the next Push or Pop uses.
   void PrefetchToPush() const;
@@ -38,13 +42,13 @@ class TaskRing {
   // Like PrefetchToPush, but takes no line from a consumer that is polling.
   void PrefetchIndex() const;
 
-  bool empty() const;
+  unsigned size() const;
+  bool empty() const { return size() == 0; }
   unsigned popped() const { return popped_.load(std::memory_order_relaxed); }
 
  private:
   static constexpr unsigned kSlots = 128;
   static constexpr unsigned kBatch = kSlots - kCapacity;
-  static constexpr std::size_t kHeaderBytes = 768;
 
   const TaskId* SlotAt(unsigned position) const;
   const rte_ring* ring() const {
@@ -54,8 +58,8 @@ class TaskRing {
     return reinterpret_cast<rte_ring*>(storage_.data());
   }
 
-  alignas(128) std::array<std::byte,
-                          kHeaderBytes + kSlots * sizeof(TaskId)> storage_ = {};
+  alignas(128) std::array<std::byte, kRingHeaderBytes +
+                                         kSlots * sizeof(TaskId)> storage_ = {};
   // Each side's own count, on a line that the other side does not poll.
   alignas(128) std::atomic<unsigned> pushed_ = 0;
   alignas(128) std::atomic<unsigned> popped_ = 0;

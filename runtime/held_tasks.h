@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "nic/embedded_home.h"
+#include "nic/core/scheduler.h"
 
 namespace sluice::runtime {
 

@@ -126,11 +126,11 @@ void WorkerPool::Pin(int worker, int share) {
 }
 
 void WorkerPool::Work(nic::CoreId core, const std::atomic<bool>& until) {
-  for (nic::TaskId id = 0; (id = home_.Next(core, until)) != nic::kNoTask;) {
+  home_.Work(core, until, [&](nic::TaskId id) -> std::atomic<bool>& {
     Task& task = tasks_[id / tasks_per_seat_][id % tasks_per_seat_];
     task.Run(core);
-    home_.Complete(core, id, task.finished);
-  }
+    return task.finished;
+  });
 }
 
 void* WorkerPool::WorkerMain(void* start) {

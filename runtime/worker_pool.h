@@ -14,7 +14,7 @@
 #include <optional>
 #include <span>
 
-#include "nic/embedded_home.h"
+#include "nic/home.h"
 #include "runtime/cpus.h"
 #include "runtime/page_memory.h"
 #include "runtime/task.h"
@@ -49,7 +49,7 @@ class WorkerPool {
   // Runs tasks as `core` until `until` is set.
   void Work(nic::CoreId core, const std::atomic<bool>& until);
 
-  nic::EmbeddedHome& home() { return home_; }
+  nic::Home& home() { return home_; }
   int workers() const { return workers_; }
 
  private:
@@ -79,7 +79,7 @@ class WorkerPool {
   std::array<int, nic::kMaxCores> worker_on_share_ = {};
   Arena arena_;
 
-  nic::EmbeddedHome home_;
+  nic::Home home_;
 };
 
 }  // namespace sluice::runtime

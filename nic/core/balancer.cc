@@ -1,6 +1,6 @@
 #include "nic/core/balancer.h"
 
-#include <bit>
+#include <utility>
 
 namespace sluice::nic {
 
@@ -10,50 +10,30 @@ void Balancer::UsePriority(int priority) {
   for (CoreId core = 0; core < kMaxCores; ++core) {
     int rank = 0;
     for (int p = 0; p < kPriorities; ++p) {
-      rank += static_cast<int>(outstanding_[core] >> 8 * p & 0xff) *
-              (p <= priority ? kWhole : 1);
+      rank += outstanding(core, p) * (p <= priority ? kWhole : 1);
     }
-    Enter(rankings_[priority], core, rank);
+    rankings_[priority].rank[core].now = rank;
+    File(rankings_[priority], core);
   }
 }
 
-CoreId Balancer::Pick(int priority, const CoreSet& mask,
-                      CoreId preferred) const {
-  const Ranking& ranking = rankings_[priority];
-  if (preferred != kNoCore && mask.Contains(preferred) &&
-      ranking.rank[preferred] < limit_) {
-    return preferred;
-  }
-  for (std::uint64_t left = ranking.occupied; left != 0; left &= left - 1) {
-    const CoreId core = ranking.cores[std::countr_zero(left)].FirstAlsoIn(mask);
-    if (core != kNoCore) return core;
-  }
-  return kNoCore;
-}
-
-void Balancer::Charge(CoreId core, int priority, int tasks) {
-  outstanding_[core] += static_cast<std::uint64_t>(tasks) << 8 * priority;
-  if (outstanding_[core] == 0) {
-    busy_.Erase(core);
-  } else {
-    busy_.Insert(core);
-  }
-  for (unsigned left = used_priorities_; left != 0; left &= left - 1) {
-    const int p = std::countr_zero(left);
-    Ranking& ranking = rankings_[p];
-    const int rank = ranking.rank[core];
-    if (rank < limit_) {
-      ranking.cores[rank].Erase(core);
-      if (ranking.cores[rank].empty())
-        ranking.occupied &= ~(std::uint64_t{1} << rank);
+void Balancer::RefileNow() {
+  const CoreId core = std::exchange(misfiled_, kNoCore);
+  ForEachBit(used_priorities_, [&](int priority) {
+    Ranking& ranking = rankings_[priority];
+    const int filed = ranking.rank[core].filed;
+    if (filed < kRanks) {
+      ranking.cores[filed].Erase(core);
+      ranking.occupied &=
+          ~(std::uint64_t{ranking.cores[filed].empty()} << filed);
     }
-    Enter(ranking, core, rank + tasks * (priority <= p ? kWhole : 1));
-  }
+    File(ranking, core);
+  });
 }
 
-inline void Balancer::Enter(Ranking& ranking, CoreId core, int rank) const {
-  ranking.rank[core] = rank;
-  if (rank >= limit_) return;
+inline void Balancer::File(Ranking& ranking, CoreId core) {
+  const int rank = ranking.rank[core].filed = ranking.rank[core].now;
+  if (rank >= kRanks) return;
   ranking.cores[rank].Insert(core);
   ranking.occupied |= std::uint64_t{1} << rank;
 }

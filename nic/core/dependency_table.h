@@ -3,9 +3,11 @@
 #ifndef SLUICE_NIC_CORE_DEPENDENCY_TABLE_H_
 #define SLUICE_NIC_CORE_DEPENDENCY_TABLE_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory_resource>
+#include <utility>
 #include <vector>
 
 #include "nic/core/prefetch.h"
@@ -26,7 +28,7 @@ class DependencyTable {
   // finished.
   void Add(TaskId task) {
     if (task >= nodes_.size()) nodes_.resize(task + 1);
-    nodes_[task] = {.waits = 1, .first_edge = kEnd};
+    nodes_[task] = {.waits = 1};
   }
 
   // Makes `to`, which is held, wait for `from` unless that has finished.
@@ -34,6 +36,11 @@ class DependencyTable {
   bool Link(TaskId from, TaskId to) {
     Node& source = nodes_[from];
     if (source.waits == kFinished) return true;
+    if (source.near[1] == kNoTask) {
+      source.near[source.near[0] == kNoTask ? 0 : 1] = to;
+      ++nodes_[to].waits;
+      return true;
+    }
     if (free_edge_ == kEnd) {
       if (edges_.size() == edges_.capacity()) return false;
       free_edge_ = edges_.size();
@@ -53,19 +60,18 @@ class DependencyTable {
   // Calls `ready` with each successor that waited only for `task`.
   template <typename Ready>
   void Finish(TaskId task, Ready ready) {
-    std::uint32_t edge = nodes_[task].first_edge;
-    nodes_[task] = Node();
-    while (edge != kEnd) {
+    const Node node = std::exchange(nodes_[task], Node());
+    if (node.near[0] == kNoTask) return;
+    if (Release(node.near[0])) ready(node.near[0]);
+    if (node.near[1] == kNoTask) return;
+    if (Release(node.near[1])) ready(node.near[1]);
+    for (std::uint32_t edge = node.first_edge; edge != kEnd;) {
       const Successor successor = edges_[edge];
       edges_[edge].next = free_edge_;
       free_edge_ = edge;
       if (Release(successor.to)) ready(successor.to);
       edge = successor.next;
     }
-  }
-
-  bool IsFree(TaskId task) const {
-    return task >= nodes_.size() || nodes_[task].waits == kFinished;
   }
 
   void Prefetch(TaskId task) const { PrefetchToWrite(&nodes_[task]); }
@@ -76,6 +82,8 @@ class DependencyTable {
 
   struct Node {
     std::int32_t waits = kFinished;
+    // The first two successors take no room in the table of edges.
+    std::array<TaskId, 2> near = {kNoTask, kNoTask};
     std::uint32_t first_edge = kEnd;
   };
   struct Successor {

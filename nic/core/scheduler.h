@@ -32,64 +32,140 @@ struct Assignment {
   bool behind_another;  // The core already had an outstanding task.
 };
 
+enum class TaskState : std::uint8_t {
+  kFree,
+  kHeld,
+  kWaiting,
+  kReady,
+  kRunning
+};
+
 class Scheduler {
  public:
   // `bound` is JBSRQ's n, from 1 to Balancer::kMaxBound.
   Scheduler(int bound, std::size_t max_tasks, std::size_t max_edges,
             std::pmr::memory_resource* memory);
 
-  // The priority may change only while the service has no tasks.
+  // Tasks that have been dispatched keep their cores and their priority.
   void SetService(ServiceId service, int priority, const CoreSet& cores);
+  void SetBound(int bound) { balancer_.SetBound(bound); }
 
   // See DependencyTable for the requirements of these three.
-  void Add(ServiceId service, const NewTask& task);
+  void Add(ServiceId service, const NewTask& task) {
+    table_.Add(task.id);
+    if (task.id >= entries_.size()) entries_.resize(task.id + 1);
+    entries_[task.id] = {
+        .core = static_cast<std::int16_t>(task.join ? kJoin : task.preferred),
+        .service = static_cast<std::uint8_t>(service),
+        .state = TaskState::kHeld};
+    ++undispatched_;
+  }
   [[nodiscard]] bool Link(TaskId from, TaskId to) {
     return table_.Link(from, to);
   }
-  void Release(TaskId task);
+  void Release(TaskId task) {
+    entries_[task].state = TaskState::kWaiting;
+    if (table_.Release(task)) Start(task);
+  }
 
-  // Fills as much of `burst` as it can, and returns that part. Each time it
-  // takes the oldest ready task of the highest-priority service that has an
-  // eligible core. Services of one priority take turns.
+  // Takes the oldest ready task of the highest-priority service that has an
+  // eligible core. Services of one priority take turns. Returns false if there
+  // is none.
+  bool DispatchOne(Assignment& assignment) {
+    return queued_priorities_ != 0 && DispatchQueued(assignment);
+  }
+  // Fills as much of `burst` as it can, and returns that part.
   std::span<Assignment> Dispatch(std::span<Assignment> burst);
+
+  // These three require that the service has a ready task. The first ignores
+  // the other services, the second gives the service the next turn at its
+  // priority, and the third completes its oldest task without running it.
+  bool DispatchFrom(ServiceId service, Assignment& assignment);
+  void GiveTurn(ServiceId service) {
+    next_turn_[services_[service].priority] = service;
+  }
+  TaskId DropOldest(ServiceId service);
 
   // Says that `core` has taken over a dispatched task.
   void Move(TaskId task, CoreId core);
 
   void Complete(TaskId task);
+  // Complete, and then DispatchOne if that would plainly give the same core a
+  // task of the same service, which leaves the ranks as they were. Returns that
+  // task or kNoTask.
+  TaskId CompleteAndContinue(TaskId task);
+
+  // A scheduler that follows leaves the choices to another, such as a card's,
+  // and checks them: Accept takes the place of Dispatch, and refuses a task
+  // that is not ready or a core that may not have it. Follow requires that no
+  // task is ready. Lead may come at any time, and queues those that are.
+  void Follow() { following_ = true; }
+  [[nodiscard]] bool Accept(Assignment& assignment);
+  void Lead();
+  // Whether some ready task has an eligible core.
+  bool CanDispatch();
 
   // Fetch the state that a change of thread would otherwise miss line by line.
   // The first reads nothing, so any thread may call it at any time.
   void PrefetchService(ServiceId service, int priority) const;
   void PrefetchTask(TaskId task) const;
 
+  TaskState state(TaskId task) const {
+    return task < entries_.size() ? entries_[task].state : TaskState::kFree;
+  }
   // Whether Add may take this id.
-  bool IsFree(TaskId task) const { return table_.IsFree(task); }
+  bool IsFree(TaskId task) const { return state(task) == TaskState::kFree; }
+  ServiceId service_of(TaskId task) const { return entries_[task].service; }
+
+  int bound() const { return balancer_.bound(); }
+  int priority(ServiceId service) const { return services_[service].priority; }
+  const CoreSet& cores(ServiceId service) const {
+    return services_[service].cores;
+  }
+  std::uint32_t ready(ServiceId service) const {
+    return services_[service].ready;
+  }
+  TaskId oldest(ServiceId service) const { return services_[service].head; }
+  // A bit for each service that has a ready task.
+  std::uint64_t queued_services() const;
   // Whether any task has yet to be dispatched.
   bool has_backlog() const { return undispatched_ != 0; }
   const CoreSet& busy_cores() const { return balancer_.busy(); }
 
  private:
+  static constexpr CoreId kJoin = -2;
+
   struct Entry {
-    TaskId next;        // In its queue.
-    std::int16_t core;  // The preferred one until dispatch, then the real one.
-    std::uint8_t service;
-    bool join;
+    TaskId next = kNoTask;  // In its queue. Once dispatched, its priority.
+    // The preferred one, or kJoin, until dispatch. Then the real one.
+    std::int16_t core = kNoCore;
+    std::uint8_t service = 0;
+    TaskState state = TaskState::kFree;
   };
-  struct Service {
+  struct alignas(64) Service {
     CoreSet cores;
     TaskId head = kNoTask;
     TaskId tail = kNoTask;
+    std::uint32_t ready = 0;
     int priority = 0;
   };
 
-  bool DispatchOne(Assignment& assignment);
+  bool DispatchQueued(Assignment& assignment);
+  bool TryService(ServiceId id, Assignment& assignment);
+  void Run(Entry& entry, Assignment& assignment);
+  void Start(TaskId task);
   void MakeReady(TaskId task);
+  void Enqueue(TaskId task);
+  void Dequeue(ServiceId id);
+  void MarkQueued(ServiceId id);
+  void MarkEmpty(ServiceId id);
+  void Finish(TaskId task);
   void FinishJoins();
 
   int undispatched_ = 0;
   unsigned queued_priorities_ = 0;
   TaskId ready_joins_ = kNoTask;
+  bool following_ = false;
   std::array<std::uint8_t, kPriorities> next_turn_ = {};
   std::array<std::uint64_t, kPriorities> queued_services_ = {};
   DependencyTable table_;

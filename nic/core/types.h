@@ -11,6 +11,7 @@ namespace sluice::nic {
 using TaskId = std::uint32_t;
 using CoreId = int;
 using ServiceId = int;
+using Nanos = std::int64_t;
 
 inline constexpr int kMaxServices = 64;
 inline constexpr int kPriorities = 8;  // 0 is the highest.
@@ -18,8 +19,28 @@ inline constexpr int kMaxCores = 256;
 inline constexpr CoreId kNoCore = -1;
 inline constexpr TaskId kNoTask = UINT32_MAX;
 
+struct Edge {
+  TaskId from;
+  TaskId to;
+};
+
+// Calls `visit` with the place of each bit that is set, from the lowest.
+template <typename Visit>
+void ForEachBit(std::uint64_t bits, Visit visit) {
+  for (; bits != 0; bits &= bits - 1) visit(std::countr_zero(bits));
+}
+
 class CoreSet {
  public:
+  // Cores 0 to count - 1.
+  static CoreSet First(int count) {
+    CoreSet cores;
+    for (CoreId core = 0; core < count; ++core) cores.Insert(core);
+    return cores;
+  }
+
+  bool operator==(const CoreSet&) const = default;
+
   void Insert(CoreId core) { words_[Word(core)] |= Bit(core); }
   void Erase(CoreId core) { words_[Word(core)] &= ~Bit(core); }
   bool Contains(CoreId core) const {
@@ -28,6 +49,18 @@ class CoreSet {
   bool empty() const {
     static_assert(kWords == 4);
     return (words_[0] | words_[1] | words_[2] | words_[3]) == 0;
+  }
+
+  int size() const {
+    int count = 0;
+    for (const std::uint64_t word : words_) count += std::popcount(word);
+    return count;
+  }
+  bool ContainsAll(const CoreSet& other) const {
+    for (int w = 0; w < kWords; ++w) {
+      if ((other.words_[w] & ~words_[w]) != 0) return false;
+    }
+    return true;
   }
 
   // The lowest core that is in both sets, or kNoCore.
@@ -43,9 +76,7 @@ class CoreSet {
   template <typename Visit>
   void ForEach(Visit visit) const {
     for (int w = 0; w < kWords; ++w) {
-      for (std::uint64_t left = words_[w]; left != 0; left &= left - 1) {
-        visit(w * 64 + std::countr_zero(left));
-      }
+      ForEachBit(words_[w], [&](int bit) { visit(w * 64 + bit); });
     }
   }
 

@@ -46,14 +46,16 @@ TaskId DispatchOne(Scheduler& scheduler) {
 }
 
 TEST(DependencyTable, RefusesAnEdgeOnlyWhileItIsFull) {
-  DependencyTable table(3, 1, std::pmr::new_delete_resource());
-  for (const TaskId task : {0, 1, 2}) table.Add(task);
-  EXPECT_TRUE(table.Link(0, 1));
-  EXPECT_FALSE(table.Link(1, 2));
-  table.Finish(0, [](TaskId /*task*/) { FAIL() << "task 1 is still held"; });
-  EXPECT_TRUE(table.Link(1, 2));
+  DependencyTable table(5, 1, std::pmr::new_delete_resource());
+  for (const TaskId task : {0, 1, 2, 3, 4}) table.Add(task);
+  // Two edges from each task need no room.
+  for (const TaskId to : {1, 2, 3}) EXPECT_TRUE(table.Link(0, to));
+  for (const TaskId to : {2, 3}) EXPECT_TRUE(table.Link(1, to));
+  EXPECT_FALSE(table.Link(1, 4));
+  table.Finish(0, [](TaskId /*task*/) { FAIL() << "they are still held"; });
+  EXPECT_TRUE(table.Link(1, 4));
   EXPECT_TRUE(table.Release(1));
-  EXPECT_FALSE(table.Release(2));
+  EXPECT_FALSE(table.Release(4));
 }
 
 // Keeps sets of predecessors where the scheduler keeps counters and lists.
@@ -199,6 +201,72 @@ TEST(Scheduler, ABlockedServiceBlocksNobody) {
     scheduler.Release(id);
   }
   EXPECT_EQ(DispatchOne(scheduler), 0U);
+  EXPECT_EQ(DispatchOne(scheduler), 2U);
+  EXPECT_EQ(DispatchOne(scheduler), kNoTask);
+  scheduler.Complete(0);
+  EXPECT_EQ(DispatchOne(scheduler), 1U);
+}
+
+// Two schedulers get the same random graphs, and one takes the short cut.
+TEST(Scheduler, ContinuingIsCompletingAndThenDispatching) {
+  constexpr TaskId kTasks = 16;
+  std::mt19937 random(1);
+  Scheduler plain(2, kTasks, 64, std::pmr::new_delete_resource());
+  Scheduler quick(2, kTasks, 64, std::pmr::new_delete_resource());
+  int continued = 0;
+  for (int step = 0; step < 20000; ++step) {
+    const TaskId id = random() % kTasks;
+    const TaskId from = random() % kTasks;
+    const auto core = static_cast<CoreId>(random() % 3);
+    const auto service = static_cast<ServiceId>(random() % 8 == 0);
+    for (Scheduler* scheduler : {&plain, &quick}) {
+      if (step % 100 == 0) {
+        scheduler->SetService(0, core, CoreSet::First(1 + from % 2));
+        scheduler->SetService(1, 1, CoreSet::First(2));
+      }
+      if (!scheduler->IsFree(id)) continue;
+      const bool follows = !scheduler->IsFree(from);
+      scheduler->Add(service, {.id = id, .preferred = core});
+      ASSERT_TRUE(!follows || scheduler->Link(from, id));
+      scheduler->Release(id);
+    }
+    Assignment expected = {};
+    Assignment actual = {};
+    if (plain.state(id) == TaskState::kRunning) {
+      plain.Complete(id);
+      if (const TaskId next = quick.CompleteAndContinue(id); next != kNoTask) {
+        ASSERT_EQ(DispatchOne(plain), next);
+        ++continued;
+      }
+    }
+    while (plain.DispatchOne(expected)) {
+      ASSERT_TRUE(quick.DispatchOne(actual));
+      ASSERT_EQ(actual.task, expected.task);
+      ASSERT_EQ(actual.core, expected.core);
+    }
+    ASSERT_FALSE(quick.DispatchOne(actual));
+  }
+  EXPECT_GT(continued, 100);
+}
+
+TEST(Scheduler, AFollowerAcceptsOnlyWhatIsReadyAndThenLeads) {
+  Scheduler scheduler(4, 4, 4, std::pmr::new_delete_resource());
+  scheduler.Follow();
+  scheduler.SetService(0, 0, CoreSet::First(2));
+  for (const TaskId id : {0, 1, 2}) scheduler.Add(0, {.id = id});
+  ASSERT_TRUE(scheduler.Link(0, 1));
+  for (const TaskId id : {0, 1, 2}) scheduler.Release(id);
+  const auto accepts = [&](TaskId task, CoreId core) {
+    Assignment assignment = {task, core, false};
+    return scheduler.Accept(assignment);
+  };
+  EXPECT_EQ(DispatchOne(scheduler), kNoTask);
+  EXPECT_FALSE(accepts(1, 0)) << "it waits for task 0";
+  EXPECT_FALSE(accepts(3, 0)) << "there is no such task";
+  for (const CoreId core : {-1, 2, kMaxCores}) EXPECT_FALSE(accepts(0, core));
+  EXPECT_TRUE(accepts(0, 1));
+  EXPECT_FALSE(accepts(0, 1)) << "it would run twice";
+  scheduler.Lead();
   EXPECT_EQ(DispatchOne(scheduler), 2U);
   EXPECT_EQ(DispatchOne(scheduler), kNoTask);
   scheduler.Complete(0);

@@ -15,7 +15,7 @@
 #include <thread>
 #include <vector>
 
-#include "nic/embedded_home.h"
+#include "nic/home.h"
 
 namespace {
 
@@ -53,6 +53,8 @@ Edges Tree() {
 class Rounds {
  public:
   void Run(nic::TaskId id) { ++runs_[id].count; }
+  // As in the runtime, it shares a cache line with the task's results.
+  std::atomic<bool>& finished(nic::TaskId id) { return runs_[id].finished; }
 
   template <typename Round>
   double Nanoseconds(Round round) {
@@ -74,14 +76,15 @@ class Rounds {
  private:
   struct alignas(64) Count {
     int count = 0;
+    std::atomic<bool> finished = false;
   };
   std::vector<Count> runs_ = std::vector<Count>(kTasks);
 };
 
 double ThroughSluice(const Edges& edges) {
   std::pmr::monotonic_buffer_resource memory;
-  const auto home = std::make_unique<nic::EmbeddedHome>(
-      nic::EmbeddedHome::Config{1, kTasks, 2 * kTasks, false}, &memory);
+  const auto home = std::make_unique<nic::Home>(
+      nic::Home::Config{1, kTasks, 2 * kTasks, false}, &memory);
   const nic::ServiceId service = home->AddService().value();
   const nic::CoreId seat = home->SeatOf(service);
   home->SetWorkers(service, 1);
@@ -90,19 +93,19 @@ double ThroughSluice(const Edges& edges) {
   for (nic::TaskId id = 0; id < kTasks; ++id)
     tasks.push_back({.id = id, .preferred = seat});
   Rounds rounds;
-  std::vector<std::atomic<bool>> finished(kTasks);
+  std::atomic<bool>& last = rounds.finished(kTasks - 1);
   const auto work = [&](nic::CoreId core, const std::atomic<bool>& until) {
-    for (nic::TaskId id = 0; (id = home->Next(core, until)) != nic::kNoTask;) {
+    home->Work(core, until, [&](nic::TaskId id) -> std::atomic<bool>& {
       rounds.Run(id);
-      home->Complete(core, id, finished[id]);
-    }
+      return rounds.finished(id);
+    });
   };
   std::atomic<bool> stop = false;
   const std::jthread worker([&] { work(0, stop); });
   const double time = rounds.Nanoseconds([&] {
-    finished.back() = false;
+    last = false;
     home->Submit(service, tasks, edges, false);
-    work(seat, finished.back());
+    work(seat, last);
   });
   stop = true;
   home->Wake(0);

@@ -1,4 +1,4 @@
-#include "nic/embedded_home.h"
+#include "nic/home.h"
 
 #include <gtest/gtest.h>
 
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "nic/task_ring.h"
+#include "tests/nic/random_graphs.h"
 
 namespace sluice::nic {
 namespace {
@@ -40,12 +41,12 @@ TEST(TaskRing, BehavesAsAQueue) {
 }
 
 // A chain of tasks that prefer the seat and the one worker by turns.
-class EmbeddedHomeTest : public testing::Test {
+class HomeTest : public testing::Test {
  protected:
   static constexpr TaskId kTasks = 40;
   static constexpr CoreId kWorker = 0;
 
-  EmbeddedHomeTest() { home_->SetWorkers(service_, 1); }
+  HomeTest() { home_->SetWorkers(service_, 1); }
 
   void SubmitChain() {
     std::vector<NewTask> tasks;
@@ -59,10 +60,10 @@ class EmbeddedHomeTest : public testing::Test {
   }
 
   void Work(CoreId core, const std::atomic<bool>& until) {
-    for (TaskId id = 0; (id = home_->Next(core, until)) != kNoTask;) {
+    home_->Work(core, until, [&](TaskId id) -> std::atomic<bool>& {
       EXPECT_EQ(id, ran_++ % kTasks);
-      home_->Complete(core, id, finished_[id]);
-    }
+      return finished_[id];
+    });
   }
 
   // Runs the worker while `body` runs.
@@ -83,25 +84,25 @@ class EmbeddedHomeTest : public testing::Test {
 
  private:
   std::pmr::monotonic_buffer_resource memory_;
-  std::unique_ptr<EmbeddedHome> home_ = std::make_unique<EmbeddedHome>(
-      EmbeddedHome::Config{.workers = 1,
-                           .tasks_per_service = kTasks,
-                           .edges_per_service = kTasks,
-                           .oversubscribed = false},
-      &memory_);
+  std::unique_ptr<Home> home_ =
+      std::make_unique<Home>(Home::Config{.workers = 1,
+                                          .tasks_per_service = kTasks,
+                                          .edges_per_service = kTasks,
+                                          .oversubscribed = false},
+                             &memory_);
   ServiceId service_ = home_->AddService().value();
   CoreId seat_ = home_->SeatOf(service_);
   std::array<std::atomic<bool>, kTasks> finished_ = {};
   TaskId ran_ = 0;
 };
 
-TEST_F(EmbeddedHomeTest, ASeatTakesTheTasksOfAWorkerThatNeverRuns) {
+TEST_F(HomeTest, ASeatTakesTheTasksOfAWorkerThatNeverRuns) {
   SubmitChain();
   WorkAtSeat();
   EXPECT_EQ(ran(), kTasks);
 }
 
-TEST_F(EmbeddedHomeTest, AWorkerTakesTheTasksOfASeatThatIsAway) {
+TEST_F(HomeTest, AWorkerTakesTheTasksOfASeatThatIsAway) {
   WithWorker([&] {
     for (int round = 0; round < 20; ++round) {
       SubmitChain();
@@ -111,7 +112,7 @@ TEST_F(EmbeddedHomeTest, AWorkerTakesTheTasksOfASeatThatIsAway) {
   EXPECT_EQ(ran(), 20 * kTasks);
 }
 
-TEST_F(EmbeddedHomeTest, TwoCoresRunAChainInOrder) {
+TEST_F(HomeTest, TwoCoresRunAChainInOrder) {
   WithWorker([&] {
     for (int round = 0; round < 100; ++round) {
       SubmitChain();
@@ -119,6 +120,15 @@ TEST_F(EmbeddedHomeTest, TwoCoresRunAChainInOrder) {
     }
   });
   EXPECT_EQ(ran(), 100 * kTasks);
+}
+
+TEST(Home, EmbeddedRunsRandomGraphsInOrderAndOnce) {
+  for (const int workers : {0, 1, 4}) RunRandomGraphs({.workers = workers});
+}
+
+TEST(Home, DedicatedRunsRandomGraphsInOrderAndOnce) {
+  for (const int workers : {0, 1, 4})
+    RunRandomGraphs({.workers = workers, .dedicated = true});
 }
 
 }  // namespace

@@ -1,0 +1,140 @@
+#include "tests/nic/random_graphs.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <memory>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "nic/home.h"
+
+namespace sluice::nic {
+namespace {
+
+constexpr TaskId kTasks = 300;
+constexpr int kServices = 2;
+constexpr int kMostInputs = 4;
+
+class Graphs {
+ public:
+  explicit Graphs(const GraphRun& run)
+      : run_(run),
+        home_({.workers = run.workers,
+               .tasks_per_service = kTasks,
+               .edges_per_service = kMostInputs * kTasks,
+               .oversubscribed = true,
+               .dedicated = run.dedicated,
+               .relay = run.relay},
+              &memory_) {
+    for (int i = 0; i < kServices; ++i)
+      home_.SetWorkers(home_.AddService().value(), run.workers);
+  }
+
+  int Run() {
+    std::atomic<bool> stop = false;
+    std::vector<std::jthread> threads;
+    threads.reserve(run_.workers + 1);
+    for (CoreId core = 0; core < run_.workers; ++core)
+      threads.emplace_back([&, core] { Work(core, stop); });
+    if (run_.dedicated) threads.emplace_back([&] { home_.Serve(stop); });
+    {
+      const std::jthread other([&] { RunService(1); });
+      RunService(0);
+    }
+    stop = true;
+    for (CoreId core = 0; core < run_.workers; ++core) home_.Wake(core);
+    home_.WakeServer();
+    return submitted_;
+  }
+
+ private:
+  // `runs` is not atomic, so that TSan checks the order too.
+  struct Task {
+    int runs = 0;
+    bool join = false;
+    std::vector<TaskId> after;
+    std::atomic<bool> finished = false;
+  };
+
+  void ExpectInputsDone(const Task& task) const {
+    for (const TaskId from : task.after) {
+      if (tasks_[from].join) {
+        ExpectInputsDone(tasks_[from]);
+      } else {
+        EXPECT_EQ(tasks_[from].runs, 1);
+      }
+    }
+  }
+
+  void Work(CoreId core, const std::atomic<bool>& until) {
+    home_.Work(core, until, [&](TaskId id) -> std::atomic<bool>& {
+      EXPECT_TRUE(core < run_.workers || core == home_.SeatOf(id / kTasks));
+      ExpectInputsDone(tasks_[id]);
+      ++tasks_[id].runs;
+      return tasks_[id].finished;
+    });
+  }
+
+  // In pieces, so that edges also come from tasks that are running or done.
+  void SubmitPiece(ServiceId service, TaskId begin, TaskId end,
+                   std::mt19937& random) {
+    const TaskId first = home_.FirstTaskOf(service);
+    const unsigned most_inputs = random() % (kMostInputs + 1);
+    std::vector<NewTask> tasks;
+    std::vector<Edge> edges;
+    std::vector<TaskId> held;
+    for (TaskId id = begin; id < end; ++id) {
+      Task& task = tasks_[id];
+      task.runs = 0;
+      task.finished = false;
+      task.join = id + 1 < end && random() % 16 == 0;
+      task.after.clear();
+      for (unsigned i = 0; id > first && i < most_inputs; ++i)
+        task.after.push_back(id - 1 - random() % std::min(id - first, 40U));
+      for (const TaskId from : task.after) edges.push_back({from, id});
+      const auto lane = static_cast<CoreId>(random() % (run_.workers + 1));
+      tasks.push_back(
+          {id, lane == 0 ? home_.SeatOf(service) : lane - 1, task.join});
+      if (!task.join) held.push_back(id);
+    }
+    const bool hold = random() % 4 == 0;
+    home_.Submit(service, tasks, edges, hold);
+    std::ranges::shuffle(held, random);
+    if (hold) home_.Release(held);
+    submitted_ += static_cast<int>(held.size());
+  }
+
+  void RunService(ServiceId service) {
+    std::mt19937 random(service);
+    const TaskId first = home_.FirstTaskOf(service);
+    for (int round = 0; round < run_.rounds; ++round) {
+      const TaskId last = first + 1 + random() % kTasks;
+      for (TaskId begin = first; begin < last;) {
+        const TaskId end = std::min<TaskId>(begin + 1 + random() % 150, last);
+        SubmitPiece(service, begin, end, random);
+        begin = end;
+      }
+      for (TaskId id = first; id < last; ++id) {
+        if (!tasks_[id].join) Work(home_.SeatOf(service), tasks_[id].finished);
+      }
+      for (TaskId id = first; id < last; ++id)
+        EXPECT_EQ(tasks_[id].runs, tasks_[id].join ? 0 : 1);
+    }
+  }
+
+  const GraphRun run_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::atomic<int> submitted_ = 0;
+  std::array<Task, kServices * kTasks> tasks_;
+  Home home_;
+};
+
+}  // namespace
+
+int RunRandomGraphs(const GraphRun& run) {
+  return std::make_unique<Graphs>(run)->Run();
+}
+
+}  // namespace sluice::nic
