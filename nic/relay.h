@@ -4,6 +4,8 @@
 #ifndef SLUICE_NIC_RELAY_H_
 #define SLUICE_NIC_RELAY_H_
 
+#include <atomic>
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -11,6 +13,11 @@
 #include "nic/core/types.h"
 
 namespace sluice::nic {
+
+struct RelayCounts {
+  std::atomic<std::uint64_t> tasks = 0;  // That the card has dispatched.
+  std::atomic<bool> taken_over = false;
+};
 
 class Relay {
  public:

@@ -260,7 +260,7 @@ void Window::RetireFinished() {
   while (!empty()) {
     const Op& op = ops_[oldest_ % kMaxOps];
     for (int i = 0; i < op.tasks; ++i) {
-      // Pairs with the release in EmbeddedHome::Complete.
+      // Pairs with the release in Home::Complete.
       if (!TaskOf(op, i).finished.load(std::memory_order_acquire)) return;
     }
     Retire();
