@@ -20,6 +20,9 @@ target_link_libraries(sluice_nic PUBLIC sluice_nic_core PRIVATE sluice_dpdk_head
 add_library(sluice_nic_load STATIC load/workload.cc)
 target_link_libraries(sluice_nic_load PUBLIC absl::statusor absl::strings absl::time)
 
+add_library(sluice_nic_sim STATIC sim/card_model.cc sim/rivals.cc sim/simulation.cc)
+target_link_libraries(sluice_nic_sim PUBLIC sluice_nic_core sluice_nic_load)
+
 # Both ends of the host link.
 add_library(sluice_nic_wire STATIC
   card/card.cc host/card_relay.cc host/request_host.cc host/worker.cc

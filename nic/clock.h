@@ -2,16 +2,16 @@
 #ifndef SLUICE_NIC_CLOCK_H_
 #define SLUICE_NIC_CLOCK_H_
 
-#include <chrono>
+#include <ctime>
 
 #include "nic/core/types.h"
 
 namespace sluice::nic {
 
 inline Nanos Now() {
-  return std::chrono::nanoseconds(
-             std::chrono::steady_clock::now().time_since_epoch())
-      .count();
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * Nanos{1'000'000'000} + time.tv_nsec;
 }
 
 }  // namespace sluice::nic

@@ -21,8 +21,7 @@ target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED
   abi.cc fuser.cc memory_access.c process.cc recorder.cc rows.c submitter.cc window.cc
-  worker_pool.cc)
-target_sources(sluice_runtime PRIVATE sparse/sparse_loop.cc)
+  offload.cc sparse/sparse_loop.cc worker_pool.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sluice_runtime PROPERTIES
   OUTPUT_NAME sluice LINK_DEPENDS ${exports} VISIBILITY_INLINES_HIDDEN ON
@@ -39,3 +38,10 @@ if(NOT SLUICE_SANITIZE)
   # A C program then does not wait for the C++ library to load.
   target_link_options(sluice_runtime PRIVATE -static-libstdc++ -static-libgcc)
 endif()
+
+# Loaded only for the offload home.
+add_library(sluice_offload MODULE offload/local_card.cc offload/module.cc)
+set_target_properties(sluice_offload PROPERTIES CXX_EXTENSIONS ON CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(sluice_offload PRIVATE
+  sluice_nic_dpdk sluice_nic_wire sluice_dpdk absl::cleanup)
+target_link_options(sluice_offload PRIVATE LINKER:--exclude-libs,ALL,-z,defs)

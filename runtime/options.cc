@@ -67,14 +67,19 @@ int WriteError(const std::string& path) {
   return faccessat(AT_FDCWD, folder.c_str(), W_OK | X_OK, 0) == 0 ? 0 : errno;
 }
 
+// Returns 0, or an errno.
+int MakeAbsolute(std::string_view name, std::string& path) {
+  path = name;
+  if (path.starts_with('/')) return 0;
+  std::array<char, PATH_MAX> folder = {};
+  if (getcwd(folder.data(), folder.size()) == nullptr) return errno;
+  path = std::string(folder.data()) + "/" + path;
+  return 0;
+}
+
 Problem ParseOutputPath(std::string_view value, std::string& result) {
-  std::string path(value);
-  int error = 0;
-  if (!path.starts_with('/')) {
-    std::array<char, PATH_MAX> folder = {};
-    if (getcwd(folder.data(), folder.size()) == nullptr) error = errno;
-    path = std::string(folder.data()) + "/" + path;
-  }
+  std::string path;
+  int error = MakeAbsolute(value, path);
   if (error == 0) error = WriteError(path);
   if (error != 0) {
     return "cannot write " + Quote(value) + " (" + std::strerror(error) +
@@ -142,14 +147,34 @@ Problem ParseDevices(std::string_view value, Options& options) {
   return std::nullopt;
 }
 
-Problem ParseNic(std::string_view value, Options& /*options*/) {
-  if (value == "embedded") return std::nullopt;
-  if (value == "dedicated" || value == "offload" ||
-      value.starts_with("offload:")) {
-    return "this version cannot run the scheduler as " + Quote(value) +
-           "; use 'embedded'";
+// Such as 03:00.0 or 0000:03:00.0, perhaps with a driver's arguments.
+bool IsPciAddress(std::string_view address) {
+  address = address.substr(0, address.find(','));
+  return address.size() >= 7 && address[address.size() - 2] == '.' &&
+         address[address.size() - 5] == ':' &&
+         address.find_first_not_of("0123456789abcdefABCDEF:.") == address.npos;
+}
+
+Problem ParseNic(std::string_view value, Options& options) {
+  constexpr std::string_view kPrefix = "offload:";
+  options.card_address.clear();
+  options.nic = value == "embedded"    ? NicHome::kEmbedded
+                : value == "dedicated" ? NicHome::kDedicated
+                                       : NicHome::kOffload;
+  if (options.nic != NicHome::kOffload || value == "offload")
+    return std::nullopt;
+  if (!value.starts_with(kPrefix) || value == kPrefix) {
+    return Quote(value) + " is not a home for the scheduler; use embedded, " +
+           "dedicated, offload or offload:ADDRESS";
   }
-  return Quote(value) + " is not a home for the scheduler; use 'embedded'";
+  const std::string_view address = value.substr(kPrefix.size());
+  if (address.starts_with("net_") || IsPciAddress(address)) {
+    options.card_address = address;
+    return std::nullopt;
+  }
+  if (const int error = MakeAbsolute(address, options.card_address))
+    return "cannot find " + Quote(address) + " (" + std::strerror(error) + ")";
+  return std::nullopt;
 }
 
 Problem RefuseCache(std::string_view /*value*/, Options& /*options*/) {

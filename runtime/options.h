@@ -12,6 +12,8 @@ namespace sluice::runtime {
 
 inline constexpr int kMaxWorkers = 256;
 
+enum class NicHome { kEmbedded, kDedicated, kOffload };
+
 struct Options {
   // Threads in all, the program's own included. Unset means as many as the
   // affinity mask and the CPU quota allow.
@@ -27,6 +29,9 @@ struct Options {
   std::optional<unsigned> devices;
   bool relax = false;
   std::uint64_t seed = 0;
+  NicHome nic = NicHome::kEmbedded;
+  // Of the offload home: an absolute path, a DPDK device, or empty to start one.
+  std::string card_address;
 };
 
 // Stores the value of `variable`, such as "SLUICE_WORKERS", in `options`. If

@@ -232,7 +232,7 @@ void Recorder::WriteStats(std::FILE* file) const {
       {"tasks", transfers_[kUpload].tasks + transfers_[kDownload].tasks},
       {"bytes_to_devices", bytes_moved_[kUpload].load()},
       {"bytes_to_host", bytes_moved_[kDownload].load()}};
-  const Json stats = {{"version", 1},
+  Json stats = {{"version", 1},
                       {"ops", calls},
                       {"tasks", tasks},
                       {"tasks_by_device", by_device},
@@ -240,6 +240,10 @@ void Recorder::WriteStats(std::FILE* file) const {
                       {"guards_failed", guards_failed},
                       {"cache", {{"bytes_loaded", 0}, {"evictions", 0}}},
                       {"by_op", ops}};
+  if (options_.nic == NicHome::kOffload) {
+    stats["card"] = {{"tasks", card_.tasks.load()},
+                     {"taken_over", card_.taken_over.load()}};
+  }
   std::fprintf(file, "%s\n", Dump(stats, 2).c_str());
 }
 

@@ -11,6 +11,7 @@
 #include <span>
 #include <string_view>
 
+#include "nic/relay.h"
 #include "placement/dynamic/cost_book.h"
 #include "runtime/abi.h"
 #include "runtime/footprint.h"
@@ -51,6 +52,7 @@ class Recorder {
   explicit Recorder(const Options& options);
 
   bool enabled() const { return enabled_; }
+  nic::RelayCounts& card() { return card_; }
 
   // Throws std::bad_alloc.
   OpRecord* Register(const sluice_op& op);
@@ -111,6 +113,7 @@ class Recorder {
   placement::ByDevice<std::atomic<std::uint64_t>> tasks_by_device_ = {};
   std::array<OpRecord, 2> transfers_;
   std::array<std::atomic<std::uint64_t>, 2> bytes_moved_ = {};
+  nic::RelayCounts card_;
 };
 
 }  // namespace sluice::runtime

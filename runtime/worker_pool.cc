@@ -7,6 +7,8 @@
 #include <csignal>
 #include <utility>
 
+#include "runtime/offload.h"
+
 namespace sluice::runtime {
 namespace {
 
@@ -52,16 +54,52 @@ class WorkerAttributes {
   bool valid_;
 };
 
+// Whether the scheduler runs on one of this machine's CPUs, beside the workers.
+bool SchedulerTakesCpu(const Options& options) {
+  return options.nic != NicHome::kEmbedded &&
+         (options.card_address.empty() || options.card_address[0] == '/');
+}
+
+int CountWorkers(int threads, const Options& options) {
+  const bool gives_way =
+      !options.workers && threads > 2 && SchedulerTakesCpu(options);
+  return threads - (gives_way ? 2 : 1);
+}
+
+cpu_set_t ServerCpus(const cpu_set_t& allowed, int threads,
+                     const Options& options) {
+  if (options.nic != NicHome::kDedicated || CPU_COUNT(&allowed) <= threads)
+    return allowed;
+  int last = CPU_SETSIZE - 1;
+  while (!CPU_ISSET(last, &allowed)) --last;
+  cpu_set_t one = {};
+  CPU_SET(last, &one);
+  return one;
+}
+
+cpu_set_t WorkerCpus(cpu_set_t allowed, const cpu_set_t& server) {
+  if (!CPU_EQUAL(&allowed, &server)) CPU_XOR(&allowed, &allowed, &server);
+  return allowed;
+}
+
 }  // namespace
 
-WorkerPool::WorkerPool(int threads, const cpu_set_t& allowed)
-    : workers_(threads - 1),
+WorkerPool::WorkerPool(int threads, const cpu_set_t& allowed,
+                       const Options& options, nic::RelayCounts& card)
+    : workers_(CountWorkers(threads, options)),
       tasks_per_seat_(std::clamp(std::bit_ceil(64U * threads), 256U, 2048U)),
-      allowed_(allowed),
+      server_cpus_(ServerCpus(allowed, workers_ + 1, options)),
+      allowed_(WorkerCpus(allowed, server_cpus_)),
+      wants_server_(options.nic == NicHome::kDedicated),
       home_({.workers = workers_,
              .tasks_per_service = tasks_per_seat_,
              .edges_per_service = kEdgesPerSeat,
-             .oversubscribed = threads > CPU_COUNT(&allowed)},
+             .oversubscribed = workers_ + (SchedulerTakesCpu(options) ? 2 : 1) >
+                               CPU_COUNT(&allowed),
+             .dedicated = wants_server_,
+             .relay = options.nic == NicHome::kOffload
+                          ? OpenCard(options.card_address, allowed, card)
+                          : nullptr},
             arena_.resource()) {}
 
 std::optional<WorkerPool::Seat> WorkerPool::AddSeat() {
@@ -77,7 +115,10 @@ std::optional<WorkerPool::Seat> WorkerPool::AddSeat() {
 
 int WorkerPool::Occupy(const Seat& seat) {
   const std::lock_guard lock(mutex_);
-  if (occupied_++ == 0) StartWorkers();
+  if (occupied_++ == 0) {
+    if (wants_server_) StartServer();
+    StartWorkers();
+  }
   home_.SetWorkers(seat.service, running_);
   return running_;
 }
@@ -89,6 +130,10 @@ void WorkerPool::Vacate() {
   for (nic::CoreId core = 0; core < running_; ++core) home_.Wake(core);
   for (; running_ > 0; --running_)
     pthread_join(threads_[running_ - 1], nullptr);
+  if (server_) {
+    home_.WakeServer();
+    pthread_join(*std::exchange(server_, std::nullopt), nullptr);
+  }
   stopping_ = false;
 }
 
@@ -138,6 +183,21 @@ void* WorkerPool::WorkerMain(void* start) {
   pthread_setname_np(pthread_self(), "sluice-worker");
   pool->Work(core, pool->stopping_);
   return nullptr;
+}
+
+void* WorkerPool::ServerMain(void* pool) {
+  auto& self = *static_cast<WorkerPool*>(pool);
+  pthread_setname_np(pthread_self(), "sluice-dispatch");
+  self.home_.Serve(self.stopping_);
+  return nullptr;
+}
+
+void WorkerPool::StartServer() {
+  if (WorkerAttributes(server_cpus_).Start(server_.emplace(), ServerMain, this))
+    return;
+  server_.reset();
+  wants_server_ = false;
+  home_.ForgoServer();
 }
 
 void WorkerPool::StartWorkers() {

@@ -16,6 +16,7 @@
 
 #include "nic/home.h"
 #include "runtime/cpus.h"
+#include "runtime/options.h"
 #include "runtime/page_memory.h"
 #include "runtime/task.h"
 
@@ -31,8 +32,11 @@ class WorkerPool {
     std::span<Task> tasks;  // By id, from the service's first. A power of two.
   };
 
-  // `threads` counts the program's own. This and AddSeat throw std::bad_alloc.
-  WorkerPool(int threads, const cpu_set_t& allowed);
+  // `threads` counts the program's own. Unless the options fix it, one of three
+  // or more gives way to a dedicated thread or a card process. This and AddSeat
+  // throw std::bad_alloc.
+  WorkerPool(int threads, const cpu_set_t& allowed, const Options& options,
+             nic::RelayCounts& card);
 
   // Returns nothing if there are no more.
   std::optional<Seat> AddSeat();
@@ -59,11 +63,15 @@ class WorkerPool {
   };
 
   static void* WorkerMain(void* start);
+  static void* ServerMain(void* pool);
+  void StartServer();
   void StartWorkers();
   void Pin(int worker, int share);
 
   const int workers_;
   const unsigned tasks_per_seat_;
+  // The dedicated thread has a CPU to itself if one is spare.
+  const cpu_set_t server_cpus_;
   const cpu_set_t allowed_;
   std::atomic<bool> stopping_ = false;
   std::atomic<std::int64_t> pin_at_ = INT64_MAX;
@@ -72,6 +80,8 @@ class WorkerPool {
   std::mutex mutex_;  // Guards the fields from here to `arena_`.
   int occupied_ = 0;
   int running_ = 0;
+  bool wants_server_;
+  std::optional<pthread_t> server_;
   std::array<pthread_t, nic::kMaxCores> threads_ = {};
   std::array<Start, nic::kMaxCores> starts_ = {};
   std::optional<CpuShares> shares_;

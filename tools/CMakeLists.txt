@@ -63,4 +63,9 @@ endif()
 
 add_subdirectory(onnx)
 add_subdirectory(plan)
+foreach(folder curves nic sim testpmd)
+  add_subdirectory(${folder})
+endforeach()
+add_dependencies(sluice_product sluice_card sluice_offload sluice_sim sluice_testpmd)
+
 add_subdirectory(bench)

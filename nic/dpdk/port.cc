@@ -20,8 +20,12 @@ constexpr unsigned kCacheSize = 256;
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::unique_ptr<Port>>> Port::OpenAll(int queues,
-                                                                 bool cached) {
+int Port::Find(const char* name) {
+  std::uint16_t id = 0;
+  return rte_eth_dev_get_port_by_name(name, &id) == 0 ? id : -1;
+}
+
+absl::StatusOr<std::vector<std::unique_ptr<Port>>> Port::OpenAll(int queues, int host_port, bool cached) {
   std::vector<std::unique_ptr<Port>> ports;
   const unsigned count = rte_eth_dev_count_avail();
   if (count == 0) return ports;
@@ -38,7 +42,7 @@ absl::StatusOr<std::vector<std::unique_ptr<Port>>> Port::OpenAll(int queues,
   }
   std::uint16_t id = 0;
   RTE_ETH_FOREACH_DEV(id) {
-    ports.push_back(std::make_unique<Port>(id, queues, pool));
+    ports.push_back(std::make_unique<Port>(id, id == host_port ? 1 : queues, pool));
     if (absl::Status status = ports.back()->Configure(); !status.ok())
       return status;
   }

@@ -27,10 +27,14 @@ class Port final : public Link {
     std::uint64_t tx_packets, tx_bytes, tx_errors, tx_dropped;
   };
 
-  // Configures every port that the EAL has found, and starts none. Without
-  // `cached`, any thread may use the ports equally well.
+  // The number of the port with this device name, or -1.
+  static int Find(const char* name);
+
+  // Configures every port that the EAL has found, and starts none. The host
+  // link, if there is one, has one queue. Without `cached`, any thread may use
+  // the ports equally well.
   static absl::StatusOr<std::vector<std::unique_ptr<Port>>> OpenAll(
-      int queues, bool cached = true);
+      int queues, int host_port, bool cached = true);
 
   Port(std::uint16_t id, int queues, rte_mempool* pool);
   Port(const Port&) = delete;

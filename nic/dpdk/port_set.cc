@@ -26,8 +26,8 @@ bool StartQuietly(Port& port) {
 
 }  // namespace
 
-absl::Status PortSet::Open(int queues) {
-  auto ports = Port::OpenAll(queues);
+absl::Status PortSet::Open(int queues, int host_port) {
+  auto ports = Port::OpenAll(queues, host_port);
   if (!ports.ok()) return ports.status();
   ports_ = *std::move(ports);
   watches_.resize(ports_.size());

@@ -18,7 +18,7 @@ class PortSet {
  public:
   // Opens and starts every port. A memif client whose server is not there yet
   // is no failure.
-  absl::Status Open(int queues);
+  absl::Status Open(int queues, int host_port);
 
   // Goes between polls. It is cheap, but while a memif port is quiet it now and
   // then takes 0.1 ms, for peers to come and go. Returns a bit for each port

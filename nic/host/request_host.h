@@ -37,6 +37,7 @@ class RequestHost {
   // if their least cores are more than there are.
   [[nodiscard]] bool Configure(const std::vector<HostService>& services,
                                int bound);
+  bool connected() const { return session_.is_open(); }
   // Whether the card has heard all of the configuration.
   bool ready() const { return ready_; }
   // Whether no request or task is with a worker.

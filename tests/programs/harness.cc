@@ -1,6 +1,6 @@
 // Checks one whole program against its reference build, at several worker
-// counts and stress seeds and on OpenCL, and checks the `// expect:` comments
-// in its sources.
+// counts and stress seeds, on OpenCL and in each home of the scheduler, and
+// checks the `// expect:` comments in its sources.
 //
 //   program_harness FILE... [compiler flags] [-- ARG...]
 
@@ -147,12 +147,13 @@ class Harness {
         }
       }
     }
-    for (const std::string devices : {"opencl", "cpu,opencl"}) {
-      const std::string actual =
-          Describe(Execute(*build, {"SLUICE_DEVICES=" + devices,
-                                    "SLUICE_STRESS=3", "SLUICE_WORKERS=3"}));
+    for (const std::string setting :
+         {"SLUICE_DEVICES=opencl", "SLUICE_DEVICES=cpu,opencl",
+          "SLUICE_NIC=dedicated", "SLUICE_NIC=offload"}) {
+      const std::string actual = Describe(
+          Execute(*build, {setting, "SLUICE_STRESS=3", "SLUICE_WORKERS=3"}));
       if (actual != expected) {
-        return Fail(absl::StrCat("SLUICE_DEVICES=", devices, " gave\n", actual,
+        return Fail(absl::StrCat(setting, " gave\n", actual,
                                  "but the reference gave\n", expected));
       }
     }

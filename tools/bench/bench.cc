@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "tools/bench/graphs.h"
+#include "tools/bench/nic_rows.h"
 #include "tools/bench/table.h"
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
@@ -257,6 +258,16 @@ class Bench {
     return absl::OkStatus();
   }
 
+  absl::Status Nic() {
+    auto core = Figures("nic_core");
+    SLUICE_TRY(core.status());
+    auto link = Figures("nic_link");
+    SLUICE_TRY(link.status());
+    core->merge(*link);
+    AddNicRows(*core, table_);
+    return absl::OkStatus();
+  }
+
   absl::Status CachedStart() {
     const Path source = scratch_ / "start.c";
     SLUICE_TRY(WriteFile(source, R"(#include <math.h>
@@ -333,6 +344,7 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
   if (chosen("product")) SLUICE_TRY(bench.AgainstBlas());
   if (chosen("fork_join")) SLUICE_TRY(bench.ForkJoin());
   if (chosen("task_graphs")) SLUICE_TRY(bench.TaskGraphs());
+  if (chosen("nic")) SLUICE_TRY(bench.Nic());
   if (chosen("cached_start")) SLUICE_TRY(bench.CachedStart());
   const GraphBench graphs = {
       bench.table(),

@@ -25,6 +25,8 @@ constexpr auto kRuntimeOptions = std::to_array<RuntimeOption>({
      "Threads in all (default: what affinity and the CPU quota allow)"},
     {"--stress", "SLUICE_STRESS", "SEED",
      "For testing: split every op, and run tasks late and in random order"},
+    {"--nic", "SLUICE_NIC", "HOME",
+     "The scheduler's home: embedded, dedicated, offload or offload:ADDRESS"},
     {"--stats", "SLUICE_STATS", "FILE", "Write counts as JSON at exit"},
     {"--trace", "SLUICE_TRACE", "FILE", "Write a timeline that Perfetto opens"},
     {"--record", "SLUICE_RECORD", "FILE",
@@ -58,7 +60,7 @@ struct Call {
 // A compiler's flags follow no grammar that CLI11 could be taught, so only the
 // words that are Sluice's own reach it.
 absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
-  static const Words kUnbuilt = {"--staleness", "--memory", "--evict", "--nic",
+  static const Words kUnbuilt = {"--staleness", "--memory", "--evict",
                                  "--report"};
   static const Words kCompilers = {"--param",        "--sysroot", "--std",
                                    "--coverage",     "--target",  "--pedantic",

@@ -12,8 +12,11 @@ declare -A groups=(
   [onnx]="libonnx-dev libprotobuf-dev"
   [examples]="dataset-fashion-mnist zlib1g-dev"
   [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz
-    patch pocl-opencl-icd ocl-icd-libopencl1"
-  [bench]="libopenblas-dev libtbb-dev"
+    patch pocl-opencl-icd ocl-icd-libopencl1
+    dpdk dpdk-dev iproute2 iputils-ping"
+  [bench]="libopenblas-dev libtbb-dev dpdk-dev"
+  [fuzz]="libclang-rt-19-dev"
+  [aarch64]="g++-aarch64-linux-gnu qemu-user"
   [lint]="git clang-format-19 clang-tidy-19 shellcheck"
 )
 

@@ -1,0 +1,215 @@
+// The scheduler's speed on one thread, in nanoseconds: its decisions alone, and
+// through the dedicated home's rings beside DPDK's event_sw. One thread plays
+// the producer, the scheduler and the workers, for both.
+#include <rte_bus_vdev.h>
+#include <rte_eventdev.h>
+#include <rte_service.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "nic/clock.h"
+#include "nic/core/request_scheduler.h"
+#include "nic/dpdk/eal.h"
+#include "nic/home.h"
+
+namespace {
+
+namespace nic = sluice::nic;
+
+constexpr int kBurst = 32;
+constexpr int kTurns = 15;
+constexpr int kItemsPerTurn = 200'000;
+
+std::uint64_t allocations = 0;
+std::uint64_t allocations_while_timed = 0;
+
+void Require(bool holds, const char* what) {
+  if (holds) return;
+  std::fprintf(stderr, "nic_core: %s\n", what);
+  std::exit(1);
+}
+
+// `step` returns how many items it has finished.
+template <typename Step>
+double NanosecondsEach(Step step, bool is_rival = false) {
+  std::array<double, kTurns> times = {};
+  const std::uint64_t before = allocations;
+  for (double& time : times) {
+    const nic::Nanos start = nic::Now();
+    int items = 0;
+    for (int steps = 0; items < kItemsPerTurn; items += step())
+      Require(++steps < 10 * kItemsPerTurn, "events are being lost");
+    time = static_cast<double>(nic::Now() - start) / items;
+  }
+  if (!is_rival) allocations_while_timed += allocations - before;
+  std::ranges::sort(times);
+  return times[kTurns / 2];
+}
+
+// A decision admits a request, picks its core and later completes it. Four
+// services at two priorities keep every worker loaded, and requests complete in
+// random order.
+double Decisions(int workers) {
+  constexpr int kServices = 4;
+  constexpr std::size_t kRandoms = 1 << 16;
+  const auto scheduler = std::make_unique<nic::RequestScheduler>(
+      nic::RequestScheduler::Limits{4096}, std::pmr::new_delete_resource());
+  scheduler->SetBound(4);
+  for (int service = 0; service < kServices; ++service) {
+    scheduler->SetService(
+        service,
+        {.priority = service % 2, .cores = nic::CoreSet::First(workers)}, 0);
+  }
+  std::vector<std::uint32_t> randoms(kRandoms);
+  std::ranges::generate(randoms, std::mt19937(1));
+  std::vector<nic::TaskId> running;
+  running.reserve(4096);
+  std::size_t drawn = 0;
+  nic::Nanos now = 0;
+  std::array<nic::Assignment, kBurst> room = {};
+  return NanosecondsEach([&] {
+    now += 1000;
+    for (int i = 0; i < kBurst; ++i)
+      scheduler->Admit(randoms[drawn++ % kRandoms] % kServices, now);
+    const std::span<nic::Assignment> burst = scheduler->Dispatch(now, room);
+    for (const nic::Assignment& next : burst) running.push_back(next.task);
+    while (std::ssize(running) > 2 * workers) {
+      nic::TaskId& id =
+          running[randoms[drawn++ % kRandoms] * running.size() >> 32];
+      scheduler->CompleteRequest(id, now, 1000, 1000);
+      id = running.back();
+      running.pop_back();
+    }
+    return static_cast<int>(burst.size());
+  });
+}
+
+double ThroughSluice(int burst, int workers) {
+  std::pmr::monotonic_buffer_resource memory;
+  const auto home =
+      std::make_unique<nic::Home>(nic::Home::Config{.workers = workers - 1,
+                                                    .tasks_per_service = kBurst,
+                                                    .edges_per_service = 1,
+                                                    .oversubscribed = false,
+                                                    .dedicated = true},
+                                  &memory);
+  const nic::ServiceId service = home->AddService().value();
+  home->SetWorkers(service, workers - 1);
+  std::vector<nic::NewTask> tasks(burst);
+  for (int id = 0; id < burst; ++id) tasks[id].id = id;
+  std::atomic<bool> finished = false;
+  return NanosecondsEach([&] {
+    home->Submit(service, tasks, {}, false);
+    home->ServeOnce();
+    int done = 0;
+    for (nic::CoreId core = 0; core < workers; ++core) {
+      for (nic::TaskId id = 0; (id = home->TryNext(core)) != nic::kNoTask;
+           ++done)
+        home->Complete(core, id, finished);
+    }
+    Require(done == burst, "a task was not dispatched");
+    return done;
+  });
+}
+
+// Port 0 produces. A worker's next dequeue releases its events.
+double ThroughEventSw(int burst, int workers, std::uint8_t type) {
+  static int devices = 0;
+  const std::string name = "event_sw" + std::to_string(devices++);
+  Require(rte_vdev_init(name.c_str(), nullptr) == 0, "no event_sw");
+  const int device = rte_event_dev_get_dev_id(name.c_str());
+  rte_event_dev_config config = {};
+  config.nb_events_limit = 4096;
+  config.nb_event_queues = 1;
+  config.nb_event_ports = workers + 1;
+  config.nb_event_queue_flows = 1024;
+  config.nb_event_port_dequeue_depth = config.nb_event_port_enqueue_depth = 128;
+  rte_event_queue_conf queue = {};
+  queue.schedule_type = type;
+  queue.nb_atomic_flows = queue.nb_atomic_order_sequences = 1024;
+  rte_event_port_conf port = {};
+  port.new_event_threshold = 4096;
+  port.dequeue_depth = port.enqueue_depth = 64;
+  bool ok = rte_event_dev_configure(device, &config) == 0 &&
+            rte_event_queue_setup(device, 0, &queue) == 0;
+  for (int id = 0; ok && id <= workers; ++id) {
+    ok = rte_event_port_setup(device, id, &port) == 0 &&
+         (id == 0 || rte_event_port_link(device, id, nullptr, nullptr, 0) == 1);
+  }
+  std::uint32_t service = 0;
+  Require(ok && rte_event_dev_service_id_get(device, &service) == 0 &&
+              rte_service_runstate_set(service, 1) == 0 &&
+              rte_service_set_runstate_mapped_check(service, 0) == 0 &&
+              rte_event_dev_start(device) == 0,
+          "event_sw does not start");
+  std::array<rte_event, kBurst> events = {};
+  for (int i = 0; i < kBurst; ++i) {
+    events[i].flow_id = i;
+    events[i].op = RTE_EVENT_OP_NEW;
+    events[i].sched_type = type;
+  }
+  std::array<rte_event, kBurst> room = {};
+  return NanosecondsEach(
+      [&] {
+        rte_event_enqueue_new_burst(device, 0, events.data(), burst);
+        rte_service_run_iter_on_app_lcore(service, 0);
+        int done = 0;
+        for (int id = 1; id <= workers; ++id)
+          done += rte_event_dequeue_burst(device, id, room.data(), burst, 0);
+        return done;
+      },
+      /*is_rival=*/true);
+}
+
+// The rival's figure is its best, of two kinds of queue and with only one
+// worker.
+void PrintRings(const char* name, int burst, int workers) {
+  double rival = 1e9;
+  for (const std::uint8_t type :
+       {RTE_SCHED_TYPE_ATOMIC, RTE_SCHED_TYPE_PARALLEL}) {
+    for (const int count : {1, workers})
+      rival = std::min(rival, ThroughEventSw(burst, count, type));
+  }
+  std::printf("\"%s\": {\"sluice\": %.1f, \"event_sw\": %.1f},\n", name,
+              ThroughSluice(burst, workers), rival);
+}
+
+}  // namespace
+
+void* operator new(std::size_t size) {
+  ++allocations;
+  void* block = std::malloc(size);
+  Require(block != nullptr, "out of memory");
+  return block;
+}
+void* operator new(std::size_t size, std::align_val_t alignment) {
+  ++allocations;
+  void* block = nullptr;
+  Require(
+      posix_memalign(
+          &block, std::max(static_cast<std::size_t>(alignment), sizeof block),
+          size) == 0,
+      "out of memory");
+  return block;
+}
+
+int main() {
+  const absl::Status eal = nic::StartEal(
+      {"--no-pci", "--no-huge", "-m", "256", "--no-shconf", "--no-telemetry",
+       "--lcores", "0@" + std::to_string(sched_getcpu())});
+  Require(eal.ok(), "the EAL does not start");
+  std::printf("{\"decision_16\": %.1f, ", Decisions(16));
+  std::printf("\"decision_64\": %.1f, ", Decisions(64));
+  std::printf("\"decision_256\": %.1f,\n", Decisions(256));
+  PrintRings("singly", 1, 1);
+  PrintRings("bursts", kBurst, 4);
+  Require(allocations > 0, "allocations are not being counted");
+  std::printf("\"allocations\": %.0f}\n",
+              static_cast<double>(allocations_while_timed));
+}

@@ -1,0 +1,153 @@
+// sluice-nic over memif, beside dpdk-testpmd's plain forwarding, and the
+// simulator beside queueing theory. The card, or dpdk-testpmd, has one CPU.
+// sluice-testpmd, as both client and host, has another.
+#include <sched.h>
+
+#include <cmath>
+#include <future>
+#include <nlohmann/json.hpp>
+
+#include "nic/sim/theory.h"
+#include "tools/driver/toolchain.h"
+#include "tools/system/messages.h"
+#include "tools/system/process.h"
+
+namespace sluice::tools {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+class LinkBench {
+ public:
+  LinkBench(Path folder, std::vector<std::string> cpus)
+      : folder_(std::move(folder)), cpus_(std::move(cpus)) {}
+
+  Json Figures() const {
+    const Json plain = Measure(Testpmd(), Plain(),
+                               "set fwd io\nstart tx_first 16\n"
+                               "measure 0.2\nmeasure 1\nstop\n"
+                               "set fwd sched\nset workload fixed:0\n"
+                               "set window 1\nmeasure 0.5\n");
+    const Json rates = Measure(Card(), Hosted(),
+                               "set fwd sched\nset workload fixed:0\n"
+                               "set workers 32\nset window 512\n"
+                               "measure 0.2\nmeasure 1\nstop\n"
+                               "set workers 1\nset window 1\nmeasure 0.5\n"
+                               "set workload bimodal\nset load 0.7\nmeasure 2\n"
+                               "set policy fifo\nmeasure 2\n"
+                               "set policy jbsq\nmeasure 2\n");
+    const auto tail = [&](int point) -> double {
+      return rates.at(point).at("services").at(0).at("p99_us");
+    };
+    return {{"request_ns", 1e9 / rates.at(1).at("throughput").get<double>()},
+            {"testpmd_ns", 1e9 / plain.at(1).at("throughput").get<double>()},
+            {"round_trip_us", rates.at(2).at("p50_us")},
+            {"testpmd_round_trip_us", plain.at(2).at("p50_us")},
+            {"short_p99_us", tail(3)},
+            {"fifo_p99_us", std::min(tail(4), tail(5))},
+            {"mmc_percent", Error("central", 16)},
+            {"jbsrq_mmc_percent", Error("jbsrq", 16)},
+            {"mm1_percent", Error("rss", 1)}};
+  }
+
+ private:
+  // Both of dpdk-testpmd's lcores share a CPU, but its first only sleeps.
+  static Words Eal(const std::string& lcores) {
+    return {"--no-pci",    "--no-huge",      "-m",       "128",
+            "--no-shconf", "--no-telemetry", "--lcores", lcores};
+  }
+  std::string Memif(const std::string& role) const {
+    return "net_memif0,socket-abstract=no,role=" + role + ",socket=" + socket();
+  }
+  std::string socket() const { return folder_ / "socket"; }
+
+  Command Testpmd() const {
+    return {.words = Join({{"dpdk-testpmd"},
+                           Eal("0@" + cpus_[0] + ",1@" + cpus_[0]),
+                           {"--vdev", Memif("server"), "--",
+                            "--forward-mode=io", "--burst=64",
+                            "--total-num-mbufs=8192", "--stats-period=100"}}),
+            .time_limit = 5};
+  }
+  Command Card() const {
+    return {.words = Join(
+                {{root_ / "bin/sluice-nic"},
+                 Eal("0@" + cpus_[0]),
+                 {"--", "--listen", socket(), "--once", "--idle", "spin"}}),
+            .time_limit = 60};
+  }
+  Words Plain() const {
+    return {"--vdev", Memif("client"), "--", "--host-port",
+            "none",   "--burst",       "64"};
+  }
+  Words Hosted() const { return {"--", "--connect", socket()}; }
+
+  static Outcome RunOk(const Command& command) {
+    Outcome outcome = Run(command).value();
+    if (!outcome.ok() && !outcome.timed_out)
+      throw std::runtime_error(outcome.err);
+    return outcome;
+  }
+
+  // Returns the points that the script measures.
+  Json Measure(const Command& peer, const Words& options,
+               const std::string& script) const {
+    const Path results = folder_ / "results.json";
+    remove(results);
+    std::filesystem::remove(socket());
+    WriteFile(folder_ / "script",
+              script + "save " + results.string() + "\nquit\n")
+        .IgnoreError();
+    auto served = std::async(std::launch::async, [&] { RunOk(peer); });
+    RunOk({.words = Join(
+               {{root_ / "bin/sluice-testpmd"},
+                Eal("0@" + cpus_[1]),
+                options,
+                {"--idle", "spin", "--cmdline-file", folder_ / "script"}})});
+    served.get();
+    return Json::parse(ReadFileOrEmpty(results)).at("points");
+  }
+
+  // How far the simulated mean is from that of M/M/`servers`.
+  double Error(const std::string& policy, int servers) const {
+    const Json report =
+        Json::parse(RunOk({{root_ / "bin/sluice", "sim", "nic", "--workers",
+                            "16", "--load", "0.8", "--service", "exp:10us",
+                            "--policy", policy, "--format", "json"}})
+                        .out);
+    return 100 * std::abs(report.at("mean_us").get<double>() /
+                              (10 * nic::sim::MeanOfMmc(servers, 0.8)) -
+                          1);
+  }
+
+  const Path folder_;
+  const std::vector<std::string> cpus_;
+  const Path root_ = Installation::Find().runtime.parent_path().parent_path();
+};
+
+absl::Status Measure() {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  Words cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(std::to_string(cpu));
+  }
+  if (cpus.size() < 2) return absl::UnavailableError("nic_link needs two CPUs");
+  const auto folder = TempFolder::Create();
+  SLUICE_TRY(folder.status());
+  try {
+    Print(stdout, LinkBench(folder->path(), cpus).Figures().dump(2) + "\n");
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace sluice::tools
+
+int main() {
+  namespace tools = sluice::tools;
+  return tools::WithOrderlyInterrupts(
+      [] { return tools::Conclude(tools::Measure()); });
+}

@@ -1,0 +1,60 @@
+// The scheduler's rows of the table.
+#ifndef SLUICE_TOOLS_BENCH_NIC_ROWS_H_
+#define SLUICE_TOOLS_BENCH_NIC_ROWS_H_
+
+#include <map>
+#include <string>
+
+#include "tools/bench/table.h"
+
+namespace sluice::tools {
+
+// The figures are those that nic_core and nic_link print, by JSON pointer.
+inline void AddNicRows(std::map<std::string, Samples> figures, Table& table) {
+  const auto of = [&](const char* key) { return figures.at(key); };
+  const auto median = [&](const char* key) { return Median(of(key)); };
+  table.Add({"decision, 16 workers",
+             "ns",
+             "",
+             {},
+             of("/decision_16"),
+             "20M a second",
+             50});
+  table.Add({"decision, 64 workers",
+             "ns",
+             "",
+             {},
+             of("/decision_64"),
+             "10M a second",
+             100});
+  table.Add({"decision, 256 workers", "ns", "", {}, of("/decision_256")});
+  table.Add(
+      {"fast path's allocations", "", "", {}, of("/allocations"), "none", 0});
+  table.Add({"rings, singly", "ns", "event_sw", of("/singly/event_sw"),
+             of("/singly/sluice"), "1x", median("/singly/event_sw")});
+  table.Add({"rings, in bursts", "ns", "event_sw", of("/bursts/event_sw"),
+             of("/bursts/sluice"), "1x", median("/bursts/event_sw")});
+  table.Add({"memif request",
+             "ns",
+             "",
+             {},
+             of("/request_ns"),
+             "3M a second",
+             1000.0 / 3});
+  table.Add({"memif request", "ns", "testpmd", of("/testpmd_ns"),
+             of("/request_ns"), "0.5x", 2 * median("/testpmd_ns")});
+  table.Add({"memif round trip", "us", "testpmd", of("/testpmd_round_trip_us"),
+             of("/round_trip_us"), "2 us", 2});
+  table.Add({"memif short p99", "us", "FIFO", of("/fifo_p99_us"),
+             of("/short_p99_us"), "5x", median("/fifo_p99_us") / 5});
+  for (const auto& [name, key] :
+       {std::pair("simulated central, M/M/c", "/mmc_percent"),
+        {"simulated JBSRQ, M/M/c", "/jbsrq_mmc_percent"},
+        {"simulated RSS, M/M/1", "/mm1_percent"}}) {
+    table.Add({name, "%", "", {}, of(key), "3% off", 3});
+  }
+}
+
+}  // namespace sluice::tools
+
+#endif  // SLUICE_TOOLS_BENCH_NIC_ROWS_H_
