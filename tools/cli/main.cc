@@ -183,6 +183,8 @@ int Main(const Words& words) {
   AddAnalyzeCommand(app, analyze);
   app.add_subcommand("doctor", "Say what this machine offers");
   app.add_subcommand("plan", "Place a graph's ops on a machine's devices");
+  app.add_subcommand("sim",
+                     "Simulate the scheduler on more cores than you have");
 
   if (words.empty()) {
     Print(stderr, app.help());
@@ -190,6 +192,7 @@ int Main(const Words& words) {
   }
   if (words[0] == "doctor") return HandOver("sluice-doctor", words);
   if (words[0] == "plan") return HandOver("sluice-plan", words);
+  if (words[0] == "sim") return HandOver("sluice-sim", words);
   const auto named = app.get_subcommands(
       [&](const CLI::App* command) { return command->get_name() == words[0]; });
   if (named.empty() && !IsAmong(words[0], {"-h", "--help", "--version"})) {
