@@ -2,6 +2,7 @@
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 60
 
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
@@ -15,7 +16,7 @@ $(call compile,$(BUILD)/$(1))
 $(call run_tests,$(BUILD)/$(1))
 endef
 
-.PHONY: all demo test bench lint clean
+.PHONY: all demo test bench fuzz aarch64 lint clean
 .NOTPARALLEL:
 
 all:
@@ -27,6 +28,9 @@ demo:
 	@tools/setup/packages.sh install build onnx examples
 	@$(MAKE) --no-print-directory all
 	$(BUILD)/bin/sluice verify examples/fashion_mlp.c -lz
+	@echo "Now an emulated card, a DPDK process on this machine, dispatches the tasks."
+	$(BUILD)/bin/sluice verify --nic offload --stats $(BUILD)/demo.json examples/transformer.c -- 5
+	@sed -n '/"card"/,/}/s/.*"tasks": \([0-9]*\).*/The emulated card dispatched \1 tasks./p' $(BUILD)/demo.json
 
 test:
 	@tools/setup/packages.sh install build onnx examples test
@@ -42,6 +46,22 @@ bench:
 	$(call compile,$(BUILD)) --target sluice_bench
 	$(BUILD)/bench/bench --json $(BUILD)/bench/results.json \
 	  --chart $(BUILD)/bench/speed.svg $(BENCH_FLAGS)
+
+fuzz:
+	@tools/setup/packages.sh install build test fuzz
+	$(call configure,$(BUILD)/fuzz,-DSLUICE_FOLDERS=nic -DCMAKE_CXX_COMPILER=clang++-19 \
+	  -DCMAKE_C_COMPILER=clang-19 -DSLUICE_SANITIZE=address$(comma)undefined$(comma)fuzzer-no-link)
+	$(call compile,$(BUILD)/fuzz) --target fuzz_parsers
+	mkdir -p $(BUILD)/fuzz/corpus
+	cd $(BUILD)/fuzz && bin/fuzz_parsers -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 corpus
+
+aarch64:
+	@tools/setup/packages.sh install build aarch64
+	tools/setup/sysroot.sh $(BUILD)/aarch64/sysroot
+	$(call configure,$(BUILD)/aarch64,-DSLUICE_FOLDERS="nic;tools/nic" \
+	  --toolchain cmake/aarch64.cmake -DSLUICE_SYSROOT=$(abspath $(BUILD))/aarch64/sysroot)
+	$(call compile,$(BUILD)/aarch64)
+	$(call run_tests,$(BUILD)/aarch64)
 
 lint:
 	@tools/setup/packages.sh install build onnx examples test bench lint

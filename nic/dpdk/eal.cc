@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 
 #include "absl/strings/str_split.h"
 
@@ -84,12 +85,14 @@ absl::Status StartEal(Words options) {
 }
 
 absl::StatusOr<std::string> MemifDevice(const std::string& name,
-                                        const std::string& path, bool server) {
-  if (path.empty() || path.size() >= sizeof sockaddr_un::sun_path ||
+                                        const std::string& file, bool server) {
+  std::error_code error;
+  const std::string path = std::filesystem::absolute(file, error);
+  if (error || path.size() >= sizeof sockaddr_un::sun_path ||
       path.find_first_of(",=[]") != std::string::npos) {
     return absl::InvalidArgumentError(
         "DPDK cannot name the socket '" + path +
-        "'; its path must have 1 to 107 bytes, and none of , = [ ]");
+        "'; its full path may have up to 107 bytes, and none of , = [ ]");
   }
   return name + ",role=" + (server ? "server" : "client") + ",socket=" + path +
          ",socket-abstract=no";

@@ -14,9 +14,9 @@ namespace sluice::nic {
 // nothing listens on it; if something does, that is an error.
 absl::Status StartEal(std::vector<std::string> options);
 
-// The device string of a memif port on the socket file at `path`.
+// The device string of a memif port on a socket file.
 absl::StatusOr<std::string> MemifDevice(const std::string& name,
-                                        const std::string& path, bool server);
+                                        const std::string& file, bool server);
 
 // DPDK's words for an error number of either sign.
 std::string DpdkError(int error);

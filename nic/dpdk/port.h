@@ -44,6 +44,7 @@ class Port final : public Link {
   // Starts the port, or starts it again. A memif client fails until its server
   // is there.
   absl::Status Start();
+  bool started() const { return started_; }
   bool IsUp() const;
 
   std::span<const Bytes> Receive() override;

@@ -2,6 +2,7 @@
 
 #include <rte_log.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace sluice::nic {
@@ -11,8 +12,10 @@ constexpr Nanos kTendEvery = 50'000'000;
 // A memif handshake takes about ten turns of the interrupt thread.
 constexpr Nanos kTendWhileDown = 2'000'000;
 constexpr Nanos kOpenAtLeastEvery = 1'000'000'000;
-constexpr Nanos kRetryEvery = 100'000'000;
-constexpr Nanos kHandshakeWithin = 3'000'000'000;
+constexpr Nanos kRetryEvery = 10'000'000;
+// Doubled after each handshake that fails, in case it was only slow.
+constexpr Nanos kHandshakeWithin = 200'000'000;
+constexpr int kMostDoublings = 4;
 constexpr std::chrono::microseconds kOpenFor(50);
 
 // The driver would log an error at every attempt.
@@ -26,17 +29,24 @@ bool StartQuietly(Port& port) {
 
 }  // namespace
 
-absl::Status PortSet::Open(int queues, int host_port) {
-  auto ports = Port::OpenAll(queues, host_port);
+absl::Status PortSet::Open(int queues, int host_port, bool cached) {
+  // A memif server would turn away a client that came before it had started.
+  gate_.emplace();
+  auto ports = Port::OpenAll(queues, host_port, cached);
   if (!ports.ok()) return ports.status();
   ports_ = *std::move(ports);
   watches_.resize(ports_.size());
+  if (std::ranges::none_of(ports_, &Port::is_memif)) gate_.reset();
   for (const std::unique_ptr<Port>& port : ports_) {
-    if (port->is_memif() && !gate_) gate_.emplace();
     if (port->is_memif_client()) continue;
     if (absl::Status status = port->Start(); !status.ok()) return status;
   }
   return absl::OkStatus();
+}
+
+void PortSet::Freeze() {
+  gate_.reset();
+  EndInterruptThread();
 }
 
 std::uint64_t PortSet::TendNow(Nanos now) {
@@ -57,12 +67,14 @@ std::uint64_t PortSet::TendNow(Nanos now) {
     Watch& watch = watches_[i];
     const bool up = port.IsUp();
     if (std::exchange(watch.up, up) != up) changed |= std::uint64_t{1} << i;
-    if (up) watch.retry_at = now;
+    if (up) watch.retry_at = watch.handshakes = 0;
     if (up || !port.is_memif()) continue;
     tend_at_ = now + kTendWhileDown;
-    if (port.is_memif_client() && now >= watch.retry_at)
-      watch.retry_at =
-          now + (StartQuietly(port) ? kHandshakeWithin : kRetryEvery);
+    if (!port.is_memif_client() || now < watch.retry_at) continue;
+    watch.retry_at =
+        now + (StartQuietly(port) ? kHandshakeWithin << std::min(
+                                        watch.handshakes++, kMostDoublings)
+                                  : kRetryEvery);
   }
   return changed;
 }

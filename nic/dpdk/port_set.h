@@ -1,4 +1,4 @@
-// The ports of a long-running program. Peers may start late, die and return.
+// A program's ports. Peers may start late, die and return.
 // One thread at a time uses it.
 #ifndef SLUICE_NIC_DPDK_PORT_SET_H_
 #define SLUICE_NIC_DPDK_PORT_SET_H_
@@ -18,7 +18,11 @@ class PortSet {
  public:
   // Opens and starts every port. A memif client whose server is not there yet
   // is no failure.
-  absl::Status Open(int queues, int host_port);
+  absl::Status Open(int queues, int host_port, bool cached = true);
+
+  // Leaves the links as they are for good, and ends the EAL's last thread. The
+  // set must then be neither tended nor destroyed.
+  void Freeze();
 
   // Goes between polls. It is cheap, but while a memif port is quiet it now and
   // then takes 0.1 ms, for peers to come and go. Returns a bit for each port
@@ -35,6 +39,7 @@ class PortSet {
     bool up = false;
     std::uint64_t bursts = 0;
     Nanos retry_at = 0;
+    int handshakes = 0;  // That have failed in a row.
   };
 
   std::uint64_t TendNow(Nanos now);

@@ -16,8 +16,7 @@
 #include "absl/strings/str_join.h"
 #include "nic/clock.h"
 #include "nic/dpdk/eal.h"
-#include "nic/dpdk/interrupt_thread.h"
-#include "nic/dpdk/port.h"
+#include "nic/dpdk/port_set.h"
 #include "nic/host/card_relay.h"
 #include "runtime/offload.h"
 #include "runtime/offload/local_card.h"
@@ -34,9 +33,8 @@ constexpr nic::Nanos kPatience = 2'000'000'000;
 
 class ProgramRelay final : public nic::CardRelay {
  public:
-  ProgramRelay(std::unique_ptr<nic::Port> port, nic::RelayCounts& counts)
-      : CardRelay(*port, std::random_device()(), kPatience, counts),
-        port_(std::move(port)) {}
+  ProgramRelay(nic::Port& port, nic::RelayCounts& counts)
+      : CardRelay(port, std::random_device()(), kPatience, counts) {}
 
   void Abandon() override {
     CardRelay::Abandon();
@@ -44,9 +42,6 @@ class ProgramRelay final : public nic::CardRelay {
         "sluice: the card has failed; the host schedules instead\n";
     syscall(SYS_write, STDERR_FILENO, kLine.data(), kLine.size());
   }
-
- private:
-  std::unique_ptr<nic::Port> port_;
 };
 
 Words CommonOptions(const cpu_set_t& cpus) {
@@ -78,30 +73,27 @@ absl::StatusOr<Words> OptionsFor(const std::string& address, Words options) {
   return Unprivileged(options);
 }
 
-absl::StatusOr<std::unique_ptr<nic::Port>> OpenPort(const std::string& address,
-                                                    const LocalCard& card,
-                                                    nic::Nanos within) {
-  auto ports = nic::Port::OpenAll(/*queues=*/1, /*host_port=*/0,
-                                  /*cached=*/false);
-  if (!ports.ok()) return ports.status();
-  if (ports->empty())
+absl::Status AwaitLink(nic::PortSet& ports, const std::string& address,
+                       const LocalCard& card, nic::Nanos within) {
+  absl::Status status =
+      ports.Open(/*queues=*/1, /*host_port=*/0, /*cached=*/false);
+  if (!status.ok()) return status;
+  if (ports.size() == 0)
     return absl::NotFoundError("DPDK has no port for " + address);
-  // It is never closed, since that would need the interrupt thread.
-  nic::Port* port = ports->front().release();
-  absl::Status started = port->Start();
-  for (const nic::Nanos limit = nic::Now() + within; !port->IsUp();) {
-    if (absl::Status alive = card.Check(); !alive.ok()) return alive;
-    if (!started.ok() && !port->is_memif_client()) return started;
+  for (const nic::Nanos limit = nic::Now() + within; status.ok();
+       status = card.Check()) {
+    ports.Tend(nic::Now());
+    if (ports.is_up(0)) break;
     if (nic::Now() > limit) {
       return absl::UnavailableError(
-          started.ok() ? "the link to " + address +
-                             " stays down; a card serves one host at a time"
-                       : "nothing listens on " + address);
+          ports[0].started()
+              ? "the link to " + address +
+                    " stays down; a card serves one host at a time"
+              : "nothing listens on " + address);
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    if (!started.ok()) started = port->Start();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  return std::unique_ptr<nic::Port>(port);
+  return status;
 }
 
 absl::StatusOr<nic::Relay*> Open(const CardRequest& request) {
@@ -110,7 +102,8 @@ absl::StatusOr<nic::Relay*> Open(const CardRequest& request) {
   const bool local = address.empty();
   LocalCard card;
   if (local) {
-    absl::Status status = card.Start(request.card_program, Unprivileged(common));
+    absl::Status status =
+        card.Start(request.card_program, Unprivileged(common));
     if (!status.ok()) return status;
     address = card.socket();
   }
@@ -120,16 +113,18 @@ absl::StatusOr<nic::Relay*> Open(const CardRequest& request) {
   rte_openlog_stream(fopencookie(nullptr, "w", {}));
   const bool started = nic::StartEal(*options).ok();
   closelog();
-  auto port = started ? OpenPort(address, card,
-                                 local ? kLocalLinkWithin : kLinkWithin)
-                      : absl::UnavailableError("DPDK cannot open " + address);
+  auto* ports = new nic::PortSet;
+  absl::Status linked =
+      started ? AwaitLink(*ports, address, card,
+                          local ? kLocalLinkWithin : kLinkWithin)
+              : absl::UnavailableError("DPDK cannot open " + address);
   // Loads the unwinder, which ending a thread needs. That thread could not, if
   // this one is inside the program's own dlopen.
   void* frame = nullptr;
   backtrace(&frame, 1);
-  nic::EndInterruptThread();
-  if (!port.ok()) return port.status();
-  auto* relay = new ProgramRelay(*std::move(port), *request.counts);
+  ports->Freeze();
+  if (!linked.ok()) return linked;
+  auto* relay = new ProgramRelay((*ports)[0], *request.counts);
   if (relay->Connect()) return relay;
   return absl::UnavailableError("nothing at " + address +
                                 " answers this version of the protocol");

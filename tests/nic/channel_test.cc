@@ -96,7 +96,7 @@ TEST(Channel, VersionOneIsTheseBytes) {
             "02000000000202000000000188b5"
             "01020c0000000a0000000b0000000000000000000000"
             "0400080007000000ffff0300"
-            "CHECKSUM");
+            "b70cd9f0");
   EXPECT_EQ(
       (std::array{sizeof(Service), sizeof(Bound), sizeof(Credit), sizeof(Edge),
                   sizeof(Release), sizeof(Completion), sizeof(Reply),

@@ -1,7 +1,7 @@
 // The scheduler's speed on one thread, in nanoseconds: its decisions alone, and
 // through the dedicated home's rings beside DPDK's event_sw. One thread plays
 // the producer, the scheduler and the workers, for both.
-#include <rte_bus_vdev.h>
+#include <rte_dev.h>
 #include <rte_eventdev.h>
 #include <rte_service.h>
 
@@ -122,7 +122,7 @@ double ThroughSluice(int burst, int workers) {
 double ThroughEventSw(int burst, int workers, std::uint8_t type) {
   static int devices = 0;
   const std::string name = "event_sw" + std::to_string(devices++);
-  Require(rte_vdev_init(name.c_str(), nullptr) == 0, "no event_sw");
+  Require(rte_eal_hotplug_add("vdev", name.c_str(), "") == 0, "no event_sw");
   const int device = rte_event_dev_get_dev_id(name.c_str());
   rte_event_dev_config config = {};
   config.nb_events_limit = 4096;
@@ -201,7 +201,7 @@ void* operator new(std::size_t size, std::align_val_t alignment) {
 
 int main() {
   const absl::Status eal = nic::StartEal(
-      {"--no-pci", "--no-huge", "-m", "256", "--no-shconf", "--no-telemetry",
+      {"--no-pci", "--no-huge", "-m", "1024", "--no-shconf", "--no-telemetry",
        "--lcores", "0@" + std::to_string(sched_getcpu())});
   Require(eal.ok(), "the EAL does not start");
   std::printf("{\"decision_16\": %.1f, ", Decisions(16));

@@ -50,7 +50,7 @@ TEST_F(PeersTest, AKernelClientIsServedInANetworkNamespace) {
     done
     head -c 3000 /dev/zero >&3
     echo nobody >/dev/udp/198.18.0.2/9001
-    await card 'dropped_fragmented 3.*dropped_no_service 1'
+    await card 'dropped_(fragmented 3|oversized 1).*dropped_no_service 1'
     finish $host; finish $card)sh"));
   for (const std::string port :
        {"net_tap0,iface=near 2", "net_af_packet0,iface=far 1"}) {

@@ -48,8 +48,9 @@ TEST_F(TestpmdTest, EachForwardingModeMovesFrames) {
           "--vdev net_ring0");
   EXPECT_THAT(text, ContainsRegex("RX-packets: 64 .*cleared.*RX-packets: 0 .*"
                                   "txonly.*RX-packets: 0 .*TX-packets: [1-9]"));
-  for (const Json& point : ReadJson("out.json").at("points"))
-    EXPECT_GT(point.at("throughput"), 0);
+  const Json points = ReadJson("out.json").at("points");
+  EXPECT_EQ(points.size(), 2U);
+  for (const Json& point : points) EXPECT_GT(point.at("throughput"), 0);
 }
 
 TEST_F(TestpmdTest, OverloadShedsTheLowestPriorityAndElasticServicesGrow) {
@@ -71,7 +72,7 @@ TEST_F(TestpmdTest, ThePromptEditsAndCompletes) {
     start prompt bash -c "script -fqec \"sluice-testpmd --no-pci --no-huge -m 64 --no-shconf -- -i\" \
       /dev/null <input"
     await prompt 'sluice-testpmd> '
-    printf 'et pol\tf\t\001s\005\rsh\tconf\tf\t\r\033[A\rset bound 99\rquit\r' >&3
+    printf 'set pol\tf\t\rsh\tconf\tf\t\r\033[A\ret bound 9\001s\0059\rquit\r' >&3
     wait $!; cat prompt.log)sh");
   EXPECT_THAT(text, ContainsRegex("policy=fifo.*policy=fifo"));
   EXPECT_THAT(text, HasSubstr("'99' is not a whole number from 1 to 12"));
