@@ -184,15 +184,20 @@ int Main(const Words& words) {
   app.add_subcommand("doctor", "Say what this machine offers");
   app.add_subcommand("plan", "Place a graph's ops on a machine's devices");
   app.add_subcommand("sim",
-                     "Simulate the scheduler on more cores than you have");
+                     "Simulate the scheduler (nic) or eviction (cache)");
 
   if (words.empty()) {
     Print(stderr, app.help());
     return 2;
   }
-  if (words[0] == "doctor") return HandOver("sluice-doctor", words);
+  if (words[0] == "doctor") {
+    return HandOver("sluice-doctor", {words.begin() + 1, words.end()});
+  }
   if (words[0] == "plan") return HandOver("sluice-plan", words);
-  if (words[0] == "sim") return HandOver("sluice-sim", words);
+  if (words[0] == "sim") {
+    const bool reads_graphs = words.size() > 1 && words[1] == "cache";
+    return HandOver(reads_graphs ? "sluice-plan" : "sluice-sim", words);
+  }
   const auto named = app.get_subcommands(
       [&](const CLI::App* command) { return command->get_name() == words[0]; });
   if (named.empty() && !IsAmong(words[0], {"-h", "--help", "--version"})) {

@@ -13,6 +13,8 @@ int main(int argc, char** argv) {
   sim.require_subcommand(1);
   int exit_status = 0;
   tools::AddNicSimulator(sim, exit_status);
+  // For the help alone: `sluice` hands it to the program that reads graphs.
+  sim.add_subcommand("cache", "Compare eviction policies on a graph");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
