@@ -14,6 +14,8 @@ constexpr int kBound = Balancer::kMaxBound;
 static_assert(Balancer::kMostPerCore + 2 < TaskRing::kCapacity,
               "rings must never fill");
 
+constexpr std::size_t kBurst = 32;
+
 constexpr unsigned kLocked = 1;
 constexpr unsigned kRunAgain = 2;
 
@@ -83,7 +85,7 @@ void Home::Submit(ServiceId service, std::span<const NewTask> tasks,
         return scheduler_.IsFree(task.id);
       });
   if (reap_first) {
-    scheduler_.PrefetchService(service, kPriority);
+    scheduler_.PrefetchService(service);
     Reap();
   }
   for (const NewTask& task : tasks) scheduler_.Add(service, task);
@@ -160,7 +162,7 @@ void Home::Settle(TaskId task) {
   if ((lock_.fetch_or(kLocked | kRunAgain) & kLocked) != 0) return;
   lock_.exchange(kLocked);
   if (task != kNoTask) {
-    scheduler_.PrefetchService(ServiceOf(task), kPriority);
+    scheduler_.PrefetchService(ServiceOf(task));
     scheduler_.PrefetchTask(task);
   }
   Reap();
@@ -221,13 +223,14 @@ void Home::WakeAfter(const Turn& turn) {
 // whether there was any.
 bool Home::Reap() {
   bool reaped = false;
-  scheduler_.busy_cores().ForEach([&](CoreId core) {
+  busy_.ForEach([&](CoreId core) {
     TaskRing& ring = lanes_[core]->completions;
     // The producer's index is read once, since its line may keep leaving.
     for (unsigned left = ring.size(); left > 0; --left) {
       Retire(ring.PopKnown());
       reaped = true;
     }
+    if (!scheduler_.is_busy(core)) busy_.Erase(core);
   });
   return reaped;
 }
@@ -242,8 +245,8 @@ inline void Home::Dispatch(Turn& turn) {
     FillRings(turn);
     Demand wanted = Demand::kNone;
     if (scheduler_.has_backlog()) {
-      const bool all_have_work = !dedicated() && relay() == nullptr &&
-                                 scheduler_.busy_cores().ContainsAll(cores_);
+      const bool all_have_work =
+          !dedicated() && relay() == nullptr && busy_.ContainsAll(cores_);
       wanted = all_have_work ? Demand::kWhenDry : Demand::kAtOnce;
     }
     const Demand before = demand();
@@ -257,12 +260,19 @@ inline void Home::Dispatch(Turn& turn) {
 
 inline void Home::FillRings(Turn& turn) {
   if (relay() == nullptr || !FollowCard(turn)) {
-    for (Assignment next; scheduler_.DispatchOne(next);) Deliver(next, turn);
+    std::array<Assignment, kBurst> room;
+    for (std::size_t count = kBurst;
+         count == kBurst && scheduler_.has_ready();) {
+      const std::span<const Assignment> burst = scheduler_.Dispatch(room);
+      for (const Assignment& next : burst) Deliver(next, turn);
+      count = burst.size();
+    }
   }
   if (turn.staged > 0) PushStaged(turn);
 }
 
 inline void Home::Deliver(const Assignment& next, Turn& turn) {
+  busy_.Insert(next.core);
   if (next.core == turn.keeps) {
     turn.keeps = kNoCore;
     turn.kept = next.task;

@@ -220,6 +220,7 @@ class Home {
   std::atomic<int> server_asleep_ = 0;  // A futex.
   alignas(128) std::atomic<unsigned> lock_ = 0;
   CoreSet cores_;  // Those that some service may use.
+  CoreSet busy_;   // With outstanding tasks, as of the latest Reap or later.
   Scheduler scheduler_;
 };
 

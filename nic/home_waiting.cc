@@ -112,8 +112,9 @@ TaskId Home::Steal(CoreId victim, CoreId self) {
   const TaskId task = Take(victim, self);
   if (task != kNoTask) {
     Lock();
-    Reap();
     scheduler_.Move(task, self);
+    busy_.Insert(self);
+    Reap();
     DispatchAndUnlock();
   }
   return task;

@@ -30,7 +30,8 @@ struct Options {
   bool relax = false;
   std::uint64_t seed = 0;
   NicHome nic = NicHome::kEmbedded;
-  // Of the offload home: an absolute path, a DPDK device, or empty to start one.
+  // Of the offload home: an absolute path, a DPDK device, or empty to start
+  // one.
   std::string card_address;
 };
 

@@ -24,7 +24,8 @@ OpRecord* Process::Register(sluice_op& op) {
 WorkerPool& Process::pool() {
   const std::lock_guard lock(mutex_);
   if (pool_ == nullptr)
-    pool_ = arena_.New<WorkerPool>(CountThreads(), allowed_, options_, recorder_.card());
+    pool_ = arena_.New<WorkerPool>(CountThreads(), allowed_, options_,
+                                   recorder_.card());
   return *pool_;
 }
 

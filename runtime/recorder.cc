@@ -233,13 +233,13 @@ void Recorder::WriteStats(std::FILE* file) const {
       {"bytes_to_devices", bytes_moved_[kUpload].load()},
       {"bytes_to_host", bytes_moved_[kDownload].load()}};
   Json stats = {{"version", 1},
-                      {"ops", calls},
-                      {"tasks", tasks},
-                      {"tasks_by_device", by_device},
-                      {"transfers", transfers},
-                      {"guards_failed", guards_failed},
-                      {"cache", {{"bytes_loaded", 0}, {"evictions", 0}}},
-                      {"by_op", ops}};
+                {"ops", calls},
+                {"tasks", tasks},
+                {"tasks_by_device", by_device},
+                {"transfers", transfers},
+                {"guards_failed", guards_failed},
+                {"cache", {{"bytes_loaded", 0}, {"evictions", 0}}},
+                {"by_op", ops}};
   if (options_.nic == NicHome::kOffload) {
     stats["card"] = {{"tasks", card_.tasks.load()},
                      {"taken_over", card_.taken_over.load()}};

@@ -279,7 +279,9 @@ Counters Card::counters() const {
 }
 
 Counters Card::counters(ServiceId service) const {
-  if (!host_ || service < 0 || service >= kMaxServices || !host_->ports[service]) return {};
+  if (!host_ || service < 0 || service >= kMaxServices ||
+      !host_->ports[service])
+    return {};
   const ServiceCounts& counts = host_->scheduler.counts(service);
   const Scheduler& graph = host_->scheduler.graph();
   return {{"udp_port", *host_->ports[service]},

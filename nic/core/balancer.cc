@@ -1,41 +1,55 @@
 #include "nic/core/balancer.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace sluice::nic {
 
-void Balancer::UsePriority(int priority) {
-  if ((used_priorities_ >> priority & 1U) != 0) return;
-  used_priorities_ |= 1U << priority;
-  for (CoreId core = 0; core < kMaxCores; ++core) {
-    int rank = 0;
-    for (int p = 0; p < kPriorities; ++p) {
-      rank += outstanding(core, p) * (p <= priority ? kWhole : 1);
-    }
-    rankings_[priority].rank[core].now = rank;
-    File(rankings_[priority], core);
+inline void Balancer::Refile(int priority, int word, std::uint64_t cores) {
+  Ranking& ranking = rankings_[word][priority];
+  std::uint64_t occupied = ranking.occupied;
+  const std::uint64_t changed = std::exchange(changed_[word], 0);
+  const std::uint64_t misfiled = misfiled_[word][priority] | changed;
+  for (int p = 0; p < kPriorities; ++p) {
+    if (p != priority) misfiled_[word][p] |= changed;
   }
-}
-
-void Balancer::RefileNow() {
-  const CoreId core = std::exchange(misfiled_, kNoCore);
-  ForEachBit(used_priorities_, [&](int priority) {
-    Ranking& ranking = rankings_[priority];
-    const int filed = ranking.rank[core].filed;
-    if (filed < kRanks) {
-      ranking.cores[filed].Erase(core);
-      ranking.occupied &=
-          ~(std::uint64_t{ranking.cores[filed].empty()} << filed);
-    }
-    File(ranking, core);
+  misfiled_[word][priority] = misfiled & ~cores;
+  cores &= misfiled;
+  ForEachBit(cores, [&](int core) {
+    const int rank = std::min(RankOf(64 * word + core, priority), kRanks);
+    ranking.cores[std::exchange(ranking.filed[core], rank)] &= ~Bit(core);
+    ranking.cores[rank] |= Bit(core);
+    occupied |= Bit(rank);
   });
+  ranking.occupied = occupied;
 }
 
-inline void Balancer::File(Ranking& ranking, CoreId core) {
-  const int rank = ranking.rank[core].filed = ranking.rank[core].now;
-  if (rank >= kRanks) return;
-  ranking.cores[rank].Insert(core);
-  ranking.occupied |= std::uint64_t{1} << rank;
+CoreId Balancer::Search(int priority, const CoreSet& mask) {
+  std::uint64_t better = Bit(limit_) - 1;  // The ranks that would be taken.
+  std::uint64_t found = 0;
+  int found_word = 0;
+  for (int word = 0; word < CoreSet::kWords; ++word) {
+    const std::uint64_t cores = mask.word(word);
+    if (cores == 0) continue;
+    Refile(priority, word, cores);
+    Ranking& ranking = rankings_[word][priority];
+    for (std::uint64_t left = ranking.occupied & better; left != 0;
+         left &= left - 1) {
+      const int rank = std::countr_zero(left);
+      if ((ranking.cores[rank] & cores) != 0) {
+        found = ranking.cores[rank] & cores;
+        found_word = word;
+        better = Bit(rank) - 1;
+        break;
+      }
+      if (ranking.cores[rank] == 0) ranking.occupied &= ~Bit(rank);
+    }
+  }
+  searched_for_ = priority;
+  searched_in_ = mask;
+  found_ = found;
+  found_word_ = found_word;
+  return found == 0 ? kNoCore : 64 * found_word + std::countr_zero(found);
 }
 
 }  // namespace sluice::nic

@@ -51,8 +51,7 @@ TaskId RequestScheduler::Admit(ServiceId service, Nanos now) {
   free_ids_.pop_back();
   requests_[id] = now;
   ++known.counts.admitted;
-  scheduler_.Add(service, {.id = id});
-  scheduler_.Release(id);
+  scheduler_.AddAlone(service, id);
   return id;
 }
 
@@ -97,10 +96,16 @@ std::span<Assignment> RequestScheduler::Dispatch(Nanos now,
                                                  std::span<Assignment> burst) {
   if (with_deadline_ != 0) Expire(now);
   std::size_t count = left_waiting_ == 0 ? 0 : DispatchStarved(now, burst);
-  for (; count < burst.size(); ++count) {
-    if (with_deadline_ != 0) FavourNearestDeadlines();
-    if (!scheduler_.DispatchOne(burst[count])) break;
-    Note(burst[count], now);
+  while (count < burst.size() && scheduler_.has_ready()) {
+    // The nearest deadline may change with each request.
+    const bool timed = with_deadline_ != 0 &&
+                       (with_deadline_ & scheduler_.queued_services()) != 0;
+    if (timed) FavourNearestDeadlines();
+    const std::span<const Assignment> taken = scheduler_.Dispatch(
+        burst.subspan(count, timed ? 1 : burst.size() - count));
+    for (const Assignment& next : taken) Note(next, now);
+    count += taken.size();
+    if (!timed || taken.empty()) break;
   }
   const std::uint64_t waiting = scheduler_.queued_services();
   ForEachBit(waiting & ~left_waiting_, [&](ServiceId service) {
@@ -163,7 +168,8 @@ inline void RequestScheduler::Note(const Assignment& assignment, Nanos now) {
 
 void RequestScheduler::CompleteRequest(TaskId id, Nanos now, Nanos service,
                                        Nanos on_host) {
-  CompleteTask(id);
+  ++services_[scheduler_.service_of(id)].counts.completed;
+  scheduler_.CompleteAlone(id);
   free_ids_.push_back(id);
   if (adaptive_bound_.Add(now - requests_[id] - on_host, service) && adaptive_)
     scheduler_.SetBound(adaptive_bound_.bound());

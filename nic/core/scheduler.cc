@@ -12,7 +12,6 @@ Scheduler::Scheduler(int bound, std::size_t max_tasks, std::size_t max_edges,
 
 void Scheduler::SetService(ServiceId service, int priority,
                            const CoreSet& cores) {
-  balancer_.UsePriority(priority);
   const bool queued = services_[service].head != kNoTask;
   if (queued) MarkEmpty(service);
   services_[service].priority = priority;
@@ -22,76 +21,88 @@ void Scheduler::SetService(ServiceId service, int priority,
 
 std::span<Assignment> Scheduler::Dispatch(std::span<Assignment> burst) {
   std::size_t count = 0;
-  while (count < burst.size() && DispatchOne(burst[count])) ++count;
-  return burst.first(count);
-}
-
-bool Scheduler::DispatchQueued(Assignment& assignment) {
+  // Ranks only rise here, so a priority that is blocked stays so.
   for (unsigned levels = queued_priorities_; levels != 0;
        levels &= levels - 1) {
     const int priority = std::countr_zero(levels);
-    const int turn = next_turn_[priority];
-    for (std::uint64_t left = std::rotr(queued_services_[priority], turn);
-         left != 0; left &= left - 1) {
-      const ServiceId id = (std::countr_zero(left) + turn) & (kMaxServices - 1);
-      if (!TryService(id, assignment)) continue;
-      next_turn_[priority] = (id + 1) & (kMaxServices - 1);
-      return true;
+    std::uint64_t unblocked = queued_services_[priority];
+    int turn = next_turn_[priority];
+    while (unblocked != 0 && count < burst.size()) {
+      const ServiceId id =
+          (std::countr_zero(std::rotr(unblocked, turn)) + turn) % kMaxServices;
+      // A service with no rival for its turn keeps it.
+      const std::size_t most =
+          std::has_single_bit(unblocked) ? burst.size() - count : 1;
+      const std::size_t taken = TakeFrom(id, burst.subspan(count, most));
+      count += taken;
+      if (taken > 0) turn = (id + 1) % kMaxServices;
+      if (taken < most || services_[id].head == kNoTask)
+        unblocked &= ~(std::uint64_t{1} << id);
     }
+    next_turn_[priority] = turn;
   }
-  return false;
+  return burst.first(count);
+}
+
+[[gnu::always_inline]] inline std::size_t Scheduler::TakeFrom(
+    ServiceId id, std::span<Assignment> burst) {
+  Service& service = services_[id];
+  const int priority = service.priority;
+  TaskId task = service.head;
+  std::size_t count = 0;
+  while (count < burst.size() && task != kNoTask) {
+    const Entry entry = entries_[task];
+    const CoreId core = balancer_.Pick(priority, service.cores, entry.core);
+    if (core == kNoCore) break;
+    burst[count++] = Run(task, core, priority);
+    task = entry.next;
+  }
+  service.head = task;
+  service.ready -= count;
+  undispatched_ -= static_cast<int>(count);
+  if (task == kNoTask) MarkEmpty(id);
+  return count;
+}
+
+inline Assignment Scheduler::Run(TaskId task, CoreId core, int priority) {
+  Entry& entry = entries_[task];
+  entry.next = priority;
+  entry.core = core;
+  entry.state = TaskState::kRunning;
+  const bool behind_another = is_busy(core);
+  balancer_.Charge(core, priority);
+  return {task, core, behind_another};
+}
+
+inline void Scheduler::Dequeue(ServiceId id) {
+  Service& service = services_[id];
+  service.head = entries_[service.head].next;
+  --service.ready;
+  --undispatched_;
+  if (service.head == kNoTask) MarkEmpty(id);
 }
 
 bool Scheduler::DispatchFrom(ServiceId service, Assignment& assignment) {
-  return TryService(service, assignment);
-}
-
-[[gnu::always_inline]] inline bool Scheduler::TryService(
-    ServiceId id, Assignment& assignment) {
-  const Service& service = services_[id];
-  const TaskId task = service.head;
-  Entry& entry = entries_[task];
-  const CoreId core =
-      balancer_.Pick(service.priority, service.cores, entry.core);
-  if (core == kNoCore) return false;
-  Dequeue(id);
-  assignment.task = task;
-  assignment.core = core;
-  Run(entry, assignment);
-  return true;
-}
-
-inline void Scheduler::Run(Entry& entry, Assignment& assignment) {
-  Service& service = services_[entry.service];
-  --service.ready;
-  --undispatched_;
-  entry.next = service.priority;
-  entry.core = assignment.core;
-  entry.state = TaskState::kRunning;
-  assignment.behind_another = balancer_.busy().Contains(assignment.core);
-  balancer_.Charge(assignment.core, service.priority, 1);
+  return TakeFrom(service, {&assignment, 1}) == 1;
 }
 
 TaskId Scheduler::DropOldest(ServiceId service) {
   const TaskId task = services_[service].head;
   Dequeue(service);
-  --services_[service].ready;
-  --undispatched_;
-  Finish(task);
-  FinishJoins();
+  entries_[task].state = TaskState::kFree;
   return task;
 }
 
 void Scheduler::Move(TaskId task, CoreId core) {
   Entry& entry = entries_[task];
-  balancer_.Charge(entry.core, entry.next, -1);
-  balancer_.Charge(core, entry.next, 1);
+  balancer_.Discharge(entry.core, entry.next);
+  balancer_.Charge(core, entry.next);
   entry.core = core;
 }
 
 void Scheduler::Complete(TaskId task) {
   const Entry& entry = entries_[task];
-  balancer_.Charge(entry.core, entry.next, -1);
+  balancer_.Discharge(entry.core, entry.next);
   Finish(task);
   FinishJoins();
 }
@@ -107,13 +118,11 @@ TaskId Scheduler::CompleteAndContinue(TaskId task) {
       queued_services_[priority] != std::uint64_t{1} << done.service ||
       entries_[next].core != done.core || !service.cores.Contains(done.core) ||
       !balancer_.IsEligibleLessOne(priority, done.core)) {
-    balancer_.Charge(done.core, priority, -1);
+    balancer_.Discharge(done.core, priority);
     return kNoTask;
   }
   Dequeue(done.service);
   next_turn_[priority] = (done.service + 1) & (kMaxServices - 1);
-  --service.ready;
-  --undispatched_;
   entries_[next] = done;
   return next;
 }
@@ -124,16 +133,15 @@ bool Scheduler::Accept(Assignment& assignment) {
       core >= kMaxCores) {
     return false;
   }
-  Entry& entry = entries_[assignment.task];
-  int outstanding = 0;
-  for (int p = 0; p < kPriorities; ++p)
-    outstanding += balancer_.outstanding(core, p);
+  Service& service = services_[entries_[assignment.task].service];
   // The leader does not hear of a Move, so the core may hold one task more.
-  if (!services_[entry.service].cores.Contains(core) ||
-      outstanding > Balancer::kMostPerCore) {
+  if (!service.cores.Contains(core) ||
+      balancer_.outstanding(core) > Balancer::kMostPerCore) {
     return false;
   }
-  Run(entry, assignment);
+  --service.ready;
+  --undispatched_;
+  assignment = Run(assignment.task, core, service.priority);
   return true;
 }
 
@@ -141,7 +149,8 @@ void Scheduler::Lead() {
   if (!following_) return;
   following_ = false;
   for (TaskId task = 0; task < entries_.size(); ++task) {
-    if (entries_[task].state == TaskState::kReady) Enqueue(task);
+    if (entries_[task].state == TaskState::kReady)
+      Enqueue(entries_[task].service, task);
   }
 }
 
@@ -162,12 +171,12 @@ std::uint64_t Scheduler::queued_services() const {
   return services;
 }
 
-void Scheduler::PrefetchService(ServiceId service, int priority) const {
+void Scheduler::PrefetchService(ServiceId service) const {
   PrefetchToWrite(&undispatched_);
   PrefetchToWrite(&table_);
   PrefetchToWrite(&entries_);
   PrefetchToWrite(&services_[service].head);
-  balancer_.Prefetch(priority);
+  balancer_.Prefetch();
 }
 
 void Scheduler::PrefetchTask(TaskId task) const {
@@ -189,37 +198,7 @@ inline void Scheduler::MakeReady(TaskId task) {
   }
   entry.state = TaskState::kReady;
   ++services_[entry.service].ready;
-  if (!following_) Enqueue(task);
-}
-
-inline void Scheduler::Enqueue(TaskId task) {
-  const ServiceId id = entries_[task].service;
-  Service& service = services_[id];
-  if (service.head == kNoTask) {
-    service.head = task;
-    MarkQueued(id);
-  } else {
-    entries_[service.tail].next = task;
-  }
-  service.tail = task;
-}
-
-inline void Scheduler::Dequeue(ServiceId id) {
-  Service& service = services_[id];
-  service.head = entries_[service.head].next;
-  if (service.head == kNoTask) MarkEmpty(id);
-}
-
-inline void Scheduler::MarkQueued(ServiceId id) {
-  const int priority = services_[id].priority;
-  queued_services_[priority] |= std::uint64_t{1} << id;
-  queued_priorities_ |= 1U << priority;
-}
-
-inline void Scheduler::MarkEmpty(ServiceId id) {
-  const int priority = services_[id].priority;
-  queued_services_[priority] &= ~(std::uint64_t{1} << id);
-  if (queued_services_[priority] == 0) queued_priorities_ &= ~(1U << priority);
+  if (!following_) Enqueue(entry.service, task);
 }
 
 inline void Scheduler::Finish(TaskId task) {

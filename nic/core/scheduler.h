@@ -68,18 +68,31 @@ class Scheduler {
     if (table_.Release(task)) Start(task);
   }
 
-  // Takes the oldest ready task of the highest-priority service that has an
-  // eligible core. Services of one priority take turns. Returns false if there
-  // is none.
-  bool DispatchOne(Assignment& assignment) {
-    return queued_priorities_ != 0 && DispatchQueued(assignment);
+  // A task with no edges may skip the dependency table: it is ready at once,
+  // and ends by CompleteAlone or DropOldest. Requires that this leads.
+  void AddAlone(ServiceId service, TaskId task) {
+    if (task >= entries_.size()) entries_.resize(task + 1);
+    entries_[task] = {.service = static_cast<std::uint8_t>(service),
+                      .state = TaskState::kReady};
+    ++undispatched_;
+    ++services_[service].ready;
+    Enqueue(service, task);
   }
-  // Fills as much of `burst` as it can, and returns that part.
+  void CompleteAlone(TaskId task) {
+    Entry& entry = entries_[task];
+    entry.state = TaskState::kFree;
+    balancer_.Discharge(entry.core, entry.next);
+  }
+
+  // Fills as much of `burst` as it can, and returns that part. Each time it
+  // takes the oldest ready task of the highest-priority service that has an
+  // eligible core. Services of one priority take turns.
   std::span<Assignment> Dispatch(std::span<Assignment> burst);
+  bool has_ready() const { return queued_priorities_ != 0; }
 
   // These three require that the service has a ready task. The first ignores
   // the other services, the second gives the service the next turn at its
-  // priority, and the third completes its oldest task without running it.
+  // priority, and the third forgets its oldest task, which is alone.
   bool DispatchFrom(ServiceId service, Assignment& assignment);
   void GiveTurn(ServiceId service) {
     next_turn_[services_[service].priority] = service;
@@ -90,9 +103,9 @@ class Scheduler {
   void Move(TaskId task, CoreId core);
 
   void Complete(TaskId task);
-  // Complete, and then DispatchOne if that would plainly give the same core a
-  // task of the same service, which leaves the ranks as they were. Returns that
-  // task or kNoTask.
+  // Complete, and then a Dispatch of one task, if that would plainly give the
+  // same core a task of the same service, which leaves the ranks as they were.
+  // Returns that task or kNoTask.
   TaskId CompleteAndContinue(TaskId task);
 
   // A scheduler that follows leaves the choices to another, such as a card's,
@@ -107,7 +120,7 @@ class Scheduler {
 
   // Fetch the state that a change of thread would otherwise miss line by line.
   // The first reads nothing, so any thread may call it at any time.
-  void PrefetchService(ServiceId service, int priority) const;
+  void PrefetchService(ServiceId service) const;
   void PrefetchTask(TaskId task) const;
 
   TaskState state(TaskId task) const {
@@ -130,7 +143,7 @@ class Scheduler {
   std::uint64_t queued_services() const;
   // Whether any task has yet to be dispatched.
   bool has_backlog() const { return undispatched_ != 0; }
-  const CoreSet& busy_cores() const { return balancer_.busy(); }
+  bool is_busy(CoreId core) const { return balancer_.outstanding(core) > 0; }
 
  private:
   static constexpr CoreId kJoin = -2;
@@ -150,12 +163,11 @@ class Scheduler {
     int priority = 0;
   };
 
-  bool DispatchQueued(Assignment& assignment);
-  bool TryService(ServiceId id, Assignment& assignment);
-  void Run(Entry& entry, Assignment& assignment);
+  std::size_t TakeFrom(ServiceId id, std::span<Assignment> burst);
+  Assignment Run(TaskId task, CoreId core, int priority);
   void Start(TaskId task);
   void MakeReady(TaskId task);
-  void Enqueue(TaskId task);
+  void Enqueue(ServiceId id, TaskId task);
   void Dequeue(ServiceId id);
   void MarkQueued(ServiceId id);
   void MarkEmpty(ServiceId id);
@@ -173,6 +185,29 @@ class Scheduler {
   std::array<Service, kMaxServices> services_;
   Balancer balancer_;
 };
+
+inline void Scheduler::Enqueue(ServiceId id, TaskId task) {
+  Service& service = services_[id];
+  if (service.head == kNoTask) {
+    service.head = task;
+    MarkQueued(id);
+  } else {
+    entries_[service.tail].next = task;
+  }
+  service.tail = task;
+}
+
+inline void Scheduler::MarkQueued(ServiceId id) {
+  const int priority = services_[id].priority;
+  queued_services_[priority] |= std::uint64_t{1} << id;
+  queued_priorities_ |= 1U << priority;
+}
+
+inline void Scheduler::MarkEmpty(ServiceId id) {
+  const int priority = services_[id].priority;
+  queued_services_[priority] &= ~(std::uint64_t{1} << id);
+  if (queued_services_[priority] == 0) queued_priorities_ &= ~(1U << priority);
+}
 
 }  // namespace sluice::nic
 

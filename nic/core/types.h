@@ -32,6 +32,8 @@ void ForEachBit(std::uint64_t bits, Visit visit) {
 
 class CoreSet {
  public:
+  static constexpr int kWords = kMaxCores / 64;
+
   // Cores 0 to count - 1.
   static CoreSet First(int count) {
     CoreSet cores;
@@ -39,7 +41,11 @@ class CoreSet {
     return cores;
   }
 
-  bool operator==(const CoreSet&) const = default;
+  // The default would call memcmp.
+  bool operator==(const CoreSet& other) const {
+    return ((words_[0] ^ other.words_[0]) | (words_[1] ^ other.words_[1]) |
+            (words_[2] ^ other.words_[2]) | (words_[3] ^ other.words_[3])) == 0;
+  }
 
   void Insert(CoreId core) { words_[Word(core)] |= Bit(core); }
   void Erase(CoreId core) { words_[Word(core)] &= ~Bit(core); }
@@ -63,6 +69,9 @@ class CoreSet {
     return true;
   }
 
+  // A bit for each core from 64 * index.
+  std::uint64_t word(int index) const { return words_[index]; }
+
   // The lowest core that is in both sets, or kNoCore.
   CoreId FirstAlsoIn(const CoreSet& other) const {
     for (int w = 0; w < kWords; ++w) {
@@ -81,7 +90,6 @@ class CoreSet {
   }
 
  private:
-  static constexpr int kWords = kMaxCores / 64;
   static unsigned Word(unsigned core) { return core / 64; }
   static std::uint64_t Bit(unsigned core) {
     return std::uint64_t{1} << (core % 64);

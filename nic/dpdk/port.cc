@@ -25,7 +25,9 @@ int Port::Find(const char* name) {
   return rte_eth_dev_get_port_by_name(name, &id) == 0 ? id : -1;
 }
 
-absl::StatusOr<std::vector<std::unique_ptr<Port>>> Port::OpenAll(int queues, int host_port, bool cached) {
+absl::StatusOr<std::vector<std::unique_ptr<Port>>> Port::OpenAll(int queues,
+                                                                 int host_port,
+                                                                 bool cached) {
   std::vector<std::unique_ptr<Port>> ports;
   const unsigned count = rte_eth_dev_count_avail();
   if (count == 0) return ports;
@@ -42,7 +44,8 @@ absl::StatusOr<std::vector<std::unique_ptr<Port>>> Port::OpenAll(int queues, int
   }
   std::uint16_t id = 0;
   RTE_ETH_FOREACH_DEV(id) {
-    ports.push_back(std::make_unique<Port>(id, id == host_port ? 1 : queues, pool));
+    ports.push_back(
+        std::make_unique<Port>(id, id == host_port ? 1 : queues, pool));
     if (absl::Status status = ports.back()->Configure(); !status.ok())
       return status;
   }

@@ -36,7 +36,8 @@ class BurstRun {
     allocator_.Act(kBatch, Hint::kCongested);
     for (const ServiceId service : {kUrgent, kBatch})
       Declare(service, allocator_.cores(service));
-    for (int i = 0; i < kWindows; ++i) outcome_.windows.push_back({i * window_});
+    for (int i = 0; i < kWindows; ++i)
+      outcome_.windows.push_back({i * window_});
   }
 
   BurstOutcome Run() {
@@ -99,18 +100,20 @@ class BurstRun {
   // On the host.
   void Act(const ServiceHint& heard) {
     allocator_.Act(heard.service, heard.hint);
-    engine_.After(setup_.delay, [this, heard, urgent = allocator_.cores(kUrgent),
-                                 batch = allocator_.cores(kBatch)] {
-      Declare(kUrgent, urgent);
-      Declare(kBatch, batch);
-      card_.scheduler().Rearm(heard.service);
-      card_.Dispatch();
-    });
+    engine_.After(setup_.delay,
+                  [this, heard, urgent = allocator_.cores(kUrgent),
+                   batch = allocator_.cores(kBatch)] {
+                    Declare(kUrgent, urgent);
+                    Declare(kBatch, batch);
+                    card_.scheduler().Rearm(heard.service);
+                    card_.Dispatch();
+                  });
   }
 
   void Record(const Request& request) {
     if (!request.measured) {
-      if (engine_.now() < End()) outcome_.batch_cores += 1.0 * kBatchWork / End();
+      if (engine_.now() < End())
+        outcome_.batch_cores += 1.0 * kBatchWork / End();
       return;
     }
     const Nanos latency = engine_.now() - request.arrival;

@@ -140,7 +140,8 @@ class Rig {
     for (const Bytes frame : cables_.network.near().Receive()) {
       // Replies to ARP and ping are not for a card, but must be intact.
       const Packet packet = ParsePacket(frame, false);
- if (packet.kind == Packet::kDropped && packet.drop != Drop::kNotOurs) std::abort();
+      if (packet.kind == Packet::kDropped && packet.drop != Drop::kNotOurs)
+        std::abort();
     }
   }
 

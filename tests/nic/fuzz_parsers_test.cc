@@ -32,7 +32,7 @@ TEST(FuzzParsers, SurvivesRandomRecordsAndFrames) {
       const auto [type, size] =
           kTypesAndSizes[random() % kTypesAndSizes.size()];
       int kind = type < 32 ? kHostRecords : kCardRecords;
- if (random() % 2 == 0) kind = random() % kFuzzSteps;
+      if (random() % 2 == 0) kind = random() % kFuzzSteps;
       for (const int byte : {kind, size + 4, int{type}, 0, int{size}, 0})
         input.push_back(byte);
       for (int i = 0; i < size; ++i)

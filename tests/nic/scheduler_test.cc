@@ -13,28 +13,37 @@ namespace sluice::nic {
 namespace {
 
 RC_GTEST_PROP(Balancer, PicksWhatAScanOfTheCoresWould, ()) {
+  constexpr std::array<CoreId, 5> kCores = {0, 1, 2, 70, 255};
+  std::mt19937 random(*rc::gen::arbitrary<unsigned>());
   Balancer balancer(2);
   std::vector<std::vector<int>> held(kMaxCores);
+  int priority = 0;
   CoreSet mask;
-  for (const CoreId core : {0, 70, 255}) mask.Insert(core);
-  for (int step = 0; step < 50; ++step) {
-    const int priority = *rc::gen::inRange(0, kPriorities);
+  for (int step = 0; step < 300; ++step) {
+    // Runs of one priority and mask, with no completion, share a search.
+    if (random() % 4 == 0) priority = random() % kPriorities;
+    if (random() % 50 == 0) balancer.SetBound(1 + random() % 4);
+    if (random() % 4 == 0) mask = {};
+    for (const CoreId core : kCores) {
+      if (random() % 4 == 0) mask.Insert(core);
+    }
     CoreId best = kNoCore;
-    int best_rank = 10;
+    int best_rank = 5 * balancer.bound();
     mask.ForEach([&](CoreId core) {
       int rank = 0;
       for (const int other : held[core]) rank += other <= priority ? 5 : 1;
       if (rank < best_rank) best = core;
       best_rank = std::min(best_rank, rank);
     });
-    balancer.UsePriority(priority);
     RC_ASSERT(balancer.Pick(priority, mask, kNoCore) == best);
     if (best != kNoCore) {
-      balancer.Charge(best, priority, 1);
+      balancer.Charge(best, priority);
       held[best].push_back(priority);
-    } else {
-      const CoreId core = *rc::gen::element(0, 70, 255);
-      balancer.Charge(core, held[core].back(), -1);
+    }
+    for (int left = random() % 5 == 0 ? 6 : 0; left > 0; --left) {
+      const CoreId core = kCores[random() % kCores.size()];
+      if (held[core].empty()) continue;
+      balancer.Discharge(core, held[core].back());
       held[core].pop_back();
     }
   }
@@ -207,8 +216,8 @@ TEST(Scheduler, ABlockedServiceBlocksNobody) {
   EXPECT_EQ(DispatchOne(scheduler), 1U);
 }
 
-// Two schedulers get the same random graphs, and one takes the short cut.
-TEST(Scheduler, ContinuingIsCompletingAndThenDispatching) {
+// Two schedulers get the same random graphs, and one takes the short cuts.
+TEST(Scheduler, ContinuingAndBurstsChooseAsSingleStepsDo) {
   constexpr TaskId kTasks = 16;
   std::mt19937 random(1);
   Scheduler plain(2, kTasks, 64, std::pmr::new_delete_resource());
@@ -230,8 +239,6 @@ TEST(Scheduler, ContinuingIsCompletingAndThenDispatching) {
       ASSERT_TRUE(!follows || scheduler->Link(from, id));
       scheduler->Release(id);
     }
-    Assignment expected = {};
-    Assignment actual = {};
     if (plain.state(id) == TaskState::kRunning) {
       plain.Complete(id);
       if (const TaskId next = quick.CompleteAndContinue(id); next != kNoTask) {
@@ -239,12 +246,14 @@ TEST(Scheduler, ContinuingIsCompletingAndThenDispatching) {
         ++continued;
       }
     }
-    while (plain.DispatchOne(expected)) {
-      ASSERT_TRUE(quick.DispatchOne(actual));
+    std::array<Assignment, kTasks> room = {};
+    for (const Assignment& actual : quick.Dispatch(room)) {
+      Assignment expected = {};
+      ASSERT_EQ(plain.Dispatch({&expected, 1}).size(), 1U);
       ASSERT_EQ(actual.task, expected.task);
       ASSERT_EQ(actual.core, expected.core);
     }
-    ASSERT_FALSE(quick.DispatchOne(actual));
+    ASSERT_EQ(DispatchOne(plain), kNoTask);
   }
   EXPECT_GT(continued, 100);
 }

@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <thread>
 
+#include "absl/strings/str_cat.h"
 #include "tools/bench/graphs.h"
 #include "tools/bench/nic_rows.h"
 #include "tools/bench/table.h"
@@ -247,13 +248,16 @@ class Bench {
     auto figures = Figures("task_graphs");
     SLUICE_TRY(figures.status());
     for (const std::string graph : {"chain", "wavefront", "tree"}) {
-      const auto of = [&](const char* rival) {
-        return figures->at("/" + graph + "/" + rival);
+      const auto of = [&](const std::string& key) {
+        return figures->at("/" + graph + "/" + key);
       };
-      table_.Add(
-          {"task in a " + graph, "ns", "OpenMP", of("openmp"), of("sluice")});
-      table_.Add({"task in a " + graph, "ns", "oneTBB", of("tbb"), of("sluice"),
-                  "1x", Median(of("tbb"))});
+      table_.Add({"task, whole " + graph, "ns", "OpenMP", of("openmp_whole"),
+                  of("sluice_whole")});
+      for (const std::string part : {"whole", "run"}) {
+        const Samples tbb = of("tbb_" + part);
+        table_.Add({absl::StrCat("task, ", part, " ", graph), "ns", "oneTBB",
+                    tbb, of("sluice_" + part), "1x", Median(tbb)});
+      }
     }
     return absl::OkStatus();
   }

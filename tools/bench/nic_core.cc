@@ -1,6 +1,6 @@
 // The scheduler's speed on one thread, in nanoseconds: its decisions alone, and
-// through the dedicated home's rings beside DPDK's event_sw. One thread plays
-// the producer, the scheduler and the workers, for both.
+// through rings beside DPDK's event_sw. For both, one thread plays the
+// producer, the scheduler and the same number of workers.
 #include <rte_dev.h>
 #include <rte_eventdev.h>
 #include <rte_service.h>
@@ -17,13 +17,14 @@
 #include "nic/core/request_scheduler.h"
 #include "nic/dpdk/eal.h"
 #include "nic/home.h"
+#include "nic/host/worker.h"
 
 namespace {
 
 namespace nic = sluice::nic;
 
 constexpr int kBurst = 32;
-constexpr int kTurns = 15;
+constexpr int kTurns = 9;
 constexpr int kItemsPerTurn = 200'000;
 
 std::uint64_t allocations = 0;
@@ -90,7 +91,9 @@ double Decisions(int workers) {
   });
 }
 
-double ThroughSluice(int burst, int workers) {
+// The dedicated home also has a dependency table, a lock, and fences for
+// threads that sleep. event_sw has none of these.
+double ThroughHome(int burst, int workers) {
   std::pmr::monotonic_buffer_resource memory;
   const auto home =
       std::make_unique<nic::Home>(nic::Home::Config{.workers = workers - 1,
@@ -106,14 +109,56 @@ double ThroughSluice(int burst, int workers) {
   std::atomic<bool> finished = false;
   return NanosecondsEach([&] {
     home->Submit(service, tasks, {}, false);
-    home->ServeOnce();
     int done = 0;
-    for (nic::CoreId core = 0; core < workers; ++core) {
-      for (nic::TaskId id = 0; (id = home->TryNext(core)) != nic::kNoTask;
-           ++done)
-        home->Complete(core, id, finished);
+    while (done < burst) {
+      Require(home->ServeOnce(), "a task was not dispatched");
+      for (nic::CoreId core = 0; core < workers; ++core) {
+        for (nic::TaskId id = 0; (id = home->TryNext(core)) != nic::kNoTask;
+             ++done)
+          home->Complete(core, id, finished);
+      }
     }
-    Require(done == burst, "a task was not dispatched");
+    return done;
+  });
+}
+
+// Each event takes a ring to the scheduler, one to its worker and one back.
+double ThroughSluice(int burst, int workers) {
+  using Ring = nic::Ring<nic::Job, 64>;
+  struct Worker {
+    Ring in;
+    Ring out;
+    std::array<nic::Job, kBurst> staged;
+    std::size_t count = 0;
+  };
+  const auto scheduler = std::make_unique<nic::RequestScheduler>(
+      nic::RequestScheduler::Limits{4096}, std::pmr::new_delete_resource());
+  scheduler->SetBound(nic::Balancer::kMaxBound);
+  scheduler->SetService(0, {.cores = nic::CoreSet::First(workers)}, 0);
+  const auto arrivals = std::make_unique<Ring>();
+  std::vector<Worker> all(workers);
+  const std::vector<nic::Job> events(burst);
+  std::array<nic::Job, kBurst> room = {};
+  std::array<nic::Assignment, kBurst> assignments = {};
+  const auto push = [](Ring& ring, std::span<const nic::Job> jobs) {
+    Require(jobs.empty() || ring.Push(jobs) == jobs.size(), "a ring is full");
+  };
+  return NanosecondsEach([&] {
+    push(*arrivals, events);
+    for (const nic::Job& event : arrivals->Pop(room))
+      scheduler->Admit(event.priority, 0);
+    for (const nic::Assignment& next : scheduler->Dispatch(0, assignments))
+      all[next.core].staged[all[next.core].count++].slot = next.task;
+    int done = 0;
+    for (Worker& worker : all) {
+      push(worker.in,
+           std::span(worker.staged).first(std::exchange(worker.count, 0)));
+      push(worker.out, worker.in.Pop(room));
+      for (const nic::Job& job : worker.out.Pop(room)) {
+        scheduler->CompleteRequest(job.slot, 0, 0, 0);
+        ++done;
+      }
+    }
     return done;
   });
 }
@@ -167,28 +212,25 @@ double ThroughEventSw(int burst, int workers, std::uint8_t type) {
       /*is_rival=*/true);
 }
 
-// The rival's figure is its best, of two kinds of queue and with only one
-// worker.
+// The rival's figure is that of the faster kind of queue.
 void PrintRings(const char* name, int burst, int workers) {
-  double rival = 1e9;
-  for (const std::uint8_t type :
-       {RTE_SCHED_TYPE_ATOMIC, RTE_SCHED_TYPE_PARALLEL}) {
-    for (const int count : {1, workers})
-      rival = std::min(rival, ThroughEventSw(burst, count, type));
-  }
-  std::printf("\"%s\": {\"sluice\": %.1f, \"event_sw\": %.1f},\n", name,
-              ThroughSluice(burst, workers), rival);
+  std::printf(
+      "\"%s_%d\": {\"sluice\": %.1f, \"home\": %.1f, \"event_sw\": %.1f},\n",
+      name, workers, ThroughSluice(burst, workers), ThroughHome(burst, workers),
+      std::min(ThroughEventSw(burst, workers, RTE_SCHED_TYPE_ATOMIC),
+               ThroughEventSw(burst, workers, RTE_SCHED_TYPE_PARALLEL)));
 }
 
 }  // namespace
 
-void* operator new(std::size_t size) {
+[[gnu::noinline]] void* operator new(std::size_t size) {
   ++allocations;
   void* block = std::malloc(size);
   Require(block != nullptr, "out of memory");
   return block;
 }
-void* operator new(std::size_t size, std::align_val_t alignment) {
+[[gnu::noinline]] void* operator new(std::size_t size,
+                                     std::align_val_t alignment) {
   ++allocations;
   void* block = nullptr;
   Require(
@@ -208,7 +250,10 @@ int main() {
   std::printf("\"decision_64\": %.1f, ", Decisions(64));
   std::printf("\"decision_256\": %.1f,\n", Decisions(256));
   PrintRings("singly", 1, 1);
-  PrintRings("bursts", kBurst, 4);
+  for (const int workers : {4, 16}) {
+    PrintRings("singly", 1, workers);
+    PrintRings("bursts", kBurst, workers);
+  }
   Require(allocations > 0, "allocations are not being counted");
   std::printf("\"allocations\": %.0f}\n",
               static_cast<double>(allocations_while_timed));

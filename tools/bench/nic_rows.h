@@ -30,10 +30,14 @@ inline void AddNicRows(std::map<std::string, Samples> figures, Table& table) {
   table.Add({"decision, 256 workers", "ns", "", {}, of("/decision_256")});
   table.Add(
       {"fast path's allocations", "", "", {}, of("/allocations"), "none", 0});
-  table.Add({"rings, singly", "ns", "event_sw", of("/singly/event_sw"),
-             of("/singly/sluice"), "1x", median("/singly/event_sw")});
-  table.Add({"rings, in bursts", "ns", "event_sw", of("/bursts/event_sw"),
-             of("/bursts/sluice"), "1x", median("/bursts/event_sw")});
+  for (const std::string key :
+       {"singly_1", "singly_4", "singly_16", "bursts_4", "bursts_16"}) {
+    const Samples& rival = figures.at("/" + key + "/event_sw");
+    table.Add({"rings, " + key, "ns", "event_sw", rival,
+               figures.at("/" + key + "/sluice"), "1x", Median(rival)});
+    table.Add({"dedicated home, " + key, "ns", "event_sw", rival,
+               figures.at("/" + key + "/home")});
+  }
   table.Add({"memif request",
              "ns",
              "",

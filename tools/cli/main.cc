@@ -183,8 +183,7 @@ int Main(const Words& words) {
   AddAnalyzeCommand(app, analyze);
   app.add_subcommand("doctor", "Say what this machine offers");
   app.add_subcommand("plan", "Place a graph's ops on a machine's devices");
-  app.add_subcommand("sim",
-                     "Simulate the scheduler (nic) or eviction (cache)");
+  app.add_subcommand("sim", "Simulate the scheduler (nic) or eviction (cache)");
 
   if (words.empty()) {
     Print(stderr, app.help());

@@ -40,7 +40,8 @@ struct Axis {
       }
     }
     first = logarithmic ? std::floor(least) : 0;
-    steps = std::max(static_cast<int>(std::ceil((most - first) / step - 1e-9)), 1);
+    steps =
+        std::max(static_cast<int>(std::ceil((most - first) / step - 1e-9)), 1);
   }
 
   double At(int tick) const { return first + tick * step; }
@@ -53,8 +54,8 @@ struct Axis {
   int steps = 1;
 };
 
-std::string Text(double x, double y, const char* anchor, const std::string& text,
-                 const char* more = "") {
+std::string Text(double x, double y, const char* anchor,
+                 const std::string& text, const char* more = "") {
   return absl::StrFormat(
       "<text x='%.1f' y='%.1f' text-anchor='%s'%s>%s</text>\n", x, y, anchor,
       more, EscapeXml(text));
@@ -63,8 +64,8 @@ std::string Text(double x, double y, const char* anchor, const std::string& text
 std::string Rule(double x1, double y1, double x2, double y2,
                  const char* colour = "#ddd", int width = 1) {
   return absl::StrFormat(
-      "<path d='M%.1f %.1fL%.1f %.1f' stroke='%s' stroke-width='%d'/>\n", x1, y1,
-      x2, y2, colour, width);
+      "<path d='M%.1f %.1fL%.1f %.1f' stroke='%s' stroke-width='%d'/>\n", x1,
+      y1, x2, y2, colour, width);
 }
 
 }  // namespace
@@ -102,14 +103,14 @@ absl::StatusOr<std::vector<double>> LoadsBetween(double first, double last,
 }
 
 std::string ToTable(const LoadPoints& points) {
-  std::string text = absl::StrFormat(
-      "%-8s %7s %5s %10s %8s  %-18s %9s %9s %9s %9s\n", "policy", "workers",
-      "load", "per second", "dropped", "service", "mean us", "p50 us", "p99 us",
-      "p99.9 us");
+  std::string text =
+      absl::StrFormat("%-8s %7s %5s %10s %8s  %-18s %9s %9s %9s %9s\n",
+                      "policy", "workers", "load", "per second", "dropped",
+                      "service", "mean us", "p50 us", "p99 us", "p99.9 us");
   for (const LoadPoint& point : points) {
-    std::string head =
-        absl::StrFormat("%-8s %7d %5.2f %10.0f %8d", point.policy, point.workers,
-                        point.load, point.throughput, point.dropped);
+    std::string head = absl::StrFormat("%-8s %7d %5.2f %10.0f %8d",
+                                       point.policy, point.workers, point.load,
+                                       point.throughput, point.dropped);
     for (const Latency& row : RowsOf(point)) {
       absl::StrAppendFormat(&text, "%-42s  %-18s %9.2f %9.2f %9.2f %9.2f\n",
                             std::exchange(head, ""), row.name, row.mean_us,
@@ -125,10 +126,10 @@ std::string ToCsv(const LoadPoints& points) {
       "p99_us,p999_us\n";
   for (const LoadPoint& point : points) {
     for (const Latency& row : RowsOf(point)) {
-      absl::StrAppendFormat(&text, "%s,%d,%g,%.0f,%d,%s,%d,%.3f,%.3f,%.3f,%.3f\n",
-                            point.policy, point.workers, point.load,
-                            point.throughput, point.dropped, row.name, row.count,
-                            row.mean_us, row.p50_us, row.p99_us, row.p999_us);
+      absl::StrAppendFormat(
+          &text, "%s,%d,%g,%.0f,%d,%s,%d,%.3f,%.3f,%.3f,%.3f\n", point.policy,
+          point.workers, point.load, point.throughput, point.dropped, row.name,
+          row.count, row.mean_us, row.p50_us, row.p99_us, row.p999_us);
     }
   }
   return text;
@@ -165,8 +166,10 @@ Chart TailChart(const std::string& title, const LoadPoints& points) {
     const Latency& first = point.services[0];
     if (point.services.size() > 1)
       chart.y_label = "p99 of the " + first.name + " requests, µs";
-    auto line = std::ranges::find(chart.lines, point.policy, &Chart::Line::name);
-    if (line == chart.lines.end()) line = chart.lines.insert(line, {point.policy});
+    auto line =
+        std::ranges::find(chart.lines, point.policy, &Chart::Line::name);
+    if (line == chart.lines.end())
+      line = chart.lines.insert(line, {point.policy});
     line->points.emplace_back(point.load, first.p99_us);
   }
   return chart;
@@ -194,7 +197,8 @@ std::string ToSvg(const Chart& chart) {
   const Axis up(ys, chart.logarithmic);
   std::string svg = absl::StrCat(
       "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 690 385' "
-      "width='690' role='img' font-family='sans-serif' font-size='12'>\n<title>",
+      "width='690' role='img' font-family='sans-serif' "
+      "font-size='12'>\n<title>",
       EscapeXml(chart.title),
       "</title>\n<rect width='690' height='385' fill='#fff'/>\n",
       Text(kLeft, 18, "start", chart.title, " font-weight='bold'"),
@@ -219,7 +223,8 @@ std::string ToSvg(const Chart& chart) {
       const double left = across.Place(x, kLeft, kRight);
       const double top = up.Place(y, kBottom, kTop);
       absl::StrAppendFormat(&path, "%.1f,%.1f ", left, top);
-      absl::StrAppendFormat(&svg, "<circle cx='%.1f' cy='%.1f' r='2' fill='%s'/>",
+      absl::StrAppendFormat(&svg,
+                            "<circle cx='%.1f' cy='%.1f' r='2' fill='%s'/>",
                             left, top, colour);
     }
     const double y = kTop + 8 + 20.0 * i;

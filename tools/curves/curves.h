@@ -1,4 +1,5 @@
-// Latency against load, measured or simulated, as a table, CSV, JSON or a chart.
+// Latency against load, measured or simulated, as a table, CSV, JSON or a
+// chart.
 #ifndef SLUICE_TOOLS_CURVES_CURVES_H_
 #define SLUICE_TOOLS_CURVES_CURVES_H_
 

@@ -64,7 +64,8 @@ absl::StatusOr<double> ParseLoad(const std::string& option,
 absl::StatusOr<std::vector<double>> ParseLoads(const std::string& text) {
   const bool sweeps = std::ranges::count(text, ':') == 2;
   std::vector<double> loads;
-  for (const std::string& word : Words(absl::StrSplit(text, sweeps ? ':' : ','))) {
+  for (const std::string& word :
+       Words(absl::StrSplit(text, sweeps ? ':' : ','))) {
     const absl::StatusOr<double> load = ParseLoad("--load", word);
     SLUICE_TRY(load.status());
     loads.push_back(*load);
@@ -72,15 +73,17 @@ absl::StatusOr<std::vector<double>> ParseLoads(const std::string& text) {
   return sweeps ? LoadsBetween(loads[0], loads[1], loads[2]) : loads;
 }
 
-absl::StatusOr<std::vector<sim::Policy>> ParsePolicies(const std::string& text) {
+absl::StatusOr<std::vector<sim::Policy>> ParsePolicies(
+    const std::string& text) {
   const Words names(sim::kPolicyNames.begin(), sim::kPolicyNames.end());
   std::vector<sim::Policy> policies;
   for (const std::string& name :
        text == "all" ? names : Words(absl::StrSplit(text, ','))) {
     const auto found = std::ranges::find(names, name);
     if (found == names.end()) {
-      return Wrong("--policy", name,
-                   "is not a policy; use " + absl::StrJoin(names, ", ") + " or all");
+      return Wrong(
+          "--policy", name,
+          "is not a policy; use " + absl::StrJoin(names, ", ") + " or all");
     }
     policies.push_back(static_cast<sim::Policy>(found - names.begin()));
   }
@@ -118,7 +121,8 @@ Report Sweep(sim::Setup setup, const std::vector<sim::Policy>& policies,
 absl::StatusOr<Report> Burst(Options options, Report report) {
   const Words parts = absl::StrSplit(options.burst_text, ':');
   if (parts.size() != 2)
-    return Wrong("--burst", options.burst_text, "is not LOAD:TIME, such as 0.8:5ms");
+    return Wrong("--burst", options.burst_text,
+                 "is not LOAD:TIME, such as 0.8:5ms");
   const absl::StatusOr<double> load = ParseLoad("--burst", parts[0]);
   SLUICE_TRY(load.status());
   const absl::StatusOr<nic::Nanos> length = nic::ParseTime(parts[1]);
@@ -167,7 +171,8 @@ absl::StatusOr<Report> Burst(Options options, Report report) {
       absl::StrAppendFormat(&report.csv, "%s,%.3f,%d,%.3f\n", name, start,
                             window.cores, p99);
       report.charts[0].lines.back().points.emplace_back(start / 1e3, p99);
-      report.charts[1].lines.back().points.emplace_back(start / 1e3, window.cores);
+      report.charts[1].lines.back().points.emplace_back(start / 1e3,
+                                                        window.cores);
     }
   }
   return report;
@@ -183,7 +188,8 @@ std::string Render(const Report& report, const std::string& format) {
       "name='viewport' content='width=device-width'>\n<title>",
       EscapeXml(report.title),
       "</title>\n<style>body{font-family:sans-serif;margin:2em}svg{max-width:"
-      "100%}pre{overflow-x:auto}</style>\n<h1>Simulation, not measurement</h1>\n");
+      "100%}pre{overflow-x:auto}</style>\n<h1>Simulation, not "
+      "measurement</h1>\n");
   for (const Chart& chart : report.charts) page += ToSvg(chart);
   return page + "<pre>" + EscapeXml(report.table) + "</pre></html>\n";
 }
@@ -207,16 +213,17 @@ absl::Status Run(Options options) {
   setup.load = loads->front();
   const double span = setup.requests * setup.workload.MeanWork() /
                       (setup.workers * std::ranges::min(*loads));
-  if (span > 1e18) return Wrong("--service", options.service, "would take decades");
-  const Report blank = {
-      .title = absl::StrFormat("Simulation: %s, %d workers, %g µs each way",
-                               options.service, setup.workers, setup.delay / 1e3),
-      .json = {{"version", 1},
-               {"simulation", true},
-               {"service", options.service},
-               {"workers", setup.workers},
-               {"delay_us", setup.delay / 1e3},
-               {"seed", setup.seed}}};
+  if (span > 1e18)
+    return Wrong("--service", options.service, "would take decades");
+  const Report blank = {.title = absl::StrFormat(
+                            "Simulation: %s, %d workers, %g µs each way",
+                            options.service, setup.workers, setup.delay / 1e3),
+                        .json = {{"version", 1},
+                                 {"simulation", true},
+                                 {"service", options.service},
+                                 {"workers", setup.workers},
+                                 {"delay_us", setup.delay / 1e3},
+                                 {"seed", setup.seed}}};
   const bool bursts = !options.burst_text.empty();
   if (bursts && loads->size() > 1)
     return Wrong("--load", options.loads, "must be one load with --burst");
@@ -234,7 +241,8 @@ void AddTime(CLI::App& command, const std::string& flag, nic::Nanos& time,
     const absl::StatusOr<nic::Nanos> parsed = nic::ParseTime(text);
     if (!parsed.ok())
       throw CLI::ValidationError(flag, std::string(parsed.status().message()));
-    if (*parsed > 1'000'000'000) throw CLI::ValidationError(flag, "it is over 1s");
+    if (*parsed > 1'000'000'000)
+      throw CLI::ValidationError(flag, "it is over 1s");
     time = *parsed;
   };
   command.add_option_function<std::string>(flag, parse, help)
@@ -262,7 +270,8 @@ void AddNicSimulator(CLI::App& sim, int& exit_status) {
       "A list of central, rss, steal, shinjuku, jbsq and jbsrq, or all");
   AddTime(command, "--delay", setup.delay, "One way, from the card to a core");
   CLI::Option* requests =
-      command.add_option("--requests", setup.requests, "For each policy and load")
+      command
+          .add_option("--requests", setup.requests, "For each policy and load")
           ->check(CLI::Range(1, kMostRequests));
   command.add_option("--seed", setup.seed, "The same seed gives the same run");
   command.add_option("--bound", setup.bound, "JBSQ's and JBSRQ's n; 0 adapts")
@@ -277,7 +286,8 @@ void AddNicSimulator(CLI::App& sim, int& exit_status) {
                   "Instead, show the core allocator under a burst of load")
       ->type_name("LOAD:TIME")
       ->excludes(policy, requests);
-  AddTime(command, "--epoch", options->burst.epoch, "Of a burst's load monitors");
+  AddTime(command, "--epoch", options->burst.epoch,
+          "Of a burst's load monitors");
   command.add_option("--format", options->format, "The report's form")
       ->check(CLI::IsMember({"text", "json", "html", "csv", "svg"}));
   command.callback(

@@ -25,11 +25,13 @@ bool Matches(const std::string& pattern, const std::string& word) {
 
 }  // namespace
 
-bool IsPlaceholder(const std::string& word) { return absl::ascii_isupper(word[0]); }
+bool IsPlaceholder(const std::string& word) {
+  return absl::ascii_isupper(word[0]);
+}
 
 Words SplitLine(const std::string& line) {
-  return absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t\r\n"),
-                        absl::SkipEmpty());
+  return absl::StrSplit(line.substr(0, line.find('#')),
+                        absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
 }
 
 absl::Status Execute(const ShellCommands& commands, const Words& words) {
@@ -40,7 +42,8 @@ absl::Status Execute(const ShellCommands& commands, const Words& words) {
     const Words pattern = SplitLine(command.pattern);
     Words arguments;
     std::size_t i = 0;
-    for (; i < pattern.size() && i < words.size() && Matches(pattern[i], words[i]);
+    for (; i < pattern.size() && i < words.size() &&
+           Matches(pattern[i], words[i]);
          ++i) {
       if (pattern[i] != words[i] || IsPlaceholder(pattern[i]))
         arguments.push_back(words[i]);
@@ -50,11 +53,11 @@ absl::Status Execute(const ShellCommands& commands, const Words& words) {
     most_matched = std::max(most_matched, i);
     if (i == most_matched) nearest.push_back(command.pattern);
   }
-  return absl::InvalidArgumentError(absl::StrCat(
-      Quote(absl::StrJoin(words, " ")), " is not a command; ",
-      nearest.empty() || nearest.size() > 3
-          ? "'help' lists them"
-          : "use '" + absl::StrJoin(nearest, "' or '") + "'"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(Quote(absl::StrJoin(words, " ")), " is not a command; ",
+                   nearest.empty() || nearest.size() > 3
+                       ? "'help' lists them"
+                       : "use '" + absl::StrJoin(nearest, "' or '") + "'"));
 }
 
 absl::Status ExecuteFile(const ShellCommands& commands, const std::string& path,
@@ -71,7 +74,8 @@ absl::Status ExecuteFile(const ShellCommands& commands, const std::string& path,
     ++number;
     const absl::Status status = Execute(commands, SplitLine(line));
     if (status.ok()) continue;
-    return {status.code(), absl::StrCat(path, ":", number, ": ", status.message())};
+    return {status.code(),
+            absl::StrCat(path, ":", number, ": ", status.message())};
   }
   return absl::OkStatus();
 }

@@ -29,7 +29,8 @@ bool IsPlaceholder(const std::string& word);
 // Splits a line at blanks. A # starts a comment.
 Words SplitLine(const std::string& line);
 
-// An empty line succeeds. A line that matches nothing gets the nearest patterns.
+// An empty line succeeds. A line that matches nothing gets the nearest
+// patterns.
 absl::Status Execute(const ShellCommands& commands, const Words& words);
 
 // Runs a file's lines, up to the first that fails or until `stop` says so.

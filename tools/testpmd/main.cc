@@ -32,7 +32,8 @@ absl::StatusOr<int> FindHostPort(const Options& options) {
   }
   if (options.host_port.empty()) return Engine::kBuiltIn;
   const bool none = options.host_port == "none";
-  const absl::StatusOr<int> port = none ? 0 : ParseWhole(options.host_port, 0, 31);
+  const absl::StatusOr<int> port =
+      none ? 0 : ParseWhole(options.host_port, 0, 31);
   SLUICE_TRY(port.status());
   SLUICE_TRY(CheckPort("--host-port", *port));
   return none ? Engine::kNoHost : *port;
@@ -55,9 +56,10 @@ absl::Status Forward(const Options& options, Console& console, bool started) {
   const double period = options.dpdk.stats_period;
   const nic::Nanos start = nic::Now();
   while (!console.done()) {
-    const double left = options.dpdk.duration == 0
-                            ? 1e9
-                            : options.dpdk.duration - (nic::Now() - start) / 1e9;
+    const double left =
+        options.dpdk.duration == 0
+            ? 1e9
+            : options.dpdk.duration - (nic::Now() - start) / 1e9;
     const bool shows = period > 0 && period <= left;
     console.Sleep(shows ? period : left);
     if (!shows) break;
@@ -79,13 +81,15 @@ absl::Status Drive(const Options& options, Engine& engine) {
                        from_traffic(LoadCounters));
   const CardTelemetry card([&](const CardTelemetry::Read& read) {
     return from_traffic([&](Traffic& traffic, int) {
-      return traffic.card() == nullptr ? nic::Counters() : read(*traffic.card());
+      return traffic.card() == nullptr ? nic::Counters()
+                                       : read(*traffic.card());
     })(0);
   });
   Console console(engine);
   for (const auto& [flag, words] : options.commands) {
     const absl::Status status = Execute(console.commands(), words);
-    if (!status.ok()) return {status.code(), absl::StrCat(flag, ": ", status.message())};
+    if (!status.ok())
+      return {status.code(), absl::StrCat(flag, ": ", status.message())};
   }
   const auto done = [&] { return console.done(); };
   if (!options.file.empty())
@@ -102,7 +106,8 @@ absl::Status Drive(const Options& options, Engine& engine) {
 
 absl::Status Run(Options options) {
   if (!options.connect.empty()) {
-    const auto device = nic::MemifDevice("net_memif_card", options.connect, false);
+    const auto device =
+        nic::MemifDevice("net_memif_card", options.connect, false);
     SLUICE_TRY(device.status());
     options.dpdk.eal.insert(options.dpdk.eal.end(), {"--vdev", *device});
   }
@@ -116,16 +121,20 @@ absl::Status Run(Options options) {
 }
 
 void AddOptions(CLI::App& app, Options& options) {
-  CLI::Option* interactive =
-      app.add_flag("-i,--interactive", options.interactive, "Prompt for commands");
-  app.add_flag("-a,--auto-start", options.auto_start, "Start before the prompt");
-  app.add_flag("--tx-first", options.tx_first, "First send a burst on each port")
+  CLI::Option* interactive = app.add_flag(
+      "-i,--interactive", options.interactive, "Prompt for commands");
+  app.add_flag("-a,--auto-start", options.auto_start,
+               "Start before the prompt");
+  app.add_flag("--tx-first", options.tx_first,
+               "First send a burst on each port")
       ->excludes(interactive);
-  app.add_option("--cmdline-file", options.file, "First run this file's commands")
+  app.add_option("--cmdline-file", options.file,
+                 "First run this file's commands")
       ->type_name("FILE");
   CLI::Option* connect =
-      app.add_option("--connect", options.connect,
-                     "Be the host of the sluice-nic that listens on this socket")
+      app.add_option(
+             "--connect", options.connect,
+             "Be the host of the sluice-nic that listens on this socket")
           ->type_name("FILE");
   app.add_option("--host-port", options.host_port,
                  "The port that leads to sluice-nic, or none if the peer only "

@@ -1,4 +1,5 @@
-// The prompt, on DPDK's own line editor, so that keys do what they do in testpmd.
+// The prompt, on DPDK's own line editor, so that keys do what they do in
+// testpmd.
 
 #include <cmdline.h>
 #include <cmdline_parse.h>
@@ -53,9 +54,11 @@ class Grammar {
   }
 
   void Add(const ShellCommand& command) {
-    Rule& rule = rules_.emplace_back(this, command.pattern + ": " + command.help,
-                                     SplitLine(command.pattern));
-    rule.storage.resize(sizeof(cmdline_inst) / sizeof(void*) + rule.words.size() + 1);
+    Rule& rule =
+        rules_.emplace_back(this, command.pattern + ": " + command.help,
+                            SplitLine(command.pattern));
+    rule.storage.resize(sizeof(cmdline_inst) / sizeof(void*) +
+                        rule.words.size() + 1);
     auto* instruction = reinterpret_cast<cmdline_inst*>(rule.storage.data());
     instruction->f = OnLine;
     instruction->data = &rule;
@@ -80,7 +83,8 @@ class Grammar {
 
 }  // namespace
 
-void Interact(const ShellCommands& commands, const std::function<bool()>& stop) {
+void Interact(const ShellCommands& commands,
+              const std::function<bool()>& stop) {
   Grammar grammar(commands, stop);
   if (isatty(STDIN_FILENO) == 0) {
     for (std::string line; !stop() && std::getline(std::cin, line);) {

@@ -10,7 +10,8 @@ namespace sluice::tools {
 namespace {
 
 using Change = std::function<absl::Status(const Words&, Settings&)>;
-using ServiceChange = std::function<absl::Status(const Words&, Settings::Service&)>;
+using ServiceChange =
+    std::function<absl::Status(const Words&, Settings::Service&)>;
 
 template <typename Value, typename Field>
 absl::Status Store(const absl::StatusOr<Value>& value, Field& field) {
@@ -50,7 +51,8 @@ Change Number(double Settings::* field, double most) {
 
 Change OfService(const ServiceChange& change) {
   return [=](const Words& words, Settings& settings) {
-    const absl::StatusOr<int> id = ParseWhole(words[0], 0, nic::kMaxServices - 1);
+    const absl::StatusOr<int> id =
+        ParseWhole(words[0], 0, nic::kMaxServices - 1);
     SLUICE_TRY(id.status());
     return change({words.begin() + 1, words.end()}, settings.services[*id]);
   };
@@ -64,7 +66,8 @@ ServiceChange Time(nic::Nanos nic::ServiceConfig::* field) {
 
 absl::Status SetBound(const Words& words, Settings& settings) {
   if (words[0] != "auto")
-    return Store(ParseWhole(words[0], 1, nic::Balancer::kMaxBound), settings.bound);
+    return Store(ParseWhole(words[0], 1, nic::Balancer::kMaxBound),
+                 settings.bound);
   settings.bound = nic::RequestScheduler::kAdaptive;
   return absl::OkStatus();
 }
@@ -79,15 +82,18 @@ absl::Status SetCores(const Words& words, Settings::Service& service) {
     int last = 0;
     SLUICE_TRY(Store(ParseWhole(ends.front(), 0, nic::kMaxCores - 1), first));
     SLUICE_TRY(Store(ParseWhole(ends.back(), first, nic::kMaxCores - 1), last));
-    for (int core = first; core <= last; ++core) service.config.cores.Insert(core);
+    for (int core = first; core <= last; ++core)
+      service.config.cores.Insert(core);
   }
   return absl::OkStatus();
 }
 
 absl::Status SetElastic(const Words& words, Settings::Service& service) {
-  SLUICE_TRY(Store(ParseWhole(words[0], 0, nic::kMaxCores), service.least_cores));
-  SLUICE_TRY(Store(ParseWhole(words[1], std::max(service.least_cores, 1), nic::kMaxCores),
-                   service.most_cores));
+  SLUICE_TRY(
+      Store(ParseWhole(words[0], 0, nic::kMaxCores), service.least_cores));
+  SLUICE_TRY(Store(
+      ParseWhole(words[1], std::max(service.least_cores, 1), nic::kMaxCores),
+      service.most_cores));
   SLUICE_TRY(Store(nic::ParseTime(words[2]), service.config.epoch));
   return service.config.epoch >= 1000
              ? absl::OkStatus()
@@ -129,9 +135,11 @@ ShellCommands SetCommands(
         changed.workload_name = words[0];
         return Store(nic::ParseWorkload(words[0]), changed.workload);
       });
-  add("load SHARE", "Poisson arrivals that need this share of the workers' CPUs",
+  add("load SHARE",
+      "Poisson arrivals that need this share of the workers' CPUs",
       Pace(Number(&Settings::load, 10)));
-  add("rate N", "Poisson arrivals a second", Pace(Number(&Settings::rate, 1e9)));
+  add("rate N", "Poisson arrivals a second",
+      Pace(Number(&Settings::rate, 1e9)));
   add("window N", "A closed loop, with this many outstanding",
       Pace(Whole(&Settings::window, 1, 4096)));
   add("seed N", "Of the arrivals", Whole(&Settings::seed, 0, INT_MAX));
@@ -141,11 +149,13 @@ ShellCommands SetCommands(
       }));
   add("service ID priority N", "0 is the highest (default: ID, or 7)",
       OfService([](const Words& words, Settings::Service& service) {
-        return Store(ParseWhole(words[0], 0, nic::kPriorities - 1), service.priority);
+        return Store(ParseWhole(words[0], 0, nic::kPriorities - 1),
+                     service.priority);
       }));
   add("service ID queue N", "The most requests that may wait on the card",
       OfService([](const Words& words, Settings::Service& service) {
-        return Store(ParseWhole(words[0], 1, INT_MAX), service.config.queue_limit);
+        return Store(ParseWhole(words[0], 1, INT_MAX),
+                     service.config.queue_limit);
       }));
   add("service ID deadline TIME", "Drop a request that has waited so long",
       OfService(Time(&nic::ServiceConfig::deadline)));
@@ -153,8 +163,8 @@ ShellCommands SetCommands(
       OfService(Time(&nic::ServiceConfig::patience)));
   add("service ID cores LIST", "Its workers, such as 0-3,6, or all",
       OfService(SetCores));
-  add("service ID elastic LEAST MOST EPOCH", "Let the allocator choose its workers",
-      OfService(SetElastic));
+  add("service ID elastic LEAST MOST EPOCH",
+      "Let the allocator choose its workers", OfService(SetElastic));
   return commands;
 }
 

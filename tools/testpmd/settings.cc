@@ -11,13 +11,16 @@ std::vector<nic::HostService> Settings::Services() const {
   std::vector<nic::HostService> all;
   for (nic::ServiceId id = 0; id < count; ++id) {
     const Service own = services.contains(id) ? services.at(id) : Service();
-    nic::HostService& service = all.emplace_back(
-        own.port.value_or(kFirstUdpPort + id), own.config, own.least_cores,
-        own.most_cores);
+    nic::HostService& service =
+        all.emplace_back(own.port.value_or(kFirstUdpPort + id), own.config,
+                         own.least_cores, own.most_cores);
     if (id == 0 && workload.graph) service.udp_port = 0;
     service.config.priority =
-        policy != "jbsrq" ? 0 : own.priority.value_or(std::min(id, nic::kPriorities - 1));
-    if (own.config.cores.empty()) service.config.cores = nic::CoreSet::First(workers);
+        policy != "jbsrq"
+            ? 0
+            : own.priority.value_or(std::min(id, nic::kPriorities - 1));
+    if (own.config.cores.empty())
+      service.config.cores = nic::CoreSet::First(workers);
   }
   return all;
 }

@@ -28,7 +28,9 @@ struct Settings {
 
   // Class i of the workload goes to service i, but under FIFO and JBSQ all go
   // to service 0.
-  nic::ServiceId ServiceOf(int kind) const { return policy == "jbsrq" ? kind : 0; }
+  nic::ServiceId ServiceOf(int kind) const {
+    return policy == "jbsrq" ? kind : 0;
+  }
   // By default service i has port kFirstUdpPort + i, priority i and all cores.
   std::vector<nic::HostService> Services() const;
   int Bound() const { return policy == "fifo" ? 1 : bound; }
