@@ -140,8 +140,12 @@ TaskId Home::CompleteAndNext(CoreId self, TaskId task,
     turn.kept = scheduler_.CompleteAndContinue(task);
     if (turn.kept == kNoTask) turn.keeps = self;
   }
-  Reap();
-  DispatchAndUnlock(turn);
+  // With nothing else to dispatch, the other cores settle for themselves.
+  if (turn.kept == kNoTask || scheduler_.has_ready() ||
+      !scheduler_.has_backlog() || !TryUnlock()) {
+    Reap();
+    DispatchAndUnlock(turn);
+  }
   // A seat runs only its own service's tasks.
   if (self < config_.workers) Wake(SeatOf(ServiceOf(task)));
   return turn.kept != kNoTask ? turn.kept : Next(self, until);
@@ -180,6 +184,15 @@ bool Home::TryLock() {
          lock_.compare_exchange_strong(free, kLocked);
 }
 
+// Fails if a core that found the lock taken has left its completion to the
+// holder.
+inline bool Home::TryUnlock() {
+  unsigned held = kLocked;
+  if (!lock_.compare_exchange_strong(held, 0)) return false;
+  FenceAfterExchange();  // Pairs with the fence in Sleep.
+  return true;
+}
+
 void Home::Lock() {
   for (int tries = 0; !TryLock(); ++tries) {
     if (tries < 256) {
@@ -198,13 +211,10 @@ void Home::DispatchAndUnlock() {
 void Home::DispatchAndUnlock(Turn& turn) {
   for (;;) {
     Dispatch(turn);
-    unsigned held = kLocked;
-    if (lock_.compare_exchange_strong(held, 0)) break;
-    // A core that found the lock taken has left its completion to the holder.
+    if (TryUnlock()) break;
     lock_.exchange(kLocked);
     Reap();
   }
-  FenceAfterExchange();  // Pairs with the fence in Sleep.
   if (turn.wakes) WakeAfter(turn);
 }
 

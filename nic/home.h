@@ -178,6 +178,7 @@ class Home {
                          const std::atomic<bool>& until);
   void Lock();
   bool TryLock();
+  bool TryUnlock();
   void Settle(TaskId task);
   void DispatchAndUnlock(Turn& turn);
   void DispatchAndUnlock();

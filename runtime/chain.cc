@@ -142,7 +142,7 @@ bool Chain::Append(const Call& call, std::uint64_t cache_bytes) {
 
   next.kernel = call.kernel;
   next.args_size = call.args.size();
-  std::ranges::copy(call.args, next.args.begin());
+  std::copy_n(call.args.data(), call.args.size(), next.args.data());
   ++size_;
   rows_ = rows;
   ahead_ = ahead;

@@ -100,7 +100,9 @@ unsigned Window::Submit(const Submission& submission) {
   op.notes = submission.notes;
   const bool copied = submission.args.size() <= kMaxArgs;
   const bool near = submission.args.size() <= sizeof(Task::near_args);
-  if (copied && !near) std::ranges::copy(submission.args, op.args.begin());
+  // GCC 12's ranges::copy would go byte by byte.
+  if (copied && !near)
+    std::copy_n(submission.args.data(), submission.args.size(), op.args.data());
 
   new_tasks_.clear();
   for (int i = 0; i < tasks; ++i) {
@@ -109,7 +111,8 @@ unsigned Window::Submit(const Submission& submission) {
     task.kernel = submission.kernel;
     task.args = copied ? op.args.data() : submission.args.data();
     if (near) {
-      std::ranges::copy(submission.args, task.near_args.begin());
+      std::copy_n(submission.args.data(), submission.args.size(),
+                  task.near_args.data());
       task.args = task.near_args.data();
     }
     task.floats = submission.floats;

@@ -66,7 +66,7 @@ void Card::TakeRequest(std::uint32_t link, const Packet& packet) {
   datagram.port = packet.to.port;
   datagram.size = packet.payload.size();
   datagram.link = link;
-  std::ranges::copy(packet.payload, datagram.payload.begin());
+  Put(datagram.payload.data(), packet.payload);
 }
 
 // A hello leaves no trace, so a replayed one disturbs nobody. The tag that it

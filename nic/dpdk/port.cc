@@ -10,6 +10,7 @@
 #include <bit>
 
 #include "absl/strings/str_cat.h"
+#include "nic/core/prefetch.h"
 #include "nic/dpdk/eal.h"
 
 namespace sluice::nic {
@@ -151,6 +152,7 @@ std::byte* Port::Send(std::size_t size) {
     spare_ = kBurst;
   }
   rte_mbuf* buffer = tx_[waiting_++] = spares_[--spare_];
+  if (spare_ > 0) PrefetchToWrite(spares_[spare_ - 1]);
   buffer->pkt_len = buffer->data_len = size;
   return rte_pktmbuf_mtod(buffer, std::byte*);
 }

@@ -119,7 +119,7 @@ bool RequestHost::Take(const wire::Request& record, Bytes payload) {
   Slot* slot = Stage(record.assign, stamp ? stamp->work : 0);
   if (slot == nullptr) return false;
   slot->size = static_cast<std::int32_t>(payload.size());
-  std::ranges::copy(payload, slot->payload.begin());
+  Put(slot->payload.data(), payload);
   return true;
 }
 

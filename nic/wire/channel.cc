@@ -48,7 +48,7 @@ std::optional<Bytes> Channel::Admit(const Frame& frame) {
     return std::nullopt;
   }
   slot.size = frame.records.size();
-  std::ranges::copy(frame.records, slot.bytes.begin());
+  Put(slot.bytes.data(), frame.records);
   ++state_.early_frames;
   return std::nullopt;
 }

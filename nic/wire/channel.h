@@ -56,7 +56,7 @@ class Channel {
     slot.size += size;
     std::memcpy(at, &header, sizeof header);
     std::memcpy(at + sizeof header, &record, sizeof record);
-    std::ranges::copy(payload, at + sizeof header + sizeof record);
+    Put(at + sizeof header + sizeof record, payload);
   }
 
   // Takes a frame, and calls `deliver` with each run of records that is now in

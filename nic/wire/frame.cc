@@ -84,7 +84,7 @@ bool SendFrame(Link& link, const Frame& frame) {
   std::byte* room = link.Send(size + sizeof(Checksum));
   if (room == nullptr) return false;
   std::memcpy(room, &header, sizeof header);
-  std::ranges::copy(frame.records, room + sizeof header);
+  Put(room + sizeof header, frame.records);
   const Checksum checksum = ChecksumOf(room, size);
   std::memcpy(room + size, &checksum, sizeof checksum);
   return true;

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 namespace sluice::nic {
@@ -15,6 +16,12 @@ using Mac = std::array<std::uint8_t, 6>;
 
 inline constexpr std::size_t kMaxFrame = 1514;
 inline constexpr Mac kBroadcast = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
+
+// Returns the end of the copy. GCC 12's ranges::copy would go byte by byte.
+inline std::byte* Put(std::byte* at, Bytes bytes) {
+  if (!bytes.empty()) std::memcpy(at, bytes.data(), bytes.size());
+  return at + bytes.size();
+}
 
 template <typename T>
 Bytes BytesOf(const T& object) {

@@ -26,10 +26,6 @@ bool Take(Bytes& bytes, Header& header) {
   return true;
 }
 
-std::byte* Put(std::byte* at, Bytes bytes) {
-  return std::ranges::copy(bytes, at).out;
-}
-
 std::uint16_t Fold(std::uint64_t sum) {
   sum = (sum & 0xffffffff) + (sum >> 32);
   for (int i = 0; i < 3; ++i) sum = (sum & 0xffff) + (sum >> 16);
@@ -38,7 +34,7 @@ std::uint16_t Fold(std::uint64_t sum) {
 
 // The Internet checksum's sum, not folded. It takes four bytes a step, where
 // rte_raw_cksum takes two.
-std::uint64_t Sum(Bytes bytes) {
+inline std::uint64_t Sum(Bytes bytes) {
   std::uint64_t sum = 0;
   for (std::uint32_t word = 0; Take(bytes, word);) sum += word;
   return bytes.empty() ? sum : sum + rte_raw_cksum(bytes.data(), bytes.size());
@@ -48,8 +44,6 @@ std::uint64_t PseudoHeaderSum(const rte_ipv4_hdr& ip, const rte_udp_hdr& udp) {
   return std::uint64_t{ip.src_addr} + ip.dst_addr + RTE_BE16(IPPROTO_UDP) +
          udp.dgram_len;
 }
-
-Packet Dropped(Drop reason) { return {.drop = reason}; }
 
 void ParseArp(Bytes bytes, Packet& packet) {
   rte_arp_hdr arp;
@@ -124,16 +118,14 @@ void ParseIp(Bytes bytes, bool from_kernel, Packet& packet) {
 }
 
 // Returns where the frame's body goes, or null.
-std::byte* StartFrame(Link& link, const Mac& from, const Mac& to,
-                      std::uint16_t type, std::size_t body) {
+inline std::byte* StartFrame(Link& link, const Mac& from, const Mac& to,
+                             std::uint16_t type, std::size_t body) {
   const std::size_t size = sizeof(rte_ether_hdr) + body;
   std::byte* frame = link.Send(std::max(size, kMinFrame));
   if (frame == nullptr) return nullptr;
   if (size < kMinFrame) std::memset(frame, 0, kMinFrame);
-  return Put(frame, BytesOf(rte_ether_hdr{
-                        .dst_addr = std::bit_cast<rte_ether_addr>(to),
-                        .src_addr = std::bit_cast<rte_ether_addr>(from),
-                        .ether_type = rte_cpu_to_be_16(type)}));
+  const std::uint16_t big_type = rte_cpu_to_be_16(type);
+  return Put(Put(Put(frame, BytesOf(to)), BytesOf(from)), BytesOf(big_type));
 }
 
 rte_ipv4_hdr IpHeader(std::uint32_t from, std::uint32_t to,
@@ -187,10 +179,13 @@ bool AnswerPing(Link& link, const Packet& request) {
 }  // namespace
 
 Packet ParsePacket(Bytes frame, bool from_kernel) {
-  if (frame.size() > kMaxFrame) return Dropped(Drop::kOversized);
-  rte_ether_hdr ethernet;
-  if (!Take(frame, ethernet)) return Dropped(Drop::kShort);
+  // Every path returns this one, so that it is built in the caller's frame.
   Packet packet;
+  rte_ether_hdr ethernet;
+  if (frame.size() > kMaxFrame || !Take(frame, ethernet)) {
+    packet.drop = frame.size() > kMaxFrame ? Drop::kOversized : Drop::kShort;
+    return packet;
+  }
   packet.from.mac = std::bit_cast<Mac>(ethernet.src_addr);
   packet.to.mac = std::bit_cast<Mac>(ethernet.dst_addr);
   if (ethernet.ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV4)) {
