@@ -96,6 +96,12 @@ class Directory {
   // The bytes that Acquire would load. Of ready tasks, prefer one with few.
   std::uint64_t MissingBytes(TaskId task) const;
 
+  template <typename Visit>
+  void ForEachBlock(TaskId task, Visit visit) const {
+    ForEachUse(task, [&](const Use& use) { visit(use.block); });
+  }
+
+  bool is_pinned(BlockId block) const { return blocks_[block].pins > 0; }
   std::uint64_t resident_bytes() const { return resident_bytes_; }
   const Counts& counts() const { return counts_; }
 

@@ -38,6 +38,13 @@ struct Access {
   Mode mode = Mode::kRead;
 };
 
+// Blocks with consecutive ids, all used alike.
+struct BlockRun {
+  BlockId first = 0;
+  std::uint32_t count = 0;
+  Mode mode = Mode::kRead;
+};
+
 // What is known of a resident block that is neither pinned nor dead.
 struct Outlook {
   // Grows with each use or prefetch, so it orders blocks by recency.
@@ -68,7 +75,7 @@ class Policy {
   virtual BlockId Victim(Tick now) const = 0;
 };
 
-enum class PolicyKind { kLru, kLrc, kLerc, kDistance, kAuto };
+enum class PolicyKind : std::uint32_t { kLru, kLrc, kLerc, kDistance, kAuto };
 inline constexpr std::array<std::string_view, 5> kPolicyNames = {
     "lru", "lrc", "lerc", "distance", "auto"};
 

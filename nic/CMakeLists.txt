@@ -2,7 +2,9 @@
 add_compile_options(-fno-semantic-interposition)
 
 add_library(sluice_nic_core STATIC
-  core/balancer.cc core/core_allocator.cc core/request_scheduler.cc core/scheduler.cc)
+  core/balancer.cc core/core_allocator.cc core/pager.cc core/request_scheduler.cc
+  core/scheduler.cc)
+target_link_libraries(sluice_nic_core PUBLIC sluice_cache)
 
 # Only DPDK's headers: all but sluice_nic_dpdk link none of its libraries.
 pkg_check_modules(DPDK REQUIRED libdpdk)
@@ -14,7 +16,7 @@ add_library(sluice_dpdk INTERFACE)
 target_link_libraries(sluice_dpdk INTERFACE sluice_dpdk_headers ${DPDK_LDFLAGS})
 
 add_library(sluice_nic STATIC
-  home.cc home_dedicated.cc home_waiting.cc ring.cc task_ring.cc)
+  home.cc home_dedicated.cc home_paging.cc home_waiting.cc ring.cc task_ring.cc)
 target_link_libraries(sluice_nic PUBLIC sluice_nic_core PRIVATE sluice_dpdk_headers)
 
 add_library(sluice_nic_load STATIC load/workload.cc)

@@ -255,8 +255,8 @@ inline void Home::Dispatch(Turn& turn) {
     FillRings(turn);
     Demand wanted = Demand::kNone;
     if (scheduler_.has_backlog()) {
-      const bool all_have_work =
-          !dedicated() && relay() == nullptr && busy_.ContainsAll(cores_);
+      const bool all_have_work = !dedicated() && relay() == nullptr &&
+                                 !pager_ && busy_.ContainsAll(cores_);
       wanted = all_have_work ? Demand::kWhenDry : Demand::kAtOnce;
     }
     const Demand before = demand();
@@ -270,6 +270,7 @@ inline void Home::Dispatch(Turn& turn) {
 
 inline void Home::FillRings(Turn& turn) {
   if (relay() == nullptr || !FollowCard(turn)) {
+    if (pager_) scheduler_.Page();
     std::array<Assignment, kBurst> room;
     for (std::size_t count = kBurst;
          count == kBurst && scheduler_.has_ready();) {
@@ -279,6 +280,7 @@ inline void Home::FillRings(Turn& turn) {
     }
   }
   if (turn.staged > 0) PushStaged(turn);
+  if (pager_ && HasMoves()) WakeSleeper(*mover_asleep_);
 }
 
 inline void Home::Deliver(const Assignment& next, Turn& turn) {
@@ -308,7 +310,9 @@ void Home::PushStaged(Turn& turn) {
 
 // Returns false if the host has had to take over.
 bool Home::FollowCard(Turn& turn) {
-  const auto choices = relay()->Exchange(scheduler_.CanDispatch());
+  // A card that pages may be waiting for a running task to unpin its blocks.
+  const auto choices =
+      relay()->Exchange(scheduler_.CanDispatch() && (!pager_ || busy_.empty()));
   const auto follow = [&](Assignment& next) {
     if (!scheduler_.Accept(next)) return false;
     Deliver(next, turn);

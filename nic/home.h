@@ -20,10 +20,12 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <memory_resource>
 #include <optional>
 #include <span>
 
+#include "nic/core/pager.h"
 #include "nic/core/scheduler.h"
 #include "nic/core/types.h"
 #include "nic/relay.h"
@@ -67,6 +69,21 @@ class Home {
   void Submit(ServiceId service, std::span<const NewTask> tasks,
               std::span<const Edge> edges, bool hold);
   void Release(std::span<const TaskId> tasks);
+
+  // From here on a task waits for the blocks that Announce names before it is
+  // submitted. The flag is a futex, on which the one thread that takes moves
+  // may sleep. It throws std::bad_alloc.
+  void StartPaging(const PagerConfig& config, std::atomic<int>& mover_asleep);
+  void Announce(TaskId task, std::span<const cache::BlockRun> runs);
+  void Discard(const cache::BlockRun& run);
+  struct Moves {
+    std::span<const Move> list;
+    // The card has failed, and its successor takes no block to be resident.
+    bool starts_afresh = false;
+  };
+  // Requires that those taken before have all been acknowledged.
+  Moves TakeMoves(std::span<Move> room);
+  void Acknowledge(std::span<const Move> moves);
 
   // Acts as core `self` until `until` is set. `run` runs the task of an id, and
   // returns its `finished` flag.
@@ -173,6 +190,10 @@ class Home {
   bool dedicated() const { return dedicated_.load(std::memory_order_relaxed); }
   Relay* relay() const { return relay_.load(std::memory_order_relaxed); }
 
+  bool HasMoves() const {
+    return relay() != nullptr ? relay()->has_moves() : pager_->has_moves();
+  }
+
   // home.cc: running the scheduler.
   TaskId CompleteAndNext(CoreId self, TaskId task, std::atomic<bool>& finished,
                          const std::atomic<bool>& until);
@@ -222,6 +243,9 @@ class Home {
   alignas(128) std::atomic<unsigned> lock_ = 0;
   CoreSet cores_;  // Those that some service may use.
   CoreSet busy_;   // With outstanding tasks, as of the latest Reap or later.
+  std::unique_ptr<Pager> pager_;
+  std::atomic<int>* mover_asleep_ = nullptr;
+  bool moves_are_cards_ = false;
   Scheduler scheduler_;
 };
 

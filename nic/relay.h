@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 
+#include "nic/core/moves.h"
 #include "nic/core/scheduler.h"
 #include "nic/core/types.h"
 
@@ -29,6 +30,15 @@ class Relay {
   virtual void Link(const Edge& edge) = 0;
   virtual void Release(TaskId task) = 0;
   virtual void Complete(TaskId task) = 0;
+
+  // As a Pager's.
+  virtual void StartPaging(const PagerConfig& /*config*/) {}
+  virtual void Announce(TaskId /*task*/,
+                        std::span<const cache::BlockRun> /*runs*/) {}
+  virtual void Discard(const cache::BlockRun& /*run*/) {}
+  virtual bool has_moves() const { return false; }
+  virtual Move TakeMove() { return {}; }
+  virtual void Acknowledge(const Move& /*move*/) {}
 
   // Sends what is due, and returns the card's new choices, which have not been
   // checked. `owed` says that a task could be dispatched. Returns nothing once

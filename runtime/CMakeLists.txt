@@ -6,8 +6,10 @@ add_compile_options(-ffunction-sections -fdata-sections -ftls-model=initial-exec
 add_compile_definitions(_GNU_SOURCE)
 
 add_subdirectory(devices)
+add_subdirectory(memory)
 
 add_library(sluice_options STATIC options.cc)
+target_link_libraries(sluice_options PUBLIC sluice_cache)
 
 add_library(sluice_serial STATIC serial.c memory_access.c rows.c)
 set_target_properties(sluice_serial PROPERTIES
@@ -21,6 +23,7 @@ target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED
   abi.cc fuser.cc memory_access.c process.cc recorder.cc rows.c submitter.cc window.cc
+  memory/hooks.cc memory/mover.cc memory/paging.cc memory/store.cc
   offload.cc sparse/sparse_loop.cc worker_pool.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sluice_runtime PROPERTIES

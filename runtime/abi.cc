@@ -98,11 +98,22 @@ void OnThreadExit(void* /*context*/) {
   if (pthread_key_create(&exit_key, OnThreadExit) != 0) return;
   alignas(Process) static std::byte storage[sizeof(Process)];
   process = new (storage) Process(std::move(options));
-  if (const auto problem = process->StartDevices()) {
+  std::optional<std::string> problem = process->StartDevices();
+  if (!problem) {
+    problem = process->WatchMemory(
+        [] { return context.inside.load(std::memory_order_relaxed); });
+  }
+  if (problem) {
     std::fprintf(stderr, "sluice: %s\n", problem->c_str());
     std::_Exit(1);
   }
-  if (pthread_atfork(sluice_drain, nullptr, [] { process->MarkForked(); }) != 0)
+  const auto before_fork = [] {
+    sluice_drain();
+    process->BeforeFork();
+  };
+  if (pthread_atfork(
+          before_fork, [] { process->AfterForkInParent(); },
+          [] { process->AfterForkInChild(); }) != 0)
     process = nullptr;
 }
 

@@ -14,6 +14,7 @@
 #include <memory>
 #include <utility>
 
+#include "cache/size.h"
 #include "placement/dynamic/cost_book.h"
 
 namespace sluice::runtime {
@@ -177,8 +178,42 @@ Problem ParseNic(std::string_view value, Options& options) {
   return std::nullopt;
 }
 
-Problem RefuseCache(std::string_view /*value*/, Options& /*options*/) {
-  return "this version has no memory budget or eviction; leave it out";
+Problem ParseBudget(std::string_view value, std::uint64_t least,
+                    const char* least_text,
+                    std::optional<std::uint64_t>& budget) {
+  budget = cache::ParseSize(value);
+  if (!budget)
+    return Quote(value) + " is not a size; give one such as 256M or 1.5G";
+  if (*budget >= least) return std::nullopt;
+  return Quote(value) + " is less than one task needs; the minimum is " +
+         least_text;
+}
+
+Problem ParseMemory(std::string_view value, Options& options) {
+  return ParseBudget(value, 4 << 20, "4M", options.memory);
+}
+
+Problem ParseDeviceMemory(std::string_view value, Options& options) {
+  return ParseBudget(value, 4 << 10, "4K", options.device_memory);
+}
+
+Problem ParseEvict(std::string_view value, Options& options) {
+  const std::optional<cache::PolicyKind> policy = cache::FindPolicy(value);
+  if (!policy)
+    return Quote(value) +
+           " is not a policy; use auto, lru, lrc, lerc or distance";
+  options.policy = *policy;
+  return std::nullopt;
+}
+
+Problem ParseSpillDir(std::string_view value, Options& options) {
+  int error = MakeAbsolute(value, options.spill_dir);
+  if (error == 0 && faccessat(AT_FDCWD, (options.spill_dir + "/.").c_str(),
+                              W_OK | X_OK, 0) != 0)
+    error = errno;
+  if (error == 0) return std::nullopt;
+  return "cannot write in " + Quote(value) + " (" + std::strerror(error) +
+         "); name a writable folder";
 }
 
 struct Variable {
@@ -193,8 +228,10 @@ constexpr auto kVariables = std::to_array<Variable>({
     {.name = "SLUICE_TRACE", .parse = ParseTrace},
     {.name = "SLUICE_DEVICES", .parse = ParseDevices},
     {.name = "SLUICE_NIC", .parse = ParseNic},
-    {.name = "SLUICE_MEMORY", .parse = RefuseCache},
-    {.name = "SLUICE_EVICT", .parse = RefuseCache},
+    {.name = "SLUICE_MEMORY", .parse = ParseMemory},
+    {.name = "SLUICE_DEVICE_MEMORY", .parse = ParseDeviceMemory},
+    {.name = "SLUICE_EVICT", .parse = ParseEvict},
+    {.name = "SLUICE_SPILL_DIR", .parse = ParseSpillDir},
     {.name = "SLUICE_RECORD", .parse = ParseRecord},
     {.name = "SLUICE_COSTS", .parse = ParseCosts},
     {.name = "SLUICE_PLAN", .parse = ParsePlan},

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "cache/policy.h"
+
 namespace sluice::runtime {
 
 inline constexpr int kMaxWorkers = 256;
@@ -27,6 +29,10 @@ struct Options {
   std::string plan_path;
   // Bit d stands for placement::kDeviceKinds[d].
   std::optional<unsigned> devices;
+  std::optional<std::uint64_t> memory;
+  std::optional<std::uint64_t> device_memory;
+  cache::PolicyKind policy = cache::PolicyKind::kAuto;
+  std::string spill_dir = "/var/tmp";
   bool relax = false;
   std::uint64_t seed = 0;
   NicHome nic = NicHome::kEmbedded;

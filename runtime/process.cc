@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <utility>
 
 #include "runtime/cpus.h"
+#include "runtime/memory/hooks.h"
 #include "runtime/submitter.h"
 
 namespace sluice::runtime {
@@ -12,6 +14,46 @@ namespace sluice::runtime {
 Process::Process(Options options)
     : options_(std::move(options)), recorder_(options_) {
   sched_getaffinity(0, sizeof allowed_, &allowed_);
+}
+
+std::optional<std::string> Process::WatchMemory(bool (*is_inside_runtime)()) {
+  bool is_told = true;
+  if (options_.memory) {
+    store_.emplace(*options_.memory, options_.spill_dir,
+                   [this] { mover_->Start(); });
+    mover_.emplace(*store_, options_.policy, recorder_);
+    if (auto problem = store_->Open()) return problem;
+    is_told = TellOfHeap(*store_, is_inside_runtime);
+  }
+  if (!store_ && !devices_) return std::nullopt;
+  const bool is_told_of_files =
+      TellOfMappings(store(), devices_ ? &devices_->constant_files() : nullptr);
+  if (store_ && !(is_told && is_told_of_files)) {
+    std::fprintf(
+        stderr,
+        "sluice: the memory budget leaves out %s, since another library "
+        "takes those calls first\n",
+        is_told            ? "file mappings"
+        : is_told_of_files ? "the heap"
+                           : "the heap and file mappings");
+  }
+  return std::nullopt;
+}
+
+void Process::BeforeFork() {
+  if (devices_) devices_->constant_files().lock();
+  if (store_) store_->BeforeFork();
+}
+
+void Process::AfterForkInParent() {
+  if (store_) store_->AfterForkInParent();
+  if (devices_) devices_->constant_files().unlock();
+}
+
+void Process::AfterForkInChild() {
+  forked_ = true;
+  if (store_) store_->AfterForkInChild();
+  if (devices_) devices_->constant_files().unlock();
 }
 
 OpRecord* Process::Register(sluice_op& op) {

@@ -9,6 +9,8 @@
 #include <optional>
 
 #include "runtime/devices/device_set.h"
+#include "runtime/memory/mover.h"
+#include "runtime/memory/store.h"
 #include "runtime/options.h"
 #include "runtime/page_memory.h"
 #include "runtime/recorder.h"
@@ -34,10 +36,19 @@ class Process {
     return devices_.emplace(options_).Start();
   }
 
+  // Null without a memory budget.
+  Store* store() { return store_ ? &*store_ : nullptr; }
+  // Requires a store.
+  Mover& mover() { return *mover_; }
+  // Follows StartDevices. Returns a problem, if there is one.
+  std::optional<std::string> WatchMemory(bool (*is_inside_runtime)());
+
+  void BeforeFork();
+  void AfterForkInParent();
+  void AfterForkInChild();
   // After a fork, the child has no workers and must not take the mutex, which
   // every function below does.
   bool forked() const { return forked_; }
-  void MarkForked() { forked_ = true; }
 
   // These throw std::bad_alloc.
   OpRecord* Register(sluice_op& op);
@@ -56,6 +67,8 @@ class Process {
   cpu_set_t allowed_ = {};
   Recorder recorder_;
   std::optional<DeviceSet> devices_;
+  std::optional<Store> store_;
+  std::optional<Mover> mover_;
 
   std::mutex mutex_;  // Guards the rest.
   Arena arena_;

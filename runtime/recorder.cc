@@ -66,8 +66,9 @@ Recorder::Recorder(const Options& options)
       enabled_(!options.stats_path.empty() || !options.trace_path.empty() ||
                !options.record_path.empty()),
       start_(NowNanoseconds()) {
-  transfers_[kUpload].function = "upload";
-  transfers_[kDownload].function = "download";
+  constexpr std::array<const char*, kNone> kNames = {
+      "upload", "download", "stall", "prefetch", "evict", "write back"};
+  for (int i = 0; i < kNone; ++i) transfers_[i].function = kNames[i];
   if (!options.trace_path.empty())
     events_ = NewTable<Event>(kMaxEvents, arena_);
   if (!options.record_path.empty()) calls_ = NewTable<Call>(kMaxCalls, arena_);
@@ -126,6 +127,7 @@ void Recorder::AddRun(OpRecord& op, int call, const Run& run) {
 void Recorder::AddTransfer(Transfer transfer, std::uint64_t bytes,
                            const Run& run) {
   ++transfers_[transfer].tasks;
+  transfers_[transfer].nanoseconds += run.end - run.start;
   bytes_moved_[transfer] += bytes;
   AddEvent(transfers_[transfer], run);
 }
@@ -202,6 +204,26 @@ void Recorder::WriteGraph(std::FILE* file) const {
   std::fputs(placement::GraphFileText(std::move(graph)).c_str(), file);
 }
 
+template <>
+Json Recorder::CacheStats() const {
+  const std::uint64_t loads =
+      transfers_[kStall].tasks + transfers_[kPrefetch].tasks;
+  return {
+      {"bytes_loaded",
+       bytes_moved_[kUpload] + bytes_moved_[kStall] + bytes_moved_[kPrefetch]},
+      {"bytes_written_back",
+       bytes_moved_[kDownload] + bytes_moved_[kWriteBack]},
+      {"evictions", cache_.evictions + transfers_[kEvict].tasks +
+                        transfers_[kWriteBack].tasks},
+      {"hits", cache_.hits + cache_.uses - std::min(cache_.uses.load(), loads)},
+      {"prefetches", transfers_[kPrefetch].tasks.load()},
+      {"stalls", transfers_[kStall].tasks.load()},
+      {"stall_seconds",
+       static_cast<double>(transfers_[kStall].nanoseconds) / 1e9},
+      {"stray_bytes", cache_.stray_bytes.load()},
+      {"peak_device_bytes", cache_.peak_device_bytes.load()}};
+}
+
 void Recorder::WriteStats(std::FILE* file) const {
   std::uint64_t calls = 0;
   std::uint64_t tasks = 0;
@@ -238,7 +260,7 @@ void Recorder::WriteStats(std::FILE* file) const {
                 {"tasks_by_device", by_device},
                 {"transfers", transfers},
                 {"guards_failed", guards_failed},
-                {"cache", {{"bytes_loaded", 0}, {"evictions", 0}}},
+                {"cache", CacheStats<Json>()},
                 {"by_op", ops}};
   if (options_.nic == NicHome::kOffload) {
     stats["card"] = {{"tasks", card_.tasks.load()},
@@ -250,9 +272,10 @@ void Recorder::WriteStats(std::FILE* file) const {
 void Recorder::WriteTrace(std::FILE* file) const {
   const std::size_t count = event_count_;
   const std::size_t kept = std::min(count, events_.size());
-  std::fprintf(
-      file, "{\"otherData\": {\"dropped_events\": %zu}, \"traceEvents\": [\n",
-      count - kept);
+  const Json totals = {{"dropped_events", count - kept},
+                       {"cache", CacheStats<Json>()}};
+  std::fprintf(file, "{\"otherData\": %s, \"traceEvents\": [\n",
+               Dump(totals).c_str());
   std::fputs(
       R"({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "sluice"}})",
       file);
@@ -262,8 +285,8 @@ void Recorder::WriteTrace(std::FILE* file) const {
         std::atomic_ref(event.op).load(std::memory_order_acquire);
     if (op == nullptr) continue;
     const Run& run = event.run;
-    const bool is_transfer =
-        op == &transfers_[kUpload] || op == &transfers_[kDownload];
+    const bool is_transfer = std::ranges::any_of(
+        transfers_, [&](const OpRecord& kind) { return op == &kind; });
     tracks.insert(run.track);
     const Json slice = {
         {"ph", "X"},
@@ -283,7 +306,8 @@ void Recorder::WriteTrace(std::FILE* file) const {
   }
   for (const int track : tracks) {
     const std::string name =
-        track < kFirstProgramTrack
+        track == kMoverTrack ? "cache"
+        : track < kFirstProgramTrack
             ? "worker " + std::to_string(track + 1)
             : "program thread " + std::to_string(track - kFirstProgramTrack);
     const Json label = {{"ph", "M"},

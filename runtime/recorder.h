@@ -34,12 +34,34 @@ struct OpRecord {
   std::atomic<std::uint64_t> nanoseconds = 0;
 };
 
+// Of the host's memory and the devices' together.
+struct CacheCounts {
+  // Uses of a block by a task.
+  std::atomic<std::uint64_t> hits = 0;
+  std::atomic<std::uint64_t> evictions = 0;
+  std::atomic<std::uint64_t> peak_device_bytes = 0;
+  // The rest are the host's alone. Its hits are its uses less its loads.
+  std::atomic<std::uint64_t> uses = 0;
+  std::atomic<std::uint64_t> stray_bytes = 0;
+};
+
 class Recorder {
  public:
   // Workers' tracks are their cores. The program's threads' tracks follow.
   static constexpr int kFirstProgramTrack = 1000;
 
-  enum Transfer : std::uint8_t { kUpload, kDownload, kNone };
+  static constexpr int kMoverTrack = kFirstProgramTrack - 1;
+
+  enum Transfer : std::uint8_t {
+    kUpload,
+    kDownload,
+    // Of the host's blocks. A stall is a load that a ready task waits for.
+    kStall,
+    kPrefetch,
+    kEvict,
+    kWriteBack,
+    kNone
+  };
 
   struct Run {
     int track;
@@ -53,6 +75,7 @@ class Recorder {
 
   bool enabled() const { return enabled_; }
   nic::RelayCounts& card() { return card_; }
+  CacheCounts& cache() { return cache_; }
 
   // Throws std::bad_alloc.
   OpRecord* Register(const sluice_op& op);
@@ -97,6 +120,8 @@ class Recorder {
   };
 
   void AddEvent(const OpRecord& op, const Run& run);
+  template <typename Json>
+  Json CacheStats() const;
   void WriteGraph(std::FILE* file) const;
   void WriteStats(std::FILE* file) const;
   void WriteTrace(std::FILE* file) const;
@@ -111,9 +136,10 @@ class Recorder {
   alignas(128) std::atomic<std::size_t> event_count_ = 0;
   std::atomic<std::size_t> call_count_ = 0;
   placement::ByDevice<std::atomic<std::uint64_t>> tasks_by_device_ = {};
-  std::array<OpRecord, 2> transfers_;
-  std::array<std::atomic<std::uint64_t>, 2> bytes_moved_ = {};
+  std::array<OpRecord, kNone> transfers_;
+  std::array<std::atomic<std::uint64_t>, kNone> bytes_moved_ = {};
   nic::RelayCounts card_;
+  CacheCounts cache_;
 };
 
 }  // namespace sluice::runtime

@@ -50,7 +50,7 @@ bool Submitter::RunsAtOnce(Request& request) {
                    memory->model.StaysWhole(work, request.space);
     if (stays_whole_) request.variant = memory->model.variant();
   }
-  if (!stays_whole_ || observed_ ||
+  if (!stays_whole_ || observed_ || MayPage(work) ||
       (IsForRouter(request) &&
        (!IsTiny(work) || process_.devices()->plan() != nullptr))) {
     return false;
@@ -122,6 +122,11 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
     if (Route(request, notes, state)) return true;
     work *= static_cast<double>(request.space.extent[0]) / rows;
   }
+  const std::uint64_t blocks = CountBlocks(request, work);
+  if (blocks > 0 && !paging_->IsOneTask(blocks)) {
+    Stream(request, notes, state);
+    return true;
+  }
   const long lane = request.extras.lane;
   if (stress_) {
     request.variant = static_cast<int>((*stress_)() % request.variants());
@@ -141,7 +146,7 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
   // A graph file gives each op's own cost.
   const bool may_fuse = (stress_ || IsHuge(work)) && request.op.dims > 0 &&
                         lane <= 0 && !notes.plan.raced && notes.call < 0 &&
-                        notes.rate == nullptr;
+                        notes.rate == nullptr && blocks == 0;
   if (may_fuse && TakeSeat()) {
     OpNotes held = notes;
     held.errno_before = state.error;
@@ -152,7 +157,7 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
       return true;
     }
   }
-  if (!stress_ && notes.plan.tasks == 1 && lane <= 0) {
+  if (!stress_ && notes.plan.tasks == 1 && lane <= 0 && blocks == 0) {
     if (sluice_thread.pending == 0 || !Conflicts(request)) return false;
     Flush();
     // Without this, a chain of tiny ops could keep itself queued for ever.
@@ -171,6 +176,52 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
   sluice_thread.pending = 1;
   Enqueue(call, notes, state.floats, lane);
   return true;
+}
+
+bool Submitter::MayPage(double work) const {
+  return process_.store() != nullptr && process_.store()->is_tight() &&
+         !IsTiny(work);
+}
+
+// Those of the call's blocks that the scheduler must make resident.
+std::uint64_t Submitter::CountBlocks(const Request& request, double work) {
+  if (!MayPage(work) || !TakeSeat()) return 0;
+  nic::Home& home = process_.pool().home();
+  if (paging_ == nullptr) {
+    try {
+      if (!process_.mover().Serve(home, cores_)) return 0;
+      paging_ = arena_.New<Paging>(*process_.store(), home,
+                                   process_.recorder().cache(), cores_);
+    } catch (const std::bad_alloc&) {
+      return 0;
+    }
+    window_->SetWatcher(paging_);
+  }
+  std::array<Access, kMaxAccesses> storage;
+  return paging_->Count(
+      ReadAccesses(request.call, request.space.extent, storage),
+      {.lo = {}, .hi = request.space.extent});
+}
+
+void Submitter::Stream(const Request& request, OpNotes notes,
+                       SavedState& state) {
+  Flush();
+  notes.errno_before = std::exchange(state.error, kErrnoUnset);
+  notes.rate = nullptr;
+  sluice_thread.pending = 1;
+  std::array<Access, kMaxAccesses> storage;
+  paging_->Stream(
+      request.op, request.space.grain,
+      {.kernel = request.kernel(),
+       .args = {static_cast<const std::byte*>(request.call.args),
+                request.call.args_size},
+       .extent = request.space.extent,
+       .accesses = ReadAccesses(request.call, request.space.extent, storage),
+       .boxes = {},
+       .lanes = {},
+       .floats = state.floats,
+       .notes = notes},
+      *window_);
 }
 
 bool Submitter::IsForRouter(const Request& request) const {

@@ -16,6 +16,7 @@
 #include "placement/warmth.h"
 #include "runtime/devices/router.h"
 #include "runtime/fuser.h"
+#include "runtime/memory/paging.h"
 #include "runtime/process.h"
 #include "runtime/window.h"
 
@@ -65,6 +66,9 @@ class Submitter {
   bool Conflicts(const Interval& bytes, bool writes);
   void RetireNowAndThen();
   bool Place(Request& request, OpNotes& notes, SavedState& state);
+  bool MayPage(double work) const;
+  std::uint64_t CountBlocks(const Request& request, double work);
+  void Stream(const Request& request, OpNotes notes, SavedState& state);
   bool IsForRouter(const Request& request) const;
   bool Route(Request& request, OpNotes& notes, SavedState& state);
   void Reclaim(const Interval& bytes, bool writes);
@@ -91,6 +95,7 @@ class Submitter {
   Window* window_ = nullptr;
   Fuser* fuser_ = nullptr;
   std::unique_ptr<Router> router_;
+  Paging* paging_ = nullptr;
   Arena arena_;
   std::pmr::vector<Memory*> memories_{arena_.resource()};
   placement::Warmth warmth_;

@@ -119,6 +119,8 @@ unsigned Window::Submit(const Submission& submission) {
     task.timed =
         op.notes.plan.timed || op.notes.rate != nullptr || recorder_.enabled();
     task.finished.store(false, std::memory_order_relaxed);
+    if (watcher_ != nullptr)
+      watcher_->OnTask(IdOf(op, i), submission.accesses, task.box);
     const int lane = submission.lanes[i];
     new_tasks_.push_back(
         {.id = IdOf(op, i), .preferred = lane == 0 ? core_ : lane - 1});
@@ -136,7 +138,7 @@ unsigned Window::Submit(const Submission& submission) {
   used_edges_ += op.edges;
   if (tasks > 1) ++split_ops_;
   ++next_;
-  Publish(index, submission.accesses);
+  Publish(index, submission);
   if (next_ - oldest_ > 1) ReclaimSlots(tasks);
   // The tasks are reading the caller's own arguments.
   if (!copied) AwaitOps(next_ - 1, next_);
@@ -235,11 +237,14 @@ bool Window::MakeEdges(const Op& op, std::uint32_t predecessors) {
 
 // A write hides each earlier access whose bytes it covers: whatever conflicts
 // with that access also conflicts with the write, which already follows it.
-void Window::Publish(unsigned index, std::span<const Access> accesses) {
+void Window::Publish(unsigned index, const Submission& submission) {
+  const std::span<const Access> accesses = submission.accesses;
   Op& op = ops_[index];
   gaps_ = {};
   for (const Access& access : accesses) {
-    if (!access.writes || (reads_.empty() && writes_.empty())) continue;
+    if (!access.writes || submission.is_part ||
+        (reads_.empty() && writes_.empty()))
+      continue;
     const bool dense = IsDense(access, op.extent);
     const auto hidden = [&](const Live& live) {
       if (!access.bounds.Contains(live.bounds)) return false;

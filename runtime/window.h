@@ -48,13 +48,25 @@ struct Submission {
   std::span<const int> lanes;  // For each box. Lane 0 is the submitter.
   FloatState floats;
   OpNotes notes;
+  // The boxes are only some of the op's, and the accesses' bounds are theirs.
+  bool is_part = false;
 };
 
 class Window {
  public:
+  // Hears of each task just before the scheduler does.
+  class Watcher {
+   public:
+    virtual ~Watcher() = default;
+    virtual void OnTask(nic::TaskId task, std::span<const Access> accesses,
+                        const placement::Box& box) = 0;
+  };
+
   // With `stress`, tasks are held until they are needed.
   Window(WorkerPool& pool, const WorkerPool::Seat& seat, Recorder& recorder,
          int track, std::mt19937_64* stress, std::pmr::memory_resource* memory);
+
+  void SetWatcher(Watcher* watcher) { watcher_ = watcher; }
 
   bool empty() const { return oldest_ == next_; }
   bool has_split_op() const { return split_ops_ != 0; }
@@ -123,7 +135,7 @@ class Window {
   void AwaitOps(unsigned first, unsigned last);
   std::uint32_t FindPredecessors(const Submission& submission);
   bool MakeEdges(const Op& op, std::uint32_t predecessors);
-  void Publish(unsigned index, std::span<const Access> accesses);
+  void Publish(unsigned index, const Submission& submission);
   void Retire();
 
   WorkerPool& pool_;
@@ -134,6 +146,7 @@ class Window {
   const int track_;
   std::mt19937_64* const stress_;
   std::optional<HeldTasks> held_;
+  Watcher* watcher_ = nullptr;
 
   unsigned oldest_ = 0;
   unsigned next_ = 0;

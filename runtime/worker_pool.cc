@@ -180,7 +180,6 @@ void WorkerPool::Work(nic::CoreId core, const std::atomic<bool>& until) {
 
 void* WorkerPool::WorkerMain(void* start) {
   const auto [pool, core] = *static_cast<Start*>(start);
-  pthread_setname_np(pthread_self(), "sluice-worker");
   pool->Work(core, pool->stopping_);
   return nullptr;
 }
@@ -206,6 +205,7 @@ void WorkerPool::StartWorkers() {
     starts_[running_] = {.pool = this, .core = running_};
     if (!attributes.Start(threads_[running_], WorkerMain, &starts_[running_]))
       break;
+    pthread_setname_np(threads_[running_], "sluice-worker");
   }
   shares_.reset();
   const int cpus = CPU_COUNT(&allowed_);

@@ -1,6 +1,7 @@
 #include "nic/card/card.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace sluice::nic {
 namespace {
@@ -99,12 +100,14 @@ void Card::TakeControl(Bytes bytes) {
   channel_.Receive(*frame, [this](Bytes records) {
     return wire::ReadRecords<
         wire::Reply, wire::Completion, wire::Task, wire::Edge, wire::Release,
-        wire::Credit, wire::Service, wire::Bound, wire::Rearm, wire::Evicted>(
+        wire::Credit, wire::Service, wire::Bound, wire::Rearm, wire::Evicted,
+        wire::Uses, wire::Discard, wire::Cache>(
         records, [this](const auto&... record) { return Take(record...); });
   });
 }
 
 void Card::Dispatch() {
+  if (host_->pager) Page();
   std::array<Assignment, kBurst> room;
   for (std::size_t most = 1, count = 1; count == most && most > 0;) {
     most = std::min<std::size_t>(
@@ -145,14 +148,13 @@ void Card::Forward(const Assignment& next) {
   }
 }
 
-bool Card::Evict(std::uint32_t block, wire::BlockAction action) {
-  if (!has_session() || channel_.free_frames() == 0 ||
-      Left(host_->credit.evictions, host_->spent.evictions) == 0) {
-    return false;
+void Card::Page() {
+  host_->scheduler.graph().Page();
+  for (; host_->pager->has_moves() && channel_.free_frames() > 0 &&
+         Left(host_->credit.evictions, host_->spent.evictions) > 0;
+       ++host_->spent.evictions) {
+    channel_.Write(wire::Evict{host_->pager->TakeMove()});
   }
-  ++host_->spent.evictions;
-  channel_.Write(wire::Evict{block, action});
-  return true;
 }
 
 bool Card::TaskIs(TaskId task, TaskState state) const {
@@ -252,11 +254,40 @@ bool Card::Take(const wire::Rearm& record) {
 }
 
 bool Card::Take(const wire::Evicted& record) {
-  if (host_->evictions_answered == host_->spent.evictions) return false;
-  ++host_->evictions_answered;
-  if (record.done != 0) ++totals_.evictions;
-  if (config_.on_evicted) config_.on_evicted(record);
+  if (!host_->pager || !host_->pager->Acknowledge(record.move)) return false;
+  if (!record.move.brings_in()) ++totals_.evictions;
   return true;
+}
+
+bool Card::Take(const wire::Cache& record) {
+  if (host_->pager || !record.config.IsValid() ||
+      record.config.blocks > config_.blocks) {
+    return false;
+  }
+  host_->scheduler.graph().SetPager(
+      &host_->pager.emplace(record.config, IdOf(config_.limits.tasks)));
+  return true;
+}
+
+bool Card::Take(const wire::Uses& record, Bytes payload) {
+  const std::size_t count = payload.size() / sizeof(wire::BlockRun);
+  if (!host_->pager || !TaskIs(record.task, TaskState::kFree) ||
+      count > kMaxRuns || payload.size() % sizeof(wire::BlockRun) != 0) {
+    return false;
+  }
+  std::array<cache::BlockRun, kMaxRuns> runs;
+  for (std::size_t i = 0; i < count; ++i) {
+    wire::BlockRun run = {};
+    std::memcpy(&run, &payload[i * sizeof run], sizeof run);
+    runs[i] = {run.first, run.count,
+               run.writes != 0 ? cache::Mode::kUpdate : cache::Mode::kRead};
+  }
+  return host_->pager->Announce(IdOf(record.task),
+                                std::span(runs).first(count));
+}
+
+bool Card::Take(const wire::Discard& record) {
+  return host_->pager && host_->pager->Discard({record.first, record.count});
 }
 
 Counters Card::counters() const {

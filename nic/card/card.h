@@ -2,20 +2,20 @@
 // with one host, schedules the host's tasks, classifies UDP requests to the
 // host's services and returns their answers, and answers ARP and ping.
 //
-// Time is an argument. It allocates only when it or a session starts, and is
-// not thread-safe.
+// Time is an argument. It allocates only when it, a session or a cache starts,
+// and is not thread-safe.
 #ifndef SLUICE_NIC_CARD_CARD_H_
 #define SLUICE_NIC_CARD_CARD_H_
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "nic/core/pager.h"
 #include "nic/core/request_scheduler.h"
 #include "nic/wire/channel.h"
 #include "nic/wire/packets.h"
@@ -31,8 +31,8 @@ class Card {
     // Unpredictable, so that no earlier card's sessions can be replayed.
     std::uint64_t secret = 0;
     RequestScheduler::Limits limits = {4096, wire::kMaxTasks, wire::kMaxEdges};
-    // Hears the host's answer to each Evict.
-    std::function<void(const wire::Evicted&)> on_evicted{};
+    // The most that a host's cache may have.
+    std::uint32_t blocks = PagerConfig::kMaxBlocks;
   };
 
   // The links outlive the card. Requests may come on the host link too.
@@ -40,10 +40,6 @@ class Card {
 
   // Returns whether any frame came.
   bool Poll(Nanos now);
-
-  // Asks the host to act on a block. Returns false if there is no session, no
-  // credit or no room.
-  [[nodiscard]] bool Evict(std::uint32_t block, wire::BlockAction action);
 
   void EndSession() { channel_.Close(); }
   bool has_session() const { return channel_.is_open(); }
@@ -70,7 +66,7 @@ class Card {
     RequestScheduler scheduler;
     wire::Credit credit = {};
     wire::Credit spent = {};
-    std::uint32_t evictions_answered = 0;
+    std::optional<Pager> pager;
     std::array<std::optional<std::uint16_t>, kMaxServices> ports = {};
     // Each port's service, plus 1.
     std::array<std::uint8_t, UINT16_MAX + 1> services = {};
@@ -81,6 +77,7 @@ class Card {
   void TakeControl(Bytes bytes);
   std::uint32_t TagFor(std::uint32_t host_tag) const;
   void Dispatch();
+  void Page();
   void Forward(const Assignment& next);
 
   // These return false for a record that breaks the rules.
@@ -94,6 +91,9 @@ class Card {
   bool Take(const wire::Reply& record, Bytes payload);
   bool Take(const wire::Rearm& record);
   bool Take(const wire::Evicted& record);
+  bool Take(const wire::Cache& record);
+  bool Take(const wire::Uses& record, Bytes payload);
+  bool Take(const wire::Discard& record);
 
   // The scheduler's id for a task of the host's.
   TaskId IdOf(TaskId task) const { return config_.limits.requests + task; }

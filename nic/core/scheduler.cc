@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "nic/core/pager.h"
+
 namespace sluice::nic {
 
 Scheduler::Scheduler(int bound, std::size_t max_tasks, std::size_t max_edges,
@@ -196,13 +198,24 @@ inline void Scheduler::MakeReady(TaskId task) {
     ready_joins_ = task;
     return;
   }
+  if (pager_ == nullptr || !pager_->Hold(task)) Queue(task);
+}
+
+inline void Scheduler::Queue(TaskId task) {
+  Entry& entry = entries_[task];
   entry.state = TaskState::kReady;
   ++services_[entry.service].ready;
   if (!following_) Enqueue(entry.service, task);
 }
 
+void Scheduler::Page() {
+  for (TaskId task = pager_->Next(); task != kNoTask; task = pager_->Next())
+    Queue(task);
+}
+
 inline void Scheduler::Finish(TaskId task) {
   entries_[task].state = TaskState::kFree;
+  if (pager_ != nullptr) pager_->Finish(task);
   table_.Finish(task, [this](TaskId next) { MakeReady(next); });
 }
 

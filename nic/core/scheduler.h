@@ -40,6 +40,8 @@ enum class TaskState : std::uint8_t {
   kRunning
 };
 
+class Pager;
+
 class Scheduler {
  public:
   // `bound` is JBSRQ's n, from 1 to Balancer::kMaxBound.
@@ -67,6 +69,11 @@ class Scheduler {
     entries_[task].state = TaskState::kWaiting;
     if (table_.Release(task)) Start(task);
   }
+
+  // With a pager, a task also waits for its blocks. Page queues those that have
+  // them, and precedes each Dispatch. The pager outlives the scheduler.
+  void SetPager(Pager* pager) { pager_ = pager; }
+  void Page();
 
   // A task with no edges may skip the dependency table: it is ready at once,
   // and ends by CompleteAlone or DropOldest. Requires that this leads.
@@ -167,6 +174,7 @@ class Scheduler {
   Assignment Run(TaskId task, CoreId core, int priority);
   void Start(TaskId task);
   void MakeReady(TaskId task);
+  void Queue(TaskId task);
   void Enqueue(ServiceId id, TaskId task);
   void Dequeue(ServiceId id);
   void MarkQueued(ServiceId id);
@@ -178,6 +186,7 @@ class Scheduler {
   unsigned queued_priorities_ = 0;
   TaskId ready_joins_ = kNoTask;
   bool following_ = false;
+  Pager* pager_ = nullptr;
   std::array<std::uint8_t, kPriorities> next_turn_ = {};
   std::array<std::uint64_t, kPriorities> queued_services_ = {};
   DependencyTable table_;

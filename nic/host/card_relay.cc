@@ -49,10 +49,13 @@ bool CardRelay::Await(bool waiting) {
 void CardRelay::Receive() {
   for (const Bytes frame : link_.Receive()) {
     if (ParsePacket(frame, false).kind != Packet::kControl) continue;
-    // This host has asked for nothing but tasks, and given no other credit.
+    // This host has asked for nothing but tasks and moves, and given no other
+    // credit.
     session_.Receive(frame, [this]<typename Record>(const Record& record,
                                                     auto... /*payload*/) {
-      if constexpr (std::is_same_v<Record, wire::Assign>) return Take(record);
+      if constexpr (std::is_same_v<Record, wire::Assign> ||
+                    std::is_same_v<Record, wire::Evict>)
+        return Take(record);
       return false;
     });
   }
@@ -65,14 +68,23 @@ bool CardRelay::Take(const wire::Assign& record) {
   return true;
 }
 
+bool CardRelay::Take(const wire::Evict& record) {
+  if (moves_arrived_ == move_credit_ || record.move.block >= blocks_ ||
+      record.move.action > BlockAction::kLoad) {
+    return false;
+  }
+  moves_[moves_arrived_++ % moves_.size()] = record.move;
+  return true;
+}
+
 template <typename Record>
-void CardRelay::Write(const Record& record) {
+void CardRelay::Write(const Record& record, Bytes payload) {
   wire::Channel& channel = session_.channel();
   while (channel.is_open() && channel.free_frames() == 0) {
     Receive();
     if (Await(channel.free_frames() == 0)) sched_yield();
   }
-  if (channel.is_open()) channel.Write(record);
+  if (channel.is_open()) channel.Write(record, payload);
 }
 
 void CardRelay::SetService(ServiceId service, int priority,
@@ -100,13 +112,37 @@ void CardRelay::Release(TaskId task) { Write(wire::Release{task}); }
 
 void CardRelay::Complete(TaskId task) { Write(wire::Completion{task}); }
 
+void CardRelay::StartPaging(const PagerConfig& config) {
+  blocks_ = config.blocks;
+  Write(wire::Cache{config});
+}
+
+void CardRelay::Announce(TaskId task, std::span<const cache::BlockRun> runs) {
+  std::array<wire::BlockRun, kMaxRuns> sent;
+  for (std::size_t i = 0; i < runs.size(); ++i)
+    sent[i] = {runs[i].first, runs[i].count, cache::Writes(runs[i].mode)};
+  Write(wire::Uses{task}, std::as_bytes(std::span(sent).first(runs.size())));
+}
+
+void CardRelay::Discard(const cache::BlockRun& run) {
+  Write(wire::Discard{run.first, run.count});
+}
+
+void CardRelay::Acknowledge(const Move& move) {
+  ++moves_done_;
+  Write(wire::Evicted{move});
+}
+
 std::optional<std::span<Assignment>> CardRelay::Exchange(bool owed) {
-  if (credit_ - taken_ < kRoom / 2) {
+  if (credit_ - taken_ < kRoom / 2 ||
+      (blocks_ > 0 && move_credit_ - moves_done_ < moves_.size() / 2)) {
     credit_ = taken_ + kRoom;
-    Write(wire::Credit{.dispatches = credit_, .evictions = 0});
+    move_credit_ = moves_done_ + (blocks_ > 0 ? moves_.size() : 0);
+    Write(wire::Credit{.dispatches = credit_, .evictions = move_credit_});
   }
   Receive();
-  if (!Await(owed && arrived_.empty())) return std::nullopt;
+  if (!Await(owed && arrived_.empty() && moves_done_ == moves_arrived_))
+    return std::nullopt;
   returned_.clear();
   returned_.swap(arrived_);
   taken_ += returned_.size();

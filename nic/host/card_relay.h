@@ -4,6 +4,7 @@
 #ifndef SLUICE_NIC_HOST_CARD_RELAY_H_
 #define SLUICE_NIC_HOST_CARD_RELAY_H_
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -28,14 +29,21 @@ class CardRelay : public Relay {
   void Link(const Edge& edge) override;
   void Release(TaskId task) override;
   void Complete(TaskId task) override;
+  void StartPaging(const PagerConfig& config) override;
+  void Announce(TaskId task, std::span<const cache::BlockRun> runs) override;
+  void Discard(const cache::BlockRun& run) override;
+  bool has_moves() const override { return moves_taken_ != moves_arrived_; }
+  Move TakeMove() override { return moves_[moves_taken_++ % moves_.size()]; }
+  void Acknowledge(const Move& move) override;
   std::optional<std::span<Assignment>> Exchange(bool owed) override;
   void Abandon() override;
 
  private:
   template <typename Record>
-  void Write(const Record& record);
+  void Write(const Record& record, Bytes payload = {});
   void Receive();
   bool Take(const wire::Assign& record);
+  bool Take(const wire::Evict& record);
   bool Await(bool waiting);
 
   nic::Link& link_;
@@ -48,6 +56,12 @@ class CardRelay : public Relay {
   std::uint32_t credit_ = 0;
   std::vector<Assignment> arrived_;
   std::vector<Assignment> returned_;
+  std::uint32_t blocks_ = 0;
+  std::uint32_t moves_arrived_ = 0;
+  std::uint32_t moves_taken_ = 0;
+  std::uint32_t moves_done_ = 0;
+  std::uint32_t move_credit_ = 0;
+  std::array<Move, 512> moves_ = {};
 };
 
 }  // namespace sluice::nic

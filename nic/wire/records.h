@@ -10,6 +10,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "nic/core/moves.h"
 #include "nic/core/types.h"
 #include "nic/wire/link.h"
 
@@ -90,13 +91,34 @@ struct Rearm {
   std::uint32_t service;
 };
 
-enum class BlockAction : std::uint32_t { kEvict, kWriteBack, kPrefetch };
-
+// The oldest Evict that had no answer is done.
 struct Evicted {
   static constexpr std::uint16_t kType = 10;
-  std::uint32_t block;
-  BlockAction action;
-  std::uint32_t done;  // 0 if the host refuses, as for a pinned block.
+  Move move;
+};
+
+// Once in a session.
+struct Cache {
+  static constexpr std::uint16_t kType = 11;
+  PagerConfig config;
+};
+
+struct BlockRun {
+  std::uint32_t first;
+  std::uint32_t count;
+  std::uint32_t writes;
+};
+
+// It precedes its Task. The payload is up to kMaxRuns of BlockRun.
+struct Uses {
+  static constexpr std::uint16_t kType = 12;
+  TaskId task;
+};
+
+struct Discard {
+  static constexpr std::uint16_t kType = 13;
+  std::uint32_t first;
+  std::uint32_t count;
 };
 
 // From the card to the host.
@@ -123,13 +145,13 @@ struct Hint {
 
 struct Evict {
   static constexpr std::uint16_t kType = 35;
-  std::uint32_t block;
-  BlockAction action;
+  Move move;
 };
 
 template <typename Record>
 inline constexpr bool kHasPayload =
-    std::is_same_v<Record, Request> || std::is_same_v<Record, Reply>;
+    std::is_same_v<Record, Request> || std::is_same_v<Record, Reply> ||
+    std::is_same_v<Record, Uses>;
 
 template <typename Record, typename Handle>
 bool ReadRecord(Bytes body, Handle& handle) {

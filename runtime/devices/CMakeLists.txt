@@ -10,5 +10,5 @@ target_include_directories(sluice_devices PRIVATE ${PROJECT_BINARY_DIR}/generate
 target_link_libraries(sluice_devices PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_router STATIC
-  commands.cc device_set.cc mirror.cc router.cc)
-target_link_libraries(sluice_router PUBLIC sluice_devices sluice_dynamic_placement)
+  commands.cc device_memory.cc device_set.cc mirror.cc router.cc)
+target_link_libraries(sluice_router PUBLIC sluice_devices sluice_memory sluice_dynamic_placement)

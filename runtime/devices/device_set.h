@@ -13,6 +13,7 @@
 #include "placement/dynamic/given_plan.h"
 #include "placement/dynamic/placer.h"
 #include "runtime/devices/device.h"
+#include "runtime/memory/constant_files.h"
 #include "runtime/options.h"
 
 namespace sluice::runtime {
@@ -37,6 +38,8 @@ class DeviceSet {
   void Release() { claimed_ = false; }
 
   bool offers(int device) const { return (offered_ >> device & 1U) != 0; }
+  const Options& options() const { return options_; }
+  ConstantFiles& constant_files() { return constant_files_; }
   placement::CostBook& book() { return book_; }
   placement::GivenPlan* plan() { return plan_ ? &*plan_ : nullptr; }
 
@@ -61,6 +64,7 @@ class DeviceSet {
   bool reads_flags_ = false;
   std::atomic<bool> claimed_ = false;
   std::string costs_path_;  // Empty if none is kept.
+  ConstantFiles constant_files_;
   placement::CostBook book_;
   std::optional<placement::GivenPlan> plan_;
   placement::ByDevice<std::unique_ptr<Device>> devices_;

@@ -7,7 +7,6 @@ namespace sluice::runtime {
 namespace {
 
 constexpr std::uintptr_t kAlignment = 256;
-constexpr std::size_t kMaxSegments = 4096;
 // A later slice, or another transfer, can go while one is being staged.
 constexpr std::uintptr_t kSliceBytes = std::uintptr_t{4} << 20;
 constexpr std::uintptr_t kMaxSlices = 16;
@@ -25,110 +24,40 @@ Access Bytewise(const Interval& bytes, bool writes) {
 }  // namespace
 
 Mirror::Mirror(int index, Device& device, placement::DeviceCosts& costs,
-               Window& window, int cores)
+               Window& window, int cores, const Options& options,
+               CacheCounts& counts)
     : index_(index),
-      shadow_((std::uintptr_t{1} << 62) + (index * kAddressLimit)),
       device_(device),
       costs_(costs),
       window_(window),
-      cores_(cores) {}
+      cores_(cores),
+      memory_(
+          device,
+          {.budget = options.device_memory,
+           .policy = options.policy,
+           .first_shadow = (std::uintptr_t{1} << 62) + (index * kAddressLimit)},
+          *this, counts) {}
 
 Mirror::~Mirror() {
-  for (const auto& [end, segment] : segments_) Free(segment);
   for (const Landing& landing : landings_) {
     if (landing.bytes != nullptr)
       device_.FreeStaging(landing.bytes, Landing::kBytes);
   }
 }
 
-bool Mirror::Covers(const Interval& bytes) const {
-  const auto found = segments_.upper_bound(bytes.begin);
-  return found != segments_.end() && found->second.bytes.Contains(bytes);
-}
-
-bool Mirror::Reserve(std::span<const Interval> ranges) {
-  const auto covers = [&](const Interval& bytes) { return Covers(bytes); };
-  if (std::ranges::all_of(ranges, covers)) return true;
-  if (std::ranges::any_of(ranges, [&](const Interval& bytes) {
-        return bytes.end - bytes.begin > device_.traits().largest_buffer;
-      })) {
-    return false;
-  }
+bool Mirror::Reserve(std::span<const DeviceMemory::Range> ranges) {
   for (Landing& landing : landings_) {
     if (landing.bytes == nullptr)
       landing.bytes = device_.AllocateStaging(Landing::kBytes);
     if (landing.bytes == nullptr) return false;
   }
-  const auto grow = [&](const Interval& bytes) {
-    return Covers(bytes) || Grow(bytes);
-  };
-  if (std::ranges::all_of(ranges, grow)) return true;
-  Evict(kAllMemory);
-  return std::ranges::all_of(ranges, grow);
+  return memory_.Reserve(ranges);
 }
 
-// Replaces the segments that the bytes overlap by one. A range that keeps
-// growing gets room to spare.
-bool Mirror::Grow(Interval bytes) {
-  const Interval asked = bytes;
-  auto next = segments_.upper_bound(bytes.begin);
-  const std::uintptr_t floor =
-      next == segments_.begin() ? 0 : std::prev(next)->first;
-  std::uintptr_t largest = 0;
-  for (; next != segments_.end() && next->second.bytes.begin < asked.end;
-       ++next) {
-    const Interval& old = next->second.bytes;
-    bytes = {std::min(bytes.begin, old.begin), std::max(bytes.end, old.end)};
-    largest = std::max(largest, old.end - old.begin);
-  }
-  const std::uintptr_t ceiling =
-      next == segments_.end() ? kAddressLimit : next->second.bytes.begin;
-  const bool has_room = allocated_ + largest < device_.traits().memory / 2;
-  const std::uintptr_t spare = has_room ? largest / 2 : 0;
-  if (asked.end == bytes.end) bytes.end += std::min(spare, ceiling - bytes.end);
-  if (asked.begin == bytes.begin)
-    bytes.begin -= std::min(spare, bytes.begin - floor);
-  Evict(bytes);
-
-  Segment segment = {.bytes = bytes,
-                     .origin = bytes.begin / kAlignment * kAlignment,
-                     .buffer = 0,
-                     .twin = nullptr,
-                     .store_size = sizeof(double)};
-  const std::size_t size = bytes.end - segment.origin;
-  if (segments_.size() == kMaxSegments ||
-      allocated_ + size > device_.traits().memory) {
-    return false;
-  }
-  segment.buffer = device_.Allocate(size);
-  if (segment.buffer == 0) return false;
-  segment.twin = device_.AllocateStaging(size);
-  if (segment.twin == nullptr) {
-    device_.Free(segment.buffer);
-    return false;
-  }
-  allocated_ += size;
-  segments_.emplace(bytes.end, segment);
-  return true;
-}
-
-// Requires that no segment lies partly within the bytes.
-void Mirror::Evict(const Interval& bytes) {
-  auto at = segments_.upper_bound(bytes.begin);
-  if (at == segments_.end() || at->second.bytes.begin >= bytes.end) return;
-  Invalidate(bytes);
-  window_.Drain();
-  for (; at != segments_.end() && at->second.bytes.begin < bytes.end;
-       at = segments_.erase(at)) {
-    Free(at->second);
-  }
-}
-
-void Mirror::Free(const Segment& segment) {
-  const std::size_t size = segment.bytes.end - segment.origin;
-  device_.Free(segment.buffer);
-  device_.FreeStaging(segment.twin, size);
-  allocated_ -= size;
+Interval Mirror::Shadow(const Interval& bytes) {
+  const DeviceMemory::Segment& segment = memory_.SegmentAt(bytes.begin);
+  const std::uintptr_t shift = segment.buffer.shadow - segment.origin;
+  return {bytes.begin + shift, bytes.end + shift};
 }
 
 void Mirror::Fetch(const Interval& bytes) {
@@ -140,7 +69,7 @@ void Mirror::WriteBack(const Interval& bytes) {
   dirty_.ForEachIn(bytes, [&](Interval part) {
     while (part.begin < part.end) {
       const std::uintptr_t end =
-          std::min(part.end, SegmentAt(part.begin).bytes.end);
+          std::min(part.end, memory_.SegmentAt(part.begin).bytes.end);
       Move({std::exchange(part.begin, end), end}, false);
     }
   });
@@ -153,14 +82,14 @@ void Mirror::Invalidate(const Interval& bytes) {
 }
 
 void Mirror::Move(const Interval& bytes, bool is_upload) {
-  const Segment& segment = SegmentAt(bytes.begin);
+  const DeviceMemory::Segment& segment = memory_.SegmentAt(bytes.begin);
   const std::size_t offset = bytes.begin - segment.origin;
   const Transfer transfer = {
       .device = &device_,
-      .buffer = segment.buffer,
+      .buffer = segment.buffer.handle,
       .offset = offset,
       .host = bytes.begin,
-      .twin = segment.twin + offset,
+      .twin = segment.buffer.twin + offset,
       .landing =
           is_upload ? nullptr : &landings_[downloads_++ % landings_.size()],
       .store_size = segment.store_size};
@@ -202,7 +131,7 @@ void Mirror::Run(const DeviceCall& call, std::span<const Access> accesses,
     shadows[i] = Stationary(Shadow(bytes), accesses[i].writes);
     if (!accesses[i].writes) continue;
     dirty_.Add(bytes);
-    int& narrowest = segments_.upper_bound(bytes.begin)->second.store_size;
+    int& narrowest = memory_.SegmentAt(bytes.begin).store_size;
     narrowest = std::min(narrowest, store_size);
   }
   const std::size_t unused =

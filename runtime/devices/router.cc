@@ -4,9 +4,12 @@
 #include <cmath>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "placement/cost_model.h"
 #include "runtime/devices/program_state.h"
+#include "runtime/memory/pieces.h"
+#include "runtime/memory/shortfall.h"
 
 namespace sluice::runtime {
 namespace {
@@ -65,9 +68,19 @@ Router::Router(DeviceSet& devices, Window& window, Recorder& recorder,
 
 bool Router::is_active() const {
   return placer_.is_watching() ||
-         std::ranges::any_of(mirrors_, [](auto& mirror) {
+         (!is_asleep_ && std::ranges::any_of(mirrors_, [](auto& mirror) {
            return mirror && !mirror->valid().empty();
-         });
+         }));
+}
+
+void Router::Wake() {
+  is_asleep_ = false;
+  const std::vector<ConstantFiles::Version> before = std::move(constants_);
+  devices_.constant_files().Look(constants_);
+  for (const ConstantFiles::Version& version : before) {
+    if (std::ranges::count(constants_, version) == 0)
+      Reclaim(version.bytes, true);
+  }
 }
 
 bool Router::Wants(const Request& request, DeviceSet& devices,
@@ -167,6 +180,7 @@ Router::Route Router::Dictate(const Request& request,
 Router::Route Router::Choose(const Request& request,
                              std::span<const Access> accesses,
                              const FloatState& floats, OpNotes& notes) {
+  if (is_asleep_) Wake();
   Known& known = KnownOf(request, *notes.record);
   const placement::Placer::Call call =
       Describe(request, accesses, known, IsMovable(request, floats));
@@ -199,34 +213,69 @@ Router::Route Router::Choose(const Request& request,
   return route;
 }
 
-// Gives each pointer a buffer that holds all its spans.
-bool Router::Bind(const Request& request, std::span<const Access> accesses,
-                  Mirror& mirror, Launch& launch) const {
+void Router::FindReach(const Request& request, std::span<const Access> accesses,
+                       const placement::Box& box, Reach& reach) {
   const sluice_device_code& code = *request.extras.device_code;
-  std::array<Interval, Launch::kMaxSlots> reach = {};
+  std::array<bool, Launch::kMaxSlots> writes = {};
   for (int span = 0, next = 0; span < request.call.span_count; ++span) {
     if (request.call.spans[span].begin == request.call.spans[span].end)
       continue;
-    const Interval& bytes = accesses[next++].bounds;
-    Interval& hull = reach[code.span_parameters[span]];
+    const Access& access = accesses[next++];
+    const Interval bytes = access.Touched(box);
+    Interval& hull = reach.by_parameter[code.span_parameters[span]];
     hull = hull.end == 0 ? bytes : Hull(hull, bytes);
+    writes[code.span_parameters[span]] |= access.writes;
   }
-  std::array<Interval, Launch::kMaxSlots> ranges;
-  const auto used =
-      std::ranges::copy_if(reach, ranges.begin(), &Interval::end).out;
-  if (used == ranges.begin() || !mirror.Reserve({ranges.begin(), used}))
-    return false;
+  std::size_t count = 0;
+  for (int i = 0; i < code.parameter_count; ++i) {
+    if (reach.by_parameter[i].end != 0)
+      reach.room[count++] = {reach.by_parameter[i], writes[i]};
+  }
+  reach.ranges = DeviceMemory::Join(std::span(reach.room).first(count));
+}
+
+// Fills pieces_. False if one of them is still too large.
+bool Router::CutToFit(const Request& request, std::span<const Access> accesses,
+                      const placement::Box& box, const DeviceMemory& memory,
+                      Known& known) {
+  pieces_.clear();
+  std::uint64_t most = 0;
+  ForEachPiece(
+      box, request.space.grain,
+      {.wanted = memory.piece_size(), .most = memory.budget()},
+      [&](const placement::Box& piece) {
+        Reach reach;
+        FindReach(request, accesses, piece, reach);
+        return DeviceMemory::Needs(reach.ranges);
+      },
+      [&](const placement::Box& piece, std::uint64_t needs) {
+        pieces_.push_back(piece);
+        most = std::max(most, needs);
+      });
+  if (most <= memory.budget()) return true;
+  if (devices_.options().device_memory &&
+      !std::exchange(known.is_said_too_large, true))
+    SayShortfall(request.op, "--device-memory", most, "runs on the CPU");
+  return false;
+}
+
+// Gives each pointer a buffer that holds all its spans.
+bool Router::Bind(const Request& request, const Reach& reach, Mirror& mirror,
+                  Launch& launch) {
+  const sluice_device_code& code = *request.extras.device_code;
+  if (reach.ranges.empty() || !mirror.Reserve(reach.ranges)) return false;
   for (int i = 0; i < code.parameter_count; ++i) {
     const sluice_parameter& parameter = code.parameters[i];
     std::uint64_t value = ValueOf(request, parameter);
     if (parameter.alignment != 0) {
       if (value % parameter.alignment != 0) return false;
-      const Mirror::Segment& segment =
-          mirror.SegmentAt((reach[i].end == 0 ? ranges[0] : reach[i]).begin);
-      launch.slots[launch.slot_count++] = segment.buffer;
-      value = value == 0          ? kNullOffset
-              : reach[i].end == 0 ? 0
-                                  : value - segment.origin;
+      const Interval& bytes = reach.by_parameter[i];
+      const DeviceMemory::Segment& segment = mirror.memory().SegmentAt(
+          (bytes.end == 0 ? reach.ranges[0].bytes : bytes).begin);
+      launch.slots[launch.slot_count++] = segment.buffer.handle;
+      value = value == 0       ? kNullOffset
+              : bytes.end == 0 ? 0
+                               : value - segment.origin;
     }
     launch.slots[launch.slot_count++] = value;
   }
@@ -238,13 +287,14 @@ bool Router::Submit(const Request& request, const Route& route,
   const sluice_device_code& code = *request.extras.device_code;
   const int d = route.device;
   DeviceCall call = {};
-  call.launch.kernel =
-      devices_.KernelFor(d, code, known_.at(notes.record).hash, request.op);
+  Known& known = known_.at(notes.record);
+  call.launch.kernel = devices_.KernelFor(d, code, known.hash, request.op);
   if (call.launch.kernel == nullptr) return false;
   call.device = &devices_.device(d);
   if (!mirrors_[d]) {
     mirrors_[d] = std::make_unique<Mirror>(
-        d, *call.device, devices_.book().devices[d], window_, cores_);
+        d, *call.device, devices_.book().devices[d], window_, cores_,
+        devices_.options(), recorder_.cache());
   }
   Mirror& mirror = *mirrors_[d];
   const placement::Box box = {.lo = {route.cpu_rows, 0, 0},
@@ -252,18 +302,50 @@ bool Router::Submit(const Request& request, const Route& route,
   std::array<Access, kMaxAccesses> storage;
   const std::span<Access> accesses =
       ReadAccesses(request.call, box.hi, storage);
-  for (Access& access : accesses) access.bounds = access.Touched(box);
-  PlanGrid(code, request.op.dims, box, call.launch);
-  if (!Bind(request, accesses, mirror, call.launch)) return false;
+  if (!CutToFit(request, accesses, box, mirror.memory(), known)) return false;
 
-  for (const Access& access : accesses) {
-    Reclaim(access.bounds, access.writes, d);
-    mirror.Fetch(access.bounds);
+  OpNotes own = notes;
+  own.work /= static_cast<double>(pieces_.size());
+  for (const placement::Box& piece : pieces_) {
+    for (Access& access : accesses) access.bounds = access.Touched(piece);
+    Reach reach;
+    FindReach(request, accesses, piece, reach);
+    call.launch.slot_count = 0;
+    PlanGrid(code, request.op.dims, piece, call.launch);
+    if (Bind(request, reach, mirror, call.launch)) {
+      for (const Access& access : accesses) {
+        Reclaim(access.bounds, access.writes, d);
+        mirror.Fetch(access.bounds);
+      }
+      mirror.Run(call, accesses, code.store_size, own, floats);
+    } else if (&piece == pieces_.data()) {
+      return false;
+    } else {
+      RunOnHost(request, accesses, piece, own, floats);
+    }
+    own.errno_before = kErrnoUnset;
   }
-  mirror.Run(call, accesses, code.store_size, notes, floats);
   // New frames write to the stack without a word to the runtime.
   mirror.Invalidate(stack_);
   return true;
+}
+
+void Router::RunOnHost(const Request& request, std::span<const Access> accesses,
+                       const placement::Box& box, OpNotes notes,
+                       const FloatState& floats) {
+  for (const Access& access : accesses) Reclaim(access.bounds, access.writes);
+  notes.rate = nullptr;
+  const int lane = 0;
+  window_.Submit({.kernel = request.op.kernel,
+                  .args = {static_cast<const std::byte*>(request.call.args),
+                           request.call.args_size},
+                  .extent = request.space.extent,
+                  .accesses = accesses,
+                  .boxes = std::span(&box, 1),
+                  .lanes = std::span(&lane, 1),
+                  .floats = floats,
+                  .notes = notes,
+                  .is_part = true});
 }
 
 bool Router::Holds(const Interval& bytes, bool writes) const {
@@ -292,7 +374,11 @@ void Router::Reclaim(const Interval& bytes, bool writes, int except) {
 }
 
 void Router::ReclaimAll() {
-  Reclaim(kAllMemory, true);
+  IntervalSet constant;
+  for (const auto& version : constants_) constant.Add(version.bytes);
+  constant.ForEachGap(kAllMemory,
+                      [&](const Interval& gap) { Reclaim(gap, true); });
+  is_asleep_ = true;
   placer_.Drained();
 }
 

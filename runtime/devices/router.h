@@ -7,6 +7,7 @@
 #include <random>
 #include <span>
 #include <unordered_map>
+#include <vector>
 
 #include "placement/dynamic/placer.h"
 #include "runtime/devices/device_set.h"
@@ -46,7 +47,7 @@ class Router {
   void NoteHostTouch(const Interval& bytes, bool writes);
   void Reclaim(const Interval& bytes, bool writes,
                int except = placement::kCpu);
-  // Precedes a drain.
+  // Precedes a drain. Only copies of constant files outlast it.
   void ReclaimAll();
 
  private:
@@ -54,6 +55,13 @@ class Router {
   struct Known {
     std::uint64_t hash = 0;
     placement::GivenPlan::Site* site = nullptr;
+    bool is_said_too_large = false;
+  };
+  // The bytes of a box that each of a kernel's pointers leads to.
+  struct Reach {
+    std::array<Interval, Launch::kMaxSlots> by_parameter = {};
+    std::array<DeviceMemory::Range, Launch::kMaxSlots> room;
+    std::span<const DeviceMemory::Range> ranges;
   };
 
   Known& KnownOf(const Request& request, const OpRecord& record);
@@ -63,8 +71,18 @@ class Router {
                                    const Known& known, bool is_movable);
   Route Dictate(const Request& request, const placement::Placer::Call& call,
                 Known& known);
-  bool Bind(const Request& request, std::span<const Access> accesses,
-            Mirror& mirror, Launch& launch) const;
+  void Wake();
+  static void FindReach(const Request& request,
+                        std::span<const Access> accesses,
+                        const placement::Box& box, Reach& reach);
+  bool CutToFit(const Request& request, std::span<const Access> accesses,
+                const placement::Box& box, const DeviceMemory& memory,
+                Known& known);
+  static bool Bind(const Request& request, const Reach& reach, Mirror& mirror,
+                   Launch& launch);
+  void RunOnHost(const Request& request, std::span<const Access> accesses,
+                 const placement::Box& box, OpNotes notes,
+                 const FloatState& floats);
 
   DeviceSet& devices_;
   Window& window_;
@@ -76,6 +94,11 @@ class Router {
   placement::ByDevice<std::unique_ptr<Mirror>> mirrors_;
   std::unordered_map<const OpRecord*, Known> known_;
   std::array<placement::Touch, kMaxAccesses> touches_;
+  std::vector<placement::Box> pieces_;
+  // From a drain until the next call.
+  bool is_asleep_ = true;
+  // As they were before any of their bytes were last sent.
+  std::vector<ConstantFiles::Version> constants_;
 };
 
 }  // namespace sluice::runtime

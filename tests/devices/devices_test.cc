@@ -101,9 +101,10 @@ TEST_F(DevicesTest, AFailingDeviceHandsOpsBack) {
   EXPECT_EQ(TasksOn("cuda"), 0);
   ExpectExact("--devices cuda", fake + "FAKE_CUDA_FAILS=allocate ");
   EXPECT_EQ(TasksOn("cuda"), 0);
-  // Either op's arrays fit, but not all four.
+  // The four arrays do not fit at once, so the ops go in pieces.
   ExpectExact("--devices cuda", fake + "FAKE_CUDA_MEMORY=40000 ");
-  EXPECT_EQ(TasksOn("cuda"), 8);
+  EXPECT_GT(TasksOn("cuda"), 8);
+  EXPECT_LE(Stats()["cache"]["peak_device_bytes"], 40000);
 
   const Outcome lost = Try("--devices cuda", fake + "FAKE_CUDA_FAILS=launch ");
   EXPECT_EQ(lost.Ending(), Shell("exit 1").Ending());

@@ -95,7 +95,6 @@ class CardTest : public testing::Test {
   Card& card() { return card_; }
   Link& client() { return network_.near(); }
   Link& host_link() { return host_end_; }
-  const std::vector<std::uint32_t>& evicted() const { return evicted_; }
 
  private:
   MemoryCable host_cable_;
@@ -103,14 +102,10 @@ class CardTest : public testing::Test {
   FaultyLink host_end_;
   FaultyLink card_end_;
   Nanos now_ = 0;
-  std::vector<std::uint32_t> evicted_;
   Card card_{{.ip = kIp,
               .secret = 1,
               .limits = {256, wire::kMaxTasks, 64},
-              .on_evicted =
-                  [this](const wire::Evicted& done) {
-                    evicted_.push_back(done.block);
-                  }},
+              .blocks = 64},
              card_end_,
              {&network_.far()}};
 };
@@ -131,6 +126,9 @@ class ScriptedHostTest : public CardTest {
     (session_.channel().Write(records), ...);
     for (int i = 0; i < 4; ++i) Step();
   }
+  void SayUses(TaskId task, const wire::BlockRun& run) {
+    session_.channel().Write(wire::Uses{task}, BytesOf(run));
+  }
   // The tasks and blocks that the card has named since the last call.
   std::vector<std::uint32_t> Heard() { return std::exchange(heard_, {}); }
   const wire::Session& session() { return session_.channel().session(); }
@@ -145,7 +143,7 @@ class ScriptedHostTest : public CardTest {
                          if constexpr (std::is_same_v<Record, wire::Assign>)
                            heard_.push_back(record.task);
                          if constexpr (std::is_same_v<Record, wire::Evict>)
-                           heard_.push_back(record.block);
+                           heard_.push_back(record.move.block);
                          return true;
                        });
     }
@@ -174,15 +172,22 @@ TEST_F(ScriptedHostTest, ACompletionReleasesItsSuccessorsWithinTheCredit) {
   EXPECT_EQ(Heard(), Ids{8});
 }
 
-TEST_F(ScriptedHostTest, EvictionsNeedCreditAndAreAcknowledged) {
-  EXPECT_FALSE(card().Evict(40, wire::BlockAction::kEvict));
-  Say(wire::Credit{0, 1});
-  EXPECT_TRUE(card().Evict(41, wire::BlockAction::kWriteBack));
-  EXPECT_FALSE(card().Evict(42, wire::BlockAction::kPrefetch));
-  Say();
+TEST_F(ScriptedHostTest, ATaskWaitsForMovesWhichNeedCredit) {
+  Say(wire::Cache{{64, 2, 1, cache::PolicyKind::kLru}}, wire::Credit{9, 1});
+  SayUses(5, {40, 2, 1});
+  SayUses(6, {42, 1, 0});
+  Say(wire::Task{5, 0, 0, 0}, wire::Task{6, 0, 0, 0}, wire::Release{5},
+      wire::Release{6});
+  EXPECT_EQ(Heard(), Ids{40});
+  Say(wire::Credit{9, 9}, wire::Evicted{{40, BlockAction::kLoad}});
   EXPECT_EQ(Heard(), Ids{41});
-  Say(wire::Evicted{41, wire::BlockAction::kWriteBack, 1});
-  EXPECT_EQ(evicted(), Ids{41});
+  Say(wire::Evicted{{41, BlockAction::kLoad}});
+  EXPECT_EQ(Heard(), Ids{5});
+  Say(wire::Completion{5});
+  EXPECT_EQ(Heard(), (Ids{40, 42}));
+  Say(wire::Evicted{{40, BlockAction::kWriteBack}},
+      wire::Evicted{{42, BlockAction::kLoad}});
+  EXPECT_EQ(Heard(), Ids{6});
 }
 
 TEST_F(ScriptedHostTest, ARecordThatBreaksTheRulesEndsTheSession) {
@@ -208,7 +213,12 @@ TEST_F(ScriptedHostTest, ARecordThatBreaksTheRulesEndsTheSession) {
   expect_refused(wire::Service{0, kPriorities, 0, 0, 0, 0, 0, {}});
   expect_refused(wire::Service{0, 0, 0, 0, INT64_MAX, 0, 0, {}});
   expect_refused(wire::Rearm{kMaxServices});
-  expect_refused(wire::Evicted{1, wire::BlockAction::kEvict, 1});
+  const wire::Cache cache = {{64, 2, 1, cache::PolicyKind::kLru}};
+  expect_refused(wire::Discard{0, 1});
+  expect_refused(cache, wire::Evicted{{1, BlockAction::kEvict}});
+  expect_refused(cache, wire::Discard{60, 5});
+  expect_refused(cache, cache);
+  expect_refused(wire::Cache{{65, 2, 1, cache::PolicyKind::kLru}});
   expect_refused(wire::Assign{1, 0, 0, 0});
 }
 

@@ -101,8 +101,10 @@ TEST(Channel, VersionOneIsTheseBytes) {
       (std::array{sizeof(Service), sizeof(Bound), sizeof(Credit), sizeof(Edge),
                   sizeof(Release), sizeof(Completion), sizeof(Reply),
                   sizeof(Rearm), sizeof(Evicted), sizeof(Assign),
-                  sizeof(Request), sizeof(Hint), sizeof(Evict)}),
-      (std::array<std::size_t, 13>{64, 4, 8, 8, 4, 4, 12, 4, 12, 8, 8, 4, 8}));
+                  sizeof(Request), sizeof(Hint), sizeof(Evict), sizeof(Cache),
+                  sizeof(Uses), sizeof(Discard)}),
+      (std::array<std::size_t, 16>{64, 4, 8, 8, 4, 4, 12, 4, 8, 8, 8, 4, 8, 16,
+                                   4, 8}));
 }
 
 }  // namespace

@@ -164,7 +164,7 @@ class Rig {
 
   Cables& cables_;
   Nanos now_ = 0;
-  Card card_{{.ip = kIp, .limits = {8, 16, 4}},
+  Card card_{{.ip = kIp, .limits = {8, 16, 4}, .blocks = 256},
              cables_.to_card.far(),
              {&cables_.network.far()}};
   Peer fake_host_{cables_.to_card.near()};

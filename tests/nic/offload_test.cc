@@ -60,6 +60,24 @@ TEST(Offload, TheHostFinishesWheneverTheCardDies) {
   }
 }
 
+TEST(Offload, TheCardPagesDespiteFaultsAndTheHostAfterIt) {
+  for (const unsigned faults : {0U, 5U}) {
+    Offload offload(faults);
+    const int tasks = RunRandomGraphs(
+        {.workers = 1, .relay = offload.relay(), .rounds = 1, .budget = 6});
+    EXPECT_EQ(offload.counts().tasks, tasks);
+    EXPECT_FALSE(offload.counts().taken_over);
+  }
+  Offload offload(/*faults=*/0, /*patience=*/20'000'000);
+  offload.DieAfter(50);
+  RunRandomGraphs({.workers = 1,
+                   .relay = offload.relay(),
+                   .rounds = 3,
+                   .budget = 6,
+                   .card_may_die = true});
+  EXPECT_TRUE(offload.counts().taken_over);
+}
+
 // A card that repeats a choice, or names a task or a core at random.
 class LyingRelay final : public Relay {
  public:

@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "nic/futex.h"
 #include "nic/home.h"
 
 namespace sluice::nic {
@@ -16,6 +17,7 @@ namespace {
 constexpr TaskId kTasks = 300;
 constexpr int kServices = 2;
 constexpr int kMostInputs = 4;
+constexpr std::uint32_t kBlocks = 24;
 
 class Graphs {
  public:
@@ -30,12 +32,15 @@ class Graphs {
               &memory_) {
     for (int i = 0; i < kServices; ++i)
       home_.SetWorkers(home_.AddService().value(), run.workers);
+    if (run.budget > 0)
+      home_.StartPaging({kBlocks, run.budget, 3, run.policy}, mover_asleep_);
   }
 
   int Run() {
     std::atomic<bool> stop = false;
     std::vector<std::jthread> threads;
-    threads.reserve(run_.workers + 1);
+    threads.reserve(run_.workers + 2);
+    if (run_.budget > 0) threads.emplace_back([&] { MoveBlocks(stop); });
     for (CoreId core = 0; core < run_.workers; ++core)
       threads.emplace_back([&, core] { Work(core, stop); });
     if (run_.dedicated) threads.emplace_back([&] { home_.Serve(stop); });
@@ -55,6 +60,7 @@ class Graphs {
     int runs = 0;
     bool join = false;
     std::vector<TaskId> after;
+    cache::BlockRun blocks;
     std::atomic<bool> finished = false;
   };
 
@@ -68,10 +74,43 @@ class Graphs {
     }
   }
 
+  enum BlockState : std::uint8_t { kAbsent, kClean, kDirty };
+
+  void MoveBlocks(const std::atomic<bool>& until) {
+    constexpr timespec kNap = {.tv_sec = 0, .tv_nsec = 2'000'000};
+    std::array<Move, 3> room;
+    while (!until) {
+      mover_asleep_ = 1;
+      const Home::Moves moves = home_.TakeMoves(room);
+      if (moves.list.empty()) FutexWait(mover_asleep_, 1, &kNap);
+      if (run_.card_may_die) {
+        home_.Acknowledge(moves.list);
+        continue;
+      }
+      for (const Move& move : moves.list) {
+        const BlockState was =
+            blocks_[move.block].exchange(move.brings_in() ? kClean : kAbsent);
+        EXPECT_EQ(was == kAbsent, move.brings_in());
+        EXPECT_EQ(was == kDirty, move.action == BlockAction::kWriteBack);
+        EXPECT_GE(std::count(blocks_.begin(), blocks_.end(), kAbsent),
+                  kBlocks - run_.budget);
+      }
+      home_.Acknowledge(moves.list);
+    }
+  }
+
+  void UseBlocks(const cache::BlockRun& run) {
+    for (std::uint32_t i = 0; i < run.count && !run_.card_may_die; ++i) {
+      EXPECT_NE(blocks_[run.first + i], kAbsent);
+      if (cache::Writes(run.mode)) blocks_[run.first + i] = kDirty;
+    }
+  }
+
   void Work(CoreId core, const std::atomic<bool>& until) {
     home_.Work(core, until, [&](TaskId id) -> std::atomic<bool>& {
       EXPECT_TRUE(core < run_.workers || core == home_.SeatOf(id / kTasks));
       ExpectInputsDone(tasks_[id]);
+      UseBlocks(tasks_[id].blocks);
       ++tasks_[id].runs;
       return tasks_[id].finished;
     });
@@ -98,6 +137,11 @@ class Graphs {
       tasks.push_back(
           {id, lane == 0 ? home_.SeatOf(service) : lane - 1, task.join});
       if (!task.join) held.push_back(id);
+      if (task.join || run_.budget == 0) continue;
+      task.blocks.count = random() % (std::min(run_.budget, 4U) + 1);
+      task.blocks.first = random() % (kBlocks - task.blocks.count);
+      task.blocks.mode = static_cast<cache::Mode>(random() % 2);
+      home_.Announce(id, {&task.blocks, 1});
     }
     const bool hold = random() % 4 == 0;
     home_.Submit(service, tasks, edges, hold);
@@ -128,6 +172,8 @@ class Graphs {
   std::pmr::monotonic_buffer_resource memory_;
   std::atomic<int> submitted_ = 0;
   std::array<Task, kServices * kTasks> tasks_;
+  std::array<std::atomic<BlockState>, kBlocks> blocks_ = {};
+  std::atomic<int> mover_asleep_ = 0;
   Home home_;
 };
 

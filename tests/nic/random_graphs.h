@@ -12,6 +12,13 @@ struct GraphRun {
   bool dedicated = false;
   Relay* relay = nullptr;
   int rounds = 30;
+  // With a budget, in blocks, tasks use some. It checks that those are
+  // resident, that the budget holds, and that exactly the dirty ones are
+  // written back.
+  std::uint32_t budget = 0;
+  cache::PolicyKind policy = cache::PolicyKind::kAuto;
+  // Tasks that were submitted by then lose their blocks, so it checks none.
+  bool card_may_die = false;
 };
 
 // Fails the test unless each task runs once, after its predecessors. Returns

@@ -71,7 +71,10 @@ TEST_F(ProcessTest, StatisticsCountEveryCallTaskAndGuard) {
   EXPECT_EQ(stats, Json::parse(R"({
     "version": 1, "ops": 5, "tasks": 10, "tasks_by_device": {"cpu": 10},
     "transfers": {"tasks": 0, "bytes_to_devices": 0, "bytes_to_host": 0},
-    "guards_failed": 1, "cache": {"bytes_loaded": 0, "evictions": 0},
+    "guards_failed": 1,
+    "cache": {"bytes_loaded": 0, "bytes_written_back": 0, "evictions": 0,
+              "hits": 0, "prefetches": 0, "stalls": 0, "stall_seconds": 0,
+              "stray_bytes": 0, "peak_device_bytes": 0},
     "by_op": [{"file": "a \"b\".c", "line": 42, "function": "step",
                "calls": 5, "tasks": 10, "fused": 0, "guards_failed": 1}]})"));
 }

@@ -10,6 +10,7 @@ add_dependencies(cli_test sluice_product)
 add_dependencies(report_test sluice_product)
 
 add_subdirectory(../devices ${CMAKE_BINARY_DIR}/tests/devices)
+add_subdirectory(../memory ${CMAKE_BINARY_DIR}/tests/memory)
 add_subdirectory(nic)
 add_subdirectory(../programs ${CMAKE_BINARY_DIR}/tests/programs)
 add_subdirectory(../differential ${CMAKE_BINARY_DIR}/tests/differential)

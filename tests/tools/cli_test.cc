@@ -37,7 +37,10 @@ TEST_F(RunTest, ExplainsWrongCallsInOneLine) {
   ExpectOneLine("sluice run a.c --workers", 2, "--workers");
   ExpectOneLine("sluice verify --stress=x a.c", 2, "--stress");
   ExpectOneLine("SLUICE_WORKERS=x sluice run a.c", 2, "SLUICE_WORKERS");
-  ExpectOneLine("sluice run --relax a.c", 2, "not in this version");
+  ExpectOneLine("sluice run --memory lots a.c", 2, "is not a size");
+  ExpectOneLine("sluice run --memory 1M a.c", 2, "the minimum is 4M");
+  ExpectOneLine("sluice run --evict fifo a.c", 2, "is not a policy");
+  ExpectOneLine("sluice run --spill-dir a.c a.c", 2, "Not a directory");
   ExpectOneLine("sluice run --wrokers 2 a.c", 2, "unknown option");
   ExpectOneLine("sluice run a.c -o a", 2, "sluice-cc");
   ExpectOneLine("sluice analyze --format xml a.c", 2, "--format");

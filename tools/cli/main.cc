@@ -36,6 +36,15 @@ constexpr auto kRuntimeOptions = std::to_array<RuntimeOption>({
      "device"},
     {"--plan", "SLUICE_PLAN", "FILE",
      "Place ops as 'sluice plan --format json' did"},
+    {"--memory", "SLUICE_MEMORY", "SIZE",
+     "A budget, such as 256M, for large heap blocks and read-only file "
+     "mappings"},
+    {"--device-memory", "SLUICE_DEVICE_MEMORY", "SIZE",
+     "A budget for each device's buffers (default: what it has)"},
+    {"--evict", "SLUICE_EVICT", "POLICY",
+     "auto (the default), lru, lrc, lerc or distance"},
+    {"--spill-dir", "SLUICE_SPILL_DIR", "FOLDER",
+     "Where heap blocks go past --memory (default: /var/tmp)"},
     {"--seed", "SLUICE_SEED", "N",
      "Chooses the order for --relax (default: 0)"},
     {"--costs", "SLUICE_COSTS", "FILE",
@@ -60,8 +69,7 @@ struct Call {
 // A compiler's flags follow no grammar that CLI11 could be taught, so only the
 // words that are Sluice's own reach it.
 absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
-  static const Words kUnbuilt = {"--staleness", "--memory", "--evict",
-                                 "--report"};
+  static const Words kUnbuilt = {"--staleness", "--report"};
   static const Words kCompilers = {"--param",        "--sysroot", "--std",
                                    "--coverage",     "--target",  "--pedantic",
                                    "--gcc-toolchain"};

@@ -14,21 +14,18 @@
 
 #include "tools/verify/recorder/recorder.h"
 
-// NOLINTBEGIN(readability-identifier-naming): glibc's names
-extern "C" {
-void* __libc_malloc(size_t size);
-void* __libc_calloc(size_t count, size_t size);
-void* __libc_realloc(void* block, size_t size);
-void* __libc_memalign(size_t alignment, size_t size);
-void __libc_free(void* block);
-}
-// NOLINTEND(readability-identifier-naming)
-
 namespace sluice::tools::recorder {
 namespace {
 
 // Past this many bytes of contents, the log takes only hashes.
 constexpr uint64_t kContentBudget = uint64_t{512} << 20;
+
+// The allocator behind this one: the runtime's, or the C library's.
+#define SLUICE_NEXT(name)                                  \
+  [] {                                                     \
+    static auto* const next = Next<decltype(name)>(#name); \
+    return next;                                           \
+  }()
 
 struct Block {
   uint64_t number;
@@ -111,7 +108,7 @@ void Release(void* address, bool log) {
 
 void* Aligned(size_t alignment, size_t size, void* caller) {
   const bool ours = ForProgram(caller);
-  void* const address = __libc_memalign(alignment, size);
+  void* const address = SLUICE_NEXT(memalign)(alignment, size);
   return ours ? Adopt(address, size, 0) : address;
 }
 
@@ -127,12 +124,13 @@ void FinishHeap() {
 // NOLINTBEGIN(readability-identifier-naming): glibc's names
 
 SLUICE_INTERPOSE void* malloc(size_t size) noexcept {
-  if (!ForProgram(__builtin_return_address(0))) return __libc_malloc(size);
-  return Adopt(__libc_calloc(1, size), size, size);
+  if (!ForProgram(__builtin_return_address(0)))
+    return SLUICE_NEXT(malloc)(size);
+  return Adopt(SLUICE_NEXT(calloc)(1, size), size, size);
 }
 
 SLUICE_INTERPOSE void* calloc(size_t count, size_t size) noexcept {
-  void* const address = __libc_calloc(count, size);
+  void* const address = SLUICE_NEXT(calloc)(count, size);
   if (!ForProgram(__builtin_return_address(0))) return address;
   return Adopt(address, count * size, count * size);
 }
@@ -141,7 +139,7 @@ SLUICE_INTERPOSE void* realloc(void* old, size_t size) noexcept {
   const bool ours = ForProgram(__builtin_return_address(0));
   const size_t kept = std::min(size, malloc_usable_size(old));
   Release(old, /*log=*/size == 0);
-  void* const address = __libc_realloc(old, size);
+  void* const address = SLUICE_NEXT(realloc)(old, size);
   return ours ? Adopt(address, size, kept) : address;
 }
 
@@ -164,7 +162,7 @@ SLUICE_INTERPOSE int posix_memalign(void** result, size_t alignment,
 
 SLUICE_INTERPOSE void free(void* address) noexcept {
   Release(address, /*log=*/true);
-  __libc_free(address);
+  SLUICE_NEXT(free)(address);
 }
 
 // The forms of operator new, under their linker names. Each notes its caller

@@ -1,0 +1,261 @@
+#include "runtime/memory/hooks.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstdarg>
+#include <cstring>
+
+// NOLINTBEGIN(readability-identifier-naming): glibc's names
+extern "C" {
+void* __libc_malloc(size_t size);
+void* __libc_calloc(size_t count, size_t size);
+void* __libc_realloc(void* block, size_t size);
+void* __libc_memalign(size_t alignment, size_t size);
+void __libc_free(void* block);
+}
+// NOLINTEND(readability-identifier-naming)
+
+namespace sluice::runtime {
+namespace {
+
+// The first three are all that a call reads when nobody listens.
+std::size_t least_size = SIZE_MAX;
+std::uintptr_t heap_begin = 0;
+std::size_t heap_size = 0;
+Store* heap_store = nullptr;
+bool (*is_runtimes_call)() = nullptr;
+Store* mapping_store = nullptr;
+ConstantFiles* constant_files = nullptr;
+
+bool IsForStore(std::size_t size) {
+  return size >= least_size && heap_store != nullptr && !is_runtimes_call();
+}
+
+bool IsInStore(void* block) {
+  return reinterpret_cast<std::uintptr_t>(block) - heap_begin < heap_size;
+}
+
+template <typename Call>
+void KeepingErrno(Call call) {
+  const int error = errno;
+  try {
+    call();
+  } catch (const std::bad_alloc&) {
+    std::abort();  // There is no room for a few bytes of a table.
+  }
+  errno = error;
+}
+
+[[gnu::noinline]] void* Allocate(std::size_t size, bool zeroes) {
+  void* block = nullptr;
+  KeepingErrno([&] { block = heap_store->Allocate(size, zeroes); });
+  if (block == nullptr) errno = ENOMEM;
+  return block;
+}
+
+[[gnu::noinline]] void Free(void* block) {
+  KeepingErrno([&] { heap_store->Free(block); });
+}
+
+template <typename Function>
+Function* Next(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+std::size_t UsableSize(void* block) {
+  if (IsInStore(block)) return heap_store->UsableSize(block);
+  static auto* const next =
+      Next<decltype(malloc_usable_size)>("malloc_usable_size");
+  return next(block);
+}
+
+// A block that grows gets room to spare, so that it is not copied each time.
+[[gnu::noinline]] void* Reallocate(void* old, std::size_t size) {
+  const std::size_t had = UsableSize(old);
+  if (IsInStore(old) && size <= had && size >= had / 2) return old;
+  void* block = nullptr;
+  if (size > 0) {
+    const bool grows = old != nullptr && size > had && size <= PTRDIFF_MAX;
+    block = IsForStore(size) ? Allocate(size + (grows ? size / 8 : 0), false)
+                             : __libc_malloc(size);
+    if (block == nullptr) return nullptr;
+    if (old != nullptr) std::memcpy(block, old, std::min(had, size));
+  }
+  IsInStore(old) ? Free(old) : __libc_free(old);
+  return block;
+}
+
+bool IsAlignedForStore(std::size_t alignment, std::size_t size) {
+  return IsForStore(size) && std::has_single_bit(alignment) &&
+         alignment <= heap_store->block_size();
+}
+
+Interval PagesAt(const void* start, std::size_t size) {
+  const auto begin = reinterpret_cast<std::uintptr_t>(start);
+  return {begin, begin + RoundUp(size, PageSize())};
+}
+
+void BeforeChange(const void* start, std::size_t size) {
+  if (heap_store == nullptr && constant_files == nullptr) return;
+  KeepingErrno([&] {
+    if (heap_store != nullptr) heap_store->Forget(PagesAt(start, size));
+    if (constant_files != nullptr) constant_files->Forget(PagesAt(start, size));
+  });
+}
+
+void* Map(void* at, std::size_t size, int protection, int flags, int file,
+          off_t offset) {
+  if ((flags & MAP_FIXED) != 0) BeforeChange(at, size);
+  const bool is_of_file = (flags & MAP_ANONYMOUS) == 0;
+  const bool is_covered = is_of_file && protection == PROT_READ &&
+                          size >= Store::kLeastRegion &&
+                          (flags & MAP_LOCKED) == 0;
+  if (is_covered && mapping_store != nullptr) flags &= ~MAP_POPULATE;
+  void* const start = MapDirectly(at, size, protection, flags, file, offset);
+  if (start == MAP_FAILED || !is_of_file) return start;
+  KeepingErrno([&] {
+    if (is_covered && mapping_store != nullptr)
+      mapping_store->AddMapping(PagesAt(start, size), file, offset);
+    if (constant_files == nullptr) return;
+    if (is_covered) {
+      constant_files->Add(PagesAt(start, size), file);
+    } else if ((flags & MAP_SHARED) != 0) {
+      constant_files->Distrust(file);
+    }
+  });
+  return start;
+}
+
+// What the program itself reaches under this name.
+template <typename Function>
+Function* Global(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(dlopen(nullptr, RTLD_LAZY), name));
+}
+
+bool IsOwn(const char* name) {
+  Dl_info found = {};
+  Dl_info own = {};
+  return dladdr(Global<void>(name), &found) != 0 &&
+         dladdr(&least_size, &own) != 0 && found.dli_fbase == own.dli_fbase;
+}
+
+}  // namespace
+
+// A library ahead of this one may only watch the calls, and pass them on.
+bool TellOfHeap(Store& store, bool (*is_inside_runtime)()) {
+  heap_store = &store;
+  is_runtimes_call = is_inside_runtime;
+  heap_begin = store.heap().begin;
+  heap_size = SizeOf(store.heap());
+  least_size = Store::kLeastRegion;
+  void* const block = Global<decltype(malloc)>("malloc")(least_size);
+  const bool is_told = IsInStore(block);
+  Global<decltype(free)>("free")(block);
+  if (!is_told) least_size = SIZE_MAX;
+  return is_told;
+}
+
+bool TellOfMappings(Store* store, ConstantFiles* files) {
+  if (!std::ranges::all_of(
+          std::array{"mmap", "mmap64", "munmap", "mremap", "mprotect"}, IsOwn))
+    return false;
+  mapping_store = store;
+  constant_files = files;
+  return true;
+}
+
+// A sanitizer has an allocator of its own, and calls these before it has
+// started.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+// NOLINTBEGIN(readability-identifier-naming): glibc's names
+#pragma GCC visibility push(default)
+extern "C" {
+
+void* malloc(size_t size) noexcept {
+  return IsForStore(size) ? Allocate(size, false) : __libc_malloc(size);
+}
+
+void* calloc(size_t count, size_t size) noexcept {
+  size_t bytes = 0;
+  return !__builtin_mul_overflow(count, size, &bytes) && IsForStore(bytes)
+             ? Allocate(bytes, true)
+             : __libc_calloc(count, size);
+}
+
+void* realloc(void* old, size_t size) noexcept {
+  return IsInStore(old) || IsForStore(size) ? Reallocate(old, size)
+                                            : __libc_realloc(old, size);
+}
+
+void free(void* block) noexcept {
+  IsInStore(block) ? Free(block) : __libc_free(block);
+}
+
+size_t malloc_usable_size(void* block) noexcept { return UsableSize(block); }
+
+void* memalign(size_t alignment, size_t size) noexcept {
+  return IsAlignedForStore(alignment, size) ? Allocate(size, false)
+                                            : __libc_memalign(alignment, size);
+}
+
+void* aligned_alloc(size_t alignment, size_t size) noexcept {
+  static auto* const next = Next<decltype(aligned_alloc)>("aligned_alloc");
+  return IsAlignedForStore(alignment, size) ? Allocate(size, false)
+                                            : next(alignment, size);
+}
+
+int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
+  if (alignment < sizeof(void*) || !std::has_single_bit(alignment))
+    return EINVAL;
+  void* const block = IsAlignedForStore(alignment, size)
+                          ? Allocate(size, false)
+                          : __libc_memalign(alignment, size);
+  if (block == nullptr) return ENOMEM;
+  *result = block;
+  return 0;
+}
+
+void* mmap(void* at, size_t size, int protection, int flags, int file,
+           off_t offset) noexcept {
+  return Map(at, size, protection, flags, file, offset);
+}
+
+void* mmap64(void* at, size_t size, int protection, int flags, int file,
+             off64_t offset) noexcept {
+  return Map(at, size, protection, flags, file, offset);
+}
+
+int munmap(void* start, size_t size) noexcept {
+  BeforeChange(start, size);
+  return static_cast<int>(syscall(SYS_munmap, start, size));
+}
+
+int mprotect(void* start, size_t size, int protection) noexcept {
+  BeforeChange(start, size);
+  return static_cast<int>(syscall(SYS_mprotect, start, size, protection));
+}
+
+void* mremap(void* old, size_t old_size, size_t size, int flags, ...) noexcept {
+  void* to = nullptr;
+  if ((flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0) {
+    va_list rest;
+    va_start(rest, flags);
+    to = va_arg(rest, void*);
+    va_end(rest);
+  }
+  if ((flags & MREMAP_FIXED) != 0) BeforeChange(to, size);
+  BeforeChange(old, old_size);
+  return reinterpret_cast<void*>(
+      syscall(SYS_mremap, old, old_size, size, flags, to));
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
+// NOLINTEND(readability-identifier-naming)
+#endif
+
+}  // namespace sluice::runtime

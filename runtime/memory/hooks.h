@@ -1,0 +1,22 @@
+// The runtime stands in for the C library's allocator, and for its calls that
+// change mappings. Each call goes straight on to the library or the kernel,
+// unless one of these is listening.
+#ifndef SLUICE_RUNTIME_MEMORY_HOOKS_H_
+#define SLUICE_RUNTIME_MEMORY_HOOKS_H_
+
+#include "runtime/memory/constant_files.h"
+#include "runtime/memory/store.h"
+
+namespace sluice::runtime {
+
+// These precede the program's code. Each returns false, and is told nothing, if
+// the program's calls reach some other library first.
+
+// Calls made while `is_inside_runtime` holds are not the program's.
+bool TellOfHeap(Store& store, bool (*is_inside_runtime)());
+// Either may be null.
+bool TellOfMappings(Store* store, ConstantFiles* files);
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_MEMORY_HOOKS_H_

@@ -1,0 +1,47 @@
+// One thread's use of a tight store: it tells the scheduler which blocks each
+// of its tasks touches, and cuts an op that is too large to be held at once.
+#ifndef SLUICE_RUNTIME_MEMORY_PAGING_H_
+#define SLUICE_RUNTIME_MEMORY_PAGING_H_
+
+#include <set>
+#include <span>
+#include <vector>
+
+#include "nic/home.h"
+#include "runtime/memory/store.h"
+#include "runtime/window.h"
+
+namespace sluice::runtime {
+
+class Paging final : public Window::Watcher {
+ public:
+  // Requires that the home pages.
+  Paging(Store& store, nic::Home& home, CacheCounts& counts, int cores);
+
+  // The blocks that the iterations touch.
+  std::uint64_t Count(std::span<const Access> accesses,
+                      const placement::Box& box);
+  bool IsOneTask(std::uint64_t blocks) const { return blocks <= task_blocks_; }
+
+  // Submits the whole of an op, in pieces. Its boxes and lanes are ignored.
+  void Stream(const sluice_op& op, const placement::Point& grain,
+              Submission whole, Window& window);
+
+  void OnTask(nic::TaskId task, std::span<const Access> accesses,
+              const placement::Box& box) override;
+
+ private:
+  Store& store_;
+  nic::Home& home_;
+  CacheCounts& counts_;
+  const int cores_;
+  const std::uint64_t task_blocks_;
+  std::vector<cache::BlockRun> runs_;  // What Count found, with no overlaps.
+  std::vector<cache::BlockRun> found_;
+  std::vector<placement::Box> pieces_;
+  std::set<const sluice_op*> said_too_large_;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_MEMORY_PAGING_H_

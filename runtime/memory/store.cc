@@ -1,0 +1,398 @@
+#include "runtime/memory/store.h"
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include "runtime/abi.h"
+
+namespace sluice::runtime {
+namespace {
+
+constexpr std::size_t kLeastBlock = 256 << 10;
+constexpr std::size_t kMostBlock = 1 << 20;
+constexpr std::uint64_t kLeastBlocks = 1 << 16;
+constexpr std::uint64_t kMostBlocks = 1 << 22;
+constexpr std::uint64_t kBudgetsCovered = 64;
+constexpr std::size_t kMostSpares = 16;
+constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS;
+
+bool Remap(const Interval& bytes, int protection) {
+  return MapDirectly(StartOf(bytes), SizeOf(bytes), protection,
+                     kAnonymous | MAP_FIXED, -1, 0) != MAP_FAILED;
+}
+
+// Holds off whatever else might run on this thread.
+class Undisturbed {
+ public:
+  Undisturbed() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &signals_);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+  }
+  Undisturbed(const Undisturbed&) = delete;
+  Undisturbed& operator=(const Undisturbed&) = delete;
+  ~Undisturbed() {
+    pthread_setcancelstate(cancel_state_, nullptr);
+    pthread_sigmask(SIG_SETMASK, &signals_, nullptr);
+  }
+
+ private:
+  sigset_t signals_;
+  int cancel_state_ = 0;
+};
+
+}  // namespace
+
+Store::Store(std::uint64_t budget, std::string folder,
+             std::function<void()> on_tight)
+    : budget_(budget),
+      folder_(std::move(folder)),
+      on_tight_(std::move(on_tight)),
+      block_size_(std::clamp<std::size_t>(std::bit_floor(budget / 128),
+                                          kLeastBlock, kMostBlock)),
+      blocks_(std::clamp(budget / block_size_ * kBudgetsCovered, kLeastBlocks,
+                         kMostBlocks)) {}
+
+std::optional<std::string> Store::Open() {
+  const std::size_t size = block_size_ * blocks_;
+  void* const start = MapDirectly(nullptr, size + block_size_, PROT_NONE,
+                                  kAnonymous | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) {
+    return "a memory budget needs " + std::to_string(size >> 30) +
+           " GiB of addresses; raise 'ulimit -v'";
+  }
+  heap_.begin = RoundUp(reinterpret_cast<std::uintptr_t>(start), block_size_);
+  heap_.end = heap_.begin + size;
+  spill_ = SpillFile::Create(folder_, heap_.begin);
+  if (!spill_) {
+    return "cannot make a spill file in '" + folder_ + "' (" +
+           std::strerror(errno) + "); name a writable folder with --spill-dir";
+  }
+  spares_.reserve(kMostSpares + 1);
+  return std::nullopt;
+}
+
+void Store::Complain(const char* failure, const char* fix) {
+  if (std::ranges::count(complaints_, failure) > 0) return;
+  complaints_.push_back(failure);
+  const std::string line =
+      std::string("sluice: ") + failure +
+      (errno == 0 ? "" : " '" + folder_ + "' (" + std::strerror(errno) + ")") +
+      "; " + fix + "\n";
+  syscall(SYS_write, STDERR_FILENO, line.data(), line.size());
+}
+
+std::optional<Interval> Store::TakeBlocks(std::size_t size) {
+  const std::size_t count = RoundUp(size, block_size_) / block_size_;
+  std::optional<Interval> found;
+  taken_blocks_.ForEachGap({0, blocks_}, [&](const Interval& gap) {
+    if (!found && SizeOf(gap) >= count) found = {gap.begin, gap.begin + count};
+  });
+  if (found) {
+    taken_blocks_.Add(*found);
+  } else {
+    errno = 0;
+    Complain("the program's memory is more than this budget can cover",
+             "raise --memory");
+  }
+  return found;
+}
+
+void Store::Insert(const Region& region) {
+  by_last_block_[region.blocks.end - 1] =
+      &regions_.emplace(region.bytes.end, region).first->second;
+  bytes_ += SizeOf(region.bytes);
+}
+
+void Store::Erase(Regions::iterator region) {
+  bytes_ -= SizeOf(region->second.bytes);
+  if (is_tight()) {
+    freed_blocks_.Add(region->second.blocks);
+    has_freed_ = true;
+  }
+  by_last_block_.erase(region->second.blocks.end - 1);
+  regions_.erase(region);
+}
+
+void* Store::Reuse(std::size_t size, bool zeroes) {
+  const auto spare = std::ranges::find_if(spares_, [&](const Region& region) {
+    return SizeOf(region.bytes) - size <= size / 8;
+  });
+  if (spare == spares_.end()) return nullptr;
+  void* const block = StartOf(spare->bytes);
+  Insert(*spare);
+  bytes_ -= SizeOf(spare->bytes);
+  spares_.erase(spare);
+  return zeroes ? std::memset(block, 0, size) : block;
+}
+
+void Store::ReleaseHeap(const Region& region) {
+  Remap(region.bytes, PROT_NONE);
+  if (region.is_spilled && !spill_->Release(region.bytes))
+    has_stale_bytes_ = true;
+  taken_blocks_.Remove(region.blocks);
+}
+
+void Store::ReleaseSpares(std::size_t keep) {
+  for (; spares_.size() > keep; spares_.erase(spares_.begin())) {
+    bytes_ -= SizeOf(spares_.front().bytes);
+    ReleaseHeap(spares_.front());
+  }
+}
+
+bool Store::Fits(std::size_t size) {
+  if (bytes_ + size > budget_) ReleaseSpares(0);
+  return is_child_ || bytes_ + size <= budget_;
+}
+
+void* Store::Allocate(std::size_t size, bool zeroes) {
+  if (size > PTRDIFF_MAX) return nullptr;
+  size = RoundUp(size, PageSize());
+  {
+    const std::lock_guard lock(mutex_);
+    if (void* const block = Reuse(size, zeroes)) return block;
+  }
+  const Undisturbed undisturbed;
+  if (size <= SizeOf(heap_)) MakeRoom(size);
+  const std::lock_guard lock(mutex_);
+  const std::optional<Interval> blocks = TakeBlocks(size);
+  if (!blocks) return nullptr;
+  const std::uintptr_t begin = heap_.begin + (blocks->begin * block_size_);
+  const Region region = {.bytes = {begin, begin + size},
+                         .blocks = *blocks,
+                         .file = nullptr,
+                         .is_spilled = is_tight()};
+  if (region.is_spilled
+          ? !spill_->Reserve(region.bytes) || !spill_->Map(region.bytes)
+          : !Remap(region.bytes, PROT_READ | PROT_WRITE)) {
+    if (region.is_spilled) {
+      Complain("an allocation has failed for want of room in",
+               "free some, or name another folder with --spill-dir");
+    }
+    ReleaseHeap(region);
+    return nullptr;
+  }
+  Insert(region);
+  if (zeroes && has_stale_bytes_) std::memset(StartOf(region.bytes), 0, size);
+  return StartOf(region.bytes);
+}
+
+void Store::Free(void* block) {
+  const std::lock_guard lock(mutex_);
+  const auto address = reinterpret_cast<std::uintptr_t>(block);
+  const auto found = regions_.upper_bound(address);
+  if (found == regions_.end() || found->second.bytes.begin != address) {
+    std::fputs("free(): invalid pointer\n", stderr);
+    std::abort();
+  }
+  const Region region = found->second;
+  Erase(found);
+  if (is_tight() || region.is_spilled || region.is_changed)
+    return ReleaseHeap(region);
+  spares_.push_back(region);
+  bytes_ += SizeOf(region.bytes);
+  ReleaseSpares(kMostSpares);
+}
+
+std::size_t Store::UsableSize(void* block) {
+  const std::shared_lock lock(mutex_);
+  const auto address = reinterpret_cast<std::uintptr_t>(block);
+  const auto found = regions_.upper_bound(address);
+  return found == regions_.end() ? 0 : found->first - address;
+}
+
+bool Store::Spill(Region& region) {
+  region.is_spilled = spill_->Reserve(region.bytes) &&
+                      spill_->Save(region.bytes) && spill_->Map(region.bytes);
+  if (region.is_spilled) return true;
+  Complain("the memory budget is passed for want of room in",
+           "free some, or name another folder with --spill-dir");
+  has_stale_bytes_ |= !spill_->Release(region.bytes);
+  return false;
+}
+
+// A write between a block's copy and its mapping would be lost, so blocks move
+// only while nothing else can run. A program that has threads by the time it
+// allocates is therefore tight at once.
+void Store::MakeRoom(std::size_t size) {
+  if (is_tight() || is_child_) return;
+  const bool is_alone = IsProgramAlone();
+  if (const std::lock_guard lock(mutex_); is_alone && Fits(size)) return;
+  sluice_drain();
+  {
+    const std::lock_guard lock(mutex_);
+    if (is_tight()) return;
+    ReleaseSpares(0);
+    const auto frame =
+        reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+    std::uint64_t stuck = 0;
+    for (auto& [end, region] : regions_) {
+      if (!region.is_heap()) {
+        madvise(StartOf(region.bytes), SizeOf(region.bytes), MADV_DONTNEED);
+        region.file->DropCached(region.offset, SizeOf(region.bytes));
+      } else if (!is_alone || region.is_changed ||
+                 region.bytes.Contains({frame, frame}) || !Spill(region)) {
+        stuck += SizeOf(region.bytes);
+      }
+    }
+    errno = 0;
+    if (stuck > budget_ / 4 * 3) {
+      Complain("the memory budget is passed, since some blocks cannot be moved",
+               "raise --memory");
+    }
+    if (spill_->IsInMemory()) {
+      Complain("the spill folder is itself in memory, so spilling frees none",
+               "name one on a disk with --spill-dir");
+    }
+    budget_blocks_ = std::min<std::uint64_t>(
+        std::max(budget_ - std::min(stuck, budget_), budget_ / 4) / block_size_,
+        blocks_);
+    is_tight_.store(true, std::memory_order_release);
+  }
+  on_tight_();
+}
+
+void Store::AddMapping(const Interval& bytes, int file, off_t offset) {
+  struct stat status = {};
+  if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || is_child_)
+    return;
+  const Undisturbed undisturbed;
+  MakeRoom(SizeOf(bytes));
+  const std::lock_guard lock(mutex_);
+  const auto same = std::ranges::find_if(regions_, [&](const auto& entry) {
+    return entry.second.file && entry.second.file->IsSameAs(status);
+  });
+  const auto kept = same != regions_.end() ? same->second.file
+                                           : std::make_shared<KeptFile>(file);
+  const std::optional<Interval> blocks =
+      TakeBlocks((offset % block_size_) + SizeOf(bytes));
+  if (!blocks) return;
+  Insert({.bytes = bytes, .blocks = *blocks, .file = kept, .offset = offset});
+  if (is_tight()) kept->DropCached(offset, SizeOf(bytes));
+}
+
+// What is left of a mapping on either side is no longer covered.
+void Store::Forget(const Interval& bytes) {
+  const auto is_within = [&](Regions::iterator at) {
+    return at != regions_.end() && at->second.bytes.begin < bytes.end;
+  };
+  if (const std::shared_lock lock(mutex_);
+      !is_within(regions_.upper_bound(bytes.begin)))
+    return;
+  const std::lock_guard lock(mutex_);
+  for (auto at = regions_.upper_bound(bytes.begin); is_within(at);) {
+    if (at->second.is_heap()) {
+      (at++)->second.is_changed = true;
+    } else {
+      taken_blocks_.Remove(at->second.blocks);
+      Erase(at++);
+    }
+  }
+}
+
+void Store::FindBlocks(const Interval& bytes, cache::Mode mode,
+                       std::vector<cache::BlockRun>& runs) {
+  const std::shared_lock lock(mutex_);
+  for (auto at = regions_.upper_bound(bytes.begin);
+       at != regions_.end() && at->second.bytes.begin < bytes.end; ++at) {
+    const Region& region = at->second;
+    if (!region.is_paged()) continue;
+    const auto block_of = [&](std::uintptr_t address) {
+      return static_cast<cache::BlockId>(
+          region.blocks.begin +
+          ((address - region.bytes.begin + (region.offset % block_size_)) /
+           block_size_));
+    };
+    const auto first = block_of(std::max(bytes.begin, region.bytes.begin));
+    const auto last = block_of(std::min(bytes.end, region.bytes.end) - 1);
+    runs.push_back({.first = first,
+                    .count = last - first + 1,
+                    .mode = region.is_heap() ? mode : cache::Mode::kRead});
+  }
+}
+
+void Store::TakeFreed(std::vector<cache::BlockRun>& runs) {
+  if (!has_freed_.load(std::memory_order_relaxed)) return;
+  const std::lock_guard lock(mutex_);
+  has_freed_ = false;
+  freed_blocks_.ForEachIn(kAllMemory, [&](const Interval& blocks) {
+    runs.push_back({.first = static_cast<cache::BlockId>(blocks.begin),
+                    .count = static_cast<std::uint32_t>(SizeOf(blocks)),
+                    .mode = cache::Mode::kDiscard});
+  });
+  freed_blocks_.Remove(kAllMemory);
+}
+
+cache::BlockId Store::NextBlock(cache::BlockId block) {
+  const std::shared_lock lock(mutex_);
+  const auto found = by_last_block_.lower_bound(block);
+  return found == by_last_block_.end()
+             ? cache::kNoBlock
+             : std::max<cache::BlockId>(block, found->second->blocks.begin);
+}
+
+std::optional<Store::Extent> Store::ExtentOf(cache::BlockId block) const {
+  const auto found = by_last_block_.lower_bound(block);
+  if (found == by_last_block_.end()) return std::nullopt;
+  const Region& region = *found->second;
+  if (block < region.blocks.begin || !region.is_paged()) return std::nullopt;
+  const std::uintptr_t end = region.bytes.begin +
+                             ((block - region.blocks.begin + 1) * block_size_) -
+                             (region.offset % block_size_);
+  const Interval bytes = {std::max(end - block_size_, region.bytes.begin),
+                          std::min(end, region.bytes.end)};
+  if (region.is_heap())
+    return Extent{bytes, spill_->file(), spill_->OffsetOf(bytes), true};
+  return Extent{
+      bytes, *region.file,
+      region.offset + static_cast<off_t>(bytes.begin - region.bytes.begin),
+      false};
+}
+
+void Store::BeforeFork() {
+  const int error = errno;
+  mutex_.lock();
+  fork_error_ = 0;
+  for (const auto& [end, region] : regions_) {
+    if (!region.is_spilled || fork_error_ != 0) continue;
+    if (!childs_spill_) childs_spill_ = SpillFile::Create(folder_, heap_.begin);
+    if (!childs_spill_ || !childs_spill_->Reserve(region.bytes) ||
+        !childs_spill_->CopyFrom(*spill_, region.bytes))
+      fork_error_ = errno == 0 ? EIO : errno;
+  }
+  errno = error;
+}
+
+void Store::AfterForkInParent() {
+  const int error = errno;
+  childs_spill_.reset();
+  mutex_.unlock();
+  errno = error;
+}
+
+void Store::AfterForkInChild() {
+  const int error = errno;
+  // The lock knows its holder by an id that the child does not have.
+  std::construct_at(&mutex_);
+  is_child_ = true;
+  is_tight_ = false;
+  spill_ = std::exchange(childs_spill_, std::nullopt);
+  for (const auto& [end, region] : regions_) {
+    if (region.is_spilled && fork_error_ == 0 && !spill_->Map(region.bytes))
+      fork_error_ = errno;
+  }
+  if (fork_error_ != 0) {
+    errno = fork_error_;
+    Complain("fork is refused: the child's memory cannot be copied within",
+             "free some room, or name another folder with --spill-dir");
+    std::_Exit(1);
+  }
+  errno = error;
+}
+
+}  // namespace sluice::runtime
