@@ -24,7 +24,27 @@ inline void Balancer::Refile(int priority, int word, std::uint64_t cores) {
   ranking.occupied = occupied;
 }
 
+// A few cores take less time to scan than to file.
+inline CoreId Balancer::Scan(int priority, std::uint64_t cores) {
+  int lowest = limit_ - 1;
+  std::uint64_t found = 0;
+  ForEachBit(cores, [&](int core) {
+    const int rank = RankOf(core, priority);
+    found = (rank < lowest ? 0 : found) | (rank <= lowest ? Bit(core) : 0);
+    lowest = std::min(lowest, rank);
+  });
+  found_ = found;
+  found_word_ = 0;
+  return found == 0 ? kNoCore : std::countr_zero(found);
+}
+
 CoreId Balancer::Search(int priority, const CoreSet& mask) {
+  searched_for_ = priority;
+  searched_in_ = mask;
+  if ((mask.word(0) >> kMostScanned | mask.word(1) | mask.word(2) |
+       mask.word(3)) == 0) {
+    return Scan(priority, mask.word(0));
+  }
   std::uint64_t better = Bit(limit_) - 1;  // The ranks that would be taken.
   std::uint64_t found = 0;
   int found_word = 0;
@@ -45,8 +65,6 @@ CoreId Balancer::Search(int priority, const CoreSet& mask) {
       if (ranking.cores[rank] == 0) ranking.occupied &= ~Bit(rank);
     }
   }
-  searched_for_ = priority;
-  searched_in_ = mask;
   found_ = found;
   found_word_ = found_word;
   return found == 0 ? kNoCore : 64 * found_word + std::countr_zero(found);

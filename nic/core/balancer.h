@@ -2,7 +2,7 @@
 // for each outstanding task of that priority or higher, and 0.2 for each lower
 // one. A core is eligible while its rank is under n.
 //
-// Cores are filed in one set for each rank, so no decision scans the cores. A
+// Cores are filed in one set for each rank, so no decision scans many cores. A
 // core whose rank has changed is filed anew only when a search needs it, and a
 // search serves for every core of the rank that it finds.
 #ifndef SLUICE_NIC_CORE_BALANCER_H_
@@ -79,6 +79,7 @@ class Balancer {
   static constexpr int kWhole = 5;  // Ranks are counted in fifths.
   static constexpr int kRanks = kMaxBound * kWhole;
   static_assert(kRanks == kMostPerCore);
+  static constexpr int kMostScanned = 8;
   static constexpr int kNone = -1;
   static constexpr std::uint64_t kEveryByte = 0x0101010101010101;
 
@@ -101,6 +102,7 @@ class Balancer {
                static_cast<int>(outstanding_[core] >> 8 * priority & 0xff);
   }
   void Refile(int priority, int word, std::uint64_t cores);
+  CoreId Scan(int priority, std::uint64_t cores);
   CoreId Search(int priority, const CoreSet& mask);
 
   alignas(64) int limit_ = 0;

@@ -40,21 +40,6 @@ void RequestScheduler::SetBound(int bound) {
   scheduler_.SetBound(adaptive_ ? adaptive_bound_.bound() : bound);
 }
 
-TaskId RequestScheduler::Admit(ServiceId service, Nanos now) {
-  Service& known = services_[service];
-  if (scheduler_.ready(service) >= known.config.queue_limit ||
-      (free_ids_.empty() && !ShedBelow(known.config.priority))) {
-    ++known.counts.refused;
-    return kNoTask;
-  }
-  const TaskId id = free_ids_.back();
-  free_ids_.pop_back();
-  requests_[id] = now;
-  ++known.counts.admitted;
-  scheduler_.AddAlone(service, id);
-  return id;
-}
-
 // Of the services of the lowest priority, the one with most waiting gives way.
 bool RequestScheduler::ShedBelow(int priority) {
   std::pair<int, std::uint32_t> worst = {priority, UINT32_MAX};
@@ -164,15 +149,6 @@ inline void RequestScheduler::Note(const Assignment& assignment, Nanos now) {
   ++known.counts.dispatched;
   known.passed_over_since = now;
   if (IsRequest(assignment.task)) requests_[assignment.task] = now;
-}
-
-void RequestScheduler::CompleteRequest(TaskId id, Nanos now, Nanos service,
-                                       Nanos on_host) {
-  ++services_[scheduler_.service_of(id)].counts.completed;
-  scheduler_.CompleteAlone(id);
-  free_ids_.push_back(id);
-  if (adaptive_bound_.Add(now - requests_[id] - on_host, service) && adaptive_)
-    scheduler_.SetBound(adaptive_bound_.bound());
 }
 
 void RequestScheduler::CompleteTask(TaskId id) {

@@ -125,6 +125,30 @@ class RequestScheduler {
   std::array<Service, kMaxServices> services_;
 };
 
+inline TaskId RequestScheduler::Admit(ServiceId service, Nanos now) {
+  Service& known = services_[service];
+  if (scheduler_.ready(service) >= known.config.queue_limit ||
+      (free_ids_.empty() && !ShedBelow(known.config.priority))) {
+    ++known.counts.refused;
+    return kNoTask;
+  }
+  const TaskId id = free_ids_.back();
+  free_ids_.pop_back();
+  requests_[id] = now;
+  ++known.counts.admitted;
+  scheduler_.AddAlone(service, id);
+  return id;
+}
+
+inline void RequestScheduler::CompleteRequest(TaskId id, Nanos now,
+                                              Nanos service, Nanos on_host) {
+  ++services_[scheduler_.service_of(id)].counts.completed;
+  scheduler_.CompleteAlone(id);
+  free_ids_.push_back(id);
+  if (adaptive_bound_.Add(now - requests_[id] - on_host, service) && adaptive_)
+    scheduler_.SetBound(adaptive_bound_.bound());
+}
+
 }  // namespace sluice::nic
 
 #endif  // SLUICE_NIC_CORE_REQUEST_SCHEDULER_H_

@@ -85,6 +85,9 @@ void RequestHost::Receive(Bytes frame, Nanos now) {
   now_ = heard_at_ = now;
   session_.Receive(frame,
                    [this](const auto&... record) { return Take(record...); });
+}
+
+void RequestHost::HandOut() {
   busy_.ForEach([this](CoreId id) {
     Core& core = cores_[id];
     if (core.staged.empty()) return;

@@ -45,6 +45,8 @@ class RequestHost {
 
   // Takes a control frame.
   void Receive(Bytes frame, Nanos now);
+  // Follows a burst of those, and gives the workers their jobs.
+  void HandOut();
   // Answers what the workers have finished, and sends what is due.
   void Send(Nanos now);
   void Restart();

@@ -45,7 +45,9 @@ bool Worker::Step() {
     // Its answer should not wait for the next job.
     if (spins) break;
   }
-  if (finished_.Push(std::span(jobs).first(finished)) != finished) std::abort();
+  if (finished > 0 &&
+      finished_.Push(std::span(jobs).first(finished)) != finished)
+    std::abort();
   return true;
 }
 

@@ -293,6 +293,7 @@ class RequestHostTest : public CardTest {
       ASSERT_LT(step, 200'000);
       const Nanos now = PollCard();
       for (const Bytes frame : host_link().Receive()) host_.Receive(frame, now);
+      host_.HandOut();
       for (Worker& worker : workers_) {
         if (working) worker.Step();
       }

@@ -159,6 +159,7 @@ class Rig {
       if (speaks) fake_card_.Say(records);
       for (const Bytes frame : cables_.to_host.far().Receive())
         host_->Receive(frame, now_);
+      host_->HandOut();
     }
   }
 

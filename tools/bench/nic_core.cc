@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <memory>
 #include <random>
 #include <string>
@@ -24,8 +25,11 @@ namespace {
 namespace nic = sluice::nic;
 
 constexpr int kBurst = 32;
-constexpr int kTurns = 9;
-constexpr int kItemsPerTurn = 200'000;
+// A virtual CPU's speed changes twofold from moment to moment. So all take
+// turns for some rounds, and each figure is the best of its rounds' medians.
+constexpr int kRounds = 12;
+constexpr int kTurns = 3;
+constexpr int kItemsPerTurn = 50'000;
 
 std::uint64_t allocations = 0;
 std::uint64_t allocations_while_timed = 0;
@@ -163,10 +167,12 @@ double ThroughSluice(int burst, int workers) {
   });
 }
 
-// Port 0 produces. A worker's next dequeue releases its events.
-double ThroughEventSw(int burst, int workers, std::uint8_t type) {
-  static int devices = 0;
-  const std::string name = "event_sw" + std::to_string(devices++);
+struct EventSw {
+  int device;
+  std::uint32_t service;
+};
+
+EventSw StartEventSw(const std::string& name, int workers, std::uint8_t type) {
   Require(rte_eal_hotplug_add("vdev", name.c_str(), "") == 0, "no event_sw");
   const int device = rte_event_dev_get_dev_id(name.c_str());
   rte_event_dev_config config = {};
@@ -193,6 +199,18 @@ double ThroughEventSw(int burst, int workers, std::uint8_t type) {
               rte_service_set_runstate_mapped_check(service, 0) == 0 &&
               rte_event_dev_start(device) == 0,
           "event_sw does not start");
+  return {device, service};
+}
+
+// Port 0 produces. A worker's next dequeue releases its events.
+double ThroughEventSw(int burst, int workers, std::uint8_t type) {
+  static std::map<std::string, EventSw> started;
+  const std::string name =
+      "event_sw" + std::to_string((burst * 1000) + (workers * 10) + type);
+  if (!started.contains(name))
+    started[name] = StartEventSw(name, workers, type);
+  const int device = started[name].device;
+  const std::uint32_t service = started[name].service;
   std::array<rte_event, kBurst> events = {};
   for (int i = 0; i < kBurst; ++i) {
     events[i].flow_id = i;
@@ -212,13 +230,21 @@ double ThroughEventSw(int burst, int workers, std::uint8_t type) {
       /*is_rival=*/true);
 }
 
+using Figures = std::map<std::string, double>;
+
+void Keep(const std::string& key, double time, Figures& best) {
+  double& kept = best.emplace(key, time).first->second;
+  kept = std::min(kept, time);
+}
+
 // The rival's figure is that of the faster kind of queue.
-void PrintRings(const char* name, int burst, int workers) {
-  std::printf(
-      "\"%s_%d\": {\"sluice\": %.1f, \"home\": %.1f, \"event_sw\": %.1f},\n",
-      name, workers, ThroughSluice(burst, workers), ThroughHome(burst, workers),
-      std::min(ThroughEventSw(burst, workers, RTE_SCHED_TYPE_ATOMIC),
-               ThroughEventSw(burst, workers, RTE_SCHED_TYPE_PARALLEL)));
+void TimeRings(int burst, int workers, Figures& best) {
+  const std::string name =
+      (burst == 1 ? "singly_" : "bursts_") + std::to_string(workers);
+  Keep(name + "_sluice", ThroughSluice(burst, workers), best);
+  for (const int type : {RTE_SCHED_TYPE_ATOMIC, RTE_SCHED_TYPE_PARALLEL})
+    Keep(name + "_event_sw", ThroughEventSw(burst, workers, type), best);
+  Keep(name + "_home", ThroughHome(burst, workers), best);
 }
 
 }  // namespace
@@ -246,14 +272,16 @@ int main() {
       {"--no-pci", "--no-huge", "-m", "1024", "--no-shconf", "--no-telemetry",
        "--lcores", "0@" + std::to_string(sched_getcpu())});
   Require(eal.ok(), "the EAL does not start");
-  std::printf("{\"decision_16\": %.1f, ", Decisions(16));
-  std::printf("\"decision_64\": %.1f, ", Decisions(64));
-  std::printf("\"decision_256\": %.1f,\n", Decisions(256));
-  PrintRings("singly", 1, 1);
-  for (const int workers : {4, 16}) {
-    PrintRings("singly", 1, workers);
-    PrintRings("bursts", kBurst, workers);
+  Figures best;
+  for (int round = 0; round < kRounds; ++round) {
+    for (const int workers : {16, 64, 256})
+      Keep("decision_" + std::to_string(workers), Decisions(workers), best);
+    for (const int workers : {1, 4, 16}) TimeRings(1, workers, best);
+    for (const int workers : {4, 16}) TimeRings(kBurst, workers, best);
   }
+  std::printf("{");
+  for (const auto& [key, time] : best)
+    std::printf("\"%s\": %.1f,\n", key.c_str(), time);
   Require(allocations > 0, "allocations are not being counted");
   std::printf("\"allocations\": %.0f}\n",
               static_cast<double>(allocations_while_timed));

@@ -7,6 +7,7 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "nic/clock.h"
 #include "nic/sim/theory.h"
 #include "tools/driver/toolchain.h"
 #include "tools/system/messages.h"
@@ -16,6 +17,19 @@ namespace sluice::tools {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+// The time that a spinning thread loses in gaps of over 50 us. Near 1%, the
+// machine's own stalls decide any p99.
+double StalledPercent() {
+  constexpr nic::Nanos kFor = 1'000'000'000;
+  nic::Nanos lost = 0;
+  for (nic::Nanos last = nic::Now(), end = last + kFor; last < end;) {
+    const nic::Nanos now = nic::Now();
+    if (now - last > 50'000) lost += now - last;
+    last = now;
+  }
+  return 100 * static_cast<double>(lost) / kFor;
+}
 
 class LinkBench {
  public:
@@ -30,14 +44,14 @@ class LinkBench {
                                "set window 1\nmeasure 0.5\n");
     const Json rates = Measure(Card(), Hosted(),
                                "set fwd sched\nset workload fixed:0\n"
-                               "set workers 32\nset window 512\n"
+                               "set workers 16\nset window 256\n"
                                "measure 0.2\nmeasure 1\nstop\n"
                                "set workers 1\nset window 1\nmeasure 0.5\n"
                                "set workload bimodal\nset load 0.7\nmeasure 2\n"
                                "set policy fifo\nmeasure 2\n"
                                "set policy jbsq\nmeasure 2\n");
-    const auto tail = [&](int point) -> double {
-      return rates.at(point).at("services").at(0).at("p99_us");
+    const auto tail = [&](int point, const char* key = "p99_us") -> double {
+      return rates.at(point).at("services").at(0).at(key);
     };
     return {{"request_ns", 1e9 / rates.at(1).at("throughput").get<double>()},
             {"testpmd_ns", 1e9 / plain.at(1).at("throughput").get<double>()},
@@ -45,6 +59,9 @@ class LinkBench {
             {"testpmd_round_trip_us", plain.at(2).at("p50_us")},
             {"short_p99_us", tail(3)},
             {"fifo_p99_us", std::min(tail(4), tail(5))},
+            {"short_p50_us", tail(3, "p50_us")},
+            {"fifo_p50_us", std::min(tail(4, "p50_us"), tail(5, "p50_us"))},
+            {"stalled_percent", StalledPercent()},
             {"mmc_percent", Error("central", 16)},
             {"jbsrq_mmc_percent", Error("jbsrq", 16)},
             {"mm1_percent", Error("rss", 1)}};

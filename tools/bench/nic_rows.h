@@ -32,11 +32,11 @@ inline void AddNicRows(std::map<std::string, Samples> figures, Table& table) {
       {"fast path's allocations", "", "", {}, of("/allocations"), "none", 0});
   for (const std::string key :
        {"singly_1", "singly_4", "singly_16", "bursts_4", "bursts_16"}) {
-    const Samples& rival = figures.at("/" + key + "/event_sw");
+    const Samples& rival = figures.at("/" + key + "_event_sw");
     table.Add({"rings, " + key, "ns", "event_sw", rival,
-               figures.at("/" + key + "/sluice"), "1x", Median(rival)});
+               figures.at("/" + key + "_sluice"), "1x", Median(rival)});
     table.Add({"dedicated home, " + key, "ns", "event_sw", rival,
-               figures.at("/" + key + "/home")});
+               figures.at("/" + key + "_home")});
   }
   table.Add({"memif request",
              "ns",
@@ -51,6 +51,9 @@ inline void AddNicRows(std::map<std::string, Samples> figures, Table& table) {
              of("/round_trip_us"), "2 us", 2});
   table.Add({"memif short p99", "us", "FIFO", of("/fifo_p99_us"),
              of("/short_p99_us"), "5x", median("/fifo_p99_us") / 5});
+  table.Add({"memif short p50", "us", "FIFO", of("/fifo_p50_us"),
+             of("/short_p50_us")});
+  table.Add({"this machine's stalls", "%", "", {}, of("/stalled_percent")});
   for (const auto& [name, key] :
        {std::pair("simulated central, M/M/c", "/mmc_percent"),
         {"simulated JBSRQ, M/M/c", "/jbsrq_mmc_percent"},

@@ -14,6 +14,7 @@ using Json = nlohmann::ordered_json;
 
 // The range of the samples, in percent of their median.
 double Spread(const Samples& samples) {
+  if (Median(samples) == 0) return 0;
   const auto [least, most] = std::ranges::minmax(samples);
   return 100 * (most - least) / Median(samples);
 }

@@ -8,10 +8,10 @@ target_link_libraries(sluice_dpdk_program
 target_compile_definitions(sluice_dpdk_program PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 set_target_properties(sluice_dpdk_program PROPERTIES CXX_EXTENSIONS ON)
 
-add_executable(sluice_card main.cc)
+add_executable(sluice_card main.cc serve.cc)
 target_link_libraries(sluice_card PRIVATE sluice_dpdk_program nlohmann_json::nlohmann_json)
 set_target_properties(sluice_card PROPERTIES OUTPUT_NAME sluice-nic)
 
-# Their share of a poll is a few tests, and CLI11 is slow to optimise.
+# These have no part in a poll, and CLI11 is slow to optimise.
 target_compile_options(sluice_dpdk_program PRIVATE -O0)
-target_compile_options(sluice_card PRIVATE -O0)
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)

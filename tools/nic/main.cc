@@ -4,27 +4,15 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "nic/clock.h"
 #include "nic/dpdk/eal.h"
 #include "nic/wire/memory_link.h"
-#include "tools/nic/program.h"
+#include "tools/nic/serve.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr nic::Nanos kHostWithin = 30'000'000'000;
-
-struct Options {
-  DpdkOptions dpdk;
-  std::string listen;
-  int host_port = -1;
-  nic::TaskId requests = 4096;
-  bool once = false;
-  std::string stats;
-};
 
 Json ToJson(const nic::Counters& counters, Json object) {
   for (const auto& [name, value] : counters) object[name] = value;
@@ -41,43 +29,7 @@ Json ToJson(const nic::Card& card) {
   return all;
 }
 
-void Serve(const Options& options, nic::PortSet& ports, nic::Card& card) {
-  PollLock lock;
-  const CardTelemetry telemetry([&](const CardTelemetry::Read& read) {
-    return lock.With([&] { return read(card); });
-  });
-  const nic::Nanos start = nic::Now();
-  const auto period = static_cast<nic::Nanos>(options.dpdk.stats_period * 1e9);
-  nic::Nanos print_at = period == 0 ? INT64_MAX : start + period;
-  const nic::Nanos stop_at =
-      options.dpdk.duration == 0
-          ? INT64_MAX
-          : start + static_cast<nic::Nanos>(options.dpdk.duration * 1e9);
-  bool had_host = false;
-  Idler idler(options.dpdk);
-  lock.Run([&] {
-    const nic::Nanos now = nic::Now();
-    idler.Pause(card.Poll(now), now);
-    if (const std::uint64_t changed = ports.Tend(now)) {
-      NoteLinks(ports, changed);
-      if (options.host_port >= 0 && (changed >> options.host_port & 1) != 0) {
-        had_host = true;
-        if (!ports.is_up(options.host_port)) card.EndSession();
-      }
-    }
-    if (now >= print_at) {
-      print_at = now + period;
-      Print(stdout, Describe(card));
-    }
-    const bool alone = options.once && !ports.is_up(options.host_port) &&
-                       (had_host || now - start > kHostWithin);
-    return !Interrupted() && now < stop_at && !alone;
-  });
-  card.EndSession();
-  card.Poll(nic::Now());
-}
-
-absl::Status Run(Options options) {
+absl::Status Run(CardOptions options) {
   if (options.once && options.listen.empty() && options.host_port < 0)
     return absl::InvalidArgumentError("--once needs --listen or --host-port");
   std::ofstream stats;
@@ -132,7 +84,7 @@ int main(int argc, char** argv) {
       "Sluice's card: schedules a host's tasks, and UDP requests to its "
       "services.",
       "sluice-nic");
-  tools::Options options;
+  tools::CardOptions options;
   CLI::Option* listen =
       app.add_option("--listen", options.listen,
                      "Make the host link a memif server on this socket file")

@@ -159,13 +159,11 @@ std::uint64_t RandomSecret() {
   return std::uint64_t{device()} << 32 | device();
 }
 
-void Idler::Pause(bool worked, nic::Nanos now) {
+void Idler::Rest(nic::Nanos idle) {
   constexpr nic::Nanos kSpinsFor = 5'000;
   constexpr nic::Nanos kYieldsFor = 1'000'000;
   constexpr nic::Nanos kLongestNap = 1'000'000;
-  if (worked) worked_at_ = now;
-  const nic::Nanos idle = now - worked_at_;
-  if (spins_ || idle < kSpinsFor) return;
+  if (idle < kSpinsFor) return;
   if (idle < kYieldsFor) return std::this_thread::yield();
   std::this_thread::sleep_for(
       std::chrono::nanoseconds(std::min(idle / 32, kLongestNap)));

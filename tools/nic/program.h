@@ -56,9 +56,14 @@ std::uint64_t RandomSecret();
 class Idler {
  public:
   explicit Idler(const DpdkOptions& options) : spins_(options.idle == "spin") {}
-  void Pause(bool worked, nic::Nanos now);
+  void Pause(bool worked, nic::Nanos now) {
+    if (worked) worked_at_ = now;
+    if (!worked && !spins_) Rest(now - worked_at_);
+  }
 
  private:
+  static void Rest(nic::Nanos idle);
+
   const bool spins_;
   nic::Nanos worked_at_ = 0;
 };

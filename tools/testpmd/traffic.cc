@@ -140,6 +140,7 @@ bool Traffic::Receive(nic::Link& link, nic::Nanos now) {
     ++counts_.answered;
     answered_at_ = now;
   }
+  if (&link == host_link_) host_->HandOut();
   return true;
 }
 

@@ -1,0 +1,49 @@
+#include "tools/nic/serve.h"
+
+#include "nic/clock.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+constexpr nic::Nanos kHostWithin = 30'000'000'000;
+
+}  // namespace
+
+void Serve(const CardOptions& options, nic::PortSet& ports, nic::Card& card) {
+  PollLock lock;
+  const CardTelemetry telemetry([&](const CardTelemetry::Read& read) {
+    return lock.With([&] { return read(card); });
+  });
+  const nic::Nanos start = nic::Now();
+  const auto period = static_cast<nic::Nanos>(options.dpdk.stats_period * 1e9);
+  nic::Nanos print_at = period == 0 ? INT64_MAX : start + period;
+  const nic::Nanos stop_at =
+      options.dpdk.duration == 0
+          ? INT64_MAX
+          : start + static_cast<nic::Nanos>(options.dpdk.duration * 1e9);
+  bool had_host = false;
+  Idler idler(options.dpdk);
+  lock.Run([&] {
+    const nic::Nanos now = nic::Now();
+    idler.Pause(card.Poll(now), now);
+    if (const std::uint64_t changed = ports.Tend(now)) {
+      NoteLinks(ports, changed);
+      if (options.host_port >= 0 && (changed >> options.host_port & 1) != 0) {
+        had_host = true;
+        if (!ports.is_up(options.host_port)) card.EndSession();
+      }
+    }
+    if (now >= print_at) {
+      print_at = now + period;
+      Print(stdout, Describe(card));
+    }
+    const bool alone = options.once && !ports.is_up(options.host_port) &&
+                       (had_host || now - start > kHostWithin);
+    return !Interrupted() && now < stop_at && !alone;
+  });
+  card.EndSession();
+  card.Poll(nic::Now());
+}
+
+}  // namespace sluice::tools
