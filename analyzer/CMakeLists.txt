@@ -15,7 +15,8 @@ add_library(sluice_frontend STATIC
   frontend/cxx_unit.cc frontend/flags.cc frontend/frontend.cc
   frontend/host_view.cc frontend/lower_call.cc frontend/lower_cxx.cc
   frontend/lower_expr.cc frontend/lower_object.cc frontend/lower_place.cc
-  frontend/lower_stmt.cc frontend/source_map.cc frontend/usage.cc)
+  frontend/lower_stmt.cc frontend/signature.cc frontend/source_map.cc
+  frontend/usage.cc)
 target_include_directories(sluice_frontend SYSTEM PRIVATE ${llvm}/include)
 target_compile_definitions(sluice_frontend PRIVATE
   SLUICE_CLANG_RESOURCE_DIR="${llvm}/lib/clang/19")
@@ -37,7 +38,7 @@ configure_file(codegen/cxx_support.h.in
                ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/cxx_support.h @ONLY)
 
 add_library(sluice_analyzer STATIC
-  analysis/assertions.cc
+  analysis/assertions.cc analysis/shared_state.cc service.cc
   analysis/dependence.cc analysis/evaluator.cc analysis/evaluator_symbols.cc
   analysis/forward.cc analysis/inline.cc analysis/layout.cc analysis/liveness.cc
   analysis/loop_analysis.cc analysis/normalize.cc analysis/polynomial.cc

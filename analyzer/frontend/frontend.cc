@@ -22,8 +22,14 @@ namespace {
 
 class LowerAction : public clang::ASTFrontendAction {
  public:
-  LowerAction(const HostView* host, bool is_sole, Program& program)
-      : host_(host), is_sole_(is_sole), program_(program) {}
+  LowerAction(const HostView* host, bool is_sole, Program& program,
+              const std::vector<std::string>& names,
+              std::vector<Signature>* signatures)
+      : host_(host),
+        is_sole_(is_sole),
+        program_(program),
+        names_(names),
+        signatures_(signatures) {}
 
   const absl::Status& status() const { return status_; }
 
@@ -38,6 +44,8 @@ class LowerAction : public clang::ASTFrontendAction {
   void EndSourceFileAction() override {
     const clang::CompilerInstance& compiler = getCompilerInstance();
     if (compiler.getDiagnostics().hasErrorOccurred()) return;
+    if (signatures_ != nullptr)
+      FindSignatures(compiler.getASTContext(), names_, *signatures_);
     status_ = sources_->CheckAgainstHost();
     if (!status_.ok()) return;
     clang::ASTContext& context = compiler.getASTContext();
@@ -80,6 +88,8 @@ class LowerAction : public clang::ASTFrontendAction {
   const HostView* host_;
   const bool is_sole_;
   Program& program_;
+  const std::vector<std::string>& names_;
+  std::vector<Signature>* const signatures_;
   std::unique_ptr<SourceMap> sources_;
   absl::Status status_;
 };
@@ -140,7 +150,9 @@ std::vector<std::string> CommandLine(const UnitSource& source,
 
 }  // namespace
 
-absl::Status ParseUnit(const UnitSource& source, Program& program) {
+absl::Status ParseUnit(const UnitSource& source, Program& program,
+                       const std::vector<std::string>& names,
+                       std::vector<Signature>* signatures) {
   program.units.push_back({.is_cxx = source.is_cxx});
   auto flags = FlagsForClang(source.flags, source.is_cxx);
   if (!flags.ok()) return flags.status();
@@ -172,7 +184,7 @@ absl::Status ParseUnit(const UnitSource& source, Program& program) {
   if (!invocation) return absl::InvalidArgumentError(messages);
   invocation->getFrontendOpts().DisableFree = false;
 
-  LowerAction action(host, source.is_sole, program);
+  LowerAction action(host, source.is_sole, program, names, signatures);
   clang::CompilerInstance compiler;
   compiler.setInvocation(std::move(invocation));
   compiler.createDiagnostics(&printer, false);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "analyzer/frontend/signature.h"
 #include "analyzer/ir/program.h"
 
 namespace sluice::analyzer {
@@ -28,8 +29,12 @@ struct UnitSource {
 
 // Adds one unit to `program`, with its functions if it succeeds. Fails with
 // InvalidArgument and Clang's diagnostics if the file does not parse, and with
-// FailedPrecondition if the host compiler may read it differently.
-absl::Status ParseUnit(const UnitSource& source, Program& program);
+// FailedPrecondition if the host compiler may read it differently. Unless it
+// does not parse, adds to `signatures` the functions that it defines of
+// `names`.
+absl::Status ParseUnit(const UnitSource& source, Program& program,
+                       const std::vector<std::string>& names = {},
+                       std::vector<Signature>* signatures = nullptr);
 
 }  // namespace sluice::analyzer
 

@@ -13,6 +13,7 @@
 
 #include "analyzer/analyzer.h"
 #include "analyzer/report/formats.h"
+#include "analyzer/service.h"
 #include "placement/graph_file.h"
 
 namespace sluice::tools {
@@ -112,10 +113,55 @@ const char* StatusOf(const analyzer::Result::Unit& unit) {
   return absl::IsInvalidArgument(unit.status) ? "error" : "refused";
 }
 
+// For `sluice load`. Fills in the status of each unit.
+Json DescribeFunctions(const analyzer::Request& request, const Json& names,
+                       analyzer::Result& result) {
+  std::vector<analyzer::UnitSource> sources;
+  sources.reserve(request.units.size());
+  for (const auto& unit : request.units) sources.push_back(unit.source);
+  const analyzer::ServiceReport report = analyzer::DescribeFunctions(
+      sources, names.get<std::vector<std::string>>());
+  for (const absl::Status& status : report.units)
+    result.units.push_back({status, {}});
+  Json functions = Json::array();
+  for (const auto& [signature, written] : report.functions) {
+    Json parameters = Json::array();
+    for (const auto& parameter : signature.parameters) {
+      using Kind = analyzer::Signature::Parameter::Kind;
+      const bool is_written =
+          !written.shared.empty() ||
+          written.parameters.contains(static_cast<int>(parameters.size()));
+      parameters.push_back(
+          {{"name", parameter.name},
+           {"kind", parameter.kind == Kind::kRows    ? "rows"
+                    : parameter.kind == Kind::kValue ? "value"
+                                                     : "array"},
+           {"datatype", parameter.datatype},
+           {"shape", parameter.shape},
+           {"written", is_written && !parameter.is_const}});
+    }
+    functions.push_back({{"name", signature.name},
+                         {"symbol", signature.symbol},
+                         {"parameters", parameters},
+                         {"result", signature.result},
+                         {"problem", signature.problem},
+                         {"shared_state", written.shared}});
+  }
+  return {{"functions", functions}};
+}
+
 void Run(const std::string& request_path, const std::string& result_path) {
   const Json asked = Json::parse(std::ifstream(request_path));
   const analyzer::Request request = ReadRequest(asked);
-  analyzer::Result result = Analyze(request);
+  const Json options = asked.value("report", Json::object());
+  analyzer::Result result;
+  Json report;
+  if (options.contains("functions")) {
+    report = DescribeFunctions(request, options["functions"], result);
+  } else {
+    result = Analyze(request);
+    report = Render(std::move(result.report), options);
+  }
   Json units = Json::array();
   for (size_t i = 0; i < result.units.size(); ++i) {
     const analyzer::Result::Unit& unit = result.units[i];
@@ -126,10 +172,8 @@ void Run(const std::string& request_path, const std::string& result_path) {
                      {"host", unit.files.host},
                      {"kernels", unit.files.kernels}});
   }
-  const Json json = {{"version", kVersion},
-                     {"units", units},
-                     {"report", Render(std::move(result.report),
-                                       asked.value("report", Json::object()))}};
+  const Json json = {
+      {"version", kVersion}, {"units", units}, {"report", report}};
   WriteFile(result_path,
             json.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
