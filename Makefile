@@ -3,6 +3,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
+SOAK_SECONDS ?= 1800
 
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
@@ -16,7 +17,7 @@ $(call compile,$(BUILD)/$(1))
 $(call run_tests,$(BUILD)/$(1))
 endef
 
-.PHONY: all demo test bench fuzz aarch64 lint clean
+.PHONY: all demo test bench fuzz soak aarch64 lint clean
 .NOTPARALLEL:
 
 all:
@@ -33,7 +34,7 @@ demo:
 	@sed -n '/"card"/,/}/s/.*"tasks": \([0-9]*\).*/The emulated card dispatched \1 tasks./p' $(BUILD)/demo.json
 
 test:
-	@tools/setup/packages.sh install build onnx examples test
+	@tools/setup/packages.sh install build onnx daemon examples test
 	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD))
@@ -41,19 +42,27 @@ test:
 	$(call sanitize,tsan,thread)
 
 bench:
-	@tools/setup/packages.sh install build onnx examples bench
+	@tools/setup/packages.sh install build onnx daemon examples bench
 	@$(MAKE) --no-print-directory all
 	$(call compile,$(BUILD)) --target sluice_bench
 	$(BUILD)/bench/bench --json $(BUILD)/bench/results.json \
 	  --chart $(BUILD)/bench/speed.svg $(BENCH_FLAGS)
 
 fuzz:
-	@tools/setup/packages.sh install build test fuzz
-	$(call configure,$(BUILD)/fuzz,-DSLUICE_FOLDERS=nic -DCMAKE_CXX_COMPILER=clang++-19 \
+	@tools/setup/packages.sh install build daemon test fuzz
+	$(call configure,$(BUILD)/fuzz,-DCMAKE_CXX_COMPILER=clang++-19 \
 	  -DCMAKE_C_COMPILER=clang-19 -DSLUICE_SANITIZE=address$(comma)undefined$(comma)fuzzer-no-link)
-	$(call compile,$(BUILD)/fuzz) --target fuzz_parsers
-	mkdir -p $(BUILD)/fuzz/corpus
+	$(call compile,$(BUILD)/fuzz) --target fuzz_parsers fuzz_daemon
+	mkdir -p $(BUILD)/fuzz/corpus $(BUILD)/fuzz/daemon_corpus
 	cd $(BUILD)/fuzz && bin/fuzz_parsers -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 corpus
+	cd $(BUILD)/fuzz && bin/fuzz_daemon -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 \
+	  daemon_corpus $(CURDIR)/tests/daemon/samples
+
+soak:
+	@tools/setup/packages.sh install build daemon test
+	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
+	$(call compile,$(BUILD)) --target daemon_test
+	SOAK_SECONDS=$(SOAK_SECONDS) $(BUILD)/tests/daemon_test --gtest_filter='Soak.*'
 
 aarch64:
 	@tools/setup/packages.sh install build aarch64
@@ -64,7 +73,7 @@ aarch64:
 	$(call run_tests,$(BUILD)/aarch64)
 
 lint:
-	@tools/setup/packages.sh install build onnx examples test bench lint
+	@tools/setup/packages.sh install build onnx daemon examples test bench lint
 	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
 	$(call compile,$(BUILD))
 	JOBS=$(JOBS) tools/setup/lint.sh $(BUILD)

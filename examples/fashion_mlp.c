@@ -1,7 +1,7 @@
 /* Trains a two-layer perceptron on Fashion-MNIST with minibatch SGD.
  *
  *   cc -O2 fashion_mlp.c -lz -lm -o fashion_mlp
- *   ./fashion_mlp [DATA_FOLDER [EPOCHS [TRAINING_IMAGES]]]
+ *   ./fashion_mlp [DATA_FOLDER [EPOCHS [TRAINING_IMAGES [WEIGHTS_FILE]]]]
  *
  * The data comes from Debian's dataset-fashion-mnist package. */
 #include <math.h>
@@ -233,6 +233,22 @@ static unsigned long long checksum(unsigned long long hash, const float* values,
   return hash;
 }
 
+/* For fashion_service.c. */
+static void save(const char* path, const Layer* first, const Layer* second) {
+  FILE* file = fopen(path, "wb");
+  if (file != NULL) {
+    fputs("fashion1", file);
+    fwrite(first->weight, sizeof(float), PIXELS * HIDDEN, file);
+    fwrite(first->bias, sizeof(float), HIDDEN, file);
+    fwrite(second->weight, sizeof(float), HIDDEN * CLASSES, file);
+    fwrite(second->bias, sizeof(float), CLASSES, file);
+  }
+  if (file == NULL || ferror(file) || fclose(file) != 0) {
+    perror(path);
+    exit(1);
+  }
+}
+
 int main(int argc, char** argv) {
   const char* folder = argc > 1 ? argv[1] : "/usr/share/datasets/fashion-mnist";
   int epochs = argc > 2 ? atoi(argv[2]) : 2;
@@ -317,5 +333,6 @@ int main(int argc, char** argv) {
   hash = checksum(hash, second.weight, HIDDEN * CLASSES);
   hash = checksum(hash, second.bias, CLASSES);
   printf("weights checksum: %016llx\n", hash);
+  if (argc > 4) save(argv[4], &first, &second);
   return 0;
 }

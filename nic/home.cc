@@ -66,6 +66,7 @@ void Home::SetWorkers(ServiceId service, int workers) {
   cores.Insert(SeatOf(service));
   Lock();
   Reap();
+  away_.ForEach([&](CoreId core) { cores.Erase(core); });
   scheduler_.SetService(service, kPriority, cores);
   if (relay() != nullptr) relay()->SetService(service, kPriority, cores);
   cores.ForEach([this](CoreId core) { cores_.Insert(core); });

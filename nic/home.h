@@ -58,6 +58,11 @@ class Home {
   // Lets the service use its seat and the first `workers` workers.
   void SetWorkers(ServiceId service, int workers);
 
+  // A worker leaves between tasks, and the others get those in its ring. These
+  // require the embedded home.
+  void Withdraw(CoreId self);
+  void Rejoin(CoreId self);
+
   CoreId SeatOf(ServiceId service) const { return config_.workers + service; }
   TaskId FirstTaskOf(ServiceId service) const {
     return service * config_.tasks_per_service;
@@ -225,6 +230,9 @@ class Home {
   TaskId Spin(CoreId self, const std::atomic<bool>& until);
   TaskId Sleep(CoreId self, const std::atomic<bool>& until);
 
+  // home_leasing.cc
+  void SetPresence(CoreId core, bool present);
+
   // home_dedicated.cc
   void Post(ServiceId service, std::span<const NewTask> tasks,
             std::span<const Edge> edges, bool hold);
@@ -247,6 +255,7 @@ class Home {
   std::atomic<int>* mover_asleep_ = nullptr;
   bool moves_are_cards_ = false;
   Scheduler scheduler_;
+  CoreSet away_;  // The workers that have withdrawn.
 };
 
 }  // namespace sluice::nic

@@ -92,8 +92,8 @@ bool CostModel::StaysWhole(double work, const Space& space) {
   return true;
 }
 
-Plan CostModel::Choose(double work, const Space& space, int cores,
-                       int variants) {
+Plan CostModel::Choose(double work, const Space& space, int cores, int variants,
+                       double longest) {
   const std::uint64_t key = ShapeKey(work, space);
   Shape& shape = FindOrAdd(key);
   if (shape.calls < shape.steady_until && shape.steady.cores <= cores) {
@@ -107,6 +107,14 @@ Plan CostModel::Choose(double work, const Space& space, int cores,
   cores = CountGrains(space, cores);
   if (cores > 1 && ChooseToSplit(shape, time, plan)) {
     ChooseTasks(shape, time, cores, plan);
+  }
+  if (longest > 0 && time > longest * plan.tasks) {
+    const double rounds = std::ceil(time / longest / plan.cores);
+    const int most = CountGrains(space, kMaxTasks);
+    plan.tasks =
+        std::max(plan.tasks,
+                 static_cast<int>(std::min<double>(rounds * plan.cores, most)));
+    plan.timed = true;
   }
   const bool racing = ChooseVariant(shape, time, variants, plan);
   if (!racing && !plan.surveyed && shape.calls >= kSurveyCalls &&

@@ -24,8 +24,8 @@ inline constexpr int kMaxTasks = 256;
 struct Plan {
   std::uint64_t shape = 0;
   double work = 1;
-  int cores = 1;  // With one, the call stays whole.
-  int tasks = 1;
+  int cores = 1;
+  int tasks = 1;  // With one, the call stays whole.
   // Tasks are dealt to cores back and forth, which evens out a triangular load.
   bool folded = false;
   // The model wants this call's times.
@@ -60,7 +60,10 @@ class CostModel {
   // The kernel for a call that has just been found to stay whole.
   int variant() const { return shapes_[latest_].race.best(); }
 
-  Plan Choose(double work, const Space& space, int cores, int variants = 1);
+  // Unless `longest` is 0, tasks take about that many nanoseconds at most, as
+  // far as the grain allows, even on one core.
+  Plan Choose(double work, const Space& space, int cores, int variants = 1,
+              double longest = 0);
 
   // Takes the times of a timed plan's tasks, possibly after later Chooses.
   void Learn(const Plan& plan, std::span<const TaskTime> times);

@@ -8,7 +8,7 @@ add_compile_definitions(_GNU_SOURCE)
 add_subdirectory(devices)
 add_subdirectory(memory)
 
-add_library(sluice_options STATIC options.cc)
+add_library(sluice_options STATIC daemon_socket.cc options.cc)
 target_link_libraries(sluice_options PUBLIC sluice_cache)
 
 add_library(sluice_serial STATIC serial.c memory_access.c rows.c)
@@ -24,7 +24,7 @@ target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 add_library(sluice_runtime SHARED
   abi.cc fuser.cc memory_access.c process.cc recorder.cc rows.c submitter.cc window.cc
   memory/hooks.cc memory/mover.cc memory/paging.cc memory/store.cc
-  offload.cc sparse/sparse_loop.cc worker_pool.cc)
+  lease.cc offload.cc sparse/sparse_loop.cc worker_pool.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sluice_runtime PROPERTIES
   OUTPUT_NAME sluice LINK_DEPENDS ${exports} VISIBILITY_INLINES_HIDDEN ON
@@ -48,3 +48,5 @@ set_target_properties(sluice_offload PROPERTIES CXX_EXTENSIONS ON CXX_VISIBILITY
 target_link_libraries(sluice_offload PRIVATE
   sluice_nic_dpdk sluice_nic_wire sluice_dpdk absl::cleanup)
 target_link_options(sluice_offload PRIVATE LINKER:--exclude-libs,ALL,-z,defs)
+
+add_subdirectory(daemon)

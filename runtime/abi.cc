@@ -98,7 +98,8 @@ void OnThreadExit(void* /*context*/) {
   if (pthread_key_create(&exit_key, OnThreadExit) != 0) return;
   alignas(Process) static std::byte storage[sizeof(Process)];
   process = new (storage) Process(std::move(options));
-  std::optional<std::string> problem = process->StartDevices();
+  std::optional<std::string> problem = process->StartLease();
+  if (!problem) problem = process->StartDevices();
   if (!problem) {
     problem = process->WatchMemory(
         [] { return context.inside.load(std::memory_order_relaxed); });

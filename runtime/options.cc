@@ -16,6 +16,7 @@
 
 #include "cache/size.h"
 #include "placement/dynamic/cost_book.h"
+#include "runtime/daemon_socket.h"
 
 namespace sluice::runtime {
 namespace {
@@ -216,6 +217,32 @@ Problem ParseSpillDir(std::string_view value, Options& options) {
          "); name a writable folder";
 }
 
+Problem ParseAttach(std::string_view value, Options& options) {
+  options.attach = value == "1";
+  if (options.attach || value == "0") return std::nullopt;
+  return Quote(value) + " is neither 1 nor 0";
+}
+
+Problem ParseSocket(std::string_view value, Options& options) {
+  options.socket_path = value;
+  return std::nullopt;
+}
+
+Problem ParsePriority(std::string_view value, Options& options) {
+  const std::optional<int> priority = FindPriority(value);
+  if (!priority)
+    return Quote(value) + " is not a priority; use high, normal, low or batch";
+  options.priority = *priority;
+  return std::nullopt;
+}
+
+Problem ParseLease(std::string_view value, Options& options) {
+  const std::optional<std::uint64_t> number = ParseNumber(value);
+  if (!number || *number > INT_MAX) return "only sluiced sets it; leave it out";
+  options.lease_descriptor = static_cast<int>(*number);
+  return std::nullopt;
+}
+
 struct Variable {
   const char* name;
   Problem (*parse)(std::string_view value, Options& options);
@@ -237,6 +264,10 @@ constexpr auto kVariables = std::to_array<Variable>({
     {.name = "SLUICE_PLAN", .parse = ParsePlan},
     {.name = "SLUICE_RELAX", .parse = ParseRelax},
     {.name = "SLUICE_SEED", .parse = ParseSeed},
+    {.name = "SLUICE_ATTACH", .parse = ParseAttach},
+    {.name = "SLUICE_SOCKET", .parse = ParseSocket},
+    {.name = "SLUICE_PRIORITY", .parse = ParsePriority},
+    {.name = "SLUICE_LEASE", .parse = ParseLease},
 });
 
 }  // namespace

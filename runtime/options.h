@@ -39,6 +39,12 @@ struct Options {
   // Of the offload home: an absolute path, a DPDK device, or empty to start
   // one.
   std::string card_address;
+  // Whether cores are leased from the daemon. An empty path is its default.
+  bool attach = false;
+  std::string socket_path;
+  int priority = 1;
+  // The daemon gives its own children their lease.
+  int lease_descriptor = -1;
 };
 
 // Stores the value of `variable`, such as "SLUICE_WORKERS", in `options`. If

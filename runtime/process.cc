@@ -51,6 +51,7 @@ void Process::AfterForkInParent() {
 }
 
 void Process::AfterForkInChild() {
+  if (lease_ && !forked_) lease_->Disown();
   forked_ = true;
   if (store_) store_->AfterForkInChild();
   if (devices_) devices_->constant_files().unlock();
@@ -66,8 +67,9 @@ OpRecord* Process::Register(sluice_op& op) {
 WorkerPool& Process::pool() {
   const std::lock_guard lock(mutex_);
   if (pool_ == nullptr)
-    pool_ = arena_.New<WorkerPool>(CountThreads(), allowed_, options_,
-                                   recorder_.card());
+    pool_ = arena_.New<WorkerPool>(
+        std::min(CountThreads(), lease_ ? lease_->cores() : kMaxWorkers),
+        allowed_, options_, recorder_.card(), lease());
   return *pool_;
 }
 

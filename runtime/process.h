@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "runtime/devices/device_set.h"
+#include "runtime/lease.h"
 #include "runtime/memory/mover.h"
 #include "runtime/memory/store.h"
 #include "runtime/options.h"
@@ -34,6 +35,14 @@ class Process {
     if (options_.devices.value_or(1) == 1 && options_.plan_path.empty())
       return std::nullopt;
     return devices_.emplace(options_).Start();
+  }
+
+  // Null unless cores are leased from the daemon.
+  Lease* lease() { return lease_ ? &*lease_ : nullptr; }
+  // Returns a problem, if there is one.
+  std::optional<std::string> StartLease() {
+    if (!Lease::IsWanted(options_)) return std::nullopt;
+    return lease_.emplace().Open(options_, CountThreads(), allowed_);
   }
 
   // Null without a memory budget.
@@ -69,6 +78,7 @@ class Process {
   std::optional<DeviceSet> devices_;
   std::optional<Store> store_;
   std::optional<Mover> mover_;
+  std::optional<Lease> lease_;
 
   std::mutex mutex_;  // Guards the rest.
   Arena arena_;

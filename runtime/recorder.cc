@@ -209,12 +209,10 @@ Json Recorder::CacheStats() const {
   const std::uint64_t loads =
       transfers_[kStall].tasks + transfers_[kPrefetch].tasks;
   return {
-      {"bytes_loaded",
-       bytes_moved_[kUpload] + bytes_moved_[kStall] + bytes_moved_[kPrefetch]},
+      {"bytes_loaded", bytes_loaded()},
       {"bytes_written_back",
        bytes_moved_[kDownload] + bytes_moved_[kWriteBack]},
-      {"evictions", cache_.evictions + transfers_[kEvict].tasks +
-                        transfers_[kWriteBack].tasks},
+      {"evictions", evictions()},
       {"hits", cache_.hits + cache_.uses - std::min(cache_.uses.load(), loads)},
       {"prefetches", transfers_[kPrefetch].tasks.load()},
       {"stalls", transfers_[kStall].tasks.load()},

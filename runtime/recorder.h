@@ -76,6 +76,14 @@ class Recorder {
   bool enabled() const { return enabled_; }
   nic::RelayCounts& card() { return card_; }
   CacheCounts& cache() { return cache_; }
+  std::uint64_t bytes_loaded() const {
+    return bytes_moved_[kUpload] + bytes_moved_[kStall] +
+           bytes_moved_[kPrefetch];
+  }
+  std::uint64_t evictions() const {
+    return cache_.evictions + transfers_[kEvict].tasks +
+           transfers_[kWriteBack].tasks;
+  }
 
   // Throws std::bad_alloc.
   OpRecord* Register(const sluice_op& op);

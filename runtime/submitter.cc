@@ -96,6 +96,11 @@ void Submitter::RetireNowAndThen() {
 
 std::optional<OpNotes> Submitter::Submit(Request& request) {
   SavedState state;
+  if (Lease* lease = process_.lease()) {
+    lease->PassSeat();
+    lease->ReportCache(process_.recorder().bytes_loaded(),
+                       process_.recorder().evictions());
+  }
   OpNotes notes = Lookup(request.op);
   if (notes.record != nullptr && process_.recorder().enabled()) {
     notes.call = process_.recorder().AddCall(*notes.record, request.call,
@@ -128,11 +133,14 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
     return true;
   }
   const long lane = request.extras.lane;
+  const Lease* lease = process_.lease();
+  const nic::Nanos longest = lease == nullptr ? 0 : lease->longest_task();
   if (stress_) {
     request.variant = static_cast<int>((*stress_)() % request.variants());
   } else if (!stays_whole_ && lane <= 0) {
-    notes.plan =
-        notes.model->Choose(work, request.space, cores_, request.variants());
+    notes.plan = notes.model->Choose(
+        work, request.space, lease == nullptr ? cores_ : lease->Width(cores_),
+        request.variants(), static_cast<double>(longest));
     request.variant = notes.plan.variant;
   }
   std::array<Access, kMaxAccesses> storage;
@@ -146,7 +154,7 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
   // A graph file gives each op's own cost.
   const bool may_fuse = (stress_ || IsHuge(work)) && request.op.dims > 0 &&
                         lane <= 0 && !notes.plan.raced && notes.call < 0 &&
-                        notes.rate == nullptr && blocks == 0;
+                        notes.rate == nullptr && blocks == 0 && longest == 0;
   if (may_fuse && TakeSeat()) {
     OpNotes held = notes;
     held.errno_before = state.error;

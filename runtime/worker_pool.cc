@@ -85,8 +85,10 @@ cpu_set_t WorkerCpus(cpu_set_t allowed, const cpu_set_t& server) {
 }  // namespace
 
 WorkerPool::WorkerPool(int threads, const cpu_set_t& allowed,
-                       const Options& options, nic::RelayCounts& card)
-    : workers_(CountWorkers(threads, options)),
+                       const Options& options, nic::RelayCounts& card,
+                       Lease* lease)
+    : lease_(lease),
+      workers_(CountWorkers(threads, options)),
       tasks_per_seat_(std::clamp(std::bit_ceil(64U * threads), 256U, 2048U)),
       server_cpus_(ServerCpus(allowed, workers_ + 1, options)),
       allowed_(WorkerCpus(allowed, server_cpus_)),
@@ -127,7 +129,10 @@ void WorkerPool::Vacate() {
   const std::lock_guard lock(mutex_);
   if (--occupied_ > 0) return;
   stopping_ = true;
-  for (nic::CoreId core = 0; core < running_; ++core) home_.Wake(core);
+  for (nic::CoreId core = 0; core < running_; ++core) {
+    if (lease_ != nullptr) lease_->Interrupt(core);
+    home_.Wake(core);
+  }
   for (; running_ > 0; --running_)
     pthread_join(threads_[running_ - 1], nullptr);
   if (server_) {
@@ -173,14 +178,24 @@ void WorkerPool::Pin(int worker, int share) {
 void WorkerPool::Work(nic::CoreId core, const std::atomic<bool>& until) {
   home_.Work(core, until, [&](nic::TaskId id) -> std::atomic<bool>& {
     Task& task = tasks_[id / tasks_per_seat_][id % tasks_per_seat_];
+    if (lease_ != nullptr)
+      lease_->BeginTask(core < workers_ ? core : nic::kNoCore);
     task.Run(core);
     return task.finished;
   });
 }
 
 void* WorkerPool::WorkerMain(void* start) {
-  const auto [pool, core] = *static_cast<Start*>(start);
-  pool->Work(core, pool->stopping_);
+  const Start own = *static_cast<Start*>(start);
+  WorkerPool& pool = *own.pool;
+  const auto work = [&](const std::atomic<bool>& until) {
+    pool.Work(own.core, until);
+  };
+  if (pool.lease_ == nullptr) {
+    work(pool.stopping_);
+  } else {
+    pool.lease_->RunWorker(pool.home_, own.core, pool.stopping_, work);
+  }
   return nullptr;
 }
 
@@ -210,7 +225,7 @@ void WorkerPool::StartWorkers() {
   shares_.reset();
   const int cpus = CPU_COUNT(&allowed_);
   pin_at_ =
-      running_ > 0 && running_ < cpus
+      running_ > 0 && running_ < cpus && lease_ == nullptr
           ? NowNanoseconds() + kPinAfterNanoseconds + kPinAfterPerCpu * cpus
           : INT64_MAX;
 }

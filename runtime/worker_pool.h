@@ -16,6 +16,7 @@
 
 #include "nic/home.h"
 #include "runtime/cpus.h"
+#include "runtime/lease.h"
 #include "runtime/options.h"
 #include "runtime/page_memory.h"
 #include "runtime/task.h"
@@ -36,7 +37,7 @@ class WorkerPool {
   // or more gives way to a dedicated thread or a card process. This and AddSeat
   // throw std::bad_alloc.
   WorkerPool(int threads, const cpu_set_t& allowed, const Options& options,
-             nic::RelayCounts& card);
+             nic::RelayCounts& card, Lease* lease);
 
   // Returns nothing if there are no more.
   std::optional<Seat> AddSeat();
@@ -68,6 +69,7 @@ class WorkerPool {
   void StartWorkers();
   void Pin(int worker, int share);
 
+  Lease* const lease_;  // Or null.
   const int workers_;
   const unsigned tasks_per_seat_;
   // The dedicated thread has a CPU to itself if one is spare.

@@ -6,7 +6,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 configure_file(${PROJECT_SOURCE_DIR}/runtime/abi.h
                ${CMAKE_BINARY_DIR}/include/sluice/abi.h COPYONLY)
 
-add_library(sluice_system STATIC system/files.cc system/process.cc)
+add_library(sluice_system STATIC system/background.cc system/files.cc system/process.cc)
 target_link_libraries(sluice_system
   PUBLIC absl::statusor absl::strings absl::str_format Threads::Threads
   PRIVATE PkgConfig::XXHASH)
@@ -68,4 +68,5 @@ foreach(folder curves nic sim testpmd)
 endforeach()
 add_dependencies(sluice_product sluice_card sluice_offload sluice_sim sluice_testpmd)
 
+add_subdirectory(daemon)
 add_subdirectory(bench)

@@ -102,6 +102,15 @@ void Scheduler::Move(TaskId task, CoreId core) {
   entry.core = core;
 }
 
+void Scheduler::Recall(TaskId task) {
+  Entry& entry = entries_[task];
+  balancer_.Discharge(entry.core, entry.next);
+  entry.core = kNoCore;
+  entry.next = kNoTask;
+  ++undispatched_;
+  Queue(task);  // It keeps its blocks.
+}
+
 void Scheduler::Complete(TaskId task) {
   const Entry& entry = entries_[task];
   balancer_.Discharge(entry.core, entry.next);

@@ -108,6 +108,8 @@ class Scheduler {
 
   // Says that `core` has taken over a dispatched task.
   void Move(TaskId task, CoreId core);
+  // Queues a dispatched task again, for any core.
+  void Recall(TaskId task);
 
   void Complete(TaskId task);
   // Complete, and then a Dispatch of one task, if that would plainly give the

@@ -7,6 +7,8 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <functional>
+#include <numeric>
 #include <vector>
 
 #include "nic/core/types.h"
@@ -17,9 +19,7 @@ class Histogram {
  public:
   void Add(Nanos latency) {
     const std::uint64_t value = std::max<Nanos>(latency, 0);
-    const int shift =
-        std::max(static_cast<int>(std::bit_width(value)) - kBits - 1, 0);
-    ++buckets_[(shift << kBits) + (value >> shift)];
+    ++buckets_[BucketOf(value)];
     ++count_;
     sum_ += static_cast<double>(value);
   }
@@ -31,7 +31,22 @@ class Histogram {
     sum_ += other.sum_;
   }
 
+  // Leaves what has been added since `earlier` was a copy of this. If it never
+  // was, this may change nothing.
+  void Subtract(const Histogram& earlier) {
+    if (!std::ranges::equal(buckets_, earlier.buckets_, std::greater_equal()))
+      return;
+    for (std::size_t i = 0; i < buckets_.size(); ++i)
+      buckets_[i] -= earlier.buckets_[i];
+    count_ -= earlier.count_;
+    sum_ -= earlier.sum_;
+  }
+
   std::uint64_t count() const { return count_; }
+  std::uint64_t CountUpTo(Nanos latency) const {
+    return std::reduce(buckets_.begin(),
+                       buckets_.begin() + BucketOf(latency) + 1);
+  }
 
   // These are in nanoseconds, and 0 if there are no samples.
   double Mean() const { return count_ == 0 ? 0 : sum_ / count_; }
@@ -49,6 +64,12 @@ class Histogram {
 
  private:
   static constexpr int kBits = 7;  // An octave has 2^kBits buckets.
+
+  static int BucketOf(std::uint64_t value) {
+    const int shift =
+        std::max(static_cast<int>(std::bit_width(value)) - kBits - 1, 0);
+    return (shift << kBits) + static_cast<int>(value >> shift);
+  }
 
   std::vector<std::uint64_t> buckets_ = std::vector<std::uint64_t>(64 << kBits);
   std::uint64_t count_ = 0;

@@ -55,7 +55,8 @@ LocalCard::~LocalCard() {
 }
 
 absl::Status LocalCard::Start(const std::string& program,
-                              std::vector<std::string> words) {
+                              std::vector<std::string> words,
+                              const std::vector<std::string>& options) {
   const char* preferred = secure_getenv("TMPDIR");
   for (const char* parent : {preferred == nullptr ? "" : preferred, "/tmp"}) {
     std::string folder = std::string(parent) + "/sluice-XXXXXX";
@@ -71,6 +72,7 @@ absl::Status LocalCard::Start(const std::string& program,
 
   words.insert(words.begin(), program);
   words.insert(words.end(), {"--", "--listen", socket(), "--once"});
+  words.insert(words.end(), options.begin(), options.end());
   Launch launch;
   for (std::string& word : words) launch.arguments.push_back(word.data());
   launch.arguments.push_back(nullptr);

@@ -22,7 +22,8 @@ class LocalCard {
   ~LocalCard();
 
   absl::Status Start(const std::string& program,
-                     std::vector<std::string> eal_options);
+                     std::vector<std::string> eal_options,
+                     const std::vector<std::string>& options = {});
 
   std::string socket() const { return folder_ + "/card"; }
   // An error with the card's last words, if it has ended.

@@ -10,6 +10,7 @@ sluice_test(serial_test SOURCES serial_test.cc
             LIBRARIES sluice_random_program sluice_serial)
 sluice_test(parts_test SOURCES interval_set_test.cc parts_test.cc
             LIBRARIES sluice_runtime_parts)
+sluice_test(dispatcher_test SOURCES dispatcher_test.cc LIBRARIES sluice_dispatcher)
 sluice_test(rows_test SOURCES rows_test.cc LIBRARIES sluice_runtime)
 
 foreach(workers 1 2 5)

@@ -15,7 +15,8 @@ int VerifyCommand(const Words& compiler_words, const Words& arguments);
 
 // Becomes the program of that name in libexec/, which reads the words itself.
 // Returns only on failure.
-int HandOver(const std::string& program, const Words& words);
+int HandOver(const std::string& program, const Words& words,
+             const std::string& remedy = "run 'make'");
 
 struct AnalyzeOptions {
   std::string format = "text";

@@ -49,6 +49,9 @@ constexpr auto kRuntimeOptions = std::to_array<RuntimeOption>({
      "Chooses the order for --relax (default: 0)"},
     {"--costs", "SLUICE_COSTS", "FILE",
      "Where to keep what is learned about devices"},
+    {"--priority", "SLUICE_PRIORITY", "LEVEL",
+     "With --attach: high, normal (default), low or batch"},
+    {"--socket", "SLUICE_SOCKET", "FILE", "With --attach: the daemon's socket"},
 });
 
 bool IsAmong(const std::string& word, const Words& words) {
@@ -70,9 +73,6 @@ struct Call {
 // words that are Sluice's own reach it.
 absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
   static const Words kUnbuilt = {"--staleness", "--report"};
-  static const Words kCompilers = {"--param",        "--sysroot", "--std",
-                                   "--coverage",     "--target",  "--pedantic",
-                                   "--gcc-toolchain"};
   Call call{{words[0]}, {}, {}};
   for (size_t i = 1; i < words.size(); ++i) {
     const std::string& word = words[i];
@@ -85,8 +85,8 @@ absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
       return absl::InvalidArgumentError(
           name + " is not in this version of Sluice: leave it out");
     }
-    const bool own = word == "-h" || (word == "-p" && words[0] == "analyze") ||
-                     (word.starts_with("--") && !IsAmong(name, kCompilers));
+    const bool own =
+        IsOwnOption(word) || (word == "-p" && words[0] == "analyze");
     const CLI::Option* option =
         own ? command.get_option_no_throw(name) : nullptr;
     if (own && !option) {
@@ -117,7 +117,12 @@ absl::Status ExportOptions(const CLI::App& command) {
     setenv(option.variable, value.c_str(), 1);
   }
   if (command.count("--relax") > 0) setenv("SLUICE_RELAX", "1", 1);
+  if (command.count("--attach") > 0) setenv("SLUICE_ATTACH", "1", 1);
   const auto problem = runtime::ParseEnvironment(checked);
+  for (const std::string flag : {"--priority", "--socket"}) {
+    if (!problem && !checked.attach && command.count(flag) > 0)
+      return absl::InvalidArgumentError(flag + " needs --attach");
+  }
   return problem ? absl::InvalidArgumentError(*problem) : absl::OkStatus();
 }
 
@@ -132,6 +137,10 @@ void AddBuildCommand(CLI::App& app, const std::string& name,
         ->type_name(option.value)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
+  command->add_flag("--attach")
+      ->description(
+          "Lease cores from sluiced, and give them up when its services need "
+          "them");
   command->add_flag("--relax")->description(
       "Let sparse loops run in another order. The bits repeat for a --seed");
   command->add_flag("--exact")->description(
@@ -192,6 +201,10 @@ int Main(const Words& words) {
   app.add_subcommand("doctor", "Say what this machine offers");
   app.add_subcommand("plan", "Place a graph's ops on a machine's devices");
   app.add_subcommand("sim", "Simulate the scheduler (nic) or eviction (cache)");
+  app.add_subcommand("load", "Serve a function from sluiced");
+  app.add_subcommand("unload", "Stop serving one");
+  app.add_subcommand("status", "List the daemon's services and programs");
+  app.add_subcommand("top", "Watch them");
 
   if (words.empty()) {
     Print(stderr, app.help());
@@ -199,6 +212,10 @@ int Main(const Words& words) {
   }
   if (words[0] == "doctor") {
     return HandOver("sluice-doctor", {words.begin() + 1, words.end()});
+  }
+  if (IsAmong(words[0], {"load", "unload", "status", "top"})) {
+    return HandOver("sluice-control", words,
+                    "run 'tools/setup/packages.sh install daemon' and 'make'");
   }
   if (words[0] == "plan") return HandOver("sluice-plan", words);
   if (words[0] == "sim") {

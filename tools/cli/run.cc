@@ -31,13 +31,14 @@ absl::Status BuildAndStore(const Program& program, const BuildCache& cache,
 
 }  // namespace
 
-int HandOver(const std::string& program, const Words& words) {
+int HandOver(const std::string& program, const Words& words,
+             const std::string& remedy) {
   const Path path = Installation::Find().runtime.parent_path().parent_path() /
                     "libexec" / program;
   const Descriptor executable(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (executable.get() < 0)
     return Conclude(
-        absl::NotFoundError(path.string() + " is missing: run 'make'"));
+        absl::NotFoundError(path.string() + " is missing: " + remedy));
   return Conclude(Exec(executable.get(), Join({{"sluice"}, words})));
 }
 

@@ -180,6 +180,15 @@ Words CommandLine::Values(const std::string& flag) const {
   return values;
 }
 
+bool IsOwnOption(const std::string& word) {
+  static const Words kCompilers = {"--param",        "--sysroot", "--std",
+                                   "--coverage",     "--target",  "--pedantic",
+                                   "--gcc-toolchain"};
+  return word == "-h" ||
+         (word.starts_with("--") &&
+          std::ranges::count(kCompilers, word.substr(0, word.find('='))) == 0);
+}
+
 bool TakesValue(const std::string& flag) {
   return IsOneOf(flag, {"-o",
                         "-x",

@@ -63,6 +63,9 @@ std::string LanguageOf(const Path& file, bool cxx);
 // Whether the word after this flag is its value.
 bool TakesValue(const std::string& flag);
 
+// Whether a word among files and compiler flags is meant for Sluice itself.
+bool IsOwnOption(const std::string& word);
+
 // Splits a response file at white space, honouring quotes and backslashes.
 Words SplitWords(const std::string& text);
 

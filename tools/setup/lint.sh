@@ -68,7 +68,7 @@ status=0
 files '\.(c|cc|h)$' | xargs -r -d '\n' clang-format-19 --dry-run --Werror || status=1
 files '\.sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck || status=1
 # shellcheck disable=SC2016 # The inner shell expands it.
-files '\.(c|cc)$' | { grep -Ev '^(examples|tools/bench/programs)/' || true; } |
+files '\.(c|cc)$' | { grep -Ev '^(examples|tools/bench/programs|tests/daemon/programs)/' || true; } |
   xargs -r -d '\n' -n 1 -P "${JOBS:-$(nproc)}" bash -c 'tidy "$1"' tidy || status=1
 ((status != 0)) || echo "Lint is clean."
 exit "$status"

@@ -10,10 +10,12 @@ declare -A groups=(
     libhwloc-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
     opencl-c-headers"
   [onnx]="libonnx-dev libprotobuf-dev"
+  [daemon]="libgrpc++-dev libprotobuf-dev protobuf-compiler
+    protobuf-compiler-grpc libtomlplusplus-dev prometheus-cpp-dev"
   [examples]="dataset-fashion-mnist zlib1g-dev"
   [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz
     patch pocl-opencl-icd ocl-icd-libopencl1
-    dpdk dpdk-dev iproute2 iputils-ping"
+    dpdk dpdk-dev iproute2 iputils-ping openssl curl"
   [bench]="libopenblas-dev libtbb-dev dpdk-dev"
   [fuzz]="libclang-rt-19-dev"
   [aarch64]="g++-aarch64-linux-gnu qemu-user"

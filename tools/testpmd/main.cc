@@ -143,7 +143,7 @@ void AddOptions(CLI::App& app, Options& options) {
       ->excludes(connect);
   for (const std::string name :
        {"fwd", "burst", "txpkts", "policy", "bound", "quantum", "workers",
-        "workload", "load", "rate", "window", "seed"}) {
+        "workload", "load", "rate", "window", "payload", "seed"}) {
     const std::string flag = name == "fwd" ? "--forward-mode" : "--" + name;
     app.add_option_function<std::string>(
         flag,

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_split.h"
 #include "nic/dpdk/port.h"
+#include "nic/load/stamp.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -118,6 +119,9 @@ ShellCommands SetCommands(
   add("fwd io|macswap|rxonly|txonly|sched", "The mode", Word(&Settings::mode));
   add("burst N", "Frames a poll, outside sched",
       Whole(&Settings::burst, 1, nic::Port::kBurst));
+  add("payload BYTES", "Zeros after each request's header, as a model's inputs",
+      Whole(&Settings::payload, 0,
+            nic::wire::kMaxPayload - sizeof(nic::Stamp)));
   add("txpkts BYTES", "The size of txonly's and tx_first's frames",
       Whole(&Settings::frame_size, 60, nic::kMaxFrame));
   add("policy fifo|jbsq|jbsrq",

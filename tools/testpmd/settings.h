@@ -53,6 +53,7 @@ struct Settings {
   std::string workload_name = "exp:10us";
   nic::Workload workload = {.classes = {{.mean = 10'000, .exponential = true}}};
   std::uint64_t seed = 1;
+  int payload = 0;  // Zeros after a request's stamp.
   // One of these three applies. A window keeps so many requests outstanding.
   double load = 0.5;
   double rate = 0;

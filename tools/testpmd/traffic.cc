@@ -74,6 +74,7 @@ absl::Status Traffic::Configure(const Settings& settings) {
   ports_.clear();
   for (int kind = 0; kind < std::ssize(workload_.classes); ++kind)
     ports_.push_back(services[settings.ServiceOf(kind)].udp_port);
+  request_.assign(sizeof(nic::Stamp) + settings.payload, std::byte{0});
   window_ = settings.window;
   loading_ = window_ > 0 || settings.Rate() > 0;
   arrivals_.emplace(workload_, settings.seed).SetRate(settings.Rate());
@@ -182,11 +183,12 @@ bool Traffic::Send(nic::Nanos intended) {
   const nic::Stamp stamp = {.kind = static_cast<std::uint8_t>(next_.kind),
                             .work = static_cast<std::uint32_t>(work),
                             .intended = intended};
+  nic::Put(request_.data(), nic::BytesOf(stamp));
   client_.port = kFirstFlowPort + counts_.sent % kFlows;
   if (workload_.graph ? !host_->SubmitGraph(*workload_.graph, 0, work, intended)
                       : !nic::SendUdp(*load_link_, client_,
                                       {card_mac_, ports_[next_.kind], card_ip_},
-                                      nic::BytesOf(stamp))) {
+                                      request_)) {
     return false;
   }
   ++counts_.sent;

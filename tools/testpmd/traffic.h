@@ -84,6 +84,7 @@ class Traffic {
 
   nic::Workload workload_;
   std::vector<std::uint16_t> ports_;  // For each class.
+  std::vector<std::byte> request_;
   nic::Endpoint client_;
   nic::Mac card_mac_ = nic::kBroadcast;
   bool loading_ = false;

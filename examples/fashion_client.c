@@ -1,0 +1,79 @@
+/* Sends Fashion-MNIST's test images to fashion_service.c over UDP, one at a
+ * time, and prints the accuracy.
+ *
+ *   cc -O2 fashion_client.c -lz -o fashion_client
+ *   ./fashion_client PORT [IMAGES] */
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define DATA "/usr/share/datasets/fashion-mnist/"
+#define HEADER 16
+#define PIXELS 784
+#define CLASSES 10
+#define RESOURCE_EXHAUSTED 8
+#define DEADLINE_EXCEEDED 4
+
+static void fail(const char* what) {
+  fprintf(stderr, "fashion_client: %s\n", what);
+  exit(1);
+}
+
+/* Asks again if the daemon is too busy to meet its SLO. */
+static int classify(int server, const char* request) {
+  for (int attempt = 0; attempt < 1000; attempt++) {
+    char answer[512] = {0};
+    if (send(server, request, HEADER + PIXELS, 0) < 0 ||
+        recv(server, answer, sizeof answer - 1, 0) <= HEADER) {
+      fail("the service does not answer");
+    }
+    if (answer[1] == 'E') {
+      if (answer[HEADER] != RESOURCE_EXHAUSTED &&
+          answer[HEADER] != DEADLINE_EXCEEDED)
+        fail(answer + HEADER + 1);
+      usleep(1000);
+      continue;
+    }
+    float scores[CLASSES];
+    memcpy(scores, answer + HEADER, sizeof scores);
+    int best = 0;
+    for (int c = 1; c < CLASSES; c++) {
+      if (scores[c] > scores[best]) best = c;
+    }
+    return best;
+  }
+  fail("the service stays too busy");
+  return -1;
+}
+
+int main(int argc, char** argv) {
+  int count = argc > 2 ? atoi(argv[2]) : 10000;
+  if (argc < 2 || count < 1) fail("give a UDP port, and at least 1 image");
+  gzFile images = gzopen(DATA "t10k-images-idx3-ubyte.gz", "rb");
+  gzFile labels = gzopen(DATA "t10k-labels-idx1-ubyte.gz", "rb");
+  if (images == NULL || labels == NULL) fail("install dataset-fashion-mnist");
+  gzseek(images, 16, SEEK_SET);
+  gzseek(labels, 8, SEEK_SET);
+
+  struct sockaddr_in address = {.sin_family = AF_INET,
+                                .sin_port = htons(atoi(argv[1])),
+                                .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  struct timeval patience = {.tv_sec = 30};
+  int server = socket(AF_INET, SOCK_DGRAM, 0);
+  setsockopt(server, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  if (connect(server, (struct sockaddr*)&address, sizeof address) != 0)
+    fail("cannot reach that port");
+
+  char request[HEADER + PIXELS] = {'S', 'L', 1};
+  int correct = 0, tested = 0;
+  for (; tested < count && gzread(images, request + HEADER, PIXELS) == PIXELS;
+       tested++) {
+    correct += classify(server, request) == gzgetc(labels);
+    usleep(100);
+  }
+  printf("served accuracy: %.2f%%\n", 100.0 * correct / tested);
+  return 0;
+}

@@ -1,0 +1,68 @@
+# What needs no gRPC, and so builds everywhere.
+add_library(sluice_dispatcher STATIC
+  admission.cc card_home.cc core_board.cc datagram.cc dispatcher.cc
+  dispatcher_services.cc grants.cc lanes.cc local_home.cc log.cc spec.cc)
+target_link_libraries(sluice_dispatcher
+  PUBLIC sluice_nic_wire sluice_options absl::statusor absl::strings absl::str_format
+  PRIVATE absl::time nlohmann_json::nlohmann_json)
+set_source_files_properties(log.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+option(SLUICE_DAEMON "Build sluiced, if gRPC and its other libraries are there" ON)
+if(NOT SLUICE_DAEMON OR NOT "tools" IN_LIST SLUICE_FOLDERS)
+  return()
+endif()
+find_package(Protobuf QUIET)
+pkg_check_modules(GRPC QUIET IMPORTED_TARGET GLOBAL grpc++)
+pkg_check_modules(PROMETHEUS QUIET IMPORTED_TARGET prometheus-cpp-pull)
+pkg_check_modules(TOML QUIET IMPORTED_TARGET GLOBAL tomlplusplus)
+find_program(GRPC_PLUGIN grpc_cpp_plugin)
+if(NOT (Protobuf_FOUND AND Protobuf_PROTOC_EXECUTABLE AND GRPC_FOUND AND GRPC_PLUGIN
+        AND PROMETHEUS_FOUND AND TOML_FOUND))
+  message(NOTICE "sluiced is left out. To build it: tools/setup/packages.sh install daemon")
+  return()
+endif()
+
+set(generated ${PROJECT_BINARY_DIR}/generated/protos)
+file(MAKE_DIRECTORY ${generated})
+foreach(name control health inference)
+  set(stem ${generated}/runtime/daemon/rpc/${name})
+  add_custom_command(
+    OUTPUT ${stem}.pb.cc ${stem}.pb.h ${stem}.grpc.pb.cc ${stem}.grpc.pb.h
+    COMMAND ${Protobuf_PROTOC_EXECUTABLE} -I${PROJECT_SOURCE_DIR}
+            --cpp_out=${generated} --grpc_out=${generated}
+            --plugin=protoc-gen-grpc=${GRPC_PLUGIN} runtime/daemon/rpc/${name}.proto
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DEPENDS rpc/${name}.proto)
+  list(APPEND messages ${stem}.pb.cc)
+  string(APPEND stubs "#include \"runtime/daemon/rpc/${name}.grpc.pb.cc\"\n")
+endforeach()
+add_library(sluice_messages STATIC ${messages} rpc/convert.cc state_folder.cc)
+target_include_directories(sluice_messages SYSTEM PUBLIC ${generated})
+target_link_libraries(sluice_messages PUBLIC sluice_dispatcher ${Protobuf_LIBRARIES})
+target_compile_options(sluice_messages PRIVATE -O1)
+
+# gRPC's headers are slow to compile, so its generated files make one unit.
+file(CONFIGURE OUTPUT ${generated}/stubs.cc CONTENT "${stubs}")
+add_library(sluice_stubs STATIC ${generated}/stubs.cc)
+target_link_libraries(sluice_stubs PUBLIC sluice_messages PkgConfig::GRPC)
+target_compile_options(sluice_stubs PRIVATE -O0)
+
+add_library(sluice_rpc_client STATIC rpc/client.cc)
+target_link_libraries(sluice_rpc_client PUBLIC sluice_messages PRIVATE PkgConfig::GRPC)
+target_compile_options(sluice_rpc_client PRIVATE -O0)
+
+add_library(sluice_tensors STATIC rpc/tensors.cc)
+target_link_libraries(sluice_tensors PUBLIC sluice_messages)
+
+add_library(sluice_daemon STATIC
+  child.cc daemon.cc door.cc engine.cc metrics.cc ports.cc rpc/handlers.cc
+  rpc/server.cc supervisor.cc udp_sockets.cc ../offload/local_card.cc)
+target_link_libraries(sluice_daemon
+  PUBLIC sluice_messages
+  PRIVATE sluice_stubs sluice_tensors sluice_nic_dpdk grpc++_reflection
+          PkgConfig::PROMETHEUS absl::cleanup)
+target_compile_definitions(sluice_daemon PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+# These are on no request's way.
+set_source_files_properties(child.cc daemon.cc door.cc metrics.cc rpc/handlers.cc
+  state_folder.cc supervisor.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(rpc/server.cc PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,0 +1,28 @@
+// The daemon's gRPC server: inference, health and reflection for any client,
+// and the control service for those that came through the Unix socket.
+#ifndef SLUICE_RUNTIME_DAEMON_RPC_SERVER_H_
+#define SLUICE_RUNTIME_DAEMON_RPC_SERVER_H_
+
+#include <memory>
+
+#include "runtime/daemon/rpc/handlers.h"
+
+namespace sluice::daemon {
+
+class RpcServer {
+ public:
+  // Sets the port of `config.listen` to the one that it got. The engine and the
+  // handlers outlive the server.
+  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(Config& config,
+                                                          Engine& engine,
+                                                          Handlers& handlers);
+  // Requires that the engine has no request left, and refuses new ones.
+  virtual ~RpcServer() = default;
+
+  // Takes a connection of the daemon's owner, which must not block.
+  virtual void AddClient(Fd connection) = 0;
+};
+
+}  // namespace sluice::daemon
+
+#endif  // SLUICE_RUNTIME_DAEMON_RPC_SERVER_H_

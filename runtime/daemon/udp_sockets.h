@@ -1,0 +1,65 @@
+// The fast path on the kernel's sockets: one for each service that has a UDP
+// port. Not thread-safe.
+#ifndef SLUICE_RUNTIME_DAEMON_UDP_SOCKETS_H_
+#define SLUICE_RUNTIME_DAEMON_UDP_SOCKETS_H_
+
+#include <netinet/in.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/daemon/datagram.h"
+#include "runtime/daemon/dispatcher.h"
+
+namespace sluice::daemon {
+
+class UdpSockets {
+ public:
+  // In the host's byte order.
+  explicit UdpSockets(std::uint32_t address) : address_(address) {}
+
+  struct Opened {
+    int port;
+    int fd;
+  };
+  // `port` may be Spec::kAnyUdpPort.
+  absl::StatusOr<Opened> Open(const std::string& model, int port);
+  // Requests that have come are still answered.
+  void Close(int port) { sockets_.erase(port); }
+
+  // Submits a burst of the port's datagrams. Returns whether more may wait.
+  bool Receive(int port, Dispatcher& dispatcher, Nanos now);
+  // Sends the answers that have been given.
+  void Flush();
+
+ private:
+  static constexpr int kBurst = 16;
+  static constexpr std::size_t kMostBytes = 65507;
+
+  struct Socket {
+    Fd fd;
+    std::string model;
+  };
+  struct SocketCall final : DatagramCall {
+    explicit SocketCall(UdpSockets& sockets) : owner(sockets) {}
+    void Answer() override { owner.answered_.push_back(this); }
+    using DatagramCall::Reply;
+
+    UdpSockets& owner;
+    std::shared_ptr<const Socket> socket;
+    sockaddr_in client = {};
+  };
+
+  const std::uint32_t address_;
+  std::map<int, std::shared_ptr<const Socket>> sockets_;
+  std::unique_ptr<std::byte[]> room_ =
+      std::make_unique_for_overwrite<std::byte[]>(kBurst * kMostBytes);
+  CallPool<SocketCall> calls_;
+  std::vector<SocketCall*> answered_;
+};
+
+}  // namespace sluice::daemon
+
+#endif  // SLUICE_RUNTIME_DAEMON_UDP_SOCKETS_H_

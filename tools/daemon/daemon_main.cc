@@ -1,0 +1,61 @@
+// sluiced, which shares a server's cores between services and programs.
+
+#include <CLI/CLI.hpp>
+
+#include "runtime/daemon/daemon.h"
+#include "tools/daemon/settings.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+absl::Status Run(const std::string& file, const std::vector<Given>& options) {
+  absl::StatusOr<std::vector<Given>> all = std::vector<Given>();
+  if (!file.empty()) all = ReadSettingsFile(file);
+  SLUICE_TRY(all.status());
+  for (const Given& option : options)
+    std::erase_if(*all,
+                  [&](const Given& key) { return key.name == option.name; });
+  all->insert(all->end(), options.begin(), options.end());
+  const absl::StatusOr<daemon::Config> config = MakeConfig(*all);
+  SLUICE_TRY(config.status());
+  return daemon::RunDaemon(*config);
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app(
+      "Serves functions, and lends the cores that they leave idle to programs.",
+      "sluiced");
+  app.set_version_flag("--version", "sluiced " SLUICE_VERSION);
+  app.footer("Then: sluice load model.c --function predict");
+  std::string file;
+  app.add_option("--config", file,
+                 "A TOML file, whose keys are the options below")
+      ->type_name("FILE");
+  for (const Setting& setting : AllSettings()) {
+    app.add_option(std::string("--") + setting.name)
+        ->description(setting.help)
+        ->type_name(setting.value)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return Conclude(absl::InvalidArgumentError(
+        error.what() + std::string("; see 'sluiced --help'")));
+  }
+  std::vector<Given> options;
+  for (const Setting& setting : AllSettings()) {
+    const std::string flag = std::string("--") + setting.name;
+    for (const std::string& value : app.get_option(flag)->results())
+      options.push_back({setting.name, value, flag});
+  }
+  return Conclude(Run(file, options));
+}
+
+}  // namespace
+}  // namespace sluice::tools
+
+int main(int argc, char** argv) { return sluice::tools::Main(argc, argv); }
