@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "tools/bench/graphs.h"
 #include "tools/bench/nic_rows.h"
+#include "tools/bench/serving_rows.h"
 #include "tools/bench/table.h"
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
@@ -272,6 +273,17 @@ class Bench {
     return absl::OkStatus();
   }
 
+  absl::Status Serving() {
+    if (!exists(root_ / "bench/serving")) {
+      Say("no figures for sluiced, which is not built");
+      return absl::OkStatus();
+    }
+    const auto figures = Figures("serving");
+    SLUICE_TRY(figures.status());
+    AddServingRows(*figures, table_);
+    return absl::OkStatus();
+  }
+
   absl::Status CachedStart() {
     const Path source = scratch_ / "start.c";
     SLUICE_TRY(WriteFile(source, R"(#include <math.h>
@@ -349,6 +361,7 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
   if (chosen("fork_join")) SLUICE_TRY(bench.ForkJoin());
   if (chosen("task_graphs")) SLUICE_TRY(bench.TaskGraphs());
   if (chosen("nic")) SLUICE_TRY(bench.Nic());
+  if (chosen("serving")) SLUICE_TRY(bench.Serving());
   if (chosen("cached_start")) SLUICE_TRY(bench.CachedStart());
   const GraphBench graphs = {
       bench.table(),

@@ -1,0 +1,342 @@
+// The daemon's figures, as JSON. Each word of the command line names a part,
+// and none names them all. Everything runs on two CPUs, the clients too. Run it
+// from the repository's root.
+#include <sched.h>
+
+#include <chrono>
+#include <future>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "tools/bench/udp_load.h"
+#include "tools/driver/toolchain.h"
+#include "tools/system/background.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+using absl::StrCat;
+using Json = nlohmann::ordered_json;
+using Result = UdpLoad::Result;
+
+constexpr char kModel[] = "tools/bench/programs/classifier.c";
+constexpr char kTrainer[] = "examples/transformer.c";
+constexpr int kImageBytes = 784;
+constexpr double kLoad = 0.3;
+constexpr nic::Nanos kSlo = 5'000'000;
+
+Outcome RunOk(const Words& words) {
+  Outcome outcome = Run({.words = words, .time_limit = 120}).value();
+  if (!outcome.ok())
+    throw std::runtime_error(words[0] + ": " + outcome.Ending() + "\n" +
+                             outcome.err);
+  return outcome;
+}
+
+void Sleep(double seconds) {
+  std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+}
+
+UdpLoad::IsDone After(double seconds) {
+  return [=](const Result& result) { return result.seconds > seconds; };
+}
+
+// Returns what the server has printed, once that holds `text`.
+std::string Await(Background& server, const std::string& text) {
+  for (; server.log().find(text) == std::string::npos; Sleep(0.01)) {
+    if (server.HasEnded()) throw std::runtime_error(server.log());
+  }
+  return std::string(absl::StripAsciiWhitespace(server.log()));
+}
+
+// So that the client's settings stay with its thread.
+Result OpenLoop(UdpLoad& client, double rate, nic::Nanos pause,
+                const UdpLoad::IsDone& is_done) {
+  return std::async(std::launch::async,
+                    [&] { return client.Open(rate, pause, is_done); })
+      .get();
+}
+
+double Peak(UdpLoad& client) {
+  client.Closed(8, After(0.2));
+  const Result result = client.Closed(8, After(0.8));
+  return result.latency.count() / result.seconds;
+}
+
+// A request that was not answered counts as taking a second.
+Json Summarise(Result result) {
+  const std::uint64_t lost = result.sent - result.latency.count();
+  for (std::uint64_t i = 0; i < lost; ++i) result.latency.Add(1'000'000'000);
+  return {{"p50_us", result.latency.Percentile(50) / 1e3},
+          {"p99_us", result.latency.Percentile(99) / 1e3},
+          {"unanswered", lost},
+          {"client_cores", result.client_seconds / result.seconds}};
+}
+
+class Daemon {
+ public:
+  Daemon(const Path& programs, const Words& options, const Words& launcher = {})
+      : sluice_(programs / "sluice"),
+        process_({Join({launcher,
+                        {programs / "sluiced", "--socket", socket(), "--listen",
+                         "0", "--metrics", "0"},
+                        options})},
+                 folder_.path() / "log") {
+    Await(process_, "\"ready\"");
+  }
+
+  std::string socket() const { return folder_.path() / "socket"; }
+  Json Status() const {
+    return Json::parse(
+        RunOk({sluice_, "status", "--format", "json", "--socket", socket()})
+            .out);
+  }
+  // Returns the service's UDP port.
+  int Load(const std::string& function, const Words& options = {}) const {
+    RunOk(Join({{sluice_, "load", kModel, "--function", function, "--init",
+                 "make_weights", "--priority", "high", "--udp-port", "any",
+                 "--socket", socket()},
+                options}));
+    const Json status = Status();
+    for (const Json& service : status.at("services")) {
+      if (service.at("name") == function) return service.at("udp_port");
+    }
+    return 0;
+  }
+
+  // These are of the daemon and its services together.
+  double IdlePercent() const {
+    const std::vector<int> pids = Pids();
+    const auto seconds = [&] {
+      double sum = 0;
+      for (const int pid : pids) {
+        clockid_t clock = 0;
+        timespec time = {};
+        if (clock_getcpuclockid(pid, &clock) == 0) clock_gettime(clock, &time);
+        sum += time.tv_sec + time.tv_nsec / 1e9;
+      }
+      return sum;
+    };
+    Sleep(1.5);
+    const double before = seconds();
+    Sleep(3);
+    return (seconds() - before) / 3 * 100;
+  }
+  double Megabytes() const {
+    double sum = 0;
+    for (const int pid : Pids()) {
+      const std::string text =
+          ReadFileOrEmpty(StrCat("/proc/", pid, "/status"));
+      sum += std::stod(text.substr(text.find("VmRSS:") + 6)) * 1024 / 1e6;
+    }
+    return sum;
+  }
+
+ private:
+  std::vector<int> Pids() const {
+    const Json status = Status();
+    std::vector<int> pids = {process_.pid()};
+    for (const Json& service : status.at("services"))
+      pids.push_back(service.at("pid"));
+    return pids;
+  }
+
+  const Path sluice_;
+  const TempFolder folder_ = TempFolder::Create().value();
+  Background process_;
+};
+
+class ServingBench {
+ public:
+  explicit ServingBench(Words cpus) : cpus_(std::move(cpus)) {}
+
+  Json Sharing() const { return Share({}); }
+  // Linux may schedule each session as a group, and then ranks no thread of one
+  // above a thread of another.
+  Json SharingApart() const { return Share({"setsid"}); }
+
+  Json Linux() const {
+    const Words flags = {"-Ofast", "-march=native", "-fopenmp", "-lm", "-o"};
+    RunOk(Join({{"cc", kModel}, flags, {File("server")}}));
+    RunOk(Join({{"cc", kTrainer}, flags, {File("trainer")}}));
+    Background server({{File("server")}}, File("server.log"));
+    UdpLoad client(std::stoi(Await(server, "\n")), kImageBytes);
+    const double rate = kLoad * Peak(client);
+    const Words trainer = {File("trainer"), "40"};
+    const Outcome alone = RunOk(trainer);
+    return {{"rate", rate},
+            {"training_seconds", alone.seconds},
+            {"alone", Summarise(OpenLoop(client, rate, 0, After(3)))},
+            {"shared", Beside(client, rate, trainer, alone)},
+            {"nice", Beside(client, rate, Join({{"nice", "-n", "19"}, trainer}),
+                            alone)}};
+  }
+
+  // The peak is the best goodput at any load.
+  Json Overload() const {
+    const Daemon daemon(programs_, {});
+    UdpLoad client(daemon.Load("classify", {"--slo", StrCat(kSlo, "ns")}),
+                   kImageBytes);
+    const double capacity = Peak(client);
+    const auto goodput = [&](double rate) {
+      const Result result = OpenLoop(client, rate, 200'000, After(1));
+      return result.latency.CountUpTo(kSlo) / result.seconds;
+    };
+    double peak = capacity;
+    for (const double load : {0.9, 1.0, 1.2, 1.5})
+      peak = std::max(peak, goodput(load * capacity));
+    const double overloaded = goodput(3 * peak);
+    return {{"peak", peak},
+            {"goodput", overloaded},
+            {"loss_percent", 100 * (1 - overloaded / peak)}};
+  }
+
+  // The daemon and its service have one CPU, and sluice-testpmd the other.
+  Json Memif() const {
+    const std::string port =
+        "net_memif0,socket-abstract=no,socket=" + File("memif") + ",role=";
+    const Daemon daemon(programs_,
+                        {"--cpus", cpus_[0], "--vdev", port + "server"});
+    daemon.Load("nothing");
+    WriteFile(
+        File("script"),
+        StrCat(
+            "set fwd sched\nset workload fixed:0\nset window 1\nmeasure 0.5\n"
+            "measure 1\nset window 256\nmeasure 1\nsave ",
+            File("points.json"), "\nquit\n"))
+        .IgnoreError();
+    RunOk({programs_ / "sluice-testpmd", "--no-pci", "--no-huge", "-m", "128",
+           "--no-shconf", "--no-telemetry", "--lcores", "0@" + cpus_[1],
+           "--vdev", port + "client", "--", "--host-port", "none", "--idle",
+           "spin", "--cmdline-file", File("script")});
+    const Json points =
+        Json::parse(ReadFileOrEmpty(File("points.json"))).at("points");
+    return {{"p50_us", points.at(1).at("p50_us")},
+            {"p99_us", points.at(1).at("p99_us")},
+            {"rate", points.at(2).at("throughput")},
+            {"idle_percent", daemon.IdlePercent()}};
+  }
+
+  // The rival is the better of one thread and two. All take turns.
+  Json Grpc() const {
+    const Daemon daemon(programs_, {});
+    daemon.Load("echo");
+    Background one({{rates_, "serve", "1"}}, File("one.log"));
+    Background two({{rates_, "serve", "2"}}, File("two.log"));
+    const Words addresses = {daemon.Status().at("grpc"), Await(one, "\n"),
+                             Await(two, "\n")};
+    std::array<double, 3> rates = {};
+    for (int round = 0; round < 4; ++round) {
+      for (std::size_t i = 0; i < rates.size(); ++i)
+        rates[i] += std::stod(RunOk({rates_, addresses[i], "0.5"}).out) / 4;
+    }
+    return {{"sluice_us", 1e6 / rates[0]},
+            {"echo_us", 1e6 / std::max(rates[1], rates[2])}};
+  }
+
+  Json Footprint() const {
+    const Daemon daemon(programs_, {});
+    UdpLoad client(daemon.Load("echo"), 64);
+    const auto serve = [&](std::uint64_t requests) {
+      client.Closed(128, [=](const Result& result) {
+        return result.latency.count() >= requests;
+      });
+      RunOk({rates_, daemon.Status().at("grpc"), StrCat(requests / 2e6)});
+      return daemon.Megabytes();
+    };
+    return {{"before_mb", serve(1'000'000)},
+            {"after_mb", serve(10'000'000)},
+            {"idle_percent", daemon.IdlePercent()}};
+  }
+
+ private:
+  std::string File(const char* name) const { return folder_.path() / name; }
+
+  Json Share(const Words& launcher) const {
+    const Daemon daemon(programs_, {}, launcher);
+    UdpLoad client(daemon.Load("classify"), kImageBytes);
+    const double rate = kLoad * Peak(client);
+    const Words run = {programs_ / "sluice", "run", kTrainer};
+    const Words steps = {"--", "200"};
+    RunOk(Join({run, {"--", "1"}}));
+    const Outcome alone = RunOk(Join({run, steps}));
+    const Words attached =
+        Join({run,
+              {"--attach", "--priority", "batch", "--socket", daemon.socket()},
+              steps});
+    Json json = {{"rate", rate},
+                 {"training_seconds", alone.seconds},
+                 {"attached_seconds", RunOk(attached).seconds},
+                 {"alone", Summarise(OpenLoop(client, rate, 0, After(3)))},
+                 {"shared", Beside(client, rate, attached, alone)},
+                 {"handover", daemon.Status().at("handover")}};
+    if (json["shared"]["repeats"] != true)
+      throw std::runtime_error("the training is not exact");
+    return json;
+  }
+
+  // Serves for as long as the training takes.
+  Json Beside(UdpLoad& client, double rate, const Words& trainer,
+              const Outcome& alone) const {
+    auto training = std::async(std::launch::async, RunOk, trainer);
+    Json json = Summarise(OpenLoop(client, rate, 0, [&](const Result&) {
+      return training.wait_for(std::chrono::seconds(0)) ==
+             std::future_status::ready;
+    }));
+    const Outcome outcome = training.get();
+    // Of the capacity that the requests leave.
+    json["lost_percent"] =
+        100 - 100 * alone.seconds / outcome.seconds / (1 - kLoad);
+    json["repeats"] = outcome.out == alone.out;
+    return json;
+  }
+
+  const Words cpus_;
+  const TempFolder folder_ = TempFolder::Create().value();
+  const Path root_ = Installation::Find().runtime.parent_path().parent_path();
+  const Path programs_ = root_ / "bin";
+  const Path rates_ = root_ / "bench/grpc_rates";
+};
+
+absl::Status Measure(const Words& chosen) {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  Words cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (cpus.size() == 2) CPU_CLR(cpu, &allowed);
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(std::to_string(cpu));
+  }
+  if (cpus.size() < 2) return absl::UnavailableError("serving needs two CPUs");
+  sched_setaffinity(0, sizeof allowed, &allowed);
+  try {
+    const ServingBench bench(cpus);
+    Json figures;
+    for (const auto& [name, part] :
+         {std::pair("sharing", &ServingBench::Sharing),
+          {"apart", &ServingBench::SharingApart},
+          {"linux", &ServingBench::Linux},
+          {"overload", &ServingBench::Overload},
+          {"memif", &ServingBench::Memif},
+          {"grpc", &ServingBench::Grpc},
+          {"footprint", &ServingBench::Footprint}}) {
+      if (chosen.empty() || std::ranges::count(chosen, name) > 0)
+        figures[name] = (bench.*part)();
+    }
+    Print(stdout, figures.dump(2) + "\n");
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace sluice::tools
+
+int main(int argc, char** argv) {
+  namespace tools = sluice::tools;
+  return tools::WithOrderlyInterrupts(
+      [&] { return tools::Conclude(tools::Measure({argv + 1, argv + argc})); });
+}
