@@ -41,7 +41,8 @@ add_library(sluice_analyzer STATIC
   analysis/assertions.cc analysis/shared_state.cc service.cc
   analysis/dependence.cc analysis/evaluator.cc analysis/evaluator_symbols.cc
   analysis/forward.cc analysis/inline.cc analysis/layout.cc analysis/liveness.cc
-  analysis/loop_analysis.cc analysis/normalize.cc analysis/polynomial.cc
+  analysis/loop_analysis.cc analysis/loop_bounds.cc analysis/normalize.cc
+  analysis/polynomial.cc
   analysis/promote.cc analysis/reductions.cc analysis/region.cc
   analysis/scratch.cc analysis/simplify.cc analysis/switches.cc
   analysis/verdict.cc analyzer.cc codegen/c_text.cc codegen/entry.cc
@@ -50,6 +51,8 @@ add_library(sluice_analyzer STATIC
   codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
   codegen/tile_shape.cc codegen/unit_code.cc codegen/waves.cc
   codegen/device.cc codegen/device_tile.cc codegen/jammed.cc codegen/sparse.cc
+  analysis/evaluator_merges.cc codegen/foresight.cc codegen/scratch_claims.cc
+  schedule/copies.cc schedule/foresight.cc
   schedule/accumulators.cc schedule/inspector.cc schedule/sparse.cc schedule/jam.cc
   schedule/device_needs.cc schedule/clamp.cc schedule/cost.cc
   schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc

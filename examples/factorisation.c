@@ -7,9 +7,9 @@
  * first line of headings is skipped. */
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "synthetic.h"
 
 enum { MAX_ID = 50000000 };
 
@@ -18,18 +18,8 @@ typedef struct {
   float value;
 } Rating;
 
-static unsigned long long state = 1;
-
-static double uniform(void) {
-  state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-  return (double)(state >> 11) / 9007199254740992.0;
-}
-
-static void* allocate(void* old, size_t count, size_t size) {
-  void* memory = realloc(old, (count + 1) * size);
-  if (memory) return memory;
-  fputs("out of memory\n", stderr);
-  exit(1);
+static Rating* resize(Rating* old, size_t count) {
+  return checked(realloc(old, (count + 1) * sizeof *old));
 }
 
 static Rating* read_ratings(const char* path, int* count) {
@@ -51,7 +41,7 @@ static Rating* read_ratings(const char* path, int* count) {
     float value;
     const int fields = sscanf(text, "%lf %lf %f", &user, &item, &value);
     if (fields == 0 && *count == 0 && !ratings) {
-      ratings = allocate(NULL, 1, sizeof *ratings);
+      ratings = resize(NULL, 1);
       continue;
     }
     if (fields != 3 || !(user >= 0 && user < MAX_ID) || user != floor(user) ||
@@ -63,7 +53,7 @@ static Rating* read_ratings(const char* path, int* count) {
       exit(1);
     }
     if ((*count & (*count - 1)) == 0)
-      ratings = allocate(ratings, 2 * (size_t)*count, sizeof *ratings);
+      ratings = resize(ratings, 2 * (size_t)*count);
     ratings[(*count)++] = (Rating){(int)user, (int)item, value};
   }
   free(line);
@@ -74,22 +64,14 @@ static Rating* read_ratings(const char* path, int* count) {
 /* A few users and items have most of the ratings. */
 static Rating* make_ratings(int count) {
   const int users = count / 100 + 1, items = count / 500 + 1;
-  Rating* ratings = allocate(NULL, count, sizeof *ratings);
+  Rating* ratings = resize(NULL, count);
   for (int k = 0; k < count; k++) {
-    const double u = uniform(), i = uniform();
-    const int user = (int)(u * u * users), item = (int)(i * i * items);
+    const int user = skewed(users), item = skewed(items);
     const int taste = (user % 7 - 3) * (item % 5 - 2);
     ratings[k] =
         (Rating){user, item, (float)(3 + taste / 4.0 + uniform() - 0.5)};
   }
   return ratings;
-}
-
-static float* make_factors(int count, int rank) {
-  float* factors = allocate(NULL, (size_t)count * rank, sizeof *factors);
-  for (long i = 0; i < (long)count * rank; i++)
-    factors[i] = (float)(uniform() * 0.2);
-  return factors;
 }
 
 static double train(const Rating* r, int count, float* p, float* q, int rank) {
@@ -113,7 +95,7 @@ static double train(const Rating* r, int count, float* p, float* q, int rank) {
 }
 
 int main(int argc, char** argv) {
-  const int rank = 64, epochs = argc > 2 ? atoi(argv[2]) : 10;
+  const int rank = 64, epochs = argument(argc, argv, 2, 10);
   const char* source = argc > 1 ? argv[1] : "1000000";
   const int is_count = source[strspn(source, "0123456789")] == '\0';
   int count = is_count && strlen(source) < 10 ? atoi(source) : 0;
@@ -129,9 +111,11 @@ int main(int argc, char** argv) {
     if (ratings[k].user >= users) users = ratings[k].user + 1;
     if (ratings[k].item >= items) items = ratings[k].item + 1;
   }
-  float* p = make_factors(users, rank);
-  float* q = make_factors(items, rank);
+  float* p = random_floats((long)users * rank, 0, 0.2);
+  float* q = random_floats((long)items * rank, 0, 0.2);
+  printf("%d ratings of %d items by %d users\n", count, items, users);
   for (int epoch = 1; epoch <= epochs; epoch++) {
+    fflush(stdout);
     for (int k = argc > 3 ? count - 1 : 0; k > 0; k--) {
       const int other = (int)(uniform() * (k + 1));
       const Rating moved = ratings[k];
@@ -140,7 +124,6 @@ int main(int argc, char** argv) {
     }
     printf("epoch %d: error %.9f\n", epoch,
            sqrt(train(ratings, count, p, q, rank) / count));
-    fflush(stdout);
   }
   free(ratings);
   free(p);

@@ -17,14 +17,15 @@ set_target_properties(sluice_serial PROPERTIES
 
 # The parts that hold no state of the process.
 add_library(sluice_runtime_parts STATIC chain.cc cpus.cc footprint.cc
-  sparse/relaxed.cc sparse/schedule.cc)
+  sparse/blocks.cc sparse/schedule.cc)
 target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_DIRS})
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED
   abi.cc fuser.cc memory_access.c process.cc recorder.cc rows.c submitter.cc window.cc
   memory/hooks.cc memory/mover.cc memory/paging.cc memory/store.cc
-  lease.cc offload.cc sparse/sparse_loop.cc worker_pool.cc)
+  lease.cc offload.cc sparse/copies.cc sparse/exact_order.cc sparse/relaxed_order.cc
+  sparse/sparse_call.cc sparse/sparse_loop.cc worker_pool.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sluice_runtime PROPERTIES
   OUTPUT_NAME sluice LINK_DEPENDS ${exports} VISIBILITY_INLINES_HIDDEN ON

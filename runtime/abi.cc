@@ -183,8 +183,8 @@ class TakenLoop {
 };
 
 bool RunSparse(const sluice_op& op, sluice_sparse& code,
-               const sluice_call& call, long cells) {
-  SparseLoop::Settings settings;
+               const sluice_call& call, const sluice_sparse_call& sparse) {
+  SparseSettings settings;
   {
     const Entry entry;
     const Submitter* submitter = entry.Acquire();
@@ -193,7 +193,8 @@ bool RunSparse(const sluice_op& op, sluice_sparse& code,
     settings = {.cores = submitter->cores(),
                 .stress_seed = options.stress_seed,
                 .relax_seed =
-                    options.relax ? std::optional(options.seed) : std::nullopt};
+                    options.relax ? std::optional(options.seed) : std::nullopt,
+                .staleness = options.staleness};
   }
   TakenLoop loop(code);
   if (const SavedState state; !loop.is_free() || state.floats.traps())
@@ -204,7 +205,7 @@ bool RunSparse(const sluice_op& op, sluice_sparse& code,
   } catch (const std::bad_alloc&) {
     return false;
   }
-  return loop.get()->Run(call, cells, settings);
+  return loop.get()->Run(call, sparse, settings);
 }
 
 }  // namespace
@@ -225,14 +226,18 @@ void sluice_submit_with(sluice_op* op, const sluice_call* call,
 }
 
 int sluice_sparse_rests(sluice_sparse* loop) {
+  if (loop->is_stale != 0 &&
+      (runtime::process == nullptr || !runtime::process->options().staleness))
+    return 1;
   const runtime::TakenLoop taken(*loop);
   return !taken.is_free() || (taken.get() != nullptr && taken.get()->Rests());
 }
 
 int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
-                      const sluice_call* call, long cells) {
+                      const sluice_call* call,
+                      const sluice_sparse_call* sparse) {
   sluice_drain();
-  return runtime::RunSparse(*op, *loop, *call, cells);
+  return runtime::RunSparse(*op, *loop, *call, *sparse);
 }
 
 int sluice_relay_lanes() {

@@ -127,7 +127,17 @@ typedef struct sluice_list {
   const unsigned* order;
   /* For each place, what its iteration adds to the loop's accumulators. */
   void* terms;
+  /* The generators' state at the start of each iteration from `first`. Unless
+   * `after` is null, the kernel leaves their last state there. */
+  const void* seeds;
+  long first;
+  void* after;
 } sluice_list;
+
+/* A sparse loop of fewer iterations runs as written. So does one with fewer
+ * operations in each, which is about what inspecting an iteration costs. */
+#define SLUICE_LEAST_SPARSE 1024
+#define SLUICE_LEAST_SPARSE_WORK 96
 
 #define SLUICE_END_OF_CELLS 0xffffffffU
 
@@ -135,16 +145,49 @@ typedef struct sluice_list {
 typedef struct sluice_sparse {
   /* For each iteration from `first`, writes its cells and SLUICE_END_OF_CELLS.
    * `size` says how much room there is, and then how much was used. Returns the
-   * iteration at which it stopped: `last`, or the first that did not fit. */
+   * iteration at which it stopped: `last`, or the first that did not fit.
+   * `seeds` has the generators' state, and takes that after each iteration. */
   long (*inspect)(const void* args, long first, long last, unsigned* cells,
-                  long* size);
+                  long* size, void* seeds);
   /* Adds terms to the accumulators. The list's `order` has their places, or is
    * null if they are in order. Null if there are none. */
   sluice_kernel finish;
   unsigned long term_size;
+  unsigned long seed_size;
+  /* Whether the kernel runs its list in order, so that it may share cells. */
+  int is_in_order;
+  /* Whether it has copies that are merged, which changes its results. */
+  int is_stale;
   /* Null at first. */
   void* state;
 } sluice_sparse;
+
+/* What becomes of each task's changes to its copy. A scratch buffer's are
+ * dropped. */
+#define SLUICE_DROP 0
+#define SLUICE_SUM_INTEGERS 1
+#define SLUICE_SUM_FLOATS 2
+#define SLUICE_AVERAGE_FLOATS 3
+
+/* Memory that every iteration writes, and of which each task has a copy. */
+typedef struct sluice_copy {
+  /* The offset, in the argument, of the one pointer that leads to it. */
+  unsigned long pointer;
+  unsigned long begin;
+  unsigned long size;
+  int merge;
+  int element_size;
+  const char* name;
+} sluice_copy;
+
+typedef struct sluice_sparse_call {
+  /* All cells are below this. */
+  long cells;
+  /* The generators' state, before the loop and then after it. */
+  void* seeds;
+  const sluice_copy* copies;
+  int copy_count;
+} sluice_sparse_call;
 
 /* What generated code tests inline, so that small loops cost no call. */
 typedef struct sluice_thread_state {
@@ -174,11 +217,12 @@ SLUICE_API void sluice_submit_with(sluice_op* op, const sluice_call* call,
  */
 SLUICE_API int sluice_sparse_rests(sluice_sparse* loop);
 
-/* Drains, and runs all extent[0] iterations, whose cells are below `cells`. The
+/* Drains, and runs all extent[0] iterations. The
  * call's spans are not used. Returns 0 if it ran none, and the loop must run as
  * written. */
 SLUICE_API int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
-                                 const sluice_call* call, long cells);
+                                 const sluice_call* call,
+                                 const sluice_sparse_call* sparse);
 
 /* How many cores should take turns at the strips of a loop whose last part runs
  * in order. It is 1 if there are so many that splitting each op is better. */

@@ -117,6 +117,12 @@ Problem ParseSeed(std::string_view value, Options& options) {
   return std::nullopt;
 }
 
+Problem ParseStaleness(std::string_view value, Options& options) {
+  options.staleness = ParseNumber(value);
+  if (options.staleness) return std::nullopt;
+  return Quote(value) + " is not a number of rounds; give one such as 0 or 3";
+}
+
 Problem ParseCosts(std::string_view value, Options& options) {
   return ParseOutputPath(value, options.costs_path);
 }
@@ -263,6 +269,7 @@ constexpr auto kVariables = std::to_array<Variable>({
     {.name = "SLUICE_COSTS", .parse = ParseCosts},
     {.name = "SLUICE_PLAN", .parse = ParsePlan},
     {.name = "SLUICE_RELAX", .parse = ParseRelax},
+    {.name = "SLUICE_STALENESS", .parse = ParseStaleness},
     {.name = "SLUICE_SEED", .parse = ParseSeed},
     {.name = "SLUICE_ATTACH", .parse = ParseAttach},
     {.name = "SLUICE_SOCKET", .parse = ParseSocket},
@@ -289,6 +296,8 @@ Problem ParseEnvironment(Options& options) {
       return std::string(known.name) + ": " + *problem;
     }
   }
+  if (options.staleness && !options.relax)
+    return "--staleness changes results, so it needs --relax (SLUICE_RELAX=1)";
   return std::nullopt;
 }
 

@@ -34,6 +34,7 @@ struct Options {
   cache::PolicyKind policy = cache::PolicyKind::kAuto;
   std::string spill_dir = "/var/tmp";
   bool relax = false;
+  std::optional<std::uint64_t> staleness;
   std::uint64_t seed = 0;
   NicHome nic = NicHome::kEmbedded;
   // Of the offload home: an absolute path, a DPDK device, or empty to start

@@ -36,11 +36,12 @@ int sluice_sparse_rests(sluice_sparse* loop) {
 }
 
 int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
-                      const sluice_call* call, long cells) {
+                      const sluice_call* call,
+                      const sluice_sparse_call* sparse) {
   (void)op;
   (void)loop;
   (void)call;
-  (void)cells;
+  (void)sparse;
   return 0;
 }
 

@@ -215,7 +215,8 @@ std::pair<int, ExprPtr> Evaluator::AddAccess(const ExprPtr& address,
        .checks = region_.checks.size(),
        .type = type,
        .obligations = Combine({}, true, value, size).obligations,
-       .location = location});
+       .location = location,
+       .member = address->kind == Kind::kField ? address->name : ""});
   return {static_cast<int>(region_.accesses.size()) - 1,
           ToExpr(value.polynomial, Type::kPointer)};
 }

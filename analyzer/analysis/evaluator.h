@@ -60,6 +60,11 @@ class Evaluator {
   // A symbol for a rewritten expression: a parameter if it is invariant.
   Value Atom(const ExprPtr& rewritten);
 
+  // Gives a variable whose value is unknown a symbol from here on. It has one
+  // of the candidates' values, or one that lies between them.
+  void Merge(const Variable* variable,
+             const std::vector<std::optional<Value>>& candidates);
+
   // a % b, where a is steady and b is invariant.
   Value Remainder(const Value& a, const Value& b);
 
@@ -115,6 +120,9 @@ class Evaluator {
   std::map<const Variable*, int> privates_;
   int steps_ = 0;
 };
+
+// The integers that the statements' addresses are computed from.
+VariableSet SubscriptVariables(StmtSpan stmts);
 
 // Obliges `value` to lie in [least, most], unless that is plain from its form.
 void Oblige(const Region& region, const Polynomial& value, int64_t least,

@@ -296,7 +296,7 @@ void Inliner::ExpandCall(const Stmt& call, Stmts& out) {
   const bool is_library = callee->location.file < 0;
   if (summary.obstacle) return refuse(is_library ? "" : *summary.obstacle);
   if (!Fits(call, *callee)) return refuse("takes arguments of other types");
-  if (call.unsequenced && summary.writes_memory) {
+  if (call.unsequenced && !call.only_feeds_loads && summary.writes_memory) {
     return refuse("writes memory at a point that the compiler chooses");
   }
   if (call.beside_write && summary.reads_memory) {

@@ -8,6 +8,7 @@
 #include "analyzer/analysis/assertions.h"
 #include "analyzer/analysis/evaluator.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/loop_bounds.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -18,6 +19,9 @@ using Kind = Stmt::Kind;
 // become registers.
 constexpr int64_t kMaxUnrolledCount = 16;
 constexpr int kMaxRounds = 6;
+
+using Candidates =
+    std::map<const Variable*, std::vector<std::optional<Value>>, ById>;
 
 // A variable that changes by the same amount in every iteration.
 struct Induction {
@@ -31,11 +35,6 @@ struct Induction {
   }
 };
 
-void Conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& out) {
-  if (condition->op != Operator::kAnd) return out.push_back(condition);
-  for (const ExprPtr& part : condition->args) Conjuncts(part, out);
-}
-
 // The loop that may be assumed to run: the last statement, if it holds every
 // other loop. Only the region's results then rest on that.
 const Stmt* RootOf(StmtSpan stmts) {
@@ -46,8 +45,9 @@ const Stmt* RootOf(StmtSpan stmts) {
 class Normalizer {
  public:
   Normalizer(Program& program, Region& region, const Writes& written,
-             const Stmt* root, bool defers)
-      : root_(root),
+             StmtSpan stmts, bool defers)
+      : root_(RootOf(stmts)),
+        subscripts_(SubscriptVariables(stmts)),
         defers_(defers),
         program_(program),
         region_(region),
@@ -89,6 +89,16 @@ class Normalizer {
  private:
   void Emit(Stmt stmt) { point_.out->push_back(std::move(stmt)); }
 
+  bool IsMerged(const Variable* variable) const {
+    return trials_ == 0 && !point_.loops.empty() &&
+           subscripts_.contains(variable);
+  }
+
+  void Set(const Variable* variable, const std::optional<Value>& value) {
+    if (IsMerged(variable)) history_[variable].push_back(value);
+    point_.values[variable] = value;
+  }
+
   // An assertion on anything else may be what keeps the code in bounds.
   bool IsFromFloats(const ExprPtr& value) const {
     return Any(value, [&](const Expr& part) {
@@ -114,8 +124,7 @@ class Normalizer {
         value = evaluator_.Evaluate(stmt.value);
       Emit(
           Assign(stmt.variable, evaluator_.Rewrite(stmt.value), stmt.location));
-      point_.values[stmt.variable] = std::move(value);
-      return;
+      return Set(stmt.variable, value);
     }
     Stmt out = stmt;
     if (stmt.address) {
@@ -127,9 +136,9 @@ class Normalizer {
     if (stmt.kind == Kind::kDeclare && stmt.size) {
       evaluator_.DeclarePrivate(stmt.variable);
     } else if (stmt.kind == Kind::kDeclare) {
-      point_.values[stmt.variable].reset();
+      Set(stmt.variable, std::nullopt);
     }
-    for (const Variable* result : stmt.results) point_.values[result].reset();
+    for (const Variable* result : stmt.results) Set(result, std::nullopt);
     Emit(std::move(out));
   }
 
@@ -192,14 +201,21 @@ class Normalizer {
       region_.tests.push_back(std::move(test));
     }
     out.other = run(stmt.other);
+    Candidates merges;
     for (auto& [variable, value] : then) {
-      if (value != point_.values[variable]) value.reset();
+      const std::optional<Value>& other = point_.values[variable];
+      if (value == other) continue;
+      if (value && other && IsMerged(variable))
+        merges[variable] = {value, other};
+      value.reset();
     }
     for (const auto& [variable, value] : point_.values)
       then.try_emplace(variable);
     point_ = std::move(before);
     point_.values = std::move(then);
     Emit(std::move(out));
+    for (const auto& [variable, values] : merges)
+      evaluator_.Merge(variable, values);
   }
 
   void Forget(const VariableSet& variables) {
@@ -268,57 +284,6 @@ class Normalizer {
     return inductions;
   }
 
-  // Adds the limit that one comparison of the loop's condition sets.
-  bool AddLimit(const Expr& test, int index) {
-    if (test.kind != Expr::Kind::kBinary || !IsComparison(test.op) ||
-        test.op == Operator::kEqual || IsFloat(test.args[0]->type)) {
-      return false;
-    }
-    const Value left = evaluator_.Exact(test.args[0]);
-    const Value right = evaluator_.Exact(test.args[1]);
-    Loop& loop = region_.loops[index];
-    Polynomial room = right.polynomial - left.polynomial;
-    int64_t slope = room.CoefficientOf({loop.counter});
-    if (test.op == Operator::kGreater || test.op == Operator::kGreaterEqual ||
-        (test.op == Operator::kNotEqual && slope > 0)) {
-      room = room * -1;
-      slope = -slope;
-    }
-    if (test.op == Operator::kLessEqual || test.op == Operator::kGreaterEqual) {
-      room = room + 1;
-    }
-    const Polynomial limit = room - Polynomial::Of(loop.counter) * slope;
-    if (slope >= 0 || region_.Varies(limit, index) || !limit.IsTractable() ||
-        (!loop.limits.empty() && loop.step != -slope)) {
-      return false;
-    }
-    if (test.op == Operator::kNotEqual) {
-      // The loop ends only if it lands on its bound.
-      if (std::ranges::any_of(limit.terms(), [&](const auto& term) {
-            return term.second % slope != 0;
-          })) {
-        if (!region_.IsSteady(limit)) return false;
-        const Value rest =
-            evaluator_.Remainder({limit}, {Polynomial::Constant(-slope)});
-        Oblige(region_, rest.polynomial, 0, 0, loop.obligations);
-      }
-      Oblige(region_, limit, 0, MaxOf(Type::kI64), loop.obligations);
-    }
-    loop.step = -slope;
-    loop.limits.push_back(limit);
-    // The test runs before the first iteration and after each one.
-    for (const Value* side : {&left, &right}) {
-      for (const Obligation& o : side->obligations) {
-        for (const Polynomial& at :
-             {Polynomial(), Polynomial::Of(loop.counter) + 1}) {
-          Oblige(region_, o.value.Substitute(loop.counter, at), o.least, o.most,
-                 loop.obligations);
-        }
-      }
-    }
-    return true;
-  }
-
   // Finds the loop's limits, and emits what they need ahead of the loop.
   bool Count(const Stmt& stmt, int loop, const VariableSet& assigned,
              const std::vector<Induction>& inductions) {
@@ -335,7 +300,7 @@ class Normalizer {
     bool is_counted = true;
     for (const ExprPtr& test : tests) {
       const size_t emitted = ahead.size();
-      is_counted = is_counted && AddLimit(*test, loop) &&
+      is_counted = is_counted && AddLimit(*test, loop, evaluator_, region_) &&
                    (test == tests.front() || ahead.size() == emitted);
       point_.is_certain = false;
     }
@@ -354,33 +319,6 @@ class Normalizer {
       region_.loops[loop].obligations.clear();
     }
     return is_counted;
-  }
-
-  ExprPtr CountExpr(const Loop& loop) const {
-    ExprPtr least;
-    for (const Polynomial& limit : loop.limits) {
-      const ExprPtr next = region_.ToExpr(limit + (loop.step - 1));
-      least = least ? Select(Binary(Operator::kLess, next, least), next, least)
-                    : next;
-    }
-    return loop.step == 1 ? least
-                          : Binary(Operator::kDivide, least,
-                                   Integer(Type::kI64, loop.step));
-  }
-
-  // A limit of min(a, b) is the two limits a and b, which bound more tightly.
-  void SplitMinima(Loop& loop) const {
-    for (size_t i = 0; i < loop.limits.size(); ++i) {
-      const Polynomial limit = loop.limits[i];
-      for (const int index : limit.Symbols()) {
-        const Symbol& symbol = region_.symbols[index];
-        if (symbol.kind == Symbol::Kind::kMinimum && loop.limits.size() < 8 &&
-            limit.Slope(index) == Polynomial::Constant(1)) {
-          loop.limits.push_back(limit.Substitute(index, symbol.a));
-          loop.limits.push_back(limit.Substitute(index, symbol.b));
-        }
-      }
-    }
   }
 
   bool ShouldUnroll(const Stmt& stmt, int loop) const {
@@ -408,8 +346,49 @@ class Normalizer {
     if (stmt.tests_first && stmt.head.empty()) {
       inductions = FindInductions(stmt, loop, assigned);
     }
+    std::map<const Variable*, size_t, ById> starts;
+    for (const Variable* variable : assigned) {
+      if (!IsMerged(variable)) continue;
+      starts[variable] = history_[variable].size();
+      history_[variable].push_back(point_.values[variable]);
+    }
+    Repeat(stmt, loop, assigned, inductions);
+    for (const auto& [variable, start] : starts) {
+      if (point_.values[variable]) continue;
+      const auto& all = history_[variable];
+      std::vector values(all.begin() + start, all.end());
+      if (const auto end = SearchEnd(stmt, variable, assigned, inductions))
+        values = {values.front(), end};
+      evaluator_.Merge(variable, values);
+    }
+  }
+
+  // The bound of a loop such as `while (k < n && p[k] < u) k++`.
+  std::optional<Value> SearchEnd(const Stmt& stmt, const Variable* variable,
+                                 const VariableSet& assigned,
+                                 const std::vector<Induction>& inductions) {
+    const auto found =
+        std::ranges::find(inductions, variable, &Induction::variable);
+    std::vector<ExprPtr> tests;
+    Conjuncts(stmt.value, tests);
+    const Expr& test = *tests.front();
+    if (found == inductions.end() || found->step != Polynomial::Constant(1) ||
+        Jumps(stmt.body, Kind::kBreak) || test.op != Operator::kLess ||
+        test.args[0]->variable != variable ||
+        Any(test.args[1], [&](const Expr& part) {
+          return part.variable != nullptr && assigned.contains(part.variable);
+        })) {
+      return std::nullopt;
+    }
+    const Value end = evaluator_.Exact(test.args[1]);
+    return region_.IsInvariant(end.polynomial) ? std::optional(end)
+                                               : std::nullopt;
+  }
+
+  void Repeat(const Stmt& stmt, int loop, const VariableSet& assigned,
+              const std::vector<Induction>& inductions) {
     if (inductions.empty() || !Count(stmt, loop, assigned, inductions)) {
-      return RepeatAsWritten(stmt, loop, assigned);
+      return RepeatAsWritten(stmt, loop, assigned, inductions);
     }
     if (ShouldUnroll(stmt, loop)) {
       for (int64_t i = 0; i < region_.ConstantCount(loop); ++i) {
@@ -421,18 +400,26 @@ class Normalizer {
     RepeatCounted(stmt, loop, assigned, inductions);
   }
 
-  void RepeatAsWritten(const Stmt& stmt, int loop,
-                       const VariableSet& assigned) {
+  void RepeatAsWritten(const Stmt& stmt, int loop, const VariableSet& assigned,
+                       const std::vector<Induction>& inductions) {
+    Candidates searches;
+    for (const Variable* variable : assigned) {
+      if (!IsMerged(variable)) continue;
+      if (const auto end = SearchEnd(stmt, variable, assigned, inductions))
+        searches[variable] = {point_.values[variable], end};
+    }
     Forget(assigned);
     const Point before = point_;
     point_.loops.push_back(loop);
     point_.is_certain = false;
-    const Point inside = point_;
     Stmt out = MakeStmt(Kind::kLoop, stmt.location);
     out.loop = loop;
     out.tests_first = stmt.tests_first;
-    out.head = Run(stmt.head);
     point_.out = &out.head;
+    for (const auto& [variable, values] : searches)
+      evaluator_.Merge(variable, values);
+    const Point inside = point_;
+    Append(out.head, Run(stmt.head));
     out.value = evaluator_.Rewrite(stmt.value);
     point_ = inside;
     out.body = Run(stmt.body);
@@ -447,8 +434,8 @@ class Normalizer {
     Stmt out = MakeStmt(Kind::kFor, stmt.location);
     out.loop = loop;
     out.variable = region_.symbols[counter].expr->variable;
-    out.value = CountExpr(region_.loops[loop]);
-    SplitMinima(region_.loops[loop]);
+    out.value = CountExpr(region_.loops[loop], region_);
+    SplitMinima(region_.loops[loop], region_);
     const bool breaks = region_.loops[loop].breaks;
 
     Forget(assigned);
@@ -504,12 +491,15 @@ class Normalizer {
   }
 
   const Stmt* const root_;
+  const VariableSet subscripts_;
   const bool defers_;
   Program& program_;
   Region& region_;
   Evaluator evaluator_;
   Point& point_;
   VariableSet from_floats_;
+  // Each value that a subscript's variable has been given.
+  Candidates history_;
   int trials_ = 0;
 };
 
@@ -522,7 +512,7 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
   Writes written;
   for (int round = 0; round < kMaxRounds; ++round) {
     Region region;
-    Normalizer normalizer(program, region, written, RootOf(stmts), defers);
+    Normalizer normalizer(program, region, written, stmts, defers);
     region.body = normalizer.Run(stmts);
     if (normalizer.evaluator().IsOverBudget()) break;
     Writes found = written;

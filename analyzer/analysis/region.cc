@@ -84,7 +84,8 @@ bool Region::IsBounded(const Polynomial& value) const {
       case Kind::kEither:
         return IsBounded(symbol.a) && IsBounded(symbol.b);
       default:
-        return CanInspect(symbol) || SizeOf(symbol.expr->type) <= 2;
+        return CanInspect(symbol) || symbol.is_surveyed ||
+               SizeOf(symbol.expr->type) <= 2;
     }
   });
 }
@@ -104,6 +105,12 @@ bool Region::IsBounded(const Access& access) const {
                                         : base.kind == Kind::kParameter;
   return is_known && (base.bytes > 0 ||
                       (IsBounded(access.offset) && IsBounded(access.size)));
+}
+
+bool Region::NeedsSurvey(const Polynomial& value) const {
+  return std::ranges::any_of(SymbolsUnder(value), [&](int index) {
+    return symbols[index].is_surveyed;
+  });
 }
 
 bool Region::IsPrivate(const Access& access) const {
@@ -226,20 +233,41 @@ std::optional<int64_t> Region::ConstantCount(int loop) const {
   return (*limit + info.step - 1) / info.step;
 }
 
-std::string Region::Describe(const Polynomial& value) const {
+static std::string SumText(const Polynomial& value,
+                           const std::function<std::string(int)>& name_of) {
   std::string text;
   for (const auto& [monomial, coefficient] : value.terms()) {
     std::vector<std::string> factors;
     if (std::abs(coefficient) != 1 || monomial.empty()) {
       factors.push_back(absl::StrCat(std::abs(coefficient)));
     }
-    for (const int symbol : monomial) factors.push_back(symbols[symbol].name);
+    for (const int symbol : monomial) factors.push_back(name_of(symbol));
     const char* plus = text.empty() ? "" : " + ";
     const char* minus = text.empty() ? "-" : " - ";
     absl::StrAppend(&text, coefficient < 0 ? minus : plus,
                     absl::StrJoin(factors, "*"));
   }
   return text.empty() ? "0" : text;
+}
+
+std::string Region::Describe(const Polynomial& value) const {
+  return SumText(value, [&](int symbol) { return symbols[symbol].name; });
+}
+
+std::string Region::Spell(const Polynomial& value) const {
+  return SumText(value, [&](int index) {
+    if (symbols[index].kind != Kind::kLoaded) return symbols[index].name;
+    const Access& load = accesses[symbols[index].source];
+    const int64_t stride = load.member.empty()
+                               ? SizeOf(load.type)
+                               : std::max<int64_t>(Comb(load).period, 1);
+    Polynomial subscript;
+    for (const auto& [monomial, coefficient] : load.offset.terms())
+      subscript = subscript + Polynomial::Term(monomial, coefficient / stride);
+    return absl::StrCat(
+        load.row >= 0 ? Spell(Polynomial::Of(load.row)) : NameOf(load), "[",
+        Spell(subscript), "]", load.member.empty() ? "" : ".", load.member);
+  });
 }
 
 std::string Region::Describe(const ExprPtr& expr) const {

@@ -60,6 +60,8 @@ struct Symbol {
   // Whether `expr` gives the same value wherever the source needs it, reading
   // only memory that the region leaves alone. Every pure symbol is.
   bool is_steady = false;
+  // Whether a guard finds its range by running a slice of the region.
+  bool is_surveyed = false;
 
   // Reads variables from outside the region and earlier parameters. A load is
   // only ever the whole definition.
@@ -126,6 +128,8 @@ struct Access {
   // The steady symbol that it is the source of, or -1. It then stands for every
   // place where the source reads that value.
   int symbol = -1;
+  // The struct's member that it is of, for reports.
+  std::string member;
 };
 
 // The bytes that an access may reach from its base: `size` of them, at `start`
@@ -168,6 +172,8 @@ struct Region {
   std::vector<Obligation> checks;
   // The computed result that a deferred assertion's failure sets, or null.
   const Variable* failure = nullptr;
+  // Whether its loop runs through lists of iterations that an inspector made.
+  bool is_sparse = false;
 
   bool IsInvariant(const Polynomial& value) const;
   bool Varies(const Polynomial& value, int loop) const;
@@ -185,6 +191,7 @@ struct Region {
   // values ahead of the region.
   bool CanInspect(const Symbol& symbol) const;
   bool IsBounded(const Access& access) const;
+  bool NeedsSurvey(const Polynomial& value) const;
   bool IsPrivate(const Access& access) const;
   bool IsSlice(const Access& access) const;
   bool IsWritten(int base) const;
@@ -210,6 +217,8 @@ struct Region {
   std::string Describe(const Polynomial& value) const;
   std::string Describe(const ExprPtr& expr) const;
   std::string NameOf(const Access& access) const;
+  // The same, but loads have their subscripts, as in r[order[k]].user.
+  std::string Spell(const Polynomial& value) const;
 
   std::map<const Variable*, int> symbol_of_variable;
   std::set<int> written_bases;

@@ -136,7 +136,7 @@ std::string IndexData(const Region& region, const Access& access) {
     const Symbol& symbol = region.symbols[index];
     if (symbol.kind == Symbol::Kind::kLoaded &&
         !region.IsWritten(region.accesses[symbol.source].base)) {
-      return region.NameOf(region.accesses[symbol.source]);
+      return region.Spell(Polynomial::Of(index));
     }
   }
   return "";
@@ -359,7 +359,7 @@ class LoopJudge {
       if (!index.empty() && !IndexData(region_, second).empty()) {
         Find(Verdict::kSparse,
              absl::StrCat("iterations meet in '", name,
-                          "' only where the values in '", index, "' make them"),
+                          "' only where the values of '", index, "' make them"),
              absl::StrCat("loop over the elements of '", name,
                           "', and have each gather its own terms"),
              Latest());

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/codegen/device.h"
+#include "analyzer/codegen/foresight.h"
 #include "analyzer/codegen/guard.h"
 #include "analyzer/codegen/rows.h"
 #include "analyzer/codegen/sparse.h"
@@ -83,6 +84,7 @@ class OpEntryWriter {
     if (plan_.sparse) {
       guard_.Line("if (sl_is_too_light(work0, total) || sluice_sparse_rests(&",
                   name_, "_sparse)) ", Decline(0));
+      WriteForesight(plan_, name_ + "_args", ranges_, guard_);
     }
     if (has_rows || !plan_.slices.empty()) {
       guard_.Line(
@@ -91,7 +93,10 @@ class OpEntryWriter {
     }
     const Footprints footprints = WriteAssumptions();
     if (has_rows) WriteRowList(region_.GuardedAccesses(), ranges_, guard_);
-    if (plan_.sparse) WriteCells(*plan_.sparse, ranges_, guard_);
+    if (plan_.sparse) {
+      WriteCells(*plan_.sparse, ranges_, guard_);
+      WriteCopies(*plan_.sparse, name_, footprints, ranges_, guard_, submit_);
+    }
     WriteSubmissions();
     WriteInputTests(footprints, ranges_, guard_);
     if (has_rows) WriteRowTest(footprints, ranges_, guard_);
@@ -247,8 +252,9 @@ class OpEntryWriter {
     if (plan_.sparse) {
       submit_.Line(
           "const sluice_call call = {&args, sizeof args, {total}, work0};");
-      return submit_.Line("if (!sluice_run_sparse(&", name_, "_op0, &", name_,
-                          "_sparse, &call, cells)) ", Decline(0));
+      submit_.Line("if (!sluice_run_sparse(&", name_, "_op0, &", name_,
+                   "_sparse, &call, &sparse)) ", Decline(0));
+      return WriteLastSeeds(plan_, ranges_, submit_);
     }
     const Op& op = plan_.ops[index];
     std::vector<const Variable*> bases;

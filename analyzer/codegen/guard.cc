@@ -52,7 +52,7 @@ Footprints WriteFootprints(const std::set<int>& accesses, RangeWriter& ranges) {
   return footprints;
 }
 
-void WriteObligations(RangeWriter& ranges) {
+void WriteObligations(RangeWriter& ranges, bool is_before_survey) {
   const Region& region = ranges.region();
   Obligations all = region.result_obligations;
   const auto add = [&](const Obligations& more) {
@@ -67,7 +67,10 @@ void WriteObligations(RangeWriter& ranges) {
     if (loop.is_real) add(loop.obligations);
   }
   ranges.WriteChecks(region.checks.size());
-  for (const Obligation& obligation : all) ranges.WriteTest(obligation);
+  for (const Obligation& obligation : all) {
+    if (!is_before_survey || !region.NeedsSurvey(obligation.value))
+      ranges.WriteTest(obligation);
+  }
 }
 
 void WriteInputTests(const Footprints& footprints, const RangeWriter& ranges,

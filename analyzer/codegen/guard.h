@@ -24,7 +24,7 @@ using Footprints = std::map<int, Footprint>;
 // Leaves out those of `accesses` that go through rows.
 Footprints WriteFootprints(const std::set<int>& accesses, RangeWriter& ranges);
 
-void WriteObligations(RangeWriter& ranges);
+void WriteObligations(RangeWriter& ranges, bool is_before_survey = false);
 
 // That no two bases overlap where either writes.
 void WriteOverlapTests(const Plan& plan, const Footprints& footprints,

@@ -155,6 +155,8 @@ std::set<int> KernelWriter::Write(const std::string& name,
       target_.has_variants && target_.vector_bytes == 16;
   if (op_.wavefront) {
     WriteWaveTiles(op_.nest, *op_.wavefront, *this);
+  } else if (plan_.sparse && plan_.sparse->is_in_order()) {
+    WriteInOrder(is_last_resort ? Freedom::kNone : Freedom::kTiles);
   } else {
     WriteStmt(op_.nest,
               plan_.is_literal || is_last_resort ? Freedom::kNone
@@ -166,6 +168,24 @@ std::set<int> KernelWriter::Write(const std::string& name,
   out_.Line("if (sl_domain) *__errno_location() = SL_EDOM;");
   out_.Close();
   return levels_;
+}
+
+// Each iteration starts the generators where the inspector found them.
+void KernelWriter::WriteInOrder(Freedom freedom) {
+  const std::string seeds = absl::StrCat("struct ", args_name_, "_seeds *");
+  const std::vector<Generator>& generators = plan_.sparse->sight.generators;
+  OpenLoop(op_.nest);
+  for (const Generator& each : generators) {
+    out_.Line(CName(each.variable), " = ((", seeds, ")args->list.seeds)[",
+              Text(Read(listed_)), " - args->list.first].",
+              CName(each.variable), ";");
+  }
+  WriteStmts(op_.nest.body, freedom, nullptr);
+  out_.Close();
+  for (const Generator& each : generators) {
+    out_.Line("if (args->list.after) ((", seeds, ")args->list.after)->",
+              CName(each.variable), " = ", CName(each.variable), ";");
+  }
 }
 
 void KernelWriter::WriteParameters(const VariableSet& parameters) {
@@ -195,7 +215,7 @@ void KernelWriter::LoadState() {
     const std::string name = CName(variable);
     out_.Line(
         name, " = ",
-        op_.dimensions.empty()
+        op_.dimensions.empty() || plan_.sparse
             ? absl::StrCat("args->", name, "->value.", TypeTag(variable->type))
             : CExpr(Identity(plan_.reductions.at(variable), variable->type)),
         ";");
@@ -206,7 +226,11 @@ void KernelWriter::StoreState() {
   for (const Variable* variable : StateOf(op_, plan_)) {
     const std::string name = CName(variable);
     const char* tag = TypeTag(variable->type);
-    if (op_.dimensions.empty()) {
+    if (plan_.sparse && std::ranges::count(plan_.sparse->copies, variable,
+                                           &Copied::variable) == 0) {
+      continue;
+    }
+    if (op_.dimensions.empty() || plan_.sparse) {
       out_.Line("args->", name, "->value.", tag, " = ", name, ";");
       continue;
     }

@@ -55,6 +55,7 @@ class KernelWriter {
   void WritePrefetches(const Stmt& loop, int block, const Speller& spell);
   std::string Place(Type type, const std::string& address, int access) const;
   void WriteCall(const Stmt& call, const Speller& spell);
+  void WriteInOrder(Freedom freedom);
   void LoadState();
   void StoreState();
   bool IsInStrips(int loop) const;

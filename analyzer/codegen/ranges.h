@@ -48,6 +48,10 @@ class RangeWriter {
 
   // Gives a parameter that has no definition its value.
   void Provide(int parameter, const std::string& text);
+  // Gives a surveyed symbol its range.
+  void ProvideRange(int symbol, const std::string& range) {
+    symbol_ranges_[symbol] = range;
+  }
 
   // These fail the guard unless the obligation, or the first checks, hold.
   void WriteTest(const Obligation& obligation);

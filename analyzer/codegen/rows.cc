@@ -32,8 +32,8 @@ bool WriteTable(const Access& access, const std::string& key,
                 CodeWriter& out) {
   const Region& region = ranges.region();
   const Access& pointer = region.accesses[region.symbols[access.row].source];
-  if (!region.loops[region.body.back().loop].is_listed || pointer.row >= 0 ||
-      region.IsPure(pointer.offset) || Comb(pointer).period == 0) {
+  if (!region.is_sparse || pointer.row >= 0 || region.IsPure(pointer.offset) ||
+      Comb(pointer).period == 0) {
     return false;
   }
   const std::string slots = ranges.Range(pointer.offset);

@@ -5,6 +5,8 @@
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/codegen/foresight.h"
+#include "analyzer/codegen/scratch_claims.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -96,20 +98,28 @@ class SparseWriter {
 
   void Write() {
     out_.Open("struct ", name_, "_terms");
-    for (const Variable* term : sparse_.terms)
-      out_.Line(CType(term->type), " ", CName(term), ";");
+    for (const Sparse::Term& term : sparse_.terms) {
+      out_.Line(CType(term.variable->type), " ", CName(term.variable), "[",
+                term.count, "];");
+    }
     out_.Close(";\n");
     for (size_t i = 0; i < sparse_.terms.size(); ++i) {
-      out_.Line("#define ", args_, "_", kKeepTerm, i, "(at, value) ((struct ",
-                name_, "_terms *)terms)[at].", CName(sparse_.terms[i]),
-                " = value");
+      out_.Line("#define ", args_, "_", kKeepTerm, i,
+                "(at, inner, value) ((struct ", name_, "_terms *)terms)[at].",
+                CName(sparse_.terms[i].variable), "[inner] = value");
     }
+    out_.Open("struct ", args_, "_seeds");
+    for (const auto& [variable, address] : sparse_.sight.generators)
+      out_.Line(CType(variable->type), " ", CName(variable), ";");
+    out_.Close(";\n");
     WriteLookAhead();
     WriteInspector();
     if (!sparse_.ordered.empty()) WriteFinish();
     out_.Line("static sluice_sparse ", name_, "_sparse = {", name_,
               "_inspect, ", sparse_.ordered.empty() ? "0" : name_ + "_finish",
-              ", sizeof(struct ", name_, "_terms)};\n");
+              ", sizeof(struct ", name_, "_terms), sizeof(struct ", args_,
+              "_seeds), ", sparse_.is_in_order() ? 1 : 0, ", ",
+              sparse_.is_stale() ? 1 : 0, "};\n");
   }
 
  private:
@@ -141,31 +151,59 @@ class SparseWriter {
               "_fetch(raw, at)\n");
   }
 
-  void WriteKeys(const Stmts& stmts) {
-    for (const Stmt& stmt : stmts) {
-      if (stmt.kind == Stmt::Kind::kCall) {
-        out_.Line("SL_LIST(", CExpr(stmt.args[0]), " + bias", stmt.loop, ");");
-        continue;
-      }
-      stmt.kind == Stmt::Kind::kIf ? out_.Open("if (", CExpr(stmt.value), ")")
-                                   : kernel_.OpenLoop(stmt);
-      WriteKeys(stmt.body);
-      if (!stmt.other.empty()) out_.Else();
-      WriteKeys(stmt.other);
-      out_.Close();
-    }
-  }
-
   void WriteInspector() {
     Open(StrCat("static long ", name_,
                 "_inspect(const void *raw, long first, long last, unsigned "
-                "*cells, long *size)"));
+                "*cells, long *size, void *raw_seeds)"));
     for (size_t k = 0; k < sparse_.keys.size(); ++k)
       out_.Line("const long bias", k, " = args->biases[", k, "];");
+    const SliceWriter writer = {
+        .out = out_,
+        .text = [](const ExprPtr& expr) { return CExpr(expr); },
+        .after =
+            [&](const Stmt& stmt) {
+              if (stmt.kind != Stmt::Kind::kCall) return;
+              out_.Line("SL_LIST(", CExpr(stmt.args[0]), " + bias", stmt.loop,
+                        ");");
+            }};
+    writer.Declare(region_, sparse_.inspector);
+    const VariableSet assigned = Assigned(sparse_.inspector);
+    const VariableSet read = Mentioned(sparse_.inspector);
+    std::vector<std::string> seeds;
+    out_.Line("struct ", args_, "_seeds *const seeds = raw_seeds;");
+    for (const auto& [variable, address] : sparse_.sight.generators) {
+      seeds.push_back(CName(variable));
+      const bool is_declared =
+          assigned.contains(variable) || read.contains(variable);
+      out_.Line(is_declared ? "" : StrCat(CType(variable->type), " "),
+                seeds.back(), " = seeds->", seeds.back(), ";");
+    }
     out_.Open("SL_INSPECT(", CName(counter_), ")");
-    WriteKeys(sparse_.inspector);
+    writer.Write(sparse_.inspector);
+    for (const std::string& seed : seeds)
+      out_.Line("seeds[done - first + 1].", seed, " = ", seed, ";");
     out_.Close(" SL_END_INSPECT");
     out_.Close("\n");
+  }
+
+  void WriteOrdered(const Stmts& stmts) {
+    const Speller spell = [&](const Expr& part) -> std::optional<std::string> {
+      const auto term = std::ranges::find(sparse_.terms, part.variable,
+                                          &Sparse::Term::variable);
+      if (term == sparse_.terms.end()) return std::nullopt;
+      return StrCat("terms->", CName(part.variable), "[",
+                    term->counter != nullptr ? CName(term->counter) : "0", "]");
+    };
+    for (const Stmt& stmt : stmts) {
+      if (stmt.body.empty()) {
+        kernel_.WritePlain(Only(stmt), spell);
+        continue;
+      }
+      IsLoop(stmt) ? kernel_.OpenLoop(stmt)
+                   : out_.Open("if (", CExpr(stmt.value, spell), ")");
+      WriteOrdered(stmt.body);
+      out_.Close();
+    }
   }
 
   void WriteFinish() {
@@ -183,12 +221,7 @@ class SparseWriter {
     out_.Open("for (long at = lo[0], end = hi[0]; at < end; ++at)");
     out_.Line("const struct ", name_, "_terms *const terms = (struct ", name_,
               "_terms *)args->list.terms + (order ? order[at] : at);");
-    kernel_.WritePlain(
-        sparse_.ordered, [&](const Expr& part) -> std::optional<std::string> {
-          if (std::ranges::count(sparse_.terms, part.variable) == 0)
-            return std::nullopt;
-          return "terms->" + CName(part.variable);
-        });
+    WriteOrdered(sparse_.ordered);
     out_.Close();
     for (const auto& [variable, first] : plan_.state)
       out_.Line(cell(variable), " = ", CName(variable), ";");
@@ -235,7 +268,7 @@ void WriteSparseCode(const Plan& plan, const std::string& name,
 
 void WriteCells(const Sparse& sparse, RangeWriter& ranges, CodeWriter& guard) {
   const Region& region = ranges.region();
-  guard.Line("long cells = 0, biases[", sparse.keys.size(), "];");
+  guard.Line("long cells = 0, biases[", sparse.keys.size() + 1, "];");
   for (size_t first = 0, last = 0; first < sparse.keys.size(); first = last) {
     const int table = sparse.keys[first].table;
     std::vector<std::string> entries;
@@ -256,6 +289,35 @@ void WriteCells(const Sparse& sparse, RangeWriter& ranges, CodeWriter& guard) {
                ", (const sl_keys[]){", absl::StrJoin(entries, ", "),
                "}, biases + ", first, ");");
   }
+}
+
+void WriteCopies(const Sparse& sparse, const std::string& name,
+                 const Footprints& footprints, RangeWriter& ranges,
+                 CodeWriter& guard, CodeWriter& out) {
+  std::vector<std::string> copies;
+  for (const Copied& copied : sparse.copies) {
+    const Variable* field = copied.variable;
+    std::string bytes;
+    if (field != nullptr) {
+      bytes = StrCat("sl_cell_bytes(&", CName(field), "_cell, ",
+                     SizeOf(copied.type), ")");
+    } else {
+      field = ranges.region().symbols[copied.base].expr->variable;
+      bytes = footprints.at(copied.base).all;
+    }
+    if (copied.scratch) WriteClaims(*copied.scratch, ranges, guard);
+    copies.push_back(
+        StrCat("{__builtin_offsetof(struct ", name, "_args, ", CName(field),
+               "), ", bytes, ".lo, sl_length(", bytes, "), ",
+               copied.scratch         ? "SLUICE_DROP"
+               : copied.is_averaged   ? "SLUICE_AVERAGE_FLOATS"
+               : IsFloat(copied.type) ? "SLUICE_SUM_FLOATS"
+                                      : "SLUICE_SUM_INTEGERS",
+               ", ", SizeOf(copied.type), ", ", CString(copied.name), "}"));
+  }
+  out.Line("const sluice_copy copies[] = {", absl::StrJoin(copies, ", "), "};");
+  out.Line("const sluice_sparse_call sparse = {cells, &seeds, copies, ",
+           copies.size(), "};");
 }
 
 }  // namespace sluice::analyzer

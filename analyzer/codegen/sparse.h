@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "analyzer/codegen/guard.h"
 #include "analyzer/codegen/kernel.h"
 #include "analyzer/codegen/ranges.h"
 
@@ -21,6 +22,12 @@ void WriteSparseCode(const Plan& plan, const std::string& name,
 
 // Defines `cells`, their number, and `biases`, which turn keys into them.
 void WriteCells(const Sparse& sparse, RangeWriter& ranges, CodeWriter& guard);
+
+// Defines the sluice_sparse_call `sparse` in `out`, and adds to the guard what
+// the copies rest on.
+void WriteCopies(const Sparse& sparse, const std::string& name,
+                 const Footprints& footprints, RangeWriter& ranges,
+                 CodeWriter& guard, CodeWriter& out);
 
 }  // namespace sluice::analyzer
 

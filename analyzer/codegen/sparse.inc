@@ -29,10 +29,24 @@ SL_SHARED long sl_number_cells(sl_guard *g, long first, long unit, int count, co
   return first;
 }
 
-/* Inspecting an iteration costs about as much as this many operations. */
 SL_INLINE int sl_is_too_light(long work, long total) {
-  return work / total < 96 && !sluice_is_stressed();
+  return (work / total < SLUICE_LEAST_SPARSE_WORK || total < SLUICE_LEAST_SPARSE) &&
+         !sluice_is_stressed();
 }
+
+SL_INLINE sl_range sl_cell_bytes(sl_cell *cell, long size) {
+  return (sl_range){(long)cell, (long)cell + size - 1};
+}
+
+/* A read that the source may never make. Each new page takes a system call, so the guard gives
+ * up after `probes` of them. */
+#define SL_PROBE(type, address)                                               \
+  ({                                                                          \
+    const unsigned long sl_place = (unsigned long)(address);                  \
+    if (sl_place >> 12 != g.pages[0] && sl_place >> 12 != g.pages[1])         \
+      g.failed |= --probes < 0;                                               \
+    SL_READ(type, (const char *)sl_place, 0);                                 \
+  })
 
 #define SL_INSPECT(counter)                      \
   unsigned *next = cells, *const end = cells + *size - 1; \

@@ -1,6 +1,6 @@
 #include "analyzer/codegen/strips.h"
 
-#include "absl/strings/str_join.h"
+#include "analyzer/codegen/scratch_claims.h"
 
 namespace sluice::analyzer {
 
@@ -8,14 +8,14 @@ using absl::StrCat;
 
 StripWriter::StripWriter(const Plan& plan, RangeWriter& ranges,
                          CodeWriter& guard)
-    : ranges_(ranges), guard_(guard) {
+    : ranges_(ranges) {
   const Region& region = ranges.region();
   std::string bytes = "0";
   for (const Slice& slice : plan.slices) {
     Place& place = places_[slice.base];
     if (slice.scratch) {
       place.original = ranges.Text(region.symbols[slice.scratch->base].expr);
-      place.offsets = WriteClaims(*slice.scratch);
+      place.offsets = WriteClaims(*slice.scratch, ranges, guard);
     }
     if (slice.stride_symbol >= 0) {
       const std::string size = slice.scratch
@@ -41,44 +41,6 @@ StripWriter::StripWriter(const Plan& plan, RangeWriter& ranges,
     next = ranges.Define("long", StrCat("(", next, " + lanes * strip * ",
                                         place.stride, " + 63) & -64"));
   }
-}
-
-std::string StripWriter::Cover(const std::vector<Box>& boxes) {
-  std::string cover;
-  for (const Box& box : boxes) {
-    std::vector<std::string> axes;
-    for (const Box::Axis& axis : box.axes) {
-      const std::string stride = ranges_.Value(axis.stride);
-      axes.push_back(StrCat("{", stride, ", sl_count(",
-                            ranges_.Value(axis.limit), ", ", axis.step, ")}"));
-    }
-    const std::string origin = ranges_.Value(box.origin);
-    cover = ranges_.Define(
-        "sl_range",
-        StrCat("sl_cover(&g, ", cover.empty() ? "SL_NOTHING" : cover, ", ",
-               origin, ", ", axes.size(), ", (sl_axis[]){",
-               absl::StrJoin(axes, ", "), "})"));
-  }
-  return cover;
-}
-
-// Gives the offsets that the last iteration writes.
-std::string StripWriter::WriteClaims(const Scratch& scratch) {
-  const Region& region = ranges_.region();
-  std::set<std::string> tests;
-  const auto claim = [&](int access, const Polynomial& offset,
-                         const std::string& cover) {
-    tests.insert(StrCat("g.failed |= !sl_holds(", cover, ", ",
-                        ranges_.Offsets(region.accesses[access], offset),
-                        ");"));
-  };
-  for (const Scratch::Claim& each : scratch.claims)
-    claim(each.access, each.offset, Cover(each.boxes));
-  std::string whole = Cover(scratch.last_writes);
-  for (const int access : scratch.accesses)
-    claim(access, region.accesses[access].offset, whole);
-  for (const std::string& test : tests) guard_.Line(test);
-  return whole;
 }
 
 std::string StripWriter::FirstCopy(int base) const {

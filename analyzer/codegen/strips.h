@@ -39,11 +39,7 @@ class StripWriter {
     std::string offsets;
   };
 
-  std::string Cover(const std::vector<Box>& boxes);
-  std::string WriteClaims(const Scratch& scratch);
-
   RangeWriter& ranges_;
-  CodeWriter& guard_;
   std::map<int, Place> places_;
 };
 

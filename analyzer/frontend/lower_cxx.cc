@@ -101,7 +101,7 @@ std::optional<Lowering::Values> Lowering::ReadLvalue(const clang::Expr& expr) {
   if (llvm::isa<clang::DeclRefExpr, clang::MemberExpr>(expr)) {
     if (ExprPtr constant = ConstantValue(expr)) return Values{constant};
   }
-  return ReadPlace(LowerPlace(expr), expr);
+  return ReadFrom(expr);
 }
 
 std::optional<Lowering::Values> Lowering::LowerCxxCast(

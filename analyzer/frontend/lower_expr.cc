@@ -79,6 +79,8 @@ void Lowering::FullExpression(const std::function<void()>& lower) {
     if (stmt.kind != Stmt::Kind::kCall) return;
     const Call& call = calls_[std::exchange(stmt.loop, -1)];
     stmt.unsequenced = call.effects != effects_ || call.beside_write;
+    stmt.only_feeds_loads =
+        call.effects + call.fed_loads == effects_ && !call.beside_write;
     stmt.beside_write = call.beside_write;
   });
   Append(*out_, std::move(stmts));
@@ -223,7 +225,7 @@ Lowering::Values Lowering::LowerCast(const clang::CastExpr& cast) {
       if (llvm::isa<clang::DeclRefExpr>(bare)) {
         if (ExprPtr constant = ConstantValue(*bare)) return {constant};
       }
-      return ReadPlace(LowerPlace(operand), operand);
+      return ReadFrom(operand);
     case clang::CK_ArrayToPointerDecay:
     case clang::CK_FunctionToPointerDecay:
       return {LowerPlace(operand).address};

@@ -379,6 +379,14 @@ Lowering::Place Lowering::OpaquePlace(const clang::Expr& expr,
   return {{}, Read(address)};
 }
 
+Lowering::Values Lowering::ReadFrom(const clang::Expr& lvalue) {
+  const size_t first = calls_.size();
+  const Place place = LowerPlace(lvalue);
+  for (size_t i = first; i < calls_.size() && place.address; ++i)
+    ++calls_[i].fed_loads;
+  return ReadPlace(place, lvalue);
+}
+
 Lowering::Values Lowering::ReadPlace(const Place& place,
                                      const clang::Expr& expr) {
   Values values;

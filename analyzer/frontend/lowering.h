@@ -63,6 +63,8 @@ class Lowering {
     // How many of its full expression's effects are its own.
     int effects = 0;
     bool beside_write = false;
+    // How many are loads at addresses that it helps to compute.
+    int fed_loads = 0;
   };
 
   // How far the full expression had come when a part of it began.
@@ -89,6 +91,7 @@ class Lowering {
   Place NamedPlace(const clang::DeclRefExpr& name);
   Place MemberPlace(const clang::MemberExpr& member);
   Place OpaquePlace(const clang::Expr& expr, const std::string& what);
+  Values ReadFrom(const clang::Expr& lvalue);
   Values ReadPlace(const Place& place, const clang::Expr& expr);
   void WritePlace(const Place& place, clang::QualType type, Values values,
                   Location location);

@@ -107,7 +107,10 @@ struct Stmt {
   // A call whose order among its expression's other memory accesses is for the
   // compiler to choose.
   bool unsequenced = false;
-  // Whether one of those accesses is a write.
+  // Whether those accesses are all loads at addresses that need its result, and
+  // so come after it.
+  bool only_feeds_loads = false;
+  // Whether one of them is a write.
   bool beside_write = false;
   // False for an opaque statement that leaves the program's memory alone.
   bool touches_memory = true;

@@ -34,6 +34,7 @@ Json ToJson(const Report::LoopRow& loop) {
   Json json = {{"file", loop.at.file},
                {"line", loop.at.line},
                {"column", loop.at.column},
+               {"last_line", std::max(loop.last_line, loop.at.line)},
                {"function", loop.function},
                {"verdict", NameOf(loop.judgement.verdict)},
                {"reason", loop.judgement.reason},

@@ -32,6 +32,11 @@ const LoopFacts& LoopTable::Of(const Stmt& block, const Function& function) {
   if (analysis.ok()) {
     facts.analysis = *std::move(analysis);
     facts.judgement = Judge(facts.analysis->dependences, loop);
+    if (const Plan* plan = PlanOf(block); plan != nullptr && plan->sparse) {
+      facts.judgement.reason +=
+          ". Sluice " + Describe(*plan->sparse, plan->analysis->region);
+      if (!plan->sparse->is_stale()) facts.judgement.advice.clear();
+    }
     return facts;
   }
   const absl::Status& failure = analysis.status();

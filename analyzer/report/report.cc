@@ -119,6 +119,10 @@ class Reporter {
       const LoopFacts& facts = table_.Of(stmt, function);
       Report::LoopRow& row = rows_[loop->loop];
       row.judgement = facts.judgement;
+      Visit(Only(stmt), [&](const Stmt& part) {
+        if (part.location.file == program_.loops[loop->loop].location.file)
+          row.last_line = std::max(row.last_line, part.location.line);
+      });
       AddDependences(facts, program_.loops[loop->loop].location, row);
       if (facts.obstacle.file >= 0) row.obstacle = SpanOf(facts.obstacle);
       if (is_in_op) {

@@ -43,6 +43,8 @@ struct Report {
     enum class Fate : uint8_t { kAsWritten, kOp, kInsideOp };
 
     Span at;
+    // Where its last statement starts.
+    int last_line = 0;
     std::string function;
     Judgement judgement;
     // The judgement's, each once. The one that its reason is about comes first.

@@ -10,28 +10,19 @@ namespace {
 
 using Kind = Stmt::Kind;
 
+// The most iterations of an inner loop that adds to an accumulator.
+constexpr int64_t kMaxInnerTerms = 32;
+
 class Deferrer {
  public:
-  Deferrer(const Region& region, const VariableSet& state, const Stmt& root,
-           Sparse& sparse, Program& program)
+  Deferrer(Region& region, const Accumulators& accumulators, Sparse& sparse,
+           Program& program)
       : region_(region),
-        state_(state),
-        counter_(root.variable),
+        state_(accumulators.variables),
+        bases_(accumulators.bases),
+        counter_(region.body.back().variable),
         sparse_(sparse),
-        program_(program) {
-    const std::set<int> accesses = AccessesIn(root.body);
-    for (const int index : accesses) {
-      const Access& access = region.accesses[index];
-      if (!access.writes || access.base < 0 || region.IsPrivate(access))
-        continue;
-      const bool is_fixed = std::ranges::all_of(accesses, [&](int other) {
-        const Access& each = region.accesses[other];
-        return each.base != access.base || each.is_steady ||
-               (each.row < 0 && region.IsInvariant(each.offset));
-      });
-      if (is_fixed) bases_.insert(access.base);
-    }
-  }
+        program_(program) {}
 
   bool Run(Stmts& body) {
     Stmts deferred;
@@ -75,14 +66,18 @@ class Deferrer {
     Stmt call = MakeStmt(Kind::kCall);
     call.name = kKeepTerm;
     call.loop = static_cast<int>(term);
-    call.args = {Read(counter_), std::move(value)};
+    call.args = {
+        Read(counter_),
+        inner_.counter != nullptr ? Read(inner_.counter) : Zero(Type::kI64),
+        std::move(value)};
     return call;
   }
 
   ExprPtr NewTerm(const ExprPtr& value, Stmts& out) {
     out.push_back(Keep(sparse_.terms.size(), value));
-    return Read(
-        sparse_.terms.emplace_back(program_.AddTemporary(value->type, "term")));
+    inner_.variable = program_.AddTemporary(value->type, "term");
+    sparse_.terms.push_back(inner_);
+    return Read(inner_.variable);
   }
 
   // Null if a term is computed only when an accumulator says so.
@@ -112,12 +107,39 @@ class Deferrer {
     if (!is_update) return false;
     stmt.value = WithTerms(stmt.value, true, out);
     if (!stmt.value) return false;
+    Order(std::move(stmt), is_conditional, out);
+    return true;
+  }
+
+  bool DeferLoop(const Stmt& loop, bool is_conditional, Stmts& out) {
+    Loop& info = region_.loops[loop.loop];
+    const int64_t count =
+        region_.ConstantCount(loop.loop).value_or(kMaxInnerTerms);
+    if (inner_.counter != nullptr || info.breaks || info.step != 1 ||
+        !region_.HasInvariantLimits(loop.loop) || count < 1 ||
+        count > kMaxInnerTerms) {
+      return false;
+    }
+    info.obligations.insert({info.limits.front(), MinOf(Type::kI32), count});
+    Stmt ordered = loop;
+    Stmt& kept = out.emplace_back(loop);
+    Stmts resets = std::exchange(resets_, {});
+    Stmts earlier = std::exchange(sparse_.ordered, {});
+    inner_ = {.counter = loop.variable, .count = count};
+    if (!Run(kept.body)) return false;
+    inner_ = {};
+    resets_ = std::move(resets);
+    ordered.body = std::exchange(sparse_.ordered, std::move(earlier));
+    Order(std::move(ordered), is_conditional, out);
+    return true;
+  }
+
+  void Order(Stmt stmt, bool is_conditional, Stmts& out) {
     if (is_conditional) {
       resets_.push_back(Keep(sparse_.terms.size(), Zero(Type::kI32)));
       stmt = If(NewTerm(Integer(Type::kI32, 1), out), {stmt});
     }
     sparse_.ordered.push_back(std::move(stmt));
-    return true;
   }
 
   bool Walk(const Stmts& stmts, bool is_conditional, Stmts& out) {
@@ -127,6 +149,7 @@ class Deferrer {
         out.push_back(stmt);
         return true;
       }
+      if (stmt.kind == Kind::kFor) return DeferLoop(stmt, is_conditional, out);
       if (stmt.kind != Kind::kIf) return Defer(stmt, is_conditional, out);
       Stmt& branch = out.emplace_back(stmt);
       branch.body = branch.other = {};
@@ -135,21 +158,40 @@ class Deferrer {
     });
   }
 
-  const Region& region_;
+  Region& region_;
   const VariableSet& state_;
+  const std::set<int>& bases_;
   const Variable* counter_;
   Sparse& sparse_;
   Program& program_;
-  std::set<int> bases_;
+  // The shape of the terms at hand.
+  Sparse::Term inner_;
   // They clear the terms that say whether a branch was taken.
   Stmts resets_;
 };
 
 }  // namespace
 
-bool DeferAccumulators(const Region& region, const VariableSet& state,
-                       Stmt& root, Sparse& sparse, Program& program) {
-  return Deferrer(region, state, root, sparse, program).Run(root.body);
+std::set<int> StationaryBases(const Region& region) {
+  const std::set<int> accesses = AccessesIn(region.body);
+  std::set<int> bases;
+  for (const int index : accesses) {
+    const Access& access = region.accesses[index];
+    if (!access.writes || access.base < 0 || region.IsPrivate(access)) continue;
+    const bool is_fixed = std::ranges::all_of(accesses, [&](int other) {
+      const Access& each = region.accesses[other];
+      return each.base != access.base || each.is_steady ||
+             (each.row < 0 && region.IsInvariant(each.offset));
+    });
+    if (is_fixed) bases.insert(access.base);
+  }
+  return bases;
+}
+
+bool DeferAccumulators(Region& region, const Accumulators& accumulators,
+                       Sparse& sparse, Program& program) {
+  return Deferrer(region, accumulators, sparse, program)
+      .Run(region.body.back().body);
 }
 
 }  // namespace sluice::analyzer

@@ -7,11 +7,18 @@
 
 namespace sluice::analyzer {
 
-// An accumulator is a variable of `state`, or the one place that the loop
-// touches through some base. Each update in `root` becomes calls that keep its
-// terms, and moves to sparse.ordered. False if anything else reads one.
-bool DeferAccumulators(const Region& region, const VariableSet& state,
-                       Stmt& root, Sparse& sparse, Program& program);
+struct Accumulators {
+  VariableSet variables;
+  std::set<int> bases;
+};
+
+// The written bases through which the loop touches only places that stay put.
+std::set<int> StationaryBases(const Region& region);
+
+// Each update becomes calls that keep its terms, and moves to sparse.ordered.
+// False if anything else reads an accumulator.
+bool DeferAccumulators(Region& region, const Accumulators& accumulators,
+                       Sparse& sparse, Program& program);
 
 }  // namespace sluice::analyzer
 

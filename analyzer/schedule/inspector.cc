@@ -18,7 +18,18 @@ class InspectorSlicer {
       : dependences_(dependences),
         region_(dependences.region()),
         key_of_access_(key_of_access),
-        sparse_(sparse) {}
+        sparse_(sparse) {
+    for (const Generator& generator : sparse.sight.generators)
+      kept_.insert(generator.variable);
+    for (const Sparse::Key& key : sparse.keys) {
+      for (const int index : key.value.Symbols()) {
+        const Symbol& symbol = region_.symbols[index];
+        if (!symbol.is_steady && symbol.expr->variable != nullptr)
+          kept_.insert(symbol.expr->variable);
+      }
+    }
+    slice_ = SliceFor(region_, kept_);
+  }
 
   std::optional<Stmts> Run() {
     const Stmt& root = region_.body.back();
@@ -49,6 +60,8 @@ class InspectorSlicer {
     const bool is_unknown = Any(inlined, [&](const Expr& part) {
       if (part.access >= 0) return !region_.accesses[part.access].is_steady;
       if (part.function != nullptr) return true;
+      if (part.variable != nullptr && kept_.contains(part.variable))
+        return false;
       const int symbol = region_.SymbolOf(part.variable);
       return part.variable != nullptr &&
              (symbol < 0 || !region_.symbols[symbol].is_steady ||
@@ -56,6 +69,15 @@ class InspectorSlicer {
                                      region_.symbols[symbol].loops));
     });
     return is_unknown ? nullptr : inlined;
+  }
+
+  bool IsSurelyMade(const Expr& load, const Scope& scope) const {
+    const Access& access = region_.accesses[load.access];
+    return scope.loads.contains(KeyOf(std::make_shared<Expr>(load))) ||
+           (access.is_certain &&
+            std::ranges::all_of(access.loops, [&](int loop) {
+              return scope.loops.contains(loop);
+            }));
   }
 
   bool List(int access, bool is_sure, Scope& scope, Stmts& out) {
@@ -66,8 +88,7 @@ class InspectorSlicer {
     const ExprPtr value =
         Known(region_.ToExpr(sparse_.keys[found->second].value), scope);
     if (!value || (!is_sure && Any(value, [&](const Expr& part) {
-          return (part.access >= 0 &&
-                  !scope.loads.contains(KeyOf(std::make_shared<Expr>(part)))) ||
+          return (part.access >= 0 && !IsSurelyMade(part, scope)) ||
                  part.op == Operator::kDivide ||
                  part.op == Operator::kRemainder;
         }))) {
@@ -153,8 +174,31 @@ class InspectorSlicer {
     return Walk(loop.body, inside, copy.body);
   }
 
+  // The inspector runs such a statement just when the source does.
+  bool WalkSliced(const Stmt& stmt, Scope& scope, Stmts& out) {
+    Stmt copy = stmt;
+    copy.head = copy.body = copy.other = {};
+    Scope inside = scope;
+    if (stmt.kind == Kind::kFor) inside.loops.insert(stmt.loop);
+    Scope head = inside;
+    Scope other = inside;
+    const bool is_while = stmt.kind == Kind::kLoop;
+    const bool can =
+        Walk(stmt.head, head, copy.head) &&
+        std::ranges::all_of(Operands(stmt),
+                            [&](const ExprPtr& e) {
+                              return Walk(e, true, is_while ? head : scope,
+                                          is_while ? copy.head : out);
+                            }) &&
+        Walk(stmt.body, inside, copy.body) &&
+        Walk(stmt.other, other, copy.other);
+    out.push_back(std::move(copy));
+    return can;
+  }
+
   bool Walk(const Stmts& stmts, Scope& scope, Stmts& out) {
     return std::ranges::all_of(stmts, [&](const Stmt& stmt) {
+      if (slice_.contains(&stmt)) return WalkSliced(stmt, scope, out);
       if (dependences_.IsDefinition(stmt)) {
         definitions_[stmt.variable] =
             Replace(stmt.value, [&](const Expr& part) -> ExprPtr {
@@ -179,6 +223,10 @@ class InspectorSlicer {
   const std::map<int, int>& key_of_access_;
   const Sparse& sparse_;
   std::map<const Variable*, ExprPtr> definitions_;
+  // The variables that the inspector has too, and the statements that they
+  // need.
+  VariableSet kept_;
+  std::set<const Stmt*> slice_;
 };
 
 }  // namespace

@@ -22,6 +22,7 @@ constexpr double kMostIterationsInPlace = 32;
 constexpr double kTypicalCores = 4;
 // Planning compares all pairs of a nest's parts.
 constexpr size_t kMaxLoops = 128;
+constexpr int kMaxSparseLoops = 24;
 // An expanded loop must cost at most this share of the loop as it stands.
 constexpr double kLeastGain = 0.7;
 constexpr int64_t kLaneGrain = 32;
@@ -64,13 +65,14 @@ std::optional<std::map<const Variable*, ExprPtr>> Settings(
   return values;
 }
 
-absl::Status CheckCanOutline(const Region& region) {
+bool IsCounted(const Region& region) {
   const Stmts& body = region.body;
-  if (body.empty() || body.back().kind != Stmt::Kind::kFor ||
-      region.loops[body.back().loop].breaks ||
-      !region.HasInvariantLimits(body.back().loop) || !Settings(region)) {
-    return Declined("it is not one counted loop");
-  }
+  return !body.empty() && body.back().kind == Stmt::Kind::kFor &&
+         !region.loops[body.back().loop].breaks &&
+         region.HasInvariantLimits(body.back().loop) && Settings(region);
+}
+
+absl::Status CheckCanOutline(const Region& region) {
   for (const int index : region.GuardedAccesses()) {
     const Access& access = region.accesses[index];
     // Kernels may read a limit sooner than the source does.
@@ -305,14 +307,25 @@ class Planner {
 };
 
 // Its arithmetic is always the source's, so the runtime is free to decline it.
-std::optional<Plan> PlanSparse(const Region& region, Program& program) {
-  Plan plan = {.count = region.body.back().value, .is_speculative = true};
+std::optional<Plan> PlanSparse(const Region& source, Program& program) {
+  if (!WritesByIndex(source) || source.failure != nullptr ||
+      OrdersErrno(source, program) ||
+      std::ranges::count_if(source.loops, &Loop::is_real) > kMaxSparseLoops) {
+    return std::nullopt;
+  }
+  Plan plan = {.count = source.body.back().value, .is_speculative = true};
+  Sparse& sparse = plan.sparse.emplace();
+  Region region = source;
+  Dependences dependences(source);
+  sparse.sight = Foresee(dependences, region, program);
+  if (!CheckCanOutline(region).ok()) return std::nullopt;
   FindState(region, plan);
   plan.reductions.clear();
-  const auto variables = std::views::keys(plan.state);
-  plan.analysis = FindSparse(region, {variables.begin(), variables.end()},
-                             plan.sparse.emplace(), program);
-  if (!plan.analysis || OrdersErrno(region, program)) return std::nullopt;
+  for (const auto& [variable, address] : sparse.sight.generators) {
+    if (address) plan.state[variable] = Zero(variable->type);
+  }
+  plan.analysis = FindSparse(region, sparse, program);
+  if (!plan.analysis) return std::nullopt;
   const Stmt& root = plan.analysis->region.body.back();
   plan.ops.push_back({root, {{root.loop, root.value}}, "inspected lists"});
   return plan;
@@ -330,8 +343,12 @@ VariableSet StateOf(const Op& op, const Plan& plan) {
 
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
                               bool is_inexact, Program& program) {
-  if (absl::Status status = CheckCanOutline(analysis->region); !status.ok())
-    return status;
+  if (!IsCounted(analysis->region))
+    return Declined("it is not one counted loop");
+  if (absl::Status status = CheckCanOutline(analysis->region); !status.ok()) {
+    auto sparse = PlanSparse(analysis->region, program);
+    return sparse ? absl::StatusOr<Plan>(*std::move(sparse)) : status;
+  }
   if (analysis->region.loops.size() > kMaxLoops)
     return Declined(absl::StrCat("it holds more than ", kMaxLoops, " loops"));
   const Region source = analysis->region;

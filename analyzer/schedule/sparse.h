@@ -4,11 +4,13 @@
 #ifndef SLUICE_ANALYZER_SCHEDULE_SPARSE_H_
 #define SLUICE_ANALYZER_SCHEDULE_SPARSE_H_
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "analyzer/analysis/loop_analysis.h"
+#include "analyzer/schedule/copies.h"
 
 namespace sluice::analyzer {
 
@@ -37,29 +39,44 @@ struct Sparse {
     Polynomial unit;
   };
 
+  // One for each iteration, or for each of an inner loop's.
+  struct Term {
+    const Variable* variable = nullptr;
+    const Variable* counter = nullptr;
+    int64_t count = 1;
+  };
+
+  // If so, a task runs its iterations one after another, and not in lanes.
+  bool is_in_order() const {
+    return !sight.generators.empty() || !copies.empty();
+  }
+  // If so, it runs as written unless --staleness is given.
+  bool is_stale() const {
+    return std::ranges::any_of(copies, &Copied::is_stale);
+  }
+
+  Foresight sight;
+  std::vector<Copied> copies;
   std::vector<Table> tables;
   std::vector<Key> keys;
   // The part of the body that lists the keys.
   Stmts inspector;
   // What the body adds to its accumulators is kept as `terms`, and `ordered`
   // adds them afterwards, for one iteration.
-  std::vector<const Variable*> terms;
+  std::vector<Term> terms;
   Stmts ordered;
 };
 
-// Gives the loop without its accumulators, as one that runs through a list.
-// `state` are the variables that outlive an iteration.
-std::unique_ptr<LoopAnalysis> FindSparse(const Region& region,
-                                         const VariableSet& state,
-                                         Sparse& sparse, Program& program);
+// Whether the loop writes through a subscript that is no function of counters.
+bool WritesByIndex(const Region& region);
 
-// The unit and the value of an offset's terms that are not inner counters or
-// parameters. The unit's coefficients have no common factor.
-struct Indexed {
-  Polynomial unit;
-  Polynomial value;
-};
-std::optional<Indexed> IndexOf(const Region& region, const Polynomial& offset);
+// Gives the loop without its accumulators, as one that runs through a list.
+// `region` and sparse.sight come from Foresee.
+std::unique_ptr<LoopAnalysis> FindSparse(const Region& region, Sparse& sparse,
+                                         Program& program);
+
+// For reports: its index expressions, generators and copies.
+std::string Describe(const Sparse& sparse, const Region& region);
 
 }  // namespace sluice::analyzer
 

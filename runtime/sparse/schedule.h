@@ -27,6 +27,9 @@ struct Schedule {
   std::size_t StartOf(std::size_t list) const {
     return level_starts[list_starts[list]];
   }
+  std::size_t SizeOfRound(std::size_t round) const {
+    return StartOf((round + 1) * parts) - StartOf(round * parts);
+  }
 
   unsigned parts = 1;
   // The iteration at each place.
@@ -60,11 +63,20 @@ class ExactScheduler {
   std::vector<std::uint64_t> turns_;
 };
 
+struct Blocking {
+  unsigned count;
+  std::uint64_t cell_count;
+  std::uint64_t seed;
+  // If not, each list is one level, whose iterations must run in order.
+  bool has_levels;
+  // If so, it makes as many rounds as parts, for the merges between them.
+  bool is_stale;
+};
+
 // Partitions the iterations by their first two cells, in balanced blocks, and
 // gives each round one diagonal of them. With one cell there is one round.
 // False if blocks of one round would share a cell. It throws std::bad_alloc.
-bool MakeRelaxed(Cells cells, unsigned count, std::uint64_t cell_count,
-                 std::uint64_t seed, Schedule& schedule);
+bool MakeRelaxed(Cells cells, const Blocking& blocking, Schedule& schedule);
 
 }  // namespace sluice::runtime
 

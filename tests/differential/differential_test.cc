@@ -1,12 +1,12 @@
 // Compares generated programs under Sluice with their reference builds.
 //
-//   differential_test [--cxx] FIRST_SEED FUNCTIONS [compiler flags]
+//   differential_test [--cxx|--sparse] FIRST_SEED FUNCTIONS [compiler flags]
 //
 // sluice-cc or sluice-c++ builds them, so the flags choose the target:
 // -march=native, -mavx2, -mno-avx, or none for all that the machine has. With
-// --fast, the reference is the same build on one worker. SLUICE_DEVICES reaches
-// the programs. A program that fails is shrunk, printed, and kept in the
-// working folder.
+// --fast or SLUICE_RELAX, the reference is the same build on one worker.
+// SLUICE_DEVICES reaches the programs. A program that fails is shrunk, printed,
+// and kept in the working folder.
 
 #include <algorithm>
 #include <chrono>
@@ -15,8 +15,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "tests/differential/cxx_generator.h"
 #include "tests/differential/generator.h"
+#include "tests/differential/grammars.h"
 #include "tests/differential/shrink.h"
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
@@ -41,6 +41,7 @@ struct Language {
   const char* wrapper;
 };
 constexpr Language kC = {GenerateProgram, ".c", "sluice-cc"};
+constexpr Language kSparse = {GenerateSparseProgram, ".c", "sluice-cc"};
 constexpr Language kCxx = {GenerateCxxProgram, ".cpp", "sluice-c++"};
 
 struct Trial {
@@ -98,7 +99,8 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
   // A warning says that the analyzer failed and the file ran unchanged.
   if (!build.ok() || !build.err.empty()) return absl::AbortedError(build.err);
 
-  if (std::ranges::count(trial.flags, "--fast") > 0) {
+  if (std::ranges::count(trial.flags, "--fast") > 0 ||
+      !tools::Environment("SLUICE_RELAX").empty()) {
     reference = tools::Run({.words = {program},
                             .environment = {"SLUICE_WORKERS=1"},
                             .time_limit = kSecondsPerRun})
@@ -137,7 +139,7 @@ bool RunsWith(const std::string& text, const Trial& trial, const Words& flags) {
   const tools::TempFolder folder = tools::TempFolder::Create().value();
   const Path program = folder.path() / "program";
   const Words compiler =
-      tools::FindCompiler(trial.language.generate != kC.generate).value();
+      tools::FindCompiler(trial.language.generate == kCxx.generate).value();
   const Words words = Join({compiler,
                             Prepare(text, trial, folder.path()).value(),
                             flags,
@@ -220,19 +222,21 @@ int main(int argc, char** argv) {
   namespace differential = sluice::differential;
   sluice::tools::Words words(argv + 1, argv + argc);
   const bool is_cxx = std::erase(words, "--cxx") > 0;
+  const bool is_sparse = std::erase(words, "--sparse") > 0;
   int first_seed = 0;
   int functions = 0;
   if (words.size() < 2 || !absl::SimpleAtoi(words[0], &first_seed) ||
       first_seed < 0 || !absl::SimpleAtoi(words[1], &functions) ||
       functions < 1) {
     sluice::tools::Print(stderr,
-                         "usage: differential_test [--cxx] FIRST_SEED "
+                         "usage: differential_test [--cxx|--sparse] FIRST_SEED "
                          "FUNCTIONS [compiler flags]\n");
     return 2;
   }
-  const differential::Trial first = {
-      is_cxx ? differential::kCxx : differential::kC,
-      first_seed,
-      {words.begin() + 2, words.end()}};
+  const differential::Trial first = {is_cxx      ? differential::kCxx
+                                     : is_sparse ? differential::kSparse
+                                                 : differential::kC,
+                                     first_seed,
+                                     {words.begin() + 2, words.end()}};
   return differential::Passes(first, functions) ? 0 : 1;
 }

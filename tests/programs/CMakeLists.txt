@@ -36,6 +36,11 @@ program_test(examples.fashion_mlp examples/fashion_mlp.c -lz
              -- /usr/share/datasets/fashion-mnist 1 300)
 program_test(examples.transformer examples/transformer.c -- 2)
 
+foreach(file embeddings.c factorisation.c propagation.cc skip_gram.c sparse_logistic.c)
+  cmake_path(GET file STEM name)
+  program_test(examples.${name} examples/${file} -- 6000 3)
+endforeach()
+
 foreach(year 98 20)
   program_test(dialects.cxx${year} tests/programs/dialects/cxx${year}.cpp -std=c++${year})
 endforeach()

@@ -17,42 +17,49 @@ constexpr std::uint64_t kMaxCells = 1 << 28;
 // Each iteration has `arity` cells and an end.
 class Partitioner {
  public:
-  Partitioner(Cells cells, unsigned count, std::uint64_t cell_count)
+  Partitioner(Cells cells, const Blocking& blocking)
       : cells_(cells),
-        count_(count),
-        stride_(cells.size() / count),
-        scratch_(cell_count) {
+        blocking_(blocking),
+        count_(blocking.count),
+        stride_(cells.size() / count_),
+        scratch_(blocking.cell_count) {
     while (parts_ < ExactScheduler::kMaxParts &&
-           4ULL * parts_ * parts_ * kBlockIterations <= 2ULL * count) {
+           4ULL * parts_ * parts_ * kBlockIterations <= 2ULL * count_) {
       parts_ *= 2;
     }
   }
 
   bool HasFixedArity() const {
-    return stride_ > 1 && cells_.size() == stride_ * count_ &&
+    return cells_.size() == stride_ * count_ &&
            std::ranges::all_of(std::views::iota(0U, count_), [&](unsigned i) {
              return cells_[(i * stride_) + stride_ - 1] == SLUICE_END_OF_CELLS;
            });
   }
 
-  bool Make(std::uint64_t seed, Schedule& schedule) {
-    std::mt19937_64 random(seed);
+  bool Make(Schedule& schedule) {
+    std::mt19937_64 random(blocking_.seed);
     const std::vector<std::uint8_t> rows = Divide(0, random);
     // A second cell that merely follows the first, in another table, is no
     // second dimension.
     std::size_t second = 1;
     while (second + 1 < stride_ && Follows(second)) ++second;
-    const bool is_flat = second + 1 == stride_;
+    const bool is_flat = second + 1 >= stride_;
     const std::vector<std::uint8_t> columns =
         is_flat ? rows : Divide(second, random);
+    const unsigned rounds = is_flat && !blocking_.is_stale ? 1 : parts_;
     const auto block_of = [&](unsigned i) {
+      const auto stretch = [&] {
+        return static_cast<unsigned>(std::uint64_t{i} * rounds * parts_ /
+                                     count_);
+      };
+      if (stride_ == 1) return stretch();
       const unsigned row = rows[Cell(i, 0)];
-      return is_flat ? row
-                     : (((columns[Cell(i, second)] - row) & (parts_ - 1)) *
-                        parts_) +
-                           row;
+      const unsigned round =
+          is_flat ? stretch() / parts_
+                  : (columns[Cell(i, second)] - row) & (parts_ - 1);
+      return (round * parts_) + row;
     };
-    std::vector<unsigned> starts(((is_flat ? 1 : parts_) * parts_) + 1);
+    std::vector<unsigned> starts((rounds * parts_) + 1);
     for (unsigned i = 0; i < count_; ++i) ++starts[block_of(i) + 1];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     schedule = {};
@@ -89,6 +96,7 @@ class Partitioner {
   // Cuts the cells into runs that equally many iterations have, from a random
   // one.
   std::vector<std::uint8_t> Divide(std::size_t which, std::mt19937_64& random) {
+    if (stride_ == 1) return {};
     std::ranges::fill(scratch_, 0);
     for (unsigned i = 0; i < count_; ++i) ++scratch_[Cell(i, which)];
     std::vector<std::uint8_t> parts(scratch_.size());
@@ -117,7 +125,8 @@ class Partitioner {
       for (const unsigned cell : own) {
         if (scratch_[cell] > round_start_ && scratch_[cell] <= base)
           return false;
-        level = std::max<std::size_t>(level, scratch_[cell]);
+        if (blocking_.has_levels)
+          level = std::max<std::size_t>(level, scratch_[cell]);
       }
       for (const unsigned cell : own) scratch_[cell] = level + 1;
       if (level - base == sizes_.size()) sizes_.push_back(0);
@@ -133,6 +142,7 @@ class Partitioner {
   }
 
   const Cells cells_;
+  const Blocking blocking_;
   const unsigned count_;
   const std::size_t stride_;
   unsigned parts_ = kLeastParts;
@@ -144,11 +154,10 @@ class Partitioner {
 
 }  // namespace
 
-bool MakeRelaxed(Cells cells, unsigned count, std::uint64_t cell_count,
-                 std::uint64_t seed, Schedule& schedule) {
-  if (cell_count > kMaxCells) return false;
-  Partitioner partitioner(cells, count, cell_count);
-  return partitioner.HasFixedArity() && partitioner.Make(seed, schedule);
+bool MakeRelaxed(Cells cells, const Blocking& blocking, Schedule& schedule) {
+  if (blocking.cell_count > kMaxCells) return false;
+  Partitioner partitioner(cells, blocking);
+  return partitioner.HasFixedArity() && partitioner.Make(schedule);
 }
 
 }  // namespace sluice::runtime

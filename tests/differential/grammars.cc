@@ -1,4 +1,4 @@
-#include "tests/differential/cxx_generator.h"
+#include "tests/differential/grammars.h"
 
 #include <map>
 #include <random>
@@ -17,12 +17,12 @@ using Grammar = std::map<std::string, std::vector<std::string>>;
 // A rule that is open this many times takes its first choice, which ends.
 constexpr int kMaxRecursion = 2;
 
-Grammar ReadGrammar() {
+Grammar ReadGrammar(const tools::Path& file) {
   Grammar grammar;
   std::vector<std::string>* choices = nullptr;
-  const std::vector<std::string> lines = absl::StrSplit(
-      tools::ReadFile(SLUICE_SUPPORT_FOLDER "/cxx_grammar.txt").value(), '\n',
-      absl::SkipEmpty());
+  const std::vector<std::string> lines =
+      absl::StrSplit(tools::ReadFile(SLUICE_SUPPORT_FOLDER / file).value(),
+                     '\n', absl::SkipEmpty());
   for (const std::string& line : lines) {
     if (line.starts_with("= ")) {
       choices = &grammar[line.substr(2)];
@@ -81,7 +81,7 @@ class Expander {
 }  // namespace
 
 std::string GenerateCxxProgram(int first_seed, int count) {
-  const Grammar grammar = ReadGrammar();
+  const Grammar grammar = ReadGrammar("cxx_grammar.txt");
   std::string text = "#include \"cxx_support.inc\"\n";
   std::string calls;
   for (int seed = first_seed; seed < first_seed + count; ++seed) {
@@ -90,6 +90,18 @@ std::string GenerateCxxProgram(int first_seed, int count) {
     absl::StrAppend(&calls, "Check(", seed, ", case", seed, "::Run);\n");
   }
   return absl::StrCat(text, "\nint main() {\n", calls, "}\n");
+}
+
+std::string GenerateSparseProgram(int first_seed, int count) {
+  const Grammar grammar = ReadGrammar("sparse_grammar.txt");
+  std::string text = "#include \"sparse_support.inc\"\n";
+  std::string calls;
+  for (int seed = first_seed; seed < first_seed + count; ++seed) {
+    absl::StrAppend(&text, "\nvoid case", seed,
+                    Expander(grammar, seed).Expand("$case", "host"), "\n");
+    absl::StrAppend(&calls, "check(", seed, ", case", seed, ");\n");
+  }
+  return absl::StrCat(text, "\nint main(void) {\n", calls, "}\n");
 }
 
 }  // namespace sluice::differential

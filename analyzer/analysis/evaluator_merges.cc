@@ -1,0 +1,70 @@
+// The part of Evaluator that names what branches and loops leave in variables.
+#include <algorithm>
+
+#include "analyzer/analysis/evaluator.h"
+
+namespace sluice::analyzer {
+namespace {
+
+constexpr size_t kMaxCandidates = 6;
+
+void AddVariables(const ExprPtr& expr, VariableSet& variables) {
+  Visit(expr, [&](const Expr& part) {
+    if (part.kind == Expr::Kind::kVariable) variables.insert(part.variable);
+  });
+}
+
+}  // namespace
+
+VariableSet SubscriptVariables(StmtSpan stmts) {
+  VariableSet found;
+  VisitExprs(stmts, [&](const Expr& expr) {
+    if (expr.kind == Expr::Kind::kLoad) AddVariables(expr.args[0], found);
+  });
+  size_t known = 0;
+  do {
+    known = found.size();
+    Visit(stmts, [&](const Stmt& stmt) {
+      if (stmt.address) AddVariables(stmt.address, found);
+      if (stmt.kind == Stmt::Kind::kAssign && found.contains(stmt.variable))
+        AddVariables(stmt.value, found);
+    });
+  } while (found.size() != known);
+  std::erase_if(found, [](const Variable* variable) {
+    return IsFloat(variable->type) || variable->type == Type::kPointer;
+  });
+  return found;
+}
+
+void Evaluator::Merge(const Variable* variable,
+                      const std::vector<std::optional<Value>>& candidates) {
+  std::set<Polynomial> values;
+  const bool is_known = std::ranges::all_of(candidates, [&](auto value) {
+    if (!value) return false;
+    if (!value->is_exact) {
+      Oblige(region_, value->polynomial, MinOf(variable->type),
+             variable->type == Type::kU64 ? MaxOf(Type::kI64)
+                                          : MaxOf(variable->type),
+             value->obligations);
+    }
+    values.insert(value->polynomial);
+    return value->obligations.empty();
+  });
+  const bool is_either = is_known && values.size() <= kMaxCandidates;
+  Value merged;
+  if (!is_either) values = {{}};
+  merged.polynomial = *values.begin();
+  for (const Polynomial& value : values) {
+    const Polynomial so_far = merged.polynomial;
+    merged = Atom(Read(variable));
+    if (!is_either) break;
+    merged.is_exact = true;
+    Symbol& symbol = region_.symbols.back();
+    symbol.kind = Symbol::Kind::kEither;
+    symbol.a = so_far;
+    symbol.b = value;
+  }
+  point.values[variable] = merged;
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,89 @@
+#include "analyzer/analysis/loop_bounds.h"
+
+#include <algorithm>
+
+namespace sluice::analyzer {
+
+void Conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& out) {
+  if (condition->op != Operator::kAnd) return out.push_back(condition);
+  for (const ExprPtr& part : condition->args) Conjuncts(part, out);
+}
+
+bool AddLimit(const Expr& test, int index, Evaluator& evaluator,
+              Region& region) {
+  if (test.kind != Expr::Kind::kBinary || !IsComparison(test.op) ||
+      test.op == Operator::kEqual || IsFloat(test.args[0]->type)) {
+    return false;
+  }
+  const Value left = evaluator.Exact(test.args[0]);
+  const Value right = evaluator.Exact(test.args[1]);
+  Loop& loop = region.loops[index];
+  Polynomial room = right.polynomial - left.polynomial;
+  int64_t slope = room.CoefficientOf({loop.counter});
+  if (test.op == Operator::kGreater || test.op == Operator::kGreaterEqual ||
+      (test.op == Operator::kNotEqual && slope > 0)) {
+    room = room * -1;
+    slope = -slope;
+  }
+  if (test.op == Operator::kLessEqual || test.op == Operator::kGreaterEqual) {
+    room = room + 1;
+  }
+  const Polynomial limit = room - Polynomial::Of(loop.counter) * slope;
+  if (slope >= 0 || region.Varies(limit, index) || !limit.IsTractable() ||
+      (!loop.limits.empty() && loop.step != -slope)) {
+    return false;
+  }
+  if (test.op == Operator::kNotEqual) {
+    // The loop ends only if it lands on its bound.
+    if (std::ranges::any_of(limit.terms(), [&](const auto& term) {
+          return term.second % slope != 0;
+        })) {
+      if (!region.IsSteady(limit)) return false;
+      const Value rest =
+          evaluator.Remainder({limit}, {Polynomial::Constant(-slope)});
+      Oblige(region, rest.polynomial, 0, 0, loop.obligations);
+    }
+    Oblige(region, limit, 0, MaxOf(Type::kI64), loop.obligations);
+  }
+  loop.step = -slope;
+  loop.limits.push_back(limit);
+  // The test runs before the first iteration and after each one.
+  for (const Value* side : {&left, &right}) {
+    for (const Obligation& o : side->obligations) {
+      for (const Polynomial& at :
+           {Polynomial(), Polynomial::Of(loop.counter) + 1}) {
+        Oblige(region, o.value.Substitute(loop.counter, at), o.least, o.most,
+               loop.obligations);
+      }
+    }
+  }
+  return true;
+}
+
+ExprPtr CountExpr(const Loop& loop, const Region& region) {
+  ExprPtr least;
+  for (const Polynomial& limit : loop.limits) {
+    const ExprPtr next = region.ToExpr(limit + (loop.step - 1));
+    least = least ? Select(Binary(Operator::kLess, next, least), next, least)
+                  : next;
+  }
+  return loop.step == 1
+             ? least
+             : Binary(Operator::kDivide, least, Integer(Type::kI64, loop.step));
+}
+
+void SplitMinima(Loop& loop, const Region& region) {
+  for (size_t i = 0; i < loop.limits.size(); ++i) {
+    const Polynomial limit = loop.limits[i];
+    for (const int index : limit.Symbols()) {
+      const Symbol& symbol = region.symbols[index];
+      if (symbol.kind == Symbol::Kind::kMinimum && loop.limits.size() < 8 &&
+          limit.Slope(index) == Polynomial::Constant(1)) {
+        loop.limits.push_back(limit.Substitute(index, symbol.a));
+        loop.limits.push_back(limit.Substitute(index, symbol.b));
+      }
+    }
+  }
+}
+
+}  // namespace sluice::analyzer

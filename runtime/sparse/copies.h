@@ -1,0 +1,45 @@
+// Gives each part of a sparse loop's schedule its own copy of the memory that
+// every iteration writes, and merges the copies in a fixed order.
+#ifndef SLUICE_RUNTIME_SPARSE_COPIES_H_
+#define SLUICE_RUNTIME_SPARSE_COPIES_H_
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "runtime/abi.h"
+
+namespace sluice::runtime {
+
+class Copies {
+ public:
+  // False if they would be too large, or cannot be read. The descriptions must
+  // last until the next call. It throws std::bad_alloc.
+  bool Prepare(std::span<const sluice_copy> descriptions, unsigned parts);
+
+  // Those that one merge goes through.
+  std::size_t merged_bytes() const { return merged_bytes_; }
+
+  // Points the kernel's argument at a part's copies.
+  void Redirect(unsigned part, std::byte* args);
+
+  // Adds each part's changes to the program's memory, and to the other copies.
+  void Merge();
+
+ private:
+  // Copy number `parts_` is what the program's memory holds.
+  std::byte* CopyOf(std::size_t which, unsigned part);
+  template <typename T>
+  void Merge(std::size_t which);
+
+  std::span<const sluice_copy> descriptions_;
+  unsigned parts_ = 0;
+  std::vector<std::size_t> offsets_;
+  std::size_t stride_ = 0;
+  std::size_t merged_bytes_ = 0;
+  std::vector<std::byte> room_;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_SPARSE_COPIES_H_

@@ -1,0 +1,152 @@
+#include "runtime/sparse/exact_order.h"
+
+#include <algorithm>
+#include <new>
+
+#include "runtime/thread_state.h"
+
+namespace sluice::runtime {
+namespace {
+
+// With fewer iterations in the average level, the original loop is as fast.
+constexpr std::size_t kLeastWidth = 4;
+constexpr unsigned kLongestRest = 64;
+// A kept window has its cells, two numbers for each iteration, and its levels.
+constexpr std::size_t kMostKeptCells = 3;
+constexpr long kInspectorLane = 2;
+
+}  // namespace
+
+ExactOrder::ExactOrder(const sluice_op& op, SparseCall& call)
+    : call_(call), inspector_(Like(op, Inspect, 0)) {}
+
+bool ExactOrder::Rests() {
+  if (rest_ == 0) return false;
+  --rest_;
+  return true;
+}
+
+bool ExactOrder::Prepare() {
+  const SparseSettings& settings = call_.settings();
+  window_size_ = std::min<std::uint64_t>(
+      call_.total(),
+      settings.stress_seed
+          ? 1 + ((call_.total() + *settings.stress_seed) / 3 % 997)
+          : SparseCall::kWindowIterations);
+  terms_.resize(std::size_t{window_size_} * call_.code().term_size);
+  for (std::vector<std::byte>& seeds : seeds_)
+    seeds.resize((window_size_ + 1) * call_.code().seed_size);
+  scheduler_.Reserve(call_.cell_count());
+  unsigned count = window_size_;
+  Seeds seeds = call_.seeds();
+  const Cells cells = call_.ListCells(0, count, seeds, seeds_[0].data());
+  if (count == 0) return false;
+  const bool repeats = std::ranges::equal(cells, first_cells_);
+  if (repeats && keeps_) return call_.Divide(parts_);
+  first_cells_.assign(cells.begin(), cells.end());
+  windows_.clear();
+  keeps_ = repeats && cells.size() <= kMostKeptCells * count;
+
+  Schedule& trial = spare_windows_[0].schedule;
+  scheduler_.Make(cells, 0, count, 1, 0, trial);
+  if (count < kLeastWidth * trial.levels() && !settings.stress_seed) {
+    keeps_ = false;
+    rest_ = settings.relax_seed ? 0 : next_rest_;
+    next_rest_ = std::min(2 * next_rest_, kLongestRest);
+    return false;
+  }
+  next_rest_ = 1;
+  ChooseParts(cells, count);
+  return call_.Divide(parts_);
+}
+
+void ExactOrder::ChooseParts(Cells cells, unsigned count) {
+  const SparseSettings& settings = call_.settings();
+  // Unless schedules are kept, one core has enough to do with making them.
+  parts_ = std::clamp<int>(settings.cores - (keeps_ ? 0 : 1), 1,
+                           ExactScheduler::kMaxParts);
+  if (settings.stress_seed)
+    parts_ = 1 + ((call_.number() + *settings.stress_seed) % 4);
+  if (parts_ == 1) return;
+  // A core should own the cells that are most in demand.
+  Schedule& trial = spare_windows_[0].schedule;
+  scheduler_.Make(cells, 0, count, parts_, 0, trial);
+  const std::size_t rounds = trial.rounds();
+  scheduler_.Make(cells, 0, count, parts_, 1, trial);
+  const bool has_second = cells.size() >= 3 * std::size_t{count};
+  owner_ = has_second && trial.rounds() < rounds ? 1 : 0;
+}
+
+void ExactOrder::Fill(Window& window, unsigned first, std::byte* seeds) {
+  unsigned count = std::min(window_size_, call_.total() - first);
+  Seeds after = call_.seeds();
+  const Cells cells = call_.ListCells(first, count, after, seeds);
+  if (!keeps_ || !window.is_scheduled || window.first != first ||
+      window.count != count || !std::ranges::equal(cells, window.cells)) {
+    window.first = first;
+    window.count = std::max(count, 1U);
+    window.is_scheduled = false;
+    if (count == 0) return;
+    try {
+      window.cells.assign(cells.begin(), keeps_ ? cells.end() : cells.begin());
+      scheduler_.Make(cells, first, count, parts_, owner_, window.schedule);
+    } catch (const std::bad_alloc&) {
+      return;
+    }
+  }
+  window.is_scheduled = true;
+  call_.seeds() = after;
+}
+
+void ExactOrder::Inspect(const void* inspection, const long* /*lo*/,
+                         const long* /*hi*/) {
+  const auto& [order, window, first, seeds] =
+      *static_cast<const Inspection*>(inspection);
+  const SavedState state;
+  order->Fill(*window, first, seeds);
+}
+
+ExactOrder::Window& ExactOrder::WindowAt(std::size_t index) {
+  try {
+    const SavedState state;
+    if (keeps_ && index == windows_.size()) windows_.emplace_back();
+    if (keeps_ && index < windows_.size()) return windows_[index];
+  } catch (const std::bad_alloc&) {
+    return spare_windows_[index % 2];
+  }
+  return spare_windows_[index % 2];
+}
+
+const ExactOrder::Window& ExactOrder::StartInspecting(std::size_t index,
+                                                      unsigned first) {
+  const Inspection inspection = {this, &WindowAt(index), first,
+                                 seeds_[index % 2].data()};
+  const sluice_span span = Claim(&scheduler_);
+  const sluice_call call = {
+      &inspection, sizeof inspection, {1, 1, 1}, 1e6, &span, 1};
+  sluice_extras extras = {};
+  extras.size = sizeof extras;
+  extras.lane = index == 0 ? 0 : kInspectorLane;
+  sluice_submit_with(&inspector_, &call, &extras);
+  return *inspection.window;
+}
+
+void ExactOrder::Run() {
+  const Window* next = &StartInspecting(0, 0);
+  for (std::size_t index = 0; next != nullptr; ++index) {
+    Await(&scheduler_);
+    const Window& window = *next;
+    if (!window.is_scheduled) call_.RunInOrder(window.first, window.count);
+    const unsigned end = window.first + window.count;
+    next = end < call_.total() ? &StartInspecting(index + 1, end) : nullptr;
+    if (!window.is_scheduled) continue;
+    for (std::size_t round = 0; round < window.schedule.rounds(); ++round) {
+      call_.Submit({&window.schedule, round, terms_.data(), 0,
+                    seeds_[index % 2].data(), window.first});
+    }
+    call_.AwaitRounds();
+    call_.Finish(window.schedule.places.data(), terms_.data(), window.count);
+  }
+}
+
+}  // namespace sluice::runtime

@@ -1,0 +1,115 @@
+// One call of a sparse loop: what both orders of running it need. It submits
+// tasks through the ABI, so it must be used from outside the runtime.
+#ifndef SLUICE_RUNTIME_SPARSE_SPARSE_CALL_H_
+#define SLUICE_RUNTIME_SPARSE_SPARSE_CALL_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "runtime/abi.h"
+#include "runtime/sparse/copies.h"
+#include "runtime/sparse/schedule.h"
+
+namespace sluice::runtime {
+
+struct SparseSettings {
+  int cores = 1;
+  std::optional<std::uint64_t> stress_seed;
+  // If set, any order will do, and this chooses it.
+  std::optional<std::uint64_t> relax_seed;
+  std::optional<std::uint64_t> staleness;
+};
+
+// The state of the loop's generators.
+using Seeds = std::array<std::uint64_t, 8>;
+
+// Claims an object for a task, and waits for the tasks that have claimed it.
+sluice_span Claim(const void* object);
+void Await(const void* object);
+
+// An op of the runtime's own, which is counted at the same source line.
+sluice_op Like(const sluice_op& op, sluice_kernel kernel, int dims);
+
+class SparseCall {
+ public:
+  static constexpr unsigned kWindowIterations = 1 << 16;
+
+  // What the tasks of one round are given.
+  struct Round {
+    const Schedule* schedule;
+    std::size_t index;
+    // Of place `first_place`, and of iteration `first`.
+    std::byte* terms;
+    std::size_t first_place;
+    const std::byte* seeds;
+    unsigned first;
+  };
+
+  SparseCall(const sluice_op& op, const sluice_sparse& code);
+
+  // False if the call is past a limit. It throws std::bad_alloc.
+  bool Begin(const sluice_call& call, const sluice_sparse_call& sparse,
+             const SparseSettings& settings);
+  // False if the copies cannot be made. It throws std::bad_alloc.
+  bool Divide(unsigned parts);
+  // Runs what total() leaves out, and hands back the generators' state.
+  void End();
+
+  const sluice_sparse& code() const { return code_; }
+  const SparseSettings& settings() const { return settings_; }
+  // The iterations to schedule. The last is left out if the loop has scratch
+  // buffers, so that it can leave its values in them.
+  unsigned total() const { return total_; }
+  std::uint64_t cell_count() const { return sparse_->cells; }
+  std::uint64_t work() const { return static_cast<std::uint64_t>(call_->work); }
+  std::uint64_t number() const { return number_; }
+  Copies& copies() { return copies_; }
+  // At the start of the first iteration that has not been listed or run.
+  Seeds& seeds() { return seeds_; }
+
+  // Shortens `count` to as many iterations as there is room for. The state at
+  // the start of each goes to `all_seeds`, which has room for one more. It
+  // starts from `from`, and leaves there the state after the last.
+  Cells ListCells(unsigned first, unsigned& count, Seeds& from,
+                  std::byte* all_seeds);
+
+  // Rounds follow one another.
+  void Submit(const Round& round);
+  void AwaitRounds() const { Await(&copies_); }
+  // Adds the terms at `places`, or the first `count`, to the accumulators.
+  void Finish(const unsigned* places, std::byte* terms, std::size_t count);
+  // On the program's own memory, from seeds().
+  void RunInOrder(unsigned first, unsigned count);
+
+ private:
+  static constexpr std::size_t kMaxArgs = 1024;
+  struct alignas(16) Args : std::array<std::byte, kMaxArgs> {};
+  struct Task {
+    SparseCall* call;
+    Round round;
+  };
+
+  static void RunLists(const void* task, const long* lo, const long* hi);
+  void Fill(Args& args, const sluice_list& list) const;
+
+  const sluice_sparse& code_;
+  const sluice_kernel kernel_;
+  sluice_op runner_;
+
+  SparseSettings settings_;
+  const sluice_call* call_ = nullptr;
+  const sluice_sparse_call* sparse_ = nullptr;
+  unsigned total_ = 0;
+  std::uint64_t number_ = 0;
+  Seeds seeds_ = {};
+  Copies copies_;
+  std::vector<unsigned> listed_;
+  std::vector<std::byte> one_term_;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_SPARSE_SPARSE_CALL_H_

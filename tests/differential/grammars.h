@@ -1,0 +1,18 @@
+// Random programs that have no undefined behaviour, from grammars in files.
+#ifndef SLUICE_TESTS_DIFFERENTIAL_GRAMMARS_H_
+#define SLUICE_TESTS_DIFFERENTIAL_GRAMMARS_H_
+
+#include <string>
+
+namespace sluice::differential {
+
+// As GenerateProgram, from cxx_grammar.txt. It includes "cxx_support.inc".
+std::string GenerateCxxProgram(int first_seed, int count);
+
+// C loops that write through index arrays, from sparse_grammar.txt. It includes
+// "sparse_support.inc".
+std::string GenerateSparseProgram(int first_seed, int count);
+
+}  // namespace sluice::differential
+
+#endif  // SLUICE_TESTS_DIFFERENTIAL_GRAMMARS_H_
