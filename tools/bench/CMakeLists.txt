@@ -1,6 +1,7 @@
-add_executable(sluice_bench bench.cc caches.cc plans.cc table.cc)
+add_executable(sluice_bench
+  bench.cc budgets.cc caches.cc plans.cc race.cc sparse_loops.cc table.cc)
 target_link_libraries(sluice_bench PRIVATE
-  sluice_cache sluice_driver sluice_op_graph CLI11::CLI11
+  sluice_cache sluice_curves sluice_driver sluice_op_graph CLI11::CLI11
   nlohmann_json::nlohmann_json)
 target_compile_options(sluice_bench PRIVATE -O0)
 set_source_files_properties(caches.cc PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,5 +1,4 @@
-// Measures Sluice against its rivals, from the repository's root. They run in
-// turn, so that a change in the machine's load hits all of them.
+// Measures Sluice against its rivals, from the repository's root.
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -11,9 +10,9 @@
 #include "absl/strings/str_cat.h"
 #include "tools/bench/graphs.h"
 #include "tools/bench/nic_rows.h"
+#include "tools/bench/race.h"
 #include "tools/bench/serving_rows.h"
 #include "tools/bench/table.h"
-#include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
 #include "tools/system/messages.h"
 
@@ -23,115 +22,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr char kPrograms[] = "tools/bench/programs/";
-
-absl::StatusOr<Outcome> RunOk(const Words& words,
-                              const Words& environment = {}) {
-  auto outcome = Run({.words = words, .environment = environment});
-  if (!outcome.ok() || outcome->ok()) return outcome;
-  return absl::InternalError(words[0] + " ended with " + outcome->Ending() +
-                             "\n" + outcome->err);
-}
-
-struct Runs {
-  Samples seconds;
-  Samples megabytes;
-  std::string output;
-};
-
-// One program, in several builds.
-class Race {
- public:
-  Race(Words source, Path scratch)
-      : source_(std::move(source)), scratch_(std::move(scratch)) {}
-
-  absl::Status AddSluice(const std::string& name, const Words& flags = {}) {
-    const auto program = DescribeProgram(Join({source_, flags}));
-    SLUICE_TRY(program.status());
-    const auto build =
-        BuildProgram(*program, {}, scratch_ / (program->name + name));
-    SLUICE_TRY(build.status());
-    for (const auto& warning : build->warnings) Say(warning);
-    commands_[name] = {build->executable};
-    return absl::OkStatus();
-  }
-
-  // `compiler` is empty for the host's.
-  absl::Status AddRival(const std::string& name, const Words& flags,
-                        Words compiler = {}) {
-    if (compiler.empty()) {
-      const auto host = FindCompiler(IsCxx());
-      SLUICE_TRY(host.status());
-      compiler = *host;
-    }
-    const Path program = scratch_ / name;
-    SLUICE_TRY(RunOk(Join({compiler, source_, flags, {"-lm", "-o", program}}))
-                   .status());
-    commands_[name] = {program};
-    return absl::OkStatus();
-  }
-
-  // It keeps the compiler's own vectorisation.
-  absl::Status AddSerial() {
-    return AddRival("serial", {"-O2", "-ffp-contract=off"});
-  }
-
-  // It is left out, with a note, if it does not build or run.
-  void AddPolly() {
-    absl::Status status = AddRival("Polly",
-                                   {"-O3", "-march=native", "-mllvm", "-polly",
-                                    "-mllvm", "-polly-parallel", "-lgomp"},
-                                   {IsCxx() ? "clang++-19" : "clang-19"});
-    if (status.ok()) {
-      // Its packed arrays overflow a stack of the usual size.
-      Words& command = commands_.at("Polly");
-      command = Join({{"prlimit", "--stack=unlimited"}, command});
-      status = RunOk(command).status();
-    }
-    if (status.ok()) return;
-    commands_.erase("Polly");
-    Say("no Polly for " + source_[0] + ": " + std::string(status.message()));
-  }
-
-  void AddVariant(const std::string& name, const std::string& of,
-                  const std::string& setting) {
-    commands_[name] = Join({{"env", setting}, commands_.at(of)});
-  }
-
-  bool IsCxx() const { return source_[0].ends_with(".cc"); }
-
-  // Fails unless Sluice's builds always print the same, and the exact one
-  // prints what the serial one does.
-  absl::StatusOr<std::map<std::string, Runs>> Go(int repeats,
-                                                 Words names = {}) const {
-    if (names.empty()) {
-      for (const auto& [name, command] : commands_) names.push_back(name);
-    }
-    std::map<std::string, Runs> all;
-    for (int i = 0; i < repeats; ++i) {
-      for (const std::string& name : names) {
-        const auto outcome = RunOk(commands_.at(name));
-        SLUICE_TRY(outcome.status());
-        Runs& runs = all[name];
-        if (i > 0 && (name == "exact" || name == "fast") &&
-            outcome->out != runs.output)
-          return absl::DataLossError(source_[0] + " does not repeat");
-        runs.output = outcome->out;
-        runs.seconds.push_back(outcome->seconds);
-        runs.megabytes.push_back(static_cast<double>(outcome->peak_bytes) /
-                                 1e6);
-      }
-    }
-    if (all.contains("serial") &&
-        all.at("serial").output != all.at("exact").output)
-      return absl::DataLossError(source_[0] + " is not exact");
-    return all;
-  }
-
- private:
-  const Words source_;
-  const Path scratch_;
-  std::map<std::string, Words> commands_;
-};
 
 class Bench {
  public:
@@ -168,8 +58,7 @@ class Bench {
     SLUICE_TRY(race.AddSluice("exact"));
     SLUICE_TRY(race.AddSluice("fast", {"--fast"}));
     SLUICE_TRY(race.AddSerial());
-    SLUICE_TRY(
-        race.AddRival("OpenMP", {"-Ofast", "-march=native", "-fopenmp"}));
+    SLUICE_TRY(race.AddOpenMp());
     race.AddPolly();
     const auto runs = race.Go(repeats_);
     SLUICE_TRY(runs.status());
@@ -221,7 +110,8 @@ class Bench {
     for (const auto& [feature, core] :
          {std::pair(" avx2", "Haswell"), {" avx512vl", "SkylakeX"}}) {
       if (cpu.find(feature) != std::string::npos)
-        race.AddVariant(core, "blas", std::string("OPENBLAS_CORETYPE=") + core);
+        race.AddVariant(core, "blas",
+                        {std::string("OPENBLAS_CORETYPE=") + core});
     }
     const auto runs = race.Go(repeats_);
     SLUICE_TRY(runs.status());
@@ -260,6 +150,32 @@ class Bench {
                     tbb, of("sluice_" + part), "1x", Median(tbb)});
       }
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status Decisions() {
+    auto figures = Figures("decisions");
+    SLUICE_TRY(figures.status());
+    for (const auto& [key, samples] : *figures)
+      table_.Add({"decision" + key, "ns", "", {}, samples, "1000 ns", 1000});
+    return absl::OkStatus();
+  }
+
+  // On a machine without a GPU, OpenCL's device is the CPU itself.
+  absl::Status IdleDevice() {
+    Race race({"examples/transformer.c"}, scratch_, {"200"});
+    SLUICE_TRY(race.AddSluice("exact"));
+    race.AddVariant("offered", "exact",
+                    {"SLUICE_DEVICES=cpu,opencl",
+                     "SLUICE_COSTS=" + (scratch_ / "costs.json").string()});
+    // These runs warm the cost model.
+    SLUICE_TRY(race.Go(3, {"offered"}).status());
+    const auto runs = race.Go(3 * repeats_);
+    SLUICE_TRY(runs.status());
+    const Samples& alone = runs->at("exact").seconds;
+    table_.Add({"offering OpenCL", "s", "cpu alone", alone,
+                runs->at("offered").seconds, "within 5%",
+                Median(alone) * 1.05});
     return absl::OkStatus();
   }
 
@@ -360,6 +276,8 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
   if (chosen("product")) SLUICE_TRY(bench.AgainstBlas());
   if (chosen("fork_join")) SLUICE_TRY(bench.ForkJoin());
   if (chosen("task_graphs")) SLUICE_TRY(bench.TaskGraphs());
+  if (chosen("devices/decisions")) SLUICE_TRY(bench.Decisions());
+  if (chosen("devices/idle")) SLUICE_TRY(bench.IdleDevice());
   if (chosen("nic")) SLUICE_TRY(bench.Nic());
   if (chosen("serving")) SLUICE_TRY(bench.Serving());
   if (chosen("cached_start")) SLUICE_TRY(bench.CachedStart());
@@ -372,6 +290,8 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
       data};
   SLUICE_TRY(MeasurePlans(graphs));
   SLUICE_TRY(MeasureCaches(graphs));
+  SLUICE_TRY(MeasureBudgets(graphs));
+  SLUICE_TRY(MeasureSparseLoops(graphs, chart.parent_path()));
   const Json& results = bench.table().results();
   if (results.empty())
     return absl::InvalidArgumentError("no benchmark's name holds " + only);

@@ -1,4 +1,4 @@
-// The benchmarks of the subcommands that read a graph.
+// The groups of benchmarks that have files of their own.
 #ifndef SLUICE_TOOLS_BENCH_GRAPHS_H_
 #define SLUICE_TOOLS_BENCH_GRAPHS_H_
 
@@ -31,6 +31,9 @@ struct GraphBench {
 
 absl::Status MeasurePlans(const GraphBench& bench);
 absl::Status MeasureCaches(const GraphBench& bench);
+absl::Status MeasureBudgets(const GraphBench& bench);
+// Draws loss against time in `charts`, unless that is empty.
+absl::Status MeasureSparseLoops(const GraphBench& bench, const Path& charts);
 
 }  // namespace sluice::tools
 
