@@ -13,6 +13,10 @@ foreach(folder IN ITEMS cache ${SLUICE_FOLDERS})
   add_subdirectory(${folder})
 endforeach()
 
+if(TARGET sluice_product)
+  include(cmake/Install.cmake)
+endif()
+
 if(SLUICE_TESTS)
   enable_testing()
   find_package(GTest CONFIG REQUIRED)

@@ -1,6 +1,7 @@
 # A thin front for CMake. docs/contributing.md describes the targets.
 
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
 SOAK_SECONDS ?= 1800
@@ -17,13 +18,21 @@ $(call compile,$(BUILD)/$(1))
 $(call run_tests,$(BUILD)/$(1))
 endef
 
-.PHONY: all demo test bench fuzz soak aarch64 lint clean
+.PHONY: all install package demo test bench fuzz soak aarch64 lint clean
 .NOTPARALLEL:
 
 all:
 	@tools/setup/packages.sh check build
 	$(call configure,$(BUILD),-DSLUICE_TESTS=OFF)
 	$(call compile,$(BUILD)) --target sluice_product
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package:
+	@tools/setup/packages.sh install build onnx daemon package
+	@$(MAKE) --no-print-directory all
+	cd $(BUILD) && cpack
 
 demo:
 	@tools/setup/packages.sh install build onnx examples
@@ -52,8 +61,9 @@ fuzz:
 	@tools/setup/packages.sh install build daemon test fuzz
 	$(call configure,$(BUILD)/fuzz,-DCMAKE_CXX_COMPILER=clang++-19 \
 	  -DCMAKE_C_COMPILER=clang-19 -DSLUICE_SANITIZE=address$(comma)undefined$(comma)fuzzer-no-link)
-	$(call compile,$(BUILD)/fuzz) --target fuzz_parsers fuzz_daemon
-	mkdir -p $(BUILD)/fuzz/corpus $(BUILD)/fuzz/daemon_corpus
+	$(call compile,$(BUILD)/fuzz) --target fuzz_daemon fuzz_parsers fuzz_readers
+	mkdir -p $(BUILD)/fuzz/corpus $(BUILD)/fuzz/daemon_corpus $(BUILD)/fuzz/files
+	cd $(BUILD)/fuzz && bin/fuzz_readers -max_total_time=$(FUZZ_SECONDS) files $(CURDIR)/tests/tools/samples
 	cd $(BUILD)/fuzz && bin/fuzz_parsers -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 corpus
 	cd $(BUILD)/fuzz && bin/fuzz_daemon -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 \
 	  daemon_corpus $(CURDIR)/tests/daemon/samples

@@ -6,7 +6,8 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 configure_file(${PROJECT_SOURCE_DIR}/runtime/abi.h
                ${CMAKE_BINARY_DIR}/include/sluice/abi.h COPYONLY)
 
-add_library(sluice_system STATIC system/background.cc system/files.cc system/process.cc)
+add_library(sluice_system STATIC
+  system/background.cc system/files.cc system/process.cc system/progress.cc)
 target_link_libraries(sluice_system
   PUBLIC absl::statusor absl::strings absl::str_format Threads::Threads
   PRIVATE PkgConfig::XXHASH)
@@ -33,10 +34,10 @@ target_compile_options(sluice_recorder PRIVATE -fno-builtin)
 set_target_properties(sluice_recorder PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 add_executable(sluice
-  cli/analyze.cc cli/json_inputs.cc cli/main.cc cli/openmp_patch.cc cli/run.cc
-  cli/verify.cc)
+  cli/analyze.cc cli/json_inputs.cc cli/main.cc cli/openmp_patch.cc cli/report.cc
+  cli/run.cc cli/verify.cc)
 target_link_libraries(sluice PRIVATE
-  sluice_driver sluice_verify sluice_options CLI11::CLI11
+  sluice_driver sluice_profile sluice_verify sluice_options CLI11::CLI11
   nlohmann_json::nlohmann_json)
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 target_compile_options(sluice PRIVATE -O0)
@@ -54,6 +55,7 @@ add_dependencies(sluice_product sluice sluice_cc sluice_cxx sluice_recorder
                  sluice_runtime sluice_serial)
 
 add_subdirectory(doctor)
+add_subdirectory(profile)
 
 if("analyzer" IN_LIST SLUICE_FOLDERS AND
    EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/analyzer/CMakeLists.txt)

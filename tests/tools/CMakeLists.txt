@@ -1,6 +1,23 @@
-sluice_test(driver_test SOURCES driver_test.cc LIBRARIES sluice_driver)
-sluice_test(cli_test SOURCES cli_test.cc fast_test.cc LIBRARIES sluice_system)
 find_package(nlohmann_json CONFIG REQUIRED)
+if(TARGET sluiced)
+  add_subdirectory(../daemon ${CMAKE_BINARY_DIR}/tests/daemon)
+endif()
+
+add_library(sluice_fuzz_readers OBJECT fuzz_readers.cc)
+target_link_libraries(sluice_fuzz_readers PUBLIC
+  sluice_driver sluice_dynamic_placement sluice_graph_formats sluice_options)
+if(SLUICE_SANITIZE MATCHES "fuzzer")
+  add_executable(fuzz_readers ${PROJECT_SOURCE_DIR}/analyzer/frontend/host_view.cc)
+  target_link_libraries(fuzz_readers PRIVATE sluice_fuzz_readers -fsanitize=fuzzer)
+  return()
+endif()
+
+sluice_test(driver_test SOURCES driver_test.cc LIBRARIES sluice_driver)
+sluice_test(cli_test SOURCES cli_test.cc fast_test.cc formats_test.cc install_test.cc
+                            layers_test.cc profile_test.cc sparse_test.cc
+            LIBRARIES sluice_system)
+target_compile_definitions(cli_test PRIVATE
+  SLUICE_BUILD="${PROJECT_BINARY_DIR}" SLUICE_SOURCE="${PROJECT_SOURCE_DIR}")
 sluice_test(report_test SOURCES openmp_test.cc report_test.cc
             LIBRARIES sluice_system nlohmann_json::nlohmann_json)
 target_compile_definitions(report_test PRIVATE
@@ -12,9 +29,6 @@ add_dependencies(report_test sluice_product)
 add_subdirectory(../devices ${CMAKE_BINARY_DIR}/tests/devices)
 add_subdirectory(../memory ${CMAKE_BINARY_DIR}/tests/memory)
 add_subdirectory(nic)
-if(TARGET sluiced)
-  add_subdirectory(../daemon ${CMAKE_BINARY_DIR}/tests/daemon)
-endif()
 add_subdirectory(../programs ${CMAKE_BINARY_DIR}/tests/programs)
 add_subdirectory(../differential ${CMAKE_BINARY_DIR}/tests/differential)
 

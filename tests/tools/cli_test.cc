@@ -155,6 +155,18 @@ echo '{"report": {}, "units": [{"status": "unchanged"}]}' > "$2")");
   ExpectOneLine("SLUICE_ANALYZER=./picky sluice run a.c b.c", 0, "b.c is comp");
 }
 
+// The compiler goes on once the terminal has shown something.
+TEST_F(RunTest, ShowsProgressOnlyOnATerminal) {
+  Write("a.c", kLoopProgram);
+  WriteScript("slow",
+              "for i in {1..300}; do grep -q building screen && break; sleep "
+              ".1; done; exec cc \"$@\"");
+  EXPECT_THAT(Output("TERM=xterm SLUICE_CC=$PWD/slow script -qefc 'sluice run "
+                     "a.c' screen"),
+              testing::ContainsRegex("sluice: building: [0-9]+ s\r.\\[K2997"));
+  EXPECT_EQ(Output("sluice run a.c 2>&1"), "2997\n");
+}
+
 using AnalyzeTest = RunTest;
 
 TEST_F(AnalyzeTest, ReportsTheOtherFilesPastOneThatDoesNotParse) {

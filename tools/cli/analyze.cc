@@ -13,6 +13,7 @@
 #include "tools/driver/analyzer_client.h"
 #include "tools/driver/program.h"
 #include "tools/system/messages.h"
+#include "tools/system/progress.h"
 
 namespace sluice::tools {
 namespace {
@@ -220,6 +221,7 @@ absl::Status Report(const Words& compiler_words,
   SLUICE_TRY(wanted.status());
   const auto scratch = TempFolder::Create();
   SLUICE_TRY(scratch.status());
+  const Progress progress("analysing");
   auto request = MakeRequest(*sources, scratch->path());
   SLUICE_TRY(request.status());
   request->report =

@@ -11,6 +11,8 @@ namespace sluice::tools {
 // `compiler_words` are the files and compiler flags. Run-time options are in
 // the environment already. On success RunCommand does not return.
 int RunCommand(const Words& compiler_words, const Words& arguments);
+// RunCommand, and then says where the time went.
+int ReportCommand(const Words& compiler_words, const Words& arguments);
 int VerifyCommand(const Words& compiler_words, const Words& arguments);
 
 // Becomes the program of that name in libexec/, which reads the words itself.

@@ -47,6 +47,8 @@ constexpr auto kRuntimeOptions = std::to_array<RuntimeOption>({
      "Where heap blocks go past --memory (default: /var/tmp)"},
     {"--seed", "SLUICE_SEED", "N",
      "Chooses the order for --relax (default: 0)"},
+    {"--staleness", "SLUICE_STALENESS", "S",
+     "With --relax: small, additive state may be read S rounds old"},
     {"--costs", "SLUICE_COSTS", "FILE",
      "Where to keep what is learned about devices"},
     {"--priority", "SLUICE_PRIORITY", "LEVEL",
@@ -72,7 +74,6 @@ struct Call {
 // A compiler's flags follow no grammar that CLI11 could be taught, so only the
 // words that are Sluice's own reach it.
 absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
-  static const Words kUnbuilt = {"--staleness", "--report"};
   Call call{{words[0]}, {}, {}};
   for (size_t i = 1; i < words.size(); ++i) {
     const std::string& word = words[i];
@@ -81,10 +82,6 @@ absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
       break;
     }
     const std::string name = word.substr(0, word.find('='));
-    if (IsAmong(name, kUnbuilt)) {
-      return absl::InvalidArgumentError(
-          name + " is not in this version of Sluice: leave it out");
-    }
     const bool own =
         IsOwnOption(word) || (word == "-p" && words[0] == "analyze");
     const CLI::Option* option =
@@ -194,6 +191,10 @@ int Main(const Words& words) {
       "Example: sluice run train.c -lz -- ARG\n"
       "In a project's own build: make CC=sluice-cc CXX=sluice-c++");
   AddBuildCommand(app, "run", "Build (cached) and run");
+  const CLI::Option* report =
+      app.get_subcommand("run")
+          ->add_flag("--report")
+          ->description("Say where the time went, and why it is not faster");
   AddBuildCommand(app, "verify",
                   "Also build serially, run both, compare, print the speed-up");
   AnalyzeOptions analyze;
@@ -244,6 +245,7 @@ int Main(const Words& words) {
   for (const char* flag : {"--exact", "--fast"}) {
     if (named[0]->count(flag) > 0) call->compiler.emplace_back(flag);
   }
+  if (report->count() > 0) return ReportCommand(call->compiler, call->program);
   return words[0] == "run" ? RunCommand(call->compiler, call->program)
                            : VerifyCommand(call->compiler, call->program);
 }

@@ -7,6 +7,7 @@
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
 #include "tools/system/messages.h"
+#include "tools/system/progress.h"
 #include "tools/verify/compare.h"
 
 namespace sluice::tools {
@@ -69,7 +70,7 @@ absl::Status VerifyRepeats(const Program& program, const Build& build,
   const Words words = Join({{program.name}, arguments});
   const std::string workers = Environment("SLUICE_WORKERS");
   InputReplay input;
-  Say("the build is inexact, so it is compared with itself on one worker");
+  Say("the run is inexact, so it is compared with itself on one worker");
   setenv("SLUICE_WORKERS", "1", 1);
   const auto alone =
       Observe({words, build.executable}, input, root / "alone.log", {});
@@ -106,7 +107,7 @@ absl::Status Verify(const Words& compiler_words, const Words& arguments) {
   const auto parallel = BuildProgram(*program, options, root / "sluice");
   SLUICE_TRY(parallel.status());
   for (const auto& warning : parallel->warnings) Say(warning);
-  if (program->line.Has(kFastFlag))
+  if (program->line.Has(kFastFlag) || Environment("SLUICE_RELAX") == "1")
     return VerifyRepeats(*program, *parallel, arguments, root);
   options.reference = true;
   const auto serial = BuildProgram(*program, options, root / "serial");
@@ -115,14 +116,14 @@ absl::Status Verify(const Words& compiler_words, const Words& arguments) {
   InputReplay input;
   const Path first_log = root / "serial.log";
   const auto observe = [&](const Build& build, const Path& log) {
+    const Progress progress(&build == &*serial ? "running the serial build"
+                                               : "running the Sluice build");
     return Observe({Join({{program->name}, arguments}), build.executable},
                    input, log, log == first_log ? Path() : first_log);
   };
-  Say("running the serial build");
   const auto reference = observe(*serial, first_log);
   SLUICE_TRY(reference.status());
   SLUICE_TRY(RestoreFiles(*reference));
-  Say("running the Sluice build");
   const auto sluice = observe(*parallel, root / "sluice.log");
   SLUICE_TRY(sluice.status());
   Print(stdout, sluice->outcome.out);

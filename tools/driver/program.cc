@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "tools/driver/compile.h"
 #include "tools/system/messages.h"
+#include "tools/system/progress.h"
 
 namespace sluice::tools {
 namespace {
@@ -84,6 +85,7 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
                                    const BuildOptions& options,
                                    const Path& folder) {
   const CommandLine& line = program.line;
+  const Progress progress(options.reference ? "building serially" : "building");
   std::error_code ignored;
   create_directories(folder, ignored);
   Build build{folder / "program", {}, {}};

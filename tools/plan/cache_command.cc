@@ -12,6 +12,7 @@
 #include "tools/plan/output.h"
 #include "tools/plan/pages.h"
 #include "tools/system/messages.h"
+#include "tools/system/progress.h"
 
 namespace sluice::tools {
 namespace {
@@ -187,6 +188,7 @@ absl::Status CacheCommand(const CacheOptions& options) {
                                       "' is not a size, as in 2M");
   const auto input = ReadInput(options.input);
   SLUICE_TRY(input.status());
+  const Progress progress("simulating");
   const auto workload = ToWorkload(input->graph, options.iterations);
   if (!workload.ok()) return Blame(options.input, workload.status());
   const Study study(options, *workload, block);

@@ -7,6 +7,7 @@
 #include "tools/plan/pages.h"
 #include "tools/plan/plan_report.h"
 #include "tools/system/messages.h"
+#include "tools/system/progress.h"
 
 namespace sluice::tools {
 namespace {
@@ -102,6 +103,7 @@ absl::Status PlanCommand(const PlanOptions& options) {
         "--budget takes seconds, from 0 to 1000000");
   const auto input = ReadInput(options.input);
   SLUICE_TRY(input.status());
+  const Progress progress("planning");
   const auto problem = ToProblem(input->graph);
   if (!problem.ok()) return Blame(options.input, problem.status());
   const Subject subject = {*input, *problem, options.algorithm,

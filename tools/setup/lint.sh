@@ -66,7 +66,7 @@ export -f tidy
 
 status=0
 files '\.(c|cc|h)$' | xargs -r -d '\n' clang-format-19 --dry-run --Werror || status=1
-files '\.sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck || status=1
+files '\.(ba)?sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck || status=1
 # shellcheck disable=SC2016 # The inner shell expands it.
 files '\.(c|cc)$' | { grep -Ev '^(examples|tools/bench/programs|tests/daemon/programs)/' || true; } |
   xargs -r -d '\n' -n 1 -P "${JOBS:-$(nproc)}" bash -c 'tidy "$1"' tidy || status=1

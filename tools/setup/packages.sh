@@ -13,10 +13,11 @@ declare -A groups=(
   [daemon]="libgrpc++-dev libprotobuf-dev protobuf-compiler
     protobuf-compiler-grpc libtomlplusplus-dev prometheus-cpp-dev"
   [examples]="dataset-fashion-mnist zlib1g-dev"
-  [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz
+  [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz help2man
     patch pocl-opencl-icd ocl-icd-libopencl1
     dpdk dpdk-dev iproute2 iputils-ping openssl curl"
   [bench]="libopenblas-dev libtbb-dev dpdk-dev"
+  [package]="dpkg-dev file help2man"
   [fuzz]="libclang-rt-19-dev"
   [aarch64]="g++-aarch64-linux-gnu qemu-user"
   [lint]="git clang-format-19 clang-tidy-19 shellcheck"

@@ -13,6 +13,7 @@
 #include "tools/curves/curves.h"
 #include "tools/sim/sim.h"
 #include "tools/system/messages.h"
+#include "tools/system/progress.h"
 
 namespace sluice::tools {
 namespace {
@@ -227,6 +228,7 @@ absl::Status Run(Options options) {
   const bool bursts = !options.burst_text.empty();
   if (bursts && loads->size() > 1)
     return Wrong("--load", options.loads, "must be one load with --burst");
+  const Progress progress("simulating");
   const absl::StatusOr<Report> report =
       bursts ? Burst(options, blank) : Sweep(setup, *policies, *loads, blank);
   SLUICE_TRY(report.status());

@@ -3,13 +3,28 @@
 #define SLUICE_TOOLS_SYSTEM_MESSAGES_H_
 
 #include <cstdio>
+#include <mutex>
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 
 namespace sluice::tools {
 
+// The terminal's last line, while it shows progress.
+struct StatusLine {
+  void Erase() {
+    if (std::exchange(is_shown, false)) std::fputs("\r\033[K", stderr);
+  }
+
+  std::mutex mutex;
+  bool is_shown = false;
+};
+inline StatusLine status_line;
+
 inline void Print(std::FILE* stream, const std::string& text) {
+  const std::lock_guard lock(status_line.mutex);
+  status_line.Erase();
   std::fwrite(text.data(), 1, text.size(), stream);
   std::fflush(stream);
 }
