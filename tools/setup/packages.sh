@@ -12,6 +12,7 @@ declare -A groups=(
   [onnx]="libonnx-dev libprotobuf-dev"
   [daemon]="libgrpc++-dev libprotobuf-dev protobuf-compiler
     protobuf-compiler-grpc libtomlplusplus-dev prometheus-cpp-dev"
+  [mpi]="openmpi-bin libopenmpi-dev"
   [examples]="dataset-fashion-mnist zlib1g-dev"
   [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz help2man
     patch pocl-opencl-icd ocl-icd-libopencl1
