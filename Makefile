@@ -43,7 +43,7 @@ demo:
 	@sed -n '/"card"/,/}/s/.*"tasks": \([0-9]*\).*/The emulated card dispatched \1 tasks./p' $(BUILD)/demo.json
 
 test:
-	@tools/setup/packages.sh install build onnx daemon examples test
+	@tools/setup/packages.sh install build onnx daemon mpi examples test
 	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD))
@@ -51,7 +51,7 @@ test:
 	$(call sanitize,tsan,thread)
 
 bench:
-	@tools/setup/packages.sh install build onnx daemon examples bench
+	@tools/setup/packages.sh install build onnx daemon mpi examples bench
 	@$(MAKE) --no-print-directory all
 	$(call compile,$(BUILD)) --target sluice_bench
 	$(BUILD)/bench/bench --json $(BUILD)/bench/results.json \
@@ -83,7 +83,7 @@ aarch64:
 	$(call run_tests,$(BUILD)/aarch64)
 
 lint:
-	@tools/setup/packages.sh install build onnx daemon examples test bench lint
+	@tools/setup/packages.sh install build onnx daemon mpi examples test bench lint
 	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
 	$(call compile,$(BUILD))
 	JOBS=$(JOBS) tools/setup/lint.sh $(BUILD)

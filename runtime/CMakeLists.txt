@@ -5,6 +5,7 @@ add_compile_options(-ffunction-sections -fdata-sections -ftls-model=initial-exec
                     -fno-semantic-interposition)
 add_compile_definitions(_GNU_SOURCE)
 
+add_subdirectory(cluster)
 add_subdirectory(devices)
 add_subdirectory(memory)
 
@@ -32,7 +33,7 @@ set_target_properties(sluice_runtime PROPERTIES
   C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 target_compile_definitions(sluice_runtime PRIVATE JSON_NO_IO)
 target_link_libraries(sluice_runtime PRIVATE
-  sluice_router
+  sluice_cluster sluice_router
   sluice_graph_file sluice_nic sluice_options sluice_placement sluice_runtime_parts
   nlohmann_json::nlohmann_json Threads::Threads)
 # nodelete: the workers outlive a dlclose of the library that started them.

@@ -96,10 +96,11 @@ void OnThreadExit(void* /*context*/) {
     std::_Exit(2);
   }
   if (pthread_key_create(&exit_key, OnThreadExit) != 0) return;
+  const Team* const team = JoinTeam(options);
   alignas(Process) static std::byte storage[sizeof(Process)];
   process = new (storage) Process(std::move(options));
   std::optional<std::string> problem = process->StartLease();
-  if (!problem) problem = process->StartDevices();
+  if (!problem) problem = process->StartDevices(team);
   if (!problem) {
     problem = process->WatchMemory(
         [] { return context.inside.load(std::memory_order_relaxed); });
@@ -129,6 +130,7 @@ void OnThreadExit(void* /*context*/) {
                              context.submitter->has_devices());
   }
   process->recorder().WriteFiles();
+  if (process->cluster() != nullptr) process->cluster()->Close();
 }
 
 void Submit(sluice_op& op, const sluice_call& call,

@@ -106,6 +106,15 @@ typedef struct sluice_device_code {
   const unsigned char* span_parameters;
 } sluice_device_code;
 
+/* Narrows a span that an inner loop strides through. The first iteration
+ * touches only those of its bytes that are in [begin, end) moved by a multiple
+ * of `period`. A period of 0 says nothing. */
+typedef struct sluice_comb {
+  unsigned long begin;
+  unsigned long end;
+  long period;
+} sluice_comb;
+
 /* What a call may bring besides. Any member but `size` may be zero. */
 typedef struct sluice_extras {
   /* Its own, so that later versions can add members. */
@@ -117,6 +126,11 @@ typedef struct sluice_extras {
    * other calls with this number run on. */
   long lane;
   const sluice_device_code* device_code;
+  /* Set if the op's own kernels can run in another process, on copies of its
+   * spans. Its source may be null, and SLUICE_SETS_ERRNO is to any value. */
+  const sluice_device_code* layout;
+  /* One for each of the call's spans. */
+  const sluice_comb* combs;
 } sluice_extras;
 
 /* A sparse loop's iterations conflict only where they have a cell in common.

@@ -81,19 +81,18 @@ class Undisturbed {
   rlimit files_ = {};
 };
 
-// The folder of this library, with a final slash.
-std::string OwnFolder() {
+}  // namespace
+
+std::string RuntimeFolder() {
   Dl_info info = {};
-  dladdr(reinterpret_cast<void*>(&OwnFolder), &info);
+  dladdr(reinterpret_cast<void*>(&RuntimeFolder), &info);
   const std::string path = info.dli_fname == nullptr ? "" : info.dli_fname;
   return path.substr(0, path.rfind('/') + 1);
 }
 
-}  // namespace
-
 nic::Relay* OpenCard(const std::string& address, const cpu_set_t& cpus,
                      nic::RelayCounts& counts) {
-  const std::string folder = OwnFolder();
+  const std::string folder = RuntimeFolder();
   const std::string module_path = folder + "libsluice_offload.so";
   const std::string program = folder + "../bin/sluice-nic";
   CardRequest request = {address.c_str(), program.c_str(), &cpus, &counts, {}};

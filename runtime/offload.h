@@ -12,6 +12,9 @@
 
 namespace sluice::runtime {
 
+// The folder of this library, with a final slash. The modules lie in it.
+std::string RuntimeFolder();
+
 // Starts a card process on `cpus` if `address` is empty. On failure it prints
 // one line and returns null. The relay is never destroyed.
 nic::Relay* OpenCard(const std::string& address, const cpu_set_t& cpus,

@@ -136,22 +136,37 @@ Problem ParsePlan(std::string_view value, Options& options) {
 }
 
 Problem ParseDevices(std::string_view value, Options& options) {
-  constexpr const char* kFix = "; use cpu, opencl or cuda, with commas between";
+  constexpr const char* kFix = "; use cpu, opencl, cuda or mpi, with commas between";
   unsigned devices = 0;
+  options.uses_ranks = false;
   for (std::size_t begin = 0; begin <= value.size();) {
     const std::size_t end = std::min(value.find(',', begin), value.size());
     std::string_view name = value.substr(begin, end - begin);
     while (name.starts_with(' ')) name.remove_prefix(1);
     while (name.ends_with(' ')) name.remove_suffix(1);
     const auto* const kind = std::ranges::find(placement::kDeviceKinds, name);
-    if (name == "mpi")
-      return "this version cannot run ops on " + Quote(name) + kFix;
-    if (kind == placement::kDeviceKinds.end())
+    if (name == "mpi") {
+      options.uses_ranks = true;
+    } else if (kind == placement::kDeviceKinds.end()) {
       return Quote(name) + " is not a device" + kFix;
-    devices |= 1U << (kind - placement::kDeviceKinds.begin());
+    } else {
+      devices |= 1U << (kind - placement::kDeviceKinds.begin());
+    }
     begin = end + 1;
   }
+  if (options.uses_ranks && devices > 1)
+    return "ranks compute on their CPUs only; use cpu,mpi";
   options.devices = devices;
+  return std::nullopt;
+}
+
+Problem ParseRankTimeout(std::string_view value, Options& options) {
+  const std::optional<std::uint64_t> seconds = ParseNumber(value);
+  if (!seconds || *seconds > 86400) {
+    return Quote(value) + " is not a number of seconds; give one up to " +
+           "86400, or 0 to wait for ever";
+  }
+  options.rank_timeout = static_cast<int>(*seconds);
   return std::nullopt;
 }
 
@@ -260,6 +275,7 @@ constexpr auto kVariables = std::to_array<Variable>({
     {.name = "SLUICE_STATS", .parse = ParseStats},
     {.name = "SLUICE_TRACE", .parse = ParseTrace},
     {.name = "SLUICE_DEVICES", .parse = ParseDevices},
+    {.name = "SLUICE_RANK_TIMEOUT", .parse = ParseRankTimeout},
     {.name = "SLUICE_NIC", .parse = ParseNic},
     {.name = "SLUICE_MEMORY", .parse = ParseMemory},
     {.name = "SLUICE_DEVICE_MEMORY", .parse = ParseDeviceMemory},
@@ -298,6 +314,8 @@ Problem ParseEnvironment(Options& options) {
   }
   if (options.staleness && !options.relax)
     return "--staleness changes results, so it needs --relax (SLUICE_RELAX=1)";
+  if (options.uses_ranks && !options.plan_path.empty())
+    return "SLUICE_PLAN: a plan names no ranks; leave it out, or leave out mpi";
   return std::nullopt;
 }
 

@@ -29,6 +29,9 @@ struct Options {
   std::string plan_path;
   // Bit d stands for placement::kDeviceKinds[d].
   std::optional<unsigned> devices;
+  // Whether `mpi` is among them, and how many seconds a rank may be silent.
+  bool uses_ranks = false;
+  int rank_timeout = 20;
   std::optional<std::uint64_t> memory;
   std::optional<std::uint64_t> device_memory;
   cache::PolicyKind policy = cache::PolicyKind::kAuto;

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "runtime/cluster/serve.h"
 #include "runtime/cpus.h"
 #include "runtime/memory/hooks.h"
 #include "runtime/submitter.h"
@@ -14,6 +15,19 @@ namespace sluice::runtime {
 Process::Process(Options options)
     : options_(std::move(options)), recorder_(options_) {
   sched_getaffinity(0, sizeof allowed_, &allowed_);
+}
+
+std::optional<std::string> Process::StartDevices(const Team* team) {
+  if (team != nullptr) {
+    if (team->courier->rank() != 0) Serve(*team, pool(), recorder_);
+    cluster_ = arena_.New<Cluster>(*team, options_, recorder_,
+                                   devices_.emplace(options_).constant_files());
+  }
+  if (options_.uses_ranks ||
+      (options_.devices.value_or(1) == 1 && options_.plan_path.empty())) {
+    return std::nullopt;
+  }
+  return devices_.emplace(options_).Start();
 }
 
 std::optional<std::string> Process::WatchMemory(bool (*is_inside_runtime)()) {

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/cluster/cluster.h"
 #include "runtime/devices/device_set.h"
 #include "runtime/lease.h"
 #include "runtime/memory/mover.h"
@@ -30,12 +31,10 @@ class Process {
 
   // Null if the CPU is the only device.
   DeviceSet* devices() { return devices_ ? &*devices_ : nullptr; }
-  // Returns a problem, if there is one.
-  std::optional<std::string> StartDevices() {
-    if (options_.devices.value_or(1) == 1 && options_.plan_path.empty())
-      return std::nullopt;
-    return devices_.emplace(options_).Start();
-  }
+  // Null without other ranks. With them, devices() offers only the CPU.
+  Cluster* cluster() { return cluster_; }
+  // Returns a problem, if there is one. A rank other than 0 does not return.
+  std::optional<std::string> StartDevices(const Team* team);
 
   // Null unless cores are leased from the daemon.
   Lease* lease() { return lease_ ? &*lease_ : nullptr; }
@@ -76,6 +75,7 @@ class Process {
   cpu_set_t allowed_ = {};
   Recorder recorder_;
   std::optional<DeviceSet> devices_;
+  Cluster* cluster_ = nullptr;
   std::optional<Store> store_;
   std::optional<Mover> mover_;
   std::optional<Lease> lease_;

@@ -132,6 +132,31 @@ void Recorder::AddTransfer(Transfer transfer, std::uint64_t bytes,
   AddEvent(transfers_[transfer], run);
 }
 
+void Recorder::AddRankRun(OpRecord& op, int call, int rank,
+                          std::int64_t nanoseconds) {
+  const std::int64_t now = NowNanoseconds();
+  ++op.tasks;
+  ++cluster_.by_rank[rank].tasks;
+  AddRun(op, call,
+         {.track = kFirstRankTrack + rank,
+          .device = placement::kCpu,
+          .start = now - nanoseconds,
+          .end = now,
+          .in_place = true});
+}
+
+void Recorder::AddRankTransfer(int from, int to, std::uint64_t bytes) {
+  cluster_.by_rank[from].bytes_sent += bytes;
+  cluster_.by_rank[to].bytes_received += bytes;
+  if (from != 0 && to != 0) {
+    cluster_.bytes_between_others += bytes;
+    return;
+  }
+  const Transfer transfer = from == 0 ? kUpload : kDownload;
+  ++transfers_[transfer].tasks;
+  bytes_moved_[transfer] += bytes;
+}
+
 void Recorder::AddKnownCost(int call, int device, double seconds) {
   std::atomic_ref(calls_[call].known_costs[device]).store(seconds);
 }
@@ -222,6 +247,26 @@ Json Recorder::CacheStats() const {
       {"peak_device_bytes", cache_.peak_device_bytes.load()}};
 }
 
+template <>
+Json Recorder::ClusterStats(Json& by_device) const {
+  Json ranks = Json::array();
+  std::uint64_t sent = 0;
+  for (int rank = 0; rank < cluster_.ranks; ++rank) {
+    const ClusterCounts::Rank& own = cluster_.by_rank[rank];
+    if (rank > 0) by_device["mpi" + std::to_string(rank)] = own.tasks.load();
+    sent += own.bytes_sent;
+    ranks.push_back({{"bytes_sent", own.bytes_sent.load()},
+                     {"bytes_received", own.bytes_received.load()}});
+  }
+  const placement::Link& link = cluster_.link;
+  return {{"ranks", ranks},
+          {"bytes_sent", sent},
+          {"bytes_between_others", cluster_.bytes_between_others.load()},
+          {"calls_everywhere", cluster_.calls_everywhere.load()},
+          {"latency", link.latency},
+          {"bandwidth", cluster_.ranks > 1 ? 1 / link.seconds_per_byte : 0}};
+}
+
 void Recorder::WriteStats(std::FILE* file) const {
   std::uint64_t calls = 0;
   std::uint64_t tasks = 0;
@@ -260,6 +305,8 @@ void Recorder::WriteStats(std::FILE* file) const {
                 {"guards_failed", guards_failed},
                 {"cache", CacheStats<Json>()},
                 {"by_op", ops}};
+  if (cluster_.ranks > 0)
+    stats["cluster"] = ClusterStats<Json>(stats["tasks_by_device"]);
   if (options_.nic == NicHome::kOffload) {
     stats["card"] = {{"tasks", card_.tasks.load()},
                      {"taken_over", card_.taken_over.load()}};
@@ -293,7 +340,7 @@ void Recorder::WriteTrace(std::FILE* file) const {
         {"name", std::string(op->function) +
                      (is_transfer ? "" : ":" + std::to_string(op->line))},
         {"cat", is_transfer    ? "transfer"
-                : run.in_place ? "in_place"
+                : run.in_place && run.track >= kFirstProgramTrack ? "in_place"
                                : "task"},
         {"ts", static_cast<double>(run.start - start_) / 1e3},
         {"dur", static_cast<double>(run.end - run.start) / 1e3},
@@ -305,6 +352,8 @@ void Recorder::WriteTrace(std::FILE* file) const {
   for (const int track : tracks) {
     const std::string name =
         track == kMoverTrack ? "cache"
+        : track > kFirstRankTrack && track < kMoverTrack
+            ? "mpi" + std::to_string(track - kFirstRankTrack)
         : track < kFirstProgramTrack
             ? "worker " + std::to_string(track + 1)
             : "program thread " + std::to_string(track - kFirstProgramTrack);

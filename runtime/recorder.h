@@ -13,6 +13,7 @@
 
 #include "nic/relay.h"
 #include "placement/dynamic/cost_book.h"
+#include "placement/spread.h"
 #include "runtime/abi.h"
 #include "runtime/footprint.h"
 #include "runtime/options.h"
@@ -45,12 +46,28 @@ struct CacheCounts {
   std::atomic<std::uint64_t> stray_bytes = 0;
 };
 
+// Of the MPI ranks. Bytes are the program's data, without commands.
+struct ClusterCounts {
+  struct Rank {
+    std::atomic<std::uint64_t> tasks = 0;
+    std::atomic<std::uint64_t> bytes_sent = 0;
+    std::atomic<std::uint64_t> bytes_received = 0;
+  };
+
+  int ranks = 0;
+  placement::Link link;
+  std::atomic<std::uint64_t> calls_everywhere = 0;
+  std::atomic<std::uint64_t> bytes_between_others = 0;
+  std::array<Rank, placement::kMaxRanks> by_rank;
+};
+
 class Recorder {
  public:
   // Workers' tracks are their cores. The program's threads' tracks follow.
   static constexpr int kFirstProgramTrack = 1000;
 
   static constexpr int kMoverTrack = kFirstProgramTrack - 1;
+  static constexpr int kFirstRankTrack = kMoverTrack - placement::kMaxRanks;
 
   enum Transfer : std::uint8_t {
     kUpload,
@@ -84,6 +101,7 @@ class Recorder {
     return cache_.evictions + transfers_[kEvict].tasks +
            transfers_[kWriteBack].tasks;
   }
+  ClusterCounts& cluster() { return cluster_; }
 
   // Throws std::bad_alloc.
   OpRecord* Register(const sluice_op& op);
@@ -95,6 +113,9 @@ class Recorder {
   // Notes one run of a kernel, for the call that has that place.
   void AddRun(OpRecord& op, int call, const Run& run);
   void AddTransfer(Transfer transfer, std::uint64_t bytes, const Run& run);
+  // Another rank has just said that it ran its part of the call.
+  void AddRankRun(OpRecord& op, int call, int rank, std::int64_t nanoseconds);
+  void AddRankTransfer(int from, int to, std::uint64_t bytes);
   // What the call would take on a device, going by others of its shape.
   void AddKnownCost(int call, int device, double seconds);
 
@@ -130,6 +151,8 @@ class Recorder {
   void AddEvent(const OpRecord& op, const Run& run);
   template <typename Json>
   Json CacheStats() const;
+  template <typename Json>
+  Json ClusterStats(Json& by_device) const;
   void WriteGraph(std::FILE* file) const;
   void WriteStats(std::FILE* file) const;
   void WriteTrace(std::FILE* file) const;
@@ -148,6 +171,7 @@ class Recorder {
   std::array<std::atomic<std::uint64_t>, kNone> bytes_moved_ = {};
   nic::RelayCounts card_;
   CacheCounts cache_;
+  ClusterCounts cluster_;
 };
 
 }  // namespace sluice::runtime

@@ -9,7 +9,6 @@ namespace {
 
 constexpr int kMaxStressTasks = 12;
 constexpr unsigned kWaitsPerRetirement = 32;
-constexpr unsigned kWaitsToLeaveDevices = 1 << 14;
 constexpr int kUnheldCalls = 16;
 constexpr int kMaxRelayLanes = 4;
 // Less work than this cannot outgrow a cache.
@@ -75,9 +74,9 @@ bool Submitter::Conflicts(const Request& request) {
 }
 
 bool Submitter::Conflicts(const Interval& bytes, bool writes) {
-  if (router_) {
-    router_->NoteHostTouch(bytes, writes);
-    if (router_->Holds(bytes, writes)) return true;
+  if (offloader_ != nullptr) {
+    offloader_->NoteHostTouch(bytes, writes);
+    if (offloader_->Holds(bytes, writes)) return true;
   }
   return window_->Conflicts(bytes, writes) ||
          (!fuser_->empty() && fuser_->held().Conflicts(bytes, writes));
@@ -89,7 +88,8 @@ void Submitter::RetireNowAndThen() {
   if (++waits_ % kWaitsPerRetirement != 0) return;
   SavedState state;
   Flush();
-  if (router_ && waits_ % kWaitsToLeaveDevices == 0) router_->ReclaimAll();
+  if (offloader_ != nullptr && offloader_->IsOutstayed(waits_))
+    offloader_->ReclaimAll();
   window_->RetireFinished();
   Publish(state);
 }
@@ -233,19 +233,23 @@ void Submitter::Stream(const Request& request, OpNotes notes,
 }
 
 bool Submitter::IsForRouter(const Request& request) const {
-  return process_.devices() != nullptr &&
-         ((router_ && router_->is_active()) ||
-          Router::Wants(request, *process_.devices(), stress_.has_value()));
+  if (process_.devices() == nullptr) return false;
+  if (offloader_ != nullptr && offloader_->is_active()) return true;
+  return process_.cluster() != nullptr
+             ? process_.cluster()->Wants(request)
+             : Router::Wants(request, *process_.devices(), stress_.has_value());
 }
 
 // Returns whether a device took the whole call. Otherwise the host has the
 // bytes for the rows that are left in the request, or is about to.
 bool Submitter::Route(Request& request, OpNotes& notes, SavedState& state) {
+  if (process_.cluster() != nullptr) return Spread(request, notes, state);
   if (!router_) {
     if (!TakeSeat() || !process_.devices()->Claim()) return false;
     router_ = std::make_unique<Router>(*process_.devices(), *window_,
                                        process_.recorder(), cores_,
                                        stress_ ? &*stress_ : nullptr);
+    offloader_ = router_.get();
   }
   std::array<Access, kMaxAccesses> storage;
   placement::Point& extent = request.space.extent;
@@ -265,22 +269,52 @@ bool Submitter::Route(Request& request, OpNotes& notes, SavedState& state) {
     notes.rate = nullptr;
   }
   if (extent[0] == 0) return true;
-  if (!router_->is_active()) return false;
-  sluice_thread.pending = 1;
-  for (const Access& access : ReadAccesses(request.call, extent, storage))
-    Reclaim(access.bounds, access.writes);
+  ReclaimFor(request);
   return false;
 }
 
+// The same for the ranks, which take all of a call or none.
+bool Submitter::Spread(const Request& request, OpNotes& notes,
+                       SavedState& state) {
+  Cluster& cluster = *process_.cluster();
+  if (offloader_ == nullptr) {
+    if (!TakeSeat() || !process_.devices()->Claim()) return false;
+    cluster.Attach(*window_, cores_, stress_ ? &*stress_ : nullptr);
+    offloader_ = &cluster;
+  }
+  if (cluster.Choose(request, notes)) {
+    Flush();
+    sluice_thread.pending = 1;
+    OpNotes own = notes;
+    own.errno_before = state.error;
+    if (cluster.Submit(request, own, state.floats)) {
+      state.error = kErrnoUnset;
+      return true;
+    }
+  }
+  ReclaimFor(request);
+  return false;
+}
+
+void Submitter::ReclaimFor(const Request& request) {
+  if (!offloader_->is_active()) return;
+  sluice_thread.pending = 1;
+  std::array<Access, kMaxAccesses> storage;
+  for (const Access& access :
+       ReadAccesses(request.call, request.space.extent, storage)) {
+    Reclaim(access.bounds, access.writes);
+  }
+}
+
 void Submitter::Reclaim(const Interval& bytes, bool writes) {
-  if (!router_ || !router_->Holds(bytes, writes)) return;
+  if (offloader_ == nullptr || !offloader_->Holds(bytes, writes)) return;
   Flush();
-  router_->Reclaim(bytes, writes);
+  offloader_->Reclaim(bytes, writes);
 }
 
 void Submitter::Empty() {
   Flush();
-  if (router_) router_->ReclaimAll();
+  if (offloader_ != nullptr) offloader_->ReclaimAll();
   window_->Drain();
 }
 
@@ -415,7 +449,7 @@ void Submitter::Drain() {
 
 void Submitter::Leave() {
   Drain();
-  if (router_) {
+  if (std::exchange(offloader_, nullptr) != nullptr) {
     const SavedState state;
     router_.reset();
     process_.devices()->Release();
@@ -463,8 +497,9 @@ bool Submitter::TakeSeat() {
 
 void Submitter::Publish(SavedState& state, bool is_drained) {
   if (sluice_thread.pending != 0 && window_->empty() && fuser_->empty() &&
-      (is_drained || !router_ || !router_->is_active())) {
+      (is_drained || offloader_ == nullptr || !offloader_->is_active())) {
     window_->Settle(state);
+    if (offloader_ != nullptr) offloader_->Settle(state);
     sluice_thread.pending = 0;
   }
   sluice_thread.least_work =

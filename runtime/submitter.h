@@ -43,7 +43,7 @@ class Submitter {
 
   int cores() const { return cores_; }
   int relay_lanes() const;
-  bool has_devices() const { return router_ != nullptr; }
+  bool has_devices() const { return offloader_ != nullptr; }
 
   void CountFailedGuard(sluice_op& op);
   void Wait(const Interval& bytes, bool writes);
@@ -71,6 +71,8 @@ class Submitter {
   void Stream(const Request& request, OpNotes notes, SavedState& state);
   bool IsForRouter(const Request& request) const;
   bool Route(Request& request, OpNotes& notes, SavedState& state);
+  bool Spread(const Request& request, OpNotes& notes, SavedState& state);
+  void ReclaimFor(const Request& request);
   void Reclaim(const Interval& bytes, bool writes);
   void Empty();
   bool Hold(const Chain::Call& call, double work, const OpNotes& notes,
@@ -95,6 +97,8 @@ class Submitter {
   Window* window_ = nullptr;
   Fuser* fuser_ = nullptr;
   std::unique_ptr<Router> router_;
+  // The router or the cluster, if this thread has the use of one.
+  Offloader* offloader_ = nullptr;
   Paging* paging_ = nullptr;
   Arena arena_;
   std::pmr::vector<Memory*> memories_{arena_.resource()};

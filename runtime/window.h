@@ -12,6 +12,7 @@
 #include <optional>
 #include <random>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "placement/cost_model.h"
@@ -92,6 +93,10 @@ class Window {
 
   // Applies the retired ops' errno and flags to `state`. Requires empty().
   void Settle(SavedState& state);
+  // Or hands them over.
+  std::pair<int, unsigned> TakeEffects() {
+    return {std::exchange(error_, kErrnoUnset), std::exchange(flags_, 0)};
+  }
 
  private:
   static constexpr unsigned kMaxOps = 32;

@@ -56,6 +56,43 @@ void WriteHead(const Plan& plan, const Op& op, const VariableSet& parameters,
   out.Line("int sl_domain = 0;");
 }
 
+// Those that follow the source.
+void WriteMembers(const Plan& plan, const Op& op, const DeviceNeeds& needs,
+                  const std::string& args_name,
+                  const std::vector<const Variable*>& span_bases, bool is_tiled,
+                  const std::vector<int>& axes, CodeWriter& out) {
+  const VariableSet parameters = Exposed(Only(op.nest));
+  std::vector<std::string> slots;
+  const auto add = [&](const std::string& member, int size, int alignment) {
+    slots.push_back(StrCat("{__builtin_offsetof(struct ", args_name, ", ",
+                           member, "), ", size, ", ", alignment, "}"));
+  };
+  for (const Variable* parameter : parameters) {
+    const auto pointer = needs.alignments.find(parameter);
+    add(CName(parameter), SizeOf(parameter->type),
+        pointer == needs.alignments.end() ? 0 : pointer->second);
+  }
+  if (!plan.slices.empty()) {
+    for (const char* member : {"first", "count"}) add(member, 8, 0);
+  }
+  std::string owners;
+  for (const Variable* base : span_bases) {
+    absl::StrAppend(&owners,
+                    std::distance(parameters.begin(), parameters.find(base)),
+                    ", ");
+  }
+
+  out.Line(", 0", needs.has_doubles ? " | SLUICE_NEEDS_DOUBLES" : "",
+           needs.divides ? " | SLUICE_NEEDS_DIVISION" : "",
+           needs.sets_errno ? " | SLUICE_SETS_ERRNO" : "",
+           needs.differs ? " | SLUICE_DIFFERS" : "",
+           plan.is_inexact ? " | SLUICE_IS_INEXACT" : "",
+           is_tiled ? " | SLUICE_IS_TILED" : "", ", ", needs.store_size, ", {",
+           absl::StrJoin(axes, ", "), "}, ", slots.size(), ",");
+  out.Line("(const sluice_parameter[]){", absl::StrJoin(slots, ", "), "},");
+  out.Line("(const unsigned char[]){", owners, "0}");
+}
+
 }  // namespace
 
 void WriteDeviceCode(const Plan& plan, const Op& op, const DeviceNeeds& needs,
@@ -80,38 +117,20 @@ void WriteDeviceCode(const Plan& plan, const Op& op, const DeviceNeeds& needs,
   if (needs.sets_errno) source.Line("if (sl_domain) *status = 1;");
   source.Close();
 
-  std::vector<std::string> slots;
-  const auto add = [&](const std::string& member, int size, int alignment) {
-    slots.push_back(StrCat("{__builtin_offsetof(struct ", args_name, ", ",
-                           member, "), ", size, ", ", alignment, "}"));
-  };
-  for (const Variable* parameter : parameters) {
-    const auto pointer = needs.alignments.find(parameter);
-    add(CName(parameter), SizeOf(parameter->type),
-        pointer == needs.alignments.end() ? 0 : pointer->second);
-  }
-  if (!plan.slices.empty()) {
-    for (const char* member : {"first", "count"}) add(member, 8, 0);
-  }
-  std::string owners;
-  for (const Variable* base : span_bases) {
-    absl::StrAppend(&owners,
-                    std::distance(parameters.begin(), parameters.find(base)),
-                    ", ");
-  }
-
   out.Open("static const sluice_device_code ", name, " =");
   for (const auto line : absl::StrSplit(source.text(), '\n', absl::SkipEmpty()))
     out.Line(CString(StrCat(line, "\n")));
-  out.Line(", 0", needs.has_doubles ? " | SLUICE_NEEDS_DOUBLES" : "",
-           needs.divides ? " | SLUICE_NEEDS_DIVISION" : "",
-           needs.sets_errno ? " | SLUICE_SETS_ERRNO" : "",
-           needs.differs ? " | SLUICE_DIFFERS" : "",
-           plan.is_inexact ? " | SLUICE_IS_INEXACT" : "",
-           is_tiled ? " | SLUICE_IS_TILED" : "", ", ", needs.store_size, ", {",
-           absl::StrJoin(axes, ", "), "}, ", slots.size(), ",");
-  out.Line("(const sluice_parameter[]){", absl::StrJoin(slots, ", "), "},");
-  out.Line("(const unsigned char[]){", owners, "0}");
+  WriteMembers(plan, op, needs, args_name, span_bases, is_tiled, axes, out);
+  out.Close(";\n");
+}
+
+void WriteLayout(const Plan& plan, const Op& op, const DeviceNeeds& needs,
+                 const std::string& name, const std::string& args_name,
+                 const std::vector<const Variable*>& span_bases,
+                 CodeWriter& out) {
+  out.Open("static const sluice_device_code ", name, " =");
+  out.Line("0");
+  WriteMembers(plan, op, needs, args_name, span_bases, false, {0}, out);
   out.Close(";\n");
 }
 

@@ -17,6 +17,12 @@ void WriteDeviceCode(const Plan& plan, const Op& op, const DeviceNeeds& needs,
                      const std::vector<const Variable*>& span_bases,
                      Program& program, CodeWriter& out);
 
+// The same without a source, for an op that only another rank can take.
+void WriteLayout(const Plan& plan, const Op& op, const DeviceNeeds& needs,
+                 const std::string& name, const std::string& args_name,
+                 const std::vector<const Variable*>& span_bases,
+                 CodeWriter& out);
+
 }  // namespace sluice::analyzer
 
 #endif  // SLUICE_ANALYZER_CODEGEN_DEVICE_H_

@@ -20,6 +20,8 @@ namespace {
 
 using absl::StrCat;
 
+constexpr char kNoComb[] = "{0}";
+
 std::string Prototype(const char* result, const std::string& name,
                       const VariableSet& captures, const char* last) {
   std::vector<std::string> parameters;
@@ -258,13 +260,23 @@ class OpEntryWriter {
     }
     const Op& op = plan_.ops[index];
     std::vector<const Variable*> bases;
-    const std::vector<std::string> spans = Spans(op, bases);
+    std::vector<std::string> combs;
+    const auto rank_needs = FindRankNeeds(plan_, op);
+    const std::vector<std::string> spans =
+        Spans(op, bases, rank_needs ? &combs : nullptr);
     std::string device = "0";
+    std::string layout = "0";
     if (const auto needs = FindDeviceNeeds(plan_, op, target_.HasFma())) {
       device = StrCat(name_, "_device", index);
       WriteDeviceCode(plan_, op, *needs, device, name_ + "_args", bases,
                       program_, out_);
       device = "&" + device;
+      if (!plan_.is_inexact) layout = device;
+    }
+    if (rank_needs && layout == "0") {
+      layout = StrCat(name_, "_layout", index);
+      WriteLayout(plan_, op, *rank_needs, layout, name_ + "_args", bases, out_);
+      layout = "&" + layout;
     }
     std::string runs = "1";
     std::string extents;
@@ -290,10 +302,16 @@ class OpEntryWriter {
                  "};");
     submit_.Line("const sluice_call call = {&args, sizeof args, {", extents,
                  "}, ", work, ", spans, ", spans.size(), "};");
+    const bool has_combs = std::ranges::any_of(
+        combs, [](const std::string& comb) { return comb != kNoComb; });
+    if (has_combs) {
+      submit_.Line("const sluice_comb combs[] = {", absl::StrJoin(combs, ", "),
+                   "};");
+    }
     submit_.Line("const sluice_extras extras = {sizeof extras, {",
                  absl::StrJoin(variants_[index], ", "), "}",
                  strips_ ? ", lanes > 1 ? lane + 1 : 0, " : ", 0, ", device,
-                 "};");
+                 ", ", layout, has_combs ? ", combs};" : "};");
     submit_.Line("sluice_submit_with(&", name_, "_op", index,
                  ", &call, &extras);");
     submit_.Close();
@@ -344,11 +362,57 @@ class OpEntryWriter {
     return steps;
   }
 
+  // The accesses that share a span, as runs of bytes with one period.
+  struct Teeth {
+    Polynomial period;
+    std::vector<std::pair<int, Polynomial>> firsts;
+  };
+
+  // Takes the inner loop with the longest stride out of `offset`. Gives that
+  // stride, or 0.
+  Polynomial TakePeriod(const Access& access, Polynomial& offset) const {
+    Polynomial period;
+    int counter = -1;
+    std::pair<size_t, int64_t> longest = {0, SizeOf(access.type)};
+    if (!region_.IsBounded(offset) || !region_.IsBounded(access.size))
+      return period;
+    for (const int loop : access.loops) {
+      const auto slope = offset.Slope(region_.loops[loop].counter);
+      if (!slope || !region_.IsInvariant(*slope)) continue;
+      for (const auto& [monomial, coefficient] : slope->terms()) {
+        const std::pair length(monomial.size(), std::abs(coefficient));
+        if (length <= longest) continue;
+        longest = length;
+        period = *slope;
+        counter = region_.loops[loop].counter;
+      }
+    }
+    if (counter >= 0) offset = offset.Substitute(counter, {});
+    return period;
+  }
+
+  std::string CombOf(const Teeth& teeth, const Steps& steps) {
+    const bool moves = std::count(steps.begin(), steps.end() - 1, "0") <
+                       kMaxSplitDimensions;
+    if (!moves || steps.back() != "0" || teeth.period.terms().empty())
+      return kNoComb;
+    std::vector<std::string> parts;
+    parts.reserve(teeth.firsts.size());
+    for (const auto& [index, offset] : teeth.firsts)
+      parts.push_back(ranges_.Bytes(region_.accesses[index], offset));
+    const std::string bytes = ranges_.Hull(parts);
+    return StrCat("{", bytes, ".lo, ", bytes, ".hi + 1UL, ",
+                  ranges_.Value(teeth.period), "}");
+  }
+
   // Gives the initialisers of the op's spans, and the pointers of those that
-  // have one.
+  // have one. If each has, it can also give their combs.
   std::vector<std::string> Spans(const Op& op,
-                                 std::vector<const Variable*>& bases) {
-    std::map<std::tuple<int, Steps, bool>, std::vector<std::string>> groups;
+                                 std::vector<const Variable*>& bases,
+                                 std::vector<std::string>* combs) {
+    using Key = std::tuple<int, Steps, bool>;
+    std::map<Key, std::vector<std::string>> groups;
+    std::map<Key, Teeth> teeth;
     std::set<std::string> whole;
     for (const int index : AccessesIn(Only(op.nest))) {
       const Access& access = region_.accesses[index];
@@ -363,6 +427,11 @@ class OpEntryWriter {
         const Steps steps = TakeSteps(op, access, rest);
         groups[{access.base, steps, access.writes}].push_back(
             ranges_.Bytes(access, rest));
+        Teeth& own = teeth[{access.base, steps, access.writes}];
+        const Polynomial period = TakePeriod(access, rest);
+        own.period =
+            own.firsts.empty() || own.period == period ? period : Polynomial();
+        own.firsts.emplace_back(index, rest);
       }
     }
     for (const Variable* variable : StateOf(op, plan_))
@@ -375,8 +444,15 @@ class OpEntryWriter {
           std::ranges::all_of(parts, [&](const std::string& part) {
             return std::ranges::count(written->second, part) > 0;
           })) {
+        // The written span stands for these reads, and so must its comb.
+        Teeth& both = teeth[written->first];
+        const Teeth& reads = teeth[key];
+        if (both.period != reads.period) both.period = {};
+        both.firsts.insert(both.firsts.end(), reads.firsts.begin(),
+                           reads.firsts.end());
         continue;
       }
+      if (combs != nullptr) combs->push_back(CombOf(teeth[key], steps));
       const bool is_slice = region_.symbols[base].kind == Symbol::Kind::kSlice;
       bases.push_back(region_.symbols[base].expr->variable);
       spans.push_back(Span(op, ranges_.Hull(parts), steps,

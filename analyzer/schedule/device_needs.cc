@@ -34,11 +34,12 @@ bool IsAmong(std::string_view name, std::span<const std::string_view> names) {
 
 class Checker {
  public:
-  Checker(const Plan& plan, const Op& op, bool host_fuses)
+  Checker(const Plan& plan, const Op& op, bool host_fuses, bool is_for_rank)
       : plan_(plan),
         op_(op),
         region_(plan.analysis->region),
-        host_fuses_(host_fuses) {}
+        host_fuses_(host_fuses),
+        is_for_rank_(is_for_rank) {}
 
   std::optional<DeviceNeeds> Run() {
     const StmtSpan nest = Only(op_.nest);
@@ -51,7 +52,7 @@ class Checker {
         !StateOf(op_, plan_).empty() || parameters.size() > kMaxParameters ||
         Find(nest, [&](const Stmt& stmt) { return !Allows(stmt); }) !=
             nullptr ||
-        Puns()) {
+        (!is_for_rank_ && Puns())) {
       return std::nullopt;
     }
     return needs_;
@@ -63,6 +64,7 @@ class Checker {
       case Kind::kDeclare:
         needs_.has_doubles |= stmt.variable->type == Type::kF64;
         if (!stmt.size) return true;
+        if (is_for_rank_) return Allows(stmt.size);
         private_bytes_ += stmt.size->kind == Expr::Kind::kInteger
                               ? stmt.size->integer
                               : kMaxPrivateBytes + 1;
@@ -129,6 +131,10 @@ class Checker {
 
   bool AllowsCall(const Expr& call) {
     const std::string& name = call.function->name;
+    if (is_for_rank_) {
+      needs_.sets_errno |= call.function->errors != 0;
+      return true;
+    }
     needs_.divides |= name == "sqrtf";
     needs_.sets_errno |= name.starts_with("sqrt") && !plan_.is_inexact;
     if (IsAmong(name, kExactFunctions)) {
@@ -188,6 +194,7 @@ class Checker {
   const Op& op_;
   const Region& region_;
   const bool host_fuses_;
+  const bool is_for_rank_;
   int64_t private_bytes_ = 0;
   DeviceNeeds needs_;
 };
@@ -196,7 +203,11 @@ class Checker {
 
 std::optional<DeviceNeeds> FindDeviceNeeds(const Plan& plan, const Op& op,
                                            bool host_fuses) {
-  return Checker(plan, op, host_fuses).Run();
+  return Checker(plan, op, host_fuses, /*is_for_rank=*/false).Run();
+}
+
+std::optional<DeviceNeeds> FindRankNeeds(const Plan& plan, const Op& op) {
+  return Checker(plan, op, /*host_fuses=*/true, /*is_for_rank=*/true).Run();
 }
 
 }  // namespace sluice::analyzer

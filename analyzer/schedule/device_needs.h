@@ -26,6 +26,9 @@ struct DeviceNeeds {
 std::optional<DeviceNeeds> FindDeviceNeeds(const Plan& plan, const Op& op,
                                            bool host_fuses);
 
+// The same for the CPU's own kernel, in a process with other addresses.
+std::optional<DeviceNeeds> FindRankNeeds(const Plan& plan, const Op& op);
+
 }  // namespace sluice::analyzer
 
 #endif  // SLUICE_ANALYZER_SCHEDULE_DEVICE_NEEDS_H_

@@ -20,7 +20,38 @@ void HideDriver(int error) {
   errno = error;
 }
 
-// What is not mapped keeps whatever the twin holds. No kernel touches it.
+template <std::size_t kUnit>
+void TakeUnits(const std::byte* fresh, std::byte* twin, std::byte* host,
+                 std::size_t size) {
+  for (std::size_t at = 0; at < size; at += kUnit) {
+    if (std::memcmp(fresh + at, twin + at, kUnit) == 0) continue;
+    std::memcpy(twin + at, fresh + at, kUnit);
+    std::memcpy(host + at, fresh + at, kUnit);
+  }
+}
+
+// Most lines have changed in every word, or in none.
+void TakeLine(const std::byte* fresh, std::byte* twin, std::byte* host) {
+  using Words = std::int32_t __attribute__((vector_size(16)));
+  Words same = {};
+  for (std::size_t at = 0; at < kLine; at += sizeof(Words)) {
+    Words now;
+    Words before;
+    std::memcpy(&now, fresh + at, sizeof now);
+    std::memcpy(&before, twin + at, sizeof before);
+    same -= now == before;
+  }
+  const int count = same[0] + same[1] + same[2] + same[3];
+  if (count == 0) {
+    std::memcpy(twin, fresh, kLine);
+    std::memcpy(host, fresh, kLine);
+  } else if (count < static_cast<int>(kLine / 4)) {
+    TakeUnits<4>(fresh, twin, host, kLine);
+  }
+}
+
+}  // namespace
+
 void CopyWhatIsMapped(std::byte* to, std::uintptr_t from, std::size_t size) {
   if (sluice_copy_if_mapped(to, from, size) != 0) return;
   const std::size_t head = ((from + (size / 2)) / kPage + 1) * kPage - from;
@@ -30,16 +61,6 @@ void CopyWhatIsMapped(std::byte* to, std::uintptr_t from, std::size_t size) {
   CopyWhatIsMapped(to + half, from + half, size - half);
 }
 
-template <std::size_t kUnit>
-void TakeChanges(const std::byte* fresh, std::byte* twin, std::byte* host,
-                 std::size_t size) {
-  for (std::size_t at = 0; at < size; at += kUnit) {
-    if (std::memcmp(fresh + at, twin + at, kUnit) == 0) continue;
-    std::memcpy(twin + at, fresh + at, kUnit);
-    std::memcpy(host + at, fresh + at, kUnit);
-  }
-}
-
 void TakeChanges(const std::byte* fresh, std::byte* twin, std::uintptr_t host,
                  std::size_t size, int store_size) {
   for (std::size_t at = 0; at < size;) {
@@ -47,15 +68,13 @@ void TakeChanges(const std::byte* fresh, std::byte* twin, std::uintptr_t host,
         std::min(kLine - ((host + at) % kLine), size - at);
     auto* const to = std::bit_cast<std::byte*>(host + at);
     if (length == kLine && store_size >= 4) {
-      TakeChanges<4>(fresh + at, twin + at, to, kLine);
+      TakeLine(fresh + at, twin + at, to);
     } else if (std::memcmp(fresh + at, twin + at, length) != 0) {
-      TakeChanges<1>(fresh + at, twin + at, to, length);
+      TakeUnits<1>(fresh + at, twin + at, to, length);
     }
     at += length;
   }
 }
-
-}  // namespace
 
 void RunUpload(const void* transfer, const long* lo, const long* hi) {
   const auto& [device, buffer, offset, host, twin, landing, store_size] =

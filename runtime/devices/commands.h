@@ -35,6 +35,12 @@ struct Transfer {
   int store_size;
 };
 
+// What is not mapped keeps whatever the twin holds. No kernel touches it.
+void CopyWhatIsMapped(std::byte* to, std::uintptr_t from, std::size_t size);
+// Stores the units of `fresh` that differ from the twin, in it and in the host.
+void TakeChanges(const std::byte* fresh, std::byte* twin, std::uintptr_t host,
+                 std::size_t size, int store_size);
+
 void RunUpload(const void* transfer, const long* lo, const long* hi);
 void RunDownload(const void* transfer, const long* lo, const long* hi);
 

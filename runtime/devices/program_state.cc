@@ -1,16 +1,32 @@
 #include "runtime/devices/program_state.h"
 
-#include <link.h>
+#include <dirent.h>
 #include <pthread.h>
 
 #include <algorithm>
-#include <string_view>
+#include <cstdio>
+#include <memory>
+#include <string>
 
 namespace sluice::runtime {
 namespace {
 
-// The dynamic string table, which holds the name of all that an object calls.
-std::string_view NamesIn(const dl_phdr_info& object) {
+// Its number, its name in brackets, its state and so on. Empty if it has gone.
+std::string StatusOfThread(const std::string& folder) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      std::fopen((folder + "/stat").c_str(), "re"), std::fclose);
+  std::array<char, 64> text = {};
+  return {text.data(),
+          file ? std::fread(text.data(), 1, text.size(), file.get()) : 0};
+}
+
+bool IsZombie(const std::string& status) {
+  return status.find(") Z ") != status.npos;
+}
+
+}  // namespace
+
+std::string_view DynamicNames(const dl_phdr_info& object) {
   std::uintptr_t names = 0;
   std::size_t size = 0;
   for (const ElfW(Phdr) & header :
@@ -27,8 +43,6 @@ std::string_view NamesIn(const dl_phdr_info& object) {
   if (names < object.dlpi_addr) names += object.dlpi_addr;
   return {std::bit_cast<const char*>(names), size};
 }
-
-}  // namespace
 
 SignalGuard::SignalGuard() {
   sigset_t all;
@@ -58,13 +72,28 @@ bool ReadsFloatFlags() {
                const std::string_view file = path.substr(path.rfind('/') + 1);
                if (file.starts_with("libm.") || file.starts_with("libsluice"))
                  return 0;
-               const std::string_view names = NamesIn(*object);
+               const std::string_view names = DynamicNames(*object);
                return static_cast<int>(
                    std::ranges::any_of(kReaders, [&](std::string_view name) {
                      return names.find(name) != std::string_view::npos;
                    }));
              },
              nullptr) != 0;
+}
+
+bool HaveProgramThreadsEnded() {
+  if (!IsZombie(StatusOfThread("/proc/self"))) return false;
+  const std::string folder = "/proc/self/task/";
+  const std::unique_ptr<DIR, int (*)(DIR*)> threads(opendir(folder.c_str()),
+                                                    closedir);
+  if (!threads) return false;
+  while (const dirent* entry = readdir(threads.get())) {
+    if (entry->d_name[0] == '.') continue;
+    const std::string status = StatusOfThread(folder + entry->d_name);
+    if (!IsZombie(status) && status.find("(sluice-driver)") == status.npos)
+      return false;
+  }
+  return true;
 }
 
 Interval StackOfThisThread() {

@@ -2,8 +2,11 @@
 #ifndef SLUICE_RUNTIME_DEVICES_PROGRAM_STATE_H_
 #define SLUICE_RUNTIME_DEVICES_PROGRAM_STATE_H_
 
+#include <link.h>
+
 #include <array>
 #include <csignal>
+#include <string_view>
 
 #include "runtime/devices/driver_name.h"
 #include "runtime/footprint.h"
@@ -25,9 +28,15 @@ class SignalGuard {
   std::array<struct sigaction, 32> actions_;
 };
 
+// The dynamic string table, which holds the name of all that an object calls.
+std::string_view DynamicNames(const dl_phdr_info& object);
+
 // Whether the program, or a library that it has loaded, calls a function that
 // reads the floating-point flags. Devices keep none.
 bool ReadsFloatFlags();
+
+// Whether main has called pthread_exit, and only drivers' threads are left.
+bool HaveProgramThreadsEnded();
 
 // Empty if it cannot be found.
 Interval StackOfThisThread();

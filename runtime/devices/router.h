@@ -12,12 +12,13 @@
 #include "placement/dynamic/placer.h"
 #include "runtime/devices/device_set.h"
 #include "runtime/devices/mirror.h"
+#include "runtime/offloader.h"
 #include "runtime/request.h"
 #include "runtime/window.h"
 
 namespace sluice::runtime {
 
-class Router {
+class Router final : public Offloader {
  public:
   struct Route {
     int device = placement::kCpu;
@@ -29,8 +30,7 @@ class Router {
   Router(DeviceSet& devices, Window& window, Recorder& recorder, int cores,
          std::mt19937_64* stress);
 
-  // While it is, it must hear of all that the host touches.
-  bool is_active() const;
+  bool is_active() const override;
   // Whether a call that it is not active for should come to Choose.
   static bool Wants(const Request& request, DeviceSet& devices,
                     bool is_stressed);
@@ -42,15 +42,20 @@ class Router {
   bool Submit(const Request& request, const Route& route, const OpNotes& notes,
               const FloatState& floats);
 
-  // The host is about to touch these bytes. Whether it must Reclaim them first.
-  bool Holds(const Interval& bytes, bool writes) const;
-  void NoteHostTouch(const Interval& bytes, bool writes);
-  void Reclaim(const Interval& bytes, bool writes,
-               int except = placement::kCpu);
-  // Precedes a drain. Only copies of constant files outlast it.
-  void ReclaimAll();
+  void NoteHostTouch(const Interval& bytes, bool writes) override;
+  bool Holds(const Interval& bytes, bool writes) const override;
+  bool IsOutstayed(unsigned touches) const override {
+    return touches % kMostTouches == 0;
+  }
+  void Reclaim(const Interval& bytes, bool writes) override {
+    Reclaim(bytes, writes, placement::kCpu);
+  }
+  // Only copies of constant files outlast it.
+  void ReclaimAll() override;
 
  private:
+  static constexpr unsigned kMostTouches = 1 << 14;
+
   // What stays the same for all calls of an op.
   struct Known {
     std::uint64_t hash = 0;
@@ -72,6 +77,7 @@ class Router {
   Route Dictate(const Request& request, const placement::Placer::Call& call,
                 Known& known);
   void Wake();
+  void Reclaim(const Interval& bytes, bool writes, int except);
   static void FindReach(const Request& request,
                         std::span<const Access> accesses,
                         const placement::Box& box, Reach& reach);

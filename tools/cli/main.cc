@@ -32,8 +32,10 @@ constexpr auto kRuntimeOptions = std::to_array<RuntimeOption>({
     {"--record", "SLUICE_RECORD", "FILE",
      "Write the op graph with measured costs"},
     {"--devices", "SLUICE_DEVICES", "LIST",
-     "Of cpu, opencl and cuda. Without cpu, every op that can goes to a "
+     "Of cpu, opencl, cuda and mpi. Without cpu, every op that can goes to a "
      "device"},
+    {"--rank-timeout", "SLUICE_RANK_TIMEOUT", "SECONDS",
+     "How long an MPI rank may be silent (default: 20; 0 is for ever)"},
     {"--plan", "SLUICE_PLAN", "FILE",
      "Place ops as 'sluice plan --format json' did"},
     {"--memory", "SLUICE_MEMORY", "SIZE",

@@ -1,0 +1,272 @@
+#include "runtime/cluster/cluster.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/cluster/serve.h"
+#include "runtime/devices/program_state.h"
+#include "runtime/memory/shortfall.h"
+
+namespace sluice::runtime {
+namespace {
+
+using placement::kAtHome;
+using placement::kEverywhere;
+using placement::kMaxDims;
+
+// Less work than this takes less time than a few messages.
+constexpr double kLeastOffered = 1 << 19;
+// Following a touch takes about 100 ns, so this is 3% of the calls' time.
+constexpr double kTouchesPerSecond = 3e5;
+constexpr std::int64_t kMostPatience = 1 << 20;
+constexpr std::int64_t kForcedPatience = 1 << 14;
+constexpr std::uint64_t kTimedCalls = 3;
+constexpr std::uint64_t kTimedEvery = 64;
+// The host reads results a word at a time, and each transfer has a latency.
+constexpr std::uintptr_t kWordBytes = 64;
+constexpr std::uintptr_t kReadAhead = 32 << 10;
+constexpr std::uintptr_t kWriteAhead = 4 << 10;
+
+std::uintptr_t PointerOf(const Request& request,
+                         const sluice_parameter& parameter) {
+  std::uintptr_t value = 0;
+  std::memcpy(
+      &value,
+      static_cast<const std::byte*>(request.call.args) + parameter.offset,
+      sizeof value);
+  return value;
+}
+
+}  // namespace
+
+Cluster::Cluster(const Team& team, const Options& options, Recorder& recorder,
+                 ConstantFiles& files)
+    : team_(team),
+      options_(options),
+      offers_home_(options.devices == 1U << placement::kCpu),
+      conductor_(team, options, recorder, files),
+      spreader_({team.courier->size(), team.link}) {
+  recorder.cluster().ranks = team.courier->size();
+  recorder.cluster().link = team.link;
+}
+
+bool Cluster::Wants(const Request& request) const {
+  return request.extras.layout != nullptr && team_.members.size() > 1 &&
+         (options_.stress_seed || !offers_home_ ||
+          !IsBelow(request.call.work, kLeastOffered));
+}
+
+void Cluster::Attach(Window& window, int cores, std::mt19937_64* stress) {
+  conductor_.Attach(window, cores);
+  cores_ = cores;
+  stress_ = stress;
+  stack_ = StackOfThisThread();
+}
+
+bool Cluster::IsMovable(const Request& request) const {
+  const sluice_device_code* layout = request.extras.layout;
+  const auto frame =
+      reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (layout == nullptr || is_closed_ || !stack_.Contains({frame, frame}) ||
+      team_.code.NameOf(request.op.kernel) == 0 ||
+      ((layout->traits & SLUICE_IS_INEXACT) != 0 && !team_.has_equal_vectors)) {
+    return false;
+  }
+  for (int span = 0, next = 0; span < request.call.span_count; ++span) {
+    if (request.call.spans[span].begin == request.call.spans[span].end)
+      continue;
+    const std::uintptr_t pointer =
+        PointerOf(request, layout->parameters[layout->span_parameters[span]]);
+    if (!conductor_.image().Admits(pointer, patterns_[next++].access().bounds))
+      return false;
+  }
+  return true;
+}
+
+void Cluster::Wake(double seconds) {
+  if (!std::exchange(is_awake_, true)) {
+    conductor_.Wake();
+    patience_ = 0;
+  }
+  patience_ = static_cast<std::int64_t>(std::min<double>(
+      static_cast<double>(patience_) + (seconds * kTouchesPerSecond),
+      kMostPatience));
+  if (stress_ != nullptr || !offers_home_)
+    patience_ = std::max(patience_, kForcedPatience);
+}
+
+bool Cluster::Choose(const Request& request, OpNotes& notes) {
+  const double work = request.call.work;
+  const placement::Point& extent = request.space.extent;
+  const bool is_forced = stress_ != nullptr || !offers_home_;
+  kind_ = stress_ == nullptr && IsBelow(work, kLeastWork)
+              ? nullptr
+              : spreader_.Find(notes.record->index +
+                               (placement::ShapeKey(work, request.space) *
+                                0x9e3779b97f4a7c15));
+  // The host's touches of a small call's bytes have been noted.
+  if (kind_ == nullptr) return false;
+  const double seconds = Spreader::SecondsOf(*kind_, work, cores_);
+  notes.work = work;
+  if (++kind_->calls <= kTimedCalls || kind_->calls % kTimedEvery == 0)
+    notes.rate = &kind_->rate;
+  if (!is_awake_ && !is_forced && !spreader_.IsLong(seconds)) return false;
+  Wake(seconds);
+
+  patterns_ = ReadPatterns(request.call, request.extras.combs, extent);
+  const bool is_movable = IsMovable(request);
+  unsigned allowed = 0;
+  if (is_movable) {
+    allowed = (FindSplits(patterns_, extent) |
+               (offers_home_ ? 1U << kEverywhere : 0)) &
+              ~kind_->banned;
+  }
+  if (offers_home_ || allowed == 0) allowed |= 1U << kAtHome;
+  if (stress_ != nullptr) {
+    layout_ = ChooseAtRandom(allowed | 1U << kAtHome);
+    return is_movable && (!offers_home_ || (*stress_)() % 4 != 0);
+  }
+
+  std::vector<placement::SpreadCall::Touch> touches;
+  for (const Pattern& pattern : patterns_) {
+    touches.push_back(pattern.Describe());
+    touches.back().is_constant = conductor_.IsConstant(pattern.access().bounds);
+  }
+  layout_ = spreader_.Choose(
+      *kind_, {.seconds = seconds, .extent = extent, .allowed = allowed},
+      std::move(touches));
+  for (const Pattern& pattern : patterns_) {
+    if (pattern.access().bounds.Overlaps(stack_))
+      spreader_.NoteHostTouch(pattern.access().bounds, /*writes=*/true);
+  }
+  if (layout_ == kAtHome && !offers_home_)
+    layout_ = std::countr_zero(allowed);
+  return is_movable && (layout_ != kAtHome || !offers_home_);
+}
+
+placement::Layout Cluster::ChooseAtRandom(unsigned allowed) {
+  for (;;) {
+    const auto layout = static_cast<int>((*stress_)() % (kAtHome + 1));
+    if ((allowed >> layout & 1U) != 0 &&
+        (layout < kMaxDims || (*stress_)() % 2 == 0)) {
+      return layout;
+    }
+  }
+}
+
+// A stretch ignores the grain, so that ops with different grains still cut one
+// array in the same places.
+std::vector<Conductor::Part> Cluster::Deal(const placement::Point& extent,
+                                           double work) {
+  const int ranks = team_.courier->size();
+  const placement::Box whole = {.lo = {}, .hi = extent};
+  if (layout_ == kAtHome) {
+    const auto other = stress_ == nullptr ? 0 : (*stress_)() % (ranks - 1);
+    return {{.rank = 1 + static_cast<int>(other), .box = whole, .work = work}};
+  }
+  std::vector<std::int64_t> shares;
+  for (const Team::Member& member : team_.members)
+    shares.push_back(stress_ == nullptr ? member.cores : 1 + (*stress_)() % 4);
+  if (!offers_home_) shares[0] = 0;
+  std::partial_sum(shares.begin(), shares.end(), shares.begin());
+  const std::int64_t total = shares.back();
+  std::vector<Conductor::Part> parts;
+  std::int64_t done = 0;
+  for (int rank = 0; rank < ranks; ++rank) {
+    Conductor::Part part = {.rank = rank, .box = whole, .work = work};
+    if (layout_ != kEverywhere) {
+      const std::int64_t length = extent[layout_];
+      const std::int64_t end = (length / total * shares[rank]) +
+                               (length % total * shares[rank] / total);
+      if (end == done) continue;
+      part.work *=
+          static_cast<double>(end - done) / static_cast<double>(length);
+      part.box.lo[layout_] = std::exchange(done, end);
+      part.box.hi[layout_] = end;
+    }
+    parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
+Job Cluster::MakeJob(const Request& request, bool& is_narrow) const {
+  const sluice_device_code& layout = *request.extras.layout;
+  Job job;
+  job.head.grain = request.space.grain;
+  job.head.kernels[0] = team_.code.NameOf(request.op.kernel);
+  for (int i = 1; i < request.variants(); ++i)
+    job.head.kernels[i] = team_.code.NameOf(request.extras.variants[i - 1]);
+  const auto* args = static_cast<const std::byte*>(request.call.args);
+  job.args.assign(args, args + request.call.args_size);
+  is_narrow = layout.store_size < 4;
+  for (const sluice_parameter& parameter :
+       std::span(layout.parameters, layout.parameter_count)) {
+    if (parameter.alignment == 0) continue;
+    job.pointers.push_back(parameter.offset);
+    is_narrow |= PointerOf(request, parameter) % parameter.alignment != 0;
+  }
+  return job;
+}
+
+bool Cluster::Submit(const Request& request, const OpNotes& notes,
+                     const FloatState& floats) {
+  Conductor::Call call = {.job = {},
+                          .parts = Deal(request.space.extent, notes.work),
+                          .is_everywhere = layout_ == kEverywhere,
+                          .notes = notes};
+  call.job = MakeJob(request, call.is_narrow);
+  call.job.head.floats = floats;
+  call.notes.rate = &kind_->rate;
+  for (Conductor::Part& part : call.parts) {
+    for (const Pattern& pattern : patterns_) {
+      const Access& access = pattern.access();
+      pattern.List(part.box, access.writes ? part.written : part.touched);
+      part.uses.push_back({access.Touched(part.box), access.writes});
+    }
+    part.touched.insert(part.touched.end(), part.written.begin(),
+                        part.written.end());
+  }
+  const Conductor::Outcome outcome = conductor_.Submit(call);
+  if (outcome == Conductor::Outcome::kTooLarge && options_.device_memory &&
+      said_too_large_.insert(&request.op).second) {
+    SayShortfall(request.op, "--device-memory", conductor_.shortfall(),
+                 "runs on rank 0");
+  }
+  if (outcome != Conductor::Outcome::kSubmitted) {
+    if (stress_ == nullptr) kind_->banned |= 1U << layout_;
+    return false;
+  }
+  // New frames write to the stack without a word to the runtime.
+  if (std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
+        return pattern.access().bounds.Overlaps(stack_);
+      })) {
+    conductor_.Reclaim(stack_, /*writes=*/true);
+  }
+  return true;
+}
+
+void Cluster::NoteHostTouch(const Interval& bytes, bool writes) {
+  if (!is_awake_) return;
+  --patience_;
+  spreader_.NoteHostTouch(bytes, writes);
+}
+
+void Cluster::Reclaim(const Interval& bytes, bool writes) {
+  Interval wider = bytes;
+  if (bytes.end - bytes.begin <= kWordBytes && stress_ == nullptr)
+    wider.end = std::max(bytes.end,
+                         bytes.begin + (writes ? kWriteAhead : kReadAhead));
+  conductor_.Reclaim(wider, writes);
+}
+
+void Cluster::ReclaimAll() {
+  if (!std::exchange(is_awake_, false)) return;
+  conductor_.Drain();
+  spreader_.NoteDrain();
+}
+
+void Cluster::Close() {
+  if (!is_closed_.exchange(true)) Dismiss(team_);
+}
+
+}  // namespace sluice::runtime

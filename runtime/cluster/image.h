@@ -1,0 +1,46 @@
+// A rank's image of the program's memory: a byte's copy is at its address with
+// the highest bit flipped, where a process has nothing. So strides and
+// alignments hold, and a kernel runs on copies as it is. Rank 0's image holds
+// the twins. Only pages that are touched take memory.
+#ifndef SLUICE_RUNTIME_CLUSTER_IMAGE_H_
+#define SLUICE_RUNTIME_CLUSTER_IMAGE_H_
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/devices/interval_set.h"
+
+namespace sluice::runtime {
+
+class Image {
+ public:
+  Image();
+
+  // Whether the bytes keep their distance from `pointer` in every image.
+  bool Admits(std::uintptr_t pointer, const Interval& bytes) const {
+    return bytes.end < 2 * flipped_ &&
+           ((pointer ^ bytes.begin) | (pointer ^ bytes.end)) < flipped_;
+  }
+
+  std::byte* At(std::uintptr_t address) const {
+    return std::bit_cast<std::byte*>(address ^ flipped_);
+  }
+  Interval PlaceOf(const Interval& bytes) const {
+    const std::uintptr_t begin = bytes.begin ^ flipped_;
+    return {begin, begin + (bytes.end - bytes.begin)};
+  }
+
+  // Makes room for the copies. It ends the job if there is none.
+  void Cover(const Interval& bytes);
+  // Requires whole pages.
+  void Drop(const Interval& bytes);
+
+ private:
+  const std::uintptr_t flipped_;
+  IntervalSet covered_;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_CLUSTER_IMAGE_H_

@@ -1,0 +1,242 @@
+#include "runtime/cluster/launch.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "runtime/cpus.h"
+#include "runtime/devices/program_state.h"
+#include "runtime/memory_access.h"
+#include "runtime/offload.h"
+#include "runtime/task.h"
+
+namespace sluice::runtime {
+namespace {
+
+constexpr std::size_t kLongProbe = 1 << 20;
+constexpr int kShortProbes = 12;
+constexpr int kLongProbes = 3;
+
+// Releases that differ agree on its first two members.
+struct Greeting {
+  std::uint64_t code;
+  std::array<char, 64> host;
+  cpu_set_t cpus;
+  int quota;
+  int workers;  // 0 unless the user gave a number.
+  int vector_bytes;
+  std::uint64_t memory;
+};
+
+struct Welcome {
+  int cores;
+  bool is_crowded;
+  bool is_probed;
+};
+
+// Open MPI's mpirun sets the first, and srun one of the others.
+const char* LaunchedRank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    if (const char* rank = secure_getenv(name)) return rank;
+  }
+  return nullptr;
+}
+
+Transport& OpenTransport() {
+  // A child only ever runs serially, and the courier does its own resting.
+  setenv("OMPI_MCA_mpi_warn_on_fork", "0", /*overwrite=*/0);
+  setenv("OMPI_MCA_mpi_yield_when_idle", "0", /*overwrite=*/0);
+  // Open MPI's plug-ins need its symbols to be global.
+  void* module = dlopen((RuntimeFolder() + "libsluice_mpi.so").c_str(),
+                        RTLD_NOW | RTLD_GLOBAL);
+  auto* open = reinterpret_cast<decltype(&sluice_open_transport)>(
+      module == nullptr ? nullptr : dlsym(module, "sluice_open_transport"));
+  if (open == nullptr) {
+    EndJob(std::string("cannot run ops on 'mpi': ") + dlerror() +
+           "; install openmpi-bin and libopenmpi-dev, and build Sluice again");
+  }
+  // Some of MPI's drivers seed the C library's generator.
+  std::array<char, 256> state;
+  char* const own = initstate(1, state.data(), state.size());
+  Transport& transport = *open();
+  setstate(own);
+  dlerror();
+  return transport;
+}
+
+Message Greet(const CodeMap& code, const CodeMap::MathHashes& math,
+              const Options& options) {
+  Greeting greeting = {};
+  greeting.code = code.Hash();
+  gethostname(greeting.host.data(), greeting.host.size() - 1);
+  sched_getaffinity(0, sizeof greeting.cpus, &greeting.cpus);
+  greeting.quota = CpuQuota("").value_or(kMaxWorkers);
+  greeting.workers = options.workers.value_or(0);
+  greeting.vector_bytes = sluice_widest_vector();
+  greeting.memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) *
+                    sysconf(_SC_PAGESIZE);
+  Message message;
+  Put(greeting, message);
+  Put(math, message);
+  return message;
+}
+
+// Ends the job unless each rank would compute what rank 0 does.
+std::vector<Greeting> ReadGreetings(const std::vector<Message>& messages) {
+  std::vector<Greeting> all(messages.size());
+  CodeMap::MathHashes own;
+  std::string problems;
+  for (std::size_t rank = 0; rank < all.size(); ++rank) {
+    std::memcpy(&all[rank], messages[rank].data(),
+                std::min(sizeof(Greeting), messages[rank].size()));
+    const std::string who = "\n  rank " + std::to_string(rank) + " (" +
+                            std::string(all[rank].host.data()) + ") ";
+    if (all[rank].code != all[0].code) {
+      problems += who + "runs another binary, or another release of Sluice";
+      continue;
+    }
+    MessageReader reader(messages[rank]);
+    CodeMap::MathHashes math;
+    reader.Take(all[rank]);
+    reader.Take(math);
+    if (rank == 0) own = math;
+    if (math == own) continue;
+    problems += who + "has another libm, or a CPU that takes other paths in " +
+                "it: " +
+                CodeMap::MathName(std::ranges::mismatch(math, own).in1 -
+                                  math.begin()) +
+                " differs";
+  }
+  if (!problems.empty()) {
+    EndJob("these ranks could give other results than rank 0 (" +
+           std::string(all[0].host.data()) + "), so nothing has run:" +
+           problems);
+  }
+  return all;
+}
+
+// The least time for a message to go one way, from several round trips.
+double Probe(Courier& courier, int peer, std::size_t size, int trips) {
+  std::int64_t least = INT64_MAX;
+  Message bytes(size);
+  for (int trip = 0; trip < trips; ++trip) {
+    const std::int64_t start = NowNanoseconds();
+    for (const bool sends : {courier.rank() == 0, courier.rank() != 0}) {
+      const auto parcel =
+          std::make_shared<Courier::Parcel>(peer, std::move(bytes));
+      sends ? courier.Send(parcel, 0) : courier.Receive(parcel, 0);
+      for (std::int64_t since = 0; !parcel->is_done;) courier.Idle(since);
+      bytes = std::move(parcel->bytes);
+    }
+    least = std::min(least, NowNanoseconds() - start);
+  }
+  return static_cast<double>(least) / 2e9;
+}
+
+placement::Link MeasureLink(Courier& courier, int peer) {
+  const double latency = Probe(courier, peer, 8, kShortProbes);
+  const double seconds = Probe(courier, peer, kLongProbe, kLongProbes);
+  return {latency, std::max(seconds - latency, seconds / 8) / kLongProbe};
+}
+
+// Ranks on one host divide its memory, and the CPUs that they share.
+Welcome Lead(Team& team, Message own_greeting) {
+  Courier& courier = *team.courier;
+  std::vector<Message> messages(courier.size());
+  messages[0] = std::move(own_greeting);
+  for (int left = courier.size() - 1; left > 0; --left) {
+    Courier::Letter letter = courier.AwaitLetter();
+    messages[letter.sender] = std::move(letter.bytes);
+  }
+  const std::vector<Greeting> all = ReadGreetings(messages);
+  Welcome own = {};
+  for (int rank = 0; rank < courier.size(); ++rank) {
+    const Greeting& one = all[rank];
+    const auto neighbours = std::ranges::count(all, one.host, &Greeting::host);
+    const auto sharers =
+        static_cast<int>(std::ranges::count_if(all, [&](const Greeting& other) {
+          return other.host == one.host && CPU_EQUAL(&other.cpus, &one.cpus);
+        }));
+    const int share = std::min(CPU_COUNT(&one.cpus), one.quota) / sharers;
+    const Welcome welcome = {
+        .cores = one.workers > 0 ? one.workers
+                                 : std::clamp(share, 1, kMaxWorkers),
+        .is_crowded = share < std::max(one.workers, 1),
+        .is_probed = rank == 1 || rank == courier.size() - 1};
+    team.members.push_back({welcome.cores, one.memory / neighbours});
+    team.has_equal_vectors &= one.vector_bytes == all[0].vector_bytes;
+    if (rank == 0) {
+      own = welcome;
+      if (own.is_crowded) courier.SetCrowded();
+      continue;
+    }
+    Message message;
+    Put(welcome, message);
+    courier.Post(rank, std::move(message));
+    if (!welcome.is_probed) continue;
+    const placement::Link link = MeasureLink(courier, rank);
+    team.link = {std::max(team.link.latency, link.latency),
+                 std::max(team.link.seconds_per_byte, link.seconds_per_byte)};
+  }
+  return own;
+}
+
+Welcome Follow(Courier& courier, Message greeting) {
+  courier.Post(0, std::move(greeting));
+  Welcome welcome = {};
+  const Courier::Letter letter = courier.AwaitLetter();
+  MessageReader(letter.bytes).Take(welcome);
+  if (welcome.is_crowded) courier.SetCrowded();
+  if (welcome.is_probed) MeasureLink(courier, 0);
+  return welcome;
+}
+
+}  // namespace
+
+Team* JoinTeam(Options& options) {
+  if (!options.uses_ranks) return nullptr;
+  auto team = std::make_unique<Team>();
+  const char* const launched_rank = LaunchedRank();
+  if (team->code.starts_mpi()) {
+    if (launched_rank == nullptr || std::string_view(launched_rank) == "0") {
+      dprintf(STDERR_FILENO,
+              "sluice: the program calls MPI itself, so each rank uses only "
+              "its own cores\n");
+    }
+    return nullptr;
+  }
+  if (launched_rank == nullptr) {
+    EndJob(
+        "cannot run ops on 'mpi' without a launcher; start the program as in "
+        "'mpirun -n 4 -x SLUICE_DEVICES=cpu,mpi ./program', or with srun");
+  }
+  const CodeMap::MathHashes math = CodeMap::HashMath();
+  const SignalGuard guard;
+  Transport& transport = OpenTransport();
+  // A program that this one starts is no rank.
+  setenv("SLUICE_DEVICES", "cpu", /*overwrite=*/1);
+  if (transport.size() > placement::kMaxRanks) {
+    if (transport.rank() != 0) transport.Finish();
+    EndJob("the job has " + std::to_string(transport.size()) +
+           " ranks, and the limit is " + std::to_string(placement::kMaxRanks) +
+           "; start one on each machine");
+  }
+  team->courier = new Courier(transport, options.rank_timeout);
+  Message greeting = Greet(team->code, math, options);
+  if (transport.rank() == 0) {
+    options.workers = Lead(*team, std::move(greeting)).cores;
+  } else {
+    const Options given = std::exchange(options, {});
+    options.stress_seed = given.stress_seed;
+    options.workers = Follow(*team->courier, std::move(greeting)).cores;
+  }
+  return team.release();
+}
+
+}  // namespace sluice::runtime
