@@ -46,7 +46,7 @@ add_library(sluice_analyzer STATIC
   analysis/promote.cc analysis/reductions.cc analysis/region.cc
   analysis/scratch.cc analysis/simplify.cc analysis/switches.cc
   analysis/verdict.cc analyzer.cc codegen/c_text.cc codegen/entry.cc
-  codegen/guard.cc codegen/kernel.cc codegen/plain_copy.cc codegen/ranges.cc
+  codegen/guard.cc codegen/kernel.cc codegen/plain_copy.cc codegen/ranges.cc codegen/reaches.cc
   codegen/rows.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
   codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
   codegen/tile_shape.cc codegen/unit_code.cc codegen/waves.cc

@@ -30,4 +30,12 @@ std::optional<std::uint64_t> ParseSize(std::string_view text) {
   return static_cast<std::uint64_t>(std::round(number));
 }
 
+std::optional<double> ParseRate(std::string_view text) {
+  if (text.ends_with("/s") || text.ends_with("ps")) text.remove_suffix(2);
+  if (text.ends_with("bit")) text.remove_suffix(2);
+  const double rate = static_cast<double>(ParseSize(text).value_or(0)) /
+                      (text.ends_with('b') ? 8 : 1);
+  return rate >= 1 ? std::optional(rate) : std::nullopt;
+}
+
 }  // namespace sluice::cache

@@ -13,6 +13,10 @@ namespace sluice::cache {
 // or for more than 2^62 bytes.
 std::optional<std::uint64_t> ParseSize(std::string_view text);
 
+// Gives bytes a second, at least 1. It takes a size with or without "/s", or
+// bits, as in "25Gb/s", "25 Gbit/s" and "25Gbps".
+std::optional<double> ParseRate(std::string_view text);
+
 }  // namespace sluice::cache
 
 #endif  // SLUICE_CACHE_SIZE_H_

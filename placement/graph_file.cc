@@ -13,6 +13,13 @@ namespace {
 
 using Json = nlohmann::json;
 
+// Ranks that need one tensor in two ways are taken to need all of it.
+void Reconcile(Graph::Periods& periods, const Graph::Periods& other) {
+  for (int d = 0; d < kMaxDims; ++d) {
+    if (periods[d] != other[d]) periods[d] = 0;
+  }
+}
+
 // Joins the extents that overlap, so that they cut no buffer without need.
 void Coalesce(std::vector<Graph::Extent>& extents) {
   std::erase_if(extents,
@@ -26,6 +33,7 @@ void Coalesce(std::vector<Graph::Extent>& extents) {
         joined.back().writes == extent.writes &&
         extent.begin < joined.back().end) {
       joined.back().end = std::max(joined.back().end, extent.end);
+      Reconcile(joined.back().periods, extent.periods);
     } else {
       joined.push_back(std::move(extent));
     }
@@ -112,10 +120,14 @@ std::string GraphFileText(Graph graph) {
   for (const Graph::Op& op : kept) {
     std::set<std::string> reads;
     std::set<std::string> writes;
+    std::map<std::string, Graph::Periods> periods;
     for (const Graph::Extent& extent : op.extents) {
       for (auto [piece, last] = pieces.Of(extent); piece < last; ++piece) {
         const std::string name = pieces.Name(extent.buffer, piece);
         (extent.writes ? writes : reads).insert(name);
+        if (op.spread.allowed != 0)
+          Reconcile(periods.try_emplace(name, extent.periods).first->second,
+                    extent.periods);
         if (declared.insert(name).second) {
           AddElement(
               {{"name", name}, {"bytes", pieces.Bytes(extent.buffer, piece)}},
@@ -135,6 +147,16 @@ std::string GraphFileText(Graph graph) {
       json["start"] = op.start;
       json["end"] = op.end;
     }
+    if (op.spread.allowed != 0) {
+      std::vector<int> splits;
+      for (int d = 0; d < kMaxDims; ++d) {
+        if ((op.spread.allowed >> d & 1U) != 0) splits.push_back(d);
+      }
+      json["spread"] = {{"extent", op.spread.extent},
+                        {"splits", splits},
+                        {"periods", periods}};
+    }
+    if (op.spread.is_drained) json["drained"] = true;
     json["reads"] = reads;
     json["writes"] = writes;
     AddElement(json, ops);

@@ -10,12 +10,17 @@
 #include <utility>
 #include <vector>
 
+#include "placement/split.h"
+
 namespace sluice::placement {
 
 // A file keeps only as many of the first ops as name this many tensors in all.
 inline constexpr std::size_t kMaxTensorUses = 1'000'000;
 
 struct Graph {
+  // As a SpreadCall's touch has them.
+  using Periods = std::array<double, kMaxDims>;
+
   struct Site {
     std::string file;
     std::string function;
@@ -27,6 +32,15 @@ struct Graph {
     std::int64_t begin = 0;
     std::int64_t end = 0;
     bool writes = false;
+    Periods periods = {};
+  };
+  // How ranks could share a recorded op.
+  struct Spread {
+    Point extent = {1, 1, 1};
+    // A bit for each layout but the one at home.
+    unsigned allowed = 0;
+    // Whether code that the analyzer does not understand came next.
+    bool is_drained = false;
   };
   struct Op {
     Site site;
@@ -41,6 +55,7 @@ struct Graph {
     // The kind of device that took those seconds, and what others would take.
     std::string kind = "cpu";
     std::vector<std::pair<std::string, double>> other_costs = {};
+    Spread spread = {};
   };
   // All calls of one op, the dropped ones too.
   struct Total {

@@ -196,9 +196,8 @@ class Search {
       if (totals[call.kind] == 0) order_.push_back(call.kind);
       totals[call.kind] += kinds[call.kind].seconds + 1e-12;
     }
-    std::ranges::sort(order_, {}, [&](int kind) {
-      return std::pair(-totals[kind], kind);
-    });
+    std::ranges::sort(order_, {},
+                      [&](int kind) { return std::pair(-totals[kind], kind); });
   }
 
   // Moving one op alone seldom pays, so it starts from several whole plans.

@@ -184,6 +184,12 @@ class TakenLoop {
   void* state_;
 };
 
+bool SendToRanks(const Errand& errand) {
+  const Entry entry;
+  Submitter* submitter = entry.Existing();
+  return submitter != nullptr && submitter->Send(errand);
+}
+
 bool RunSparse(const sluice_op& op, sluice_sparse& code,
                const sluice_call& call, const sluice_sparse_call& sparse) {
   SparseSettings settings;
@@ -196,7 +202,9 @@ bool RunSparse(const sluice_op& op, sluice_sparse& code,
                 .stress_seed = options.stress_seed,
                 .relax_seed =
                     options.relax ? std::optional(options.seed) : std::nullopt,
-                .staleness = options.staleness};
+                .staleness = options.staleness,
+                .bandwidth = options.bandwidth.value_or(0),
+                .send = process->cluster() != nullptr ? SendToRanks : nullptr};
   }
   TakenLoop loop(code);
   if (const SavedState state; !loop.is_free() || state.floats.traps())

@@ -194,6 +194,20 @@ typedef struct sluice_copy {
   const char* name;
 } sluice_copy;
 
+/* The bytes that one access reaches through a cell from `first` to `last`:
+ * `size` of them from `begin`, moved by `unit` for each cell past `origin`.
+ * Iteration i counts as the cell that is i past all others. */
+typedef struct sluice_reach {
+  unsigned long base;
+  unsigned long begin;
+  unsigned long size;
+  long unit;
+  long origin;
+  long first;
+  long last;
+  int writes;
+} sluice_reach;
+
 typedef struct sluice_sparse_call {
   /* All cells are below this. */
   long cells;
@@ -201,6 +215,14 @@ typedef struct sluice_sparse_call {
   void* seeds;
   const sluice_copy* copies;
   int copy_count;
+  /* The rest is set if the kernel can run in another process: all that it
+   * touches but its copies, and the offsets of its argument's pointers. */
+  const sluice_reach* reaches;
+  int reach_count;
+  const unsigned* pointers;
+  int pointer_count;
+  int store_size;
+  int is_inexact;
 } sluice_sparse_call;
 
 /* What generated code tests inline, so that small loops cost no call. */

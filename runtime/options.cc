@@ -123,6 +123,12 @@ Problem ParseStaleness(std::string_view value, Options& options) {
   return Quote(value) + " is not a number of rounds; give one such as 0 or 3";
 }
 
+Problem ParseBandwidth(std::string_view value, Options& options) {
+  options.bandwidth = cache::ParseRate(value);
+  if (options.bandwidth) return std::nullopt;
+  return Quote(value) + " is not a rate; give one such as 1Gb/s or 100MB/s";
+}
+
 Problem ParseCosts(std::string_view value, Options& options) {
   return ParseOutputPath(value, options.costs_path);
 }
@@ -136,7 +142,8 @@ Problem ParsePlan(std::string_view value, Options& options) {
 }
 
 Problem ParseDevices(std::string_view value, Options& options) {
-  constexpr const char* kFix = "; use cpu, opencl, cuda or mpi, with commas between";
+  constexpr const char* kFix =
+      "; use cpu, opencl, cuda or mpi, with commas between";
   unsigned devices = 0;
   options.uses_ranks = false;
   for (std::size_t begin = 0; begin <= value.size();) {
@@ -286,6 +293,7 @@ constexpr auto kVariables = std::to_array<Variable>({
     {.name = "SLUICE_PLAN", .parse = ParsePlan},
     {.name = "SLUICE_RELAX", .parse = ParseRelax},
     {.name = "SLUICE_STALENESS", .parse = ParseStaleness},
+    {.name = "SLUICE_BANDWIDTH", .parse = ParseBandwidth},
     {.name = "SLUICE_SEED", .parse = ParseSeed},
     {.name = "SLUICE_ATTACH", .parse = ParseAttach},
     {.name = "SLUICE_SOCKET", .parse = ParseSocket},
@@ -314,6 +322,8 @@ Problem ParseEnvironment(Options& options) {
   }
   if (options.staleness && !options.relax)
     return "--staleness changes results, so it needs --relax (SLUICE_RELAX=1)";
+  if (options.bandwidth && !options.staleness)
+    return "--bandwidth is for stale updates, so it needs --staleness";
   if (options.uses_ranks && !options.plan_path.empty())
     return "SLUICE_PLAN: a plan names no ranks; leave it out, or leave out mpi";
   return std::nullopt;

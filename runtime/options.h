@@ -38,6 +38,8 @@ struct Options {
   std::string spill_dir = "/var/tmp";
   bool relax = false;
   std::optional<std::uint64_t> staleness;
+  // In bytes a second.
+  std::optional<double> bandwidth;
   std::uint64_t seed = 0;
   NicHome nic = NicHome::kEmbedded;
   // Of the offload home: an absolute path, a DPDK device, or empty to start

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "placement/graph_file.h"
+#include "runtime/cluster/pattern.h"
 #include "runtime/task.h"
 
 namespace sluice::runtime {
@@ -87,20 +88,32 @@ OpRecord* Recorder::Register(const sluice_op& op) {
   return record;
 }
 
-int Recorder::AddCall(OpRecord& op, const sluice_call& call,
-                      const placement::Point& extent) {
+int Recorder::AddCall(OpRecord& op, const Request& request) {
   ++op.calls;
   if (options_.record_path.empty()) return -1;
   const std::size_t index = call_count_++;
   if (index >= calls_.size()) return -1;
   Call& entry = calls_[index];
+  const sluice_call& call = request.call;
+  const placement::Point& extent = entry.extent = request.space.extent;
   std::array<Access, kMaxAccesses> storage;
-  for (const Access& access : ReadAccesses(call, extent, storage)) {
-    entry.ranges[entry.range_count++] = {access.bounds, access.writes};
+  for (const Access& access : ReadAccesses(call, extent, storage))
+    entry.ranges[entry.range_count++] = {access.bounds, access.writes, {}};
+  if (request.extras.layout != nullptr && call.span_count <= kMaxAccesses &&
+      !IsBelow(call.work, kLeastWork) && !FloatState::Current().traps()) {
+    const std::vector<Pattern> patterns =
+        ReadPatterns(call, request.extras.combs, extent);
+    entry.layouts = FindSplits(patterns, extent) | 1U << placement::kEverywhere;
+    for (std::size_t i = 0; i < patterns.size(); ++i)
+      entry.ranges[i].periods = patterns[i].Describe().period;
   }
   std::atomic_ref(entry.op).store(
       &op, std::memory_order_release);  // For WriteGraph.
   return static_cast<int>(index);
+}
+
+void Recorder::AddDrainAfter(int call) {
+  std::atomic_ref(calls_[call].is_drained).store(true);
 }
 
 void Recorder::AddRun(OpRecord& op, int call, const Run& run) {
@@ -214,10 +227,12 @@ void Recorder::WriteGraph(std::FILE* file) const {
         graph.ops.back().other_costs.emplace_back(placement::kDeviceKinds[d],
                                                   known);
     }
-    for (const auto& [bytes, writes] :
+    graph.ops.back().spread = {call.extent, call.layouts,
+                               std::atomic_ref(call.is_drained)};
+    for (const auto& [bytes, writes, periods] :
          std::span(call.ranges).first(call.range_count)) {
       graph.ops.back().extents.push_back(
-          {"", offset(bytes.begin), offset(bytes.end), writes});
+          {"", offset(bytes.begin), offset(bytes.end), writes, periods});
     }
   }
   graph.dropped_ops = count - graph.ops.size();
@@ -339,9 +354,9 @@ void Recorder::WriteTrace(std::FILE* file) const {
         {"tid", run.track + 1},
         {"name", std::string(op->function) +
                      (is_transfer ? "" : ":" + std::to_string(op->line))},
-        {"cat", is_transfer    ? "transfer"
+        {"cat", is_transfer                                       ? "transfer"
                 : run.in_place && run.track >= kFirstProgramTrack ? "in_place"
-                               : "task"},
+                                                                  : "task"},
         {"ts", static_cast<double>(run.start - start_) / 1e3},
         {"dur", static_cast<double>(run.end - run.start) / 1e3},
         {"args",

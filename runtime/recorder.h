@@ -18,6 +18,7 @@
 #include "runtime/footprint.h"
 #include "runtime/options.h"
 #include "runtime/page_memory.h"
+#include "runtime/request.h"
 
 namespace sluice::runtime {
 
@@ -107,8 +108,8 @@ class Recorder {
   OpRecord* Register(const sluice_op& op);
 
   // Notes one call of an op, and returns its place in the op graph, or -1.
-  int AddCall(OpRecord& op, const sluice_call& call,
-              const placement::Point& extent);
+  int AddCall(OpRecord& op, const Request& request);
+  void AddDrainAfter(int call);
 
   // Notes one run of a kernel, for the call that has that place.
   void AddRun(OpRecord& op, int call, const Run& run);
@@ -132,6 +133,7 @@ class Recorder {
     struct Range {
       Interval bytes;
       bool writes;
+      std::array<double, placement::kMaxDims> periods;
     };
 
     const OpRecord* op;         // Stored last, atomically.
@@ -144,6 +146,9 @@ class Recorder {
     // Also atomic: where it ran, and what is known of the other devices.
     int device;
     placement::ByDevice<double> known_costs;
+    bool is_drained;
+    placement::Point extent;
+    unsigned layouts;
     std::size_t range_count;
     std::array<Range, kMaxAccesses> ranges;
   };

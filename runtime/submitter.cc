@@ -29,7 +29,8 @@ Submitter::Submitter(Process& process, int index, int threads)
     : process_(process),
       track_(Recorder::kFirstProgramTrack + index),
       observed_(process.options().stress_seed || process.recorder().enabled()),
-      cores_(threads) {
+      cores_(threads),
+      drain_watch_(process.recorder()) {
   if (const auto seed = process.options().stress_seed)
     stress_.emplace(*seed + index);
 }
@@ -102,10 +103,8 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
                        process_.recorder().evictions());
   }
   OpNotes notes = Lookup(request.op);
-  if (notes.record != nullptr && process_.recorder().enabled()) {
-    notes.call = process_.recorder().AddCall(*notes.record, request.call,
-                                             request.space.extent);
-  }
+  if (notes.record != nullptr && process_.recorder().enabled())
+    Record(request, notes);
   bool queued = false;
   if (notes.model != nullptr && !state.floats.traps()) {
     queued = Place(request, notes, state);
@@ -115,6 +114,16 @@ std::optional<OpNotes> Submitter::Submit(Request& request) {
   Publish(state);
   if (queued) return std::nullopt;
   return notes;
+}
+
+void Submitter::Record(const Request& request, OpNotes& notes) {
+  notes.call = process_.recorder().AddCall(*notes.record, request);
+  if (notes.call < 0 || process_.devices() != nullptr) return;
+  drain_watch_.NoteCall(notes.call,
+                        static_cast<std::uint64_t>(request.call.work));
+  if (!drain_watch_.is_active() || !TakeSeat()) return;
+  offloader_ = &drain_watch_;
+  sluice_thread.pending = 1;
 }
 
 // Not inlined, so that its arithmetic cannot move ahead of the test for traps.
@@ -273,15 +282,35 @@ bool Submitter::Route(Request& request, OpNotes& notes, SavedState& state) {
   return false;
 }
 
+bool Submitter::ClaimCluster() {
+  if (offloader_ != nullptr) return true;
+  if (!TakeSeat() || !process_.devices()->Claim()) return false;
+  process_.cluster()->Attach(*window_, cores_, stress_ ? &*stress_ : nullptr);
+  offloader_ = process_.cluster();
+  return true;
+}
+
+bool Submitter::Send(const Errand& errand) {
+  SavedState state;
+  OpNotes notes = Lookup(errand.op);
+  if (notes.model == nullptr || !ClaimCluster()) return false;
+  Flush();
+  sluice_thread.pending = 1;
+  notes.errno_before = state.error;
+  const bool is_sent = process_.cluster()->Send(errand, notes, state.floats);
+  if (is_sent) {
+    state.error = kErrnoUnset;
+    ++notes.record->calls;
+  }
+  Publish(state);
+  return is_sent;
+}
+
 // The same for the ranks, which take all of a call or none.
 bool Submitter::Spread(const Request& request, OpNotes& notes,
                        SavedState& state) {
   Cluster& cluster = *process_.cluster();
-  if (offloader_ == nullptr) {
-    if (!TakeSeat() || !process_.devices()->Claim()) return false;
-    cluster.Attach(*window_, cores_, stress_ ? &*stress_ : nullptr);
-    offloader_ = &cluster;
-  }
+  if (!ClaimCluster()) return false;
   if (cluster.Choose(request, notes)) {
     Flush();
     sluice_thread.pending = 1;
@@ -449,7 +478,8 @@ void Submitter::Drain() {
 
 void Submitter::Leave() {
   Drain();
-  if (std::exchange(offloader_, nullptr) != nullptr) {
+  if (std::exchange(offloader_, nullptr) != nullptr &&
+      process_.devices() != nullptr) {
     const SavedState state;
     router_.reset();
     process_.devices()->Release();

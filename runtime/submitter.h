@@ -15,6 +15,7 @@
 
 #include "placement/warmth.h"
 #include "runtime/devices/router.h"
+#include "runtime/drain_watch.h"
 #include "runtime/fuser.h"
 #include "runtime/memory/paging.h"
 #include "runtime/process.h"
@@ -41,6 +42,9 @@ class Submitter {
   }
   void Ran(const OpNotes& notes, std::int64_t start, std::int64_t end);
 
+  // Requires a cluster. False if the errand must run on this rank.
+  bool Send(const Errand& errand);
+
   int cores() const { return cores_; }
   int relay_lanes() const;
   bool has_devices() const { return offloader_ != nullptr; }
@@ -61,6 +65,7 @@ class Submitter {
   };
 
   OpNotes Lookup(sluice_op& op);
+  void Record(const Request& request, OpNotes& notes);
   bool TakeSeat();
   bool Conflicts(const Request& request);
   bool Conflicts(const Interval& bytes, bool writes);
@@ -71,6 +76,7 @@ class Submitter {
   void Stream(const Request& request, OpNotes notes, SavedState& state);
   bool IsForRouter(const Request& request) const;
   bool Route(Request& request, OpNotes& notes, SavedState& state);
+  bool ClaimCluster();
   bool Spread(const Request& request, OpNotes& notes, SavedState& state);
   void ReclaimFor(const Request& request);
   void Reclaim(const Interval& bytes, bool writes);
@@ -97,7 +103,8 @@ class Submitter {
   Window* window_ = nullptr;
   Fuser* fuser_ = nullptr;
   std::unique_ptr<Router> router_;
-  // The router or the cluster, if this thread has the use of one.
+  DrainWatch drain_watch_;
+  // One of those two or the cluster, if this thread has the use of one.
   Offloader* offloader_ = nullptr;
   Paging* paging_ = nullptr;
   Arena arena_;

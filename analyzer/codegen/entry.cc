@@ -10,6 +10,7 @@
 #include "analyzer/codegen/device.h"
 #include "analyzer/codegen/foresight.h"
 #include "analyzer/codegen/guard.h"
+#include "analyzer/codegen/reaches.h"
 #include "analyzer/codegen/rows.h"
 #include "analyzer/codegen/sparse.h"
 #include "analyzer/codegen/strips.h"
@@ -97,7 +98,10 @@ class OpEntryWriter {
     if (has_rows) WriteRowList(region_.GuardedAccesses(), ranges_, guard_);
     if (plan_.sparse) {
       WriteCells(*plan_.sparse, ranges_, guard_);
-      WriteCopies(*plan_.sparse, name_, footprints, ranges_, guard_, submit_);
+      WriteCopies(
+          *plan_.sparse, name_,
+          WriteReaches(plan_, parameters_, name_ + "_args", ranges_, submit_),
+          footprints, ranges_, guard_, submit_);
     }
     WriteSubmissions();
     WriteInputTests(footprints, ranges_, guard_);
@@ -392,8 +396,8 @@ class OpEntryWriter {
   }
 
   std::string CombOf(const Teeth& teeth, const Steps& steps) {
-    const bool moves = std::count(steps.begin(), steps.end() - 1, "0") <
-                       kMaxSplitDimensions;
+    const bool moves = std::ranges::any_of(
+        steps, [](const std::string& step) { return step != "0"; });
     if (!moves || steps.back() != "0" || teeth.period.terms().empty())
       return kNoComb;
     std::vector<std::string> parts;

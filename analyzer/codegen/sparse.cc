@@ -292,8 +292,8 @@ void WriteCells(const Sparse& sparse, RangeWriter& ranges, CodeWriter& guard) {
 }
 
 void WriteCopies(const Sparse& sparse, const std::string& name,
-                 const Footprints& footprints, RangeWriter& ranges,
-                 CodeWriter& guard, CodeWriter& out) {
+                 const std::string& reaches, const Footprints& footprints,
+                 RangeWriter& ranges, CodeWriter& guard, CodeWriter& out) {
   std::vector<std::string> copies;
   for (const Copied& copied : sparse.copies) {
     const Variable* field = copied.variable;
@@ -317,7 +317,7 @@ void WriteCopies(const Sparse& sparse, const std::string& name,
   }
   out.Line("const sluice_copy copies[] = {", absl::StrJoin(copies, ", "), "};");
   out.Line("const sluice_sparse_call sparse = {cells, &seeds, copies, ",
-           copies.size(), "};");
+           copies.size(), reaches, "};");
 }
 
 }  // namespace sluice::analyzer

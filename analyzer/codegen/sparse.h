@@ -24,10 +24,10 @@ void WriteSparseCode(const Plan& plan, const std::string& name,
 void WriteCells(const Sparse& sparse, RangeWriter& ranges, CodeWriter& guard);
 
 // Defines the sluice_sparse_call `sparse` in `out`, and adds to the guard what
-// the copies rest on.
+// the copies rest on. `reaches` is from WriteReaches.
 void WriteCopies(const Sparse& sparse, const std::string& name,
-                 const Footprints& footprints, RangeWriter& ranges,
-                 CodeWriter& guard, CodeWriter& out);
+                 const std::string& reaches, const Footprints& footprints,
+                 RangeWriter& ranges, CodeWriter& guard, CodeWriter& out);
 
 }  // namespace sluice::analyzer
 

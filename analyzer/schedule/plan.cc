@@ -306,6 +306,34 @@ class Planner {
   Tiler tiler_;
 };
 
+// Whether the loop goes, in order, through layers that a table leads to, and
+// each iteration is a product into a buffer of its own. As separate ops those
+// need no drain, and can run where the table's pointers mean nothing.
+bool IsOverLayers(const Plan& plan) {
+  constexpr size_t kProductDepth = 3;
+  const Region& region = plan.analysis->region;
+  const int root = region.body.back().loop;
+  bool writes_rows = false;
+  size_t depth = 0;
+  for (const int index : region.GuardedAccesses()) {
+    const Access& access = region.accesses[index];
+    if (access.row < 0) continue;
+    const Polynomial row = Polynomial::Of(access.row);
+    if (std::ranges::any_of(access.loops, [&](int loop) {
+          return loop != root && region.Varies(row, loop);
+        })) {
+      return false;
+    }
+    writes_rows |= access.writes;
+    depth = std::max<size_t>(depth, access.loops.size());
+  }
+  return writes_rows && depth > kProductDepth &&
+         std::ranges::none_of(plan.ops, [&](const Op& op) {
+           return std::ranges::count(op.dimensions, root,
+                                     &Op::Dimension::loop) > 0;
+         });
+}
+
 // Its arithmetic is always the source's, so the runtime is free to decline it.
 std::optional<Plan> PlanSparse(const Region& source, Program& program) {
   if (!WritesByIndex(source) || source.failure != nullptr ||
@@ -375,6 +403,8 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
   };
   Plan plan = start(std::move(analysis));
   const std::optional<double> cost = Planner(plan, program).Run();
+  if (cost && IsOverLayers(plan))
+    return Declined("each of its iterations is an op of its own");
 
   VariableSet in_order;
   for (const auto& [variable, first] : plan.state) {

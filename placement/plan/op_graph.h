@@ -71,6 +71,8 @@ struct OpGraph {
     int cores = 1;
     double serial_seconds = 0;
     double elapsed_seconds = 0;
+    Graph::Spread spread{};
+    std::map<int, Graph::Periods> periods{};  // By tensor.
   };
 
   Machine machine;

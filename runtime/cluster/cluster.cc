@@ -27,6 +27,29 @@ constexpr std::uintptr_t kWordBytes = 64;
 constexpr std::uintptr_t kReadAhead = 32 << 10;
 constexpr std::uintptr_t kWriteAhead = 4 << 10;
 
+// Seconds: for a unit of a sparse loop's work, to pack and unpack a byte, and
+// to plan the journey of a run of bytes.
+constexpr double kErrandRate = 1.5e-10;
+constexpr double kCopySeconds = 4e-10;
+constexpr double kRunSeconds = 5e-7;
+
+// Normalizes the bytes, and adds their bounds. Runs that are close share one.
+void AddUses(Intervals& bytes, bool writes, std::vector<Job::Use>& uses) {
+  constexpr std::uintptr_t kClose = 4096;
+  constexpr std::size_t kManyUses = 32;
+  Normalize(bytes);
+  const std::size_t first = uses.size();
+  for (const Interval& run : bytes) {
+    const std::uintptr_t close =
+        uses.size() - first < kManyUses ? kClose : kClose << 12;
+    if (uses.size() > first && run.begin - uses.back().bounds.end < close) {
+      uses.back().bounds.end = run.end;
+    } else {
+      uses.push_back({run, writes});
+    }
+  }
+}
+
 std::uintptr_t PointerOf(const Request& request,
                          const sluice_parameter& parameter) {
   std::uintptr_t value = 0;
@@ -63,13 +86,18 @@ void Cluster::Attach(Window& window, int cores, std::mt19937_64* stress) {
   stack_ = StackOfThisThread();
 }
 
-bool Cluster::IsMovable(const Request& request) const {
-  const sluice_device_code* layout = request.extras.layout;
+bool Cluster::CanMove(sluice_kernel kernel, bool is_inexact) const {
   const auto frame =
       reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-  if (layout == nullptr || is_closed_ || !stack_.Contains({frame, frame}) ||
-      team_.code.NameOf(request.op.kernel) == 0 ||
-      ((layout->traits & SLUICE_IS_INEXACT) != 0 && !team_.has_equal_vectors)) {
+  return team_.members.size() > 1 && !is_closed_ &&
+         stack_.Contains({frame, frame}) && team_.code.NameOf(kernel) != 0 &&
+         (!is_inexact || team_.has_equal_vectors);
+}
+
+bool Cluster::IsMovable(const Request& request) const {
+  const sluice_device_code* layout = request.extras.layout;
+  if (layout == nullptr ||
+      !CanMove(request.op.kernel, (layout->traits & SLUICE_IS_INEXACT) != 0)) {
     return false;
   }
   for (int span = 0, next = 0; span < request.call.span_count; ++span) {
@@ -91,14 +119,12 @@ void Cluster::Wake(double seconds) {
   patience_ = static_cast<std::int64_t>(std::min<double>(
       static_cast<double>(patience_) + (seconds * kTouchesPerSecond),
       kMostPatience));
-  if (stress_ != nullptr || !offers_home_)
-    patience_ = std::max(patience_, kForcedPatience);
+  if (is_forced()) patience_ = std::max(patience_, kForcedPatience);
 }
 
 bool Cluster::Choose(const Request& request, OpNotes& notes) {
   const double work = request.call.work;
   const placement::Point& extent = request.space.extent;
-  const bool is_forced = stress_ != nullptr || !offers_home_;
   kind_ = stress_ == nullptr && IsBelow(work, kLeastWork)
               ? nullptr
               : spreader_.Find(notes.record->index +
@@ -110,7 +136,7 @@ bool Cluster::Choose(const Request& request, OpNotes& notes) {
   notes.work = work;
   if (++kind_->calls <= kTimedCalls || kind_->calls % kTimedEvery == 0)
     notes.rate = &kind_->rate;
-  if (!is_awake_ && !is_forced && !spreader_.IsLong(seconds)) return false;
+  if (!is_awake_ && !is_forced() && !spreader_.IsLong(seconds)) return false;
   Wake(seconds);
 
   patterns_ = ReadPatterns(request.call, request.extras.combs, extent);
@@ -139,8 +165,7 @@ bool Cluster::Choose(const Request& request, OpNotes& notes) {
     if (pattern.access().bounds.Overlaps(stack_))
       spreader_.NoteHostTouch(pattern.access().bounds, /*writes=*/true);
   }
-  if (layout_ == kAtHome && !offers_home_)
-    layout_ = std::countr_zero(allowed);
+  if (layout_ == kAtHome && !offers_home_) layout_ = std::countr_zero(allowed);
   return is_movable && (layout_ != kAtHome || !offers_home_);
 }
 
@@ -223,26 +248,75 @@ bool Cluster::Submit(const Request& request, const OpNotes& notes,
       pattern.List(part.box, access.writes ? part.written : part.touched);
       part.uses.push_back({access.Touched(part.box), access.writes});
     }
+  }
+  if (Conduct(call, request.op)) return true;
+  if (stress_ == nullptr) kind_->banned |= 1U << layout_;
+  return false;
+}
+
+bool Cluster::Conduct(Conductor::Call& call, const sluice_op& op) {
+  bool uses_stack = false;
+  for (Conductor::Part& part : call.parts) {
     part.touched.insert(part.touched.end(), part.written.begin(),
                         part.written.end());
+    for (const Job::Use& use : part.uses)
+      uses_stack |= use.bounds.Overlaps(stack_);
   }
   const Conductor::Outcome outcome = conductor_.Submit(call);
   if (outcome == Conductor::Outcome::kTooLarge && options_.device_memory &&
-      said_too_large_.insert(&request.op).second) {
-    SayShortfall(request.op, "--device-memory", conductor_.shortfall(),
+      said_too_large_.insert(&op).second) {
+    SayShortfall(op, "--device-memory", conductor_.shortfall(),
                  "runs on rank 0");
   }
-  if (outcome != Conductor::Outcome::kSubmitted) {
-    if (stress_ == nullptr) kind_->banned |= 1U << layout_;
+  if (outcome != Conductor::Outcome::kSubmitted) return false;
+  // New frames write to the stack without a word to the runtime.
+  if (uses_stack) conductor_.Reclaim(stack_, /*writes=*/true);
+  return true;
+}
+
+// At worst, all that a part writes must come to it and go on.
+bool Cluster::Pays(const Conductor::Call& call, double seconds) const {
+  const Intervals& written = call.parts.back().written;
+  const double moving =
+      (4 * team_.link.latency) +
+      (static_cast<double>(CountBytes(written)) *
+       (team_.link.seconds_per_byte + kCopySeconds)) +
+      (static_cast<double>(written.size() * call.parts.size()) * kRunSeconds);
+  return spreader_.IsLong(seconds) &&
+         moving + (seconds / static_cast<double>(call.parts.size())) < seconds;
+}
+
+bool Cluster::Send(const Errand& errand, const OpNotes& notes,
+                   const FloatState& floats) {
+  const sluice_kernel kernel =
+      errand.inner != nullptr ? errand.inner : errand.op.kernel;
+  if (!CanMove(kernel, errand.is_inexact) ||
+      !std::ranges::all_of(errand.anchors, [&](const auto& anchor) {
+        return conductor_.image().Admits(anchor.first, anchor.second);
+      })) {
     return false;
   }
-  // New frames write to the stack without a word to the runtime.
-  if (std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
-        return pattern.access().bounds.Overlaps(stack_);
-      })) {
-    conductor_.Reclaim(stack_, /*writes=*/true);
+  layout_ = errand.is_everywhere ? kEverywhere : 0;
+  Conductor::Call call = {
+      .job = {.head = {.kernels = {team_.code.NameOf(errand.op.kernel)},
+                       .inner = team_.code.NameOf(errand.inner),
+                       .floats = floats},
+              .args = {errand.args.begin(), errand.args.end()},
+              .pointers = errand.pointers,
+              .uses = {}},
+      .parts = Deal({errand.extent, 1, 1}, std::max(errand.work, 1.0)),
+      .is_everywhere = errand.is_everywhere,
+      .is_narrow = errand.is_narrow,
+      .notes = notes};
+  for (Conductor::Part& part : call.parts) {
+    errand.list(part.box.lo[0], part.box.hi[0], part.touched, part.written);
+    AddUses(part.touched, /*writes=*/false, part.uses);
+    AddUses(part.written, /*writes=*/true, part.uses);
   }
-  return true;
+  const double seconds = errand.work * kErrandRate / cores_;
+  if (errand.is_optional && !is_forced() && !Pays(call, seconds)) return false;
+  Wake(seconds);
+  return Conduct(call, errand.op);
 }
 
 void Cluster::NoteHostTouch(const Interval& bytes, bool writes) {
@@ -254,8 +328,8 @@ void Cluster::NoteHostTouch(const Interval& bytes, bool writes) {
 void Cluster::Reclaim(const Interval& bytes, bool writes) {
   Interval wider = bytes;
   if (bytes.end - bytes.begin <= kWordBytes && stress_ == nullptr)
-    wider.end = std::max(bytes.end,
-                         bytes.begin + (writes ? kWriteAhead : kReadAhead));
+    wider.end =
+        std::max(bytes.end, bytes.begin + (writes ? kWriteAhead : kReadAhead));
   conductor_.Reclaim(wider, writes);
 }
 

@@ -10,6 +10,7 @@
 
 #include "runtime/cluster/conductor.h"
 #include "runtime/cluster/spreader.h"
+#include "runtime/errand.h"
 #include "runtime/offloader.h"
 #include "runtime/request.h"
 
@@ -33,6 +34,10 @@ class Cluster final : public Offloader {
   bool Submit(const Request& request, const OpNotes& notes,
               const FloatState& floats);
 
+  // Likewise.
+  bool Send(const Errand& errand, const OpNotes& notes,
+            const FloatState& floats);
+
   // Ends the other ranks. Later calls stay on this one.
   void Close();
 
@@ -49,12 +54,16 @@ class Cluster final : public Offloader {
   void Settle(SavedState& state) override { conductor_.Settle(state); }
 
  private:
+  bool is_forced() const { return stress_ != nullptr || !offers_home_; }
+  bool CanMove(sluice_kernel kernel, bool is_inexact) const;
   bool IsMovable(const Request& request) const;
   void Wake(double seconds);
   placement::Layout ChooseAtRandom(unsigned allowed);
   // Each rank that gets any, with its stretch of `extent`.
   std::vector<Conductor::Part> Deal(const placement::Point& extent,
                                     double work);
+  bool Pays(const Conductor::Call& call, double seconds) const;
+  bool Conduct(Conductor::Call& call, const sluice_op& op);
   Job MakeJob(const Request& request, bool& is_narrow) const;
 
   const Team& team_;

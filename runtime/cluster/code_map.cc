@@ -18,10 +18,10 @@ constexpr int kOffsetBits = 48;
 
 // Those whose results IEEE 754 leaves open. Each also has a form for floats.
 constexpr auto kMath = std::to_array<const char*>(
-    {"exp",   "exp2",  "expm1", "log",  "log2",  "log10", "log1p",
-     "pow",   "sin",   "cos",   "tan",  "asin",  "acos",  "atan",
-     "atan2", "sinh",  "cosh",  "tanh", "asinh", "acosh", "atanh",
-     "erf",   "erfc",  "cbrt",  "hypot", "tgamma", "fmin", "fmax", "sincos"});
+    {"exp",   "exp2",   "expm1", "log",   "log2",  "log10", "log1p", "pow",
+     "sin",   "cos",    "tan",   "asin",  "acos",  "atan",  "atan2", "sinh",
+     "cosh",  "tanh",   "asinh", "acosh", "atanh", "erf",   "erfc",  "cbrt",
+     "hypot", "tgamma", "fmin",  "fmax",  "sincos"});
 
 std::uint64_t Mix(std::uint64_t hash, std::uint64_t value) {
   return (std::rotl(hash, 23) ^ value) * 0x9e3779b97f4a7c15;

@@ -24,7 +24,9 @@ class Executor {
 
   // `run` gets a kRun whose pointers are this rank's.
   Executor(Courier& courier, std::function<void(const Command&)> run)
-      : courier_(courier), is_home_(courier.rank() == 0), run_(std::move(run)) {}
+      : courier_(courier),
+        is_home_(courier.rank() == 0),
+        run_(std::move(run)) {}
 
   const Image& image() const { return image_; }
   std::size_t size() const { return entries_.size(); }

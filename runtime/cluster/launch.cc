@@ -107,16 +107,15 @@ std::vector<Greeting> ReadGreetings(const std::vector<Message>& messages) {
     reader.Take(math);
     if (rank == 0) own = math;
     if (math == own) continue;
-    problems += who + "has another libm, or a CPU that takes other paths in " +
-                "it: " +
-                CodeMap::MathName(std::ranges::mismatch(math, own).in1 -
-                                  math.begin()) +
-                " differs";
+    problems +=
+        who + "has another libm, or a CPU that takes other paths in " + "it: " +
+        CodeMap::MathName(std::ranges::mismatch(math, own).in1 - math.begin()) +
+        " differs";
   }
   if (!problems.empty()) {
     EndJob("these ranks could give other results than rank 0 (" +
-           std::string(all[0].host.data()) + "), so nothing has run:" +
-           problems);
+           std::string(all[0].host.data()) +
+           "), so nothing has run:" + problems);
   }
   return all;
 }
@@ -165,8 +164,8 @@ Welcome Lead(Team& team, Message own_greeting) {
         }));
     const int share = std::min(CPU_COUNT(&one.cpus), one.quota) / sharers;
     const Welcome welcome = {
-        .cores = one.workers > 0 ? one.workers
-                                 : std::clamp(share, 1, kMaxWorkers),
+        .cores =
+            one.workers > 0 ? one.workers : std::clamp(share, 1, kMaxWorkers),
         .is_crowded = share < std::max(one.workers, 1),
         .is_probed = rank == 1 || rank == courier.size() - 1};
     team.members.push_back({welcome.cores, one.memory / neighbours});

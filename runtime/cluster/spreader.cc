@@ -56,8 +56,8 @@ placement::Layout Spreader::Choose(
   known = facts;
   Remember({kind.index, std::move(touches)});
 
-  credit_seconds_ = std::min(
-      credit_seconds_ + (facts.seconds * kPlanningShare), kMostCreditSeconds);
+  credit_seconds_ = std::min(credit_seconds_ + (facts.seconds * kPlanningShare),
+                             kMostCreditSeconds);
   if ((has_news_ || 3 * unplanned_calls_ > history_.size()) &&
       credit_seconds_ >= planning_seconds_) {
     Plan();

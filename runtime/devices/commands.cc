@@ -22,7 +22,7 @@ void HideDriver(int error) {
 
 template <std::size_t kUnit>
 void TakeUnits(const std::byte* fresh, std::byte* twin, std::byte* host,
-                 std::size_t size) {
+               std::size_t size) {
   for (std::size_t at = 0; at < size; at += kUnit) {
     if (std::memcmp(fresh + at, twin + at, kUnit) == 0) continue;
     std::memcpy(twin + at, fresh + at, kUnit);

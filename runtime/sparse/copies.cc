@@ -43,9 +43,16 @@ bool Copies::Prepare(std::span<const sluice_copy> descriptions,
   return true;
 }
 
-std::byte* Copies::CopyOf(std::size_t which, unsigned part) {
+std::byte* Copies::RoomOf(unsigned part) {
   const auto start = reinterpret_cast<std::uintptr_t>(room_.data());
-  return &room_[RoundUp(start) - start + (part * stride_) + offsets_[which]];
+  return &room_[RoundUp(start) - start + (part * stride_)];
+}
+
+void Copies::AwaitOriginals() const {
+  for (const sluice_copy& copy : descriptions_) {
+    if (copy.merge != SLUICE_DROP)
+      sluice_wait(copy.begin, copy.begin + copy.size, 1);
+  }
 }
 
 void Copies::Redirect(unsigned part, std::byte* args) {
@@ -97,6 +104,10 @@ void Copies::Merge(std::size_t which) {
 }
 
 void Copies::Merge() {
+  if (merged_bytes_ == 0) return;
+  const auto room = reinterpret_cast<std::uintptr_t>(room_.data());
+  sluice_wait(room, room + room_.size(), 1);
+  AwaitOriginals();
   for (std::size_t i = 0; i < descriptions_.size(); ++i) {
     const int size = descriptions_[i].element_size;
     if (descriptions_[i].merge == SLUICE_DROP) continue;

@@ -13,12 +13,21 @@ namespace sluice::runtime {
 
 class Copies {
  public:
+  static constexpr int kMaxCopies = 8;
+
   // False if they would be too large, or cannot be read. The descriptions must
   // last until the next call. It throws std::bad_alloc.
   bool Prepare(std::span<const sluice_copy> descriptions, unsigned parts);
 
   // Those that one merge goes through.
   std::size_t merged_bytes() const { return merged_bytes_; }
+
+  // Where a part's copies lie. Number `parts` is as the program's memory.
+  std::byte* RoomOf(unsigned part);
+  std::size_t stride() const { return stride_; }
+  std::size_t OffsetOf(std::size_t which) const { return offsets_[which]; }
+  // Precedes writing to the program's memory.
+  void AwaitOriginals() const;
 
   // Points the kernel's argument at a part's copies.
   void Redirect(unsigned part, std::byte* args);
@@ -27,8 +36,9 @@ class Copies {
   void Merge();
 
  private:
-  // Copy number `parts_` is what the program's memory holds.
-  std::byte* CopyOf(std::size_t which, unsigned part);
+  std::byte* CopyOf(std::size_t which, unsigned part) {
+    return RoomOf(part) + offsets_[which];
+  }
   template <typename T>
   void Merge(std::size_t which);
 

@@ -64,16 +64,20 @@ bool RelaxedOrder::Prepare() {
     cells_ = {};
     return false;
   }
-  if (!schedule_) schedule_ = std::move(made);
+  if (!schedule_) {
+    schedule_ = std::move(made);
+    rotation_.Forget();
+  }
   std::size_t longest = 0;
   for (std::size_t round = 0; round < schedule_->rounds(); ++round)
     longest = std::max(longest, schedule_->SizeOfRound(round));
   terms_.resize(longest * call_.code().term_size);
   const std::size_t merges =
       (schedule_->rounds() + RoundsPerMerge() - 1) / RoundsPerMerge();
-  return call_.Divide(schedule_->parts) &&
-         merges * call_.copies().merged_bytes() * kWorkPerMergedByte <=
-             call_.work();
+  if (!call_.Divide(schedule_->parts)) return false;
+  pushes_.Prepare(*schedule_);
+  return merges * call_.copies().merged_bytes() * kWorkPerMergedByte <=
+         call_.work();
 }
 
 std::size_t RelaxedOrder::RoundsPerMerge() const {
@@ -86,14 +90,30 @@ void RelaxedOrder::Run() {
   std::array<std::size_t, ExactScheduler::kMaxParts> rounds;
   std::iota(rounds.begin(), rounds.end(), 0);
   std::mt19937_64 random(*call_.settings().relax_seed + (call_.number() << 32));
+  bool is_spread = true;
   for (std::size_t left = schedule.rounds(); left > 0; --left) {
     std::swap(rounds[random() % left], rounds[left - 1]);
     const std::size_t round = rounds[left - 1];
-    call_.Submit({&schedule, round, terms_.data(),
-                  schedule.StartOf(round * schedule.parts), seeds_.data(), 0});
-    call_.AwaitRounds();
+    const SparseCall::Round lists = {
+        &schedule,     round,
+        terms_.data(), schedule.StartOf(round * schedule.parts),
+        seeds_.data(), 0};
+    is_spread =
+        is_spread && rotation_.Submit(lists, cells_, left == schedule.rounds());
+    if (is_spread) {
+      const auto terms = reinterpret_cast<std::uintptr_t>(terms_.data());
+      sluice_wait(terms, terms + terms_.size(), 0);
+    } else {
+      sluice_drain();
+      call_.Submit(lists);
+      call_.AwaitRounds();
+    }
     call_.Finish(nullptr, terms_.data(), schedule.SizeOfRound(round));
-    if ((left - 1) % RoundsPerMerge() == 0) call_.copies().Merge();
+    if ((left - 1) % RoundsPerMerge() == 0) {
+      call_.copies().Merge();
+    } else {
+      pushes_.Run(is_spread);
+    }
   }
   call_.seeds() = last_seeds_;
 }

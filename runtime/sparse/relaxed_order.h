@@ -6,13 +6,16 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/sparse/pushes.h"
+#include "runtime/sparse/rotation.h"
 #include "runtime/sparse/sparse_call.h"
 
 namespace sluice::runtime {
 
 class RelaxedOrder {
  public:
-  explicit RelaxedOrder(SparseCall& call) : call_(call) {}
+  explicit RelaxedOrder(SparseCall& call)
+      : call_(call), rotation_(call), pushes_(call) {}
 
   // False if the iterations form no blocks. It throws std::bad_alloc.
   bool Prepare();
@@ -23,6 +26,8 @@ class RelaxedOrder {
   std::size_t RoundsPerMerge() const;
 
   SparseCall& call_;
+  Rotation rotation_;
+  Pushes pushes_;
   std::vector<unsigned> cells_;
   std::vector<std::byte> seeds_;
   Seeds last_seeds_ = {};

@@ -34,7 +34,7 @@ sluice_op Like(const sluice_op& op, sluice_kernel kernel, int dims) {
 
 SparseCall::SparseCall(const sluice_op& op, const sluice_sparse& code)
     : code_(code),
-      kernel_(op.kernel),
+      op_(op),
       runner_(Like(op, RunLists, 1)),
       one_term_(code.term_size) {}
 
@@ -42,7 +42,8 @@ bool SparseCall::Begin(const sluice_call& call,
                        const sluice_sparse_call& sparse,
                        const SparseSettings& settings) {
   if (call.extent[0] >= INT32_MAX || call.args_size > kMaxArgs ||
-      code_.seed_size > sizeof seeds_) {
+      code_.seed_size > sizeof seeds_ ||
+      sparse.copy_count > Copies::kMaxCopies) {
     return false;
   }
   settings_ = settings;
@@ -87,12 +88,10 @@ void SparseCall::Submit(const Round& round) {
   const Schedule& schedule = *round.schedule;
   const Task task = {this, round};
   const sluice_span span = Claim(&copies_);
-  const std::uint64_t share =
-      work() / total_ * schedule.SizeOfRound(round.index);
   const sluice_call call = {&task,
                             sizeof task,
                             {schedule.parts, 1, 1},
-                            static_cast<double>(share),
+                            static_cast<double>(WorkOf(round)),
                             &span,
                             1};
   sluice_submit(&runner_, &call);
@@ -107,20 +106,25 @@ void SparseCall::RunLists(const void* task, const long* lo, const long* hi) {
   const auto& [call, round] = *static_cast<const Task*>(task);
   const Schedule& schedule = *round.schedule;
   const unsigned* lists = &schedule.list_starts[round.index * schedule.parts];
-  const auto place_of = [&, &round = round](unsigned level) {
-    return schedule.level_starts[level] - round.first_place;
-  };
   for (long part = lo[0]; part < hi[0]; ++part) {
     Args args;
     call->Fill(args, {&schedule.order[round.first_place], round.terms,
                       round.seeds, round.first, nullptr});
     call->copies_.Redirect(part, args.data());
-    const unsigned step =
-        call->code_.is_in_order ? lists[part + 1] - lists[part] : 1;
-    for (unsigned level = lists[part]; level < lists[part + 1]; level += step) {
-      RunRange(call->kernel_, args.data(), place_of(level),
-               place_of(level + step));
-    }
+    RunList(call->op_.kernel, args, {lists[part], lists[part + 1]},
+            schedule.level_starts.data(), round.first_place,
+            call->code_.is_in_order != 0);
+  }
+}
+
+void RunList(sluice_kernel kernel, const SparseCall::Args& args,
+             std::pair<unsigned, unsigned> levels, const unsigned* level_starts,
+             std::size_t first_place, bool is_in_order) {
+  const auto [first, last] = levels;
+  const unsigned step = is_in_order ? last - first : 1;
+  for (unsigned level = first; level < last; level += step) {
+    RunRange(kernel, args.data(), level_starts[level] - first_place,
+             level_starts[level + step] - first_place);
   }
 }
 
@@ -139,7 +143,7 @@ void SparseCall::RunInOrder(unsigned first, unsigned count) {
     Args args;
     Fill(args,
          {order.data(), one_term_.data(), seeds_.data(), i, seeds_.data()});
-    RunRange(kernel_, args.data(), 0, 1);
+    RunRange(op_.kernel, args.data(), 0, 1);
     Finish(nullptr, one_term_.data(), 1);
   }
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runtime/abi.h"
+#include "runtime/errand.h"
 #include "runtime/sparse/copies.h"
 #include "runtime/sparse/schedule.h"
 
@@ -21,6 +22,10 @@ struct SparseSettings {
   // If set, any order will do, and this chooses it.
   std::optional<std::uint64_t> relax_seed;
   std::optional<std::uint64_t> staleness;
+  // In bytes a second, for changes that are pushed between merges.
+  double bandwidth = 0;
+  // Null without other ranks.
+  SendErrand send = nullptr;
 };
 
 // The state of the loop's generators.
@@ -36,6 +41,8 @@ sluice_op Like(const sluice_op& op, sluice_kernel kernel, int dims);
 class SparseCall {
  public:
   static constexpr unsigned kWindowIterations = 1 << 16;
+  static constexpr std::size_t kMaxArgs = 1024;
+  struct alignas(16) Args : std::array<std::byte, kMaxArgs> {};
 
   // What the tasks of one round are given.
   struct Round {
@@ -58,6 +65,8 @@ class SparseCall {
   // Runs what total() leaves out, and hands back the generators' state.
   void End();
 
+  const sluice_op& op() const { return op_; }
+  const sluice_sparse_call& sparse() const { return *sparse_; }
   const sluice_sparse& code() const { return code_; }
   const SparseSettings& settings() const { return settings_; }
   // The iterations to schedule. The last is left out if the loop has scratch
@@ -76,6 +85,10 @@ class SparseCall {
   Cells ListCells(unsigned first, unsigned& count, Seeds& from,
                   std::byte* all_seeds);
 
+  void Fill(Args& args, const sluice_list& list) const;
+  std::uint64_t WorkOf(const Round& round) const {
+    return work() / total_ * round.schedule->SizeOfRound(round.index);
+  }
   // Rounds follow one another.
   void Submit(const Round& round);
   void AwaitRounds() const { Await(&copies_); }
@@ -85,18 +98,15 @@ class SparseCall {
   void RunInOrder(unsigned first, unsigned count);
 
  private:
-  static constexpr std::size_t kMaxArgs = 1024;
-  struct alignas(16) Args : std::array<std::byte, kMaxArgs> {};
   struct Task {
     SparseCall* call;
     Round round;
   };
 
   static void RunLists(const void* task, const long* lo, const long* hi);
-  void Fill(Args& args, const sluice_list& list) const;
 
   const sluice_sparse& code_;
-  const sluice_kernel kernel_;
+  const sluice_op& op_;
   sluice_op runner_;
 
   SparseSettings settings_;
@@ -109,6 +119,11 @@ class SparseCall {
   std::vector<unsigned> listed_;
   std::vector<std::byte> one_term_;
 };
+
+// Runs the levels of one list. Places count from `first_place`.
+void RunList(sluice_kernel kernel, const SparseCall::Args& args,
+             std::pair<unsigned, unsigned> levels, const unsigned* level_starts,
+             std::size_t first_place, bool is_in_order);
 
 }  // namespace sluice::runtime
 

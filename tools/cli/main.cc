@@ -51,6 +51,9 @@ constexpr auto kRuntimeOptions = std::to_array<RuntimeOption>({
      "Chooses the order for --relax (default: 0)"},
     {"--staleness", "SLUICE_STALENESS", "S",
      "With --relax: small, additive state may be read S rounds old"},
+    {"--bandwidth", "SLUICE_BANDWIDTH", "RATE",
+     "With --staleness: push the largest changes early, within a rate such as "
+     "1Gb/s"},
     {"--costs", "SLUICE_COSTS", "FILE",
      "Where to keep what is learned about devices"},
     {"--priority", "SLUICE_PRIORITY", "LEVEL",

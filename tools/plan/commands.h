@@ -15,9 +15,13 @@ struct PlanOptions {
   std::string algorithm = "search";
   std::string format = "text";
   double seconds = 2;
+  // Either asks how a recording would scale, in place of a plan.
+  std::vector<int> ranks;
+  std::string network;
 };
 
 absl::Status PlanCommand(const PlanOptions& options);
+absl::Status ScalingCommand(const PlanOptions& options);
 
 struct CacheOptions {
   InputOptions input;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -10,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "placement/spread.h"
 #include "tools/plan/formats.h"
 
 namespace sluice::tools {
@@ -64,6 +66,32 @@ std::vector<int> ReadUses(const Field& op, const char* key,
   return tensors;
 }
 
+template <typename Read>
+void ReadByDimension(const Field& list, Read read) {
+  const std::vector<Field> elements = list.Elements();
+  if (elements.size() != placement::kMaxDims) list.Fail("must have 3 numbers");
+  for (int d = 0; d < placement::kMaxDims; ++d) read(d, elements[d].Amount());
+}
+
+void ReadSpread(const Field& spread, const TensorIds& ids, OpGraph::Op& op) {
+  ReadByDimension(spread["extent"], [&](int d, double length) {
+    op.spread.extent[d] =
+        static_cast<std::int64_t>(std::clamp(length, 1.0, 0x1p62));
+  });
+  op.spread.allowed = 1U << placement::kEverywhere;
+  const Field splits = spread["splits"];
+  for (const Field& dim : splits.Elements())
+    op.spread.allowed |= 1U << dim.Count(0, placement::kMaxDims - 1);
+  const Field periods = spread["periods"];
+  for (const auto& [name, list] : periods.Members()) {
+    const auto id = ids.find(name);
+    if (id == ids.end()) list.Fail("is for an unknown tensor");
+    ReadByDimension(list, [&](int d, double bytes) {
+      op.periods[id->second][d] = std::floor(bytes);
+    });
+  }
+}
+
 // When a recorded op ran.
 struct RecordedRun {
   double start;
@@ -103,6 +131,9 @@ OpGraph::Op ReadOp(const Field& entry, std::size_t id, const TensorIds& ids,
   if (field.Find("file") && field.Find("function") && field.Find("line"))
     op.site = {field["file"].Text(), field["function"].Text(),
                field["line"].Count(0, INT_MAX)};
+  if (const auto spread = field.Find("spread")) ReadSpread(*spread, ids, op);
+  if (const auto flag = field.Find("drained"))
+    op.spread.is_drained = flag->Flag();
   const auto cores = field.Find("cores");
   if (cores) op.cores = cores->Count(1, kMaxCores);
   // An op that had not run when the program ended has no end.

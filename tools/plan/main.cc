@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <new>
 
+#include "placement/spread.h"
 #include "tools/plan/commands.h"
 #include "tools/plan/output.h"
 #include "tools/system/messages.h"
@@ -11,9 +12,10 @@
 namespace sluice::tools {
 namespace {
 
-void AddList(CLI::App& command, const char* flag, Words& list,
-             const char* help) {
-  command.add_option(flag, list, help)
+template <typename List>
+CLI::Option* AddList(CLI::App& command, const char* flag, List& list,
+                     const char* help) {
+  return command.add_option(flag, list, help)
       ->delimiter(',')
       ->allow_extra_args(false)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
@@ -61,6 +63,18 @@ void AddPlanCommand(CLI::App& app, PlanOptions& options) {
       ->add_option("--budget", options.seconds,
                    "The longest that a search may take (default: 2)")
       ->type_name("SECONDS");
+  CLI::Option* ranks =
+      AddList(*command, "--ranks", options.ranks,
+              "Predict a recording's time on so many machines, over MPI")
+          ->check(CLI::Range(1, placement::kMaxRanks));
+  CLI::Option* network =
+      command
+          ->add_option("--network", options.network,
+                       "Their network (default: 25Gb/s,20us). Alone, it "
+                       "predicts for 4, 16 and 64")
+          ->type_name("RATE[,LATENCY]");
+  for (CLI::Option* option : {ranks, network})
+    option->excludes("--machine", "--objective", "--algorithm");
 }
 
 void AddCacheCommand(CLI::App& app, CacheOptions& options) {

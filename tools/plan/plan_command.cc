@@ -101,6 +101,8 @@ absl::Status PlanCommand(const PlanOptions& options) {
   if (!(options.seconds >= 0 && options.seconds <= 1e6))
     return absl::InvalidArgumentError(
         "--budget takes seconds, from 0 to 1000000");
+  if (!options.ranks.empty() || !options.network.empty())
+    return ScalingCommand(options);
   const auto input = ReadInput(options.input);
   SLUICE_TRY(input.status());
   const Progress progress("planning");
