@@ -269,6 +269,19 @@ class Search {
 
 }  // namespace
 
+const char* NameOf(Layout layout, std::span<const SpreadCall::Touch> touches) {
+  if (layout >= kMaxDims) return layout == kAtHome ? "home" : "everywhere";
+  double largest = 0;
+  double period = 0;
+  for (const SpreadCall::Touch& touch : touches) {
+    const auto size = static_cast<double>(touch.end - touch.begin);
+    if (!touch.writes || size <= largest) continue;
+    largest = size;
+    period = touch.period[layout];
+  }
+  return 2 * period > largest ? "rows" : "columns";
+}
+
 SpreadCost ChooseLayouts(std::span<const SpreadCall> calls,
                          std::span<CallKind> kinds, const Network& network,
                          double steps) {

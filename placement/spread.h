@@ -56,6 +56,10 @@ struct SpreadCall {
   std::vector<Touch> touches;
 };
 
+// "home", "everywhere", or whether a split gives each rank "rows" or "columns"
+// of the largest tensor that the call writes.
+const char* NameOf(Layout layout, std::span<const SpreadCall::Touch> touches);
+
 struct Network {
   int ranks = 1;
   Link link;

@@ -299,6 +299,7 @@ void Recorder::WriteStats(std::FILE* file) const {
                    {"fused", op->fused.load()},
                    {"guards_failed", op->guards_failed.load()},
                    {"seconds", static_cast<double>(op->nanoseconds) / 1e9}});
+    if (const char* layout = op->layout) ops.back()["layout"] = layout;
   }
   std::reverse(ops.begin(), ops.end());
   Json by_device;

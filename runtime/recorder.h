@@ -34,6 +34,8 @@ struct OpRecord {
   std::atomic<std::uint64_t> fused = 0;
   std::atomic<std::uint64_t> guards_failed = 0;
   std::atomic<std::uint64_t> nanoseconds = 0;
+  // How the ranks were to share its latest large call, if there are any.
+  std::atomic<const char*> layout = nullptr;
 };
 
 // Of the host's memory and the devices' together.

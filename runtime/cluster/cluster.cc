@@ -160,12 +160,13 @@ bool Cluster::Choose(const Request& request, OpNotes& notes) {
   }
   layout_ = spreader_.Choose(
       *kind_, {.seconds = seconds, .extent = extent, .allowed = allowed},
-      std::move(touches));
+      touches);
   for (const Pattern& pattern : patterns_) {
     if (pattern.access().bounds.Overlaps(stack_))
       spreader_.NoteHostTouch(pattern.access().bounds, /*writes=*/true);
   }
   if (layout_ == kAtHome && !offers_home_) layout_ = std::countr_zero(allowed);
+  notes.record->layout = placement::NameOf(layout_, touches);
   return is_movable && (layout_ != kAtHome || !offers_home_);
 }
 

@@ -1,5 +1,5 @@
 // Checks one whole program against its reference build, at several worker
-// counts and stress seeds, on OpenCL and in each home of the scheduler, and
+// counts and stress seeds, on OpenCL, on MPI ranks and in each home of the scheduler, and
 // checks the `// expect:` comments in its sources.
 //
 //   program_harness FILE... [compiler flags] [-- ARG...]
@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -156,6 +157,43 @@ class Harness {
         return Fail(absl::StrCat(setting, " gave\n", actual,
                                  "but the reference gave\n", expected));
       }
+    }
+    if (exists(Installation::Find().runtime.parent_path() / "libsluice_mpi.so")) {
+      CheckRanks(*build, reference, {"memory", "2"}, "cpu,mpi");
+      CheckRanks(*build, reference, {"tcp", "4"}, "mpi");
+    }
+  }
+
+  // The program writes to files, since mpirun would give it a terminal, and
+  // has words of its own.
+  void CheckRanks(const Build& build, Outcome reference, const Words& cluster,
+                  const std::string& devices) {
+    constexpr int kNoNamespaces = 77;
+    const Path out = folder_.path() / (cluster[0] + ".out");
+    const Path err = folder_.path() / (cluster[0] + ".err");
+    const Outcome job =
+        Run({.words = Join({{absolute(Path("tests/cluster/launch.sh"))},
+                            cluster,
+                            {"bash", "-c",
+                             R"(exec -a "$0" "${@:3}" >>"$1" 2>>"$2")",
+                             program_.name, out, err, build.executable},
+                            arguments_}),
+             .environment = {"SLUICE_DEVICES=" + devices, "SLUICE_STRESS=5",
+                             "SLUICE_WORKERS=2"},
+             .folder = folder_.path(),
+             .time_limit = kSecondsPerRun})
+            .value();
+    if (job.exit_code == kNoNamespaces)
+      return Print(stderr, "Skipped TCP: no network namespaces\n");
+    if (reference.signal != 0)
+      reference.exit_code = 128 + std::exchange(reference.signal, 0);
+    Outcome actual = job;
+    actual.out = ReadFileOrEmpty(out);
+    actual.err = ReadFileOrEmpty(err);
+    if (Describe(actual) != Describe(reference)) {
+      Fail(absl::StrCat(cluster[1], " ranks over ", cluster[0], " gave\n",
+                        Describe(actual), job.err, "but the reference gave\n",
+                        Describe(reference)));
     }
   }
 

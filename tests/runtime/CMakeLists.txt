@@ -8,8 +8,8 @@ sluice_test(process_test SOURCES process_test.cc
             LIBRARIES sluice_random_program sluice_runtime nlohmann_json::nlohmann_json)
 sluice_test(serial_test SOURCES serial_test.cc
             LIBRARIES sluice_random_program sluice_serial)
-sluice_test(parts_test SOURCES interval_set_test.cc parts_test.cc
-            LIBRARIES sluice_runtime_parts)
+sluice_test(parts_test SOURCES cluster_parts_test.cc interval_set_test.cc parts_test.cc
+            LIBRARIES sluice_cluster_parts sluice_placement)
 sluice_test(dispatcher_test SOURCES dispatcher_test.cc LIBRARIES sluice_dispatcher)
 sluice_test(rows_test SOURCES rows_test.cc LIBRARIES sluice_runtime)
 

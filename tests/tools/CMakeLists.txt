@@ -26,6 +26,7 @@ add_dependencies(driver_test sluice_product)
 add_dependencies(cli_test sluice_product)
 add_dependencies(report_test sluice_product)
 
+add_subdirectory(../cluster ${CMAKE_BINARY_DIR}/tests/cluster)
 add_subdirectory(../devices ${CMAKE_BINARY_DIR}/tests/devices)
 add_subdirectory(../memory ${CMAKE_BINARY_DIR}/tests/memory)
 add_subdirectory(nic)

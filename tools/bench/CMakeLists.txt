@@ -1,5 +1,5 @@
 add_executable(sluice_bench
-  bench.cc budgets.cc caches.cc plans.cc race.cc sparse_loops.cc table.cc)
+  bench.cc budgets.cc caches.cc clusters.cc plans.cc race.cc sparse_loops.cc table.cc)
 target_link_libraries(sluice_bench PRIVATE
   sluice_cache sluice_curves sluice_driver sluice_op_graph CLI11::CLI11
   nlohmann_json::nlohmann_json)

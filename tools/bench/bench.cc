@@ -290,6 +290,7 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
       data};
   SLUICE_TRY(MeasurePlans(graphs));
   SLUICE_TRY(MeasureCaches(graphs));
+  SLUICE_TRY(MeasureClusters(graphs));
   SLUICE_TRY(MeasureBudgets(graphs));
   SLUICE_TRY(MeasureSparseLoops(graphs, chart.parent_path()));
   const Json& results = bench.table().results();

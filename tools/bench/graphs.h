@@ -31,6 +31,7 @@ struct GraphBench {
 
 absl::Status MeasurePlans(const GraphBench& bench);
 absl::Status MeasureCaches(const GraphBench& bench);
+absl::Status MeasureClusters(const GraphBench& bench);
 absl::Status MeasureBudgets(const GraphBench& bench);
 // Draws loss against time in `charts`, unless that is empty.
 absl::Status MeasureSparseLoops(const GraphBench& bench, const Path& charts);

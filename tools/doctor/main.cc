@@ -9,6 +9,7 @@
 #include "runtime/cpus.h"
 #include "runtime/devices/device_set.h"
 #include "tools/doctor/measure.h"
+#include "tools/doctor/modules.h"
 #include "tools/driver/toolchain.h"
 #include "tools/system/messages.h"
 
@@ -24,6 +25,11 @@ class Doctor {
     for (const bool cxx : {false, true}) CheckCompiler(cxx);
     CheckCpus();
     for (int d = 1; d < placement::kDevices; ++d) CheckDevice(d);
+    for (const auto& [name, check] :
+ {std::pair("dpdk", &CheckDpdk), {"mpi", &CheckMpi}}) {
+      const auto found = check();
+      Add(name, found.ok(), found.ok() ? *found : std::string(found.status().message()));
+    }
   }
 
   Json Report() const { return {{"version", 1}, {"parts", parts_}}; }

@@ -50,7 +50,8 @@ absl::StatusOr<placement::Link> ParseNetwork(const std::string& text) {
 struct Sequence {
   std::vector<SpreadCall> calls;
   std::vector<placement::CallKind> kinds;
-  std::vector<const OpGraph::Op*> examples;
+  // For each kind: its first op's name and call, and how many it has.
+  std::vector<std::pair<std::string, std::size_t>> examples;
   std::vector<int> counts;
   double serial_seconds = 0;
 };
@@ -77,7 +78,7 @@ absl::StatusOr<Sequence> ToSequence(const OpGraph& graph) {
       all.kinds.push_back(
           {.extent = spread.extent,
            .allowed = spread.allowed | 1U << placement::kAtHome});
-      all.examples.push_back(&op);
+      all.examples.emplace_back(op.name, all.calls.size());
       all.counts.push_back(0);
     }
     all.kinds[id->second].seconds += op.elapsed_seconds - op.serial_seconds;
@@ -98,12 +99,6 @@ absl::StatusOr<Sequence> ToSequence(const OpGraph& graph) {
   return all;
 }
 
-std::string NameOf(placement::Layout layout) {
-  return layout == placement::kAtHome       ? "rank 0"
-         : layout == placement::kEverywhere ? "everywhere"
-                                            : absl::StrCat("split ", layout);
-}
-
 Report Predict(Sequence all, const placement::Network& network,
                std::size_t repeats, double steps) {
   std::vector<SpreadCall> calls;
@@ -116,9 +111,10 @@ Report Predict(Sequence all, const placement::Network& network,
       ChooseLayouts(calls, all.kinds, network, steps);
   Report ops = Report::array();
   for (std::size_t i = 0; i < all.kinds.size(); ++i) {
-    ops.push_back({{"name", all.examples[i]->name},
+    const auto& [name, call] = all.examples[i];
+    ops.push_back({{"name", name},
                    {"calls", all.counts[i]},
-                   {"layout", NameOf(all.kinds[i].layout)}});
+                   {"layout", NameOf(all.kinds[i].layout, all.calls[call].touches)}});
   }
   const auto runs = static_cast<double>(repeats);
   return {{"ranks", network.ranks},
