@@ -18,7 +18,7 @@ std::uint32_t Left(std::uint32_t credit, std::uint32_t spent) {
 }  // namespace
 
 Card::Card(Config config, Link& host, const std::vector<Link*>& network)
-    : config_(std::move(config)),
+    : config_(config),
       links_({&host}),
       channel_(host, drops_),
       datagrams_(

@@ -123,7 +123,7 @@ void Cluster::Wake(double seconds) {
 }
 
 bool Cluster::Choose(const Request& request, OpNotes& notes) {
-  const double work = request.call.work;
+  const double work = std::max(request.call.work, 1.0);
   const placement::Point& extent = request.space.extent;
   kind_ = stress_ == nullptr && IsBelow(work, kLeastWork)
               ? nullptr

@@ -19,7 +19,8 @@ constexpr int kNoNamespaces = 77;
 class ClusterTest : public Sandbox {
  protected:
   void Build(const std::string& source, const std::string& flags = "") const {
-    const std::string words = " -O2 '" SLUICE_SOURCE "/" + source + "' -lm " + flags;
+    const std::string words =
+        " -O2 '" SLUICE_SOURCE "/" + source + "' -lm " + flags;
     Output("cc -ffp-contract=off -o serial" + words + " & sluice-cc -o a" +
            words + " && wait $!");
   }
@@ -37,7 +38,8 @@ class ClusterTest : public Sandbox {
     EXPECT_TRUE(outcome.ok()) << settings << " " << job << outcome.err;
     EXPECT_EQ(outcome.out, output) << settings << " " << job;
     Json stats = Json::parse(Read("stats.json"));
-    for (std::size_t rank = 1; rank < stats["cluster"]["ranks"].size(); ++rank) {
+    for (std::size_t rank = 1; rank < stats["cluster"]["ranks"].size();
+         ++rank) {
       EXPECT_GT(stats["tasks_by_device"]["mpi" + std::to_string(rank)], 0)
           << settings << " " << job;
     }
@@ -51,21 +53,23 @@ class ClusterTest : public Sandbox {
   }
 
   bool HasNamespaces() const {
-    return Shell(kLaunch + std::string("tcp 1 true")).exit_code != kNoNamespaces;
+    return Shell(kLaunch + std::string("tcp 1 true")).exit_code !=
+           kNoNamespaces;
   }
 
   void CheckExample(const std::string& arguments) const {
     const std::string serial = Output("./serial " + arguments);
     const std::string stress = "SLUICE_DEVICES=cpu,mpi SLUICE_STRESS=1";
     Expect(serial, "", "memory 2 ./a " + arguments);
-    EXPECT_GT(Expect(serial, stress, "memory 4 ./a " + arguments)
-                  ["tasks_by_device"]["cpu"],
+    EXPECT_GT(Expect(serial, stress,
+                     "memory 4 ./a " + arguments)["tasks_by_device"]["cpu"],
               0);
     if (!HasNamespaces()) GTEST_SKIP() << "no network namespaces, for TCP";
     Expect(serial, stress, "tcp 2 ./a " + arguments);
-    EXPECT_GT(Expect(serial, "", "tcp 4 ./a " + arguments)["cluster"]
-                                                          ["bytes_between_others"],
-              0);
+    EXPECT_GT(
+        Expect(serial, "",
+               "tcp 4 ./a " + arguments)["cluster"]["bytes_between_others"],
+        0);
   }
 };
 
@@ -99,7 +103,8 @@ TEST_F(ClusterTest, WhatTheProgramSeesIsExact) {
   EXPECT_GT(Expect(serial, "SLUICE_DEVICE_MEMORY=540K",
                    "memory 3 ./a again")["cache"]["evictions"],
             0);
-  const Outcome tight = Launch("SLUICE_DEVICE_MEMORY=64K", "memory 3 ./a again");
+  const Outcome tight =
+      Launch("SLUICE_DEVICE_MEMORY=64K", "memory 3 ./a again");
   EXPECT_EQ(tight.out, serial);
   EXPECT_THAT(tight.err, HasSubstr("needs --device-memory"));
 }
@@ -119,8 +124,9 @@ TEST_F(ClusterTest, ThinFactorsTravelInPlaceOfTheirProduct) {
   EXPECT_GT(four["speedup"], 1);
   EXPECT_THAT(Output("sluice plan run.json --ranks 2"),
               HasSubstr("A prediction, not a measurement"));
-  for (const char* words : {"--ranks 65", "--ranks 0", "--network fast",
-                            "--network 1Gb/s,soon", "--ranks 2 --format html"}) {
+  for (const char* words :
+       {"--ranks 65", "--ranks 0", "--network fast", "--network 1Gb/s,soon",
+        "--ranks 2 --format html"}) {
     EXPECT_EQ(Shell(std::string("sluice plan run.json ") + words).exit_code, 2);
   }
   Expect(Read("expected"), "SLUICE_DEVICES=cpu,mpi", "memory 2 ./a train");

@@ -1,6 +1,6 @@
 // Checks one whole program against its reference build, at several worker
-// counts and stress seeds, on OpenCL, on MPI ranks and in each home of the scheduler, and
-// checks the `// expect:` comments in its sources.
+// counts and stress seeds, on OpenCL, on MPI ranks and in each home of the
+// scheduler, and checks the `// expect:` comments in its sources.
 //
 //   program_harness FILE... [compiler flags] [-- ARG...]
 
@@ -158,7 +158,8 @@ class Harness {
                                  "but the reference gave\n", expected));
       }
     }
-    if (exists(Installation::Find().runtime.parent_path() / "libsluice_mpi.so")) {
+    if (exists(Installation::Find().runtime.parent_path() /
+               "libsluice_mpi.so")) {
       CheckRanks(*build, reference, {"memory", "2"}, "cpu,mpi");
       CheckRanks(*build, reference, {"tcp", "4"}, "mpi");
     }
@@ -172,12 +173,12 @@ class Harness {
     const Path out = folder_.path() / (cluster[0] + ".out");
     const Path err = folder_.path() / (cluster[0] + ".err");
     const Outcome job =
-        Run({.words = Join({{absolute(Path("tests/cluster/launch.sh"))},
-                            cluster,
-                            {"bash", "-c",
-                             R"(exec -a "$0" "${@:3}" >>"$1" 2>>"$2")",
-                             program_.name, out, err, build.executable},
-                            arguments_}),
+        Run({.words =
+                 Join({{absolute(Path("tests/cluster/launch.sh"))},
+                       cluster,
+                       {"bash", "-c", R"(exec -a "$0" "${@:3}" >>"$1" 2>>"$2")",
+                        program_.name, out, err, build.executable},
+                       arguments_}),
              .environment = {"SLUICE_DEVICES=" + devices, "SLUICE_STRESS=5",
                              "SLUICE_WORKERS=2"},
              .folder = folder_.path(),

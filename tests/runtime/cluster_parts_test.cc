@@ -52,7 +52,8 @@ TEST(Pattern, HoldsEveryByteThatABoxTouches) {
     const std::set<std::uintptr_t> bytes = BytesOf(listed);
     for (unsigned long byte = span.begin; byte < span.end; ++byte) {
       const long period = std::abs(comb.period);
-      if (period != 0 && (byte + (200 * period) - tooth) % period >= comb.end - tooth)
+      if (period != 0 &&
+          (byte + (200 * period) - tooth) % period >= comb.end - tooth)
         continue;
       for (long i = 0; i < 64; ++i) {
         std::uintptr_t moved = byte;
@@ -116,7 +117,8 @@ TEST(Holders, AgreeWithATableOfBytes) {
 }
 
 TEST(Command, ABlockOfAMatrixIsShortAndComesBackTheSame) {
-  Command sent = {.head = {.kind = Command::kSend, .peer = 3}, .bytes = {{5, 9}}};
+  Command sent = {.head = {.kind = Command::kSend, .peer = 3},
+                  .bytes = {{5, 9}}};
   for (std::uintptr_t row = 1; row <= 1000; ++row)
     sent.bytes.push_back({row * 100, (row * 100) + 30});
   sent.bytes.push_back({200000, 200030});
@@ -172,7 +174,8 @@ std::vector<CallKind> PlanLayer(std::uint64_t factor_bytes, double seconds,
                      {tensor(1, factor_bytes, false, false),
                       tensor(2, kWeights, true, true)}});
     calls.push_back(
-        {2, {tensor(2, kWeights, false, true), tensor(0, kWeights, true, true)}});
+        {2,
+         {tensor(2, kWeights, false, true), tensor(0, kWeights, true, true)}});
     if (drains) calls.push_back({SpreadCall::kDrain, {}});
   }
   constexpr unsigned kAny =

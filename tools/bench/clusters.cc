@@ -57,8 +57,10 @@ class LeastBytes {
     for (int l = kLayers - 1; l >= 0; --l) {
       Call(2, {{"wg"}, {d(l + 1), kOther, kRow}, {h(l), kOther, kColumn}});
       if (l > 0) {
-        Call(3,
-             {{d(l)}, {h(l)}, {d(l + 1), kRow, kOther}, {w(l), kOther, kColumn}});
+        Call(3, {{d(l)},
+                 {h(l)},
+                 {d(l + 1), kRow, kOther},
+                 {w(l), kOther, kColumn}});
       }
       Call(4, {{w(l)}, {w(l)}, {"wg"}});
     }
@@ -142,9 +144,9 @@ class Clusters {
 
  private:
   static Words Mlp(const Words& program, int steps) {
-    return Join({program,
-                 {absl::StrCat(kWidth), absl::StrCat(kBatch),
-                  absl::StrCat(steps)}});
+    return Join(
+        {program,
+         {absl::StrCat(kWidth), absl::StrCat(kBatch), absl::StrCat(steps)}});
   }
 
   absl::StatusOr<Words> Build(const std::string& file) const {
@@ -160,12 +162,12 @@ class Clusters {
     const bool is_alone = link == "alone";
     settings.emplace_back(is_alone ? "SLUICE_DEVICES=cpu"
                                    : "SLUICE_DEVICES=cpu,mpi");
-    const auto outcome = RunOk(
-        Join({{"tests/cluster/launch.sh", is_alone ? "memory" : link,
-               is_alone ? "1" : "2", "--bind-to", "none", "bash", "-c",
-               R"(exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@")", "rank"},
-              command}),
-        settings);
+    const auto outcome =
+        RunOk(Join({{"tests/cluster/launch.sh", is_alone ? "memory" : link,
+                     is_alone ? "1" : "2", "--bind-to", "none", "bash", "-c",
+                     R"(exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@")", "rank"},
+                    command}),
+              settings);
     SLUICE_TRY(outcome.status());
     if (outputs_.try_emplace(command, outcome->out).first->second !=
         outcome->out) {
@@ -207,8 +209,11 @@ class Clusters {
     SLUICE_TRY(plan.status());
     const double predicted =
         (*plan)["predictions"][0]["seconds"].get<double>() * 1e3;
-    bench_.table.Add(
-        {"MLP step, predicted, " + link, "ms", "measured", {milliseconds}, {predicted}});
+    bench_.table.Add({"MLP step, predicted, " + link,
+                      "ms",
+                      "measured",
+                      {milliseconds},
+                      {predicted}});
     bench_.table.Add({"prediction's error, " + link,
                       "%",
                       "",

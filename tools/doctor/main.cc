@@ -26,9 +26,10 @@ class Doctor {
     CheckCpus();
     for (int d = 1; d < placement::kDevices; ++d) CheckDevice(d);
     for (const auto& [name, check] :
- {std::pair("dpdk", &CheckDpdk), {"mpi", &CheckMpi}}) {
+         {std::pair("dpdk", &CheckDpdk), {"mpi", &CheckMpi}}) {
       const auto found = check();
-      Add(name, found.ok(), found.ok() ? *found : std::string(found.status().message()));
+      Add(name, found.ok(),
+          found.ok() ? *found : std::string(found.status().message()));
     }
   }
 

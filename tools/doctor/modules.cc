@@ -20,8 +20,9 @@ absl::StatusOr<void*> FindIn(const char* file, const char* symbol,
                              const char* packages) {
   const Path path = Installation::Find().runtime.parent_path() / file;
   if (std::error_code ignored; !exists(path, ignored)) {
-    return absl::NotFoundError(absl::StrCat(
-        "this Sluice was built without it; install ", packages, ", and build again"));
+    return absl::NotFoundError(
+        absl::StrCat("this Sluice was built without it; install ", packages,
+                     ", and build again"));
   }
   void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (void* found = module == nullptr ? nullptr : dlsym(module, symbol))
@@ -61,16 +62,18 @@ absl::StatusOr<std::string> CheckDpdk() {
   const std::string name = reinterpret_cast<const char* (*)()>(*version)();
   if (!HasDriver(eal.dli_fname, "mempool_ring") ||
       !HasDriver(eal.dli_fname, "net_memif")) {
-    return absl::NotFoundError(
-        name + " lacks the ring or memif driver, which --nic offload needs; install dpdk");
+    return absl::NotFoundError(name +
+                               " lacks the ring or memif driver, which --nic "
+                               "offload needs; install dpdk");
   }
   Words ports;
-  for (const std::string port : {"memif", "tap", "af_packet", "af_xdp", "pcap"}) {
+  for (const std::string port :
+       {"memif", "tap", "af_packet", "af_xdp", "pcap"}) {
     if (HasDriver(eal.dli_fname, "net_" + port)) ports.push_back(port);
   }
   const long pages = FreeHugePages();
-  return absl::StrCat(name, "; ports: ", absl::StrJoin(ports, ", "), "; ", pages,
-                      " free hugepages",
+  return absl::StrCat(name, "; ports: ", absl::StrJoin(ports, ", "), "; ",
+                      pages, " free hugepages",
                       pages == 0 ? ", which only a PCI port needs" : "");
 }
 

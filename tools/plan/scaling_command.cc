@@ -112,9 +112,10 @@ Report Predict(Sequence all, const placement::Network& network,
   Report ops = Report::array();
   for (std::size_t i = 0; i < all.kinds.size(); ++i) {
     const auto& [name, call] = all.examples[i];
-    ops.push_back({{"name", name},
-                   {"calls", all.counts[i]},
-                   {"layout", NameOf(all.kinds[i].layout, all.calls[call].touches)}});
+    ops.push_back(
+        {{"name", name},
+         {"calls", all.counts[i]},
+         {"layout", NameOf(all.kinds[i].layout, all.calls[call].touches)}});
   }
   const auto runs = static_cast<double>(repeats);
   return {{"ranks", network.ranks},
