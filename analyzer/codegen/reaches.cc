@@ -98,10 +98,22 @@ std::string WriteReaches(const Plan& plan, const VariableSet& parameters,
                           access.writes ? 1 : 0, "}"));
   }
   std::vector<std::string> pointers;
-  for (const Variable* parameter : parameters) {
-    if (parameter->type != Type::kPointer) continue;
+  const auto add_pointer = [&](const Variable* member) {
     pointers.push_back(StrCat("__builtin_offsetof(struct ", args_name, ", ",
-                              CName(parameter), ")"));
+                              CName(member), ")"));
+  };
+  for (const Variable* parameter : parameters) {
+    if (parameter->type == Type::kPointer) add_pointer(parameter);
+  }
+  // The kernel reads a generator's cell, but takes its state from the list.
+  for (const Variable* variable : StateOf(plan.ops[0], plan)) {
+    if (std::ranges::count(sparse.copies, variable, &Copied::variable) > 0)
+      continue;
+    if (std::ranges::count(sparse.sight.generators, variable, &Generator::variable) == 0)
+      return "";
+    const std::string cell = StrCat("(long)&", CName(variable), "_cell");
+    entries.insert(StrCat("{", cell, ", ", cell, ", sizeof(sl_cell)}"));
+    add_pointer(variable);
   }
   out.Line("const sluice_reach reaches[] = {", absl::StrJoin(entries, ", "),
            "};");

@@ -48,12 +48,8 @@ class Checker {
       if (parameter->type == Type::kPointer) needs_.alignments[parameter] = 1;
       needs_.has_doubles |= parameter->type == Type::kF64;
     }
-    const auto is_copied = [&](const Variable* variable) {
-      return plan_.sparse && std::ranges::count(plan_.sparse->copies, variable,
-                                                &Copied::variable) > 0;
-    };
     if (op_.dimensions.empty() || op_.wavefront || plan_.orders_errno ||
-        !std::ranges::all_of(StateOf(op_, plan_), is_copied) ||
+        (!plan_.sparse && !StateOf(op_, plan_).empty()) ||
         parameters.size() > kMaxParameters ||
         Find(nest, [&](const Stmt& stmt) { return !Allows(stmt); }) !=
             nullptr ||
