@@ -75,6 +75,8 @@ class ClusterTest : public Sandbox {
 
 TEST_F(ClusterTest, TheTransformerIsExact) {
   Build("examples/transformer.c");
+  EXPECT_GT(Expect(Output("./serial 2"), "SLUICE_DEVICE_MEMORY=512K",
+                   "memory 3 ./a 2")["cache"]["evictions"], 0);
   CheckExample("2");
 }
 
@@ -99,13 +101,9 @@ TEST_F(ClusterTest, WhatTheProgramSeesIsExact) {
   };
   EXPECT_LT(sent("again"), 1.1 * sent(""));
 
-  const std::string serial = Output("./serial again");
-  EXPECT_GT(Expect(serial, "SLUICE_DEVICE_MEMORY=540K",
-                   "memory 3 ./a again")["cache"]["evictions"],
-            0);
   const Outcome tight =
       Launch("SLUICE_DEVICE_MEMORY=64K", "memory 3 ./a again");
-  EXPECT_EQ(tight.out, serial);
+  EXPECT_EQ(tight.out, Output("./serial again"));
   EXPECT_THAT(tight.err, HasSubstr("needs --device-memory"));
 }
 
