@@ -62,7 +62,8 @@ static void UnmapBuffers(void* unused) {
   if (old.arena != NULL) munmap(old.arena, SLUICE_ARENA_BYTES);
 }
 
-__attribute__((constructor)) static void CreateBuffersKey(void) {
+/* It comes before the runtime's own, which on most MPI ranks never returns. */
+__attribute__((constructor(200))) static void CreateBuffersKey(void) {
   has_buffers_key = pthread_key_create(&buffers_key, UnmapBuffers) == 0;
 }
 
