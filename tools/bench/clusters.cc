@@ -17,11 +17,11 @@ using Json = nlohmann::json;
 
 constexpr char kPrograms[] = "tools/bench/programs/";
 constexpr int kLayers = 4;
-constexpr int kWidth = 2048;
+constexpr int kWidth = 1536;
 constexpr int kBatch = 512;
 // A step's figures are the differences between runs of so many.
-constexpr int kFewSteps = 4;
-constexpr int kMoreSteps = 12;
+constexpr int kFewSteps = 3;
+constexpr int kMoreSteps = 9;
 
 // Counts the bytes that two ranks must exchange in a step of wide_mlp.c, from
 // its subscripts alone. Each matrix has four quarters.
