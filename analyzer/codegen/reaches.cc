@@ -109,7 +109,8 @@ std::string WriteReaches(const Plan& plan, const VariableSet& parameters,
   for (const Variable* variable : StateOf(plan.ops[0], plan)) {
     if (std::ranges::count(sparse.copies, variable, &Copied::variable) > 0)
       continue;
-    if (std::ranges::count(sparse.sight.generators, variable, &Generator::variable) == 0)
+    if (std::ranges::count(sparse.sight.generators, variable,
+                           &Generator::variable) == 0)
       return "";
     const std::string cell = StrCat("(long)&", CName(variable), "_cell");
     entries.insert(StrCat("{", cell, ", ", cell, ", sizeof(sl_cell)}"));

@@ -76,7 +76,8 @@ class ClusterTest : public Sandbox {
 TEST_F(ClusterTest, TheTransformerIsExact) {
   Build("examples/transformer.c");
   EXPECT_GT(Expect(Output("./serial 2"), "SLUICE_DEVICE_MEMORY=512K",
-                   "memory 3 ./a 2")["cache"]["evictions"], 0);
+                   "memory 3 ./a 2")["cache"]["evictions"],
+            0);
   CheckExample("2");
 }
 
