@@ -20,6 +20,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -46,6 +47,9 @@ class Home {
     // At most one of these two. The relay outlives the home.
     bool dedicated = false;
     Relay* relay = nullptr;
+    // A seat that waits calls this now and then. It returns whether it has
+    // brought a worker to the caller's CPU, which the seat then gives up.
+    std::function<bool()> fetch_worker{};
   };
 
   // `memory` is an arena that outlives the home; nothing is given back to it.

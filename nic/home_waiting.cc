@@ -18,6 +18,7 @@ constexpr int kPollsPerClockRead = 32;
 constexpr int kLanesPerLook = 4;
 constexpr std::chrono::microseconds kLookEvery(2);
 constexpr std::chrono::microseconds kYieldEvery(50);
+constexpr std::chrono::microseconds kFetchAfter(5);
 // A worker outlasts the serial code between a program's ops. A seat that waits
 // long may be keeping its CPU from the very worker that it waits for.
 constexpr std::chrono::microseconds kWorkerSpinsFor(1000);
@@ -172,6 +173,10 @@ TaskId Home::Spin(CoreId self, const std::atomic<bool>& until) {
       task = StealIfStuck(self);
       if (task != kNoTask) break;
       WatchNextLane(self);
+      if (!worker && now - *start > kFetchAfter && config_.fetch_worker &&
+          config_.fetch_worker()) {
+        break;
+      }
     }
     // An idle worker is the best thread to give up a CPU that others want.
     if (config_.oversubscribed || (worker && now - yielded > kYieldEvery)) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "nic/clock.h"
 #include "runtime/daemon_socket.h"
@@ -164,12 +165,50 @@ void Lease::Park(Permit& permit, const std::atomic<bool>& stopping) {
   }
 }
 
+void Lease::Place(int cpu) {
+  if (IsAllowed(cpu)) return RunOn(cpu);
+  sched_setaffinity(0, sizeof allowed_, &allowed_);
+}
+
+bool Lease::FetchWorker() {
+  for (int worker = 0; worker < page_->cores && !is_released(); ++worker) {
+    Worker& own = workers_[worker];
+    Worker::State working = Worker::kWorking;
+    if (page_->workers[worker].granted.load(std::memory_order_relaxed) ||
+        own.state.load(std::memory_order_relaxed) != working ||
+        !own.state.compare_exchange_strong(working, Worker::kMoving)) {
+      continue;
+    }
+    const SavedState state;
+    if (const int here = sched_getcpu(); IsAllowed(here))
+      RunOn(here, own.thread);
+    own.state = Worker::kFetched;
+    return true;
+  }
+  return false;
+}
+
+// A worker that has been fetched goes back to `cpu`.
+void Lease::Leave(nic::CoreId worker, int cpu) {
+  std::atomic<Worker::State>& state = workers_[worker].state;
+  Worker::State working = Worker::kWorking;
+  if (state.compare_exchange_strong(working, Worker::kAway) ||
+      working == Worker::kAway) {
+    return;
+  }
+  while (state != Worker::kFetched) sched_yield();
+  state = Worker::kAway;
+  Place(cpu);
+}
+
 bool Lease::AwaitTurn(nic::Home& home, nic::CoreId worker,
                       const std::atomic<bool>& stopping, int& cpu) {
   Permit& permit = page_->workers[worker];
   permit.changed = false;
-  if (!permit.granted && !page_->released) {
-    home.Withdraw(worker);
+  const bool withdraws = !permit.granted && !page_->released;
+  if (withdraws) home.Withdraw(worker);
+  Leave(worker, cpu);
+  if (withdraws) {
     do {
       Park(permit, stopping);
       permit.changed = false;
@@ -177,13 +216,10 @@ bool Lease::AwaitTurn(nic::Home& home, nic::CoreId worker,
     home.Rejoin(worker);
   }
   const int wanted = page_->released ? -1 : permit.cpu.load();
-  if (wanted != cpu && IsAllowed(wanted)) {
-    RunOn(wanted);
-  } else if (wanted != cpu) {
-    sched_setaffinity(0, sizeof allowed_, &allowed_);
-  }
-  cpu = wanted;
-  return !stopping;
+  if (std::exchange(cpu, wanted) != wanted) Place(wanted);
+  if (stopping) return false;
+  workers_[worker].state = Worker::kWorking;
+  return true;
 }
 
 void Lease::Interrupt(nic::CoreId worker) {

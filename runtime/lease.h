@@ -6,6 +6,7 @@
 
 #include <sched.h>
 
+#include <array>
 #include <atomic>
 #include <optional>
 #include <string>
@@ -49,12 +50,24 @@ class Lease {
   template <typename Work>
   void RunWorker(nic::Home& home, nic::CoreId worker,
                  const std::atomic<bool>& stopping, Work work) {
+    workers_[worker].thread = gettid();
     for (int cpu = -1; AwaitTurn(home, worker, stopping, cpu);)
       work(page_->workers[worker].changed);
   }
   void Interrupt(nic::CoreId worker);
+  // A worker whose core is taken in the middle of a task would hold up the
+  // others until it got the core back. This moves one to the caller's CPU to
+  // finish, and returns whether there was one.
+  bool FetchWorker();
 
  private:
+  struct alignas(64) Worker {
+    enum State { kAway, kWorking, kMoving, kFetched };
+
+    std::atomic<State> state = kAway;
+    pid_t thread = 0;
+  };
+
   std::optional<std::string> Attach(const Options& options, int threads,
                                     int& memory);
   // Threads that share a seat may lose counts.
@@ -74,12 +87,15 @@ class Lease {
   void Park(Permit& permit, const std::atomic<bool>& stopping);
   bool AwaitTurn(nic::Home& home, nic::CoreId worker,
                  const std::atomic<bool>& stopping, int& cpu);
+  void Leave(nic::CoreId worker, int cpu);
+  void Place(int cpu);
   void MoveSeat(int cpu);
 
   LeasePage* page_ = nullptr;
   int connection_ = -1;
   cpu_set_t allowed_ = {};
   std::atomic<nic::Nanos> moved_at_ = 0;
+  std::array<Worker, nic::kMaxCores> workers_;
 };
 
 }  // namespace sluice::runtime

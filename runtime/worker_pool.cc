@@ -7,6 +7,7 @@
 #include <csignal>
 #include <utility>
 
+#include "placement/cost_model.h"
 #include "runtime/offload.h"
 
 namespace sluice::runtime {
@@ -82,6 +83,13 @@ cpu_set_t WorkerCpus(cpu_set_t allowed, const cpu_set_t& server) {
   return allowed;
 }
 
+// A seat must hold an op's tasks and its join. A lease cuts an op into up to
+// kMaxTasks, however few the threads are.
+unsigned CountSlots(int threads, bool is_leased) {
+  return std::clamp(std::bit_ceil(64U * threads),
+                    is_leased ? 4U * placement::kMaxTasks : 256U, 2048U);
+}
+
 }  // namespace
 
 WorkerPool::WorkerPool(int threads, const cpu_set_t& allowed,
@@ -89,7 +97,7 @@ WorkerPool::WorkerPool(int threads, const cpu_set_t& allowed,
                        Lease* lease)
     : lease_(lease),
       workers_(CountWorkers(threads, options)),
-      tasks_per_seat_(std::clamp(std::bit_ceil(64U * threads), 256U, 2048U)),
+      tasks_per_seat_(CountSlots(threads, lease != nullptr)),
       server_cpus_(ServerCpus(allowed, workers_ + 1, options)),
       allowed_(WorkerCpus(allowed, server_cpus_)),
       wants_server_(options.nic == NicHome::kDedicated),
@@ -101,7 +109,9 @@ WorkerPool::WorkerPool(int threads, const cpu_set_t& allowed,
              .dedicated = wants_server_,
              .relay = options.nic == NicHome::kOffload
                           ? OpenCard(options.card_address, allowed, card)
-                          : nullptr},
+                          : nullptr,
+             .fetch_worker =
+                 [lease] { return lease != nullptr && lease->FetchWorker(); }},
             arena_.resource()) {}
 
 std::optional<WorkerPool::Seat> WorkerPool::AddSeat() {

@@ -90,6 +90,22 @@ TEST_F(Faults, AFullQueueRefuses) {
   EXPECT_GE(answered, 2);
 }
 
+TEST_F(Faults, TurnsAwayAServiceTooMany) {
+  StartDaemon();
+  Load("models.c --function scale");
+  control::v1::LoadRequest load;
+  *load.mutable_spec() = StatusOf("scale").spec();
+  load.set_library(Read("state/sluice/1.so"));
+  const auto send = [&](int number) {
+    load.mutable_spec()->set_name(StrCat(number));
+    control::v1::ServiceStatus loaded;
+    return Socket().Call(StrCat(daemon::kControlPrefix, "Load"), load, loaded);
+  };
+  for (int i = 2; i <= 24; ++i) ASSERT_EQ(send(i), absl::OkStatus());
+  ExpectError(send(25), Code::kResourceExhausted, "up to 24 services");
+  EXPECT_EQ(send(24), absl::OkStatus());
+}
+
 TEST_F(Faults, RefusesWhatCannotMeetItsSlo) {
   StartDaemon();
   Load("products.c --function products --slo 1us");
@@ -145,6 +161,41 @@ TEST_F(Faults, ProgramsStayExactBesideRequestsAndOutliveTheDaemon) {
   ExpectRefusal("sluice run --attach products.c", 1, "start sluiced");
   ExpectRefusal("sluice run --priority batch products.c", 2,
                 "--priority needs --attach");
+}
+
+TEST_F(Faults, AnOpThatIsCutIntoTheMostTasksFinishes) {
+  StartDaemon({"--longest-task", "1us"});
+  Write("long.c", R"(#include <stdio.h>
+    float x[1 << 22];
+    int main(void) {
+      for (int step = 0; step < 20; step++)
+        for (int i = 0; i < 1 << 22; i++) x[i] = x[i] / 2 + 1;
+      printf("%g\n", x[9]);
+    })");
+  EXPECT_EQ(Output("timeout 60 sluice run --attach --stats stats long.c"),
+            "2\n");
+  EXPECT_THAT(Read("stats"), HasSubstr(R"("tasks": 256)"));
+}
+
+TEST_F(Faults, AProgramWithinABudgetReportsItsCache) {
+  StartDaemon();
+  Write("hold", "");
+  Write("big.c", R"(#include <stdlib.h>
+    #include <unistd.h>
+    int main(void) {
+      float* x = calloc(1 << 23, sizeof(float));
+      for (int step = 0; step < 1000 && access("hold", F_OK) == 0; step++)
+        for (int i = 0; i < 1 << 23; i++) x[i] += 1;
+      return x[0] != x[(1 << 23) - 1];
+    })");
+  const auto program = Spawn("big", {"sluice", "run", "--attach", "--memory",
+                                     "16M", "--spill-dir", ".", "big.c"});
+  EXPECT_TRUE(Eventually([&] {
+    return testing::Value(
+        Metrics(), testing::ContainsRegex("cache_evictions_total[^ ]*} [1-9]"));
+  })) << program->log();
+  remove(path() / "hold");
+  EXPECT_EQ(program->Wait(), 0);
 }
 
 TEST_F(Faults, TcpCarriesInferenceAlone) {

@@ -228,6 +228,26 @@ TEST_F(DispatcherTest, AProgramLosesACoreOnlyForAsLongAsItIsNeeded) {
   EXPECT_EQ(permits(), 2);
 }
 
+TEST(Spec, EndsAtItsLimits) {
+  const auto bytes = [](std::int64_t count) {
+    return Spec{.name = "a", .tensors = {{"x", "INT8", {count}}}};
+  };
+  const auto tensors = [](int count) {
+    Spec spec = {.name = "a"};
+    for (int i = 0; i < count; ++i)
+      spec.tensors.push_back({std::to_string(i), "INT8", {1}});
+    return spec;
+  };
+  for (const int past : {0, 1}) {
+    Spec rows = bytes(-1);
+    rows.batch = 4096 + past;
+    for (const Spec& spec : {bytes((64 << 20) + past), tensors(32 + past), rows,
+                             Spec{.name = std::string(128 + past, 'a')}}) {
+      EXPECT_EQ(LayOut(spec).ok(), past == 0) << spec.name;
+    }
+  }
+}
+
 TEST(Forecast, RunsAheadOfARisingLoad) {
   Forecast forecast;
   for (int percent = 1; percent <= 60; ++percent) {
