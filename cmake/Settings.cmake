@@ -36,4 +36,6 @@ if(SLUICE_SANITIZE)
   add_link_options(-fsanitize=${SLUICE_SANITIZE})
   # GCC warns that TSan ignores fences. Ours order only atomic accesses.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  # Clang 19 warns of a deprecated call within GCC 12's std::stable_sort.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endif()

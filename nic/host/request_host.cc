@@ -83,8 +83,8 @@ void RequestHost::Forget() {
 
 void RequestHost::Receive(Bytes frame, Nanos now) {
   now_ = heard_at_ = now;
-  session_.Receive(frame,
-                   [this](const auto&... record) { return Take(record...); });
+  session_.Receive(
+      frame, [this](const auto&... record) { return this->Take(record...); });
 }
 
 void RequestHost::HandOut() {

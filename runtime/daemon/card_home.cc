@@ -78,8 +78,9 @@ class CardHome final : public RequestHome {
     const std::uint32_t before = taken_;
     for (const Bytes frame : link_.Receive()) {
       heard_at_ = now;
-      session_.Receive(
-          frame, [this](const auto&... record) { return Take(record...); });
+      session_.Receive(frame, [this](const auto&... record) {
+        return this->Take(record...);
+      });
     }
     if (session_.has_ended() ||
         (session_.is_open() && now - heard_at_ > kLongestSilence)) {
