@@ -21,7 +21,7 @@ namespace {
 constexpr Nanos kSpinFor = 2'000'000;
 // No frame wakes a thread, so with ports it naps, the longer the quieter.
 constexpr Nanos kShortestNap = 50'000;
-constexpr Nanos kLongestNap = 10'000'000;
+constexpr Nanos kLongestNap = 20'000'000;
 constexpr int kQuietPerNap = 64;
 // Beside ports, a spinning thread asks the kernel for datagrams this often.
 constexpr Nanos kLookEvery = 100'000;
@@ -94,11 +94,11 @@ std::unique_lock<std::mutex> Engine::Lock() {
 
 void Engine::Wake() { eventfd_write(wake_.get(), 1); }
 
-void Engine::Submit(std::string_view model, Call& call) {
+void Engine::Submit(std::span<const Request> requests) {
   if (is_dedicated_) {
     {
       const std::lock_guard lock(inbox_mutex_);
-      inbox_.emplace_back(model, &call);
+      inbox_.insert(inbox_.end(), requests.begin(), requests.end());
       has_mail_ = true;
     }
     if (is_asleep_.exchange(false)) Wake();
@@ -107,7 +107,8 @@ void Engine::Submit(std::string_view model, Call& call) {
   std::unique_lock lock = Lock();
   const Nanos now = worked_at_ = nic::Now();
   dispatcher_.Collect(now);
-  dispatcher_.Submit(model, call, now);
+  for (const auto& [model, call] : requests)
+    dispatcher_.Submit(model, *call, now);
   // Only the engine's thread would hear a card's answer.
   misses_ticks_ |= !home_->is_local() && is_asleep_;
   SettleAndUnlock(lock, now);
@@ -212,9 +213,12 @@ void Engine::Run() {
   std::vector<Call*> unanswered;
   while (!stopping_.load(std::memory_order_relaxed)) {
     std::unique_lock lock(mutex_);
-    const Nanos now = nic::Now();
+    Nanos now = nic::Now();
     bool worked = dispatcher_.Collect(now);
-    worked |= TakeRequests(readable, now);
+    if (TakeRequests(readable, now)) {
+      worked = true;
+      now = nic::Now();
+    }
     worked |= Settle(now, unanswered);
     if (worked) worked_at_ = now;
     const Pause pause = readable.empty() ? ChoosePause(now) : Pause{0};

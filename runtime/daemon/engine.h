@@ -31,8 +31,10 @@ class Engine {
   // Those that tenants get.
   const std::vector<int>& cpus() const { return cpus_; }
 
-  // The call gets its answer in the end, on any thread. `model` lasts as long.
-  void Submit(std::string_view model, Call& call);
+  // Each call gets its answer in the end, on any thread. Its model's name lasts
+  // as long.
+  using Request = std::pair<std::string_view, Call*>;
+  void Submit(std::span<const Request> requests);
   // Calls `body` with the dispatcher and the time, and acts on its changes.
   void With(const std::function<void(Dispatcher&, Nanos)>& body);
   Snapshot TakeSnapshot();
@@ -76,7 +78,7 @@ class Engine {
   Nanos looked_at_ = 0;  // The thread's own: when it last asked the kernel.
 
   std::mutex inbox_mutex_;
-  std::vector<std::pair<std::string_view, Call*>> inbox_;
+  std::vector<Request> inbox_;
   std::atomic<bool> has_mail_ = false;
   std::atomic<bool> is_asleep_ = false;
 
@@ -86,7 +88,7 @@ class Engine {
   Dispatcher dispatcher_;
   UdpSockets sockets_;
   std::map<int, std::string> udp_models_;
-  std::vector<std::pair<std::string_view, Call*>> mail_;
+  std::vector<Request> mail_;
   std::vector<Call*> finished_;
   Nanos worked_at_ = 0;
   bool misses_ticks_ = false;

@@ -1,11 +1,13 @@
 #include "runtime/daemon/rpc/server.h"
 
 #include <grpc/support/log.h>
+#include <grpcpp/alarm.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 
 #include <atomic>
 #include <chrono>
+#include <mutex>
 #include <thread>
 
 #include "nic/clock.h"
@@ -30,6 +32,8 @@ constexpr int kMostThreads = 256;
 constexpr int kCpusPerQueue = 4;
 // Calls that each queue has ready for requests to come.
 constexpr int kOpenCalls = 32;
+constexpr int kEventsPerBurst = 128;
+constexpr int kFewCalls = 4;
 // For the last answers to leave.
 constexpr std::chrono::milliseconds kGrace(500);
 
@@ -175,12 +179,16 @@ class InferQueue {
 
  private:
   struct RpcCall final : InferCall {
-    void Answer() override {
+    explicit RpcCall(InferQueue& queue) : owner(queue) {}
+
+    void Answer() override { owner.Answer(*this); }
+    void Send() {
       if (!status.ok()) return responder.FinishWithError(ToGrpc(status), this);
       PackOutputs();
       responder.Finish(response, {}, this);
     }
 
+    InferQueue& owner;
     Context context;
     grpc::ServerAsyncResponseWriter<inference::ModelInferResponse> responder{
         &context};
@@ -188,7 +196,7 @@ class InferQueue {
   };
 
   void Open() {
-    auto* call = new RpcCall;
+    auto* call = new RpcCall(*this);
     ++users_;
     service_.RequestModelInfer(&call->context, &call->request, &call->responder,
                                queue_.get(), queue_.get(), call);
@@ -198,36 +206,75 @@ class InferQueue {
     if (--users_ == 0) queue_->Shutdown();
   }
 
-  // Only a server that shuts down fails an open call, so then the calls run
-  // out.
+  // Requests that have come together are submitted together, so that they can
+  // share a batch, and one waking of the service.
   void Run() {
+    running_ = this;
     void* tag = nullptr;
     for (bool ok = false; queue_->Next(&tag, &ok);) {
-      auto* call = static_cast<RpcCall*>(tag);
-      if (ok && !std::exchange(call->has_come, true)) {
-        Submit(*call);
-        Open();
-        continue;
+      Take(tag, ok);
+      for (int events = 1;
+           events < kEventsPerBurst && !burst_.empty() &&
+           burst_.size() < kOpenCalls &&
+           queue_->AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) ==
+               grpc::CompletionQueue::GOT_EVENT;
+           ++events) {
+        Take(tag, ok);
       }
-      delete call;
-      Drop();
+      if (!burst_.empty()) engine_.Submit(burst_);
+      for (; !burst_.empty(); burst_.pop_back()) Open();
     }
   }
 
-  void Submit(RpcCall& call) {
+  // Only a server that shuts down fails an open call, so then the calls run
+  // out.
+  void Take(void* tag, bool ok) {
+    if (tag == &alarm_) return SendAnswered();
+    auto* call = static_cast<RpcCall*>(tag);
+    if (ok && !std::exchange(call->has_come, true)) return Prepare(*call);
+    delete call;
+    Drop();
+  }
+
+  // Two threads that use a busy connection hold each other up, so under load
+  // the queue's own thread sends the answers.
+  void Answer(RpcCall& call) {
+    if (running_ == this || users_ <= kOpenCalls + kFewCalls)
+      return call.Send();
+    const std::lock_guard lock(mutex_);
+    answered_.push_back(&call);
+    if (answered_.size() == 1)
+      alarm_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &alarm_);
+  }
+
+  void SendAnswered() {
+    std::vector<RpcCall*> calls;
+    {
+      const std::lock_guard lock(mutex_);
+      calls.swap(answered_);
+    }
+    for (RpcCall* call : calls) call->Send();
+  }
+
+  void Prepare(RpcCall& call) {
     call.arrived = nic::Now();
     const Nanos left =
         (call.context.deadline() - std::chrono::system_clock::now()) /
         std::chrono::nanoseconds(1);
     if (left < kLongestSetting) call.deadline = call.arrived + left;
     call.status = call.UnpackInputs();
-    engine_.Submit(call.request.model_name(), call);
+    burst_.emplace_back(call.request.model_name(), &call);
   }
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   InferenceService& service_;
   Engine& engine_;
   std::atomic<int> users_ = 1;  // The server, and each call.
+  std::vector<Engine::Request> burst_;
+  static inline thread_local const InferQueue* running_ = nullptr;
+  std::mutex mutex_;  // Guards the next two.
+  std::vector<RpcCall*> answered_;
+  grpc::Alarm alarm_;
   std::thread thread_;
 };
 
