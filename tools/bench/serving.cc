@@ -5,11 +5,14 @@
 
 #include <chrono>
 #include <future>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <sstream>
 #include <thread>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "tools/bench/table.h"
 #include "tools/bench/udp_load.h"
 #include "tools/driver/toolchain.h"
 #include "tools/system/background.h"
@@ -26,7 +29,10 @@ constexpr char kModel[] = "tools/bench/programs/classifier.c";
 constexpr char kTrainer[] = "examples/transformer.c";
 constexpr int kImageBytes = 784;
 constexpr double kLoad = 0.3;
+constexpr int kRounds = 5;
 constexpr nic::Nanos kSlo = 5'000'000;
+// An overloading client that woke for each request would take most of a CPU.
+constexpr nic::Nanos kSendEvery = 1'000'000;
 
 Outcome RunOk(const Words& words) {
   Outcome outcome = Run({.words = words, .time_limit = 120}).value();
@@ -60,21 +66,87 @@ Result OpenLoop(UdpLoad& client, double rate, nic::Nanos pause,
       .get();
 }
 
+// The best of several tries, since a stall of the machine would lower the load.
 double Peak(UdpLoad& client) {
-  client.Closed(8, After(0.2));
-  const Result result = client.Closed(8, After(0.8));
-  return result.latency.count() / result.seconds;
+  double peak = 0;
+  for (int i = 0; i < 4; ++i) {
+    const Result result = client.Closed(8, After(0.25));
+    peak = std::max(peak, result.latency.count() / result.seconds);
+  }
+  return peak;
 }
 
-// A request that was not answered counts as taking a second.
-Json Summarise(Result result) {
-  const std::uint64_t lost = result.sent - result.latency.count();
-  for (std::uint64_t i = 0; i < lost; ++i) result.latency.Add(1'000'000'000);
-  return {{"p50_us", result.latency.Percentile(50) / 1e3},
-          {"p99_us", result.latency.Percentile(99) / 1e3},
-          {"unanswered", lost},
-          {"client_cores", result.client_seconds / result.seconds}};
+// Rounds of serving, each of which may be beside one run of training.
+struct Rounds {
+  // A request that was not answered counts as taking a second.
+  void Add(const Result& result) {
+    latency.Add(result.latency);
+    for (auto i = result.latency.count(); i < result.sent; ++i, ++unanswered)
+      latency.Add(1'000'000'000);
+    seconds += result.seconds;
+    client_seconds += result.client_seconds;
+  }
+
+  Json Summarise() const {
+    Json json = {{"p50_us", latency.Percentile(50) / 1e3},
+                 {"p99_us", latency.Percentile(99) / 1e3},
+                 {"unanswered", unanswered},
+                 {"client_cores", client_seconds / seconds}};
+    // Of the capacity that the requests leave.
+    if (!speeds.empty())
+      json["lost_percent"] = 100 - 100 * Median(speeds) / (1 - kLoad);
+    return json;
+  }
+
+  nic::Histogram latency;
+  std::uint64_t unanswered = 0;
+  double seconds = 0;
+  double client_seconds = 0;
+  Samples speeds;  // The training's, over its speed alone.
+};
+
+// Each of `trainers` runs beside the load, in turn with `alone` and with the
+// load alone, so that a change in the machine's speed hits them all.
+Json Compare(UdpLoad& client, const Words& alone,
+             const std::map<std::string, Words>& trainers, bool is_exact) {
+  const double rate = kLoad * Peak(client);
+  std::map<std::string, Rounds> rounds;
+  Samples seconds;
+  for (int round = 0; round < kRounds; ++round) {
+    rounds["alone"].Add(OpenLoop(client, rate, 0, After(0.5)));
+    const Outcome expected = RunOk(alone);
+    seconds.push_back(expected.seconds);
+    for (const auto& [name, trainer] : trainers) {
+      auto training = std::async(std::launch::async, RunOk, trainer);
+      rounds[name].Add(OpenLoop(client, rate, 0, [&](const Result&) {
+        return training.wait_for(std::chrono::seconds(0)) ==
+               std::future_status::ready;
+      }));
+      const Outcome outcome = training.get();
+      if (is_exact && outcome.out != expected.out)
+        throw std::runtime_error("the training is not exact");
+      rounds[name].speeds.push_back(expected.seconds / outcome.seconds);
+    }
+  }
+  Json json = {{"rate", rate}, {"training_seconds", Median(seconds)}};
+  for (const auto& [name, each] : rounds) json[name] = each.Summarise();
+  return json;
 }
+
+// Of all CPUs. A virtual machine's host steals the time that it gives to
+// others.
+struct Ticks {
+  static Ticks Read() {
+    std::istringstream line(ReadFileOrEmpty("/proc/stat").substr(3));
+    Ticks ticks;
+    for (int field = 0; field < 8 && line >> ticks.stolen; ++field)
+      ticks.all += ticks.stolen;
+    return ticks;
+  }
+
+  double all = 0;
+  double stolen = 0;
+};
 
 class Daemon {
  public:
@@ -164,34 +236,36 @@ class ServingBench {
     RunOk(Join({{"cc", kTrainer}, flags, {File("trainer")}}));
     Background server({{File("server")}}, File("server.log"));
     UdpLoad client(std::stoi(Await(server, "\n")), kImageBytes);
-    const double rate = kLoad * Peak(client);
-    const Words trainer = {File("trainer"), "40"};
-    const Outcome alone = RunOk(trainer);
-    return {{"rate", rate},
-            {"training_seconds", alone.seconds},
-            {"alone", Summarise(OpenLoop(client, rate, 0, After(3)))},
-            {"shared", Beside(client, rate, trainer, alone)},
-            {"nice", Beside(client, rate, Join({{"nice", "-n", "19"}, trainer}),
-                            alone)}};
+    const Words trainer = {File("trainer"), "20"};
+    return Compare(
+        client, trainer,
+        {{"shared", trainer}, {"nice", Join({{"nice", "-n", "19"}, trainer})}},
+        /*is_exact=*/false);
   }
 
-  // The peak is the best goodput at any load.
+  // The peak is the best goodput at any load, in each round.
   Json Overload() const {
     const Daemon daemon(programs_, {});
     UdpLoad client(daemon.Load("classify", {"--slo", StrCat(kSlo, "ns")}),
                    kImageBytes);
     const double capacity = Peak(client);
-    const auto goodput = [&](double rate) {
-      const Result result = OpenLoop(client, rate, 200'000, After(1));
+    const auto goodput = [&](double load) {
+      const Result result =
+          OpenLoop(client, load * capacity, kSendEvery, After(0.4));
       return result.latency.CountUpTo(kSlo) / result.seconds;
     };
-    double peak = capacity;
-    for (const double load : {0.9, 1.0, 1.2, 1.5})
-      peak = std::max(peak, goodput(load * capacity));
-    const double overloaded = goodput(3 * peak);
-    return {{"peak", peak},
-            {"goodput", overloaded},
-            {"loss_percent", 100 * (1 - overloaded / peak)}};
+    Samples peaks;
+    Samples goodputs;
+    Samples losses;
+    for (int round = 0; round < kRounds; ++round) {
+      peaks.push_back(std::max({goodput(0.9), goodput(1), goodput(1.2)}));
+      goodputs.push_back(goodput(3));
+      losses.push_back(100 * (1 - goodputs.back() / peaks.back()));
+    }
+    return {{"capacity", capacity},
+            {"peak", Median(peaks)},
+            {"goodput", Median(goodputs)},
+            {"loss_percent", Median(losses)}};
   }
 
   // The daemon and its service have one CPU, and sluice-testpmd the other.
@@ -258,39 +332,16 @@ class ServingBench {
   Json Share(const Words& launcher) const {
     const Daemon daemon(programs_, {}, launcher);
     UdpLoad client(daemon.Load("classify"), kImageBytes);
-    const double rate = kLoad * Peak(client);
     const Words run = {programs_ / "sluice", "run", kTrainer};
-    const Words steps = {"--", "200"};
+    const Words steps = {"--", "60"};
     RunOk(Join({run, {"--", "1"}}));
-    const Outcome alone = RunOk(Join({run, steps}));
     const Words attached =
         Join({run,
               {"--attach", "--priority", "batch", "--socket", daemon.socket()},
               steps});
-    Json json = {{"rate", rate},
-                 {"training_seconds", alone.seconds},
-                 {"attached_seconds", RunOk(attached).seconds},
-                 {"alone", Summarise(OpenLoop(client, rate, 0, After(3)))},
-                 {"shared", Beside(client, rate, attached, alone)},
-                 {"handover", daemon.Status().at("handover")}};
-    if (json["shared"]["repeats"] != true)
-      throw std::runtime_error("the training is not exact");
-    return json;
-  }
-
-  // Serves for as long as the training takes.
-  Json Beside(UdpLoad& client, double rate, const Words& trainer,
-              const Outcome& alone) const {
-    auto training = std::async(std::launch::async, RunOk, trainer);
-    Json json = Summarise(OpenLoop(client, rate, 0, [&](const Result&) {
-      return training.wait_for(std::chrono::seconds(0)) ==
-             std::future_status::ready;
-    }));
-    const Outcome outcome = training.get();
-    // Of the capacity that the requests leave.
-    json["lost_percent"] =
-        100 - 100 * alone.seconds / outcome.seconds / (1 - kLoad);
-    json["repeats"] = outcome.out == alone.out;
+    Json json = Compare(client, Join({run, steps}), {{"shared", attached}},
+                        /*is_exact=*/true);
+    json["handover"] = daemon.Status().at("handover");
     return json;
   }
 
@@ -322,8 +373,12 @@ absl::Status Measure(const Words& chosen) {
           {"memif", &ServingBench::Memif},
           {"grpc", &ServingBench::Grpc},
           {"footprint", &ServingBench::Footprint}}) {
-      if (chosen.empty() || std::ranges::count(chosen, name) > 0)
-        figures[name] = (bench.*part)();
+      if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;
+      const Ticks before = Ticks::Read();
+      figures[name] = (bench.*part)();
+      const Ticks after = Ticks::Read();
+      figures[name]["stolen_percent"] =
+          100 * (after.stolen - before.stolen) / (after.all - before.all);
     }
     Print(stdout, figures.dump(2) + "\n");
   } catch (const std::exception& error) {

@@ -25,6 +25,7 @@ inline void AddServingRows(const std::map<std::string, Samples>& figures,
                "within 1.5x", 1.5 * Median(alone)});
     add(part + ", training lost", "%", key + "/shared/lost_percent", "15%", 15);
     add(part + ", handover", "us", key + "/handover/p50_us", "20 us", 20);
+    add(part + ", time stolen", "%", key + "/stolen_percent");
   }
   for (const auto& [name, key] :
        {std::pair("Linux", "/linux/shared"), {"nice 19", "/linux/nice"}}) {

@@ -1,7 +1,9 @@
 #include "tools/bench/udp_load.h"
 
 #include <arpa/inet.h>
+#include <netinet/udp.h>
 #include <sys/prctl.h>
+#include <sys/uio.h>
 
 #include <array>
 #include <cstring>
@@ -38,15 +40,16 @@ double CpuSeconds() {
 }  // namespace
 
 UdpLoad::UdpLoad(int port, int bytes)
-    : socket_(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)),
-      request_(sizeof(nic::Stamp) + bytes) {
-  std::ranges::generate(request_, std::minstd_rand());
+    : socket_(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)), inputs_(bytes) {
+  std::ranges::generate(inputs_, std::minstd_rand());
   sockaddr_in address = {};
   address.sin_family = AF_INET;
   address.sin_port = htons(port);
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   const int on = 1;
   const int buffer = 4 << 20;
+  const int each = static_cast<int>(sizeof(nic::Stamp)) + bytes;
+  setsockopt(socket_.get(), SOL_UDP, UDP_SEGMENT, &each, sizeof each);
   setsockopt(socket_.get(), SOL_SOCKET, SO_TIMESTAMPNS, &on, sizeof on);
   setsockopt(socket_.get(), SOL_SOCKET, SO_RCVBUF, &buffer, sizeof buffer);
   setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &kLostAfter,
@@ -61,13 +64,22 @@ void UdpLoad::Start() {
   result_ = {.client_seconds = CpuSeconds()};
 }
 
+// The kernel cuts one buffer into the datagrams, which spares the CPUs that the
+// client shares with the server.
 void UdpLoad::Send(int count) {
-  for (int i = 0; i < count; ++i) {
-    const nic::Stamp stamp = {.intended = Read()};
-    std::memcpy(request_.data(), &stamp, sizeof stamp);
-    send(socket_.get(), request_.data(), request_.size(), 0);
-  }
   result_.sent += count;
+  std::array<nic::Stamp, kBurst> stamps;
+  std::array<iovec, 2 * kBurst> parts;
+  for (int burst = 0; count > 0; count -= burst) {
+    burst = std::min(count, kBurst);
+    const Nanos now = Read();
+    for (int i = 0; i < burst; ++i) {
+      stamps[i] = {.intended = now};
+      parts[2 * i] = {&stamps[i], sizeof stamps[i]};
+      parts[2 * i + 1] = {inputs_.data(), inputs_.size()};
+    }
+    std::ignore = writev(socket_.get(), parts.data(), 2 * burst);
+  }
 }
 
 int UdpLoad::Receive(bool waits) {
@@ -132,7 +144,9 @@ UdpLoad::Result UdpLoad::Open(double rate, Nanos pause, const IsDone& is_done) {
     while (Receive(false) == kBurst) {
     }
     const Nanos now = Read();
-    for (; due <= now; due += static_cast<Nanos>(gap(random))) Send(1);
+    int count = 0;
+    for (; due <= now; due += static_cast<Nanos>(gap(random))) ++count;
+    Send(count);
     const Nanos wake = std::max(due, now + pause);
     const timespec until = {.tv_sec = wake / 1'000'000'000,
                             .tv_nsec = wake % 1'000'000'000};

@@ -43,7 +43,7 @@ class UdpLoad {
   Result Finish();
 
   const Descriptor socket_;
-  std::vector<char> request_;
+  std::vector<char> inputs_;
   nic::Nanos started_at_ = 0;
   Result result_;
 };
