@@ -14,6 +14,7 @@ constexpr double kMessageSeconds = 4e-6;
 constexpr double kRowSeconds = 3e-7;
 // A change must gain this share, so that noise does not move data about.
 constexpr double kLeastGain = 1e-3;
+constexpr double kLeastGainAfresh = 1e-2;
 constexpr int kLongestChain = 3;
 
 using Layouts = std::vector<Layout>;
@@ -213,7 +214,7 @@ class Search {
       limit_ = steps * static_cast<double>(i + 1) /
                static_cast<double>(starts.size());
       Descend(starts[i]);
-      if (seconds_ >= least * (1 - kLeastGain)) continue;
+      if (seconds_ >= least * (1 - kLeastGainAfresh)) continue;
       least = seconds_;
       best = starts[i];
     }

@@ -137,6 +137,10 @@ bool Cluster::Choose(const Request& request, OpNotes& notes) {
   if (++kind_->calls <= kTimedCalls || kind_->calls % kTimedEvery == 0)
     notes.rate = &kind_->rate;
   if (!is_awake_ && !is_forced() && !spreader_.IsLong(seconds)) return false;
+  if (!is_forced() && spreader_.Rests(*kind_)) {
+    patience_ = -1;
+    return false;
+  }
   Wake(seconds);
 
   patterns_ = ReadPatterns(request.call, request.extras.combs, extent);

@@ -10,6 +10,9 @@ namespace {
 constexpr std::size_t kMaxKinds = 4096;
 // It keeps from half as many.
 constexpr std::size_t kMaxHistory = 2048;
+// If so many calls gain nothing, the next so many for each are not followed.
+constexpr std::size_t kCallsBeforeRest = 256;
+constexpr std::size_t kRestPerCall = 8;
 constexpr std::uintptr_t kNear = 4096;
 
 // A core is seldom faster, so a call that was never timed is not overrated.
@@ -36,6 +39,12 @@ double Spreader::SecondsOf(const Kind& kind, double work, int cores) {
 
 bool Spreader::IsLong(double seconds) const {
   return seconds > kLeastLongSeconds + (8 * network_.link.latency);
+}
+
+bool Spreader::Rests(const Kind& kind) {
+  if (resting_calls_ == 0) return false;
+  resting_calls_ = kind.calls > 1 ? resting_calls_ - 1 : 0;
+  return resting_calls_ > 0;
 }
 
 placement::Layout Spreader::Choose(
@@ -73,6 +82,12 @@ void Spreader::Plan() {
   credit_seconds_ -= seconds;
   // A search that ran out of steps thus gets more the next time.
   planning_seconds_ = std::min(1.5 * seconds, kMostCreditSeconds);
+  if (history_.size() >= kCallsBeforeRest &&
+      std::ranges::all_of(facts_, [](const placement::CallKind& kind) {
+        return kind.layout == placement::kAtHome;
+      })) {
+    resting_calls_ = kRestPerCall * history_.size();
+  }
   unplanned_calls_ = 0;
   has_news_ = false;
 }

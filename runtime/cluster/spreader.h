@@ -33,6 +33,9 @@ class Spreader {
   // Whether a call that takes so long could gain from the ranks by itself.
   bool IsLong(double seconds) const;
 
+  // Whether the call should stay at home unseen, since all have lately.
+  bool Rests(const Kind& kind);
+
   // `facts` is what is now known of the kind. Its layout is not read.
   placement::Layout Choose(const Kind& kind, placement::CallKind facts,
                            std::vector<placement::SpreadCall::Touch> touches);
@@ -59,6 +62,7 @@ class Spreader {
   std::size_t host_touch_count_ = 0;
 
   std::size_t unplanned_calls_ = 0;
+  std::size_t resting_calls_ = 0;
   bool has_news_ = false;
   // Planning may take this long, which is a share of the calls' own time.
   double credit_seconds_ = 0;

@@ -1,6 +1,7 @@
 #include "runtime/devices/commands.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -20,14 +21,17 @@ void HideDriver(int error) {
   errno = error;
 }
 
+// It has no branch to mispredict: a unit that is the same goes to the twin
+// twice.
 template <std::size_t kUnit>
 void TakeUnits(const std::byte* fresh, std::byte* twin, std::byte* host,
                std::size_t size) {
+  const std::array<std::byte*, 2> targets = {twin, host};
   for (std::size_t at = 0; at < size; at += kUnit) {
-    if (std::memcmp(fresh + at, twin + at, kUnit) == 0) continue;
-    std::memcpy(twin + at, fresh + at, kUnit);
-    std::memcpy(host + at, fresh + at, kUnit);
+    const bool differs = std::memcmp(fresh + at, twin + at, kUnit) != 0;
+    std::memcpy(targets[differs ? 1 : 0] + at, fresh + at, kUnit);
   }
+  std::memcpy(twin, fresh, size);
 }
 
 // Most lines have changed in every word, or in none.

@@ -19,9 +19,8 @@ constexpr char kPrograms[] = "tools/bench/programs/";
 constexpr int kLayers = 4;
 constexpr int kWidth = 1536;
 constexpr int kBatch = 512;
-// A step's figures are the differences between runs of so many.
-constexpr int kFewSteps = 3;
-constexpr int kMoreSteps = 9;
+// A step's time is a share of main's, with the data's first and last journeys.
+constexpr int kSteps = 12;
 
 // Counts the bytes that two ranks must exchange in a step of wide_mlp.c, from
 // its subscripts alone. Each matrix has four quarters.
@@ -102,27 +101,53 @@ class Clusters {
   absl::Status Large() {
     const auto program = Build("wide_mlp.c");
     SLUICE_TRY(program.status());
+    const Path recording = bench_.scratch / "recording.json";
+    const Path stats = bench_.scratch / "stats.json";
     std::map<std::string, Samples> steps;
+    std::map<std::string, Samples> predicted;
     for (int i = 0; i < bench_.repeats; ++i) {
-      for (const std::string link : {"alone", "memory", "tcp"}) {
-        const auto few = Time(link, Mlp(*program, kFewSteps));
-        SLUICE_TRY(few.status());
-        const auto more = Time(link, Mlp(*program, kMoreSteps));
-        SLUICE_TRY(more.status());
-        steps[link].push_back((*more - *few) * 1e3 / (kMoreSteps - kFewSteps));
+      for (const std::string link : {"alone", "memory", "tcp", "threads"}) {
+        const auto seconds =
+            Time(link, Mlp(*program, kSteps),
+                 {link == "alone" ? "SLUICE_RECORD=" + recording.string()
+                                  : "SLUICE_STATS=" + stats.string()});
+        SLUICE_TRY(seconds.status());
+        steps[link].push_back(*seconds * 1e3 / kSteps);
+        if (link == "alone" || link == "threads") continue;
+        const Json measured = Json::parse(ReadFileOrEmpty(stats))["cluster"];
+        const auto plan = bench_.Ask(
+            {"plan", recording, "--ranks", "2", "--network",
+             absl::StrCat(measured["bandwidth"].get<double>(), "B/s,",
+                          measured["latency"].get<double>(), "s")});
+        SLUICE_TRY(plan.status());
+        // The recording leaves out what comes before its first op and after its
+        // last.
+        const double rest =
+            steps["alone"].back() -
+            ((*plan)["recorded_seconds"].get<double>() * 1e3 / kSteps);
+        predicted[link].push_back(
+            rest + ((*plan)["predictions"][0]["seconds"].get<double>() * 1e3 /
+                    kSteps));
       }
     }
-    const Path recording = bench_.scratch / "recording.json";
-    SLUICE_TRY(Time("alone", Mlp(*program, kMoreSteps),
-                    {"SLUICE_RECORD=" + recording.string()})
-                   .status());
+    Table& table = bench_.table;
+    table.Add({"MLP step, 2 threads", "ms", "1 rank", steps["alone"],
+               steps["threads"]});
     for (const std::string link : {"memory", "tcp"}) {
-      bench_.table.Add({"MLP step, 2 ranks, " + link, "ms", "1 rank",
-                        steps["alone"], steps[link], "1.6x",
-                        Median(steps["alone"]) / 1.6});
-      SLUICE_TRY(Explain(link, *program, recording, Median(steps[link])));
+      table.Add({"MLP step, 2 ranks, " + link, "ms", "1 rank", steps["alone"],
+                 steps[link], "1.6x", Median(steps["alone"]) / 1.6});
+      table.Add({"MLP step, predicted, " + link, "ms", "measured", steps[link],
+                 predicted[link]});
+      const double error = (Median(predicted[link]) / Median(steps[link])) - 1;
+      table.Add({"prediction's error, " + link,
+                 "%",
+                 "",
+                 {},
+                 {100 * std::abs(error)},
+                 "25%",
+                 25});
     }
-    return absl::OkStatus();
+    return CountBytes(*program, stats);
   }
 
   absl::Status Small(const std::string& file, const Words& arguments) {
@@ -159,13 +184,16 @@ class Clusters {
   // Of main. It fails if the command has ever printed anything else.
   absl::StatusOr<double> Time(const std::string& link, const Words& command,
                               Words settings = {}) {
-    const bool is_alone = link == "alone";
+    const bool is_alone = link == "alone" || link == "threads";
     settings.emplace_back(is_alone ? "SLUICE_DEVICES=cpu"
                                    : "SLUICE_DEVICES=cpu,mpi");
     const auto outcome =
         RunOk(Join({{"tests/cluster/launch.sh", is_alone ? "memory" : link,
                      is_alone ? "1" : "2", "--bind-to", "none", "bash", "-c",
-                     R"(exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@")", "rank"},
+                     link == "threads"
+                         ? R"(exec taskset -c 0,1 "$@")"
+                         : R"(exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@")",
+                     "rank"},
                     command}),
               settings);
     SLUICE_TRY(outcome.status());
@@ -176,52 +204,38 @@ class Clusters {
     return std::stod(outcome->err);
   }
 
-  // Sets the bytes beside their minimum, and the time beside its prediction.
-  absl::Status Explain(const std::string& link, const Words& program,
-                       const Path& recording, double milliseconds) {
-    const Path path = bench_.scratch / "stats.json";
-    Json stats;
-    double sent = 0;
-    for (const int steps : {kFewSteps, kMoreSteps}) {
+  // A step's bytes are the difference between two runs that chose one split.
+  absl::Status CountBytes(const Words& program, const Path& path) {
+    constexpr int kMostRuns = 8;
+    std::map<std::pair<Words, int>, double> sent;
+    for (int run = 0; run < kMostRuns; ++run) {
+      const int steps = kSteps / (1 + (run % 2));
       SLUICE_TRY(
-          Time(link, Mlp(program, steps), {"SLUICE_STATS=" + path.string()})
+          Time("memory", Mlp(program, steps), {"SLUICE_STATS=" + path.string()})
               .status());
-      stats = Json::parse(ReadFileOrEmpty(path));
-      sent = stats["cluster"]["bytes_sent"].get<double>() - sent;
+      const Json stats = Json::parse(ReadFileOrEmpty(path));
+      Words layouts;
+      for (const Json& op : stats["by_op"])
+        layouts.push_back(op.value("layout", "home"));
+      if (layouts.size() != 5)
+        return absl::InternalError("wide_mlp.c no longer has five ops");
+      sent[{layouts, steps}] = stats["cluster"]["bytes_sent"];
+      if (!sent.contains({layouts, kSteps}) ||
+          !sent.contains({layouts, kSteps / 2}))
+        continue;
+      const double each =
+          (sent[{layouts, kSteps}] - sent[{layouts, kSteps / 2}]) * 2 / kSteps;
+      const double least = LeastBytes(layouts).OfStep() / 1e6;
+      bench_.table.Add({"MLP step's bytes",
+                        "MB",
+                        "minimum",
+                        {least},
+                        {each / 1e6},
+                        "within 1.2x",
+                        1.2 * least});
+      return absl::OkStatus();
     }
-    Words layouts;
-    for (const Json& op : stats["by_op"])
-      layouts.push_back(op.value("layout", "home"));
-    if (layouts.size() != 5)
-      return absl::InternalError("wide_mlp.c no longer has five ops");
-    const double least = LeastBytes(layouts).OfStep() / 1e6;
-    bench_.table.Add({"MLP step's bytes, " + link,
-                      "MB",
-                      "minimum",
-                      {least},
-                      {sent / 1e6 / (kMoreSteps - kFewSteps)},
-                      "within 1.2x",
-                      1.2 * least});
-    const auto plan = bench_.Ask(
-        {"plan", recording, "--iteration", "--ranks", "2", "--network",
-         absl::StrCat(stats["cluster"]["bandwidth"].get<double>(), "B/s,",
-                      stats["cluster"]["latency"].get<double>(), "s")});
-    SLUICE_TRY(plan.status());
-    const double predicted =
-        (*plan)["predictions"][0]["seconds"].get<double>() * 1e3;
-    bench_.table.Add({"MLP step, predicted, " + link,
-                      "ms",
-                      "measured",
-                      {milliseconds},
-                      {predicted}});
-    bench_.table.Add({"prediction's error, " + link,
-                      "%",
-                      "",
-                      {},
-                      {100 * std::abs((predicted / milliseconds) - 1)},
-                      "25%",
-                      25});
-    return absl::OkStatus();
+    return absl::UnavailableError("no two runs of wide_mlp.c chose one split");
   }
 
   const GraphBench& bench_;

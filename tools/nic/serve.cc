@@ -22,24 +22,25 @@ void Serve(const CardOptions& options, nic::PortSet& ports, nic::Card& card) {
       options.dpdk.duration == 0
           ? INT64_MAX
           : start + static_cast<nic::Nanos>(options.dpdk.duration * 1e9);
-  bool had_host = false;
   Idler idler(options.dpdk);
   lock.Run([&] {
     const nic::Nanos now = nic::Now();
     idler.Pause(card.Poll(now), now);
     if (const std::uint64_t changed = ports.Tend(now)) {
       NoteLinks(ports, changed);
-      if (options.host_port >= 0 && (changed >> options.host_port & 1) != 0) {
-        had_host = true;
-        if (!ports.is_up(options.host_port)) card.EndSession();
+      if (options.host_port >= 0 && (changed >> options.host_port & 1) != 0 &&
+          !ports.is_up(options.host_port)) {
+        card.EndSession();
       }
     }
     if (now >= print_at) {
       print_at = now + period;
       Print(stdout, Describe(card));
     }
-    const bool alone = options.once && !ports.is_up(options.host_port) &&
-                       (had_host || now - start > kHostWithin);
+    // A host that has sent nothing may only be retrying a slow handshake.
+    const bool alone =
+        options.once && !ports.is_up(options.host_port) &&
+        (ports[options.host_port].bursts() > 0 || now - start > kHostWithin);
     return !Interrupted() && now < stop_at && !alone;
   });
   card.EndSession();
