@@ -63,8 +63,8 @@ SL_INLINE sl_range sl_cell_bytes(sl_cell *cell, long size) {
 
 SL_INLINE void sl_prefetch(const char *from, long bytes) {
   const char *const last = from + sl_min(bytes, 1024) - 1;
-  for (; from < last; from += 64) __builtin_prefetch(from);
-  if (bytes > 8) __builtin_prefetch(last);
+  for (; from < last; from += 64) __builtin_prefetch(from, 0, 2);
+  if (bytes > 8) __builtin_prefetch(last, 0, 2);
 }
 
 /* Lists the rows of every `step`th slot of a table. `table` numbers it, or is 0 if no row is

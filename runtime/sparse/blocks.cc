@@ -12,6 +12,7 @@ namespace {
 // The number of blocks depends only on the data, so that the result does.
 constexpr unsigned kBlockIterations = 1 << 17;
 constexpr unsigned kLeastParts = 4;
+constexpr unsigned kRunsInPart = 256;
 constexpr std::uint64_t kMaxCells = 1 << 28;
 
 // Each iteration has `arity` cells and an end.
@@ -93,20 +94,30 @@ class Partitioner {
     });
   }
 
-  // Cuts the cells into runs that equally many iterations have, from a random
-  // one.
+  // Deals short runs of cells, from a random one, each to the part that has the
+  // fewest iterations. So the parts are even, and each is a sample of all.
   std::vector<std::uint8_t> Divide(std::size_t which, std::mt19937_64& random) {
     if (stride_ == 1) return {};
     std::ranges::fill(scratch_, 0);
     for (unsigned i = 0; i < count_; ++i) ++scratch_[Cell(i, which)];
     std::vector<std::uint8_t> parts(scratch_.size());
+    std::vector<std::uint64_t> loads(parts_);
     const std::size_t first = Cell(random() % count_, which);
-    std::uint64_t done = 0;
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      const std::size_t cell = (first + i) % parts.size();
-      parts[cell] = std::min<std::uint64_t>(
-          (done + (scratch_[cell] / 2)) * parts_ / count_, parts_ - 1);
-      done += scratch_[cell];
+    // Cells that are too busy to share a run go first.
+    const std::uint64_t most = count_ / (parts_ * kRunsInPart);
+    for (const bool takes_busy : {true, false}) {
+      auto least = loads.begin();
+      std::uint64_t end = 0;
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        const std::size_t cell = (first + i) % parts.size();
+        if ((scratch_[cell] > most) != takes_busy) continue;
+        if (*least >= end) {
+          least = std::ranges::min_element(loads);
+          end = *least + most;
+        }
+        parts[cell] = least - loads.begin();
+        *least += scratch_[cell];
+      }
     }
     return parts;
   }

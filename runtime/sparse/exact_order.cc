@@ -1,6 +1,7 @@
 #include "runtime/sparse/exact_order.h"
 
 #include <algorithm>
+#include <chrono>
 #include <new>
 
 #include "runtime/thread_state.h"
@@ -14,6 +15,16 @@ constexpr unsigned kLongestRest = 64;
 // A kept window has its cells, two numbers for each iteration, and its levels.
 constexpr std::size_t kMostKeptCells = 3;
 constexpr long kInspectorLane = 2;
+// Rows that pass between cores can cost more than the inspector's core gains.
+// So this many windows are timed before all the schedules are made and kept.
+constexpr std::size_t kTrialWindows = 8;
+constexpr double kLeastGain = 1.15;
+
+double Now() {
+  return std::chrono::duration<double>(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
 
 }  // namespace
 
@@ -45,7 +56,8 @@ bool ExactOrder::Prepare() {
   if (repeats && keeps_) return call_.Divide(parts_);
   first_cells_.assign(cells.begin(), cells.end());
   windows_.clear();
-  keeps_ = repeats && cells.size() <= kMostKeptCells * count;
+  keeps_ = repeats && !shuns_keeping_ && cells.size() <= kMostKeptCells * count;
+  is_on_trial_ = keeps_ && !settings.stress_seed && settings.cores > 1;
 
   Schedule& trial = spare_windows_[0].schedule;
   scheduler_.Make(cells, 0, count, 1, 0, trial);
@@ -131,22 +143,44 @@ const ExactOrder::Window& ExactOrder::StartInspecting(std::size_t index,
   return *inspection.window;
 }
 
+void ExactOrder::RunWindow(const Window& window, std::size_t index) {
+  for (std::size_t round = 0; round < window.schedule.rounds(); ++round) {
+    call_.Submit({&window.schedule, round, terms_.data(), 0,
+                  seeds_[index % 2].data(), window.first});
+  }
+  call_.AwaitRounds();
+  call_.Finish(window.schedule.places.data(), terms_.data(), window.count);
+}
+
+// No inspection runs meanwhile.
+void ExactOrder::TryWindow(const Window& window, std::size_t index) {
+  const double start = Now();
+  RunWindow(window, index);
+  trial_seconds_ = (index == 0 ? 0 : trial_seconds_) + Now() - start;
+  if (index + 1 < kTrialWindows) return;
+  is_on_trial_ = false;
+  if (trial_seconds_ * kLeastGain < unkept_pace_ * (window.first + window.count))
+    return;
+  shuns_keeping_ = true;
+  keeps_ = false;
+  parts_ = std::max(parts_ - 1, 1U);
+}
+
 void ExactOrder::Run() {
+  const double start = Now();
   const Window* next = &StartInspecting(0, 0);
   for (std::size_t index = 0; next != nullptr; ++index) {
     Await(&scheduler_);
     const Window& window = *next;
+    const bool is_tried = is_on_trial_ && window.is_scheduled;
+    if (is_tried) TryWindow(window, index);
     if (!window.is_scheduled) call_.RunInOrder(window.first, window.count);
     const unsigned end = window.first + window.count;
     next = end < call_.total() ? &StartInspecting(index + 1, end) : nullptr;
-    if (!window.is_scheduled) continue;
-    for (std::size_t round = 0; round < window.schedule.rounds(); ++round) {
-      call_.Submit({&window.schedule, round, terms_.data(), 0,
-                    seeds_[index % 2].data(), window.first});
-    }
-    call_.AwaitRounds();
-    call_.Finish(window.schedule.places.data(), terms_.data(), window.count);
+    if (window.is_scheduled && !is_tried) RunWindow(window, index);
   }
+  is_on_trial_ = false;
+  if (!keeps_) unkept_pace_ = (Now() - start) / call_.total();
 }
 
 }  // namespace sluice::runtime

@@ -45,6 +45,8 @@ class ExactOrder {
   Window& WindowAt(std::size_t index);
   const Window& StartInspecting(std::size_t index, unsigned first);
   void ChooseParts(Cells cells, unsigned count);
+  void RunWindow(const Window& window, std::size_t index);
+  void TryWindow(const Window& window, std::size_t index);
 
   SparseCall& call_;
   sluice_op inspector_;
@@ -53,6 +55,11 @@ class ExactOrder {
   unsigned owner_ = 0;
   // Whether each window keeps its cells and its schedule, for the next call.
   bool keeps_ = false;
+  bool is_on_trial_ = false;
+  bool shuns_keeping_ = false;
+  double trial_seconds_ = 0;
+  // Seconds for each iteration.
+  double unkept_pace_ = 0;
 
   ExactScheduler scheduler_;
   std::vector<unsigned> first_cells_;

@@ -72,7 +72,7 @@ TEST(Verdicts, NameTheirCause) {
        "use(t);",
        Verdict::kSerial, "'t'"},
       {"for (int i = 0; i < n; i++) a[idx[i]] += b[i];", Verdict::kSparse,
-       "'idx'"},
+       "'idx[i]'"},
       {"for (int i = 0; i < 51; i++) a[i] = a[i+50];", Verdict::kSerial,
        "anti"},
       {"for (int i = 1; i < n; i++) a[i] = a[i-1];", Verdict::kSerial, "flow"},
