@@ -330,6 +330,11 @@ class Normalizer {
         Find(stmt.body, [](const Stmt& s) { return s.size != nullptr; })) {
       return false;
     }
+    // Under a ragged loop no lanes go across iterations, so this one has them.
+    if (!std::ranges::all_of(
+            region_.loops[info.outer.back()].limits,
+            [&](auto& limit) { return region_.IsPure(limit); }))
+      return false;
     return std::ranges::any_of(
         region_.symbols,
         [&, used = Mentioned(stmt.body)](const Symbol& symbol) {

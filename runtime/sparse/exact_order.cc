@@ -11,6 +11,9 @@ namespace {
 
 // With fewer iterations in the average level, the original loop is as fast.
 constexpr std::size_t kLeastWidth = 4;
+// Iterations with many cells are inspected at every call, and their rows are
+// not prefetched. They need this many operations for each cell to gain.
+constexpr std::uint64_t kLeastWorkPerCell = 200;
 constexpr unsigned kLongestRest = 64;
 // A kept window has its cells, two numbers for each iteration, and its levels.
 constexpr std::size_t kMostKeptCells = 3;
@@ -61,7 +64,11 @@ bool ExactOrder::Prepare() {
 
   Schedule& trial = spare_windows_[0].schedule;
   scheduler_.Make(cells, 0, count, 1, 0, trial);
-  if (count < kLeastWidth * trial.levels() && !settings.stress_seed) {
+  const bool is_light =
+      cells.size() > 2 * kMostKeptCells * count &&
+      call_.work() / call_.total() * count < kLeastWorkPerCell * cells.size();
+  if ((is_light || count < kLeastWidth * trial.levels()) &&
+      !settings.stress_seed) {
     keeps_ = false;
     rest_ = settings.relax_seed ? 0 : next_rest_;
     next_rest_ = std::min(2 * next_rest_, kLongestRest);
@@ -159,7 +166,8 @@ void ExactOrder::TryWindow(const Window& window, std::size_t index) {
   trial_seconds_ = (index == 0 ? 0 : trial_seconds_) + Now() - start;
   if (index + 1 < kTrialWindows) return;
   is_on_trial_ = false;
-  if (trial_seconds_ * kLeastGain < unkept_pace_ * (window.first + window.count))
+  if (trial_seconds_ * kLeastGain <
+      unkept_pace_ * (window.first + window.count))
     return;
   shuns_keeping_ = true;
   keeps_ = false;
