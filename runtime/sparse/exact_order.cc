@@ -11,9 +11,9 @@ namespace {
 
 // With fewer iterations in the average level, the original loop is as fast.
 constexpr std::size_t kLeastWidth = 4;
-// Iterations with many cells are inspected at every call, and their rows are
-// not prefetched. They need this many operations for each cell to gain.
-constexpr std::uint64_t kLeastWorkPerCell = 200;
+// Iterations with more cells get neither lanes nor prefetch, so they gain only
+// from cores, beside the one that inspects.
+constexpr std::size_t kMostCellsAlone = 5;
 constexpr unsigned kLongestRest = 64;
 // A kept window has its cells, two numbers for each iteration, and its levels.
 constexpr std::size_t kMostKeptCells = 3;
@@ -64,10 +64,9 @@ bool ExactOrder::Prepare() {
 
   Schedule& trial = spare_windows_[0].schedule;
   scheduler_.Make(cells, 0, count, 1, 0, trial);
-  const bool is_light =
-      cells.size() > 2 * kMostKeptCells * count &&
-      call_.work() / call_.total() * count < kLeastWorkPerCell * cells.size();
-  if ((is_light || count < kLeastWidth * trial.levels()) &&
+  const bool lacks_cores =
+      settings.cores <= 2 && cells.size() > (kMostCellsAlone + 1) * count;
+  if ((lacks_cores || count < kLeastWidth * trial.levels()) &&
       !settings.stress_seed) {
     keeps_ = false;
     rest_ = settings.relax_seed ? 0 : next_rest_;
