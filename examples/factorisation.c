@@ -33,7 +33,11 @@ static Rating* read_ratings(const char* path, int* count) {
   size_t room = 0;
   for (int number = 1; getline(&line, &room, file) > 0; number++) {
     char* text = line + (strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+    const int has_gap =
+        strstr(text, ",,") || strstr(text, ";;") || strstr(text, "\t\t");
+    const int has_decimal_commas = strpbrk(text, ";\t") != NULL;
     for (char* c = text; *c; c++) {
+      if (*c == ',' && has_decimal_commas) *c = '.';
       if (strchr(",;:\"", *c)) *c = ' ';
     }
     if (text[strspn(text, " \t\r\n")] == '\0') continue;
@@ -44,9 +48,9 @@ static Rating* read_ratings(const char* path, int* count) {
       ratings = resize(NULL, 1);
       continue;
     }
-    if (fields != 3 || !(user >= 0 && user < MAX_ID) || user != floor(user) ||
-        !(item >= 0 && item < MAX_ID) || item != floor(item) ||
-        !isfinite(value)) {
+    if (fields != 3 || has_gap || !(user >= 0 && user < MAX_ID) ||
+        user != floor(user) || !(item >= 0 && item < MAX_ID) ||
+        item != floor(item) || !isfinite(value)) {
       fprintf(stderr,
               "%s:%d: expected a user, an item (0 to %d) and a rating\n", path,
               number, MAX_ID - 1);

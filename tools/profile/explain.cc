@@ -147,10 +147,10 @@ class Explainer {
   std::string WhySerial(const Json& loop) {
     const std::string reason = loop.at("reason");
     if (loop.at("runs") != "op") {
+      const std::string declined = loop.value("runs_as_written", reason);
       return absl::StrCat(
           loop.value("verdict", ""), ": ", reason,
-          loop.contains("runs_as_written") ? "; runs as written: " : "",
-          loop.value("runs_as_written", ""));
+          declined == reason ? "" : "; runs as written: " + declined);
     }
     for (const Json& op : stats_["by_op"]) {
       if (PlaceOf(op) == PlaceOf(loop) && op.at("guards_failed") > 0)
@@ -171,6 +171,7 @@ class Explainer {
                       100 * Share(row.seconds), place);
       for (size_t i = 0; i < std::min(row.loops.size(), kMostOuterLoops); ++i) {
         const Json& loop = *row.loops[i];
+        if (i > 0 && WhySerial(loop) == WhySerial(*row.loops[i - 1])) continue;
         const bool is_new = explained.insert(&loop).second;
         StrAppendFormat(&out_, "        %s %s: %s\n",
                         PlaceOf(loop) == place ? "the loop at" : "within",
