@@ -124,8 +124,9 @@ void CoreBoard::LendHelpers() {
       }
     }
   }
-  std::ranges::stable_sort(wanting, {},
-                           [](Service* s) { return s->spec.priority; });
+  std::ranges::sort(wanting, {}, [](Service* s) {
+    return std::pair(s->spec.priority, s->id);
+  });
   for (Service* service : helped_) {
     if (std::ranges::count(wanting, service) == 0)
       service->grants.SetHelpers(0);

@@ -149,7 +149,7 @@ absl::StatusOr<int> Engine::OpenUdpPort(const std::string& model, int port) {
     SLUICE_RETURN_IF_ERROR(opened.status());
     port = opened->port;
     if (!AddEvent(epoll_.get(), opened->fd, port)) {
-      const absl::Status failure = Cannot("wait for datagrams");
+      absl::Status failure = Cannot("wait for datagrams");
       sockets_.Close(port);
       return failure;
     }

@@ -43,7 +43,7 @@ absl::Status Supervisor::Load(Spec spec, std::string_view library,
   }
   const absl::StatusOr<std::uint32_t> number = state_.AddLibrary(library);
   SLUICE_RETURN_IF_ERROR(number.status());
-  const absl::Status status = LoadLibrary(
+  absl::Status status = LoadLibrary(
       {spec, *number}, [&] { return is_stopping_ || is_cancelled(); });
   int port = 0;
   for (const SavedService& saved : state_.services()) {

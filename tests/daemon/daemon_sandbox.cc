@@ -126,7 +126,7 @@ Request DaemonSandbox::Parse(const std::string& text) {
 absl::StatusOr<Response> DaemonSandbox::Infer(const Request& request,
                                               nic::Nanos timeout) const {
   Response response;
-  const absl::Status status =
+  absl::Status status =
       Tcp().Call(absl::StrCat(daemon::kInferencePrefix, "ModelInfer"), request,
                  response, timeout);
   if (!status.ok()) return status;

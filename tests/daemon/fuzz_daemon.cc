@@ -83,7 +83,8 @@ const std::vector<Spec>& Specs() {
 // Plays the dispatcher, for a service whose outputs are all ones.
 bool Serves(const Spec& spec, daemon::Call& call) {
   const Layout layout = LayOut(spec).value();
-  if (!Accepts(call.status = call.Bind(spec, layout))) return false;
+  call.status = call.Bind(spec, layout);
+  if (!Accepts(call.status)) return false;
   Require(call.rows >= 1 && call.rows <= layout.most_rows, "rows");
   std::vector<std::vector<std::byte>> memory(layout.tensors);
   std::vector<nic::Bytes> outputs(layout.tensors);

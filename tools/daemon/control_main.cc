@@ -189,7 +189,7 @@ Words TakeCompilerWords(Words& words, const CLI::App& app) {
   Words own;
   Words others;
   for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string word = words[i];
+    const std::string& word = words[i];
     const std::string name = word.substr(0, word.find('='));
     const bool is_own =
         IsOwnOption(word) && name != "--fast" && name != "--exact";

@@ -51,7 +51,7 @@ absl::StatusOr<Json> DescribeFunctions(const Program& program,
   }
   const absl::StatusOr<Analysis> analysis = Analyze(request, folder);
   SLUICE_TRY(analysis.status());
-  const Json functions =
+  Json functions =
       Json::parse(analysis->report).value("functions", Json::array());
   for (const UnitResult& unit : analysis->units) {
     if (functions.size() < names.size() &&

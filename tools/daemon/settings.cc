@@ -244,11 +244,9 @@ absl::Status AddDefaults(Config& config) {
                     .parent_path();
   if (config.cpus.empty()) {
     config.cpus = AllowedCpus();
-    config.cpus.resize(std::min<std::size_t>(
-        {config.cpus.size(),
-         static_cast<std::size_t>(
-             runtime::CpuQuota("").value_or(nic::kMaxCores)),
-         nic::kMaxCores}));
+    const int quota = runtime::CpuQuota("").value_or(nic::kMaxCores);
+    config.cpus.resize(std::min<int>(
+        {static_cast<int>(config.cpus.size()), quota, nic::kMaxCores}));
   }
   return absl::OkStatus();
 }

@@ -3,6 +3,8 @@
 #ifndef SLUICE_RUNTIME_DAEMON_RPC_CLIENT_H_
 #define SLUICE_RUNTIME_DAEMON_RPC_CLIENT_H_
 
+#include <google/protobuf/message_lite.h>
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -10,9 +12,6 @@
 #include "absl/status/statusor.h"
 #include "nic/core/types.h"
 
-namespace google::protobuf {
-class MessageLite;
-}
 namespace grpc {
 class Channel;
 }
