@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "runtime/daemon_socket.h"
+
 namespace sluice::daemon {
 namespace {
 
@@ -75,11 +77,7 @@ void CoreBoard::Review() {
 // Services borrow low-numbered cores first, so a program's own thread, which
 // feeds its workers, gets its highest.
 void CoreBoard::Divide() {
-  std::vector<nic::CoreId> free;
-  for (nic::CoreId id = 0; id < size(); ++id) {
-    cores_[id].program = nullptr;
-    if (cores_[id].holder == nullptr) free.push_back(id);
-  }
+  for (Core& core : cores_) core.program = nullptr;
   std::array<std::vector<Program*>, nic::kPriorities> levels;
   for (const auto& program : programs_) {
     program->cores.clear();
@@ -87,6 +85,15 @@ void CoreBoard::Divide() {
     if (program->is_active) levels[program->priority].push_back(program.get());
   }
   for (std::vector<Program*>& level : levels) {
+    // Linux sets the lowest level aside at once, so that has held cores too.
+    std::vector<nic::CoreId> free;
+    for (nic::CoreId id = 0; !level.empty() && id < size(); ++id) {
+      if (cores_[id].program == nullptr &&
+          (cores_[id].holder == nullptr ||
+           level[0]->priority == runtime::kBatchPriority)) {
+        free.push_back(id);
+      }
+    }
     if (level.size() > free.size()) {
       std::ranges::rotate(
           level, level.begin() + static_cast<int>(reviews_ / kReviewsPerTurn %
@@ -166,10 +173,9 @@ void CoreBoard::SetLingering(nic::CoreId id, Service* service) {
     before->lanes.SetLinger(before->LaneOn(id), 0);
   }
   if (service == nullptr) return;
-  service->lanes.SetLinger(service->LaneOn(id), service == core.holder ? kNever
-                                                : core.program == nullptr
-                                                    ? kBriefLinger
-                                                    : 0);
+  const Nanos alone = service == core.holder ? kNever : kBriefLinger;
+  service->lanes.SetLinger(service->LaneOn(id),
+                           core.program == nullptr ? alone : 0);
 }
 
 void CoreBoard::SettleCore(nic::CoreId id, Nanos now) {

@@ -207,8 +207,19 @@ void Engine::SetUpThread() const {
     AskForShortSlices();
 }
 
+// Requests borrow the first core first. On it, this thread disturbs no other
+// thread of a program, and needs no interrupt to wake the lane.
+void Engine::KeepOffPrograms(bool keeps_off) const {
+  if (own_cpu_ >= 0 || ports_ != nullptr || always_spins_) return;
+  cpu_set_t cpus = {};
+  for (const int cpu : std::span(cpus_).first(keeps_off ? 1 : cpus_.size()))
+    CPU_SET(cpu, &cpus);
+  sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
 void Engine::Run() {
   SetUpThread();
+  bool had_programs = false;
   std::vector<int> readable;
   std::vector<Call*> unanswered;
   while (!stopping_.load(std::memory_order_relaxed)) {
@@ -222,8 +233,11 @@ void Engine::Run() {
     worked |= Settle(now, unanswered);
     if (worked) worked_at_ = now;
     const Pause pause = readable.empty() ? ChoosePause(now) : Pause{0};
+    const bool has_programs = dispatcher_.has_programs();
     lock.unlock();
     AnswerAll(unanswered);
+    if (std::exchange(had_programs, has_programs) != has_programs)
+      KeepOffPrograms(has_programs);
     Wait(pause, now, readable);
   }
 }

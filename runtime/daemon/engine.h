@@ -63,6 +63,7 @@ class Engine {
 
   void Run();
   void SetUpThread() const;
+  void KeepOffPrograms(bool keeps_off) const;
   bool TakeRequests(std::vector<int>& readable, Nanos now);
   Pause ChoosePause(Nanos now);
   void Wait(const Pause& pause, Nanos now, std::vector<int>& readable);

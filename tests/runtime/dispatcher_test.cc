@@ -200,7 +200,7 @@ TEST_F(DispatcherTest, OverloadIsRefusedAtOnceAndGoodputHolds) {
 
 TEST_F(DispatcherTest, AProgramLosesACoreOnlyForAsLongAsItIsNeeded) {
   const auto program =
-      std::make_shared<Program>(Program{"train", 1, 3, kCores, MakeGrants()});
+      std::make_shared<Program>(Program{"train", 1, 2, kCores, MakeGrants()});
   const Mapping lease(program->grants.fd());
   const auto permits = [&] {
     const auto& page = lease.As<runtime::LeasePage>();
@@ -223,6 +223,12 @@ TEST_F(DispatcherTest, AProgramLosesACoreOnlyForAsLongAsItIsNeeded) {
   EXPECT_NEAR(busy.services[0].forecast, 1.1, 0.05);
   EXPECT_EQ(busy.services[0].held_cores, 1);
   EXPECT_EQ(busy.programs[0].cores, 1);
+  const auto batch =
+      std::make_shared<Program>(Program{"batch", 2, 3, kCores, MakeGrants()});
+  dispatcher().Attach(batch);
+  Run(10 * kMicro);
+  EXPECT_EQ(batch->cores.size(), 1) << "it may use the core that is held";
+  dispatcher().Detach(*batch);
   Run(200'000 * kMicro);
   EXPECT_EQ(dispatcher().TakeSnapshot().programs[0].cores, 2);
   EXPECT_EQ(permits(), 2);
