@@ -3,6 +3,7 @@
 // sluice-testpmd, as both client and host, has another.
 #include <sched.h>
 
+#include <algorithm>
 #include <cmath>
 #include <future>
 #include <nlohmann/json.hpp>
@@ -42,16 +43,31 @@ class LinkBench {
                                "measure 0.2\nmeasure 1\nstop\n"
                                "set fwd sched\nset workload fixed:0\n"
                                "set window 1\nmeasure 0.5\n");
+    std::string bursts;
+    for (int round = 0; round < kRounds; ++round) {
+      for (const std::string policy : {"jbsrq", "fifo", "jbsq"})
+        bursts += "set policy " + policy + "\nmeasure 0.1\n";
+    }
+    // As many frames are under way as in the plain loop.
     const Json rates = Measure(Card(), Hosted(),
                                "set fwd sched\nset workload fixed:0\n"
-                               "set workers 16\nset window 256\n"
+                               "set workers 16\nset window 1024\n"
                                "measure 0.2\nmeasure 1\nstop\n"
                                "set workers 1\nset window 1\nmeasure 0.5\n"
                                "set workload bimodal\nset load 0.7\nmeasure 2\n"
                                "set policy fifo\nmeasure 2\n"
-                               "set policy jbsq\nmeasure 2\n");
+                               "set policy jbsq\nmeasure 2\n" +
+                                   bursts);
     const auto tail = [&](int point, const char* key = "p99_us") -> double {
       return rates.at(point).at("services").at(0).at(key);
+    };
+    // Most runs of a tenth of a second meet none of the machine's stalls.
+    const auto usual_tail = [&](int policy) {
+      std::vector<double> tails(kRounds);
+      for (int round = 0; round < kRounds; ++round)
+        tails[round] = tail(6 + (3 * round) + policy);
+      std::ranges::sort(tails);
+      return tails[kRounds / 2];
     };
     return {{"request_ns", 1e9 / rates.at(1).at("throughput").get<double>()},
             {"testpmd_ns", 1e9 / plain.at(1).at("throughput").get<double>()},
@@ -59,6 +75,8 @@ class LinkBench {
             {"testpmd_round_trip_us", plain.at(2).at("p50_us")},
             {"short_p99_us", tail(3)},
             {"fifo_p99_us", std::min(tail(4), tail(5))},
+            {"usual_p99_us", usual_tail(0)},
+            {"usual_fifo_p99_us", std::min(usual_tail(1), usual_tail(2))},
             {"short_p50_us", tail(3, "p50_us")},
             {"fifo_p50_us", std::min(tail(4, "p50_us"), tail(5, "p50_us"))},
             {"stalled_percent", StalledPercent()},
@@ -68,6 +86,8 @@ class LinkBench {
   }
 
  private:
+  static constexpr int kRounds = 15;
+
   // Both of dpdk-testpmd's lcores share a CPU, but its first only sleeps.
   static Words Eal(const std::string& lcores) {
     return {"--no-pci",    "--no-huge",      "-m",       "128",
@@ -115,7 +135,9 @@ class LinkBench {
     WriteFile(folder_ / "script",
               script + "save " + results.string() + "\nquit\n")
         .IgnoreError();
-    auto served = std::async(std::launch::async, [&] { RunOk(peer); });
+    // dpdk-testpmd may fail when its peer leaves, which is after the measuring.
+    auto served =
+        std::async(std::launch::async, [&] { Run(peer).IgnoreError(); });
     RunOk({.words = Join(
                {{root_ / "bin/sluice-testpmd"},
                 Eal("0@" + cpus_[1]),

@@ -51,6 +51,8 @@ inline void AddNicRows(std::map<std::string, Samples> figures, Table& table) {
              of("/round_trip_us"), "2 us", 2});
   table.Add({"memif short p99", "us", "FIFO", of("/fifo_p99_us"),
              of("/short_p99_us"), "5x", median("/fifo_p99_us") / 5});
+  table.Add({"memif short p99, 0.1 s", "us", "FIFO", of("/usual_fifo_p99_us"),
+             of("/usual_p99_us"), "5x", median("/usual_fifo_p99_us") / 5});
   table.Add({"memif short p50", "us", "FIFO", of("/fifo_p50_us"),
              of("/short_p50_us")});
   table.Add({"this machine's stalls", "%", "", {}, of("/stalled_percent")});
