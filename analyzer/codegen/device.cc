@@ -18,8 +18,9 @@ using absl::StrCat;
 std::vector<int> ChooseAxes(const Region& region, const Op& op) {
   std::vector<int> axes(op.dimensions.size());
   std::iota(axes.rbegin(), axes.rend(), 0);
-  std::ranges::stable_partition(axes, [&](int d) {
-    return StoresAlong(region, Only(op.nest), op.dimensions[d].loop);
+  std::ranges::sort(axes, {}, [&](int d) {
+    return std::pair(!StoresAlong(region, Only(op.nest), op.dimensions[d].loop),
+                     -d);
   });
   return axes;
 }

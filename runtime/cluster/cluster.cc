@@ -134,7 +134,8 @@ bool Cluster::Choose(const Request& request, OpNotes& notes) {
   if (kind_ == nullptr) return false;
   const double seconds = Spreader::SecondsOf(*kind_, work, cores_);
   notes.work = work;
-  if (++kind_->calls <= kTimedCalls || kind_->calls % kTimedEvery == 0)
+  ++kind_->calls;
+  if (kind_->calls <= kTimedCalls || kind_->calls % kTimedEvery == 0)
     notes.rate = &kind_->rate;
   if (!is_awake_ && !is_forced() && !spreader_.IsLong(seconds)) return false;
   if (!is_forced() && spreader_.Rests(*kind_)) {
@@ -195,6 +196,7 @@ std::vector<Conductor::Part> Cluster::Deal(const placement::Point& extent,
     return {{.rank = 1 + static_cast<int>(other), .box = whole, .work = work}};
   }
   std::vector<std::int64_t> shares;
+  shares.reserve(ranks);
   for (const Team::Member& member : team_.members)
     shares.push_back(stress_ == nullptr ? member.cores : 1 + (*stress_)() % 4);
   if (!offers_home_) shares[0] = 0;

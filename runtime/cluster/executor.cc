@@ -164,8 +164,11 @@ bool Executor::Transfer() {
   bool has_room = true;
   for (std::size_t i = 0; i < admitted_; ++i) {
     Entry& entry = entries_[i];
-    if (entry.command.head.kind == Command::kReceive && !entry.parcel &&
-        (has_room = has_room && incoming_bytes_ < kMostBytes)) {
+    // Parcels are received in order, so none may pass one that had no room.
+    const bool is_due =
+        entry.command.head.kind == Command::kReceive && !entry.parcel;
+    if (is_due && incoming_bytes_ >= kMostBytes) has_room = false;
+    if (is_due && has_room) {
       entry.parcel = NewParcel(entry.command);
       incoming_bytes_ += entry.parcel->bytes.size();
       courier_.Receive(entry.parcel, entry.command.head.number);

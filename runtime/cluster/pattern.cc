@@ -21,7 +21,7 @@ std::uintptr_t CountBytes(const Intervals& intervals) {
 
 void Normalize(Intervals& intervals) {
   if (!std::ranges::is_sorted(intervals, {}, &Interval::begin))
-    std::ranges::stable_sort(intervals, {}, &Interval::begin);
+    std::ranges::sort(intervals, {}, &Interval::begin);
   Intervals joined;
   joined.reserve(intervals.size());
   for (const Interval& bytes : intervals) Append(joined, bytes);

@@ -146,7 +146,7 @@ TEST_F(ClusterTest, EarlyPushesDependOnlyOnTheBandwidth) {
   const std::string stale = "SLUICE_RELAX=1 SLUICE_STALENESS=3";
   std::set<std::string> outputs;
   for (const std::string rate : {"", "10Mb/s", "1GB/s"}) {
-    const std::string settings = stale + " SLUICE_BANDWIDTH=" + rate;
+    const std::string settings = (stale + " SLUICE_BANDWIDTH=").append(rate);
     const std::string output = Output(settings + " ./a 40000 3");
     Expect(output, settings, "memory 3 ./a 40000 3");
     outputs.insert(output);

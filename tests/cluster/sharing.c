@@ -9,20 +9,20 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { N = 256, WIDE = 1024, BATCH = 8 };
-static float a[N][N], b[N][N], c[N][N];
-static float w[WIDE][WIDE], x[BATCH][WIDE], y[BATCH][WIDE];
+enum { kSide = 256, kWide = 1024, kBatch = 8 };
+static float a[kSide][kSide], b[kSide][kSide], c[kSide][kSide];
+static float w[kWide][kWide], x[kBatch][kWide], y[kBatch][kWide];
 static struct {
   short ours;
   volatile short theirs;
-} pairs[N * N];
+} pairs[kSide * kSide];
 static volatile int is_done;
 
 static void multiply(void) {
-  for (int i = 0; i < N; i++) {
-    for (int j = 0; j < N; j++) {
+  for (int i = 0; i < kSide; i++) {
+    for (int j = 0; j < kSide; j++) {
       float sum = 0;
-      for (int k = 0; k < N; k++) sum += a[i][k] * b[k][j];
+      for (int k = 0; k < kSide; k++) sum += a[i][k] * b[k][j];
       c[i][j] = sum;
     }
   }
@@ -37,7 +37,7 @@ static void show(const void* data, size_t size) {
 /* It counts in the gaps of what the ranks write. */
 static void* count(void* result) {
   for (short round = 0; !is_done; round++) {
-    for (int i = 0; i < N * N; i += 97) {
+    for (int i = 0; i < kSide * kSide; i += 97) {
       *(int*)result += pairs[i].theirs != round;
       pairs[i].theirs = (short)(round + 1);
     }
@@ -50,7 +50,8 @@ static void write_beside_a_thread(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, count, &lost);
   for (int round = 0; round < 20; round++) {
-    for (int i = 0; i < N * N; i++) pairs[i].ours = (short)(pairs[i].ours + i);
+    for (int i = 0; i < kSide * kSide; i++)
+      pairs[i].ours = (short)(pairs[i].ours + i);
     printf("%d\n", pairs[round * 1000 + 1].ours);
   }
   is_done = 1;
@@ -59,16 +60,16 @@ static void write_beside_a_thread(void) {
 }
 
 static void set_errno_and_flags(void) {
-  for (int bad = 0; bad < N; bad += 51) {
-    for (int i = 0; i < N; i++) a[i][7] = i == bad ? -1.0F : 1.0F;
+  for (int bad = 0; bad < kSide; bad += 51) {
+    for (int i = 0; i < kSide; i++) a[i][7] = i == bad ? -1.0F : 1.0F;
     errno = 0;
     feclearexcept(FE_ALL_EXCEPT);
     fesetround(bad % 2 ? FE_UPWARD : FE_TONEAREST);
-    for (int i = 0; i < N; i++) {
-      for (int j = 0; j < N; j++) b[i][j] = sqrtf(a[i][j]);
+    for (int i = 0; i < kSide; i++) {
+      for (int j = 0; j < kSide; j++) b[i][j] = sqrtf(a[i][j]);
     }
     printf("%d %d\n", errno, fetestexcept(FE_INVALID));
-    show(b[N - 2], sizeof b[0]);
+    show(b[kSide - 2], sizeof b[0]);
   }
 }
 
@@ -76,17 +77,17 @@ static void set_errno_and_flags(void) {
  */
 static void train(void) {
   for (int step = 0; step < 4; step++) {
-    for (int s = 0; s < BATCH; s++) {
+    for (int s = 0; s < kBatch; s++) {
       float sum = 0;
-      for (int o = 0; o < WIDE; o++) {
-        for (int i = 0; i < WIDE; i++) sum += sinf(w[o][i] + x[s][i]);
-        y[s][o] = sum = sum / WIDE;
+      for (int o = 0; o < kWide; o++) {
+        for (int i = 0; i < kWide; i++) sum += sinf(w[o][i] + x[s][i]);
+        y[s][o] = sum = sum / kWide;
       }
     }
-    for (int o = 0; o < WIDE; o++) {
-      for (int i = 0; i < WIDE; i++) {
+    for (int o = 0; o < kWide; o++) {
+      for (int i = 0; i < kWide; i++) {
         float sum = 0;
-        for (int s = 0; s < BATCH; s++) sum += y[s][o] * x[s][i];
+        for (int s = 0; s < kBatch; s++) sum += y[s][o] * x[s][i];
         w[o][i] -= sum / 64;
       }
     }
@@ -96,8 +97,8 @@ static void train(void) {
 
 int main(int argc, char** argv) {
   const char* what = argc > 1 ? argv[1] : "";
-  for (int i = 0; i < N; i++) {
-    for (int j = 0; j < N; j++) a[i][j] = b[j][i] = (float)(i * j % 17) / 8;
+  for (int i = 0; i < kSide; i++) {
+    for (int j = 0; j < kSide; j++) a[i][j] = b[j][i] = (float)(i * j % 17) / 8;
   }
   multiply();
   show(c, sizeof c);
@@ -105,7 +106,7 @@ int main(int argc, char** argv) {
   if (!strcmp(what, "thread")) write_beside_a_thread();
   if (!strcmp(what, "errno")) set_errno_and_flags();
   if (!strcmp(what, "train")) {
-    for (int i = 0; i < BATCH * WIDE; i++) x[i / WIDE][i % WIDE] = i % 7;
+    for (int i = 0; i < kBatch * kWide; i++) x[i / kWide][i % kWide] = i % 7;
     train();
   }
   /* The analyzer does not see what sscanf writes. */
