@@ -24,7 +24,7 @@ std::uint64_t FirstBits(std::size_t count) {
 }  // namespace
 
 RequestHost::RequestHost(Link& link, std::uint32_t tag,
-                         std::vector<Worker*> workers)
+                         const std::vector<Worker*>& workers)
     : link_(link), session_(link, tag) {
   for (Worker* worker : workers)
     cores_.emplace_back(worker).staged.reserve(Worker::kMostJobs);

@@ -31,7 +31,8 @@ struct HostService {
 class RequestHost {
  public:
   // The workers outlive the host.
-  RequestHost(Link& link, std::uint32_t tag, std::vector<Worker*> workers);
+  RequestHost(Link& link, std::uint32_t tag,
+              const std::vector<Worker*>& workers);
 
   // Services are numbered by their place. Returns false, and changes nothing,
   // if their least cores are more than there are.

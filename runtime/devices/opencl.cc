@@ -19,9 +19,10 @@ constexpr const char* kHowToGet =
 // Tiled kernels need groups this large, and this much local memory.
 constexpr std::size_t kGroupSize = 256;
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a name
 #define SLUICE_CL(name) \
   decltype(&::name) name = library.Find<decltype(::name)>(#name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // NOLINTBEGIN(readability-identifier-naming): OpenCL's names
 struct Api {
