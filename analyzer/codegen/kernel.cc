@@ -286,7 +286,7 @@ std::string KernelWriter::Text(const ExprPtr& expr,
     if (listed_ != nullptr && part.variable == listed_)
       return absl::StrCat("((long)order[", CExpr(Read(listed_), spell), "])");
     if (part.function == nullptr) {
-      const auto own = spell ? spell(part) : std::nullopt;
+      auto own = spell ? spell(part) : std::nullopt;
       if (own || part.kind != Expr::Kind::kLoad) return own;
       return Place(part.type, Text(part.args[0], spell), part.access);
     }

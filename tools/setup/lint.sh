@@ -48,7 +48,9 @@ tidy() {
   )
   if [[ ! -e $cache/$key ]]; then
     echo "clang-tidy $file"
-    if ! output=$(clang-tidy-19 -p "$build" --quiet \
+    # Clang 19 warns of a deprecated call within GCC 12's std::stable_sort. The
+    # build still refuses deprecated calls.
+    if ! output=$(clang-tidy-19 -p "$build" --quiet --extra-arg=-Wno-deprecated-declarations \
       --extra-arg=-Wno-unknown-warning-option "$file" 2>&1); then
       echo "$output"
       return 1

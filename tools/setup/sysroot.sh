@@ -33,7 +33,8 @@ lib=$root/usr/lib/aarch64-linux-gnu
 find "$lib" -xtype l -delete
 rm -f "$lib"/librte_*.a
 sed -i -E '/^Requires.private:/d; s/(, )?libbsd//' "$lib"/pkgconfig/libdpdk*.pc
-for flag in $(grep -ho -- '-lrte_[a-z_]*' "$lib/pkgconfig/libdpdk-libs.pc"); do
+mapfile -t flags < <(grep -ho -- '-lrte_[a-z_]*' "$lib/pkgconfig/libdpdk-libs.pc")
+for flag in "${flags[@]}"; do
   [[ -e $lib/lib${flag#-l}.so ]] ||
     sed -i -E "s/ $flag( |\$)/\\1/" "$lib/pkgconfig/libdpdk-libs.pc"
 done
