@@ -74,7 +74,7 @@ std::size_t UsableSize(void* block) {
 }
 
 // A block that grows gets room to spare, so that it is not copied each time.
-[[gnu::noinline]] void* Reallocate(void* old, std::size_t size) {
+[[gnu::noinline, maybe_unused]] void* Reallocate(void* old, std::size_t size) {
   const std::size_t had = UsableSize(old);
   if (IsInStore(old) && size <= had && size >= had / 2) return old;
   void* block = nullptr;
@@ -89,7 +89,8 @@ std::size_t UsableSize(void* block) {
   return block;
 }
 
-bool IsAlignedForStore(std::size_t alignment, std::size_t size) {
+[[maybe_unused]] bool IsAlignedForStore(std::size_t alignment,
+                                        std::size_t size) {
   return IsForStore(size) && std::has_single_bit(alignment) &&
          alignment <= heap_store->block_size();
 }
@@ -107,8 +108,8 @@ void BeforeChange(const void* start, std::size_t size) {
   });
 }
 
-void* Map(void* at, std::size_t size, int protection, int flags, int file,
-          off_t offset) {
+[[maybe_unused]] void* Map(void* at, std::size_t size, int protection,
+                           int flags, int file, off_t offset) {
   if ((flags & MAP_FIXED) != 0) BeforeChange(at, size);
   const bool is_of_file = (flags & MAP_ANONYMOUS) == 0;
   const bool is_covered = is_of_file && protection == PROT_READ &&
