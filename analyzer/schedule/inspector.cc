@@ -235,8 +235,9 @@ bool SliceInspector(const Dependences& dependences,
                     const std::map<int, int>& key_of_access, Sparse& sparse) {
   std::optional<Stmts> inspector =
       InspectorSlicer(dependences, key_of_access, sparse).Run();
-  if (inspector) sparse.inspector = *std::move(inspector);
-  return inspector.has_value();
+  if (!inspector) return false;
+  sparse.inspector = *std::move(inspector);
+  return true;
 }
 
 }  // namespace sluice::analyzer
