@@ -140,7 +140,7 @@ class Bench {
     SLUICE_TRY(figures.status());
     for (const std::string graph : {"chain", "wavefront", "tree"}) {
       const auto of = [&](const std::string& key) {
-        return figures->at("/" + graph + "/" + key);
+        return figures->at(absl::StrCat("/", graph, "/", key));
       };
       table_.Add({"task, whole " + graph, "ns", "OpenMP", of("openmp_whole"),
                   of("sluice_whole")});

@@ -37,10 +37,12 @@ void Serve(const CardOptions& options, nic::PortSet& ports, nic::Card& card) {
       print_at = now + period;
       Print(stdout, Describe(card));
     }
-    // A host that has sent nothing may only be retrying a slow handshake.
+    // A host that has sent nothing may only be retrying a slow handshake. Its
+    // first frame may come before the ports are tended, so the port is asked.
     const bool alone =
         options.once && !ports.is_up(options.host_port) &&
-        (ports[options.host_port].bursts() > 0 || now - start > kHostWithin);
+        (ports[options.host_port].bursts() > 0 || now - start > kHostWithin) &&
+        !ports[options.host_port].IsUp();
     return !Interrupted() && now < stop_at && !alone;
   });
   card.EndSession();
