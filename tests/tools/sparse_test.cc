@@ -86,9 +86,10 @@ TEST_F(SparseTest, StaleStateIsNamedAndOnlyUsedOnRequest) {
   const std::string words = " 60000 12";
   const std::string serial = Output("./serial" + words);
   EXPECT_EQ(Output("SLUICE_RELAX=1 ./a" + words), serial);
+  const std::string command = " ./a" + words;
   for (const std::string rounds : {"0", "3"}) {
     const std::string stale = "SLUICE_RELAX=1 SLUICE_STALENESS=" + rounds;
-    const std::string output = Repeated(stale + " ./a" + words);
+    const std::string output = Repeated(stale + command);
     EXPECT_NE(output, serial);
     EXPECT_NEAR(LastNumber(output) / LastNumber(serial), 1, 0.05);
     EXPECT_THAT(Shell(stale + " ./a 5000 1").err,

@@ -77,7 +77,8 @@ absl::StatusOr<Trainings> TrainAll(const GraphBench& bench,
       const std::string before = all[name].output;
       SLUICE_TRY(Train(race.Command(name), all[name]));
       if (i > 0 && name != "lock-free" && all[name].output != before)
-        return absl::DataLossError(file + " does not repeat when " + name);
+        return absl::DataLossError(
+            absl::StrCat(file, " does not repeat when ", name));
     }
   }
   if (all.contains("exact") &&
