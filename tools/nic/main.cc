@@ -70,7 +70,8 @@ absl::Status Run(CardOptions options) {
   Note("ready");
   Serve(options, ports, card);
   Print(stdout, Describe(card));
-  if (options.stats.empty() || stats << ToJson(card).dump(2) << std::endl)
+  if (options.stats.empty() || stats << ToJson(card).dump(2) << '\n'
+                                     << std::flush)
     return absl::OkStatus();
   return absl::UnavailableError("cannot write " + options.stats);
 }
