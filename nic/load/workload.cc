@@ -62,13 +62,7 @@ absl::StatusOr<Workload> ParseMix(const std::string& text) {
     return Wrong(text, "does not add up to 100 percent");
   if (workload.classes.size() > kPriorities)
     return Wrong(text, absl::StrCat("has over ", kPriorities, " classes"));
-  // Classes with equal means keep their order.
-  for (auto next = workload.classes.begin(); next != workload.classes.end();
-       ++next) {
-    std::rotate(std::ranges::upper_bound(workload.classes.begin(), next,
-                                         next->mean, {}, &RequestClass::mean),
-                next, next + 1);
-  }
+  std::ranges::stable_sort(workload.classes, {}, &RequestClass::mean);
   return workload;
 }
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "runtime/memory/system.h"
+
 namespace sluice::runtime {
 namespace {
 
@@ -11,10 +13,6 @@ constexpr std::size_t kMostBytes = std::size_t{1} << 30;
 // Copies lie alike within this many bytes, and share no pair of cache lines.
 constexpr std::size_t kAlignment = 128;
 constexpr std::size_t kStep = 256;
-
-std::size_t RoundUp(std::size_t size) {
-  return (size + kAlignment - 1) / kAlignment * kAlignment;
-}
 
 }  // namespace
 
@@ -27,7 +25,7 @@ bool Copies::Prepare(std::span<const sluice_copy> descriptions,
   for (const sluice_copy& copy : descriptions) {
     if (copy.size > kMostBytes) return false;
     offsets_.push_back(stride_ + (copy.begin % kAlignment));
-    stride_ = RoundUp(offsets_.back() + copy.size);
+    stride_ = RoundUp(offsets_.back() + copy.size, kAlignment);
     if (copy.merge != SLUICE_DROP) merged_bytes_ += parts * copy.size;
   }
   if (stride_ * (parts + 1) > kMostBytes) return false;
@@ -45,7 +43,7 @@ bool Copies::Prepare(std::span<const sluice_copy> descriptions,
 
 std::byte* Copies::RoomOf(unsigned part) {
   const auto start = reinterpret_cast<std::uintptr_t>(room_.data());
-  return &room_[RoundUp(start) - start + (part * stride_)];
+  return &room_[RoundUp(start, kAlignment) - start + (part * stride_)];
 }
 
 void Copies::AwaitOriginals() const {

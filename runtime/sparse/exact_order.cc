@@ -1,9 +1,9 @@
 #include "runtime/sparse/exact_order.h"
 
 #include <algorithm>
-#include <chrono>
 #include <new>
 
+#include "nic/clock.h"
 #include "runtime/thread_state.h"
 
 namespace sluice::runtime {
@@ -22,12 +22,6 @@ constexpr long kInspectorLane = 2;
 // So this many windows are timed before all the schedules are made and kept.
 constexpr std::size_t kTrialWindows = 8;
 constexpr double kLeastGain = 1.15;
-
-double Now() {
-  return std::chrono::duration<double>(
-             std::chrono::steady_clock::now().time_since_epoch())
-      .count();
-}
 
 }  // namespace
 
@@ -160,13 +154,12 @@ void ExactOrder::RunWindow(const Window& window, std::size_t index) {
 
 // No inspection runs meanwhile.
 void ExactOrder::TryWindow(const Window& window, std::size_t index) {
-  const double start = Now();
+  const nic::Nanos start = nic::Now();
   RunWindow(window, index);
-  trial_seconds_ = (index == 0 ? 0 : trial_seconds_) + Now() - start;
+  trial_time_ = (index == 0 ? 0 : trial_time_) + nic::Now() - start;
   if (index + 1 < kTrialWindows) return;
   is_on_trial_ = false;
-  if (trial_seconds_ * kLeastGain <
-      unkept_pace_ * (window.first + window.count))
+  if (trial_time_ * kLeastGain < unkept_pace_ * (window.first + window.count))
     return;
   shuns_keeping_ = true;
   keeps_ = false;
@@ -174,7 +167,7 @@ void ExactOrder::TryWindow(const Window& window, std::size_t index) {
 }
 
 void ExactOrder::Run() {
-  const double start = Now();
+  const nic::Nanos start = nic::Now();
   const Window* next = &StartInspecting(0, 0);
   for (std::size_t index = 0; next != nullptr; ++index) {
     Await(&scheduler_);
@@ -187,7 +180,8 @@ void ExactOrder::Run() {
     if (window.is_scheduled && !is_tried) RunWindow(window, index);
   }
   is_on_trial_ = false;
-  if (!keeps_) unkept_pace_ = (Now() - start) / call_.total();
+  if (!keeps_)
+    unkept_pace_ = static_cast<double>(nic::Now() - start) / call_.total();
 }
 
 }  // namespace sluice::runtime

@@ -57,8 +57,8 @@ class ExactOrder {
   bool keeps_ = false;
   bool is_on_trial_ = false;
   bool shuns_keeping_ = false;
-  double trial_seconds_ = 0;
-  // Seconds for each iteration.
+  std::int64_t trial_time_ = 0;
+  // Nanoseconds for each iteration.
   double unkept_pace_ = 0;
 
   ExactScheduler scheduler_;
