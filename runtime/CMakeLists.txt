@@ -26,7 +26,8 @@ add_library(sluice_runtime SHARED
   abi.cc fuser.cc memory_access.c process.cc recorder.cc rows.c submitter.cc window.cc
   memory/hooks.cc memory/mover.cc memory/paging.cc memory/store.cc
   lease.cc offload.cc sparse/copies.cc sparse/exact_order.cc sparse/relaxed_order.cc
-  sparse/pushes.cc sparse/rotation.cc sparse/sparse_call.cc sparse/sparse_loop.cc worker_pool.cc)
+  sparse/pushes.cc sparse/rotation.cc sparse/sparse_call.cc sparse/sparse_loop.cc
+  sparse/streamed_order.cc worker_pool.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sluice_runtime PROPERTIES
   OUTPUT_NAME sluice LINK_DEPENDS ${exports} VISIBILITY_INLINES_HIDDEN ON

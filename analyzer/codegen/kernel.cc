@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/codegen/jammed.h"
+#include "analyzer/codegen/staged.h"
 #include "analyzer/codegen/tile.h"
 #include "analyzer/codegen/waves.h"
 #include "analyzer/ir/library.h"
@@ -463,14 +464,15 @@ void KernelWriter::WriteInnermost(const Stmt& loop, Freedom freedom,
   const VariableSet sums = target_.is_fast && freedom != Freedom::kNone
                                ? PartialSums(loop, plan_.analysis->dependences)
                                : VariableSet();
-  if (sums.empty()) {
-    if (!plan_.orders_errno && tiler_.IsIndependent(loop, info.outer))
-      out_.Line("SL_INDEPENDENT");
+  const bool is_independent = tiler_.IsIndependent(loop, info.outer);
+  if (!sums.empty()) {
+    WritePartialSums(loop, sums, inside);
+  } else if (is_independent || freedom == Freedom::kNone ||
+             !WriteStaged(loop, inside, *this)) {
+    if (!plan_.orders_errno && is_independent) out_.Line("SL_INDEPENDENT");
     OpenLoop(loop, inside);
     WritePlain(loop.body, inside);
     out_.Close();
-  } else {
-    WritePartialSums(loop, sums, inside);
   }
   held_.clear();
   for (const Stmt* store : places) {

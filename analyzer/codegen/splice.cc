@@ -219,8 +219,16 @@ class Splicer {
     }
     StrAppend(&text, drains ? StrCat(kSettle, "; ") : "", "} else ");
     code_.InsertBefore(*block.site->text, text);
-    // Where the op declines, the loops inside it may be ops.
-    for (const Stmt& inner : LoopOf(block)->body) SpliceDraining(inner);
+    // Where the op declines, the loops inside it may be ops. A local array that
+    // is passed to one escapes, and the compiler then vectorises less.
+    const Stmts& body = LoopOf(block)->body;
+    const auto splice = [&] {
+      for (const Stmt& inner : body) SpliceDraining(inner);
+    };
+    const bool has_array = Find(body, [](const Stmt& stmt) {
+                             return DeclaresObject(Only(stmt));
+                           }) != nullptr;
+    has_array ? WithPlainCopy(block, splice) : splice();
     code_.InsertAfter(*block.site->text, " }");
   }
 
@@ -358,7 +366,8 @@ class Splicer {
     return !opens && call == nullptr && (is_drained || wait == kSettle);
   }
 
-  void InstrumentLoop(const Stmt& block) {
+  // `splice` adds to the loop's own body.
+  void WithPlainCopy(const Stmt& block, const std::function<void()>& splice) {
     const Stmt& body = LoopOf(block)->body.back();
     const std::optional<std::string> plain =
         calls_.begin()->second.is_inexact ? std::nullopt
@@ -371,18 +380,25 @@ class Splicer {
           *body.site->text,
           StrCat("{ if (sluice_is_quiet(&", probe, ")) ", *plain, " else "));
     }
-    if (HeaderNeedsDrain(block)) {
-      code_.InsertBefore(*body.site->text, StrCat("{", DrainAtEnd(), " "));
-      InstrumentChildren(block);
-      code_.InsertAfter(*body.site->text, " }");
-    } else {
-      InstrumentHeader(block);
-      InstrumentChildren(block);
-    }
+    splice();
     if (plain) {
       code_.InsertAfter(*body.site->text, " }");
       code_.InsertAfter(*block.site->text, " }");
     }
+  }
+
+  void InstrumentLoop(const Stmt& block) {
+    const Stmt& body = LoopOf(block)->body.back();
+    WithPlainCopy(block, [&] {
+      if (HeaderNeedsDrain(block)) {
+        code_.InsertBefore(*body.site->text, StrCat("{", DrainAtEnd(), " "));
+        InstrumentChildren(block);
+        code_.InsertAfter(*body.site->text, " }");
+      } else {
+        InstrumentHeader(block);
+        InstrumentChildren(block);
+      }
+    });
   }
 
   void InstrumentHeader(const Stmt& block) {

@@ -306,6 +306,13 @@ class Planner {
   Tiler tiler_;
 };
 
+bool SplitsRoot(const Plan& plan) {
+  const int root = plan.analysis->region.body.back().loop;
+  return std::ranges::any_of(plan.ops, [&](const Op& op) {
+    return std::ranges::count(op.dimensions, root, &Op::Dimension::loop) > 0;
+  });
+}
+
 // Whether the loop goes, in order, through layers that a table leads to, and
 // each iteration is a product into a buffer of its own. As separate ops those
 // need no drain, and can run where the table's pointers mean nothing.
@@ -327,11 +334,7 @@ bool IsOverLayers(const Plan& plan) {
     writes_rows |= access.writes;
     depth = std::max<size_t>(depth, access.loops.size());
   }
-  return writes_rows && depth > kProductDepth &&
-         std::ranges::none_of(plan.ops, [&](const Op& op) {
-           return std::ranges::count(op.dimensions, root,
-                                     &Op::Dimension::loop) > 0;
-         });
+  return writes_rows && depth > kProductDepth && !SplitsRoot(plan);
 }
 
 // Its arithmetic is always the source's, so the runtime is free to decline it.
@@ -405,6 +408,10 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
   const std::optional<double> cost = Planner(plan, program).Run();
   if (cost && IsOverLayers(plan))
     return Declined("each of its iterations is an op of its own");
+  // Split by columns, its guard would list a row for every iteration.
+  if (cost && region.HasRows() && !SplitsRoot(plan)) {
+    if (auto sparse = PlanSparse(source, program)) return *std::move(sparse);
+  }
 
   VariableSet in_order;
   for (const auto& [variable, first] : plan.state) {

@@ -11,8 +11,8 @@ namespace {
 
 // With fewer iterations in the average level, the original loop is as fast.
 constexpr std::size_t kLeastWidth = 4;
-// Iterations with more cells get neither lanes nor prefetch, so they gain only
-// from cores, beside the one that inspects.
+// Iterations with more cells get no lanes, so levels pay only with cores beside
+// the one that inspects.
 constexpr std::size_t kMostCellsAlone = 5;
 constexpr unsigned kLongestRest = 64;
 // A kept window has its cells, two numbers for each iteration, and its levels.
@@ -26,7 +26,7 @@ constexpr double kLeastGain = 1.15;
 }  // namespace
 
 ExactOrder::ExactOrder(const sluice_op& op, SparseCall& call)
-    : call_(call), inspector_(Like(op, Inspect, 0)) {}
+    : call_(call), inspector_(Like(op, Inspect, 0)), streamed_(call) {}
 
 bool ExactOrder::Rests() {
   if (rest_ == 0) return false;
@@ -49,6 +49,13 @@ bool ExactOrder::Prepare() {
   Seeds seeds = call_.seeds();
   const Cells cells = call_.ListCells(0, count, seeds, seeds_[0].data());
   if (count == 0) return false;
+  const bool lacks_cores =
+      settings.cores <= 2 && cells.size() > (kMostCellsAlone + 1) * count;
+  const bool is_drawn =
+      settings.stress_seed && (call_.number() + *settings.stress_seed) % 5 == 0;
+  streams_ = (settings.stress_seed ? is_drawn : lacks_cores) &&
+             (streamed_.Prepare(cells, count) || is_drawn);
+  if (streams_) return true;
   const bool repeats = std::ranges::equal(cells, first_cells_);
   if (repeats && keeps_) return call_.Divide(parts_);
   first_cells_.assign(cells.begin(), cells.end());
@@ -58,8 +65,6 @@ bool ExactOrder::Prepare() {
 
   Schedule& trial = spare_windows_[0].schedule;
   scheduler_.Make(cells, 0, count, 1, 0, trial);
-  const bool lacks_cores =
-      settings.cores <= 2 && cells.size() > (kMostCellsAlone + 1) * count;
   if ((lacks_cores || count < kLeastWidth * trial.levels()) &&
       !settings.stress_seed) {
     keeps_ = false;
@@ -167,6 +172,7 @@ void ExactOrder::TryWindow(const Window& window, std::size_t index) {
 }
 
 void ExactOrder::Run() {
+  if (streams_) return streamed_.Run();
   const nic::Nanos start = nic::Now();
   const Window* next = &StartInspecting(0, 0);
   for (std::size_t index = 0; next != nullptr; ++index) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/sparse/sparse_call.h"
+#include "runtime/sparse/streamed_order.h"
 
 namespace sluice::runtime {
 
@@ -50,6 +51,8 @@ class ExactOrder {
 
   SparseCall& call_;
   sluice_op inspector_;
+  StreamedOrder streamed_;
+  bool streams_ = false;
   unsigned window_size_ = 0;
   unsigned parts_ = 1;
   unsigned owner_ = 0;

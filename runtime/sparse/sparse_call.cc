@@ -8,14 +8,14 @@ namespace {
 
 constexpr std::size_t kWindowCells = 1 << 20;
 
+}  // namespace
+
 void RunRange(sluice_kernel kernel, const void* args, std::size_t first,
               std::size_t last) {
   const std::array<long, SLUICE_MAX_DIMS> lo = {static_cast<long>(first), 0, 0};
   const std::array<long, SLUICE_MAX_DIMS> hi = {static_cast<long>(last), 1, 1};
   kernel(args, lo.data(), hi.data());
 }
-
-}  // namespace
 
 sluice_span Claim(const void* object) {
   const auto begin = reinterpret_cast<std::uintptr_t>(object);

@@ -120,6 +120,9 @@ class SparseCall {
   std::vector<std::byte> one_term_;
 };
 
+void RunRange(sluice_kernel kernel, const void* args, std::size_t first,
+              std::size_t last);
+
 // Runs the levels of one list. Places count from `first_place`.
 void RunList(sluice_kernel kernel, const SparseCall::Args& args,
              std::pair<unsigned, unsigned> levels, const unsigned* level_starts,
