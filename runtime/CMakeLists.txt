@@ -11,6 +11,7 @@ add_subdirectory(memory)
 
 add_library(sluice_options STATIC daemon_socket.cc options.cc)
 target_link_libraries(sluice_options PUBLIC sluice_cache)
+add_library(sluice_other_threads STATIC other_threads.cc)
 
 add_library(sluice_serial STATIC serial.c memory_access.c rows.c)
 set_target_properties(sluice_serial PROPERTIES

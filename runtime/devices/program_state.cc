@@ -1,30 +1,12 @@
 #include "runtime/devices/program_state.h"
 
-#include <dirent.h>
 #include <pthread.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <memory>
-#include <string>
+
+#include "runtime/other_threads.h"
 
 namespace sluice::runtime {
-namespace {
-
-// Its number, its name in brackets, its state and so on. Empty if it has gone.
-std::string StatusOfThread(const std::string& folder) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
-      std::fopen((folder + "/stat").c_str(), "re"), std::fclose);
-  std::array<char, 64> text = {};
-  return {text.data(),
-          file ? std::fread(text.data(), 1, text.size(), file.get()) : 0};
-}
-
-bool IsZombie(const std::string& status) {
-  return status.find(") Z ") != status.npos;
-}
-
-}  // namespace
 
 std::string_view DynamicNames(const dl_phdr_info& object) {
   std::uintptr_t names = 0;
@@ -82,18 +64,9 @@ bool ReadsFloatFlags() {
 }
 
 bool HaveProgramThreadsEnded() {
-  if (!IsZombie(StatusOfThread("/proc/self"))) return false;
-  const std::string folder = "/proc/self/task/";
-  const std::unique_ptr<DIR, int (*)(DIR*)> threads(opendir(folder.c_str()),
-                                                    closedir);
-  if (!threads) return false;
-  while (const dirent* entry = readdir(threads.get())) {
-    if (entry->d_name[0] == '.') continue;
-    const std::string status = StatusOfThread(folder + entry->d_name);
-    if (!IsZombie(status) && status.find("(sluice-driver)") == status.npos)
-      return false;
-  }
-  return true;
+  return AllOtherThreads([](std::string_view name, bool has_ended) {
+    return has_ended || name == "sluice-driver";
+  });
 }
 
 Interval StackOfThisThread() {

@@ -1,19 +1,19 @@
 #include "runtime/memory/system.h"
 
-#include <dirent.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <string>
+
+#include "runtime/other_threads.h"
 
 namespace sluice::runtime {
 namespace {
 
 constexpr rlim_t kFirstKeptNumber = 768;
 constexpr auto kOwnThreads = std::to_array<std::string_view>(
-    {"sluice-worker\n", "sluice-dispatch\n", "sluice-driver\n"});
+    {"sluice-worker", "sluice-dispatch", "sluice-driver"});
 
 bool IsZeroField(std::string_view status, std::string_view name) {
   const std::size_t at = status.find(name);
@@ -92,19 +92,9 @@ bool IsProgramAlone() {
       KeptFile::Open("/proc/self/status", O_RDONLY).Read(room);
   if (!IsZeroField(status, "VmLck:") || !IsZeroField(status, "VmPin:"))
     return false;
-  DIR* const threads = opendir("/proc/self/task");
-  if (threads == nullptr) return false;
-  bool is_alone = true;
-  while (const dirent* thread = readdir(threads)) {
-    const std::string name = thread->d_name;
-    if (name[0] == '.' || name == std::to_string(gettid())) continue;
-    const std::string path = "/proc/self/task/" + name + "/comm";
-    is_alone &=
-        std::ranges::count(
-            kOwnThreads, KeptFile::Open(path.c_str(), O_RDONLY).Read(room)) > 0;
-  }
-  closedir(threads);
-  return is_alone;
+  return AllOtherThreads([](std::string_view name, bool /*has_ended*/) {
+    return std::ranges::count(kOwnThreads, name) > 0;
+  });
 }
 
 }  // namespace sluice::runtime

@@ -9,6 +9,8 @@
 #include <deque>
 #include <random>
 
+#include "runtime/daemon/admission.h"
+
 namespace sluice::daemon {
 namespace {
 
@@ -232,6 +234,18 @@ TEST_F(DispatcherTest, AProgramLosesACoreOnlyForAsLongAsItIsNeeded) {
   Run(200'000 * kMicro);
   EXPECT_EQ(dispatcher().TakeSnapshot().programs[0].cores, 2);
   EXPECT_EQ(permits(), 2);
+}
+
+TEST_F(DispatcherTest, AQueueHoldsAGibibyte) {
+  Service& service = *Publish({.name = "a"}).service;
+  const std::vector<std::byte> input((1 << 20) - 1);
+  TestCall call;
+  call.inputs[0] = input;
+  for (const std::uint32_t queued : {1023, 1024}) {
+    service.queued = queued;
+    EXPECT_EQ(CheckAdmission(service, call, 0, 8192, 0).ok(), queued == 1023);
+  }
+  service.queued = 0;
 }
 
 TEST(Spec, EndsAtItsLimits) {

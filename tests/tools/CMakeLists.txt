@@ -33,7 +33,7 @@ add_subdirectory(nic)
 add_subdirectory(../programs ${CMAKE_BINARY_DIR}/tests/programs)
 add_subdirectory(../differential ${CMAKE_BINARY_DIR}/tests/differential)
 
-sluice_test(plan_cli_test SOURCES plan_cli_test.cc sim_cache_test.cc
+sluice_test(plan_cli_test SOURCES limits_test.cc plan_cli_test.cc sim_cache_test.cc
             LIBRARIES sluice_system nlohmann_json::nlohmann_json)
 add_dependencies(plan_cli_test sluice_product)
 if(TARGET sluice_onnx)

@@ -55,6 +55,8 @@ absl::Status AgainstLru(const GraphBench& bench, const std::string& tier,
               {"SLUICE_EVICT=" + policy,
                "SLUICE_STATS=" + (bench.scratch / policy).string()}}));
   }
+  // The first run on a device also builds its kernels.
+  SLUICE_TRY(race.Go(1, {"auto"}).status());
   const auto runs = race.Go(bench.repeats, {"auto", "lru"});
   SLUICE_TRY(runs.status());
   std::map<std::string, nlohmann::json> cache;

@@ -4,9 +4,11 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <future>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "nic/clock.h"
 #include "nic/sim/theory.h"
@@ -32,6 +34,30 @@ double StalledPercent() {
   return 100 * static_cast<double>(lost) / kFor;
 }
 
+// A cache line's round trip between two CPUs. A virtual machine's can move
+// further apart at any time, and memif's rate follows.
+double CoreToCoreNanoseconds(const Words& cpus) {
+  constexpr int kTrips = 100'000;
+  alignas(64) std::atomic<int> turn = 0;
+  const auto play = [&](int side) {
+    cpu_set_t own;
+    CPU_ZERO(&own);
+    CPU_SET(std::stoi(cpus[side]), &own);
+    sched_setaffinity(0, sizeof own, &own);
+    for (int next = side; next < 2 * kTrips; next += 2) {
+      while (turn.load(std::memory_order_relaxed) != next) {
+      }
+      turn.store(next + 1, std::memory_order_relaxed);
+    }
+  };
+  const nic::Nanos start = nic::Now();
+  {
+    const std::jthread first(play, 0);
+    const std::jthread second(play, 1);
+  }
+  return static_cast<double>(nic::Now() - start) / kTrips;
+}
+
 class LinkBench {
  public:
   LinkBench(Path folder, std::vector<std::string> cpus)
@@ -48,6 +74,7 @@ class LinkBench {
       for (const std::string policy : {"jbsrq", "fifo", "jbsq"})
         bursts += "set policy " + policy + "\nmeasure 0.1\n";
     }
+    const double apart = CoreToCoreNanoseconds(cpus_);
     // As many frames are under way as in the plain loop.
     const Json rates = Measure(Card(), Hosted(),
                                "set fwd sched\nset workload fixed:0\n"
@@ -80,6 +107,7 @@ class LinkBench {
             {"short_p50_us", tail(3, "p50_us")},
             {"fifo_p50_us", std::min(tail(4, "p50_us"), tail(5, "p50_us"))},
             {"stalled_percent", StalledPercent()},
+            {"core_to_core_ns", apart},
             {"mmc_percent", Error("central", 16)},
             {"jbsrq_mmc_percent", Error("jbsrq", 16)},
             {"mm1_percent", Error("rss", 1)}};
@@ -104,7 +132,7 @@ class LinkBench {
                            {"--vdev", Memif("server"), "--",
                             "--forward-mode=io", "--burst=64",
                             "--total-num-mbufs=8192", "--stats-period=100"}}),
-            .time_limit = 5};
+            .time_limit = 8};
   }
   Command Card() const {
     return {.words = Join(

@@ -56,6 +56,7 @@ inline void AddNicRows(std::map<std::string, Samples> figures, Table& table) {
   table.Add({"memif short p50", "us", "FIFO", of("/fifo_p50_us"),
              of("/short_p50_us")});
   table.Add({"this machine's stalls", "%", "", {}, of("/stalled_percent")});
+  table.Add({"a line, core to core", "ns", "", {}, of("/core_to_core_ns")});
   for (const auto& [name, key] :
        {std::pair("simulated central, M/M/c", "/mmc_percent"),
         {"simulated JBSRQ, M/M/c", "/jbsrq_mmc_percent"},

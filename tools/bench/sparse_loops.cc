@@ -193,6 +193,15 @@ absl::Status Topics(const GraphBench& bench) {
   SLUICE_TRY(all.status());
   Compare(bench, "lda --staleness 0", *all, "stale", "serial", 1.6);
   CompareLosses(bench, "lda, worst likelihood", *all, "stale");
+  const double last =
+      all->at("stale").losses.back() / all->at("serial").losses.back();
+  bench.table.Add({"lda, last likelihood",
+                   "%",
+                   "",
+                   {},
+                   {100 * std::abs(last - 1)},
+                   "1% from serial",
+                   1});
   return absl::OkStatus();
 }
 

@@ -91,6 +91,11 @@ TEST_F(TestpmdTest, ABadCommandNamesItsLineAndCause) {
        std::vector<std::pair<std::string, std::string>>{
            {"\nset fwd fast",
             "commands:2: 'set fwd fast' is not a command; use 'set fwd io|"},
+           {"set payload 1457", "'1457' is not a whole number"},
+           {"set workload chain:1025:1us", "1024"},
+           {"set workload mix:20@1us,10@2us,10@3us,10@4us,10@5us,10@6us,10@7us,"
+            "10@8us,10@9us",
+            "8"},
            {"set load nan", "'nan' is not a number"},
            {"set service 0 cores 4\nstart", "has a core past the last worker"},
            {"set service 1 port 9000\nstart",
@@ -101,6 +106,7 @@ TEST_F(TestpmdTest, ABadCommandNamesItsLineAndCause) {
     Write("commands", commands);
     ExpectRefusal(Call() + "--cmdline-file commands", 2, words);
   }
+  ExpectRefusal(Call() + "--queues 17", 2, "16");
 }
 
 }  // namespace
