@@ -51,8 +51,9 @@ add_library(sluice_analyzer STATIC
   codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
   codegen/tile_shape.cc codegen/unit_code.cc codegen/waves.cc
   codegen/device.cc codegen/device_tile.cc codegen/jammed.cc codegen/sparse.cc
-  analysis/evaluator_merges.cc codegen/foresight.cc codegen/scratch_claims.cc codegen/staged.cc
-  schedule/copies.cc schedule/foresight.cc
+  analysis/evaluator_merges.cc codegen/foresight.cc codegen/scratch_claims.cc
+  codegen/grouped_sums.cc codegen/staged.cc
+  schedule/copies.cc schedule/fixed.cc schedule/foresight.cc
   schedule/accumulators.cc schedule/inspector.cc schedule/sparse.cc schedule/jam.cc
   schedule/device_needs.cc schedule/clamp.cc schedule/cost.cc
   schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/codegen/grouped_sums.h"
 #include "analyzer/codegen/jammed.h"
 #include "analyzer/codegen/staged.h"
 #include "analyzer/codegen/tile.h"
@@ -38,68 +39,12 @@ ExprPtr Identity(Operator op, Type type) {
   return Integer(type, op == Operator::kMultiply ? 1 : 0);
 }
 
-// Adds the outermost loads that evaluating `expr` is sure to make, and that
-// give the same whatever values the variables `changing` have.
-void FindFixedLoads(const Region& region, const ExprPtr& expr,
-                    const VariableSet& changing,
-                    std::map<std::string, ExprPtr>& loads) {
-  if (expr->access >= 0 && !Any(expr, [&](const Expr& part) {
-        return (part.variable != nullptr && changing.contains(part.variable)) ||
-               (part.access >= 0 && !region.accesses[part.access].is_steady);
-      })) {
-    loads.emplace(KeyOf(expr), expr);
-    return;
-  }
-
-  for (const ExprPtr& arg : expr->args) {
-    FindFixedLoads(region, arg, changing, loads);
-    if (IsLazy(*expr)) break;
-  }
-}
-
 std::string DeviceMathName(const Expr& call) {
   const std::string& name = call.function->name;
   if (!IsFloat(call.type)) return "sl_" + name;
   return call.type == Type::kF64
              ? name
              : "SL_F32(" + name.substr(0, name.size() - 1) + ")";
-}
-
-bool IsVariable(const Plan& plan, const Access& access) {
-  const auto slice = std::ranges::find(plan.slices, access.base, &Slice::base);
-  return slice != plan.slices.end() && slice->stride_symbol < 0;
-}
-
-// A store to each place that an innermost loop can keep in a register: the only
-// one that it touches through that base, and one that is sure to be memory.
-std::vector<const Stmt*> FixedPlaces(const Plan& plan, const Stmt& loop) {
-  const Region& region = plan.analysis->region;
-  const VariableSet changing = Assigned(Only(loop));
-  const std::set<int> accesses = AccessesIn(loop.body);
-  std::map<int, const Stmt*> stores;
-  Visit(loop.body, [&](const Stmt& stmt) {
-    if (stmt.kind != Kind::kStore || region.loops[loop.loop].breaks) return;
-    const Access& target = region.accesses[stmt.access];
-    const bool is_sure = std::ranges::any_of(
-        loop.body, [&](const Stmt& direct) { return &direct == &stmt; });
-    const bool is_fixed = !Any(stmt.address, [&](const Expr& part) {
-      return (part.access >= 0 && !region.accesses[part.access].is_steady) ||
-             (part.variable != nullptr && changing.contains(part.variable));
-    });
-    if (is_fixed && (is_sure || IsVariable(plan, target)) &&
-        std::ranges::all_of(accesses, [&](int index) {
-          const Access& other = region.accesses[index];
-          return other.base != target.base || other.is_steady ||
-                 (other.row == target.row && other.offset == target.offset &&
-                  other.type == target.type);
-        })) {
-      stores.emplace(target.base, &stmt);
-    }
-  });
-  if (Find(loop.body, [](const Stmt& stmt) { return stmt.size != nullptr; }))
-    return {};
-  const auto values = std::views::values(stores);
-  return {values.begin(), values.end()};
 }
 
 }  // namespace
@@ -406,7 +351,7 @@ void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
     // It may reorder sums only if the task's size has no part in the choice.
     const bool has_more =
         tiling->rows != nullptr && (!target_.is_fast || tiling->uneven.empty());
-    WriteTiles(*tiling, *this, [&] {
+    WriteTiles(*tiling, freedom == Freedom::kPackedTiles, *this, [&] {
       WriteFor(loop, has_more ? Freedom::kTiles : Freedom::kNone, spell);
     });
     return;
@@ -414,6 +359,8 @@ void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
   if (Find(loop.body, IsLoop) == nullptr)
     return WriteInnermost(loop, freedom, spell);
   Dependences& dependences = plan_.analysis->dependences;
+  if (freedom != Freedom::kNone && WriteGroupedSums(loop, dependences, *this))
+    return;
   const std::optional<Jam> jam =
       freedom == Freedom::kNone ? std::nullopt : FindJam(loop, dependences);
   if (jam && !target_.is_fast) out_.Open("if (", IsWanted(2), ")");
@@ -426,18 +373,29 @@ void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
   if (jam) out_.Close();
 }
 
+Speller KernelWriter::WriteFixed(const Loads& loads, const Speller& spell) {
+  for (const auto& [key, load] : loads) {
+    out_.Line(CType(load->type), " const fixed", load->access, " = ",
+              Text(load, spell), ";");
+  }
+  return [=](const Expr& part) -> std::optional<std::string> {
+    if (part.access >= 0) {
+      const auto found = loads.find(KeyOf(std::make_shared<Expr>(part)));
+      if (found != loads.end())
+        return absl::StrCat("fixed", found->second->access);
+    }
+    return spell ? spell(part) : std::nullopt;
+  };
+}
+
 // The compiler cannot know that the loop's stores leave row pointers and other
 // steady values alone, so these are read once, ahead of it.
 void KernelWriter::WriteInnermost(const Stmt& loop, Freedom freedom,
                                   const Speller& spell) {
   const Loop& info = region().loops[loop.loop];
   const VariableSet changing = Assigned(Only(loop));
-  std::map<std::string, ExprPtr> loads;
-  FindFixedLoads(region(), loop.value, changing, loads);
-  for (const Stmt& stmt : info.breaks ? StmtSpan() : loop.body) {
-    for (const ExprPtr& operand : Operands(stmt))
-      FindFixedLoads(region(), operand, changing, loads);
-  }
+  Loads loads = FixedLoads(region(), Only(loop), changing);
+  if (!info.breaks) loads.merge(FixedLoads(region(), loop.body, changing));
   const std::vector<const Stmt*> places = FixedPlaces(plan_, loop);
   const bool is_tested = !loads.empty() || !places.empty();
   if (is_tested)
@@ -449,18 +407,7 @@ void KernelWriter::WriteInnermost(const Stmt& loop, Freedom freedom,
               Place(type, Text(store->address, spell), store->access), ";");
     held_[region().accesses[store->access].base] = name;
   }
-  for (const auto& [key, load] : loads) {
-    out_.Line(CType(load->type), " const fixed", load->access, " = ",
-              Text(load, spell), ";");
-  }
-  const Speller inside = [&](const Expr& part) -> std::optional<std::string> {
-    if (part.access >= 0) {
-      const auto found = loads.find(KeyOf(std::make_shared<Expr>(part)));
-      if (found != loads.end())
-        return absl::StrCat("fixed", found->second->access);
-    }
-    return spell ? spell(part) : std::nullopt;
-  };
+  const Speller inside = WriteFixed(loads, spell);
   const VariableSet sums = target_.is_fast && freedom != Freedom::kNone
                                ? PartialSums(loop, plan_.analysis->dependences)
                                : VariableSet();
@@ -527,7 +474,8 @@ void KernelWriter::WritePartialSums(const Stmt& loop, const VariableSet& sums,
   };
   const auto write_block = [&](int length) {
     out_.Line("SL_INDEPENDENT");
-    out_.Open("SL_ROLLED for (long part = 0; part < ", length, "; ++part)");
+    out_.Open("SL_VECTORS_UNROLLED for (long part = 0; part < ", length,
+              "; ++part)");
     out_.Line("const long ", CName(loop.variable), " = block + part;");
     WritePlain(loop.body, in_parts);
     out_.Close();

@@ -8,6 +8,7 @@
 
 #include "analyzer/codegen/c_text.h"
 #include "analyzer/codegen/target.h"
+#include "analyzer/schedule/fixed.h"
 #include "analyzer/schedule/plan.h"
 #include "analyzer/schedule/tiler.h"
 
@@ -33,6 +34,8 @@ class KernelWriter {
   void Declare(const VariableSet& variables);
   // Writes the statements as they stand. `spell` may rename variables.
   void WritePlain(StmtSpan stmts, const Speller& spell);
+  // Makes the loads now, and gives `spell` with their variables in their place.
+  Speller WriteFixed(const Loads& loads, const Speller& spell);
   std::string Text(const ExprPtr& expr, const Speller& spell = nullptr) const;
   // The first iteration that this task runs, and the one after its last.
   std::string Begin(const Stmt& loop, const Speller& spell = nullptr) const;

@@ -56,6 +56,11 @@ std::string SupportFor(const Target& target, const std::string& code) {
     std::string own;
     if (absl::StrContains(code, "_transpose_" + bytes))
       own = absl::StrReplaceAll(kTransposesText, {{"SL_BYTES", bytes}});
+    // Half tiles use these, and a variant of their size would bring its own.
+    if (variant.vector_bytes == 64 && !target.has_variants &&
+        absl::StrContains(code, "_transpose_32")) {
+      own += absl::StrReplaceAll(kTransposesText, {{"SL_BYTES", "32"}});
+    }
     for (const std::string function : kVectorFunctions) {
       for (const char* suffix : {"f", ""}) {
         const std::string name = VectorMathName(variant, function + suffix);

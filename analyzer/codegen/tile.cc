@@ -13,6 +13,7 @@ namespace {
 
 using absl::StrCat;
 using Kind = Stmt::Kind;
+using Size = TileShape::Size;
 
 constexpr int kLeastLanes = 3;
 // Fewer sums than this for each packed element do not pay for the packing.
@@ -21,14 +22,37 @@ constexpr int kLeastReuse = 4;
 // this size or, without one, to stream only a few long rows at once.
 constexpr int kCachedPanelBytes = 128 << 10;
 constexpr int kStreamedRows = 16;
+// With fewer rows, a large tile's spare ones cost more than it gains.
+constexpr int kLeastRowsOfLarge = 48;
+// Rows this far apart share a set of the first-level cache, which may have only
+// 8 ways.
+constexpr int kCacheWayBytes = 4096;
+
+// A C test of whether the rows that the tile transposes are so far apart. Empty
+// if their distance is unknown.
+std::string RowsClash(const Tiling& tiling, const KernelWriter& kernel) {
+  const Region& region = kernel.region();
+  for (const auto& [index, kind] : tiling.loads) {
+    const Access& access = region.accesses[index];
+    const auto slope =
+        access.offset.Slope(region.loops[tiling.lanes->loop].counter);
+    if (kind != LaneAccess::kTransposed || access.row >= 0 || !slope ||
+        !region.IsInvariant(*slope) || region.IsSlice(access)) {
+      continue;
+    }
+    return StrCat(kernel.Text(region.ToExpr(*slope)), " % ", kCacheWayBytes,
+                  " == 0");
+  }
+  return "";
+}
 
 class TileWriter {
  public:
-  TileWriter(const Tiling& tiling, KernelWriter& kernel)
+  TileWriter(const Tiling& tiling, Size size, KernelWriter& kernel)
       : tiling_(tiling),
         kernel_(kernel),
         out_(kernel.out()),
-        shape_(tiling, kernel),
+        shape_(tiling, size, kernel),
         loads_(shape_, out_),
         packs_(shape_.packs),
         most_(shape_.vectors * shape_.width),
@@ -131,6 +155,12 @@ class TileWriter {
                " >= ", shape_.overlaps ? shape_.width : kLeastLanes)};
     if (!kernel_.target().is_fast)
       tests.push_back(kernel_.IsWanted(packs_ ? 1 : 2));
+    if (shape_.size == Size::kHalf)
+      tests.push_back(RowsClash(tiling_, kernel_));
+    if (shape_.size == Size::kLarge) {
+      tests.push_back(StrCat(Count(*tiling_.lanes), " % ", most_, " == 0 && ",
+                             Count(*tiling_.rows), " >= ", kLeastRowsOfLarge));
+    }
     for (const Stmt* nest : HotNests()) {
       Visit(Only(*nest), [&](const Stmt& loop) {
         if (loop.kind == Kind::kFor && !tiling_.uneven.contains(loop.loop))
@@ -178,7 +208,11 @@ class TileWriter {
     const int width = shape_.width;
     out_.Open("for (long lane = ", kernel_.Begin(*tiling_.lanes),
               ", lanes; lane < ", end, "; lane += lanes)");
-    out_.Line("lanes = sl_min(", most_, ", ", end, " - lane);");
+    if (shape_.size == Size::kLarge) {
+      out_.Line("lanes = ", most_, ";");
+    } else {
+      out_.Line("lanes = sl_min(", most_, ", ", end, " - lane);");
+    }
     if (shape_.overlaps && shape_.vectors > 1) {
       // The last tile must have a whole vector.
       out_.Line("if (", end, " - lane - lanes < ", width, " && ", end,
@@ -215,16 +249,24 @@ class TileWriter {
         [&](const Variable* v) { return carried.contains(v); });
     const bool is_flat = !is_ordered && Find(stmts, IsLoop) == nullptr;
     const Speller counters = shape_.At("l", "r");
-    const auto write = [&](const std::string& loop) {
+    const Speller in_tile =
+        [&](const Expr& part) -> std::optional<std::string> {
+      if (part.variable == nullptr || !tiled_.contains(part.variable))
+        return counters(part);
+      return StrCat(CName(part.variable),
+                    packs_ ? "_tile[r][l]" : "_tile[0][l]");
+    };
+    // A row's pointer is read once, or the stores to that row stay scalar.
+    const auto write = [&](const std::string& loop, const Stmt* along) {
+      VariableSet changing = Assigned(stmts);
+      changing.insert(tiled_.begin(), tiled_.end());
+      changing.insert(along->variable);
+      const Speller spell = kernel_.WriteFixed(
+          is_flat ? FixedLoads(kernel_.region(), stmts, changing) : Loads(),
+          in_tile);
       if (is_flat) out_.Line("SL_INDEPENDENT");
       out_.Open(loop);
-      kernel_.WritePlain(
-          stmts, [&](const Expr& part) -> std::optional<std::string> {
-            if (part.variable == nullptr || !tiled_.contains(part.variable))
-              return counters(part);
-            return StrCat(CName(part.variable),
-                          packs_ ? "_tile[r][l]" : "_tile[0][l]");
-          });
+      kernel_.WritePlain(stmts, spell);
       out_.Close();
     };
     const std::string by_lane = "SL_COLD for (long l = 0; l < lanes; ++l)";
@@ -233,7 +275,7 @@ class TileWriter {
     const bool streams = Streams(region, stmts, tiling_.lanes->loop);
     if (packs_ && !streams && StoresAlong(region, stmts, tiling_.rows->loop)) {
       out_.Open(by_lane);
-      write(by_row);
+      write(by_row, tiling_.rows);
       return out_.Close();
     }
     if (packs_) out_.Open(by_row);
@@ -241,12 +283,14 @@ class TileWriter {
     constexpr int kMostCopiedWeight = 6;
     if (is_flat && streams && Weight(stmts) <= kMostCopiedWeight) {
       out_.Open("if (lanes == ", most_, ")");
-      write(StrCat("for (long l = 0; l < ", most_, "; ++l)"));
+      write(StrCat("for (long l = 0; l < ", most_, "; ++l)"), tiling_.lanes);
       out_.Else();
-      write(by_lane);
+      write(by_lane, tiling_.lanes);
       out_.Close();
     } else {
-      write(by_lane);
+      out_.Open();
+      write(by_lane, tiling_.lanes);
+      out_.Close();
     }
     if (packs_) out_.Close();
   }
@@ -264,7 +308,7 @@ class TileWriter {
     for (int r = 0; packs_ && r < shape_.rows; ++r) {
       out_.Line("const long row", r, " = sl_min(", r, ", rows - 1);");
     }
-    if (packs_ && shape_.vectors > 1) {
+    if (packs_ && shape_.vectors == 2) {
       out_.Open("if (lanes <= ", shape_.width, ")");
       WriteHot(nest, 1);
       out_.Else();
@@ -401,9 +445,23 @@ class TileWriter {
 
 }  // namespace
 
-void WriteTiles(const Tiling& tiling, KernelWriter& kernel,
-                const std::function<void()>& otherwise) {
-  TileWriter(tiling, kernel).Write(otherwise);
+void WriteTiles(const Tiling& tiling, bool is_first_choice,
+                KernelWriter& kernel, const std::function<void()>& otherwise) {
+  const auto usual = [&] {
+    TileWriter(tiling, Size::kUsual, kernel).Write(otherwise);
+  };
+  const Target& target = kernel.target();
+  if (!is_first_choice || target.is_fast || target.vector_bytes != 64)
+    return usual();
+  if (tiling.rows != nullptr && tiling.accumulators == 1 &&
+      tiling.uneven.empty()) {
+    return TileWriter(tiling, Size::kLarge, kernel).Write(usual);
+  }
+  if (tiling.rows == nullptr && tiling.element_size == sizeof(float) &&
+      !RowsClash(tiling, kernel).empty()) {
+    return TileWriter(tiling, Size::kHalf, kernel).Write(usual);
+  }
+  usual();
 }
 
 }  // namespace sluice::analyzer

@@ -13,8 +13,10 @@ namespace sluice::analyzer {
 //
 // A partial tile repeats its valid lanes and rows, so the spare ones read only
 // what the source reads and raise only the flags that it raises.
-void WriteTiles(const Tiling& tiling, KernelWriter& kernel,
-                const std::function<void()>& otherwise);
+//
+// A nest's first choice may also get a second size of tile.
+void WriteTiles(const Tiling& tiling, bool is_first_choice,
+                KernelWriter& kernel, const std::function<void()>& otherwise);
 
 }  // namespace sluice::analyzer
 

@@ -10,13 +10,14 @@ namespace {
 using absl::StrCat;
 
 // What a transpose reads from each lane at once.
-int TransposedBytes(const Target& target) {
-  return target.vector_bytes == 64 ? 32 : 16;
+int TransposedBytes(const TileShape& shape) {
+  return shape.vector_bytes == 64 ? 32 : 16;
 }
 
 }  // namespace
 
 // Where the rows follow one another, the next tile's are fetched in one sweep.
+// They stop at the second-level cache, or they would push out this tile's.
 void LoadWriter::WritePrefetch(const Expr& load, size_t index, const Stmt& loop,
                                const Bounds& bounds, int block) {
   constexpr int kLine = 64;
@@ -32,7 +33,7 @@ void LoadWriter::WritePrefetch(const Expr& load, size_t index, const Stmt& loop,
   for (int at = 0; at < shape_.width * block * size; at += kLine) {
     out_.Line("__builtin_prefetch(starts", index, "[0] + (", bounds.end, " + ",
               CName(loop.variable), ") * ", shape_.width * size, " + ", at,
-              ");");
+              ", 0, 2);");
   }
 }
 
@@ -47,12 +48,11 @@ void LoadWriter::WriteBlock(const Stmt& loop, const Bounds& bounds, int vectors,
     const std::string name = shape_.VectorType(type);
     out_.Line(name, " block", i, "[", vectors, "][", block, "];");
     for (int j = 0; j < vectors; ++j) {
-      for (int k = 0; k < block;
-           k += TransposedBytes(shape_.kernel.target()) / SizeOf(type)) {
+      for (int k = 0; k < block; k += TransposedBytes(shape_) / SizeOf(type)) {
         out_.Line(
-            name, "_transpose_", shape_.kernel.target().vector_bytes,
-            is_whole ? "(" : "_rest(", "block", i, "[", j, "] + ", k,
-            ", starts", i, " + ", j * shape_.width, ", ", counter, " + ", k,
+            name, "_transpose_", shape_.vector_bytes, is_whole ? "(" : "_rest(",
+            "block", i, "[", j, "] + ", k, ", starts", i, " + ",
+            j * shape_.width, ", ", counter, " + ", k,
             is_whole ? "" : StrCat(", ", bounds.begin, ", ", bounds.end), ");");
       }
     }
@@ -107,8 +107,7 @@ void LoadWriter::WriteSteps(const Stmt& loop, const Bounds& bounds, int vectors,
   int block = 0;
   for (size_t i = 0; i < loads.size(); ++i) {
     if (KindOf(*loads[i]) != LaneAccess::kTransposed) continue;
-    block = std::max(block, TransposedBytes(shape_.kernel.target()) /
-                                SizeOf(loads[i]->type));
+    block = std::max(block, TransposedBytes(shape_) / SizeOf(loads[i]->type));
     // Each lane's address at iteration 0.
     const int count = vectors * shape_.width;
     out_.Line("const char *starts", i, "[", count, "];");

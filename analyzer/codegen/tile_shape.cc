@@ -24,17 +24,24 @@ Type MaskType(Type type) {
 
 }  // namespace
 
-TileShape::TileShape(const Tiling& tiling, const KernelWriter& kernel)
+TileShape::TileShape(const Tiling& tiling, Size size,
+                     const KernelWriter& kernel)
     : tiling(tiling),
       kernel(kernel),
+      size(size),
       packs(tiling.rows != nullptr),
-      width(kernel.target().vector_bytes / tiling.element_size) {
+      vector_bytes(kernel.target().vector_bytes /
+                   (size == Size::kHalf ? 2 : 1)),
+      width(vector_bytes / tiling.element_size) {
   const auto has = [&](LaneAccess kind) {
     return std::ranges::any_of(tiling.loads,
                                [&](auto& load) { return load.second == kind; });
   };
   overlaps = !packs && has(LaneAccess::kContiguous);
-  if (packs) {
+  if (size == Size::kLarge) {
+    vectors = 4;
+    rows = 6;
+  } else if (packs) {
     const int registers = kernel.target().vector_registers >= 32 ? 16 : 12;
     vectors = 2 * tiling.accumulators <= registers ? 2 : 1;
     rows = std::max(1, registers / (vectors * tiling.accumulators));

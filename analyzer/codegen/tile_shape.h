@@ -1,9 +1,9 @@
 // The size of a tile on one target, and the names in its code.
 //
-//   lane, lanes  the tile's first iteration of the lane loop, and how many it
-//   has row, rows    the same for the row loop atJ          which of the tile's
-//   lanes vector J starts at X_tile       variable X at every point of the
-//   tile, between segments
+// - lane, lanes: the tile's first iteration of the lane loop, and its count.
+// - row, rows: the same for the row loop.
+// - atJ: which of the tile's lanes vector J starts at.
+// - X_tile: variable X at every point of the tile, between segments.
 #ifndef SLUICE_ANALYZER_CODEGEN_TILE_SHAPE_H_
 #define SLUICE_ANALYZER_CODEGEN_TILE_SHAPE_H_
 
@@ -15,7 +15,15 @@
 namespace sluice::analyzer {
 
 struct TileShape {
-  TileShape(const Tiling& tiling, const KernelWriter& kernel);
+  enum class Size : uint8_t {
+    kUsual,
+    // Four vectors by six rows, for large products.
+    kLarge,
+    // Half a vector, for rows that would all share a set of the cache.
+    kHalf,
+  };
+
+  TileShape(const Tiling& tiling, Size size, const KernelWriter& kernel);
 
   std::string VectorType(Type type) const;
   int VectorBytes(Type type) const { return width * SizeOf(type); }
@@ -36,7 +44,9 @@ struct TileShape {
 
   const Tiling& tiling;
   const KernelWriter& kernel;
+  const Size size;
   const bool packs;
+  const int vector_bytes;
   // Lanes in a vector, vectors in a row of the tile, and rows in the tile.
   const int width;
   int vectors = 1;

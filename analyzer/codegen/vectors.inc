@@ -19,11 +19,14 @@
 #define SL_ROLLED _Pragma("nounroll")
 #define SL_UNROLLED _Pragma("unroll")
 #define SL_COLD
+#define SL_VECTORS_UNROLLED SL_ROLLED
 #else
 #define SL_INDEPENDENT _Pragma("GCC ivdep")
 #define SL_ROLLED _Pragma("GCC unroll 1")
 #define SL_UNROLLED _Pragma("GCC unroll 16")
 #define SL_COLD SL_ROLLED
+/* Too few to unroll a loop of 16 before it is vectorised, and enough afterwards. */
+#define SL_VECTORS_UNROLLED _Pragma("GCC unroll 8")
 #endif
 
 /* Here a range ends before hi. This adds the iterations from begin to end, and says

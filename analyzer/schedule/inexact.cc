@@ -22,7 +22,8 @@ bool Uses(const ExprPtr& expr, const VariableSet& variables) {
   });
 }
 
-// `changing` has the variables that each of the loops around it assigns.
+// `changing` has the variables that each of the loops around it assigns, but
+// for the counters of the loops inside, whose values come round again.
 ExprPtr Loosened(const ExprPtr& expr,
                  const std::vector<VariableSet>& changing) {
   // Addresses stay as the analysis knows them.
@@ -67,7 +68,12 @@ void Loosen(Stmts& stmts, std::vector<VariableSet>& changing) {
   for (Stmt& stmt : stmts) {
     if (stmt.kind == Stmt::Kind::kAssign || stmt.kind == Stmt::Kind::kStore)
       stmt.value = Loosened(stmt.value, changing);
-    if (IsLoop(stmt)) changing.push_back(Assigned(Only(stmt)));
+    if (IsLoop(stmt)) {
+      VariableSet& assigned = changing.emplace_back(Assigned(Only(stmt)));
+      Visit(stmt.body, [&](const Stmt& inner) {
+        if (inner.kind == Stmt::Kind::kFor) assigned.erase(inner.variable);
+      });
+    }
     Loosen(stmt.body, changing);
     Loosen(stmt.other, changing);
     if (IsLoop(stmt)) changing.pop_back();

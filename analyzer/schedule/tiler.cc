@@ -41,6 +41,10 @@ double IntegerSumCost(const Stmt& loop, const Dependences& dependences) {
 
 }  // namespace
 
+bool IsIntegerSum(const Stmt& loop, const Dependences& dependences) {
+  return IntegerSumCost(loop, dependences) < 1;
+}
+
 bool Tiler::IsIndependent(const Stmt& loop, const std::vector<int>& outer) {
   return IsFree(loop, loop, outer, dependences_);
 }

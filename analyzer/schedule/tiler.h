@@ -9,6 +9,9 @@
 
 namespace sluice::analyzer {
 
+// Whether the loop only reduces integers from contiguous memory.
+bool IsIntegerSum(const Stmt& loop, const Dependences& dependences);
+
 class Tiler {
  public:
   // With `may_reorder`, a sum's terms may be spread over lanes instead.

@@ -102,6 +102,23 @@ TEST_F(SparseTest, StaleStateIsNamedAndOnlyUsedOnRequest) {
   EXPECT_THAT(alone.err, HasSubstr("needs --relax"));
 }
 
+// The edges outnumber the rows that a guard may list, and the others have too
+// many rows in an iteration for lanes.
+TEST_F(SparseTest, LargeLoopsOfManyRowsRunAsOps) {
+  for (const auto& [file, words] : {std::pair("propagation.cc", " 800000 1"),
+                                    {"skip_gram.c", " 100000 1"},
+                                    {"sparse_logistic.c", " 100000 2"}}) {
+    const std::string path =
+        std::string(" '" SLUICE_SOURCE "/examples/") + file + "' --" + words;
+    Output("sluice verify --workers 2 --stats stats" + path);
+    const std::string stats = Read("stats");
+    EXPECT_THAT(stats, testing::ContainsRegex("\"calls\": [1-9]")) << file;
+    EXPECT_THAT(
+        stats, testing::Not(testing::ContainsRegex("\"guards_failed\": [1-9]")))
+        << file;
+  }
+}
+
 TEST_F(SparseTest, ShortOfMemoryItStaysExact) {
   BuildExample("factorisation.c");
   const std::string serial = Output("./serial 1000000 3");
