@@ -26,8 +26,8 @@ class LimitsTest : public GraphSandbox {
               const std::string& loop, const std::string& file = "a.c") const {
     Write(file, StrCat("#include <stdio.h>\n#include <stdlib.h>\n"
                        "enum { N = 2048 }; float x[N * 32], y[N * 32]; "
-                       "int at[N * 32];\n#line 4\n",
-                       globals, "\n#line 100\nint main(void) {\n",
+                       "int at[N * 32];\n",
+                       globals, "\nint main(void) {\n",
                        "for (volatile int i = 0; i < N * 32; i = i + 1) "
                        "x[i] = i % 13, at[i] = i * 7919 % N; ",
                        setup, "\n", loop,
@@ -37,7 +37,7 @@ class LimitsTest : public GraphSandbox {
     Output("rm -f stats; sluice verify --stress 1 --stats stats " + file);
     const std::string stats = Read("stats");
     if (stats.empty()) return false;
-    const int line = 9 + static_cast<int>(std::ranges::count(globals, '\n'));
+    const auto line = 7 + std::ranges::count(globals, '\n');
     return std::ranges::any_of(
         Json::parse(stats).value("by_op", Json::array()), [&](const Json& op) {
           return op.at("line") == line && op.at("tasks") > 0;
@@ -46,16 +46,15 @@ class LimitsTest : public GraphSandbox {
 };
 
 TEST_F(LimitsTest, StatementsInAHelperAndInANest) {
-  const std::string step = "v = v * 0.5f + #; ";
+  const std::string step = "v += #; ";
   const auto helper = [&](int count) {
-    return StrCat("static float f(float v) {", Times(count, step),
-                  "return v; }");
+    return StrCat("static int f(int v) {", Times(count, step), "return v; }");
   };
   const std::string loop = "for (int i = 0; i < N; i++) y[i] = f(x[i]);";
   EXPECT_TRUE(Splits(helper(20), "", loop));
   EXPECT_FALSE(Splits(helper(1501), "", loop));
   EXPECT_FALSE(Splits("", "",
-                      StrCat("for (int i = 0; i < N; i++) { float v = x[i];",
+                      StrCat("for (int i = 0; i < N; i++) { int v = x[i];",
                              Times(4001, step), "y[i] = v; }")));
 }
 
@@ -145,7 +144,8 @@ TEST_F(LimitsTest, ThePartsOfASparseLoop) {
   for (const int past : {0, 1}) {
     EXPECT_EQ(sparse("", Times(15 + past, "y[at[k + # + 1]] *= 3;")), !past);
     EXPECT_EQ(sparse(Times(8 + past, "unsigned g#;"),
-                     Times(8 + past, "g# = g# * 5 + 1; y[g# % 999] *= 3;")),
+                     StrCat(Times(8 + past, "g# = g# * 5 + 1;"), "y[(0",
+                            Times(8 + past, " ^ g#"), ") & 1023] *= 3;")),
               !past);
     EXPECT_EQ(sparse(StrCat("int m;", Times(8 + past, "float b#[999];")),
                      Times(8 + past,
@@ -182,7 +182,7 @@ TEST_F(LimitsTest, TheLeastBudgets) {
        {"--memory 4194303", "--device-memory 4095"}) {
     const Outcome outcome = Shell("sluice run " + option + " a.c");
     EXPECT_EQ(outcome.exit_code, 2);
-    EXPECT_THAT(outcome.err, HasSubstr("least"));
+    EXPECT_THAT(outcome.err, HasSubstr("the minimum is 4"));
   }
 }
 

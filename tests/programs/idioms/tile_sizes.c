@@ -20,17 +20,19 @@ static void by_vector(float* y, const float* a, const float* x, int m, int k,
 static void nearest(int* out, const signed char* a, const unsigned char* b,
                     int m, int n, int k) {
   for (int i = 0; i < m; i++) {  // expect: guarded, tasks
-    int best = 1 << 30, gap = -1;
+    int best = 1 << 30, sum = -1;
     for (int j = 0; j < n; j++) {
-      int sum = j;
-      for (int p = 0; p < k; p++)
-        gap = a[i * k + p] - b[j * k + p], sum += gap * gap;
+      sum = j;
+      for (int p = 0; p < k; p++) {
+        const int gap = a[i * k + p] - b[j * k + p];
+        sum += gap * gap;
+      }
       if (sum < best) best = sum, out[3 * i] = j;
     }
-    out[3 * i + 1] = gap;
+    out[3 * i + 1] = sum;
     // Each sum starts from the one before.
     for (int j = 0; j < n; j++) {
-      int sum = out[3 * i + 2] % 7;
+      sum = out[3 * i + 2] % 7;
       for (int p = 0; p < k; p++) sum += a[i * k + p] * b[j * k + p];
       out[3 * i + 2] = sum;
     }
