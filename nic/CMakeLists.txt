@@ -37,6 +37,10 @@ add_library(sluice_nic_dpdk STATIC
 target_link_libraries(sluice_nic_dpdk
   PUBLIC absl::statusor absl::strings Threads::Threads PRIVATE sluice_dpdk)
 
+# For each executable that may listen on a memif socket.
+add_library(sluice_memif_server OBJECT dpdk/memif_server.cc)
+target_link_libraries(sluice_memif_server PRIVATE sluice_dpdk ${CMAKE_DL_LIBS})
+
 # DPDK's headers use GNU extensions.
-set_target_properties(sluice_nic sluice_nic_wire sluice_nic_dpdk
+set_target_properties(sluice_nic sluice_nic_wire sluice_nic_dpdk sluice_memif_server
                       PROPERTIES CXX_EXTENSIONS ON)

@@ -9,7 +9,8 @@ target_link_libraries(sluice_daemon_settings
 target_compile_options(sluice_daemon_settings PRIVATE -O0)
 
 add_executable(sluiced daemon_main.cc)
-target_link_libraries(sluiced PRIVATE sluice_daemon sluice_daemon_settings CLI11::CLI11)
+target_link_libraries(sluiced PRIVATE
+  sluice_daemon sluice_daemon_settings sluice_memif_server CLI11::CLI11)
 target_compile_definitions(sluiced PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 target_compile_options(sluiced PRIVATE -O0)
 

@@ -9,7 +9,8 @@ target_compile_definitions(sluice_dpdk_program PRIVATE SLUICE_VERSION="${PROJECT
 set_target_properties(sluice_dpdk_program PROPERTIES CXX_EXTENSIONS ON)
 
 add_executable(sluice_card main.cc serve.cc)
-target_link_libraries(sluice_card PRIVATE sluice_dpdk_program nlohmann_json::nlohmann_json)
+target_link_libraries(sluice_card PRIVATE
+  sluice_dpdk_program sluice_memif_server nlohmann_json::nlohmann_json)
 set_target_properties(sluice_card PROPERTIES OUTPUT_NAME sluice-nic)
 
 # These have no part in a poll, and CLI11 is slow to optimise.

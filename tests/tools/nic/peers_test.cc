@@ -93,6 +93,21 @@ TEST_F(PeersTest, HostsAndCardsMayStartLateAndDie) {
   EXPECT_FALSE(exists(path() / "socket"));
 }
 
+TEST_F(PeersTest, ACardOutlivesAClientThatLeftBeforeItWasAccepted) {
+  Write("leave.py", R"(import socket
+socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET).connect("socket"))");
+  Script(R"sh(
+    start card sluice-nic "${eal[@]}" -- --listen socket --stats card.json --stats-period 0.02
+    card=$!
+    await card 'sessions'
+    kill -STOP $card; python3 leave.py; kill -CONT $card
+    start host sluice-testpmd "${eal[@]}" --no-telemetry -- --connect socket \
+      --forward-mode sched --rate 2000
+    await card 'completed [1-9]'
+    finish $!; finish $card)sh");
+  EXPECT_EQ(ReadJson("card.json").at("sessions"), 1);
+}
+
 TEST_F(PeersTest, AWrongCallNamesItsCause) {
   Write("file", "precious");
   const std::string card = R"(sluice-nic "${eal[@]}" -- )";
