@@ -5,16 +5,41 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
+#include <cstdint>
 #include <memory>
 #include <string>
 
 namespace sluice::runtime {
+namespace {
+
+std::atomic<std::uint64_t> disguises_begun = 0;
+std::atomic<std::uint64_t> disguises_ended = 0;
+thread_local std::uint64_t own_disguises = 0;
+
+}  // namespace
+
+bool IsRuntimeThread(std::string_view name) {
+  return name == "sluice-worker" || name == "sluice-dispatch" ||
+         name == "sluice-driver";
+}
+
+Disguise::Disguise() {
+  ++disguises_begun;
+  ++own_disguises;
+}
+
+Disguise::~Disguise() {
+  --own_disguises;
+  ++disguises_ended;
+}
 
 bool AllOtherThreads(
     const std::function<bool(std::string_view name, bool has_ended)>& holds) {
   const std::unique_ptr<DIR, int (*)(DIR*)> threads(opendir("/proc/self/task"),
                                                     closedir);
   if (!threads) return false;
+  const std::uint64_t ended_before = disguises_ended;
   while (const dirent* entry = readdir(threads.get())) {
     const std::string id = entry->d_name;
     if (id[0] == '.' || id == std::to_string(gettid())) continue;
@@ -33,7 +58,7 @@ bool AllOtherThreads(
       return false;
     }
   }
-  return true;
+  return disguises_begun - ended_before == own_disguises;
 }
 
 }  // namespace sluice::runtime

@@ -7,7 +7,7 @@ configure_file(prelude.h.in
 add_library(sluice_devices STATIC
   cuda.cc device.cc opencl.cc program_state.cc)
 target_include_directories(sluice_devices PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(sluice_devices PRIVATE sluice_other_threads ${CMAKE_DL_LIBS})
+target_link_libraries(sluice_devices PUBLIC sluice_other_threads PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_router STATIC
   commands.cc device_memory.cc device_set.cc mirror.cc router.cc)

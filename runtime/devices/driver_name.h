@@ -7,13 +7,19 @@
 #include <sys/prctl.h>
 
 #include <array>
+#include <optional>
 #include <string_view>
+
+#include "runtime/other_threads.h"
 
 namespace sluice::runtime {
 
 class DriverName {
  public:
-  DriverName() { prctl(PR_SET_NAME, kName); }
+  DriverName() {
+    if (!IsRuntimeThread(own_.data())) disguise_.emplace();
+    prctl(PR_SET_NAME, kName);
+  }
   DriverName(const DriverName&) = delete;
   DriverName& operator=(const DriverName&) = delete;
   ~DriverName() { prctl(PR_SET_NAME, own_.data()); }
@@ -33,6 +39,7 @@ class DriverName {
   }
 
   const Name own_ = Current();
+  std::optional<Disguise> disguise_;
 };
 
 }  // namespace sluice::runtime

@@ -12,8 +12,6 @@ namespace sluice::runtime {
 namespace {
 
 constexpr rlim_t kFirstKeptNumber = 768;
-constexpr auto kOwnThreads = std::to_array<std::string_view>(
-    {"sluice-worker", "sluice-dispatch", "sluice-driver"});
 
 bool IsZeroField(std::string_view status, std::string_view name) {
   const std::size_t at = status.find(name);
@@ -93,7 +91,7 @@ bool IsProgramAlone() {
   if (!IsZeroField(status, "VmLck:") || !IsZeroField(status, "VmPin:"))
     return false;
   return AllOtherThreads([](std::string_view name, bool /*has_ended*/) {
-    return std::ranges::count(kOwnThreads, name) > 0;
+    return IsRuntimeThread(name);
   });
 }
 

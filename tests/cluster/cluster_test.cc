@@ -181,6 +181,24 @@ TEST_F(ClusterTest, TheJobEndsWithRankZeroOrWithALostRank) {
   }
 }
 
+// Meanwhile rank 0's only thread works for MPI, as if the program had ended.
+TEST_F(ClusterTest, ASlowStartOrEndOfMpiKeepsTheOutputAndTheStatus) {
+  Build(kSharing);
+  Write("slow.c", R"(#include <unistd.h>
+    int PMPI_Comm_rank(void*, int*), PMPI_Finalize(void);
+    int MPI_Comm_rank(void* world, int* rank) {
+      const int error = PMPI_Comm_rank(world, rank);
+      if (*rank == 1) sleep(1);
+      return error;
+    }
+    int MPI_Finalize(void) { return sleep(1), PMPI_Finalize(); })");
+  Output("cc -shared -fPIC -Wl,-z,lazy slow.c -o slow.so");
+  const Outcome outcome = Launch(
+      "SLUICE_WORKERS=1", "memory 2 env LD_PRELOAD=$PWD/slow.so ./a exit");
+  EXPECT_EQ(outcome.exit_code, 3) << outcome.err;
+  EXPECT_EQ(outcome.out, Shell("./serial exit").out);
+}
+
 TEST_F(ClusterTest, RanksThatCouldDifferAreRefusedByName) {
   Write("a.c", kLoopProgram);
   Write("expf.c", "float expf(float x) { return 1 + x; }");

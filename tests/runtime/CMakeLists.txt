@@ -11,6 +11,7 @@ sluice_test(serial_test SOURCES serial_test.cc
 sluice_test(parts_test SOURCES cluster_parts_test.cc interval_set_test.cc parts_test.cc
             LIBRARIES sluice_cluster_parts sluice_placement)
 sluice_test(dispatcher_test SOURCES dispatcher_test.cc LIBRARIES sluice_dispatcher)
+sluice_test(other_threads_test SOURCES other_threads_test.cc LIBRARIES sluice_other_threads)
 sluice_test(rows_test SOURCES rows_test.cc LIBRARIES sluice_runtime)
 
 foreach(workers 1 2 5)
