@@ -8,7 +8,6 @@ add_library(sluice_graph_formats STATIC graph_format.cc json_field.cc partitioni
 target_link_libraries(sluice_graph_formats PUBLIC
   sluice_op_graph sluice_placement sluice_system absl::flat_hash_map absl::flat_hash_set
   nlohmann_json::nlohmann_json)
-target_compile_options(sluice_graph_formats PRIVATE -O1)
 
 add_executable(sluice_plan
   cache_command.cc graph_input.cc main.cc output.cc plan_command.cc plan_report.cc
@@ -16,8 +15,9 @@ add_executable(sluice_plan
   scaling_command.cc)
 target_include_directories(sluice_plan PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(sluice_plan PRIVATE sluice_cache_sim sluice_graph_formats CLI11::CLI11)
+# No file here may be less optimized: the linker keeps the first copy of each
+# template, and the JSON parser's decide how fast a large graph is read.
 target_compile_options(sluice_plan PRIVATE -O1)
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 set_target_properties(sluice_plan PROPERTIES
   OUTPUT_NAME sluice-plan RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec)
 add_dependencies(sluice_product sluice_plan)
