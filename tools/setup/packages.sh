@@ -6,8 +6,8 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="build-essential cmake ninja-build pkg-config libclang-19-dev
-    libclang-cpp19-dev llvm-19-dev clang-19 libisl-dev libdpdk-dev libabsl-dev
-    libhwloc-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
+    libclang-cpp19-dev llvm-19-dev clang-19 libisl-dev libgmp-dev libdpdk-dev
+    libabsl-dev libhwloc-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
     opencl-c-headers"
   [onnx]="libonnx-dev libprotobuf-dev"
   [daemon]="libgrpc++-dev libprotobuf-dev protobuf-compiler
