@@ -30,7 +30,7 @@ install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
 package:
-	@tools/setup/packages.sh install build onnx daemon package
+	@tools/setup/packages.sh install build onnx daemon mpi package
 	@$(MAKE) --no-print-directory all
 	cd $(BUILD) && cpack
 
