@@ -91,13 +91,14 @@ class Outliner {
     const Location at = LoopOf(block)->location;
     const GlobalNamer globals = code_.Globals(function.unit);
     OpCall call = {
-        SizeTest(region, plan->is_inexact, globals),
+        SizeTest(region, target_.is_fast, globals),
         WriteOpEntry(*plan, code_.NewName(function.unit, "op"),
                      {program_.files[at.file].name, function.name, at.line},
                      target_, globals, program_),
         {}};
     call.results = ResultsOf(region);
-    call.is_inexact = plan->is_inexact;
+    // A sparse op is exact, but the loop that it replaces may hold other ops.
+    call.is_inexact = target_.is_fast;
     if (!CanSpell(call.entry.captures) || !CanSpell(call.results)) {
       return absl::FailedPreconditionError("it needs a value that has no name");
     }

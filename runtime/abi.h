@@ -215,13 +215,15 @@ typedef struct sluice_sparse_call {
   void* seeds;
   const sluice_copy* copies;
   int copy_count;
-  /* The rest is set if the kernel can run in another process: all that it
+  /* The next five are set if the kernel can run in another process: all that it
    * touches but its copies, and the offsets of its argument's pointers. */
   const sluice_reach* reaches;
   int reach_count;
   const unsigned* pointers;
   int pointer_count;
   int store_size;
+  /* The original loop may then give other bits than the kernel, so only the
+   * data may choose between them. */
   int is_inexact;
 } sluice_sparse_call;
 

@@ -40,6 +40,7 @@ class OpEntryWriter {
   OpEntryWriter(const Plan& plan, std::string name, const Target& target,
                 const GlobalNamer& globals, Program& program)
       : plan_(plan),
+        is_build_inexact_(target.is_fast),
         target_(target),
         program_(program),
         region_(plan.analysis->region),
@@ -179,7 +180,7 @@ class OpEntryWriter {
     std::string all = absl::StrJoin(works, " + ");
     guard_.Line(
         "if (!",
-        plan_.is_inexact ? "sluice_always_worthwhile(" : "sluice_worthwhile(",
+        is_build_inexact_ ? "sluice_always_worthwhile(" : "sluice_worthwhile(",
         all, ")) ", Decline(0));
     return all;
   }
@@ -466,6 +467,7 @@ class OpEntryWriter {
   }
 
   const Plan& plan_;
+  const bool is_build_inexact_;
   Target target_;
   Program& program_;
   const Region& region_;

@@ -121,7 +121,7 @@ std::string WriteReaches(const Plan& plan, const VariableSet& parameters,
   out.Line("static const unsigned pointers[] = {",
            absl::StrJoin(pointers, ", "), "};");
   return StrCat(", reaches, ", entries.size(), ", pointers, ", pointers.size(),
-                ", ", needs->store_size, ", ", plan.is_inexact ? 1 : 0);
+                ", ", needs->store_size);
 }
 
 }  // namespace sluice::analyzer

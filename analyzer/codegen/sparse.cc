@@ -317,7 +317,7 @@ void WriteCopies(const Sparse& sparse, const std::string& name,
   }
   out.Line("const sluice_copy copies[] = {", absl::StrJoin(copies, ", "), "};");
   out.Line("const sluice_sparse_call sparse = {cells, &seeds, copies, ",
-           copies.size(), reaches, "};");
+           copies.size(), reaches, ", .is_inexact = SL_IS_INEXACT};");
 }
 
 }  // namespace sluice::analyzer

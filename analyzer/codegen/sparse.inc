@@ -31,7 +31,7 @@ SL_SHARED long sl_number_cells(sl_guard *g, long first, long unit, int count, co
 
 SL_INLINE int sl_is_too_light(long work, long total) {
   return (work / total < SLUICE_LEAST_SPARSE_WORK || total < SLUICE_LEAST_SPARSE) &&
-         !sluice_is_stressed();
+         !sl_is_eager();
 }
 
 SL_INLINE sl_range sl_cell_bytes(sl_cell *cell, long size) {

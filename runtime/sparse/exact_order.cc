@@ -15,6 +15,7 @@ constexpr std::size_t kLeastWidth = 4;
 // the one that inspects.
 constexpr std::size_t kMostCellsAlone = 5;
 constexpr unsigned kLongestRest = 64;
+constexpr unsigned kSampleIterations = 4096;
 // A kept window has its cells, two numbers for each iteration, and its levels.
 constexpr std::size_t kMostKeptCells = 3;
 constexpr long kInspectorLane = 2;
@@ -34,7 +35,46 @@ bool ExactOrder::Rests() {
   return true;
 }
 
+bool ExactOrder::Decline() {
+  keeps_ = false;
+  rest_ = call_.settings().relax_seed ? 0 : next_rest_;
+  next_rest_ = std::min(2 * next_rest_, kLongestRest);
+  return false;
+}
+
+// By the data alone, whatever the cores or the stress.
+bool ExactOrder::SeemsHopeless() {
+  unsigned count = std::min(call_.total(), kSampleIterations);
+  seeds_[0].resize((count + 1) * call_.code().seed_size);
+  Seeds seeds = call_.seeds();
+  const Cells cells = call_.ListCells(0, count, seeds, seeds_[0].data());
+  if (count == 0) return true;
+  if (cells.size() > (kMostCellsAlone + 1) * count) return false;
+  Schedule& trial = spare_windows_[0].schedule;
+  scheduler_.Make(cells, 0, count, 1, 0, trial);
+  return count < kLeastWidth * trial.levels();
+}
+
 bool ExactOrder::Prepare() {
+  scheduler_.Reserve(call_.cell_count());
+  const bool is_inexact = call_.sparse().is_inexact != 0;
+  if (is_inexact && SeemsHopeless()) return Decline();
+  if (!ChooseOrder()) {
+    if (!is_inexact) return Decline();
+    // Streaming has the kernel's bits, and needs neither levels nor copies.
+    unsigned count = window_size_;
+    Seeds seeds = call_.seeds();
+    const Cells cells = call_.ListCells(0, count, seeds, seeds_[0].data());
+    streamed_.Prepare(cells, count);
+    streams_ = true;
+    keeps_ = false;
+  }
+  next_rest_ = 1;
+  return true;
+}
+
+// False if there is nothing to gain.
+bool ExactOrder::ChooseOrder() {
   const SparseSettings& settings = call_.settings();
   window_size_ = std::min<std::uint64_t>(
       call_.total(),
@@ -44,7 +84,6 @@ bool ExactOrder::Prepare() {
   terms_.resize(std::size_t{window_size_} * call_.code().term_size);
   for (std::vector<std::byte>& seeds : seeds_)
     seeds.resize((window_size_ + 1) * call_.code().seed_size);
-  scheduler_.Reserve(call_.cell_count());
   unsigned count = window_size_;
   Seeds seeds = call_.seeds();
   const Cells cells = call_.ListCells(0, count, seeds, seeds_[0].data());
@@ -67,12 +106,8 @@ bool ExactOrder::Prepare() {
   scheduler_.Make(cells, 0, count, 1, 0, trial);
   if ((lacks_cores || count < kLeastWidth * trial.levels()) &&
       !settings.stress_seed) {
-    keeps_ = false;
-    rest_ = settings.relax_seed ? 0 : next_rest_;
-    next_rest_ = std::min(2 * next_rest_, kLongestRest);
     return false;
   }
-  next_rest_ = 1;
   ChooseParts(cells, count);
   return call_.Divide(parts_);
 }

@@ -45,6 +45,9 @@ class ExactOrder {
   void Fill(Window& window, unsigned first, std::byte* seeds);
   Window& WindowAt(std::size_t index);
   const Window& StartInspecting(std::size_t index, unsigned first);
+  bool Decline();
+  bool SeemsHopeless();
+  bool ChooseOrder();
   void ChooseParts(Cells cells, unsigned count);
   void RunWindow(const Window& window, std::size_t index);
   void TryWindow(const Window& window, std::size_t index);

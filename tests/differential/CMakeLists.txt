@@ -17,11 +17,13 @@ add_test(NAME differential.sse2 COMMAND differential_test 35 10 -mno-avx)
 add_test(NAME differential.fast COMMAND differential_test 45 10 -march=native --fast)
 add_test(NAME differential.cxx COMMAND differential_test --cxx 0 10)
 add_test(NAME differential.sparse COMMAND differential_test --sparse 0 20 -march=native)
+add_test(NAME differential.sparse_fast
+         COMMAND differential_test --sparse 7100400 6 -march=native --fast)
 add_test(NAME differential.relaxed COMMAND differential_test --sparse 20 10 -march=native)
 set_tests_properties(differential.relaxed PROPERTIES
                      ENVIRONMENT "SLUICE_RELAX=1;SLUICE_STALENESS=1")
 set_tests_properties(differential.native differential.variants differential.sse2
                      differential.fast differential.cxx differential.sparse differential.relaxed
-                     PROPERTIES TIMEOUT 600)
+                     differential.sparse_fast PROPERTIES TIMEOUT 600)
 
 sluice_test(shrink_test SOURCES shrink_test.cc shrink.cc LIBRARIES absl::strings)

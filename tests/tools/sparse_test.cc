@@ -119,6 +119,32 @@ TEST_F(SparseTest, LargeLoopsOfManyRowsRunAsOps) {
   }
 }
 
+// The inner loops are inexact ops, which only the original loop calls.
+TEST_F(SparseTest, FastBitsDoNotDependOnWhetherInspectingPays) {
+  Write("a.c", R"(#include <stdio.h>
+    enum { N = 3000, RANK = 300 };
+    static float p[ROWS][RANK];
+    static int u[N][7];
+    int main(void) {
+      for (int i = 0; i < ROWS * RANK; i++) p[i / RANK][i % RANK] = i % 37 * 0.003f;
+      for (int i = 0; i < N * 7; i++) u[i / 7][i % 7] = i * 7919L % ROWS;
+      for (int k = 0; k < N; k++) {
+        for (int j = 1; j < 7; j++) {
+          float *x = p[u[k][0]], *y = p[u[k][j]], e = 0;
+          for (int f = 0; f < RANK; f++) e += x[f] * y[f];
+          for (int f = 0; f < RANK; f++) y[f] += (1 - e) * 0.001f * x[f];
+        }
+      }
+      double sum = 0;
+      for (int i = 0; i < ROWS * RANK; i++) sum += p[i / RANK][i % RANK];
+      printf("%a\n", sum);
+    })");
+  for (const char* rows : {"3", "400", "4000"}) {
+    Output(std::string("sluice-cc --fast -O2 a.c -o a -DROWS=") + rows);
+    Repeated("./a");
+  }
+}
+
 TEST_F(SparseTest, ShortOfMemoryItStaysExact) {
   BuildExample("factorisation.c");
   const std::string serial = Output("./serial 1000000 3");
