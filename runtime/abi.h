@@ -291,6 +291,8 @@ SLUICE_API void* sluice_scratch(unsigned long size);
  * 32 with AVX2 and FMA, and otherwise 16. Under stress the seed may lower it.
  */
 SLUICE_API int sluice_vector_bytes(void);
+/* The same whatever the stress, for kernels whose bits depend on it. */
+SLUICE_API int sluice_widest_vector(void);
 
 /* Whether SLUICE_STRESS is set. No op should then decline for its size. */
 SLUICE_API int sluice_is_stressed(void);

@@ -17,9 +17,6 @@ int sluice_copy_if_mapped(void* to, uintptr_t from, size_t size);
  * and unmapped when the thread exits. Null if memory is short. */
 void* sluice_thread_buffer(void);
 
-/* sluice_vector_bytes without stress. */
-int sluice_widest_vector(void);
-
 /* Claims the calling thread's arena, which is mapped likewise. Null if it is
  * claimed already. */
 void* sluice_thread_arena(void);

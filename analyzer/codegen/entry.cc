@@ -153,8 +153,11 @@ class OpEntryWriter {
       if (skip > 0) others.push_back(StrCat(kernel, "_skip", skip));
       out_.Open("static void ", skip > 0 ? others.back() : kernel,
                 "(const void *raw, const long *lo, const long *hi)");
-      if (target_.has_variants)
-        out_.Line("const int bytes = sluice_vector_bytes();");
+      if (target_.has_variants) {
+        out_.Line("const int bytes = ", target_.is_fast
+                                            ? "sluice_widest_vector();"
+                                            : "sluice_vector_bytes();");
+      }
       out_.Line("(", choice, ")(raw, lo, hi, ", skip, ");");
       out_.Close();
     }

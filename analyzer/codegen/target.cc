@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -61,6 +62,10 @@ std::string SupportFor(const Target& target, const std::string& code) {
         absl::StrContains(code, "_transpose_32")) {
       own += absl::StrReplaceAll(kTransposesText, {{"SL_BYTES", "32"}});
     }
+    // Without FMA, since an inexact build has exact kernels too.
+    Target exact = variant;
+    exact.is_fast = false;
+    if (!own.empty()) text += ForVariant(exact, std::exchange(own, ""));
     for (const std::string function : kVectorFunctions) {
       for (const char* suffix : {"f", ""}) {
         const std::string name = VectorMathName(variant, function + suffix);

@@ -89,7 +89,7 @@ void RelaxedOrder::Run() {
   const Schedule& schedule = *schedule_;
   std::array<std::size_t, ExactScheduler::kMaxParts> rounds;
   std::iota(rounds.begin(), rounds.end(), 0);
-  std::mt19937_64 random(*call_.settings().relax_seed + (call_.number() << 32));
+  std::mt19937_64 random(*call_.settings().relax_seed + (++runs_ << 32));
   bool is_spread = true;
   for (std::size_t left = schedule.rounds(); left > 0; --left) {
     std::swap(rounds[random() % left], rounds[left - 1]);

@@ -35,6 +35,8 @@ class RelaxedOrder {
   std::vector<std::byte> terms_;
   // The iterations formed no blocks, so this many calls do not try.
   unsigned rest_ = 0;
+  // Not the number of calls, of which stress lets more through.
+  std::uint64_t runs_ = 0;
 };
 
 }  // namespace sluice::runtime

@@ -19,11 +19,15 @@ add_test(NAME differential.cxx COMMAND differential_test --cxx 0 10)
 add_test(NAME differential.sparse COMMAND differential_test --sparse 0 20 -march=native)
 add_test(NAME differential.sparse_fast
          COMMAND differential_test --sparse 7100400 6 -march=native --fast)
+add_test(NAME differential.fast_variants COMMAND differential_test --sparse 7200222 2 --fast)
+add_test(NAME differential.fast_widths COMMAND differential_test --sparse 7200200 2 --fast)
 add_test(NAME differential.relaxed COMMAND differential_test --sparse 20 10 -march=native)
-set_tests_properties(differential.relaxed PROPERTIES
+add_test(NAME differential.relaxed_order COMMAND differential_test --sparse 7200312 1)
+set_tests_properties(differential.relaxed differential.relaxed_order PROPERTIES
                      ENVIRONMENT "SLUICE_RELAX=1;SLUICE_STALENESS=1")
 set_tests_properties(differential.native differential.variants differential.sse2
                      differential.fast differential.cxx differential.sparse differential.relaxed
-                     differential.sparse_fast PROPERTIES TIMEOUT 600)
+                     differential.sparse_fast differential.fast_variants differential.fast_widths
+                     differential.relaxed_order PROPERTIES TIMEOUT 600)
 
 sluice_test(shrink_test SOURCES shrink_test.cc shrink.cc LIBRARIES absl::strings)
