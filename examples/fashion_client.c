@@ -4,6 +4,7 @@
  *   cc -O2 fashion_client.c -lz -o fashion_client
  *   ./fashion_client PORT [IMAGES] */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,12 +23,20 @@ static void fail(const char* what) {
   exit(1);
 }
 
+/* A read with a timeout fails if the process is stopped and continued. */
+static ssize_t receive(int server, char* answer, size_t room) {
+  for (;;) {
+    ssize_t size = recv(server, answer, room, 0);
+    if (size >= 0 || errno != EINTR) return size;
+  }
+}
+
 /* Asks again if the daemon is too busy to meet its SLO. */
 static int classify(int server, const char* request) {
   for (int attempt = 0; attempt < 1000; attempt++) {
     char answer[512] = {0};
     if (send(server, request, HEADER + PIXELS, 0) < 0 ||
-        recv(server, answer, sizeof answer - 1, 0) <= HEADER) {
+        receive(server, answer, sizeof answer - 1) <= HEADER) {
       fail("the service does not answer");
     }
     if (answer[1] == 'E') {

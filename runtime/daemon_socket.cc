@@ -1,5 +1,6 @@
 #include "runtime/daemon_socket.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -37,8 +38,9 @@ int ConnectToDaemon(const std::string& path, std::string& problem) {
   ucred peer = {};
   socklen_t size = sizeof peer;
   if (connection < 0 ||
-      connect(connection, reinterpret_cast<sockaddr*>(&address),
-              sizeof address) != 0 ||
+      TEMP_FAILURE_RETRY(connect(
+          connection, reinterpret_cast<sockaddr*>(&address), sizeof address)) !=
+          0 ||
       getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
     const char* cause = std::strerror(errno);
     problem = "no daemon answers on " + path + " (" + cause +
@@ -51,6 +53,18 @@ int ConnectToDaemon(const std::string& path, std::string& problem) {
   }
   if (connection >= 0) close(connection);
   return -1;
+}
+
+bool AwaitAnswer(int socket, std::chrono::milliseconds limit) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point end = Clock::now() + limit;
+  const auto milliseconds_left = [&] {
+    const auto left = std::max(end - Clock::now(), Clock::duration::zero());
+    return static_cast<int>(
+        std::chrono::ceil<std::chrono::milliseconds>(left).count());
+  };
+  pollfd watched = {.fd = socket, .events = POLLIN, .revents = 0};
+  return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds_left())) > 0;
 }
 
 }  // namespace sluice::runtime

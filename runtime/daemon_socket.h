@@ -4,6 +4,7 @@
 #define SLUICE_RUNTIME_DAEMON_SOCKET_H_
 
 #include <array>
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,11 @@ std::string DefaultSocket();
 // Returns a connection to a daemon of this user's. Otherwise returns -1, and
 // sets `problem` to a line that gives the cause and the fix.
 int ConnectToDaemon(const std::string& path, std::string& problem);
+
+// Returns whether a read would not block, after waiting `limit` at most.
+// SO_RCVTIMEO is no substitute: under it a read fails at any signal, even an
+// ignored one, and when the process is stopped and continued.
+bool AwaitAnswer(int socket, std::chrono::milliseconds limit);
 
 }  // namespace sluice::runtime
 

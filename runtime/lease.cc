@@ -18,7 +18,7 @@ namespace {
 
 // Out of the way of the numbers that the program would get without a daemon.
 constexpr int kLowestDescriptor = 500;
-constexpr timeval kAnswerWithin = {.tv_sec = 30, .tv_usec = 0};
+constexpr std::chrono::seconds kAnswerWithin(30);
 constexpr timespec kCheckDaemonEvery = {.tv_sec = 0, .tv_nsec = 100'000'000};
 constexpr unsigned kLooksPerCheck = 1024;
 constexpr nic::Nanos kMoveAtMostEvery = 1'000'000;
@@ -74,10 +74,9 @@ std::optional<std::string> Lease::Attach(const Options& options, int threads,
       .copy(hello.name.data(), hello.name.size() - 1);
   Welcome welcome;
   Envelope answer(&welcome, sizeof welcome);
-  setsockopt(connection_, SOL_SOCKET, SO_RCVTIMEO, &kAnswerWithin,
-             sizeof kAnswerWithin);
   if (send(connection_, &hello, sizeof hello, MSG_NOSIGNAL) != sizeof hello ||
-      recvmsg(connection_, &answer.message, MSG_WAITALL | MSG_CMSG_CLOEXEC) !=
+      !AwaitAnswer(connection_, kAnswerWithin) ||
+      recvmsg(connection_, &answer.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) !=
           sizeof welcome) {
     return "the daemon on " + path + " does not answer; see its log";
   }

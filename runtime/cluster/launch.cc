@@ -12,7 +12,6 @@
 
 #include "runtime/cpus.h"
 #include "runtime/devices/program_state.h"
-#include "runtime/memory_access.h"
 #include "runtime/offload.h"
 #include "runtime/task.h"
 

@@ -162,7 +162,7 @@ Child::~Child() {
   // Until it is reaped, its number is nobody else's.
   kill(-service_->pid, SIGKILL);
   kill(service_->pid, SIGKILL);
-  waitpid(service_->pid, nullptr, 0);
+  TEMP_FAILURE_RETRY(waitpid(service_->pid, nullptr, 0));
 }
 
 absl::Status Child::AwaitReady(Nanos limit,

@@ -41,7 +41,7 @@ void LaunchOrphan(Launch& launch) {
   if (child < 0) {
     launch.error = errno;
   } else {
-    waitpid(child, nullptr, __WCLONE);
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, __WCLONE));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <future>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tests/daemon/daemon_sandbox.h"
 
@@ -161,6 +162,27 @@ TEST_F(Faults, ProgramsStayExactBesideRequestsAndOutliveTheDaemon) {
   ExpectRefusal("sluice run --attach products.c", 1, "start sluiced");
   ExpectRefusal("sluice run --priority batch products.c", 2,
                 "--priority needs --attach");
+}
+
+TEST_F(Faults, AProgramMayBeStoppedWhileItWaitsForALease) {
+  StartDaemon();
+  Output("sluice-cc -O2 products.c -o products");
+  daemon().Signal(SIGSTOP);
+  const auto program = Spawn("products", {"./products"}, {"SLUICE_ATTACH=1"});
+  const std::string folder = StrCat("/proc/", program->pid());
+  const auto is_in = [&](const char* state) {
+    return absl::StrContains(ReadFileOrEmpty(folder + "/stat"), state);
+  };
+  EXPECT_TRUE(Eventually([&] {
+    return Shell("ls -l " + folder + "/fd | grep -q socket:").ok() &&
+           is_in("(products) S");
+  }));
+  program->Signal(SIGSTOP);
+  EXPECT_TRUE(Eventually([&] { return is_in("(products) T"); }));
+  program->Signal(SIGCONT);
+  EXPECT_TRUE(Eventually([&] { return is_in("(products) S"); }));
+  daemon().Signal(SIGCONT);
+  ExpectExactEnd(*program);
 }
 
 TEST_F(Faults, AnOpThatIsCutIntoTheMostTasksFinishes) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <string>
 
+#include "runtime/daemon_socket.h"
 #include "tools/system/descriptor.h"
 
 namespace sluice::tools {
@@ -22,9 +23,6 @@ class UdpClient {
     address.sin_family = AF_INET;
     address.sin_port = htons(port);
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    const timeval patience = {.tv_sec = 60, .tv_usec = 0};
-    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience,
-               sizeof patience);
     EXPECT_EQ(connect(socket_.get(), reinterpret_cast<sockaddr*>(&address),
                       sizeof address),
               0);
@@ -34,6 +32,8 @@ class UdpClient {
     send(socket_.get(), bytes.data(), bytes.size(), 0);
   }
   std::string Receive() const {
+    if (!runtime::AwaitAnswer(socket_.get(), std::chrono::minutes(1)))
+      return "";
     std::string bytes(65536, '\0');
     bytes.resize(std::max<ssize_t>(
         recv(socket_.get(), bytes.data(), bytes.size(), 0), 0));
