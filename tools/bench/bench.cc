@@ -232,6 +232,10 @@ int main(void) {
       SLUICE_TRY(outcome.status());
       const Json flat = Json::parse(outcome->out).flatten();
       for (const auto& [key, value] : flat.items()) {
+        if (value.is_null()) {
+          return absl::InternalError(std::string(program) +
+                                     " measured nothing for " + key);
+        }
         if (value.is_number()) figures[key].push_back(value);
       }
     }

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <future>
 #include <nlohmann/json.hpp>
 #include <thread>
 
 #include "nic/clock.h"
 #include "nic/sim/theory.h"
 #include "tools/driver/toolchain.h"
+#include "tools/system/background.h"
 #include "tools/system/messages.h"
 #include "tools/system/process.h"
 
@@ -116,6 +116,13 @@ class LinkBench {
  private:
   static constexpr int kRounds = 15;
 
+  struct Peer {
+    Words words;
+    // What it prints once a client may come. An earlier one can abort
+    // dpdk-testpmd 22.11, or have its frames discarded.
+    std::string ready;
+  };
+
   // Both of dpdk-testpmd's lcores share a CPU, but its first only sleeps.
   static Words Eal(const std::string& lcores) {
     return {"--no-pci",    "--no-huge",      "-m",       "128",
@@ -126,20 +133,19 @@ class LinkBench {
   }
   std::string socket() const { return folder_ / "socket"; }
 
-  Command Testpmd() const {
-    return {.words = Join({{"dpdk-testpmd"},
-                           Eal("0@" + cpus_[0] + ",1@" + cpus_[0]),
-                           {"--vdev", Memif("server"), "--",
-                            "--forward-mode=io", "--burst=64",
-                            "--total-num-mbufs=8192", "--stats-period=100"}}),
-            .time_limit = 8};
+  Peer Testpmd() const {
+    return {Join({{"stdbuf", "-oL", "dpdk-testpmd"},
+                  Eal("0@" + cpus_[0] + ",1@" + cpus_[0]),
+                  {"--vdev", Memif("server"), "--", "--forward-mode=io",
+                   "--burst=64", "--disable-link-check",
+                   "--total-num-mbufs=8192", "--stats-period=100"}}),
+            "Port statistics"};
   }
-  Command Card() const {
-    return {.words = Join(
-                {{root_ / "bin/sluice-nic"},
-                 Eal("0@" + cpus_[0]),
-                 {"--", "--listen", socket(), "--once", "--idle", "spin"}}),
-            .time_limit = 60};
+  Peer Card() const {
+    return {Join({{root_ / "bin/sluice-nic"},
+                  Eal("0@" + cpus_[0]),
+                  {"--", "--listen", socket(), "--once", "--idle", "spin"}}),
+            ""};
   }
   Words Plain() const {
     return {"--vdev", Memif("client"), "--", "--host-port",
@@ -149,13 +155,12 @@ class LinkBench {
 
   static Outcome RunOk(const Command& command) {
     Outcome outcome = Run(command).value();
-    if (!outcome.ok() && !outcome.timed_out)
-      throw std::runtime_error(outcome.err);
+    if (!outcome.ok()) throw std::runtime_error(outcome.err);
     return outcome;
   }
 
   // Returns the points that the script measures.
-  Json Measure(const Command& peer, const Words& options,
+  Json Measure(const Peer& peer, const Words& options,
                const std::string& script) const {
     const Path results = folder_ / "results.json";
     remove(results);
@@ -163,15 +168,17 @@ class LinkBench {
     WriteFile(folder_ / "script",
               script + "save " + results.string() + "\nquit\n")
         .IgnoreError();
-    // dpdk-testpmd may fail when its peer leaves, which is after the measuring.
-    auto served =
-        std::async(std::launch::async, [&] { Run(peer).IgnoreError(); });
+    Background served({.words = peer.words}, folder_ / "peer.log");
+    for (int i = 0; served.log().find(peer.ready) == std::string::npos; ++i) {
+      if (served.HasEnded() || i == 3000)
+        throw std::runtime_error(served.log());
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
     RunOk({.words = Join(
                {{root_ / "bin/sluice-testpmd"},
                 Eal("0@" + cpus_[1]),
                 options,
                 {"--idle", "spin", "--cmdline-file", folder_ / "script"}})});
-    served.get();
     return Json::parse(ReadFileOrEmpty(results)).at("points");
   }
 
