@@ -25,7 +25,7 @@ target_compile_options(sluice_frontend PRIVATE -O1 -Wno-nonnull)
 target_link_libraries(sluice_frontend
   PUBLIC sluice_ir PRIVATE ${CLANG_CPP} ${LLVM_SHARED})
 
-foreach(part guards vectors transposes fast_math sparse waves)
+foreach(part guards vectors extremes transposes fast_math sparse waves)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/${part}.inc)
   file(READ codegen/${part}.inc TEXT_${part})
 endforeach()
@@ -57,6 +57,7 @@ add_library(sluice_analyzer STATIC
   schedule/accumulators.cc schedule/inspector.cc schedule/sparse.cc schedule/jam.cc
   schedule/device_needs.cc schedule/clamp.cc schedule/cost.cc
   schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc
+  schedule/operands.cc
   schedule/plan.cc schedule/tiler.cc schedule/tiling.cc schedule/wavefront.cc)
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The IR's structs are built by naming only the fields that matter.

@@ -22,10 +22,25 @@ struct Term {
   Monomial index;
 };
 
+// Whether it is a counter that constants bound, perhaps through other counters.
+bool HasConstantEnds(const Region& region, int index) {
+  const Symbol& symbol = region.symbols[index];
+  return symbol.kind == Symbol::Kind::kCounter &&
+         std::ranges::any_of(region.loops[*symbol.loops.begin()].limits,
+                             [&](const Polynomial& limit) {
+                               return std::ranges::all_of(
+                                   limit.Symbols(), [&](int part) {
+                                     return HasConstantEnds(region, part);
+                                   });
+                             });
+}
+
 // Whether isl cannot know how far the term's index goes.
 bool IsOpenEnded(const Region& region, const Term& term) {
   if (term.index.empty()) return false;
   const Symbol& symbol = region.symbols[term.index.front()];
+  if (region.IsPrivate(region.accesses[term.access]))
+    return !HasConstantEnds(region, term.index.front());
   return symbol.kind != Symbol::Kind::kCounter ||
          !region.ConstantCount(*symbol.loops.begin());
 }
@@ -41,9 +56,11 @@ bool IsRowIndex(const Region& region, const Term& term) {
 }
 
 // The constant factors at which one stride's terms fall into dimensions, as the
-// 1200 does in a[i][j] for `a[][1200]` with j < n.
+// 1200 does in a[i][j] for `a[][1200]` with j < n. `longest` is the size of the
+// longest access.
 std::vector<int64_t> Scales(const Region& region,
-                            const std::vector<Term>& terms, bool counts_bytes) {
+                            const std::vector<Term>& terms, bool counts_bytes,
+                            int64_t longest) {
   int64_t unit = counts_bytes ? 1 : 0;
   std::set<int64_t> sizes;
   for (const Term& term : terms) {
@@ -61,7 +78,10 @@ std::vector<int64_t> Scales(const Region& region,
       return step >= scales.back() && step * kShortestRow < size &&
              IsOpenEnded(region, t);
     });
-    if (divides_larger && covers_open_row) scales.push_back(size);
+    // No guard could find that a fill of the whole array keeps within a row.
+    const bool holds_accesses = !counts_bytes || size >= longest;
+    if (divides_larger && covers_open_row && holds_accesses)
+      scales.push_back(size);
   }
   return scales;
 }
@@ -70,9 +90,14 @@ Layout Arrange(const Region& region, const std::vector<int>& accesses,
                const std::vector<Term>& terms) {
   std::map<Monomial, std::vector<Term>> by_stride = {{{}, {}}};
   for (const Term& term : terms) by_stride[term.stride].push_back(term);
+  int64_t longest = 0;
+  for (const int access : accesses)
+    longest = std::max(longest,
+                       region.accesses[access].size.AsConstant().value_or(0));
   Layout layout;
   for (const auto& [stride, group] : by_stride) {
-    const std::vector<int64_t> scales = Scales(region, group, stride.empty());
+    const std::vector<int64_t> scales =
+        Scales(region, group, stride.empty(), longest);
     const size_t first = layout.strides.size();
     for (const int64_t scale : scales) {
       layout.strides.push_back(Polynomial::Term(stride, scale));

@@ -21,12 +21,14 @@ namespace {
 
 using Kind = Stmt::Kind;
 
-// Whether the compiler might fold the call away, as it does pow(x, 2).
-bool MayFold(const Expr& call) {
-  return !Any(call.args.back(), [](const Expr& part) {
+bool IsConstant(const ExprPtr& expr) {
+  return !Any(expr, [](const Expr& part) {
     return part.variable != nullptr || part.kind == Expr::Kind::kLoad;
   });
 }
+
+// Whether the compiler might fold the call away, as it does pow(x, 2).
+bool MayFold(const Expr& call) { return IsConstant(call.args.back()); }
 
 ExprPtr Identity(Operator op, Type type) {
   if (IsFloat(type))
@@ -252,9 +254,17 @@ std::string KernelWriter::Text(const ExprPtr& expr,
     if (const std::string vector = VectorMathName(target_, name);
         !vector.empty())
       return absl::StrCat(vector, "(", args, ")");
+    if (IsExtreme(part) && !target_.is_device) {
+      ExprPtr first = part.args[0];
+      ExprPtr second = part.args[1];
+      if (IsConstant(first)) std::swap(first, second);
+      return absl::StrCat(IsConstant(second) ? "sl_clip_" : "sl_pair_", name,
+                          "(", Text(first, spell), ", ", Text(second, spell),
+                          ")");
+    }
     const std::string callee =
         target_.is_device ? DeviceMathName(part) : "__builtin_" + name;
-    if (name.starts_with("sqrt") && !target_.is_fast)
+    if (IsRoot(part) && !target_.is_fast)
       return absl::StrCat("SL_SQRT(", callee, ", ", args, ")");
     return absl::StrCat(callee, "(", args, ")");
   });
@@ -417,6 +427,10 @@ void KernelWriter::WriteInnermost(const Stmt& loop, Freedom freedom,
   } else if (is_independent || freedom == Freedom::kNone ||
              !WriteStaged(loop, inside, *this)) {
     if (!plan_.orders_errno && is_independent) out_.Line("SL_INDEPENDENT");
+    const int64_t count = region().ConstantCount(loop.loop).value_or(0);
+    if (is_independent && !target_.is_device && count >= 8 && count <= 16 &&
+        Streams(region(), loop.body, loop.loop))
+      out_.Line("SL_VECTORS_FIRST");
     OpenLoop(loop, inside);
     WritePlain(loop.body, inside);
     out_.Close();

@@ -52,6 +52,14 @@ std::string SupportFor(const Target& target, const std::string& code) {
                             target.is_fast ? kFastMathText : "");
   if (absl::StrContains(code, "SL_INSPECT(")) text += kSparseText;
   if (absl::StrContains(code, "sl_waves ")) text += kWavesText;
+  std::string extremes;
+  for (const char* name : {"fminf", "fmaxf", "fmin", "fmax"}) {
+    if (absl::StrContains(code, StrCat("sl_pair_", name, "(")) ||
+        absl::StrContains(code, StrCat("sl_clip_", name, "(")))
+      absl::StrAppend(&extremes, "SL_EXTREME_", name, "\n");
+  }
+  if (!extremes.empty() || absl::StrContains(code, "SL_EXTREMES("))
+    text += kExtremesText + extremes;
   for (const Target& variant : VariantsOf(target)) {
     const std::string bytes = StrCat(variant.vector_bytes);
     std::string own;

@@ -300,11 +300,17 @@ class TileWriter {
     for (const Variable* variable : exposed) {
       if (!tiled_.contains(variable) || shape_.overlaps) continue;
       const std::string tile = CName(variable) + "_tile";
-      out_.Line("SL_ROLLED for (long l = lanes; l % ", shape_.width,
+      out_.Line("SL_ROLLED for (long l = lanes; l % ",
+                packs_ ? shape_.width : most_,
                 "; ++l) SL_ROLLED for (long r = 0; r < ", packs_ ? "rows" : "1",
                 "; ++r) ", tile, "[r][l] = ", tile, "[r][lanes - 1];");
     }
     out_.Open();
+    bool has_roots = false;
+    VisitExprs(Only(nest),
+               [&](const Expr& part) { has_roots |= IsRoot(part); });
+    if (has_roots)
+      out_.Line(shape_.VectorType(Type::kI32), " sl_domains = {0};");
     for (int r = 0; packs_ && r < shape_.rows; ++r) {
       out_.Line("const long row", r, " = sl_min(", r, ", rows - 1);");
     }
@@ -317,6 +323,8 @@ class TileWriter {
     } else {
       WriteHot(nest, shape_.vectors);
     }
+    if (has_roots && !kernel_.target().is_fast)
+      out_.Line("sl_domain |= SL_ANY(sl_domains);");
     out_.Close();
   }
 

@@ -9,6 +9,8 @@ namespace {
 
 using absl::StrCat;
 
+constexpr int kWord = 4;
+
 // What a transpose reads from each lane at once.
 int TransposedBytes(const TileShape& shape) {
   return shape.vector_bytes == 64 ? 32 : 16;
@@ -37,6 +39,38 @@ void LoadWriter::WritePrefetch(const Expr& load, size_t index, const Stmt& loop,
   }
 }
 
+// Integers of `size` bytes are transposed as words of four, of which each holds
+// one or more iterations'. The last few are first copied to rows of full
+// length.
+void LoadWriter::WriteWords(size_t index, int size, const std::string& counter,
+                            const Bounds& bounds, int vectors, int block,
+                            bool is_whole) {
+  const std::string words = shape_.VectorType(Type::kF32);
+  const int count = block * size / kWord;
+  const int lanes = vectors * shape_.width;
+  out_.Line(words, " block", index, "[", vectors, "][", count, "];");
+  out_.Open();
+  const std::string done =
+      StrCat("(", counter, " - ", bounds.begin, ") * ", size);
+  std::string rows = StrCat("starts", index);
+  if (!is_whole) {
+    out_.Line("char copies[", lanes, "][", block * size, "] = {{0}};");
+    out_.Line("const char *last[", lanes, "];");
+    out_.Line("SL_ROLLED for (int l = 0; l < ", lanes,
+              "; ++l) last[l] = __builtin_memcpy(copies[l], ", rows, "[l] + ",
+              done, ", (", bounds.end, " - ", counter, ") * ", size, ");");
+    rows = "last";
+  }
+  for (int j = 0; j < vectors; ++j) {
+    for (int k = 0; k < count; k += TransposedBytes(shape_) / kWord) {
+      out_.Line(words, "_transpose_", shape_.vector_bytes, "(block", index, "[",
+                j, "] + ", k, ", ", rows, " + ", j * shape_.width, ", ",
+                is_whole ? StrCat(done, " / ", kWord, " + ") : "", k, ");");
+    }
+  }
+  out_.Close();
+}
+
 // Transposes the next `block` iterations, or what is left of the loop.
 void LoadWriter::WriteBlock(const Stmt& loop, const Bounds& bounds, int vectors,
                             int block, bool is_whole) {
@@ -45,6 +79,11 @@ void LoadWriter::WriteBlock(const Stmt& loop, const Bounds& bounds, int vectors,
   for (size_t i = 0; i < loads.size(); ++i) {
     if (KindOf(*loads[i]) != LaneAccess::kTransposed) continue;
     const Type type = loads[i]->type;
+    if (is_whole) WritePrefetch(*loads[i], i, loop, bounds, block);
+    if (!IsFloat(type)) {
+      WriteWords(i, SizeOf(type), counter, bounds, vectors, block, is_whole);
+      continue;
+    }
     const std::string name = shape_.VectorType(type);
     out_.Line(name, " block", i, "[", vectors, "][", block, "];");
     for (int j = 0; j < vectors; ++j) {
@@ -56,7 +95,6 @@ void LoadWriter::WriteBlock(const Stmt& loop, const Bounds& bounds, int vectors,
             is_whole ? "" : StrCat(", ", bounds.begin, ", ", bounds.end), ");");
       }
     }
-    if (is_whole) WritePrefetch(*loads[i], i, loop, bounds, block);
   }
 }
 
@@ -76,12 +114,24 @@ void LoadWriter::WriteStep(const Stmt& loop, int vectors,
       const std::string name = TileShape::LoadName(loop, i, j);
       const std::string at = StrCat("at", j);
       const std::string whole = StrCat("*(const ", type, " *)", address(at));
+      if (KindOf(load) == LaneAccess::kTransposed && !IsFloat(load.type)) {
+        const Type wide = WordOf(load.type);
+        const int bits = 8 * SizeOf(load.type);
+        const int in_word = kWord / SizeOf(load.type);
+        out_.Line("const ", shape_.VectorType(wide), " ", name, "_word = (",
+                  shape_.VectorType(wide), ")block", i, "[", j, "][", slot,
+                  " / ", in_word, "] << (", 32 - bits, " - ", slot, " % ",
+                  in_word, " * ", bits, ") >> ", 32 - bits, ";");
+        out_.Line("const ", type, " ", name, " = ",
+                  shape_.Convert(name + "_word", wide, load.type), ";");
+        continue;
+      }
       if (KindOf(load) == LaneAccess::kTransposed) {
         out_.Line("const ", type, " ", name, " = block", i, "[", j, "][", slot,
                   "];");
         continue;
       }
-      if (shape_.overlaps) {
+      if (shape_.overlaps && KindOf(load) == LaneAccess::kContiguous) {
         out_.Line("const ", type, " ", name, " = ", whole, ";");
         continue;
       }
@@ -108,14 +158,15 @@ void LoadWriter::WriteSteps(const Stmt& loop, const Bounds& bounds, int vectors,
   for (size_t i = 0; i < loads.size(); ++i) {
     if (KindOf(*loads[i]) != LaneAccess::kTransposed) continue;
     block = std::max(block, TransposedBytes(shape_) / SizeOf(loads[i]->type));
-    // Each lane's address at iteration 0.
+    // Each lane's address at iteration 0, or for integers at the first.
     const int count = vectors * shape_.width;
     out_.Line("const char *starts", i, "[", count, "];");
-    out_.Line("for (long l = 0; l < ", count, "; ++l) starts", i, "[l] = ",
-              shape_.kernel.Text(
-                  loads[i]->args[0],
-                  shape_.At("sl_min(at0 + l, lanes - 1)", "0", &loop, "0L")),
-              ";");
+    out_.Line(
+        "for (long l = 0; l < ", count, "; ++l) starts", i, "[l] = ",
+        shape_.kernel.Text(loads[i]->args[0],
+                           shape_.At("sl_min(at0 + l, lanes - 1)", "0", &loop,
+                                     IsFloat(loads[i]->type) ? "0L" : counter)),
+        ";");
   }
   if (block > 0) {
     out_.Open("for (; ", counter, " + ", block, " <= ", bounds.end, "; ",

@@ -61,6 +61,8 @@ class LoadWriter {
                  const std::string& slot, const Step& step);
   void WriteBlock(const Stmt& loop, const Bounds& bounds, int vectors,
                   int block, bool is_whole);
+  void WriteWords(size_t index, int size, const std::string& counter,
+                  const Bounds& bounds, int vectors, int block, bool is_whole);
   void WritePrefetch(const Expr& load, size_t index, const Stmt& loop,
                      const Bounds& bounds, int block);
 

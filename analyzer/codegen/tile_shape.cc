@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/ir/library.h"
 #include "analyzer/schedule/inexact.h"
 
 namespace sluice::analyzer {
@@ -20,6 +21,18 @@ int IndexOf(const Expr& load, const std::vector<const Expr*>& loads) {
 Type MaskType(Type type) {
   if (!IsFloat(type)) return type;
   return type == Type::kF32 ? Type::kI32 : Type::kI64;
+}
+
+// The next type on the way to `to` that is at most twice, and at least half, as
+// wide. GCC 12 makes any longer conversion one lane at a time.
+Type StepTowards(Type from, Type to) {
+  const int size = SizeOf(from);
+  if (IsFloat(from)) return !IsFloat(to) && SizeOf(to) < 4 ? Type::kI32 : to;
+  if (IsFloat(to) ? size < 4 : SizeOf(to) > 2 * size)
+    return size == 1 ? Type::kI16 : Type::kI32;
+  if (!IsFloat(to) && 2 * SizeOf(to) < size)
+    return size == 8 ? Type::kI32 : Type::kI16;
+  return to;
 }
 
 }  // namespace
@@ -52,6 +65,15 @@ TileShape::TileShape(const Tiling& tiling, Size size,
 
 std::string TileShape::VectorType(Type type) const {
   return StrCat("sl_", TypeTag(type), "x", width);
+}
+
+std::string TileShape::Convert(std::string vector, Type from, Type to) const {
+  do {
+    from = StepTowards(from, to);
+    vector =
+        StrCat("__builtin_convertvector(", vector, ", ", VectorType(from), ")");
+  } while (from != to);
+  return vector;
 }
 
 std::vector<const Expr*> TileShape::LoadsOf(const Stmt& loop) const {
@@ -120,8 +142,19 @@ std::string TileShape::Vector(const ExprPtr& expr, const Stmt& loop,
       return Register(expr->variable, row, vector);
     case Expr::Kind::kLoad:
       return LoadName(loop, IndexOf(*expr, LoadsOf(loop)), vector);
-    case Expr::Kind::kCast:
-      return StrCat("__builtin_convertvector(", arg(0), ", ", type, ")");
+    case Expr::Kind::kCast: {
+      const Expr& from = *expr->args[0];
+      const auto load = tiling.loads.find(from.access);
+      if (packs || IsFloat(from.type) || load == tiling.loads.end() ||
+          load->second != LaneAccess::kTransposed)
+        return Convert(arg(0), from.type, expr->type);
+      // Few machines can convert from unsigned words.
+      const std::string word = arg(0) + "_word";
+      return SizeOf(from.type) < 4
+                 ? Convert(StrCat("(", VectorType(Type::kI32), ")", word),
+                           Type::kI32, expr->type)
+                 : Convert(word, from.type, expr->type);
+    }
     case Expr::Kind::kUnary:
       return StrCat("(", COperator(expr->op), arg(0), ")");
     case Expr::Kind::kSelect:
@@ -140,8 +173,16 @@ std::string TileShape::Vector(const ExprPtr& expr, const Stmt& loop,
                             ")")
                    : StrCat("(", arg(0), " * ", arg(1), " + ", arg(2), ")");
       }
-      // The only other function is fabs.
-
+      if (IsRoot(*expr)) {
+        return StrCat("SL_ROOTS(__builtin_", expr->function->name, ", ", type,
+                      ", ", width, ", ", arg(0), ")");
+      }
+      if (IsExtreme(*expr)) {
+        const std::string& name = expr->function->name;
+        return StrCat("SL_EXTREMES(__builtin_", name,
+                      name.starts_with("fmax") ? ", >, " : ", <, ", type, ", ",
+                      bits, ", ", width, ", ", arg(0), ", ", arg(1), ")");
+      }
       return StrCat(
           "(", type, ")((", bits, ")", arg(0), " & ",
           CExpr(Integer(MaskType(expr->type), MaxOf(MaskType(expr->type)))),

@@ -14,6 +14,11 @@
 
 namespace sluice::analyzer {
 
+// A transposed integer also comes as this type, under its name and `_word`.
+inline Type WordOf(Type type) {
+  return IsSigned(type) ? Type::kI32 : Type::kU32;
+}
+
 struct TileShape {
   enum class Size : uint8_t {
     kUsual,
@@ -27,6 +32,7 @@ struct TileShape {
 
   std::string VectorType(Type type) const;
   int VectorBytes(Type type) const { return width * SizeOf(type); }
+  std::string Convert(std::string vector, Type from, Type to) const;
 
   // The loads that differ from lane to lane in the loop's own statements, each
   // once.

@@ -20,13 +20,16 @@
 #define SL_UNROLLED _Pragma("unroll")
 #define SL_COLD
 #define SL_VECTORS_UNROLLED SL_ROLLED
+#define SL_VECTORS_FIRST
 #else
 #define SL_INDEPENDENT _Pragma("GCC ivdep")
 #define SL_ROLLED _Pragma("GCC unroll 1")
-#define SL_UNROLLED _Pragma("GCC unroll 16")
+#define SL_UNROLLED _Pragma("GCC unroll 32")
 #define SL_COLD SL_ROLLED
 /* Too few to unroll a loop of 16 before it is vectorised, and enough afterwards. */
 #define SL_VECTORS_UNROLLED _Pragma("GCC unroll 8")
+/* Likewise for a loop of 8 to 16. Unrolled, it would leave the vectors to the loop around. */
+#define SL_VECTORS_FIRST _Pragma("GCC unroll 4")
 #endif
 
 /* Here a range ends before hi. This adds the iterations from begin to end, and says
@@ -76,6 +79,25 @@ SL_VECTORS(f64, double)
   ({                                                    \
     const bits sl_m = (mask);                           \
     (type)((sl_m & (bits)(a)) | (~sl_m & (bits)(b)));   \
+  })
+#define SL_ANY(mask)                                                            \
+  ({                                                                            \
+    const __auto_type sl_all = (mask);                                          \
+    sl_u64x2 sl_parts[(sizeof sl_all + 15) / 16] = {{0}}, sl_any = {0};         \
+    __builtin_memcpy(sl_parts, &sl_all, sizeof sl_all);                         \
+    SL_UNROLLED for (unsigned sl_p = 0; sl_p < sizeof sl_parts / 16; ++sl_p)    \
+      sl_any |= sl_parts[sl_p];                                                 \
+    (sl_any[0] | sl_any[1]) != 0;                                               \
+  })
+
+/* Only a negative number's root is a new NaN. Unlike <, these tests raise no flag. */
+#define SL_ROOTS(function, type, lanes, x)                                             \
+  ({                                                                                   \
+    const type sl_x = (x);                                                             \
+    type sl_r;                                                                         \
+    SL_UNROLLED for (int sl_l = 0; sl_l < lanes; ++sl_l) sl_r[sl_l] = function(sl_x[sl_l]); \
+    sl_domains |= __builtin_convertvector((sl_r != sl_r) & (sl_x == sl_x), sl_i32x##lanes); \
+    sl_r;                                                                              \
   })
 
 /* A transpose reads a few elements from each lane's row, starting at element `at`,

@@ -15,6 +15,9 @@ namespace {
 using Kind = Stmt::Kind;
 
 constexpr double kPartialSumsCost = 1.0 / 6;
+// With so few terms, adding up the partial sums is most of the work.
+constexpr double kShortSum = 32;
+constexpr double kShortSumCost = 1.0 / 2;
 
 // The compiler spreads a sum of integers over lanes itself, and has special
 // instructions for narrow ones.
@@ -96,7 +99,8 @@ double Tiler::UntiledCost(const Stmt& loop, const std::vector<int>& outer,
                        IsIndependent(loop, outer) &&
                        Streams(region, loop.body, loop.loop);
   if (may_reorder_ && !PartialSums(loop, dependences_).empty())
-    cost *= kPartialSumsCost;
+    cost *= TypicalCount(region, loop) > kShortSum ? kPartialSumsCost
+                                                   : kShortSumCost;
   cost *= IntegerSumCost(loop, dependences_);
   return TypicalCount(region, loop) * cost * (streams ? kStreamingCost : 1);
 }

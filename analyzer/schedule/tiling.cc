@@ -9,6 +9,7 @@
 #include "analyzer/schedule/clamp.h"
 #include "analyzer/schedule/cost.h"
 #include "analyzer/schedule/inexact.h"
+#include "analyzer/schedule/operands.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -24,15 +25,13 @@ constexpr double kTransposedCost = 1.0 / 4;
 constexpr double kNearCost = 1.0 / 2;
 constexpr double kLanesPerTile = 16;
 constexpr double kRowsPerTile = 8;
+constexpr double kLeastTransposedIntegers = 16;
 constexpr int kMaxAccumulators = 16;
-constexpr size_t kMaxOperands = 2;
+constexpr size_t kMaxOperands = 12;
+constexpr size_t kMaxOperandsOfRows = 2;
 
 bool Holds(const LoopList& loops, const Stmt* loop) {
   return std::ranges::find(loops, loop) != loops.end();
-}
-
-bool IsAbsolute(const Expr& expr) {
-  return expr.function != nullptr && expr.function->name.starts_with("fabs");
 }
 
 // Whether the access moves by exactly its own size with each iteration.
@@ -243,45 +242,39 @@ class TilingBuilder {
   }
 
   // Keeps in registers what differs at each point of the tile and stays the
-  // same while it sums, as a mean does in a variance. No panel could hold that.
+  // same while it sums, as a mean does in a variance, or a body's place among
+  // the others. Neither a panel nor one vector load could give that.
   bool HoldOperands(Stmts& hot, Stmts& loads) {
-    if (tiling_.rows == nullptr || Find(hot, [&](const Stmt& s) {
+    if (Find(hot, [&](const Stmt& s) {
           return IsLoop(s) && BoundsUse(s, inside_);
         })) {
       return true;
     }
-    const VariableSet assigned = Assigned(hot);
-    std::map<std::string, ExprPtr> held;
-    Visit(hot, [&](const Stmt& loop) {
-      if (loop.kind != Kind::kFor) return;
-      VisitExprs(loop.body, [&](const Expr& part) {
-        if (part.access < 0 || part.type == Type::kPointer ||
-            !IsAlwaysRead(part, loop))
-          return;
-        const ExprPtr load = std::make_shared<Expr>(part);
-        const auto uses = [&](const VariableSet& variables) {
-          return Any(load, [&](auto& e) {
-            return e.variable && variables.contains(e.variable);
-          });
-        };
-        if (!uses({tiling_.lanes->variable}) ||
-            !uses({tiling_.rows->variable}) || uses(assigned) ||
-            held.contains(KeyOf(load))) {
-          return;
-        }
-        const Variable* operand = program_.AddTemporary(part.type, "operand");
-        held[KeyOf(load)] = Read(operand);
-        loads.push_back(Assign(operand, load));
-        tiling_.vectors.insert(operand);
-        operands_.insert(operand);
-      });
-    });
-    ReplaceExprs(hot, [&](const Expr& part) -> ExprPtr {
-      if (part.access < 0) return nullptr;
-      const auto found = held.find(KeyOf(std::make_shared<Expr>(part)));
-      return found == held.end() ? nullptr : found->second;
-    });
-    return held.size() <= kMaxOperands;
+    const auto is_wanted = [&](const ExprPtr& load) {
+      const auto uses = [&](const Stmt* loop) {
+        return Any(load, [&](auto& e) { return e.variable == loop->variable; });
+      };
+      if (tiling_.rows != nullptr)
+        return uses(tiling_.lanes) && uses(tiling_.rows);
+      return IsVector(load) && IsFloat(load->type) &&
+             !Follows(*load, *tiling_.lanes);
+    };
+    const Stmts held = HoldLoads(hot, is_wanted, program_);
+    for (const Stmt& load : held) {
+      tiling_.vectors.insert(load.variable);
+      operands_.insert(load.variable);
+    }
+    Append(loads, held);
+    return held.size() <=
+           (tiling_.rows != nullptr ? kMaxOperandsOfRows : kMaxOperands);
+  }
+
+  // Whether the loop's iterations load neighbouring elements.
+  bool Follows(const Expr& load, const Stmt& loop) const {
+    const Access& access = region_.accesses[load.access];
+    return access.base >= 0 &&
+           !region_.symbols[access.base].loops.contains(loop.loop) &&
+           IsContiguous(region_, access, loop.loop);
   }
 
   VariableSet NotInBand() const {
@@ -373,20 +366,6 @@ class TilingBuilder {
            (!Holds(own, tiling_.rows) || Find(loop.body, IsLoop) == nullptr);
   }
 
-  // Whether each iteration of `loop` makes the load, whatever its tests say.
-  static bool IsAlwaysRead(const Expr& load, const Stmt& loop) {
-    const std::string key = KeyOf(load.args[0]);
-    const std::function<bool(const ExprPtr&)> reads = [&](const ExprPtr& expr) {
-      if (expr->kind == Expr::Kind::kLoad)
-        return expr->type == load.type && KeyOf(expr->args[0]) == key;
-      return IsLazy(*expr) ? reads(expr->args[0])
-                           : std::ranges::any_of(expr->args, reads);
-    };
-    return std::ranges::any_of(loop.body, [&](const Stmt& stmt) {
-      return stmt.kind == Kind::kAssign && reads(stmt.value);
-    });
-  }
-
   // Vectors are loaded ahead of any test. Where lanes differ in the test, both
   // arms are computed, so they must not trap or raise a flag either.
   bool CanBeArm(const ExprPtr& arm, bool is_always_computed,
@@ -425,10 +404,9 @@ class TilingBuilder {
         CanBeArm(expr->args[2], IsVector(expr->args[0]), around);
     const bool is_supported =
         selects || IsComparison(op) || IsFused(*expr) || IsAbsolute(*expr) ||
-
-        expr->kind == Expr::Kind::kCast || op == Operator::kAdd ||
-        op == Operator::kSubtract || op == Operator::kMultiply ||
-        op == Operator::kNegate ||
+        IsRoot(*expr) || IsExtreme(*expr) || expr->kind == Expr::Kind::kCast ||
+        op == Operator::kAdd || op == Operator::kSubtract ||
+        op == Operator::kMultiply || op == Operator::kNegate ||
         (op == Operator::kDivide && IsFloat(expr->type)) ||
         (op >= Operator::kBitAnd && op <= Operator::kBitXor);
     return is_supported &&
@@ -447,22 +425,22 @@ class TilingBuilder {
         })) {
       return false;
     }
-    const auto is_fixed_in = [&](int loop) {
-      return access.base >= 0 &&
-             !region_.symbols[access.base].loops.contains(loop);
-    };
+    const bool is_innermost = Find(around.body, IsLoop) == nullptr;
+    const bool can_transpose =
+        IsFloat(load.type) ||
+        (SizeOf(load.type) <= 4 &&
+         TypicalCount(region_, around) >= kLeastTransposedIntegers);
     LaneAccess kind = LaneAccess::kScattered;
-    if (is_fixed_in(tiling_.lanes->loop) &&
-        IsContiguous(region_, access, tiling_.lanes->loop)) {
+    if (Follows(load, *tiling_.lanes)) {
       kind = LaneAccess::kContiguous;
-    } else if (is_fixed_in(around.loop) &&
-               IsContiguous(region_, access, around.loop) &&
-               IsFloat(load.type) && Find(around.body, IsLoop) == nullptr) {
+    } else if (Follows(load, around) && can_transpose && is_innermost) {
       kind = LaneAccess::kTransposed;
     }
     tiling_.loads[load.access] = kind;
     addresses_.push_back(address);
-    if (tiling_.rows == nullptr) return kind != LaneAccess::kScattered;
+    // A whole inner loop pays for loading one lane at a time.
+    if (tiling_.rows == nullptr)
+      return kind != LaneAccess::kScattered || !is_innermost;
     // A panel is filled before anything else in the tile runs.
     return !LoadsVaryIn(*tiling_.rows) &&
            std::ranges::none_of(AccessesIn(Only(nest_)), [&](int other) {
@@ -542,7 +520,17 @@ class TilingBuilder {
   Tiling tiling_;
 };
 
+bool Calls(const Expr& expr, std::string_view stem) {
+  return expr.function != nullptr && expr.function->name.starts_with(stem);
+}
+
 }  // namespace
+
+bool IsAbsolute(const Expr& expr) { return Calls(expr, "fabs"); }
+bool IsRoot(const Expr& expr) { return Calls(expr, "sqrt"); }
+bool IsExtreme(const Expr& expr) {
+  return Calls(expr, "fmin") || Calls(expr, "fmax");
+}
 
 bool Streams(const Region& region, StmtSpan stmts, int loop) {
   return std::ranges::all_of(AccessesIn(stmts), [&](int index) {

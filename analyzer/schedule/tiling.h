@@ -61,6 +61,11 @@ struct Tiling {
   double cost = 0;
 };
 
+// Besides fused products, hot code may call fabs, sqrt, and fmin or fmax.
+bool IsAbsolute(const Expr& expr);
+bool IsRoot(const Expr& expr);
+bool IsExtreme(const Expr& expr);
+
 // Whether every access in the statements is fixed or contiguous along `loop`.
 bool Streams(const Region& region, StmtSpan stmts, int loop);
 // Whether they write memory, and only contiguously along `loop`.

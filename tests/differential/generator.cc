@@ -11,25 +11,10 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "tests/differential/text.h"
 
 namespace sluice::differential {
 namespace {
-
-using Text = std::string;
-using Texts = std::vector<Text>;
-
-// Braces fix the order of evaluation, so a seed means the same everywhere.
-Text Cat(const Texts& parts) { return absl::StrJoin(parts, ""); }
-
-// Replaces $0, $1 and so on.
-Text Fill(const Text& pattern, const Texts& parts) {
-  std::vector<std::pair<Text, Text>> pairs;
-  pairs.reserve(parts.size());
-  for (const Text& part : parts) {
-    pairs.emplace_back("$" + std::to_string(pairs.size()), part);
-  }
-  return absl::StrReplaceAll(pattern, pairs);
-}
 
 struct Counter {
   Text name;
@@ -48,8 +33,10 @@ class FunctionWriter {
         oddness_(Chance(40) ? 3 : 20),
         rows_(Chance(25) ? 70 : 0) {
     types_.fill(type_);
-    if (!Chance(20)) return;
-    const Text other = type_ == "u32" ? "i8" : type_ == "f32" ? "f64" : "f32";
+    if (!Chance(30)) return;
+    const Text other =
+        type_ == "u32" ? "i8"
+                       : Pick({"i8", "u32", type_ == "f32" ? "f64" : "f32"});
     types_[2] = other;
     if (Chance(70)) types_[3] = other;
   }
@@ -240,7 +227,8 @@ class FunctionWriter {
     Texts forms = {"($0 + $1)", "($0 * $1)", "($0 - $1)", "$0"};
     if (Chance(30)) forms = {"clamp_@($0)", "($0 > $1 ? $0 : 0)", "($0 / 3)"};
     if (type_ != "u32" && Chance(15)) {
-      forms = {"(@)sqrt(fabs($0))", "(@)tanhf($0)", "(-$0)", "($0 / $1)"};
+      forms = {"(@)sqrt(fabs($0))", "(@)tanhf($0)",  "(-$0)",
+               "($0 / $1)",         "fmin_@($0, 1)", "fmax_@(0, $0)"};
     }
     return Fill(Pick(forms), {Value(depth - 1), Value(Below(depth))});
   }
@@ -430,14 +418,17 @@ class FunctionWriter {
     const Text left = operand("c", {outputs.front(), sum});
     const Text right = operand(
         "d", outputs.size() > 1 ? Counters{outputs[1], sum} : Counters{sum});
+    const Text own = Cat({"(@)c[3 * ", outputs.back().name, "]"});
     const auto term = [&] {
-      return Fill(Chance(60)
-                      ? "$0 * $1"
-                      : Pick({"$1 * $0 * x", "($0 - $1) * ($0 - $1)", "$0",
-                              "$0 * $1 + $1", "clamp_@($0) * $1",
-                              "($0 > $1 ? $0 : $1)", "($0 < 0 ? -$0 : $0) * $1",
-                              "(k > 8 ? $0 * $1 : $0)", "($0 == $1)"}),
-                  {left, right});
+      return Fill(
+          Chance(50)
+              ? "$0 * $1"
+              : Pick({"$1 * $0 * x", "($0 - $1) * ($0 - $1)", "$0",
+                      "$0 * $1 + $1", "clamp_@($0) * $1", "($0 > $1 ? $0 : $1)",
+                      "($0 < 0 ? -$0 : $0) * $1", "(k > 8 ? $0 * $1 : $0)",
+                      "($0 == $1)", "sqrt_@($0 * $1)", "fmax_@($0, 1) * $1",
+                      "($0 - $2) * $1", "$2 * $1"}),
+          {left, right, own});
     };
     if (Chance(30)) Shuffle(outputs);
     const Text first = Element("a", outputs);
@@ -466,6 +457,7 @@ class FunctionWriter {
                                   ? Fill(Pick({"w -= $0;\n", "w -= $0;\n",
                                                "if ($1 > w) w = $1;\n",
                                                "if ($1 < w) w = $1, u = 2;\n",
+                                               "w = fmax_@(w, $0);\n",
                                                "if (k > 8) w += $0;\n"}),
                                          {term(), left})
                                   : ""});

@@ -70,6 +70,14 @@ static unsigned long state;
     for (int i = 0; i < n; i++) sum += x[i];                             \
     return sum;                                                          \
   }
+#define sqrt_f32 sqrtf
+#define sqrt_f64 sqrt
+#define sqrt_u32(x) (u32)sqrt((u32)(x))
+#define fmax_f32 fmaxf
+#define fmax_f64 fmax
+#define fmax_u32(x, y) (u32)fmax((u32)(x), (u32)(y))
+#define fmin_f32 fminf
+#define fmin_f64 fmin
 HELPERS(f32)
 HELPERS(f64)
 HELPERS(u32)

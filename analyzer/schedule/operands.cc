@@ -1,0 +1,56 @@
+#include "analyzer/schedule/operands.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "analyzer/analysis/liveness.h"
+#include "analyzer/schedule/cost.h"
+
+namespace sluice::analyzer {
+
+bool IsAlwaysRead(const Expr& load, const Stmt& loop) {
+  const std::string key = KeyOf(load.args[0]);
+  const std::function<bool(const ExprPtr&)> reads = [&](const ExprPtr& expr) {
+    if (expr->kind == Expr::Kind::kLoad)
+      return expr->type == load.type && KeyOf(expr->args[0]) == key;
+    return IsLazy(*expr) ? reads(expr->args[0])
+                         : std::ranges::any_of(expr->args, reads);
+  };
+  return std::ranges::any_of(loop.body, [&](const Stmt& stmt) {
+    return stmt.kind == Stmt::Kind::kAssign && reads(stmt.value);
+  });
+}
+
+Stmts HoldLoads(Stmts& nest,
+                const std::function<bool(const ExprPtr&)>& is_wanted,
+                Program& program) {
+  const VariableSet assigned = Assigned(nest);
+  const auto changes = [&](const Expr& part) {
+    return part.variable != nullptr && assigned.contains(part.variable);
+  };
+  Stmts loads;
+  std::map<std::string, ExprPtr> held;
+  Visit(nest, [&](const Stmt& loop) {
+    if (loop.kind != Stmt::Kind::kFor) return;
+    VisitExprs(loop.body, [&](const Expr& part) {
+      if (part.access < 0 || part.type == Type::kPointer ||
+          !IsAlwaysRead(part, loop))
+        return;
+      const ExprPtr load = std::make_shared<Expr>(part);
+      if (Any(load, changes) || !is_wanted(load) || held.contains(KeyOf(load)))
+        return;
+      const Variable* operand = program.AddTemporary(part.type, "operand");
+      held[KeyOf(load)] = Read(operand);
+      loads.push_back(Assign(operand, load));
+    });
+  });
+  ReplaceExprs(nest, [&](const Expr& part) -> ExprPtr {
+    if (part.access < 0) return nullptr;
+    const auto found = held.find(KeyOf(std::make_shared<Expr>(part)));
+    return found == held.end() ? nullptr : found->second;
+  });
+  return loads;
+}
+
+}  // namespace sluice::analyzer

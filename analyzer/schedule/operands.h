@@ -1,0 +1,24 @@
+// Takes loads out of a nest that runs in vectors, so that their values stay in
+// registers while it sums.
+#ifndef SLUICE_ANALYZER_SCHEDULE_OPERANDS_H_
+#define SLUICE_ANALYZER_SCHEDULE_OPERANDS_H_
+
+#include <functional>
+
+#include "analyzer/ir/program.h"
+
+namespace sluice::analyzer {
+
+// Whether each iteration of `loop` makes the load, whatever its tests say.
+bool IsAlwaysRead(const Expr& load, const Stmt& loop);
+
+// Puts variables in place of the wanted loads that the nest is sure to make,
+// always from the same place, and gives the statements that set them. Requires
+// that the nest stores nothing, and that each of its loops runs.
+Stmts HoldLoads(Stmts& nest,
+                const std::function<bool(const ExprPtr&)>& is_wanted,
+                Program& program);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_SCHEDULE_OPERANDS_H_
