@@ -57,7 +57,7 @@ add_library(sluice_analyzer STATIC
   schedule/accumulators.cc schedule/inspector.cc schedule/sparse.cc schedule/jam.cc
   schedule/device_needs.cc schedule/clamp.cc schedule/cost.cc
   schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc
-  schedule/operands.cc
+  analysis/punning.cc schedule/masks.cc schedule/operands.cc
   schedule/plan.cc schedule/tiler.cc schedule/tiling.cc schedule/wavefront.cc)
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The IR's structs are built by naming only the fields that matter.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analyzer/analysis/promote.h"
+#include "analyzer/analysis/punning.h"
 #include "analyzer/analysis/switches.h"
 
 namespace sluice::analyzer {
@@ -251,6 +252,7 @@ const Inliner::Summary& Inliner::Summarise(const Function& function) {
     AssignResults(body, results);
     body = RemoveJumps(std::move(body), Kind::kReturn);
     body.push_back(std::move(end));
+    PromotePuns(body, program_);
     Tidy(body);
   }
   const Variable* made =

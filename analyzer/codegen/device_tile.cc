@@ -202,7 +202,7 @@ bool SuitsDevice(const Tiling& tiling, const Op& op) {
   const auto hot =
       std::ranges::find_if(tiling.segments, &Tiling::Segment::is_hot);
   return is_split(tiling.lanes) && is_split(tiling.rows) &&
-         tiling.uneven.empty() &&
+         tiling.uneven.empty() && tiling.paired.empty() &&
          std::ranges::count_if(tiling.segments, &Tiling::Segment::is_hot) ==
              1 &&
          DimensionOf(op, &hot->stmts.front()) < 0 &&

@@ -35,6 +35,12 @@ enum { SL_EDOM = 33 };
     function(sl_x);                         \
   })
 
+#define SL_AS(to, from, x) (((union { from before; to after; }){x}).after)
+#define __builtin_sl_as_f32(x) SL_AS(float, unsigned, x)
+#define __builtin_sl_as_f64(x) SL_AS(double, unsigned long, x)
+#define __builtin_sl_as_u32(x) SL_AS(unsigned, float, x)
+#define __builtin_sl_as_u64(x) SL_AS(unsigned long, double, x)
+
 SL_INLINE long sl_min(long a, long b) { return a < b ? a : b; }
 SL_INLINE long sl_max(long a, long b) { return a > b ? a : b; }
 

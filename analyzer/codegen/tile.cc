@@ -164,7 +164,9 @@ class TileWriter {
     for (const Stmt* nest : HotNests()) {
       Visit(Only(*nest), [&](const Stmt& loop) {
         if (loop.kind == Kind::kFor && !tiling_.uneven.contains(loop.loop))
-          tests.push_back(Count(loop) + " > 0");
+          tests.push_back(Count(loop) + (tiling_.paired.contains(loop.loop)
+                                             ? " > 1"
+                                             : " > 0"));
       });
     }
     if (!packs_) {

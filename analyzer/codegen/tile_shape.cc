@@ -173,6 +173,8 @@ std::string TileShape::Vector(const ExprPtr& expr, const Stmt& loop,
                             ")")
                    : StrCat("(", arg(0), " * ", arg(1), " + ", arg(2), ")");
       }
+      if (IsReinterpretation(*expr))
+        return StrCat("((", type, ")", arg(0), ")");
       if (IsRoot(*expr)) {
         return StrCat("SL_ROOTS(__builtin_", expr->function->name, ", ", type,
                       ", ", width, ", ", arg(0), ")");
@@ -188,6 +190,9 @@ std::string TileShape::Vector(const ExprPtr& expr, const Stmt& loop,
           CExpr(Integer(MaskType(expr->type), MaxOf(MaskType(expr->type)))),
           ")");
     default:
+      if (expr->op == Operator::kShiftLeft || expr->op == Operator::kShiftRight)
+        return StrCat("(", arg(0), " ", COperator(expr->op), " ",
+                      expr->args[1]->integer, ")");
       if (IsComparison(expr->op))
         return StrCat("(-", mask(expr, expr->type), ")");
       return StrCat("(", arg(0), " ", COperator(expr->op), " ", arg(1), ")");

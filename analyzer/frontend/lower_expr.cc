@@ -529,7 +529,8 @@ std::optional<Lowering::Values> Lowering::LowerLibraryCall(
   }
   if (moves) {
     ++effects_;
-    const ExprPtr destination = Keep(args[0]);
+    const ExprPtr destination =
+        args[0]->kind == Expr::Kind::kAddress ? args[0] : Keep(args[0]);
     EmitBytes(effect == Effect::kCopy ? Stmt::Kind::kCopy : Stmt::Kind::kFill,
               destination, args[1], args[2], Locate(call));
     NoteWrite(start, call, {{}, destination});

@@ -83,6 +83,15 @@ void Lowering::EmitBytes(Kind kind, const ExprPtr& address, ExprPtr value,
   Emit(std::move(stmt));
 }
 
+bool Lowering::FillsUnion(const clang::InitListExpr& list) const {
+  const clang::FieldDecl* field = list.getInitializedFieldInUnion();
+  return field != nullptr && list.getNumInits() == 1 && !field->isBitField() &&
+         field->getType()->isArithmeticType() &&
+         !field->getType().isVolatileQualified() &&
+         context_.getTypeSize(field->getType()) ==
+             context_.getTypeSize(list.getType());
+}
+
 // Without the padding at its end, where a derived class may keep members.
 ExprPtr Lowering::DataSize(clang::QualType type) const {
   return Integer(Type::kI64,
@@ -248,6 +257,7 @@ void Lowering::ConstructByList(const ExprPtr& address,
     }
     return;
   }
+  if (FillsUnion(list)) return Construct(address, *list.getInit(0));
   if (record == nullptr || record->isUnion() ||
       list.getNumInits() !=
           record->getNumBases() +

@@ -481,6 +481,8 @@ void Lowering::Initialise(const ExprPtr& address, clang::QualType type,
     return;
   }
   const auto* list = dyn_cast<clang::InitListExpr>(&value);
+  if (list != nullptr && FillsUnion(*list) && !type.isVolatileQualified())
+    return Initialise(address, list->getInit(0)->getType(), *list->getInit(0));
   const auto* array = context_.getAsConstantArrayType(type);
   if (list == nullptr || array == nullptr || list->isStringLiteralInit() ||
       list->getNumInits() > kMaxInitialisers || type.isVolatileQualified()) {

@@ -176,6 +176,8 @@ class Lowering {
   // large. False if it holds anything else.
   bool AddMembers(const ExprPtr& address, clang::QualType type,
                   std::vector<ExprPtr>& loads) const;
+  // Whether it sets a number that is as large as its union.
+  bool FillsUnion(const clang::InitListExpr& list) const;
   ExprPtr DataSize(clang::QualType type) const;
   void EmitBytes(Stmt::Kind kind, const ExprPtr& address, ExprPtr value,
                  ExprPtr size, Location location);

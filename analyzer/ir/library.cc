@@ -50,6 +50,27 @@ const MathFunction* FindMathFunction(std::string_view name) {
   return found == table.end() ? nullptr : &found->second;
 }
 
+ExprPtr Reinterpret(Type type, ExprPtr value) {
+  // Generated code defines each with `__builtin_` before its name.
+  static const std::map<Type, MathFunction> functions = {
+      {Type::kU32, {"sl_as_u32"}},
+      {Type::kU64, {"sl_as_u64"}},
+      {Type::kF32, {"sl_as_f32"}},
+      {Type::kF64, {"sl_as_f64"}}};
+  if (IsFloat(type) == IsFloat(value->type))
+    return Cast(type, std::move(value));
+  const Type bits = SizeOf(type) == 4 ? Type::kU32 : Type::kU64;
+  const Type result = IsFloat(type) ? type : bits;
+  return Cast(type, WithArgs({.kind = Expr::Kind::kMath,
+                              .type = result,
+                              .function = &functions.at(result)},
+                             {IsFloat(type) ? Cast(bits, value) : value}));
+}
+
+bool IsReinterpretation(const Expr& expr) {
+  return expr.function != nullptr && expr.function->name.starts_with("sl_as_");
+}
+
 Effect EffectOf(std::string_view name) {
   const auto among = [&](Names names) {
     return std::ranges::find(names, name) != names.end();

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "analyzer/ir/expr.h"
+
 namespace sluice::analyzer {
 
 // The values that a call may leave in errno, as bits.
@@ -24,6 +26,11 @@ struct MathFunction {
 
 // Null if `name` is not such a function.
 const MathFunction* FindMathFunction(std::string_view name);
+
+// The value's bits as a number of another type, of the same size.
+ExprPtr Reinterpret(Type type, ExprPtr value);
+// Whether it does so between a float and an integer.
+bool IsReinterpretation(const Expr& expr);
 
 enum class Effect : uint8_t {
   kUnknown,

@@ -53,4 +53,25 @@ Stmts HoldLoads(Stmts& nest,
   return loads;
 }
 
+Stmts HoldCounter(Stmts& nest, const Variable* counter, Program& program) {
+  Stmts settings;
+  std::map<Type, ExprPtr> held;
+  ReplaceExprs(nest, [&](const Expr& part) -> ExprPtr {
+    const ExprPtr whole = std::make_shared<Expr>(part);
+    if (part.kind == Expr::Kind::kLoad) return whole;
+    const bool is_converted =
+        part.kind == Expr::Kind::kCast && !IsFloat(part.type);
+    if ((is_converted ? *part.args[0] : part).variable != counter)
+      return nullptr;
+    ExprPtr& value = held[part.type];
+    if (!value) {
+      settings.push_back(
+          Assign(program.AddTemporary(part.type, "place"), whole));
+      value = Read(settings.back().variable);
+    }
+    return value;
+  });
+  return settings;
+}
+
 }  // namespace sluice::analyzer

@@ -19,6 +19,9 @@ Stmts HoldLoads(Stmts& nest,
                 const std::function<bool(const ExprPtr&)>& is_wanted,
                 Program& program);
 
+// Likewise for `counter`, wherever it is a value and no part of an address.
+Stmts HoldCounter(Stmts& nest, const Variable* counter, Program& program);
+
 }  // namespace sluice::analyzer
 
 #endif  // SLUICE_ANALYZER_SCHEDULE_OPERANDS_H_

@@ -9,6 +9,7 @@
 #include "analyzer/schedule/clamp.h"
 #include "analyzer/schedule/cost.h"
 #include "analyzer/schedule/inexact.h"
+#include "analyzer/schedule/masks.h"
 #include "analyzer/schedule/operands.h"
 
 namespace sluice::analyzer {
@@ -61,6 +62,7 @@ class TilingBuilder {
   std::optional<Tiling> Build() {
     Stmts body = WithoutBand(Only(nest_));
     FindVarying(body);
+    sure_ = SureLoads(body);
     std::erase_if(
         body, [&](const Stmt& s) { return definitions_.contains(s.variable); });
     for (const Stmt& stmt : body) Add(stmt);
@@ -155,24 +157,46 @@ class TilingBuilder {
         return definitions_.contains(inner.variable);
       });
     });
-    if (stmts[0].kind == Kind::kFor) {
-      const Tiling before = tiling_;
-      const size_t addresses = addresses_.size();
-      Stmts hot = stmts;
-      Stmts loads;
-      Stmts stores;
-      if (Promote(hot, loads, stores) && Flatten(hot) &&
-          HoldOperands(hot, loads) && CanRunInVectors(hot, nullptr, {}) &&
-          Accumulates(hot)) {
-        AddCold(std::move(loads));
-        tiling_.segments.push_back({true, std::move(hot)});
-        AddCold(std::move(stores));
-        return;
-      }
-      tiling_ = before;
-      addresses_.resize(addresses);
+    if (stmts[0].kind != Kind::kFor ||
+        (!AddHot(stmts, false) && !AddHot(stmts, true)))
+      AddCold(std::move(stmts));
+  }
+
+  // Selects are cheaper than masks, and serve where no arm can raise a flag.
+  bool AddHot(Stmts hot, bool masks) {
+    const Tiling before = tiling_;
+    const size_t addresses = addresses_.size();
+    Stmts loads;
+    Stmts stores;
+    if (Promote(hot, loads, stores) && (masks ? Mask(hot) : Flatten(hot)) &&
+        HoldOperands(hot, loads) && CanRunInVectors(hot, nullptr, {}) &&
+        Accumulates(hot)) {
+      AddCold(std::move(loads));
+      tiling_.segments.push_back({true, std::move(hot)});
+      AddCold(std::move(stores));
+      return true;
     }
-    AddCold(std::move(stmts));
+    tiling_ = before;
+    addresses_.resize(addresses);
+    return false;
+  }
+
+  bool Mask(Stmts& hot) {
+    const bool is_even = tiling_.lanes->args.empty() && !IsUneven(hot);
+    Masking masking = {sure_, is_even ? tiling_.lanes->variable : nullptr,
+                       tiling_.paired};
+    if (!MaskBranches(hot[0], masking, program_)) return false;
+    tiling_.paired = masking.paired;
+    Visit(hot, [&](const Stmt& stmt) {
+      if (stmt.kind == Kind::kAssign) tiling_.vectors.insert(stmt.variable);
+    });
+    return true;
+  }
+
+  bool IsUneven(const Stmts& hot) const {
+    return Find(hot, [&](const Stmt& s) {
+             return IsLoop(s) && BoundsUse(s, inside_);
+           }) != nullptr;
   }
 
   // Keeps each place that the loop stores to in a register instead.
@@ -245,11 +269,7 @@ class TilingBuilder {
   // same while it sums, as a mean does in a variance, or a body's place among
   // the others. Neither a panel nor one vector load could give that.
   bool HoldOperands(Stmts& hot, Stmts& loads) {
-    if (Find(hot, [&](const Stmt& s) {
-          return IsLoop(s) && BoundsUse(s, inside_);
-        })) {
-      return true;
-    }
+    if (IsUneven(hot)) return true;
     const auto is_wanted = [&](const ExprPtr& load) {
       const auto uses = [&](const Stmt* loop) {
         return Any(load, [&](auto& e) { return e.variable == loop->variable; });
@@ -259,7 +279,8 @@ class TilingBuilder {
       return IsVector(load) && IsFloat(load->type) &&
              !Follows(*load, *tiling_.lanes);
     };
-    const Stmts held = HoldLoads(hot, is_wanted, program_);
+    Stmts held = HoldLoads(hot, is_wanted, program_);
+    Append(held, HoldCounter(hot, tiling_.lanes->variable, program_));
     for (const Stmt& load : held) {
       tiling_.vectors.insert(load.variable);
       operands_.insert(load.variable);
@@ -402,11 +423,18 @@ class TilingBuilder {
         expr->kind == Expr::Kind::kSelect &&
         CanBeArm(expr->args[1], IsVector(expr->args[0]), around) &&
         CanBeArm(expr->args[2], IsVector(expr->args[0]), around);
+    const bool shifts =
+        (op == Operator::kShiftLeft || op == Operator::kShiftRight) &&
+        expr->args[1]->kind == Expr::Kind::kInteger &&
+        expr->args[1]->integer >= 0 &&
+        expr->args[1]->integer < 8 * SizeOf(expr->type);
     const bool is_supported =
         selects || IsComparison(op) || IsFused(*expr) || IsAbsolute(*expr) ||
-        IsRoot(*expr) || IsExtreme(*expr) || expr->kind == Expr::Kind::kCast ||
-        op == Operator::kAdd || op == Operator::kSubtract ||
-        op == Operator::kMultiply || op == Operator::kNegate ||
+        IsRoot(*expr) || IsExtreme(*expr) || IsReinterpretation(*expr) ||
+        shifts || op == Operator::kComplement ||
+        expr->kind == Expr::Kind::kCast || op == Operator::kAdd ||
+        op == Operator::kSubtract || op == Operator::kMultiply ||
+        op == Operator::kNegate ||
         (op == Operator::kDivide && IsFloat(expr->type)) ||
         (op >= Operator::kBitAnd && op <= Operator::kBitXor);
     return is_supported &&
@@ -517,6 +545,7 @@ class TilingBuilder {
   // Those of the loads that differ from lane to lane.
   std::vector<ExprPtr> addresses_;
   VariableSet operands_;
+  std::set<int> sure_;
   Tiling tiling_;
 };
 

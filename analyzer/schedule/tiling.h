@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "analyzer/ir/program.h"
@@ -55,13 +56,16 @@ struct Tiling {
   // The hot loops whose bounds change within the nest, with the free loops that
   // they change in.
   std::map<int, LoopList> uneven;
+  // The hot loops that must run at least twice.
+  std::set<int> paired;
   // Whether all it does is add to sums in memory, so that its one hot nest can
   // run in parts.
   bool can_resume = false;
   double cost = 0;
 };
 
-// Besides fused products, hot code may call fabs, sqrt, and fmin or fmax.
+// Besides fused products and reinterpretations, hot code may call fabs, sqrt,
+// and fmin or fmax.
 bool IsAbsolute(const Expr& expr);
 bool IsRoot(const Expr& expr);
 bool IsExtreme(const Expr& expr);

@@ -405,6 +405,17 @@ class FunctionWriter {
     });
   }
 
+  // What may stand ahead of a statement that adds a term.
+  Text Test(const Text& left, const Text& right, const Counter& output,
+            const Counter& sum) {
+    return Fill(
+        Pick({"if ($0 > 0) ", "if ($0 < $1) ", "if ($2 != $3) ",
+              "if (!($3 == $2)) ", "if ($3 <= $2) ",
+              "if ($0 > 0 && $1 / $0 < 2) ", "if ($1 > 0 || w / 3 < $0) ",
+              "if ($0 < $1) w += $0 / 3; else if (k > 8) "}),
+        {left, right, output.name, sum.name});
+  }
+
   // A sum of products, in any loop order.
   Text Product() {
     const Counter sum = {Fresh("j"), Bound(2)};
@@ -427,7 +438,8 @@ class FunctionWriter {
                       "$0 * $1 + $1", "clamp_@($0) * $1", "($0 > $1 ? $0 : $1)",
                       "($0 < 0 ? -$0 : $0) * $1", "(k > 8 ? $0 * $1 : $0)",
                       "($0 == $1)", "sqrt_@($0 * $1)", "fmax_@($0, 1) * $1",
-                      "($0 - $2) * $1", "$2 * $1"}),
+                      "($0 - $2) * $1", "$2 * $1",
+                      "($0 > 0 ? $1 / $0 : $1 * 3)", "cut_@($0) * $1"}),
           {left, right, own});
     };
     if (Chance(30)) Shuffle(outputs);
@@ -452,9 +464,10 @@ class FunctionWriter {
            total, " = ", Pick({"0", "0", first, Value(0)}), ";\n",
            Loop(sum,
                 [&] {
-                  return Cat({total, " += ", term(), ";\n",
-                              has_second
-                                  ? Fill(Pick({"w -= $0;\n", "w -= $0;\n",
+                  return Cat(
+                      {Chance(35) ? Test(left, right, outputs.back(), sum) : "",
+                       total, " += ", term(), ";\n",
+                       has_second ? Fill(Pick({"w -= $0;\n", "w -= $0;\n",
                                                "if ($1 > w) w = $1;\n",
                                                "if ($1 < w) w = $1, u = 2;\n",
                                                "w = fmax_@(w, $0);\n",

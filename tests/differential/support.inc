@@ -78,6 +78,19 @@ static unsigned long state;
 #define fmax_u32(x, y) (u32)fmax((u32)(x), (u32)(y))
 #define fmin_f32 fminf
 #define fmin_f64 fmin
+static f32 cut_f32(f32 x) {
+  u32 bits;
+  memcpy(&bits, &x, sizeof bits);
+  bits = x == x ? bits >> 16 << 16 : 0;
+  memcpy(&x, &bits, sizeof x);
+  return x;
+}
+static f64 cut_f64(f64 x) {
+  union { f64 real; long bits; } both = {x == x ? x : 0};
+  both.bits &= ~0xfffffL;
+  return both.real;
+}
+static u32 cut_u32(u32 x) { return ~x >> 3; }
 HELPERS(f32)
 HELPERS(f64)
 HELPERS(u32)

@@ -1,9 +1,11 @@
-// What may run in lanes beside sums of products: roots, extremes, operands that
-// lie apart, and narrow integers. Flags and errno must be the serial build's.
+// What may run in lanes beside sums of products: roots, extremes, branches,
+// operands that lie apart, and narrow weights. Flags and errno must be the serial
+// build's.
 #include <errno.h>
 #include <fenv.h>
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "show.h"
 
@@ -19,6 +21,78 @@ static void attract(Body* bodies, int n, int m, float softening) {
       pull += bodies[j].mass * sqrtf(dx * dx + dy * dy + softening);
     }
     bodies[i].pull = pull;
+  }
+}
+
+// The term that it skips would divide by zero.
+static void repel(Body* bodies, size_t n, size_t m) {
+  for (size_t i = 0; i < n; i++) {  // expect: parallel, tasks
+    float pull = 0;
+    for (size_t j = 0; j < m; j++) {
+      if (i == j) continue;
+      pull += bodies[j].mass / fabsf(bodies[j].x - bodies[i].x);
+    }
+    bodies[i].pull = pull;
+  }
+}
+
+// Only some lanes may take each arm: the others would raise flags or set errno.
+static void rank(float* out, const float* a, const float* b, int n, int m) {
+  for (int i = 0; i < n; i++) {  // expect: guarded, tasks
+    float sum = 0;
+    int count = 0;
+    for (int j = 0; j < m; j++) {
+      const float gap = a[i] - b[j];
+      if (gap > 0 && 1 / gap < 8) {
+        sum += sqrtf(gap);
+      } else if (gap < 0 || j == i) {
+        sum -= gap < -1e30f ? gap * gap : 1;
+        count += !(j & 1) ? (int)gap : 2;
+      }
+    }
+    out[i] = sum + count;
+  }
+}
+
+// If `m` is 1, it never reads a[0].
+static void skip_own(float* out, const float* a, const float* b, int n, int m) {
+  for (int i = 0; i < n; i++) {  // expect: guarded, tasks
+    float sum = 0;
+    for (int j = 0; j < m; j++)
+      if (j != i) sum += a[i] * b[j];
+    out[i] = sum;
+  }
+}
+
+static float from_half(unsigned short half) {
+  const unsigned bits = (unsigned)half << 16;
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+static float tamed(float value) {
+  union { float real; int bits; } both = {.real = value};
+  both.bits &= ~0x40000000;
+  return both.real;
+}
+
+static void by_halves(float* y, const unsigned short* w, const float* x, int n, int m) {
+  for (int i = 0; i < n; i++) {  // expect: guarded, tasks
+    float sum = 0;
+    for (int j = 0; j < m; j++) sum += x[j] * tamed(from_half(w[i * m + j]));
+    y[i] = sum;
+  }
+}
+
+static void by_nibbles(float* y, const unsigned char* w, const float* x, int n, int m) {
+  for (int i = 0; i < n; i++) {  // expect: guarded, tasks
+    float sum = 0;
+    for (int j = 0; j < m; j++) {
+      sum += x[2 * j] * ((w[i * m + j] & 15) - 8);
+      sum += x[2 * j + 1] * ((w[i * m + j] >> 4) - 8);
+    }
+    y[i] = sum;
   }
 }
 
@@ -179,6 +253,19 @@ static void run(int n, int m) {
   float *y = floats(8 * n), *x = floats(n * m + 32 * m + 8), *w = floats(8 * n * m);
   double* wide = calloc(n, sizeof *wide);
   if (!wide) exit(1);
+  for (int i = 0; i < most; i++) bodies[i].x = i;
+  begin();
+  repel(bodies, n, m);
+  end("repel");
+  show_floats("bodies", (float*)bodies, 4 * most);
+  begin();
+  rank(y, x, x, n, m);
+  end("rank");
+  show("ranks", y, n * sizeof *y);
+  by_halves(y, (unsigned short*)w, x, n, m);
+  show("halves", y, n * sizeof *y);
+  by_nibbles(y, (unsigned char*)w, x, n, m);
+  show("nibbles", y, n * sizeof *y);
   by_bytes(y, (signed char*)w, x, n, m);
   show("bytes", y, n * sizeof *y);
   by_words(wide, (unsigned short*)w, (short*)w + 1, (unsigned*)w, x, n, m);
@@ -199,7 +286,21 @@ static void run(int n, int m) {
   special_values(n, m, 0x7f800001);
 }
 
+static void beside_a_hole(void) {
+  enum { kHole = 1 << 16, kCount = 100000 };
+  char* pages = mmap(NULL, kHole + kCount * sizeof(float), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED || mprotect(pages, kHole, PROT_NONE) != 0) exit(1);
+  float *a = (float*)(pages + kHole), *b = floats(9), *out = floats(kCount);
+  for (int i = 0; i < kCount; i++) a[i] = i % 13;
+  skip_own(out, a - 1, b, kCount, 1);
+  show("one", out, kCount * sizeof *out);
+  skip_own(out, a, b, kCount, 9);
+  show("nine", out, kCount * sizeof *out);
+  free(b), free(out);
+}
+
 int main(void) {
+  beside_a_hole();
   const int sizes[][2] = {{1, 1},    {3, 700}, {17, 31},  {83, 32},
                           {211, 33}, {64, 65}, {1301, 97}};
   for (int i = 0; i < 7; i++) run(sizes[i][0], sizes[i][1]);

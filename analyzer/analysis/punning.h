@@ -1,0 +1,16 @@
+// Turns the objects through which a helper reads a float's bits, or makes a
+// float from bits, into registers. That is how half-width weights are widened.
+#ifndef SLUICE_ANALYZER_ANALYSIS_PUNNING_H_
+#define SLUICE_ANALYZER_ANALYSIS_PUNNING_H_
+
+#include "analyzer/ir/program.h"
+
+namespace sluice::analyzer {
+
+// `body` is a whole function's. It takes the objects of 4 or 8 bytes that are
+// only loaded, stored and copied to each other, whole, and as several types.
+void PromotePuns(Stmts& body, Program& program);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_ANALYSIS_PUNNING_H_
