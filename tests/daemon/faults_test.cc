@@ -168,6 +168,12 @@ TEST_F(Faults, AProgramMayBeStoppedWhileItWaitsForALease) {
   StartDaemon();
   Output("sluice-cc -O2 products.c -o products");
   daemon().Signal(SIGSTOP);
+  // Until each thread has stopped, one may still give the lease.
+  EXPECT_TRUE(Eventually([&] {
+    return Shell(
+               StrCat("grep -L ') T ' /proc/", daemon().pid(), "/task/*/stat"))
+        .out.empty();
+  }));
   const auto program = Spawn("products", {"./products"}, {"SLUICE_ATTACH=1"});
   const std::string folder = StrCat("/proc/", program->pid());
   const auto is_in = [&](const char* state) {
