@@ -67,6 +67,7 @@ void Card::TakeRequest(std::uint32_t link, const Packet& packet) {
   datagram.port = packet.to.port;
   datagram.size = packet.payload.size();
   datagram.link = link;
+  datagram.owner = host_->owners[service];
   Put(datagram.payload.data(), packet.payload);
 }
 
@@ -138,7 +139,7 @@ void Card::Forward(const Assignment& next) {
       .priority = static_cast<std::uint8_t>(graph.priority(service))};
   if (host_->scheduler.IsRequest(next.task)) {
     const Datagram& datagram = datagrams_[next.task];
-    channel_.Write(wire::Request{assign},
+    channel_.Write(wire::Request{assign, datagram.owner},
                    Bytes(datagram.payload).first(datagram.size));
     ++totals_.requests;
   } else {
@@ -174,6 +175,7 @@ bool Card::Take(const wire::Service& record) {
     host_->services[*port] = 0;
   port = record.udp_port;
   if (*port != 0) host_->services[*port] = record.service + 1;
+  host_->owners[record.service] = record.owner;
   host_->scheduler.SetService(record.service,
                               {.priority = record.priority,
                                .cores = record.cores,

@@ -56,6 +56,7 @@ class Card {
     std::uint16_t port;
     std::uint16_t size;
     std::uint32_t link;
+    std::uint32_t owner;
     std::array<std::byte, wire::kMaxPayload> payload;
   };
   // What belongs to one session.
@@ -68,6 +69,7 @@ class Card {
     wire::Credit spent = {};
     std::optional<Pager> pager;
     std::array<std::optional<std::uint16_t>, kMaxServices> ports = {};
+    std::array<std::uint32_t, kMaxServices> owners = {};
     // Each port's service, plus 1.
     std::array<std::uint8_t, UINT16_MAX + 1> services = {};
   };

@@ -29,6 +29,8 @@ using Checksum = std::uint32_t;
 
 constexpr std::size_t kVersionAt = offsetof(Header, version);
 static_assert(sizeof(Header) + kMaxRecordBytes + sizeof(Checksum) == kMaxFrame);
+static_assert(sizeof(RecordHeader) + sizeof(Request) + kMaxPayload <=
+              kMaxRecordBytes);
 static_assert(sizeof(RecordHeader) + sizeof(Reply) + kMaxPayload <=
               kMaxRecordBytes);
 

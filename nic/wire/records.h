@@ -1,6 +1,7 @@
 // The messages between a host and its card. A frame holds a run of records,
 // each a RecordHeader, one of these structures, and perhaps a payload.
-// docs/protocol.md describes them; a change to any needs a new kWireVersion.
+// docs/protocol.md describes them. A change to one that has been released needs
+// a new kWireVersion.
 #ifndef SLUICE_NIC_WIRE_RECORDS_H_
 #define SLUICE_NIC_WIRE_RECORDS_H_
 
@@ -40,6 +41,10 @@ struct Service {
   std::int64_t patience;
   std::int64_t epoch;
   CoreSet cores;
+  // The host's name for whoever has the port. A request may wait until the
+  // service's number and port are another's, so it keeps the owner that it had.
+  std::uint32_t owner = 0;
+  std::uint32_t unused = 0;
 };
 
 struct Bound {
@@ -135,6 +140,7 @@ struct Assign {
 struct Request {
   static constexpr std::uint16_t kType = 33;
   Assign assign;
+  std::uint32_t owner;  // Its service's, when it arrived.
 };
 
 struct Hint {

@@ -40,9 +40,9 @@ class CardHome final : public RequestHome {
         session_(link, tag) {}
 
   void SetService(nic::ServiceId service, const nic::ServiceConfig& config,
-                  int udp_port, Nanos now) override {
-    local_->SetService(service, config, udp_port, now);
-    services_[service] = {config, static_cast<std::uint16_t>(udp_port)};
+                  Route route, Nanos now) override {
+    local_->SetService(service, config, route, now);
+    services_[service] = {config, route};
     if (leads_) Declare(service);
   }
 
@@ -112,7 +112,7 @@ class CardHome final : public RequestHome {
  private:
   struct Declared {
     nic::ServiceConfig config;
-    std::uint16_t udp_port;
+    Route route;
   };
   struct Task {
     Batch* queued = nullptr;  // Null once it has a core.
@@ -154,16 +154,17 @@ class CardHome final : public RequestHome {
   }
 
   void Declare(nic::ServiceId service) {
-    const auto& [config, udp_port] = *services_[service];
+    const auto& [config, route] = *services_[service];
     wire::Service record = {
         .service = static_cast<std::uint8_t>(service),
         .priority = static_cast<std::uint8_t>(config.priority),
-        .udp_port = udp_port,
+        .udp_port = static_cast<std::uint16_t>(route.udp_port),
         .queue_limit = config.queue_limit,
         .deadline = config.deadline,
         .patience = config.patience,
         .epoch = config.epoch,
-        .cores = config.cores};
+        .cores = config.cores,
+        .owner = route.model};
     Write(record);
     record.service = TasksOf(service);
     record.udp_port = 0;
@@ -221,7 +222,7 @@ class CardHome final : public RequestHome {
     call.id = record.assign.task;
     call.session = sessions_;
     call.deserves_answer = DatagramCall::DeservesAnswer(payload);
-    listener_->OnArrived(record.assign.service, record.assign.core, call, now_);
+    listener_->OnArrived(record.owner, record.assign.core, call, now_);
     return true;
   }
 

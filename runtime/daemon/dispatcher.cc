@@ -25,17 +25,6 @@ absl::Status CheckValues(const Spec& spec, const Call& call) {
   return absl::OkStatus();
 }
 
-absl::Status Bind(const Service& service, Call& call) {
-  std::ranges::fill(std::span(call.inputs).first(service.layout.tensors),
-                    Bytes());
-  call.next = nullptr;
-  absl::Status status = call.status;
-  if (status.ok()) status = call.Bind(service.spec, service.layout);
-  if (status.ok()) status = CheckValues(service.spec, call);
-  if (!status.ok()) service.counts->Add(Outcome::kInvalid);
-  return status;
-}
-
 }  // namespace
 
 Dispatcher::Dispatcher(const std::vector<int>& cpus, std::uint32_t queue_limit,
@@ -68,18 +57,31 @@ absl::Status Dispatcher::Accept(std::string_view name, Call& call, Nanos now) {
   const absl::StatusOr<const Model*> found = Find(name);
   if (!found.ok()) return found.status();
   const Model& model = **found;
-  if (is_draining_ || model.service == nullptr) {
-    model.counts->Add(Outcome::kFailed);
-    return absl::UnavailableError(
-        is_draining_ ? "the daemon is shutting down"
-                     : absl::StrCat("model ", Quote(name),
-                                    " is not ready: ", model.trouble));
-  }
-  absl::Status status = Bind(*model.service, call);
+  absl::Status status = Bind(model, call);
   if (!status.ok()) return status;
   busy_at_ = now;
   status = Enqueue(*model.service, call, now);
   if (!status.ok()) model.counts->Add(Outcome::kRefused);
+  return status;
+}
+
+// Counts a call that the model cannot take.
+absl::Status Dispatcher::Bind(const Model& model, Call& call) const {
+  if (is_draining_ || model.service == nullptr) {
+    model.counts->Add(Outcome::kFailed);
+    return absl::UnavailableError(
+        is_draining_ ? "the daemon is shutting down"
+                     : absl::StrCat("model ", Quote(model.spec.name),
+                                    " is not ready: ", model.trouble));
+  }
+  const Service& service = *model.service;
+  std::ranges::fill(std::span(call.inputs).first(service.layout.tensors),
+                    Bytes());
+  call.next = nullptr;
+  absl::Status status = call.status;
+  if (status.ok()) status = call.Bind(service.spec, service.layout);
+  if (status.ok()) status = CheckValues(service.spec, call);
+  if (!status.ok()) model.counts->Add(Outcome::kInvalid);
   return status;
 }
 
@@ -130,20 +132,22 @@ void Dispatcher::Join(Batch& batch, Call& call) {
   service.forecast.AddWork(added);
 }
 
-void Dispatcher::OnArrived(nic::ServiceId id, nic::CoreId core, Call& call,
+// While the call waited on the card, its service may have ended and left its id
+// and its port to others.
+void Dispatcher::OnArrived(std::uint32_t number, nic::CoreId core, Call& call,
                            Nanos now) {
-  Service* service = ServiceOf(id);
-  // The card may not have heard yet that a reload has taken the port.
-  if (service != nullptr && service->phase != Service::Phase::kServing) {
-    const auto model = models_.find(service->spec.name);
-    service = model == models_.end() ? nullptr : model->second.service.get();
+  const auto found = std::ranges::find_if(models_, [&](const auto& entry) {
+    return entry.second.number == number;
+  });
+  if (found == models_.end()) {
+    CountDroppedDatagram();
+    call.status = absl::UnavailableError("the model has been unloaded");
+  } else {
+    call.status = Bind(found->second, call);
   }
-  call.status = service == nullptr || is_draining_
-                    ? absl::UnavailableError("the model is not ready")
-                    : Bind(*service, call);
   if (!call.status.ok()) return finished_.push_back(&call);
   busy_at_ = now;
-  Batch& batch = NewBatch(*service);
+  Batch& batch = NewBatch(*found->second.service);
   Join(batch, call);
   OnAssigned(batch, core, now);
 }

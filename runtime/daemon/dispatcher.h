@@ -24,6 +24,9 @@ class Dispatcher final : private RequestHome::Listener {
   // What clients know by one name.
   struct Model {
     Spec spec;
+    // It lasts through reloads, and no other model ever has it. 0 until the
+    // first process.
+    std::uint32_t number = 0;
     std::shared_ptr<Counts> counts = std::make_shared<Counts>();
     // Null while there is trouble.
     std::shared_ptr<Service> service{};
@@ -84,9 +87,10 @@ class Dispatcher final : private RequestHome::Listener {
   // dispatcher.cc: a request's way.
   void OnAssigned(Batch& batch, nic::CoreId core, Nanos now) override;
   void OnDropped(Batch& batch, const absl::Status& cause) override;
-  void OnArrived(nic::ServiceId id, nic::CoreId core, Call& call,
+  void OnArrived(std::uint32_t number, nic::CoreId core, Call& call,
                  Nanos now) override;
   absl::Status Accept(std::string_view name, Call& call, Nanos now);
+  absl::Status Bind(const Model& model, Call& call) const;
   absl::Status Enqueue(Service& service, Call& call, Nanos now);
   Batch& NewBatch(Service& service);
   static void Join(Batch& batch, Call& call);
@@ -114,6 +118,7 @@ class Dispatcher final : private RequestHome::Listener {
   nic::CoreAllocator allocator_;
   std::map<std::string, Model, std::less<>> models_;
   std::vector<std::shared_ptr<Service>> services_;
+  std::uint32_t models_numbered_ = 0;
   bool is_draining_ = false;
   bool has_leavers_ = false;
   bool masks_are_stale_ = false;

@@ -28,10 +28,8 @@ Service* Dispatcher::ServiceOf(nic::ServiceId id) const {
 void Dispatcher::Publish(const std::shared_ptr<Service>& service,
                          bool is_restart, Nanos now) {
   Model& model = models_[service->spec.name];
-  Dismiss(model, now);
-  model.spec = service->spec;
-  model.service = service;
-  model.trouble.clear();
+  if (model.number == 0) model.number = ++models_numbered_;
+  service->model = model.number;
   if (is_restart) ++model.counts->restarts;
   service->counts = model.counts;
   nic::ServiceId id = 0;
@@ -41,7 +39,12 @@ void Dispatcher::Publish(const std::shared_ptr<Service>& service,
   // With no least, this cannot fail.
   std::ignore = allocator_.Add(
       id, {.priority = service->spec.priority, .most = service->lanes.size()});
+  // In this order, a card never finds the port without a service.
   Declare(*service, now, /*always=*/true);
+  Dismiss(model, now);
+  model.spec = service->spec;
+  model.service = service;
+  model.trouble.clear();
 }
 
 void Dispatcher::SetTrouble(const Spec& spec, std::string trouble) {
@@ -117,7 +120,7 @@ void Dispatcher::RemoveEnded(Nanos now) {
     }
     if (std::exchange(service->phase, Phase::kEnded) == Phase::kRetiring)
       service->end(absl::OkStatus());
-    home_.SetService(service->id, {.cores = nic::CoreSet::First(1)}, 0, now);
+    home_.SetService(service->id, {.cores = nic::CoreSet::First(1)}, {}, now);
     board_.Forget(*service);
     std::erase(services_, service);
   }
@@ -204,13 +207,15 @@ void Dispatcher::Declare(Service& service, Nanos now, bool always) {
   }
   service.mask = mask;
   service.told_wait = wait;
-  home_.SetService(service.id,
-                   {.priority = spec.priority,
-                    .cores = mask,
-                    .queue_limit = queue_limit_,
-                    .deadline = wait,
-                    .epoch = kEpoch},
-                   service.phase == Phase::kServing ? spec.udp_port : 0, now);
+  home_.SetService(
+      service.id,
+      {.priority = spec.priority,
+       .cores = mask,
+       .queue_limit = queue_limit_,
+       .deadline = wait,
+       .epoch = kEpoch},
+      {service.phase == Phase::kServing ? spec.udp_port : 0, service.model},
+      now);
 }
 
 // An overdue batch, and its service's others on that core, no longer count

@@ -16,7 +16,7 @@ class LocalHome final : public RequestHome {
                    std::pmr::new_delete_resource()) {}
 
   void SetService(nic::ServiceId service, const nic::ServiceConfig& config,
-                  int /*udp_port*/, Nanos now) override {
+                  Route /*route*/, Nanos now) override {
     scheduler_.SetService(service, config, Advance(now));
   }
 

@@ -14,6 +14,12 @@ namespace sluice::daemon {
 inline constexpr int kMaxProcesses = nic::kMaxServices / 2;
 inline constexpr std::uint32_t kMaxQueueLimit = 8192;
 
+// How a card knows a service's datagrams. It returns `model` with each.
+struct Route {
+  int udp_port = 0;  // 0 is none.
+  std::uint32_t model = 0;
+};
+
 class RequestHome {
  public:
   // It may call any of the home's functions but Run.
@@ -25,15 +31,14 @@ class RequestHome {
     virtual void OnDropped(Batch& batch, const absl::Status& cause) = 0;
     virtual void OnHint(nic::ServiceId service, nic::Hint hint, Nanos now) = 0;
     // A request that a card took from the network, and has given a core.
-    virtual void OnArrived(nic::ServiceId service, nic::CoreId core, Call& call,
+    virtual void OnArrived(std::uint32_t model, nic::CoreId core, Call& call,
                            Nanos now) = 0;
   };
 
   virtual ~RequestHome() = default;
 
-  // A card classifies requests by `udp_port`, unless that is 0.
   virtual void SetService(nic::ServiceId service,
-                          const nic::ServiceConfig& config, int udp_port,
+                          const nic::ServiceConfig& config, Route route,
                           Nanos now) = 0;
   // Queues the batch, and sets its id.
   virtual absl::Status Admit(nic::ServiceId service, Batch& batch,

@@ -33,6 +33,7 @@ struct Service {
   // The rest is the dispatcher's.
   Phase phase = Phase::kServing;
   nic::ServiceId id = -1;
+  std::uint32_t model = 0;  // Its model's number.
   std::shared_ptr<Counts> counts{};
   TimeEstimate time{};
   Forecast forecast{};

@@ -103,7 +103,7 @@ TEST(Channel, VersionOneIsTheseBytes) {
                   sizeof(Rearm), sizeof(Evicted), sizeof(Assign),
                   sizeof(Request), sizeof(Hint), sizeof(Evict), sizeof(Cache),
                   sizeof(Uses), sizeof(Discard)}),
-      (std::array<std::size_t, 16>{64, 4, 8, 8, 4, 4, 12, 4, 8, 8, 8, 4, 8, 16,
+      (std::array<std::size_t, 16>{72, 4, 8, 8, 4, 4, 12, 4, 8, 8, 12, 4, 8, 16,
                                    4, 8}));
 }
 
