@@ -250,7 +250,10 @@ void Dispatcher::Tick(Nanos now) {
     }
     const Nanos timeout = service->spec.timeout;
     service->lanes.busy().ForEach([&](int lane) {
-      if (now - service->lanes.running_since(lane) <= timeout) return;
+      if (service->phase == Phase::kEnded ||
+          now - service->lanes.WatchCall(lane, now) <= timeout) {
+        return;
+      }
       Fail(*service,
            absl::DeadlineExceededError("a call ran past its timeout of " +
                                        DescribeTime(timeout)),

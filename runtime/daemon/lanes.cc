@@ -50,8 +50,9 @@ void Lanes::Post(int lane, int cpu, Batch& batch, Nanos now) {
   batch.posted_at = now;
   own.batches[own.posted % ServicePage::kTurns] = &batch;
   ServicePage::Lane& shared = page_->lanes[lane];
-  shared.turns[own.posted % ServicePage::kTurns].rows.store(
-      row, std::memory_order_relaxed);
+  ServicePage::Turn& turn = shared.turns[own.posted % ServicePage::kTurns];
+  turn.rows.store(row, std::memory_order_relaxed);
+  turn.call.store(0, std::memory_order_relaxed);
   shared.cpu.store(cpu, std::memory_order_relaxed);
   shared.posted = ++own.posted;
   shared.bell.Ring();
@@ -66,6 +67,20 @@ void Lanes::SetLinger(int lane, Nanos linger) {
 bool Lanes::IsCorrupt(int lane) const {
   const Lane& own = lanes_[lane];
   return page_->lanes[lane].done - own.taken > own.posted - own.taken;
+}
+
+Nanos Lanes::WatchCall(int lane, Nanos now) {
+  Lane& own = lanes_[lane];
+  const ServicePage::Turn& turn =
+      page_->lanes[lane].turns[own.taken % ServicePage::kTurns];
+  const std::uint32_t call =
+      std::min(turn.call.load(std::memory_order_relaxed),
+               layout_.takes_rows ? 0 : running(lane)->calls - 1);
+  if (call > own.call) {
+    own.call = call;
+    own.running_since = now;
+  }
+  return own.running_since;
 }
 
 Lanes::Finished Lanes::Take(int lane, const Spec& spec, Nanos now) {
@@ -90,6 +105,7 @@ Lanes::Finished Lanes::Take(int lane, const Spec& spec, Nanos now) {
   const Nanos latest = std::max(nic::Now(), batch->posted_at);
   const Nanos start = std::clamp<Nanos>(turn.start, batch->posted_at, latest);
   const Nanos end = std::clamp<Nanos>(turn.end, start, latest);
+  own.call = 0;
   own.running_since = now;
   if (++own.taken == own.posted) busy_.Erase(lane);
   return {batch, start, end};

@@ -1,6 +1,6 @@
 // The daemon's side of a service's page. Of what the process writes there, it
-// checks the count of finished turns, clamps the times, and copies the outputs.
-// Not thread-safe.
+// checks the count of finished turns, clamps the times and the running call,
+// and copies the outputs. Not thread-safe.
 #ifndef SLUICE_RUNTIME_DAEMON_LANES_H_
 #define SLUICE_RUNTIME_DAEMON_LANES_H_
 
@@ -49,7 +49,9 @@ class Lanes {
   Batch* running(int lane) const {
     return lanes_[lane].batches[lanes_[lane].taken % ServicePage::kTurns];
   }
-  Nanos running_since(int lane) const { return lanes_[lane].running_since; }
+  // Since when its call is known to have run. In a turn of several calls, that
+  // is since this first saw it.
+  Nanos WatchCall(int lane, Nanos now);
 
   // Has the process write to the bell after its next turn, or not.
   void WantBell(bool wanted) {
@@ -61,6 +63,7 @@ class Lanes {
   struct Lane {
     std::uint32_t posted = 0;
     std::uint32_t taken = 0;
+    std::uint32_t call = 0;  // Of the oldest turn, as last seen.
     Nanos running_since = 0;
     Nanos linger = 0;
     std::array<Batch*, ServicePage::kTurns> batches = {};

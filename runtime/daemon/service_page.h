@@ -54,11 +54,13 @@ struct Layout {
 };
 
 struct ServicePage {
-  static constexpr std::uint32_t kVersion = 1;
+  static constexpr std::uint32_t kVersion = 2;
   static constexpr std::uint32_t kTurns = 4;
 
   struct Turn {
     std::atomic<std::uint32_t> rows = 0;
+    // Of a turn with several calls: the one that is running, from 0.
+    std::atomic<std::uint32_t> call = 0;
     std::atomic<Nanos> start = 0;
     std::atomic<Nanos> end = 0;
   };

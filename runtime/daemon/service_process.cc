@@ -42,7 +42,7 @@ class LaneThread {
       turn.start.store(nic::Now(), std::memory_order_relaxed);
       RunTurn(reinterpret_cast<std::byte*>(&page_) +
                   ServicePage::SlotOffset(layout_, index_, done),
-              turn.rows.load(std::memory_order_relaxed));
+              turn);
       turn.end.store(nic::Now(), std::memory_order_relaxed);
       // The daemon sets wants_bell and then reads this.
       lane_.done = ++done;
@@ -71,10 +71,12 @@ class LaneThread {
   }
 
   // Outputs start as zeros, so that no request sees another's.
-  void RunTurn(std::byte* slot, std::uint32_t rows) const {
+  void RunTurn(std::byte* slot, ServicePage::Turn& turn) const {
+    const std::uint32_t rows = turn.rows.load(std::memory_order_relaxed);
     const std::uint32_t each = layout_.takes_rows ? rows : 1;
     std::array<void*, kMaxTensors> tensors;
     for (std::uint32_t row = 0; row < rows; row += each) {
+      if (row != 0) turn.call.store(row, std::memory_order_relaxed);
       for (int i = 0; i < layout_.tensors; ++i) {
         const Layout::Place& place = layout_.places[i];
         tensors[i] = slot + place.offset + row * place.bytes;
