@@ -41,7 +41,7 @@ void Lanes::Post(int lane, int cpu, Batch& batch, Nanos now) {
     for (int i = 0; i < layout_.tensors; ++i) {
       const Layout::Place& place = layout_.places[i];
       if (!place.is_output)
-        nic::Put(slot + place.offset + row * place.bytes, call->inputs[i]);
+        nic::Put(slot + place.offset + row * place.stride, call->inputs[i]);
     }
     row += call->rows;
   }
@@ -93,7 +93,7 @@ Lanes::Finished Lanes::Take(int lane, const Spec& spec, Nanos now) {
     for (int i = 0; i < layout_.tensors; ++i) {
       const Layout::Place& place = layout_.places[i];
       if (!place.is_output) continue;
-      outputs[i] = {slot + place.offset + row * place.bytes,
+      outputs[i] = {slot + place.offset + row * place.stride,
                     place.BytesFor(call->rows)};
     }
     call->TakeOutputs(spec, std::span(outputs).first(layout_.tensors));

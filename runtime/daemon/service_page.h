@@ -36,6 +36,8 @@ struct Layout {
   struct Place {
     std::size_t offset = 0;
     std::size_t bytes = 0;  // Of one row, if it has rows.
+    // From one row to the next. Rows that are calls of their own are aligned.
+    std::size_t stride = 0;
     bool has_rows = true;
     bool is_output = false;
 

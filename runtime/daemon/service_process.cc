@@ -79,7 +79,7 @@ class LaneThread {
       if (row != 0) turn.call.store(row, std::memory_order_relaxed);
       for (int i = 0; i < layout_.tensors; ++i) {
         const Layout::Place& place = layout_.places[i];
-        tensors[i] = slot + place.offset + row * place.bytes;
+        tensors[i] = slot + place.offset + row * place.stride;
         if (place.is_output) std::memset(tensors[i], 0, place.BytesFor(each));
       }
       function_(each, tensors.data());

@@ -34,6 +34,10 @@ constexpr std::size_t kSharedTurnBytes = 256 << 10;
 constexpr std::size_t kMostCallsInTurn = 32;
 constexpr std::size_t kAlignment = 64;
 
+std::size_t Align(std::size_t bytes) {
+  return (bytes + kAlignment - 1) / kAlignment * kAlignment;
+}
+
 template <typename... Parts>
 absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
@@ -147,8 +151,9 @@ absl::StatusOr<Layout> LayOut(const Spec& spec) {
     return Invalid("a batch may have 1 to ", layout.most_rows, " rows");
   for (Layout::Place& place : std::span(layout.places).first(layout.tensors)) {
     place.offset = layout.slot_bytes;
-    layout.slot_bytes += (place.BytesFor(layout.most_rows) + kAlignment - 1) /
-                         kAlignment * kAlignment;
+    place.stride = layout.takes_rows ? place.bytes : Align(place.bytes);
+    layout.slot_bytes +=
+        Align(place.stride * (place.has_rows ? layout.most_rows : 1));
   }
   return layout;
 }
