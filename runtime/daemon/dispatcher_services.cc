@@ -232,6 +232,8 @@ void Dispatcher::MarkOverdue(Nanos now) {
       }
       if ((stuck & bit) == 0 || batch->is_overdue) continue;
       board_.MarkOverdue(*batch);
+      // The core leaves the service's mask before the scheduler sees it free.
+      Declare(*batch->service, now);
       Release(*batch, now, now - batch->assigned_at);
     }
   }
