@@ -2,16 +2,21 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <thread>
+#include <tuple>
 
 #include "nic/clock.h"
 #include "runtime/daemon/service_page.h"
@@ -23,6 +28,8 @@ using Init = long (*)();
 using Function = void (*)(long rows, void* const* tensors);
 
 constexpr unsigned kSecondsToFlush = 2;
+constexpr rlim_t kLeastStack = rlim_t{8} << 20;
+constexpr rlim_t kUnlimitedStack = rlim_t{1} << 30;
 
 class LaneThread {
  public:
@@ -94,6 +101,30 @@ class LaneThread {
   int cpu_ = -1;
 };
 
+// Without a limit on the stack, glibc would give a thread only 2 MiB. This asks
+// for as much as the runtime's workers have, or what can be had.
+int StartLane(std::unique_ptr<LaneThread> lane) {
+  rlimit limit = {};
+  getrlimit(RLIMIT_STACK, &limit);
+  const auto run = [](void* thread) -> void* {
+    static_cast<LaneThread*>(thread)->Run();
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_t thread = {};
+  int error = EAGAIN;
+  for (rlim_t bytes = limit.rlim_cur == RLIM_INFINITY
+                          ? kUnlimitedStack
+                          : std::max(limit.rlim_cur, kLeastStack);
+       error == EAGAIN && bytes >= kLeastStack; bytes /= 2) {
+    pthread_attr_setstacksize(&attributes, bytes);
+    error = pthread_create(&thread, &attributes, run, lane.get());
+  }
+  pthread_attr_destroy(&attributes);
+  if (error == 0) std::ignore = lane.release();
+  return error;
+}
+
 // A lane may be in the function, so no exit handler may run.
 [[noreturn]] void EndWithDaemon() {
   sigset_t all;
@@ -143,8 +174,12 @@ std::string RunService(const char* library, const char* folder) {
     return "the init function returned " + std::to_string(result);
   // They inherit the floating-point modes that init has left. The first lane is
   // this thread, which has init's thread-local variables.
-  for (int lane = 1; lane < page->lane_count; ++lane)
-    std::thread([=] { LaneThread(*page, lane, function).Run(); }).detach();
+  for (int lane = 1; lane < page->lane_count; ++lane) {
+    const int error =
+        StartLane(std::make_unique<LaneThread>(*page, lane, function));
+    if (error != 0)
+      return std::string("cannot start a thread: ") + std::strerror(error);
+  }
   if (write(kControlDescriptor, "", 1) != 1) return "the daemon has gone";
   LaneThread(*page, 0, function).Run();
 }
