@@ -141,6 +141,22 @@ int StartLane(std::unique_ptr<LaneThread> lane) {
   std::_Exit(0);
 }
 
+// If the folder is gone, the process works in one that has been removed too. In
+// any other, a relative path might name the wrong file. Returns the problem.
+std::string Enter(const char* folder, const char* library) {
+  if (chdir(folder) == 0) return "";
+  std::string problem =
+      std::string("cannot enter ") + folder + ": " + std::strerror(errno);
+  std::string empty = std::string(library) + ".XXXXXX";
+  if (mkdtemp(empty.data()) == nullptr) return problem;
+  const bool has_entered = chdir(empty.c_str()) == 0;
+  rmdir(empty.c_str());
+  if (!has_entered) return problem;
+  std::printf("warning: %s; relative paths will find no file\n",
+              problem.c_str());
+  return "";
+}
+
 ServicePage* MapPage() {
   struct stat status = {};
   if (fstat(kPageDescriptor, &status) != 0) return nullptr;
@@ -162,8 +178,8 @@ std::string RunService(const char* library, const char* folder) {
     fcntl(fd, F_SETFD, FD_CLOEXEC);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   std::thread(EndWithDaemon).detach();
-  if (chdir(folder) != 0)
-    return std::string("cannot enter ") + folder + ": " + std::strerror(errno);
+  if (std::string problem = Enter(folder, library); !problem.empty())
+    return problem;
   void* handle = dlopen(library, RTLD_NOW);
   if (handle == nullptr) return dlerror();
   const auto init = reinterpret_cast<Init>(dlsym(handle, kInitSymbol));
