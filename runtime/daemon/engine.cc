@@ -43,10 +43,11 @@ std::unique_ptr<RequestHome> MakeHome(const Config& config, Ports* ports,
                       std::move(local));
 }
 
-// A bell is never read, since each write is an edge.
+// A bell is never read, since each write is an edge. A UDP socket that is
+// opened again is there already.
 bool AddEvent(int epoll, int fd, int key) {
   epoll_event event = {.events = EPOLLIN | EPOLLET, .data = {.fd = key}};
-  return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) == 0;
+  return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) == 0 || errno == EEXIST;
 }
 
 void AnswerAll(std::vector<Call*>& calls) {

@@ -29,10 +29,23 @@ Nanos WaitOf(msghdr& message, const timespec& wall_now) {
                            kLongestWait);
 }
 
+// Stops at more than a full buffer holds, so a flood cannot keep it here.
+void DiscardDatagrams(const Fd& fd) {
+  constexpr int kMost = 2 * kBufferBytes / 256;
+  for (int i = 0; i < kMost && recv(fd.get(), nullptr, 0, 0) >= 0;) ++i;
+}
+
 }  // namespace
 
 absl::StatusOr<UdpSockets::Opened> UdpSockets::Open(const std::string& model,
                                                     int port) {
+  if (const auto closed = closed_.extract(port)) {
+    if (std::shared_ptr<const Fd> fd = closed.mapped().lock()) {
+      // They were not sent to this model.
+      DiscardDatagrams(*fd);
+      return Add(model, port, std::move(fd));
+    }
+  }
   Fd fd(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_in address = {};
   address.sin_family = AF_INET;
@@ -49,10 +62,22 @@ absl::StatusOr<UdpSockets::Opened> UdpSockets::Open(const std::string& model,
   for (const int buffer : {SO_RCVBUF, SO_SNDBUF})
     setsockopt(fd.get(), SOL_SOCKET, buffer, &kBufferBytes,
                sizeof kBufferBytes);
-  const Opened opened = {ntohs(address.sin_port), fd.get()};
-  sockets_[opened.port] =
-      std::make_shared<const Socket>(Socket{std::move(fd), model});
+  return Add(model, ntohs(address.sin_port),
+             std::make_shared<const Fd>(std::move(fd)));
+}
+
+UdpSockets::Opened UdpSockets::Add(const std::string& model, int port,
+                                   std::shared_ptr<const Fd> fd) {
+  const Opened opened = {port, fd->get()};
+  sockets_[port] = std::make_shared<const Socket>(Socket{std::move(fd), model});
   return opened;
+}
+
+void UdpSockets::Close(int port) {
+  if (const auto open = sockets_.extract(port))
+    closed_[port] = open.mapped()->fd;
+  std::erase_if(closed_,
+                [](const auto& entry) { return entry.second.expired(); });
 }
 
 bool UdpSockets::Receive(int port, Dispatcher& dispatcher, Nanos now) {
@@ -76,7 +101,7 @@ bool UdpSockets::Receive(int port, Dispatcher& dispatcher, Nanos now) {
                            .msg_flags = 0};
   }
   const int count =
-      recvmmsg(found->second->fd.get(), messages.data(), kBurst, 0, nullptr);
+      recvmmsg(found->second->fd->get(), messages.data(), kBurst, 0, nullptr);
   timespec wall_now;
   clock_gettime(CLOCK_REALTIME, &wall_now);
   for (int i = 0; i < count; ++i) {
@@ -113,7 +138,7 @@ void UdpSockets::Flush() {
     }
     // An answer that the kernel refuses is lost, as any datagram may be.
     left = left.subspan(
-        std::max(sendmmsg(socket->fd.get(), messages.data(), count, 0), 1));
+        std::max(sendmmsg(socket->fd->get(), messages.data(), count, 0), 1));
   }
   for (SocketCall* call : answered_) {
     call->socket = nullptr;

@@ -26,8 +26,9 @@ class UdpSockets {
   };
   // `port` may be Spec::kAnyUdpPort.
   absl::StatusOr<Opened> Open(const std::string& model, int port);
-  // Requests that have come are still answered.
-  void Close(int port) { sockets_.erase(port); }
+  // Requests that have come are still answered. Until then the port stays
+  // bound, and Open returns the same descriptor for it.
+  void Close(int port);
 
   // Submits a burst of the port's datagrams. Returns whether more may wait.
   bool Receive(int port, Dispatcher& dispatcher, Nanos now);
@@ -39,7 +40,7 @@ class UdpSockets {
   static constexpr std::size_t kMostBytes = 65507;
 
   struct Socket {
-    Fd fd;
+    std::shared_ptr<const Fd> fd;
     std::string model;
   };
   struct SocketCall final : DatagramCall {
@@ -52,8 +53,11 @@ class UdpSockets {
     sockaddr_in client = {};
   };
 
+  Opened Add(const std::string& model, int port, std::shared_ptr<const Fd> fd);
+
   const std::uint32_t address_;
   std::map<int, std::shared_ptr<const Socket>> sockets_;
+  std::map<int, std::weak_ptr<const Fd>> closed_;
   std::unique_ptr<std::byte[]> room_ =
       std::make_unique_for_overwrite<std::byte[]>(kBurst * kMostBytes);
   CallPool<SocketCall> calls_;
