@@ -48,11 +48,8 @@ Nanos PredictWait(const Service& service,
 
 absl::Status CheckAdmission(const Service& service, const Call& call,
                             Nanos wait, std::uint32_t queue_limit, Nanos now) {
-  std::size_t bytes = 1;
-  for (const Bytes input : std::span(call.inputs).first(service.layout.tensors))
-    bytes += input.size();
-  if (service.queued >=
-      std::min<std::size_t>(queue_limit, kMostQueuedBytes / bytes)) {
+  if (service.queued >= queue_limit ||
+      service.queued_bytes + call.input_bytes > kMostQueuedBytes) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the queue is full, with ", service.queued, " requests"));
   }

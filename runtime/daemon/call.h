@@ -35,6 +35,7 @@ class Call {
   std::uint32_t rows = 1;
   // By tensor. They last until Answer.
   std::array<Bytes, kMaxTensors> inputs;
+  std::size_t input_bytes = 0;  // Of them all.
   // A call that is submitted with an error is only counted and answered.
   absl::Status status;
   // Whether Answer needs the dispatcher's lock. Otherwise it runs without.
@@ -51,6 +52,7 @@ struct Batch {
   Call* last = nullptr;
   std::uint32_t calls = 0;
   std::uint32_t rows = 0;
+  std::size_t input_bytes = 0;
   Nanos cost = 0;  // As predicted.
   // The tightest of its calls' deadlines and SLOs, and when the last client
   // stops waiting.

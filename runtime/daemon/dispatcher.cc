@@ -25,6 +25,11 @@ absl::Status CheckValues(const Spec& spec, const Call& call) {
   return absl::OkStatus();
 }
 
+void Dequeue(const Batch& batch) {
+  batch.service->queued -= batch.calls;
+  batch.service->queued_bytes -= batch.input_bytes;
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(const std::vector<int>& cpus, std::uint32_t queue_limit,
@@ -75,13 +80,15 @@ absl::Status Dispatcher::Bind(const Model& model, Call& call) const {
                                     " is not ready: ", model.trouble));
   }
   const Service& service = *model.service;
-  std::ranges::fill(std::span(call.inputs).first(service.layout.tensors),
-                    Bytes());
+  const auto inputs = std::span(call.inputs).first(service.layout.tensors);
+  std::ranges::fill(inputs, Bytes());
   call.next = nullptr;
   absl::Status status = call.status;
   if (status.ok()) status = call.Bind(service.spec, service.layout);
   if (status.ok()) status = CheckValues(service.spec, call);
   if (!status.ok()) model.counts->Add(Outcome::kInvalid);
+  call.input_bytes = 0;
+  for (const Bytes input : inputs) call.input_bytes += input.size();
   return status;
 }
 
@@ -122,6 +129,8 @@ void Dispatcher::Join(Batch& batch, Call& call) {
   batch.last = &call;
   ++batch.calls;
   ++service.queued;
+  batch.input_bytes += call.input_bytes;
+  service.queued_bytes += call.input_bytes;
   batch.rows += call.rows;
   batch.due = std::min(batch.due, DueAt(service, call));
   batch.wanted_until = std::max(batch.wanted_until, call.deadline);
@@ -161,7 +170,7 @@ void Dispatcher::OnAssigned(Batch& batch, nic::CoreId core, Nanos now) {
     return Retire(batch, now, 0);
   }
   if (service.open == &batch) service.open = nullptr;
-  service.queued -= batch.calls;
+  Dequeue(batch);
   // One lane's turns all go to one core, whatever a card says.
   if (service.overlaps() || service.assigned == 0) service.latest_core = core;
   ++service.assigned;
@@ -191,10 +200,11 @@ void Dispatcher::FailCalls(Batch& batch, const absl::Status& cause) {
                             : Outcome::kFailed);
     finished_.push_back(call);
   }
-  if (is_queued) service.queued -= batch.calls;
+  if (is_queued) Dequeue(batch);
   if (service.open == &batch) service.open = nullptr;
   batch.first = batch.last = nullptr;
   batch.calls = 0;
+  batch.input_bytes = 0;
 }
 
 void Dispatcher::Release(Batch& batch, Nanos now, Nanos time) {

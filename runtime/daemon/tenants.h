@@ -40,9 +40,10 @@ struct Service {
   // The newest batch, while it has no core.
   Batch* open = nullptr;
   int batches = 0;
-  Nanos backlog = 0;         // Their costs.
-  std::uint32_t queued = 0;  // Calls that have no core.
-  int assigned = 0;          // Batches that have one.
+  Nanos backlog = 0;             // Their costs.
+  std::uint32_t queued = 0;      // Calls that have no core.
+  std::size_t queued_bytes = 0;  // Of their inputs.
+  int assigned = 0;              // Batches that have a core.
   nic::CoreId latest_core = 0;
   nic::CoreSet mask{};
   Nanos told_wait = 0;  // How long the scheduler lets a batch queue.
