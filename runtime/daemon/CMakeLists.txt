@@ -55,14 +55,14 @@ add_library(sluice_tensors STATIC rpc/tensors.cc)
 target_link_libraries(sluice_tensors PUBLIC sluice_messages)
 
 add_library(sluice_daemon STATIC
-  child.cc daemon.cc door.cc engine.cc metrics.cc ports.cc rpc/handlers.cc
-  rpc/server.cc supervisor.cc udp_sockets.cc ../offload/local_card.cc)
+  child.cc daemon.cc door.cc engine.cc metrics.cc ports.cc rpc/connections.cc
+  rpc/handlers.cc rpc/server.cc supervisor.cc udp_sockets.cc ../offload/local_card.cc)
 target_link_libraries(sluice_daemon
   PUBLIC sluice_messages
   PRIVATE sluice_stubs sluice_tensors sluice_nic_dpdk grpc++_reflection
           PkgConfig::PROMETHEUS absl::cleanup)
 target_compile_definitions(sluice_daemon PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 # These are on no request's way.
-set_source_files_properties(child.cc daemon.cc door.cc metrics.cc rpc/handlers.cc
-  state_folder.cc supervisor.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(child.cc daemon.cc door.cc metrics.cc rpc/connections.cc
+  rpc/handlers.cc state_folder.cc supervisor.cc PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(rpc/server.cc PROPERTIES COMPILE_OPTIONS -O1)

@@ -63,7 +63,8 @@ auto StartOn(std::optional<Address>& address, Start start) {
 }
 
 // A second signal cuts it short.
-void Drain(const Config& config, Engine& engine, const sigset_t& endings) {
+void Drain(const Config& config, Engine& engine, RpcServer& server,
+           const sigset_t& endings) {
   Log(Level::kInfo, "draining");
   TellSystemd("STOPPING=1");
   const Nanos limit = nic::Now() + config.drain_timeout;
@@ -73,6 +74,7 @@ void Drain(const Config& config, Engine& engine, const sigset_t& endings) {
       dispatcher.Drain();
       has_requests = dispatcher.has_requests();
     });
+    has_requests |= server.Drain();
   } while (has_requests && nic::Now() < limit &&
            sigtimedwait(&endings, nullptr, &kLookEvery) < 0);
 }
@@ -114,7 +116,7 @@ absl::Status RunDaemon(Config config) {
 
   int ending = 0;
   sigwait(&endings, &ending);
-  Drain(config, engine, endings);
+  Drain(config, engine, **server, endings);
   supervisor.Stop();
   door->reset();
   server->reset();

@@ -7,11 +7,13 @@
 
 #include <atomic>
 #include <chrono>
+#include <future>
 #include <mutex>
 #include <thread>
 
 #include "nic/clock.h"
 #include "runtime/daemon/log.h"
+#include "runtime/daemon/rpc/connections.h"
 #include "runtime/daemon/rpc/control.grpc.pb.h"
 #include "runtime/daemon/rpc/health.grpc.pb.h"
 #include "runtime/daemon/rpc/inference.grpc.pb.h"
@@ -34,7 +36,7 @@ constexpr int kCpusPerQueue = 4;
 constexpr int kOpenCalls = 32;
 constexpr int kEventsPerBurst = 128;
 constexpr int kFewCalls = 4;
-// For the last answers to leave.
+// For clients to read the last of their answers, and close.
 constexpr std::chrono::milliseconds kGrace(500);
 
 grpc::Status ToGrpc(const absl::Status& status) {
@@ -177,6 +179,12 @@ class InferQueue {
     });
   }
 
+  // As RpcServer::Drain, as far as the kernel.
+  bool Drain() {
+    is_draining_ = true;
+    return owed_ > 0;
+  }
+
  private:
   struct RpcCall final : InferCall {
     explicit RpcCall(InferQueue& queue) : owner(queue) {}
@@ -193,6 +201,7 @@ class InferQueue {
     grpc::ServerAsyncResponseWriter<inference::ModelInferResponse> responder{
         &context};
     bool has_come = false;
+    bool is_owed = false;
   };
 
   void Open() {
@@ -232,6 +241,7 @@ class InferQueue {
     if (tag == &alarm_) return SendAnswered();
     auto* call = static_cast<RpcCall*>(tag);
     if (ok && !std::exchange(call->has_come, true)) return Prepare(*call);
+    if (call->is_owed) --owed_;
     delete call;
     Drop();
   }
@@ -257,6 +267,9 @@ class InferQueue {
   }
 
   void Prepare(RpcCall& call) {
+    // Clients that keep asking, and are refused, must not prolong a drain.
+    call.is_owed = !is_draining_;
+    if (call.is_owed) ++owed_;
     call.arrived = nic::Now();
     const Nanos left =
         (call.context.deadline() - std::chrono::system_clock::now()) /
@@ -270,6 +283,8 @@ class InferQueue {
   InferenceService& service_;
   Engine& engine_;
   std::atomic<int> users_ = 1;  // The server, and each call.
+  std::atomic<int> owed_ = 0;   // Calls whose answers a drain waits for.
+  std::atomic<bool> is_draining_ = false;
   std::vector<Engine::Request> burst_;
   static inline thread_local const InferQueue* running_ = nullptr;
   std::mutex mutex_;  // Guards the next two.
@@ -292,13 +307,22 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsOf(const Config& config) {
 
 class Server final : public RpcServer {
  public:
-  explicit Server(Handlers& handlers)
-      : inference_(handlers), health_(handlers), control_(handlers) {}
+  Server(const Config& config, Handlers& handlers)
+      : config_(config),
+        inference_(handlers),
+        health_(handlers),
+        control_(handlers) {}
 
   ~Server() override {
-    if (server_ != nullptr)
-      server_->Shutdown(std::chrono::system_clock::now() + kGrace);
-    queues_.clear();
+    // Past its deadline, gRPC still waits for the writes that it has begun.
+    const std::future<void> ended = std::async(std::launch::async, [this] {
+      if (server_ != nullptr)
+        server_->Shutdown(std::chrono::system_clock::now() + kGrace);
+      queues_.clear();
+    });
+    while (server_ != nullptr &&
+           ended.wait_for(kGrace) == std::future_status::timeout)
+      CutConnections(config_);
   }
 
   bool Listen(Config& config, Engine& engine) {
@@ -331,7 +355,14 @@ class Server final : public RpcServer {
     grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
   }
 
+  bool Drain() override {
+    bool owes = false;
+    for (InferQueue& queue : queues_) owes |= queue.Drain();
+    return owes || HasUnsentBytes(config_);
+  }
+
  private:
+  const Config& config_;
   InferenceService inference_;
   HealthService health_;
   ControlService control_;
@@ -347,7 +378,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     Log(Level::kWarning, "grpc", {{"text", entry->message}});
   });
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  auto server = std::make_unique<Server>(handlers);
+  auto server = std::make_unique<Server>(config, handlers);
   if (server->Listen(config, engine)) return server;
   return absl::UnavailableError(
       "cannot serve gRPC on " +
