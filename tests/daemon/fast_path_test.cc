@@ -96,6 +96,24 @@ TEST_F(FastPath, AnswersOnTheKernelsSockets) {
   }
 }
 
+TEST_F(FastPath, APortPassesOnWhileItsOldRequestsRun) {
+  StartDaemon();
+  Load("models.c --function behave --timeout 2m --udp-port any");
+  const int port = StatusOf("behave").spec().udp_port();
+  const UdpClient client(port);
+  client.Send(kHeader + BytesOf<int>({4}));
+  AwaitLog(R"("service":"behave","text":"waiting")");
+  Output("sluice unload behave");
+  // No model has the port, so none may answer this.
+  client.Send(kHeader + BytesOf<int>({5, 5}));
+  Load(StrCat("models.c --function row_sums --udp-port ", port));
+  EXPECT_EQ(client.Ask(kHeader + BytesOf<int>({1, 2})),
+            kHeader + BytesOf<int>({3}));
+  Write("go", "");
+  EXPECT_EQ(client.Receive(), kHeader + BytesOf<int>({4}));
+  EXPECT_EQ(StatusOf("row_sums").ok(), 1);
+}
+
 TEST_F(FastPath, TestpmdDrivesADpdkPort) {
   StartDaemon({"--vdev", Memif("server")});
   EXPECT_THAT(Load("models.c --function scale --udp-port any"),

@@ -57,7 +57,8 @@ bool ReadsState(std::string_view input) {
          std::span(layout.places).first(layout.tensors)) {
       Require(place.offset >= end, "tensors overlap");
       Require(place.stride >= place.bytes, "rows overlap");
-      end = place.offset + place.stride * (place.has_rows ? layout.most_rows : 1);
+      end =
+          place.offset + place.stride * (place.has_rows ? layout.most_rows : 1);
     }
     Require(end <= layout.slot_bytes && end <= 2 * daemon::kMaxRequestBytes,
             "tensors overflow their slot");
