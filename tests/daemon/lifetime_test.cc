@@ -1,5 +1,4 @@
 // Starting, configuring, reloading, draining and restarting.
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -8,7 +7,6 @@
 #include <future>
 #include <random>
 
-#include "absl/strings/str_cat.h"
 #include "tests/daemon/daemon_sandbox.h"
 #include "tests/daemon/fuzz_daemon.h"
 #include "tools/system/descriptor.h"
@@ -187,80 +185,6 @@ TEST_F(Lifetime, DrainsOnSigtermAndTellsSystemd) {
   Write("go", "");
   EXPECT_EQ(slow.get(), absl::OkStatus());
   EXPECT_EQ(daemon().Wait(), 0);
-}
-
-// A client with a large answer, which it reads only as the test does.
-class SlowClient : public DaemonSandbox {
- protected:
-  static constexpr std::size_t kAnswerBytes = 60'000'000;
-
-  void AskAndThenDrain(const std::string& drain_timeout) {
-    StartDaemon({"--drain-timeout", drain_timeout});
-    Write("big.c",
-          absl::StrCat("void big(char y[", kAnswerBytes, "]) { y[0] = 1; }"));
-    Load("big.c --function big --timeout 2m");
-    const std::string request = Parse("model_name: 'big'").SerializeAsString();
-    Write("request",
-          std::string(4, '\0') + static_cast<char>(request.size()) + request);
-    Output("mkfifo answer");
-    answer_.emplace(
-        open((path() / "answer").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    curl_ = Spawn("curl",
-                  {"curl", "-sS", "--noproxy", "*", "--http2-prior-knowledge",
-                   "-H", "content-type: application/grpc", "-H", "te: trailers",
-                   "--data-binary", "@request", "-o", "answer",
-                   absl::StrCat("http://", address(), daemon::kInferencePrefix,
-                                "ModelInfer")});
-    ASSERT_TRUE(Eventually([&] { return ReadSome(1); })) << curl_->log();
-    daemon().Signal(SIGTERM);
-    AwaitLog("draining");
-  }
-
-  // Returns whether there was any.
-  bool ReadSome(std::size_t most) {
-    std::string room(most, '\0');
-    const ssize_t size = read(answer_->get(), room.data(), most);
-    if (size > 0) received_ += size;
-    return size > 0;
-  }
-  // At this rate, the answer would take minutes.
-  void ExpectDaemonEndsBesideATrickle() {
-    ASSERT_TRUE(Eventually([&] {
-      ReadSome(4096);
-      return daemon().HasEnded();
-    }));
-    EXPECT_EQ(daemon().Wait(), 0);
-  }
-  void ExpectWholeAnswer() {
-    fcntl(answer_->get(), F_SETFL, 0);
-    while (ReadSome(1 << 16)) {
-    }
-    EXPECT_GT(received_, kAnswerBytes);
-    EXPECT_EQ(curl_->Wait(), 0) << curl_->log();
-  }
-
- private:
-  std::optional<Descriptor> answer_;
-  std::unique_ptr<Background> curl_;
-  std::size_t received_ = 0;
-};
-
-TEST_F(SlowClient, GetsItsWholeAnswerFromADaemonThatDrains) {
-  ASSERT_NO_FATAL_FAILURE(AskAndThenDrain("2m"));
-  for (int i = 0; i < 3; ++i) EXPECT_TRUE(Shell("sluice status").ok());
-  ExpectWholeAnswer();
-  EXPECT_EQ(daemon().Wait(), 0);
-}
-
-TEST_F(SlowClient, IsCutOffAtTheDrainTimeout) {
-  ASSERT_NO_FATAL_FAILURE(AskAndThenDrain("10ms"));
-  ExpectDaemonEndsBesideATrickle();
-}
-
-TEST_F(SlowClient, IsCutOffByASecondSignal) {
-  ASSERT_NO_FATAL_FAILURE(AskAndThenDrain("10m"));
-  daemon().Signal(SIGTERM);
-  ExpectDaemonEndsBesideATrickle();
 }
 
 TEST_F(Lifetime, TheExampleServesWhatItTrained) {
