@@ -1,17 +1,21 @@
 /* Support for fmin and fmax. Libraries differ in them only over NaNs, and over zeros of
  * both signs. The rest needs no call. */
 
-/* These call the library for a NaN, or for a number and its negative. The compiler may
- * move a comparison ahead of its test, where a NaN would raise a flag. */
-#define SL_EXTREMES(function, beats, type, bits, lanes, a, b)                            \
+/* For a NaN, or a number and its negative, this computes `each` of every lane's sl_p and
+ * sl_q. The compiler may move a comparison ahead of its test, where a NaN would raise a
+ * flag. */
+#define SL_EXTREMES(each, beats, type, bits, lanes, a, b)                                \
   ({                                                                                     \
     type sl_a = (a);                                                                     \
     const type sl_b = (b);                                                               \
     const bits sl_odd = (sl_a != sl_a) | (sl_b != sl_b) | ((bits)sl_a == (bits)-sl_b);   \
     if (__builtin_expect(SL_ANY(sl_odd), 0)) {                                           \
       type sl_each[2] = {sl_a, sl_b};                                                    \
-      SL_ROLLED for (int sl_l = 0; sl_l < lanes; ++sl_l)                                 \
-        sl_each[0][sl_l] = function(sl_each[0][sl_l], sl_each[1][sl_l]);                 \
+      SL_ROLLED for (int sl_l = 0; sl_l < lanes; ++sl_l) {                               \
+        const __auto_type sl_p = sl_each[0][sl_l];                                       \
+        const __auto_type sl_q = sl_each[1][sl_l];                                       \
+        sl_each[0][sl_l] = each;                                                         \
+      }                                                                                  \
       sl_a = sl_each[0];                                                                 \
     } else {                                                                             \
       const type sl_x = (type)((bits)sl_a & ~sl_odd), sl_y = (type)((bits)sl_b & ~sl_odd); \
@@ -27,6 +31,8 @@
  * NaN only for a signalling one. */
 #define SL_EXTREME(name, beats, type, bits, quiet_nan)                                \
   typedef union { type real; bits whole; } sl_bits_##name;                            \
+  /* GCC would feel free to swap the operands of the function that it knows. */       \
+  extern type sl_library_##name(type, type) __asm__(#name) __attribute__((const));    \
   static type sl_ties_##name[2] = {0.0, -0.0};                                        \
   __attribute__((constructor(101))) static void sl_ask_##name(void) {                 \
     volatile type plus = 0.0, minus = -0.0;                                           \
@@ -36,7 +42,7 @@
   SL_INLINE type sl_pair_##name(type a, type b) {                                     \
     const sl_bits_##name x = {a}, opposite = {-b};                                    \
     if (__builtin_expect(__builtin_isunordered(a, b) || x.whole == opposite.whole, 0)) \
-      return __builtin_##name(a, b);                                                  \
+      return sl_library_##name(a, b);                                                 \
     __asm__ volatile("" : "+x"(a));                                                   \
     return a beats b ? a : b;                                                         \
   }                                                                                   \

@@ -21,12 +21,6 @@ namespace {
 
 using Kind = Stmt::Kind;
 
-bool IsConstant(const ExprPtr& expr) {
-  return !Any(expr, [](const Expr& part) {
-    return part.variable != nullptr || part.kind == Expr::Kind::kLoad;
-  });
-}
-
 // Whether the compiler might fold the call away, as it does pow(x, 2).
 bool MayFold(const Expr& call) { return IsConstant(call.args.back()); }
 

@@ -58,8 +58,7 @@ std::string SupportFor(const Target& target, const std::string& code) {
         absl::StrContains(code, StrCat("sl_clip_", name, "(")))
       absl::StrAppend(&extremes, "SL_EXTREME_", name, "\n");
   }
-  if (!extremes.empty() || absl::StrContains(code, "SL_EXTREMES("))
-    text += kExtremesText + extremes;
+  if (!extremes.empty()) text += kExtremesText + extremes;
   for (const Target& variant : VariantsOf(target)) {
     const std::string bytes = StrCat(variant.vector_bytes);
     std::string own;

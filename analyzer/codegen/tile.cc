@@ -215,14 +215,14 @@ class TileWriter {
     } else {
       out_.Line("lanes = sl_min(", most_, ", ", end, " - lane);");
     }
-    if (shape_.overlaps && shape_.vectors > 1) {
+    if (shape_.overlaps) {
       // The last tile must have a whole vector.
       out_.Line("if (", end, " - lane - lanes < ", width, " && ", end,
                 " - lane > lanes) lanes = ", end, " - lane - ", width, ";");
     }
     for (int j = 0; j < shape_.vectors; ++j) {
       out_.Line("const long at", j, " = ",
-                shape_.overlaps && shape_.vectors > 1
+                shape_.overlaps
                     ? StrCat("sl_min(", j * width, ", lanes - ", width, ")")
                     : StrCat(j * width),
                 ";");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/ir/library.h"
+#include "analyzer/schedule/cost.h"
 #include "analyzer/schedule/inexact.h"
 
 namespace sluice::analyzer {
@@ -50,7 +51,6 @@ TileShape::TileShape(const Tiling& tiling, Size size,
     return std::ranges::any_of(tiling.loads,
                                [&](auto& load) { return load.second == kind; });
   };
-  overlaps = !packs && has(LaneAccess::kContiguous);
   if (size == Size::kLarge) {
     vectors = 4;
     rows = 6;
@@ -60,6 +60,7 @@ TileShape::TileShape(const Tiling& tiling, Size size,
     rows = std::max(1, registers / (vectors * tiling.accumulators));
   } else if (!has(LaneAccess::kTransposed) && tiling.accumulators <= 2) {
     vectors = 4;
+    overlaps = has(LaneAccess::kContiguous);
   }
 }
 
@@ -181,9 +182,15 @@ std::string TileShape::Vector(const ExprPtr& expr, const Stmt& loop,
       }
       if (IsExtreme(*expr)) {
         const std::string& name = expr->function->name;
-        return StrCat("SL_EXTREMES(__builtin_", name,
+        const size_t last = IsConstant(expr->args[0]) ? 0 : 1;
+        const std::string each = IsConstant(expr->args[last])
+                                     ? StrCat("sl_clip_", name, "(sl_p, ",
+                                              scalar(expr->args[last]), ")")
+                                     : StrCat("sl_pair_", name, "(sl_p, sl_q)");
+        return StrCat("SL_EXTREMES(", each,
                       name.starts_with("fmax") ? ", >, " : ", <, ", type, ", ",
-                      bits, ", ", width, ", ", arg(0), ", ", arg(1), ")");
+                      bits, ", ", width, ", ", arg(1 - last), ", ", arg(last),
+                      ")");
       }
       return StrCat(
           "(", type, ")((", bits, ")", arg(0), " & ",

@@ -75,9 +75,16 @@ SL_VECTORS(f64, double)
     __auto_type sl_s = (x);         \
     (type){SL_TIMES_##lanes(sl_s)}; \
   })
+#ifdef __clang__
+/* If Clang could see a mask, it would compute on the operands that the mask keeps out. */
+static __attribute__((used)) int sl_zero;
+#else
+enum { sl_zero };
+#endif
 #define SL_BLEND(type, bits, mask, a, b)                \
   ({                                                    \
-    const bits sl_m = (mask);                           \
+    bits sl_m = (mask);                                 \
+    sl_m ^= (__typeof__(sl_m[0]))sl_zero;               \
     (type)((sl_m & (bits)(a)) | (~sl_m & (bits)(b)));   \
   })
 #define SL_ANY(mask)                                                            \

@@ -14,6 +14,12 @@ inline bool IsLazy(const Expr& expr) {
          expr.op == Operator::kOr;
 }
 
+inline bool IsConstant(const ExprPtr& expr) {
+  return !Any(expr, [](const Expr& part) {
+    return part.variable != nullptr || part.kind == Expr::Kind::kLoad;
+  });
+}
+
 // The scalar operations in one pass over the statements, without nested loops.
 int64_t Weight(StmtSpan stmts);
 int64_t Weight(const ExprPtr& expr);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analyzer/schedule/cost.h"
+#include "analyzer/schedule/tiling.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -141,7 +142,11 @@ class Masker {
     if (IsLazy(*expr)) return TameChoice(*expr, mask);
     std::vector<ExprPtr> args;
     args.reserve(expr->args.size());
-    for (const ExprPtr& arg : expr->args) args.push_back(Tame(arg, mask));
+    // Which zero prevails in fmin or fmax depends on which operand is constant.
+    for (const ExprPtr& arg : expr->args)
+      args.push_back(IsExtreme(*expr) && IsLiteral(*arg) ? arg
+                                                         : Tame(arg, mask));
+    if (IsExtreme(*expr)) return zeroed(WithArgs(*expr, std::move(args)));
     if (expr->op == Operator::kNot)
       return Binary(Operator::kEqual, args[0], Zero(args[0]->type));
     if (expr->op == Operator::kDivide || expr->op == Operator::kRemainder) {

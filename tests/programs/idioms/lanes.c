@@ -64,6 +64,15 @@ static void skip_own(float* out, const float* a, const float* b, int n, int m) {
   }
 }
 
+// With one operand transposed, a tile is a single vector of the other's columns.
+static void diagonal(float* out, const float* a, const float* b, int n, int m) {
+  for (int i = 0; i < n; i++) {  // expect: guarded, tasks
+    float sum = 0;
+    for (int j = 0; j < m; j++) sum += a[j * n + i] * b[i * m + j];
+    out[i] = sum;
+  }
+}
+
 static float from_half(unsigned short half) {
   const unsigned bits = (unsigned)half << 16;
   float value;
@@ -124,6 +133,17 @@ static void extremes(float* most, double* least, const float* a, int n, int m) {
     // The compiler chooses which of two zeros prevails.
     most[i] = high + 0.0f;
     least[i] = low + 0.0;
+  }
+}
+
+static void last_clipped(float* out, const float* a, int n, int m) {
+  for (int i = 0; i < n; i++) {  // expect: guarded, tasks
+    float last = 1, sum = 0;
+    for (int j = 0; j < m; j++) {
+      sum += fmaxf(0, a[i * m + j]);
+      if (a[i * m + j] == 0) last = fmaxf(a[i * m + j], 0);
+    }
+    out[2 * i] = last, out[2 * i + 1] = sum;
   }
 }
 
@@ -227,6 +247,8 @@ static void special_values(int n, int m, unsigned nan_bits) {
     end("extremes");
     show_floats("most", out, n);
     show_doubles("least", wide, n);
+    last_clipped(out, a, n, m);
+    show_floats("last", out, 2 * n);
   } else {
     show_floats("clipped", out, n * m);
   }
@@ -286,12 +308,15 @@ static void run(int n, int m) {
   special_values(n, m, 0x7f800001);
 }
 
-static void beside_a_hole(void) {
-  enum { kHole = 1 << 16, kCount = 100000 };
-  char* pages = mmap(NULL, kHole + kCount * sizeof(float), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+static void between_holes(void) {
+  enum { kHole = 1 << 16, kCount = 1 << 17 };
+  char* pages = mmap(NULL, 2 * kHole + kCount * sizeof(float), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED || mprotect(pages, kHole, PROT_NONE) != 0) exit(1);
   float *a = (float*)(pages + kHole), *b = floats(9), *out = floats(kCount);
+  if (mprotect(a + kCount, kHole, PROT_NONE) != 0) exit(1);
   for (int i = 0; i < kCount; i++) a[i] = i % 13;
+  diagonal(out, a + kCount - 131 * 1000, a, 131, 1000);
+  show("diagonal", out, 131 * sizeof *out);
   skip_own(out, a - 1, b, kCount, 1);
   show("one", out, kCount * sizeof *out);
   skip_own(out, a, b, kCount, 9);
@@ -300,7 +325,7 @@ static void beside_a_hole(void) {
 }
 
 int main(void) {
-  beside_a_hole();
+  between_holes();
   const int sizes[][2] = {{1, 1},    {3, 700}, {17, 31},  {83, 32},
                           {211, 33}, {64, 65}, {1301, 97}};
   for (int i = 0; i < 7; i++) run(sizes[i][0], sizes[i][1]);
