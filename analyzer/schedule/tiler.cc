@@ -15,9 +15,17 @@ namespace {
 using Kind = Stmt::Kind;
 
 constexpr double kPartialSumsCost = 1.0 / 6;
-// With so few terms, adding up the partial sums is most of the work.
-constexpr double kShortSum = 32;
-constexpr double kShortSumCost = 1.0 / 2;
+
+// With few terms, which must first be widened, adding up the partial sums is
+// most of the work.
+double PartialSumsCost(const Stmt& loop, const Region& region) {
+  constexpr double kFewTerms = 32;
+  const bool widens = std::ranges::any_of(
+      AccessesIn(loop.body),
+      [&](int index) { return SizeOf(region.accesses[index].type) < 4; });
+  return widens && TypicalCount(region, loop) <= kFewTerms ? 1.0 / 2
+                                                           : kPartialSumsCost;
+}
 
 // The compiler spreads a sum of integers over lanes itself, and has special
 // instructions for narrow ones.
@@ -99,8 +107,7 @@ double Tiler::UntiledCost(const Stmt& loop, const std::vector<int>& outer,
                        IsIndependent(loop, outer) &&
                        Streams(region, loop.body, loop.loop);
   if (may_reorder_ && !PartialSums(loop, dependences_).empty())
-    cost *= TypicalCount(region, loop) > kShortSum ? kPartialSumsCost
-                                                   : kShortSumCost;
+    cost *= PartialSumsCost(loop, region);
   cost *= IntegerSumCost(loop, dependences_);
   return TypicalCount(region, loop) * cost * (streams ? kStreamingCost : 1);
 }
