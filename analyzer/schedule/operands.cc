@@ -74,4 +74,34 @@ Stmts HoldCounter(Stmts& nest, const Variable* counter, Program& program) {
   return settings;
 }
 
+bool UnrollShortLoops(Stmt& loop, const Region& region) {
+  constexpr int64_t kMostIterations = 3;
+  bool unrolls = false;
+  Stmts out;
+  for (Stmt& stmt : loop.body) {
+    const bool is_for = stmt.kind == Stmt::Kind::kFor;
+    const int64_t count = is_for && stmt.value->kind == Expr::Kind::kInteger &&
+                                  stmt.args.empty() &&
+                                  !region.loops[stmt.loop].breaks
+                              ? stmt.value->integer
+                              : 0;
+    if (count < 1 || count > kMostIterations ||
+        Find(stmt.body, IsLoop) != nullptr) {
+      unrolls |= is_for && UnrollShortLoops(stmt, region);
+      out.push_back(std::move(stmt));
+      continue;
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      Stmts copy = stmt.body;
+      ReplaceExprs(copy, [&](const Expr& part) {
+        return part.variable == stmt.variable ? Integer(part.type, i) : nullptr;
+      });
+      Append(out, std::move(copy));
+    }
+    unrolls = true;
+  }
+  loop.body = std::move(out);
+  return unrolls;
+}
+
 }  // namespace sluice::analyzer

@@ -5,6 +5,7 @@
 
 #include <functional>
 
+#include "analyzer/analysis/region.h"
 #include "analyzer/ir/program.h"
 
 namespace sluice::analyzer {
@@ -21,6 +22,11 @@ Stmts HoldLoads(Stmts& nest,
 
 // Likewise for `counter`, wherever it is a value and no part of an address.
 Stmts HoldCounter(Stmts& nest, const Variable* counter, Program& program);
+
+// Writes out the innermost loops inside `loop` that have a few iterations, as
+// those over a point's coordinates do, so that their loads can be held. Returns
+// whether there was any.
+bool UnrollShortLoops(Stmt& loop, const Region& region);
 
 }  // namespace sluice::analyzer
 

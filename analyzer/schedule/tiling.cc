@@ -26,6 +26,8 @@ constexpr double kTransposedCost = 1.0 / 4;
 constexpr double kNearCost = 1.0 / 2;
 constexpr double kLanesPerTile = 16;
 constexpr double kRowsPerTile = 8;
+// Shorter rows fill too little of a transpose.
+constexpr double kLeastTransposedFloats = 4;
 constexpr double kLeastTransposedIntegers = 16;
 constexpr int kMaxAccumulators = 16;
 constexpr size_t kMaxOperands = 12;
@@ -157,20 +159,24 @@ class TilingBuilder {
         return definitions_.contains(inner.variable);
       });
     });
-    if (stmts[0].kind != Kind::kFor ||
-        (!AddHot(stmts, false) && !AddHot(stmts, true)))
-      AddCold(std::move(stmts));
+    // Selects are cheaper than masks, and serve where no arm can raise a flag.
+    for (const bool unrolls : {false, true}) {
+      if (stmts[0].kind != Kind::kFor || (unrolls && tiling_.rows != nullptr))
+        break;
+      if (AddHot(stmts, unrolls, false) || AddHot(stmts, unrolls, true)) return;
+    }
+    AddCold(std::move(stmts));
   }
 
-  // Selects are cheaper than masks, and serve where no arm can raise a flag.
-  bool AddHot(Stmts hot, bool masks) {
+  bool AddHot(Stmts hot, bool unrolls, bool masks) {
     const Tiling before = tiling_;
     const size_t addresses = addresses_.size();
     Stmts loads;
     Stmts stores;
-    if (Promote(hot, loads, stores) && (masks ? Mask(hot) : Flatten(hot)) &&
-        HoldOperands(hot, loads) && CanRunInVectors(hot, nullptr, {}) &&
-        Accumulates(hot)) {
+    if (Promote(hot, loads, stores) &&
+        (!unrolls || UnrollShortLoops(hot[0], region_)) &&
+        (masks ? Mask(hot) : Flatten(hot)) && HoldOperands(hot, loads) &&
+        CanRunInVectors(hot, nullptr, {}) && Accumulates(hot)) {
       AddCold(std::move(loads));
       tiling_.segments.push_back({true, std::move(hot)});
       AddCold(std::move(stores));
@@ -455,9 +461,10 @@ class TilingBuilder {
     }
     const bool is_innermost = Find(around.body, IsLoop) == nullptr;
     const bool can_transpose =
-        IsFloat(load.type) ||
-        (SizeOf(load.type) <= 4 &&
-         TypicalCount(region_, around) >= kLeastTransposedIntegers);
+        (IsFloat(load.type) || SizeOf(load.type) <= 4) &&
+        TypicalCount(region_, around) >= (IsFloat(load.type)
+                                              ? kLeastTransposedFloats
+                                              : kLeastTransposedIntegers);
     LaneAccess kind = LaneAccess::kScattered;
     if (Follows(load, *tiling_.lanes)) {
       kind = LaneAccess::kContiguous;

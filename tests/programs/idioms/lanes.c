@@ -24,6 +24,22 @@ static void attract(Body* bodies, int n, int m, float softening) {
   }
 }
 
+static void nearest(float* out, const float* points, const float* means, int n, int m) {
+  for (int i = 0; i < n; i++) {  // expect: guarded, tasks
+    float least = 1e9f, total = 0;
+    int best = -1;
+    for (int k = 0; k < m; k++) {
+      float sum = 0;
+      for (int e = 0; e < 3; e++) {
+        const float gap = points[3 * i + e] - means[3 * k + e];
+        sum += gap * gap * (e + 1);
+      }
+      if (sum < least) least = sum, best = k, total += 1 / sum;
+    }
+    out[2 * i] = total, out[2 * i + 1] = best;
+  }
+}
+
 // The term that it skips would divide by zero.
 static void repel(Body* bodies, size_t n, size_t m) {
   for (size_t i = 0; i < n; i++) {  // expect: parallel, tasks
@@ -284,6 +300,8 @@ static void run(int n, int m) {
   rank(y, x, x, n, m);
   end("rank");
   show("ranks", y, n * sizeof *y);
+  nearest(y, w, x, n, m);
+  show("nearest", y, 2 * n * sizeof *y);
   by_halves(y, (unsigned short*)w, x, n, m);
   show("halves", y, n * sizeof *y);
   by_nibbles(y, (unsigned char*)w, x, n, m);
