@@ -238,14 +238,13 @@ TEST_F(DispatcherTest, AProgramLosesACoreOnlyForAsLongAsItIsNeeded) {
 
 TEST_F(DispatcherTest, AQueueHoldsAGibibyte) {
   Service& service = *Publish({.name = "a"}).service;
-  const std::vector<std::byte> input((1 << 20) - 1);
+  service.queued_bytes = 1023 << 20;
   TestCall call;
-  call.inputs[0] = input;
-  for (const std::uint32_t queued : {1023, 1024}) {
-    service.queued = queued;
-    EXPECT_EQ(CheckAdmission(service, call, 0, 8192, 0).ok(), queued == 1023);
+  for (const int past : {0, 1}) {
+    call.input_bytes = (1 << 20) + past;
+    EXPECT_EQ(CheckAdmission(service, call, 0, 8192, 0).ok(), past == 0);
   }
-  service.queued = 0;
+  service.queued_bytes = 0;
 }
 
 TEST(Spec, EndsAtItsLimits) {
