@@ -57,7 +57,7 @@ Stmts HoldCounter(Stmts& nest, const Variable* counter, Program& program) {
   Stmts settings;
   std::map<Type, ExprPtr> held;
   ReplaceExprs(nest, [&](const Expr& part) -> ExprPtr {
-    const ExprPtr whole = std::make_shared<Expr>(part);
+    ExprPtr whole = std::make_shared<Expr>(part);
     if (part.kind == Expr::Kind::kLoad) return whole;
     const bool is_converted =
         part.kind == Expr::Kind::kCast && !IsFloat(part.type);
