@@ -111,6 +111,15 @@ TEST_F(ClusterTest, WhatTheProgramSeesIsExact) {
 TEST_F(ClusterTest, ThinFactorsTravelInPlaceOfTheirProduct) {
   Build(kSharing);
   Output("SLUICE_WORKERS=1 SLUICE_RECORD=run.json ./a train > expected");
+  // On a fast machine, the measured times would not pay for moving the weights.
+  Json record = Json::parse(Read("run.json"));
+  double now = 0;
+  for (Json& op : record.at("ops")) {
+    const bool is_by_samples = op["spread"]["extent"][0] == 8;
+    op["start"] = now;
+    op["end"] = now += is_by_samples ? 0.1 : 0.002;
+  }
+  Write("run.json", record.dump());
   const Json plan = Json::parse(Output(
       "sluice plan run.json --iteration --network 1Gb/s,50us --format json"));
   ASSERT_EQ(plan["predictions"].size(), 3);
