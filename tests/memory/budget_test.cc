@@ -24,7 +24,7 @@ class BudgetTest : public Sandbox {
 
   Outcome Try(const std::string& settings, const std::string& words) const {
     return Shell(
-        "export SLUICE_STATS=stats.json SLUICE_SPILL_DIR=spill "
+        "export PEAK=1 SLUICE_STATS=stats.json SLUICE_SPILL_DIR=spill "
         "SLUICE_COSTS=costs.json SLUICE_WORKERS=2; " +
         settings + " timeout 200 ./a " + words);
   }
@@ -63,7 +63,7 @@ TEST_F(BudgetTest, TheHeapSpillsInEveryHome) {
   EXPECT_EQ(Count("evictions"), 0);
   EXPECT_THAT(Output("sluice verify --memory 16M --spill-dir spill a.c -- "
                      "sweep 2>&1"),
-              Not(HasSubstr("DIFFERENT")));
+              HasSubstr("identical"));
 }
 
 TEST_F(BudgetTest, AllocationForkAndThreadsKeepTheirMeaning) {

@@ -1,5 +1,5 @@
-/* Uses about 100 MiB of heap, in the way that its argument names. It writes its
- * peak of resident KiB to the file "peak". */
+/* Uses about 100 MiB of heap, in the way that its argument names. With PEAK
+ * set, it writes its peak of resident KiB to the file "peak". */
 #define _GNU_SOURCE
 #include <malloc.h>
 #include <pthread.h>
@@ -135,6 +135,7 @@ static void Columns(void) {
 }
 
 static void WritePeak(void) {
+  if (getenv("PEAK") == NULL) return;
   FILE* status = fopen("/proc/self/status", "r");
   if (status == NULL) return;
   FILE* peak = fopen("peak", "w");
