@@ -9,7 +9,6 @@ namespace {
 using Json = nlohmann::json;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
-using ::testing::Not;
 
 constexpr double kMiB = 1 << 20;
 
