@@ -11,11 +11,16 @@ configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
 compile = cmake --build $(1) -j $(JOBS)
 run_tests = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error
 
-# $(call sanitize,NAME,SANITIZERS)
+# The headers of LLVM, Abseil and Protobuf poison memory that those libraries'
+# own code, which is not instrumented, then hands out again.
+unpoisoned = ASAN_OPTIONS=allow_user_poisoning=0
+
+# $(call sanitize,NAME,SANITIZERS,FOLDERS)
 define sanitize
-$(call configure,$(BUILD)/$(1),-DSLUICE_FOLDERS="placement;nic;runtime" -DSLUICE_SANITIZE=$(2))
-$(call compile,$(BUILD)/$(1))
-$(call run_tests,$(BUILD)/$(1))
+$(call configure,$(BUILD)/$(1),-DSLUICE_SANITIZE=$(2) -DSLUICE_FOLDERS="$(3)" \
+  -DSLUICE_PLAIN_BUILD=$(abspath $(BUILD)))
+$(call compile,$(BUILD)/$(1)) --target sluice_tests
+$(unpoisoned) $(call run_tests,$(BUILD)/$(1))
 endef
 
 .PHONY: all install package demo test bench fuzz soak aarch64 lint clean
@@ -35,7 +40,7 @@ package:
 	cd $(BUILD) && cpack
 
 demo:
-	@tools/setup/packages.sh install build onnx examples
+	@tools/setup/packages.sh install build onnx daemon mpi examples
 	@$(MAKE) --no-print-directory all
 	$(BUILD)/bin/sluice verify examples/fashion_mlp.c -lz
 	@echo "Now an emulated card, a DPDK process on this machine, dispatches the tasks."
@@ -47,8 +52,8 @@ test:
 	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD))
-	$(call sanitize,asan,address$(comma)undefined)
-	$(call sanitize,tsan,thread)
+	$(call sanitize,asan,address$(comma)undefined,analyzer;placement;nic;runtime;tools)
+	$(call sanitize,tsan,thread,placement;nic;runtime)
 
 bench:
 	@tools/setup/packages.sh install build onnx daemon mpi examples bench

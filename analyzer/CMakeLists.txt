@@ -21,7 +21,7 @@ target_include_directories(sluice_frontend SYSTEM PRIVATE ${llvm}/include)
 target_compile_definitions(sluice_frontend PRIVATE
   SLUICE_CLANG_RESOURCE_DIR="${llvm}/lib/clang/19")
 # GCC sees null pointers that cannot occur in Clang's inline functions.
-target_compile_options(sluice_frontend PRIVATE -O1 -Wno-nonnull)
+target_compile_options(sluice_frontend PRIVATE -Wno-nonnull)
 target_link_libraries(sluice_frontend
   PUBLIC sluice_ir PRIVATE ${CLANG_CPP} ${LLVM_SHARED})
 
@@ -62,8 +62,17 @@ add_library(sluice_analyzer STATIC
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The IR's structs are built by naming only the fields that matter.
 target_compile_options(sluice_ir PUBLIC -Wno-missing-field-initializers)
-target_compile_options(sluice_analyzer PRIVATE -O1)
 target_link_libraries(sluice_analyzer
   PUBLIC sluice_ir PRIVATE sluice_frontend PkgConfig::ISL)
 
 add_subdirectory(report)
+
+# One unity file for each folder.
+set_target_properties(sluice_analyzer PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources sluice_analyzer SOURCES)
+foreach(source IN LISTS sources)
+  cmake_path(ABSOLUTE_PATH source)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()

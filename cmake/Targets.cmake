@@ -1,12 +1,35 @@
-# sluice_test(NAME SOURCES file... LIBRARIES target...)
+# Builds the tests that this configuration runs, and only what they need.
+add_custom_target(sluice_tests)
+
+# GoogleTest's headers are parsed once, for all test programs.
+function(sluice_precompile_test_headers)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/test_headers.cc
+       CONTENT "int main() {}\n")
+  add_executable(sluice_test_headers ${PROJECT_BINARY_DIR}/generated/test_headers.cc)
+  target_link_libraries(sluice_test_headers PRIVATE GTest::gmock)
+  target_compile_options(sluice_test_headers PRIVATE -O0)
+  target_precompile_headers(sluice_test_headers PRIVATE
+    <gmock/gmock.h> <gtest/gtest.h> <chrono> <filesystem> <random> <thread>
+    <absl/status/statusor.h> <nlohmann/json.hpp>)
+  set_target_properties(sluice_test_headers PROPERTIES
+    UNITY_BUILD OFF RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+endfunction()
+
+# sluice_test(NAME [THREADED] SOURCES file... LIBRARIES target...)
 # A GoogleTest program in build/tests/, each of whose cases is a CTest test.
+# TSan runs only those that are THREADED: whose own process starts threads.
 function(sluice_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "THREADED" "" "SOURCES;LIBRARIES")
+  if(SLUICE_SANITIZE STREQUAL "thread" AND NOT arg_THREADED)
+    return()
+  endif()
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock_main)
   target_compile_options(${name} PRIVATE -O0)
+  target_precompile_headers(${name} REUSE_FROM sluice_test_headers)
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+  add_dependencies(sluice_tests ${name})
   include(GoogleTest)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT 600)

@@ -12,8 +12,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t kBurst = 64;
-constexpr int kPollsPerClockRead = 16;
+constexpr std::size_t kDedicatedBurst = 64;
+constexpr int kTurnsPerClockRead = 16;
 constexpr std::chrono::microseconds kServerSpinsFor(1000);
 // With no CPU of its own, it had better sleep and be woken.
 constexpr std::chrono::microseconds kCrowdedServerSpinsFor(20);
@@ -30,7 +30,7 @@ class Home::Poster {
   ~Poster() { Flush(); }
 
   void Add(const Command& command) {
-    if (count_ == kBurst) Flush();
+    if (count_ == kDedicatedBurst) Flush();
     burst_[count_++] = command;
   }
 
@@ -48,7 +48,7 @@ class Home::Poster {
   Home& home_;
   CommandRing& ring_;
   std::size_t count_ = 0;
-  std::array<Command, kBurst> burst_;
+  std::array<Command, kDedicatedBurst> burst_;
 };
 
 void Home::Post(ServiceId service, std::span<const NewTask> tasks,
@@ -89,7 +89,7 @@ inline void Home::Apply(ServiceId service, const Command& command) {
 bool Home::ServeOnce() {
   Lock();
   bool served = false;
-  std::array<Command, kBurst> room;
+  std::array<Command, kDedicatedBurst> room;
   for (CoreId seat = config_.workers; seat < lane_count_; ++seat) {
     const std::span<const Command> commands = lanes_[seat]->commands->Pop(room);
     if (commands.empty()) continue;
@@ -109,7 +109,7 @@ void Home::Serve(const std::atomic<bool>& until) {
   Clock::time_point busy_at = Clock::now();
   while (!until.load()) {
     bool served = false;
-    for (int poll = 0; poll < kPollsPerClockRead; ++poll) {
+    for (int poll = 0; poll < kTurnsPerClockRead; ++poll) {
       served |= ServeOnce();
       rte_pause();
     }

@@ -6,7 +6,7 @@ add_library(sluice_placement STATIC cost_model.cc split.cc spread.cc)
 find_package(nlohmann_json CONFIG REQUIRED)
 add_library(sluice_graph_file STATIC graph_file.cc)
 target_compile_definitions(sluice_graph_file PRIVATE JSON_NO_IO)
-target_compile_options(sluice_graph_file PRIVATE -O1 -ffunction-sections)
+target_compile_options(sluice_graph_file PRIVATE -ffunction-sections)
 target_link_libraries(sluice_graph_file PRIVATE nlohmann_json::nlohmann_json)
 
 # sluice_planner needs only the standard library. The runtime's way in is

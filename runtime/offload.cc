@@ -26,9 +26,9 @@ std::vector<char*> Environment() {
 
 // The EAL and its drivers take the process for their own. This puts back what
 // they change, and their threads inherit a mask that blocks every signal.
-class Undisturbed {
+class EalShield {
  public:
-  Undisturbed() {
+  EalShield() {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
     sigset_t all;
     sigfillset(&all);
@@ -40,9 +40,9 @@ class Undisturbed {
       if (fcntl(stream, F_GETFD) < 0) stand_ins_[stream] = open("/", O_PATH);
     }
   }
-  Undisturbed(const Undisturbed&) = delete;
-  Undisturbed& operator=(const Undisturbed&) = delete;
-  ~Undisturbed() {
+  EalShield(const EalShield&) = delete;
+  EalShield& operator=(const EalShield&) = delete;
+  ~EalShield() {
     for (const int stand_in : stand_ins_) {
       if (stand_in >= 0) close(stand_in);
     }
@@ -96,7 +96,7 @@ nic::Relay* OpenCard(const std::string& address, const cpu_set_t& cpus,
   const std::string module_path = folder + "libsluice_offload.so";
   const std::string program = folder + "../bin/sluice-nic";
   CardRequest request = {address.c_str(), program.c_str(), &cpus, &counts, {}};
-  const Undisturbed undisturbed;
+  const EalShield undisturbed;
   void* module = dlopen(module_path.c_str(), RTLD_NOW | RTLD_LOCAL);
   auto* open_card = reinterpret_cast<decltype(&sluice_open_card)>(
       module == nullptr ? nullptr : dlsym(module, "sluice_open_card"));

@@ -18,13 +18,10 @@ add_library(sluice_driver STATIC
   driver/toolchain.cc driver/wrapper.cc)
 target_link_libraries(sluice_driver
   PUBLIC sluice_system PRIVATE nlohmann_json::nlohmann_json)
-# These wait on other processes, so a quick compile matters more than speed.
-target_compile_options(sluice_driver PRIVATE -O0)
 
 add_library(sluice_verify STATIC
   verify/compare.cc verify/input_replay.cc verify/observation.cc)
 target_link_libraries(sluice_verify PUBLIC sluice_system)
-target_compile_options(sluice_verify PRIVATE -O1)
 
 add_library(sluice_recorder SHARED
   verify/recorder/clocks.cc verify/recorder/files.cc verify/recorder/heap.cc
@@ -40,7 +37,6 @@ target_link_libraries(sluice PRIVATE
   sluice_driver sluice_profile sluice_verify sluice_options CLI11::CLI11
   nlohmann_json::nlohmann_json)
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
-target_compile_options(sluice PRIVATE -O0)
 
 add_executable(sluice_cc cli/cc_main.cc)
 add_executable(sluice_cxx cli/cxx_main.cc)

@@ -9,8 +9,6 @@
 namespace sluice::analyzer {
 namespace {
 
-using Kind = Expr::Kind;
-
 constexpr int kMaxSteps = 400000;
 
 Value Combine(Polynomial polynomial, bool is_exact, Value a, const Value& b) {
@@ -23,7 +21,7 @@ bool Contains(Type outer, Type inner) {
 }
 
 bool IsIntegerComparison(const Expr& expr) {
-  return expr.kind == Kind::kBinary && IsComparison(expr.op) &&
+  return expr.kind == Expr::Kind::kBinary && IsComparison(expr.op) &&
          !IsFloat(expr.args[0]->type);
 }
 
@@ -38,9 +36,9 @@ Polynomial Slack(Operator op, bool truth, const Polynomial& excess) {
 // Looks through the conversions of a truth value to bool and back.
 ExprPtr TruthIn(const ExprPtr& condition) {
   const bool tests_zero = condition->op == Operator::kNotEqual &&
-                          condition->args[1]->kind == Kind::kInteger &&
+                          condition->args[1]->kind == Expr::Kind::kInteger &&
                           condition->args[1]->integer == 0;
-  if (!tests_zero && condition->kind != Kind::kCast) return condition;
+  if (!tests_zero && condition->kind != Expr::Kind::kCast) return condition;
   const ExprPtr inner = TruthIn(condition->args[0]);
   const Operator op = inner->op;
   return IsComparison(op) || op == Operator::kAnd || op == Operator::kOr ||
@@ -78,13 +76,13 @@ bool Evaluator::IsInvariant(const ExprPtr& rewritten) const {
   // Floating-point work sets flags, so it moves only from where it surely runs.
   const bool is_sure = IsSurelyReached() && point.loops.size() <= 1;
   return !Any(rewritten, [&](const Expr& part) {
-    if (part.kind == Kind::kLoad || part.kind == Kind::kAddress ||
+    if (part.kind == Expr::Kind::kLoad || part.kind == Expr::Kind::kAddress ||
         (IsFloat(part.type) && !is_sure) ||
         (part.function != nullptr && part.function->errors != 0)) {
       return true;
     }
     const int symbol = region_.SymbolOf(part.variable);
-    return part.kind == Kind::kVariable &&
+    return part.kind == Expr::Kind::kVariable &&
            (symbol < 0 ||
             region_.symbols[symbol].kind != Symbol::Kind::kParameter);
   });
@@ -126,7 +124,7 @@ ExprPtr Evaluator::ToExpr(const Polynomial& value, Type type) const {
 ExprPtr Evaluator::Rewrite(const ExprPtr& expr) {
   if (++steps_ > kMaxSteps) return expr;
   switch (expr->kind) {
-    case Kind::kVariable: {
+    case Expr::Kind::kVariable: {
       const auto known = point.values.find(expr->variable);
       if (known == point.values.end()) {
         return region_.symbols[Parameter(expr)].expr;
@@ -137,11 +135,11 @@ ExprPtr Evaluator::Rewrite(const ExprPtr& expr) {
                  ? ToExpr(value->polynomial, expr->type)
                  : expr;
     }
-    case Kind::kAddress:
+    case Expr::Kind::kAddress:
       return ToExpr(Evaluate(expr).polynomial, Type::kPointer);
-    case Kind::kLoad:
+    case Expr::Kind::kLoad:
       return RewriteLoad(*expr);
-    case Kind::kSelect: {
+    case Expr::Kind::kSelect: {
       const ExprPtr& condition = expr->args[0];
       const ExprPtr test = Rewrite(condition);
       const ExprPtr then = RewriteLazily(expr->args[1], condition, true);
@@ -166,7 +164,8 @@ ExprPtr Evaluator::RewriteLazily(const ExprPtr& expr, const ExprPtr& condition,
   const size_t conditions = point.conditions.size();
   const bool was_certain = point.is_certain;
   Stmts* const out = std::exchange(point.out, nullptr);
-  if (Any(expr, [](const Expr& part) { return part.kind == Kind::kLoad; })) {
+  if (Any(expr,
+          [](const Expr& part) { return part.kind == Expr::Kind::kLoad; })) {
     Assume(condition, truth);
   }
   point.is_certain = false;
@@ -185,8 +184,8 @@ ExprPtr Evaluator::RewriteLoad(const Expr& load) {
   // An element of a floating-point array is data, which a task waits for. A
   // field is a setting, which the program's thread copies.
   const bool is_setting = !IsFloat(load.type) ||
-                          load.args[0]->kind == Kind::kField ||
-                          load.args[0]->kind == Kind::kAddress;
+                          load.args[0]->kind == Expr::Kind::kField ||
+                          load.args[0]->kind == Expr::Kind::kAddress;
   if (is_setting && !IsPinned(access) && access.row < 0 &&
       !written_.contains(KeyOfBase(access.base)) &&
       region_.IsInvariant(access.offset) && access.obligations.empty()) {
@@ -216,7 +215,7 @@ std::pair<int, ExprPtr> Evaluator::AddAccess(const ExprPtr& address,
        .type = type,
        .obligations = Combine({}, true, value, size).obligations,
        .location = location,
-       .member = address->kind == Kind::kField ? address->name : ""});
+       .member = address->kind == Expr::Kind::kField ? address->name : ""});
   return {static_cast<int>(region_.accesses.size()) - 1,
           ToExpr(value.polynomial, Type::kPointer)};
 }
@@ -235,34 +234,34 @@ Value Evaluator::Evaluate(const ExprPtr& expr) {
   if (++steps_ > kMaxSteps) return {};
   std::optional<Value> value;
   switch (expr->kind) {
-    case Kind::kInteger:
+    case Expr::Kind::kInteger:
       value = {Polynomial::Constant(expr->integer),
                expr->integer >= 0 || IsSigned(expr->type)};
       break;
-    case Kind::kVariable:
+    case Expr::Kind::kVariable:
       if (point.values.contains(expr->variable)) {
         value = point.values.at(expr->variable);
       }
       break;
-    case Kind::kAddress:
+    case Expr::Kind::kAddress:
       return ValueOf(privates_.contains(expr->variable)
                          ? privates_.at(expr->variable)
                          : Parameter(expr));
-    case Kind::kField:
+    case Expr::Kind::kField:
       return EvaluateField(*expr);
-    case Kind::kCast:
+    case Expr::Kind::kCast:
       value = EvaluateCast(*expr);
       break;
-    case Kind::kUnary:
+    case Expr::Kind::kUnary:
       if (expr->op == Operator::kNegate) {
         return Evaluate(
             Binary(Operator::kSubtract, Integer(expr->type, 0), expr->args[0]));
       }
       break;
-    case Kind::kBinary:
+    case Expr::Kind::kBinary:
       value = EvaluateBinary(*expr);
       break;
-    case Kind::kSelect:
+    case Expr::Kind::kSelect:
       return EvaluateSelect(expr);
     default:
       break;
@@ -301,7 +300,8 @@ std::optional<Value> Evaluator::EvaluateBinary(const Expr& binary) {
     return EvaluateDivision(binary);
   }
   const Expr& right = *binary.args[1];
-  const bool is_small = right.kind == Kind::kInteger && right.integer >= 0 &&
+  const bool is_small = right.kind == Expr::Kind::kInteger &&
+                        right.integer >= 0 &&
                         right.integer < (int64_t{1} << 30);
   if (op == Operator::kBitAnd && is_small) {
     const ExprPtr rewritten = Rewrite(std::make_shared<Expr>(binary));
@@ -400,7 +400,7 @@ Value Evaluator::Divide(const Value& a, const Value& b, Type type,
 Value Evaluator::EvaluateSelect(const ExprPtr& select) {
   const ExprPtr rewritten = Rewrite(select);
   if (IsInvariant(rewritten) || select->type == Type::kPointer ||
-      rewritten->kind != Kind::kSelect) {
+      rewritten->kind != Expr::Kind::kSelect) {
     return Atom(rewritten);
   }
   // C++ views take the largest size_t for "all the rest". No exact value is
@@ -408,7 +408,7 @@ Value Evaluator::EvaluateSelect(const ExprPtr& select) {
   const Expr& condition = *select->args[0];
   if (condition.op == Operator::kEqual &&
       condition.args[1]->type == Type::kU64 &&
-      condition.args[1]->kind == Kind::kInteger &&
+      condition.args[1]->kind == Expr::Kind::kInteger &&
       condition.args[1]->integer == -1 &&
       KeyOf(condition.args[0]) == KeyOf(select->args[2])) {
     return Exact(select->args[2]);

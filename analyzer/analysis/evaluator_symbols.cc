@@ -8,8 +8,6 @@
 namespace sluice::analyzer {
 namespace {
 
-using Kind = Expr::Kind;
-
 // Whether a guard must read `parameter` before it can evaluate `expr`.
 bool Needs(const Region& region, const ExprPtr& expr, int parameter) {
   return Any(expr, [&](const Expr& part) {
@@ -28,7 +26,7 @@ bool Needs(const Region& region, const ExprPtr& expr, int parameter) {
 
 int Evaluator::AddSymbol(Symbol symbol) {
   const int index = static_cast<int>(region_.symbols.size());
-  if (symbol.is_pure && symbol.expr->kind == Kind::kVariable) {
+  if (symbol.is_pure && symbol.expr->kind == Expr::Kind::kVariable) {
     region_.symbol_of_variable[symbol.expr->variable] = index;
   }
   symbol.is_steady |= symbol.is_pure;
@@ -69,10 +67,10 @@ int Evaluator::Parameter(const ExprPtr& definition) {
                    .needs = point.needs,
                    .checks = region_.checks.size()};
   symbol.expr = Read(program_.AddTemporary(definition->type, symbol.name));
-  if (definition->kind == Kind::kAddress) {
+  if (definition->kind == Expr::Kind::kAddress) {
     symbol.object = definition->variable;
     symbol.bytes = definition->variable->bytes;
-  } else if (definition->kind == Kind::kField) {
+  } else if (definition->kind == Expr::Kind::kField) {
     const int whole = region_.SymbolOf(definition->args[0]->variable);
     if (whole >= 0) symbol.object = region_.symbols[whole].object;
     symbol.bytes = definition->bytes;
@@ -113,12 +111,13 @@ bool Evaluator::IsSurelyReached() const {
 }
 
 Value Evaluator::Atom(const ExprPtr& rewritten) {
-  const int known = rewritten->kind == Kind::kVariable
+  const int known = rewritten->kind == Expr::Kind::kVariable
                         ? region_.SymbolOf(rewritten->variable)
                         : -1;
   if (known >= 0) return ValueOf(known);
   if (IsInvariant(rewritten)) return ValueOf(Parameter(rewritten));
-  const bool is_load = rewritten->kind == Kind::kLoad && rewritten->access >= 0;
+  const bool is_load =
+      rewritten->kind == Expr::Kind::kLoad && rewritten->access >= 0;
   if (is_load) {
     const Access& access = region_.accesses[rewritten->access];
     if (!IsPinned(access) && region_.IsSteady(access.offset))

@@ -12,7 +12,7 @@ using Kind = Stmt::Kind;
 using Role = Variable::Role;
 
 // Each round follows one more level of objects that point to objects.
-constexpr int kMaxRounds = 12;
+constexpr int kMaxPromotions = 12;
 
 struct Object {
   struct Slot {
@@ -111,7 +111,7 @@ void ReplaceWrites(Stmts& stmts, Objects& objects) {
 
 void Promote(Stmts& stmts, Program& program) {
   Forward(stmts);
-  for (int round = 0; round < kMaxRounds; ++round) {
+  for (int round = 0; round < kMaxPromotions; ++round) {
     Objects objects = FindPromotable(stmts);
     if (objects.empty()) break;
     for (auto& [variable, object] : objects) {

@@ -12,17 +12,17 @@ namespace {
 
 using Kind = Stmt::Kind;
 
-struct Object {
+struct Punned {
   // Mentions of its address that are not whole accesses.
   int escapes = 0;
   std::set<Type> types;
   VariableSet partners;
   const Variable* bits = nullptr;
 };
-using Objects = std::map<const Variable*, Object, ById>;
+using PunnedObjects = std::map<const Variable*, Punned, ById>;
 
 // The object that is exactly the `size` bytes at `address`, or null.
-const Variable* Whole(const Objects& objects, const Expr& address,
+const Variable* Whole(const PunnedObjects& objects, const Expr& address,
                       int64_t size) {
   const auto [base, offset] = Displace(address);
   return base->kind == Expr::Kind::kAddress && offset == 0 &&
@@ -33,7 +33,7 @@ const Variable* Whole(const Objects& objects, const Expr& address,
 }
 
 // The target and the source, if it copies one whole object to another.
-std::pair<const Variable*, const Variable*> Copied(const Objects& objects,
+std::pair<const Variable*, const Variable*> Copied(const PunnedObjects& objects,
                                                    const Stmt& stmt) {
   if (stmt.kind != Kind::kCopy || stmt.size->kind != Expr::Kind::kInteger)
     return {};
@@ -44,15 +44,15 @@ std::pair<const Variable*, const Variable*> Copied(const Objects& objects,
 }
 
 // The object that it clears, as an initialiser does first, or null.
-const Variable* Cleared(const Objects& objects, const Stmt& stmt) {
+const Variable* Cleared(const PunnedObjects& objects, const Stmt& stmt) {
   const bool clears =
       stmt.kind == Kind::kFill && stmt.size->kind == Expr::Kind::kInteger &&
       stmt.value->kind == Expr::Kind::kInteger && stmt.value->integer == 0;
   return clears ? Whole(objects, *stmt.address, stmt.size->integer) : nullptr;
 }
 
-Objects FindPuns(const Stmts& body) {
-  Objects objects;
+PunnedObjects FindPuns(const Stmts& body) {
+  PunnedObjects objects;
   Visit(body, [&](const Stmt& stmt) {
     if (stmt.kind == Kind::kDeclare && stmt.size &&
         stmt.variable->role != Variable::Role::kVector &&
@@ -85,7 +85,7 @@ Objects FindPuns(const Stmts& body) {
   for (size_t before = 0; before != objects.size();) {
     before = objects.size();
     std::erase_if(objects, [&](const auto& entry) {
-      const Object& object = entry.second;
+      const Punned& object = entry.second;
       return object.escapes != 0 ||
              (object.types.size() < 2 && object.partners.empty()) ||
              !std::ranges::all_of(object.partners, [&](auto* other) {
@@ -99,7 +99,7 @@ Objects FindPuns(const Stmts& body) {
 }  // namespace
 
 void PromotePuns(Stmts& body, Program& program) {
-  Objects objects = FindPuns(body);
+  PunnedObjects objects = FindPuns(body);
   if (objects.empty()) return;
   for (auto& [variable, object] : objects) {
     object.bits = program.AddTemporary(

@@ -9,8 +9,6 @@
 
 namespace sluice::analyzer {
 
-using Kind = Symbol::Kind;
-
 Comb::Comb(const Access& access)
     : start(access.offset.CoefficientOf({})),
       size(access.size.AsConstant().value_or(0)) {
@@ -30,7 +28,7 @@ bool Comb::Meets(const Comb& other) const {
 
 bool Region::IsInvariant(const Polynomial& value) const {
   return std::ranges::all_of(value.Symbols(), [&](int symbol) {
-    return symbols[symbol].kind == Kind::kParameter;
+    return symbols[symbol].kind == Symbol::Kind::kParameter;
   });
 }
 
@@ -70,18 +68,18 @@ bool Region::IsBounded(const Polynomial& value) const {
   return std::ranges::all_of(value.Symbols(), [&](int index) {
     const Symbol& symbol = symbols[index];
     switch (symbol.kind) {
-      case Kind::kParameter:
+      case Symbol::Kind::kParameter:
         return true;
-      case Kind::kCounter:
+      case Symbol::Kind::kCounter:
         return std::ranges::any_of(loops[*symbol.loops.begin()].limits,
                                    [&](const auto& l) { return IsBounded(l); });
-      case Kind::kQuotient:
+      case Symbol::Kind::kQuotient:
         return IsBounded(symbol.a);
-      case Kind::kRemainder:
+      case Symbol::Kind::kRemainder:
         return IsBounded(symbol.b);
-      case Kind::kMinimum:
-      case Kind::kMaximum:
-      case Kind::kEither:
+      case Symbol::Kind::kMinimum:
+      case Symbol::Kind::kMaximum:
+      case Symbol::Kind::kEither:
         return IsBounded(symbol.a) && IsBounded(symbol.b);
       default:
         return CanInspect(symbol) || symbol.is_surveyed ||
@@ -102,7 +100,7 @@ bool Region::IsBounded(const Access& access) const {
   if (access.base < 0) return false;
   const Symbol& base = symbols[access.base];
   const bool is_known = access.row >= 0 ? CanInspect(symbols[access.row])
-                                        : base.kind == Kind::kParameter;
+                                        : base.kind == Symbol::Kind::kParameter;
   return is_known && (base.bytes > 0 ||
                       (IsBounded(access.offset) && IsBounded(access.size)));
 }
@@ -114,11 +112,12 @@ bool Region::NeedsSurvey(const Polynomial& value) const {
 }
 
 bool Region::IsPrivate(const Access& access) const {
-  return access.base >= 0 && symbols[access.base].kind == Kind::kPrivate;
+  return access.base >= 0 &&
+         symbols[access.base].kind == Symbol::Kind::kPrivate;
 }
 
 bool Region::IsSlice(const Access& access) const {
-  return access.base >= 0 && symbols[access.base].kind == Kind::kSlice;
+  return access.base >= 0 && symbols[access.base].kind == Symbol::Kind::kSlice;
 }
 
 bool Region::IsWritten(int base) const { return written_bases.contains(base); }
@@ -141,10 +140,10 @@ std::set<int> Region::SymbolsUnder(const Polynomial& value) const {
       if (!found.insert(index).second) continue;
       const Symbol& symbol = symbols[index];
       pending.insert(pending.end(), {symbol.a, symbol.b});
-      if (symbol.kind == Kind::kCounter) {
+      if (symbol.kind == Symbol::Kind::kCounter) {
         std::ranges::copy(loops[*symbol.loops.begin()].limits,
                           std::back_inserter(pending));
-      } else if (symbol.kind == Kind::kLoaded && symbol.is_steady) {
+      } else if (symbol.kind == Symbol::Kind::kLoaded && symbol.is_steady) {
         const Access& source = accesses[symbol.source];
         pending.push_back(source.offset);
         if (source.row >= 0) pending.push_back(Polynomial::Of(source.row));
@@ -184,7 +183,7 @@ std::set<int> Region::GuardedAccesses() const {
   for (const Polynomial& value : GuardedValues()) {
     for (const int index : SymbolsUnder(value)) {
       const Symbol& symbol = symbols[index];
-      if (symbol.kind == Kind::kLoaded && CanInspect(symbol))
+      if (symbol.kind == Symbol::Kind::kLoaded && CanInspect(symbol))
         guarded.insert(symbol.source);
     }
   }
@@ -256,7 +255,8 @@ std::string Region::Describe(const Polynomial& value) const {
 
 std::string Region::Spell(const Polynomial& value) const {
   return SumText(value, [&](int index) {
-    if (symbols[index].kind != Kind::kLoaded) return symbols[index].name;
+    if (symbols[index].kind != Symbol::Kind::kLoaded)
+      return symbols[index].name;
     const Access& load = accesses[symbols[index].source];
     const int64_t stride = load.member.empty()
                                ? SizeOf(load.type)

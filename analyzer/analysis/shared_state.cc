@@ -16,7 +16,7 @@ using Kind = Stmt::Kind;
 
 // Objects, and the served function's parameters for their arrays. Null is
 // anywhere.
-using Targets = std::set<const Variable*>;
+using Pointees = std::set<const Variable*>;
 
 class Search {
  public:
@@ -54,15 +54,15 @@ class Search {
                                                ":", at.line, ": ", cause);
   }
 
-  void Add(Targets& to, const Targets& from) {
+  void Add(Pointees& to, const Pointees& from) {
     for (const Variable* target : from) changed_ |= to.insert(target).second;
   }
 
-  Targets TargetsOf(const ExprPtr& expr) {
+  Pointees TargetsOf(const ExprPtr& expr) {
     if (expr->type != Type::kPointer) return {nullptr};
     switch (expr->kind) {
       case Expr::Kind::kInteger:
-        return expr->integer == 0 ? Targets() : Targets{nullptr};
+        return expr->integer == 0 ? Pointees() : Pointees{nullptr};
       case Expr::Kind::kAddress:
         return {expr->variable};
       case Expr::Kind::kVariable:
@@ -73,9 +73,9 @@ class Search {
       case Expr::Kind::kBinary:
         return expr->op == Operator::kAdd || expr->op == Operator::kSubtract
                    ? TargetsOf(expr->args[0])
-                   : Targets{nullptr};
+                   : Pointees{nullptr};
       case Expr::Kind::kSelect: {
-        Targets either = TargetsOf(expr->args[1]);
+        Pointees either = TargetsOf(expr->args[1]);
         either.merge(TargetsOf(expr->args[2]));
         return either;
       }
@@ -142,8 +142,8 @@ class Search {
 
   const Program& program_;
   std::map<const Variable*, int> places_;
-  std::map<const Variable*, Targets> targets_;
-  std::map<const Function*, Targets> results_;
+  std::map<const Variable*, Pointees> targets_;
+  std::map<const Function*, Pointees> results_;
   std::vector<const Function*> reached_;
   bool changed_ = false;
   WrittenState state_;

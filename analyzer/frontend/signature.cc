@@ -11,7 +11,6 @@ namespace sluice::analyzer {
 namespace {
 
 using llvm::dyn_cast;
-using Kind = Signature::Parameter::Kind;
 
 // Empty if the protocol has no such type.
 std::string DatatypeOf(clang::QualType type, const clang::ASTContext& context) {
@@ -89,7 +88,7 @@ std::string Describe(const clang::ParmVarDecl& declaration,
   }
   if (!parameter.shape.empty()) return "";
   parameter.shape = {1};
-  if (!is_reference) parameter.kind = Kind::kValue;
+  if (!is_reference) parameter.kind = Signature::Parameter::Kind::kValue;
   return declaration.isKNRPromoted() ? "is declared in the old style" : "";
 }
 
@@ -119,7 +118,8 @@ Signature Describe(const clang::FunctionDecl& function) {
         " " + problem;
   }
   if (rows != nullptr)
-    signature.parameters[rows->getFunctionScopeIndex()].kind = Kind::kRows;
+    signature.parameters[rows->getFunctionScopeIndex()].kind =
+        Signature::Parameter::Kind::kRows;
   return signature;
 }
 

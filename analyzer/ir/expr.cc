@@ -12,9 +12,7 @@
 namespace sluice::analyzer {
 namespace {
 
-using Kind = Expr::Kind;
-
-Expr Node(Kind kind, Type type, std::vector<ExprPtr> args = {}) {
+Expr Node(Expr::Kind kind, Type type, std::vector<ExprPtr> args = {}) {
   Expr expr;
   expr.kind = kind;
   expr.type = type;
@@ -87,7 +85,7 @@ bool IsComparison(Operator op) {
 }
 
 ExprPtr Integer(Type type, int64_t value) {
-  Expr expr = Node(Kind::kInteger, type);
+  Expr expr = Node(Expr::Kind::kInteger, type);
   const int spare = 64 - 8 * SizeOf(type);
   const uint64_t high = static_cast<uint64_t>(value) << spare;
   expr.integer = IsSigned(type) ? static_cast<int64_t>(high) >> spare
@@ -96,7 +94,7 @@ ExprPtr Integer(Type type, int64_t value) {
 }
 
 ExprPtr Real(Type type, double value) {
-  Expr expr = Node(Kind::kReal, type);
+  Expr expr = Node(Expr::Kind::kReal, type);
   expr.real = value;
   return Share(std::move(expr));
 }
@@ -106,19 +104,19 @@ ExprPtr Zero(Type type) {
 }
 
 ExprPtr Read(const Variable* variable) {
-  Expr expr = Node(Kind::kVariable, variable->type);
+  Expr expr = Node(Expr::Kind::kVariable, variable->type);
   expr.variable = variable;
   return Share(std::move(expr));
 }
 
 ExprPtr AddressOf(const Variable* object) {
-  Expr expr = Node(Kind::kAddress, Type::kPointer);
+  Expr expr = Node(Expr::Kind::kAddress, Type::kPointer);
   expr.variable = object;
   return Share(std::move(expr));
 }
 
 ExprPtr Field(ExprPtr base, int64_t offset, std::string name, int64_t bytes) {
-  Expr expr = Node(Kind::kField, Type::kPointer, {std::move(base)});
+  Expr expr = Node(Expr::Kind::kField, Type::kPointer, {std::move(base)});
   expr.integer = offset;
   expr.name = std::move(name);
   expr.bytes = bytes;
@@ -126,7 +124,7 @@ ExprPtr Field(ExprPtr base, int64_t offset, std::string name, int64_t bytes) {
 }
 
 ExprPtr Load(Type type, ExprPtr address, Location location, int access) {
-  Expr expr = Node(Kind::kLoad, type, {std::move(address)});
+  Expr expr = Node(Expr::Kind::kLoad, type, {std::move(address)});
   expr.location = location;
   expr.access = access;
   return Share(std::move(expr));
@@ -134,10 +132,10 @@ ExprPtr Load(Type type, ExprPtr address, Location location, int access) {
 
 ExprPtr Unary(Operator op, ExprPtr operand) {
   const Type type = op == Operator::kNot ? Type::kI32 : operand->type;
-  if (op == Operator::kNegate && operand->kind == Kind::kInteger) {
+  if (op == Operator::kNegate && operand->kind == Expr::Kind::kInteger) {
     return Binary(Operator::kSubtract, Integer(type, 0), std::move(operand));
   }
-  Expr expr = Node(Kind::kUnary, type, {std::move(operand)});
+  Expr expr = Node(Expr::Kind::kUnary, type, {std::move(operand)});
   expr.op = op;
   return Share(std::move(expr));
 }
@@ -146,38 +144,42 @@ ExprPtr Binary(Operator op, ExprPtr left, ExprPtr right) {
   const bool truth =
       IsComparison(op) || op == Operator::kAnd || op == Operator::kOr;
   const Type type = truth ? Type::kI32 : left->type;
-  if (left->kind == Kind::kInteger && right->kind == Kind::kInteger) {
+  if (left->kind == Expr::Kind::kInteger &&
+      right->kind == Expr::Kind::kInteger) {
     if (const auto value = Fold(op, left->integer, right->integer)) {
       return Integer(type, static_cast<int64_t>(*value));
     }
   }
-  Expr expr = Node(Kind::kBinary, type, {std::move(left), std::move(right)});
+  Expr expr =
+      Node(Expr::Kind::kBinary, type, {std::move(left), std::move(right)});
   expr.op = op;
   return Share(std::move(expr));
 }
 
 ExprPtr Cast(Type type, ExprPtr operand) {
   if (operand->type == type) return operand;
-  if (operand->kind == Kind::kInteger && !IsFloat(type)) {
+  if (operand->kind == Expr::Kind::kInteger && !IsFloat(type)) {
     return Integer(type, operand->integer);
   }
-  return Share(Node(Kind::kCast, type, {std::move(operand)}));
+  return Share(Node(Expr::Kind::kCast, type, {std::move(operand)}));
 }
 
 ExprPtr Select(ExprPtr condition, ExprPtr then, ExprPtr otherwise) {
-  if (condition->kind == Kind::kInteger) {
+  if (condition->kind == Expr::Kind::kInteger) {
     return condition->integer != 0 ? then : otherwise;
   }
   const Type type = then->type;
   return Share(
-      Node(Kind::kSelect, type,
+      Node(Expr::Kind::kSelect, type,
            {std::move(condition), std::move(then), std::move(otherwise)}));
 }
 
 ExprPtr WithArgs(const Expr& expr, std::vector<ExprPtr> args) {
-  if (expr.kind == Kind::kCast) return Cast(expr.type, args[0]);
-  if (expr.kind == Kind::kBinary) return Binary(expr.op, args[0], args[1]);
-  if (expr.kind == Kind::kSelect) return Select(args[0], args[1], args[2]);
+  if (expr.kind == Expr::Kind::kCast) return Cast(expr.type, args[0]);
+  if (expr.kind == Expr::Kind::kBinary)
+    return Binary(expr.op, args[0], args[1]);
+  if (expr.kind == Expr::Kind::kSelect)
+    return Select(args[0], args[1], args[2]);
   Expr copy = expr;
   copy.args = std::move(args);
   return Share(std::move(copy));

@@ -4,8 +4,6 @@
 
 namespace sluice::analyzer {
 
-using Kind = Symbol::Kind;
-
 std::optional<Polynomial> Divide(const Polynomial& value, int64_t divisor) {
   Polynomial quotient;
   for (const auto& [monomial, coefficient] : value.terms()) {
@@ -32,10 +30,10 @@ std::optional<Bounds> Bounder::OfBytes(const Access& access,
 
 bool Bounder::Assume(const Polynomial& value) {
   return std::ranges::all_of(value.Symbols(), [&](int symbol) {
-    const Kind kind = region_.symbols[symbol].kind;
-    if (kind == Kind::kParameter) assumed_.insert(symbol);
-    return kind == Kind::kParameter || kind == Kind::kCounter ||
-           kind == Kind::kQuotient || kind == Kind::kRemainder;
+    const Symbol::Kind kind = region_.symbols[symbol].kind;
+    if (kind == Symbol::Kind::kParameter) assumed_.insert(symbol);
+    return kind == Symbol::Kind::kParameter || kind == Symbol::Kind::kCounter ||
+           kind == Symbol::Kind::kQuotient || kind == Symbol::Kind::kRemainder;
   });
 }
 
@@ -53,7 +51,7 @@ std::optional<Polynomial> Bounder::Extreme(Polynomial value, bool most) {
     value = Known(value);
     std::set<int> varying = value.Symbols();
     std::erase_if(varying, [&](int symbol) {
-      return region_.symbols[symbol].kind == Kind::kParameter;
+      return region_.symbols[symbol].kind == Symbol::Kind::kParameter;
     });
     if (varying.empty()) {
       return value.IsTractable() ? std::optional(value) : std::nullopt;
@@ -81,26 +79,27 @@ std::optional<Polynomial> Bounder::Scaled(const Polynomial& factor, int index,
                                           bool most) {
   const Symbol& symbol = region_.symbols[index];
   switch (symbol.kind) {
-    case Kind::kCounter:
+    case Symbol::Kind::kCounter:
       return most ? ScaledCount(factor, region_.loops[*symbol.loops.begin()])
                   : Polynomial();
-    case Kind::kRemainder:
+    case Symbol::Kind::kRemainder:
       return most ? factor * (symbol.b + -1) : Polynomial();
-    case Kind::kQuotient: {
+    case Symbol::Kind::kQuotient: {
       if (!most) return Polynomial();
       const auto dividend = Extreme(symbol.a, true);
       const int64_t divisor = Known(symbol.b).AsConstant().value_or(0);
       if (!dividend || !dividend->AsConstant() || divisor < 1) break;
       return factor * (*dividend->AsConstant() / divisor);
     }
-    case Kind::kMinimum:
-    case Kind::kMaximum:
-    case Kind::kEither: {
+    case Symbol::Kind::kMinimum:
+    case Symbol::Kind::kMaximum:
+    case Symbol::Kind::kEither: {
       const auto a = Extreme(symbol.a, most);
       const auto b = Extreme(symbol.b, most);
       if (!a || !b) break;
-      const bool takes_larger =
-          symbol.kind == Kind::kEither ? most : symbol.kind == Kind::kMaximum;
+      const bool takes_larger = symbol.kind == Symbol::Kind::kEither
+                                    ? most
+                                    : symbol.kind == Symbol::Kind::kMaximum;
       if (const auto excess = (*a - *b).AsConstant()) {
         return factor * ((*excess > 0) == takes_larger ? *a : *b);
       }

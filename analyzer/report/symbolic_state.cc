@@ -7,8 +7,6 @@
 namespace sluice::analyzer {
 namespace {
 
-using Kind = Expr::Kind;
-
 // Keeps names finite along a linked list, and sets small.
 constexpr size_t kLongestName = 200;
 constexpr size_t kMostBuffers = 8;
@@ -105,22 +103,22 @@ std::string SymbolicState::PlaceOf(const std::string& buffer,
 
 Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
   switch (expr->kind) {
-    case Kind::kInteger:
+    case Expr::Kind::kInteger:
       return {expr->integer};
-    case Kind::kVariable: {
+    case Expr::Kind::kVariable: {
       const auto known = variables_.find(expr->variable);
       if (known != variables_.end()) return known->second;
       Knowledge named = Named(expr->variable->name, expr->type);
       named.is_object = !expr->variable->lvalue.empty();
       return named;
     }
-    case Kind::kAddress: {
+    case Expr::Kind::kAddress: {
       const auto local = objects_.find(expr->variable);
       return {0,
               {local != objects_.end() ? local->second : expr->variable->name},
               true};
     }
-    case Kind::kField: {
+    case Expr::Kind::kField: {
       const Knowledge whole = Evaluate(expr->args[0]);
       Knowledge field = {0, {}, true};
       for (const std::string& buffer : whole.buffers) {
@@ -131,14 +129,14 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
       }
       return field;
     }
-    case Kind::kLoad: {
+    case Expr::Kind::kLoad: {
       if (IsFloat(expr->type)) return {};
       const Knowledge address = Evaluate(expr->args[0]);
       if (address.buffers.empty()) return {};
       const std::string& buffer = *address.buffers.begin();
       const auto stored = memory_.find(PlaceOf(buffer, address));
       if (stored != memory_.end()) return stored->second;
-      if (address.is_object && expr->args[0]->kind != Kind::kBinary)
+      if (address.is_object && expr->args[0]->kind != Expr::Kind::kBinary)
         return Named(buffer, expr->type);
       // In C++, an object's second pointer is most likely a vector's end.
       if (is_cxx_ && address.is_object && expr->type == Type::kPointer &&
@@ -152,7 +150,7 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
       return {std::nullopt,
               {buffer.size() > kLongestName ? buffer : buffer + "[...]"}};
     }
-    case Kind::kSelect: {
+    case Expr::Kind::kSelect: {
       const Knowledge test = Evaluate(expr->args[0]);
       if (test.number && test.buffers.empty())
         return Evaluate(expr->args[*test.number != 0 ? 1 : 2]);
@@ -162,9 +160,9 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
         either.missing.insert(test.missing.begin(), test.missing.end());
       return either;
     }
-    case Kind::kUnary:
-    case Kind::kBinary:
-    case Kind::kCast:
+    case Expr::Kind::kUnary:
+    case Expr::Kind::kBinary:
+    case Expr::Kind::kCast:
       return IsFloat(expr->type) ? Knowledge{} : Compute(*expr);
     default:
       return {};
@@ -183,7 +181,7 @@ Knowledge SymbolicState::Compute(const Expr& expr) {
       return {expr.op == Operator::kOr};
     }
     result.missing.merge(part.missing);
-    result.is_copy = part.is_copy && expr.kind == Kind::kCast;
+    result.is_copy = part.is_copy && expr.kind == Expr::Kind::kCast;
     if (part.number) known.push_back(*part.number);
     if (part.buffers.empty()) continue;
     // Pointers into one buffer compare and subtract as their offsets.
@@ -196,13 +194,15 @@ Knowledge SymbolicState::Compute(const Expr& expr) {
     result.buffers = std::move(part.buffers);
     result.is_object = part.is_object;
   }
-  const bool moves = expr.kind == Kind::kCast || expr.op == Operator::kAdd ||
+  const bool moves = expr.kind == Expr::Kind::kCast ||
+                     expr.op == Operator::kAdd ||
                      expr.op == Operator::kSubtract;
   if (pointers > (moves ? 1 : 0)) return {.missing = result.missing};
   if (known.size() < expr.args.size()) return result;
   const std::optional<int64_t> value =
-      expr.kind == Kind::kCast ? known[0]
-                               : Apply(expr.op, known.front(), known.back());
+      expr.kind == Expr::Kind::kCast
+          ? known[0]
+          : Apply(expr.op, known.front(), known.back());
   if (value)
     result.number =
         Integer(expr.type == Type::kPointer ? Type::kI64 : expr.type, *value)

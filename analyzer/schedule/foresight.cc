@@ -11,7 +11,7 @@ namespace sluice::analyzer {
 namespace {
 
 using Kind = Stmt::Kind;
-using Slice = std::set<const Stmt*>;
+using StmtSet = std::set<const Stmt*>;
 
 bool IsInteger(Type type) { return !IsFloat(type) && type != Type::kPointer; }
 
@@ -99,7 +99,7 @@ class Spreader {
 };
 
 bool Mark(const Region& region, const Stmts& stmts, bool keeps_breaks,
-          VariableSet& wanted, Slice& slice) {
+          VariableSet& wanted, StmtSet& slice) {
   const auto is_wanted = [&](const Stmt& stmt) {
     return stmt.kind == Kind::kAssign && wanted.contains(stmt.variable);
   };
@@ -122,7 +122,7 @@ bool Mark(const Region& region, const Stmts& stmts, bool keeps_breaks,
   return any;
 }
 
-Stmts Copy(const Stmts& stmts, const Slice& slice) {
+Stmts Copy(const Stmts& stmts, const StmtSet& slice) {
   Stmts out;
   for (const Stmt& stmt : stmts) {
     if (!slice.contains(&stmt)) continue;
@@ -303,7 +303,7 @@ bool IsReadByOthers(const Region& region, const Variable* variable,
 }
 
 std::set<const Stmt*> SliceFor(const Region& region, VariableSet& wanted) {
-  Slice slice;
+  StmtSet slice;
   size_t count = 0;
   do {
     count = wanted.size();

@@ -5,7 +5,6 @@ add_library(sluice_dispatcher STATIC
 target_link_libraries(sluice_dispatcher
   PUBLIC sluice_nic_wire sluice_options absl::statusor absl::strings absl::str_format
   PRIVATE absl::time nlohmann_json::nlohmann_json)
-set_source_files_properties(log.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 option(SLUICE_DAEMON "Build sluiced, if gRPC and its other libraries are there" ON)
 if(NOT SLUICE_DAEMON OR NOT "tools" IN_LIST SLUICE_FOLDERS)
@@ -39,17 +38,16 @@ endforeach()
 add_library(sluice_messages STATIC ${messages} rpc/convert.cc state_folder.cc)
 target_include_directories(sluice_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(sluice_messages PUBLIC sluice_dispatcher ${Protobuf_LIBRARIES})
-target_compile_options(sluice_messages PRIVATE -O1)
+# Generated files define the same static names.
+set_source_files_properties(${messages} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # gRPC's headers are slow to compile, so its generated files make one unit.
 file(CONFIGURE OUTPUT ${generated}/stubs.cc CONTENT "${stubs}")
 add_library(sluice_stubs STATIC ${generated}/stubs.cc)
 target_link_libraries(sluice_stubs PUBLIC sluice_messages PkgConfig::GRPC)
-target_compile_options(sluice_stubs PRIVATE -O0)
 
 add_library(sluice_rpc_client STATIC rpc/client.cc)
 target_link_libraries(sluice_rpc_client PUBLIC sluice_messages PRIVATE PkgConfig::GRPC)
-target_compile_options(sluice_rpc_client PRIVATE -O0)
 
 add_library(sluice_tensors STATIC rpc/tensors.cc)
 target_link_libraries(sluice_tensors PUBLIC sluice_messages)
@@ -62,7 +60,3 @@ target_link_libraries(sluice_daemon
   PRIVATE sluice_stubs sluice_tensors sluice_nic_dpdk grpc++_reflection
           PkgConfig::PROMETHEUS absl::cleanup)
 target_compile_definitions(sluice_daemon PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
-# These are on no request's way.
-set_source_files_properties(child.cc daemon.cc door.cc metrics.cc rpc/connections.cc
-  rpc/handlers.cc state_folder.cc supervisor.cc PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(rpc/server.cc PROPERTIES COMPILE_OPTIONS -O1)

@@ -18,9 +18,9 @@
 namespace sluice::daemon {
 namespace {
 
-constexpr int kLookEveryMs = 50;
+constexpr int kChildPollMs = 50;
 // For a process to flush its files.
-constexpr Nanos kGrace = 2'000'000'000;
+constexpr Nanos kExitGrace = 2'000'000'000;
 constexpr std::size_t kLongestLine = 1024;
 constexpr std::size_t kLinesKept = 3;
 // Reads of 4 KiB that empty a pipe.
@@ -168,7 +168,7 @@ Child::~Child() {
 absl::Status Child::AwaitReady(Nanos limit,
                                const std::function<bool()>& is_cancelled) {
   for (const Nanos start = nic::Now(); nic::Now() - start < limit;) {
-    const Event event = NextEvent(kLookEveryMs);
+    const Event event = NextEvent(kChildPollMs);
     if (event == Event::kReady) {
       last_lines_.clear();
       return absl::OkStatus();
@@ -194,8 +194,8 @@ absl::Status Child::Wait() {
     if (!end_request_->cause.ok()) return end_request_->cause;
   }
   control_ = Fd();
-  for (const Nanos start = nic::Now(); nic::Now() - start < kGrace;) {
-    if (NextEvent(kLookEveryMs) == Event::kEnded) break;
+  for (const Nanos start = nic::Now(); nic::Now() - start < kExitGrace;) {
+    if (NextEvent(kChildPollMs) == Event::kEnded) break;
   }
   return absl::OkStatus();
 }

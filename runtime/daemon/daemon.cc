@@ -16,7 +16,7 @@
 namespace sluice::daemon {
 namespace {
 
-constexpr timespec kLookEvery = {.tv_sec = 0, .tv_nsec = 5'000'000};
+constexpr timespec kDrainPoll = {.tv_sec = 0, .tv_nsec = 5'000'000};
 
 // Returns the signals that end the daemon, which every thread then blocks.
 sigset_t SetUpProcess(const Config& config) {
@@ -76,7 +76,7 @@ void Drain(const Config& config, Engine& engine, RpcServer& server,
     });
     has_requests |= server.Drain();
   } while (has_requests && nic::Now() < limit &&
-           sigtimedwait(&endings, nullptr, &kLookEvery) < 0);
+           sigtimedwait(&endings, nullptr, &kDrainPoll) < 0);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ using runtime::Hello;
 constexpr int kMaxPrograms = 256;
 constexpr std::size_t kMostVisitors = kMaxPrograms + 128;
 constexpr Nanos kSpeakWithin = 10'000'000'000;
-constexpr int kLookEveryMs = 1000;
+constexpr int kSocketPollMs = 1000;
 
 // A datagram socket tells a live listener from a dead one without disturbing
 // it.
@@ -110,7 +110,7 @@ void Door::Run() {
       watched.push_back({visitor.connection.get(), POLLIN, 0});
       has_strangers |= visitor.program == nullptr;
     }
-    poll(watched.data(), watched.size(), has_strangers ? kLookEveryMs : -1);
+    poll(watched.data(), watched.size(), has_strangers ? kSocketPollMs : -1);
     if (watched[0].revents != 0) return;
     std::size_t next = 2;
     visitors_.remove_if([&](Visitor& visitor) {

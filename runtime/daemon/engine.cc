@@ -24,7 +24,7 @@ constexpr Nanos kShortestNap = 50'000;
 constexpr Nanos kLongestNap = 20'000'000;
 constexpr int kQuietPerNap = 64;
 // Beside ports, a spinning thread asks the kernel for datagrams this often.
-constexpr Nanos kLookEvery = 100'000;
+constexpr Nanos kEnginePoll = 100'000;
 constexpr int kFirstUdpPort = 9000;
 // The key of every event but a datagram's, whose key is its port.
 constexpr int kBell = 0;
@@ -286,7 +286,7 @@ void Engine::Wait(const Pause& pause, Nanos now, std::vector<int>& readable) {
     if (pause.yields) sched_yield();
     // The mutex is not fair, and would let a spinning thread keep it.
     while (waiting_.load(std::memory_order_relaxed) != 0) sched_yield();
-    if (ports_ != nullptr && now - looked_at_ < kLookEvery) return;
+    if (ports_ != nullptr && now - looked_at_ < kEnginePoll) return;
     if (ports_ != nullptr && own_cpu_ < 0) sched_yield();
   } else if (ports_ != nullptr) {
     pollfd events = {.fd = epoll_.get(), .events = POLLIN, .revents = 0};

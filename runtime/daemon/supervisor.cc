@@ -16,7 +16,7 @@ constexpr milliseconds kFirstBackOff(100);
 constexpr milliseconds kLongestBackOff(30'000);
 // A process that has lived this long starts the back-off afresh.
 constexpr milliseconds kHealthyAfter(10'000);
-constexpr milliseconds kLookEvery(20);
+constexpr milliseconds kSupervisorPoll(20);
 
 }  // namespace
 
@@ -106,7 +106,7 @@ absl::Status Supervisor::AwaitRoom(std::unique_lock<std::mutex>& lock,
       has_room = dispatcher.has_room();
     });
     if (has_room) return absl::OkStatus();
-    changed_.wait_for(lock, kLookEvery);
+    changed_.wait_for(lock, kSupervisorPoll);
   }
   return absl::CancelledError("its start was cancelled");
 }

@@ -233,14 +233,14 @@ class CudaDevice final : public Device {
   std::vector<Handle> modules_;
 };
 
-std::optional<std::string> Look() {
+std::optional<std::string> LookForCuda() {
   if (Cu().library.is_whole()) return std::nullopt;
   return "libcuda.so.1 is missing; it needs an NVIDIA GPU, and its driver "
          "(Debian's nvidia-driver)";
 }
 
-std::unique_ptr<Device> Open(std::string& problem) {
-  problem = Look().value_or("");
+std::unique_ptr<Device> OpenCuda(std::string& problem) {
+  problem = LookForCuda().value_or("");
   if (problem.empty() && !Nvrtc().library.is_whole()) problem = kNoCompiler;
   if (!problem.empty()) return nullptr;
   int id = 0;
@@ -295,6 +295,6 @@ std::string CompileForCuda(const char* source, int capability, bool as_binary,
                    : read(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
 }
 
-const Backend kCuda = {.look = Look, .open = Open};
+const Backend kCuda = {.look = LookForCuda, .open = OpenCuda};
 
 }  // namespace sluice::runtime

@@ -9,22 +9,22 @@
 namespace sluice::runtime {
 namespace {
 
-constexpr std::uintptr_t kAlignment = 256;
 constexpr std::uint32_t kMaxSegments = 8192;
 constexpr std::uint32_t kHistory = 1 << 16;
 constexpr std::size_t kMaxSpares = 8;
 constexpr cache::TaskId kOnlyTask = 0;
 
 std::uintptr_t OriginOf(const Interval& bytes) {
-  return bytes.begin / kAlignment * kAlignment;
+  return bytes.begin / kDeviceAlignment * kDeviceAlignment;
 }
 
 // Sizes come in steps, so that buffers can pass between segments. They do not
 // depend on where the bytes start.
 std::size_t BufferSize(const Interval& bytes) {
   const std::size_t size = bytes.end - bytes.begin;
-  const std::size_t step = std::max(std::bit_floor(size) / 16, kAlignment);
-  return ((size + step - 1) / step * step) + kAlignment;
+  const std::size_t step =
+      std::max(std::bit_floor(size) / 16, kDeviceAlignment);
+  return ((size + step - 1) / step * step) + kDeviceAlignment;
 }
 
 }  // namespace

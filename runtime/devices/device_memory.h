@@ -17,6 +17,9 @@
 
 namespace sluice::runtime {
 
+// Copies on a device start and end at multiples of this.
+inline constexpr std::uintptr_t kDeviceAlignment = 256;
+
 class DeviceMemory {
  public:
   struct Buffer {

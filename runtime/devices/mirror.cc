@@ -6,7 +6,6 @@
 namespace sluice::runtime {
 namespace {
 
-constexpr std::uintptr_t kAlignment = 256;
 // A later slice, or another transfer, can go while one is being staged.
 constexpr std::uintptr_t kSliceBytes = std::uintptr_t{4} << 20;
 constexpr std::uintptr_t kMaxSlices = 16;
@@ -96,7 +95,7 @@ void Mirror::Move(const Interval& bytes, bool is_upload) {
   const std::uintptr_t size = bytes.end - bytes.begin;
   const placement::Space space = {
       .extent = {static_cast<std::int64_t>(size), 1, 1},
-      .grain = {kAlignment, 1, 1}};
+      .grain = {kDeviceAlignment, 1, 1}};
   std::array<placement::Box, kMaxSlices> boxes;
   const int slices = placement::Split(
       space,

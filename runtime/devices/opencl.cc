@@ -236,7 +236,7 @@ class OpenClDevice final : public Device {
   std::vector<Owned<cl_kernel>> kernels_;
 };
 
-std::optional<std::string> Look() {
+std::optional<std::string> LookForOpenCl() {
   if (!Cl().library.is_whole())
     return "libOpenCL.so.1 is missing; install ocl-icd-libopencl1 and a "
            "driver, such as pocl-opencl-icd";
@@ -252,8 +252,8 @@ std::optional<std::string> Look() {
 }
 
 // Takes the first GPU or accelerator, or else the first device of any kind.
-std::unique_ptr<Device> Open(std::string& problem) {
-  problem = Look().value_or("");
+std::unique_ptr<Device> OpenOpenCl(std::string& problem) {
+  problem = LookForOpenCl().value_or("");
   if (!problem.empty()) return nullptr;
   std::array<cl_platform_id, 16> platforms = {};
   Cl().clGetPlatformIDs(platforms.size(), platforms.data(), nullptr);
@@ -278,6 +278,6 @@ std::unique_ptr<Device> Open(std::string& problem) {
 
 }  // namespace
 
-const Backend kOpenCl = {.look = Look, .open = Open};
+const Backend kOpenCl = {.look = LookForOpenCl, .open = OpenOpenCl};
 
 }  // namespace sluice::runtime

@@ -6,3 +6,4 @@ add_dependencies(budget_test sluice_product)
 
 # The tests build these themselves. This puts them before the linter.
 add_library(budget_programs OBJECT changing_file.c large_heap.c)
+set_target_properties(budget_programs PROPERTIES UNITY_BUILD OFF)

@@ -13,7 +13,7 @@ sluice_test(scheduler_test SOURCES request_scheduler_test.cc scheduler_test.cc
 add_library(sluice_random_graphs STATIC random_graphs.cc)
 target_link_libraries(sluice_random_graphs PUBLIC sluice_nic GTest::gtest Threads::Threads)
 target_compile_options(sluice_random_graphs PRIVATE -O0)
-sluice_test(home_test SOURCES home_test.cc offload_test.cc pager_test.cc
+sluice_test(home_test THREADED SOURCES home_test.cc offload_test.cc pager_test.cc
             LIBRARIES sluice_random_graphs sluice_nic_wire)
 
 sluice_test(wire_test SOURCES card_test.cc channel_test.cc fuzz_parsers_test.cc

@@ -1,4 +1,8 @@
 find_package(nlohmann_json CONFIG REQUIRED)
+if(SLUICE_PLAIN_BUILD)
+  add_subdirectory(../sanitized ${CMAKE_BINARY_DIR}/tests/sanitized)
+  return()
+endif()
 if(TARGET sluiced)
   add_subdirectory(../daemon ${CMAKE_BINARY_DIR}/tests/daemon)
 endif()

@@ -11,7 +11,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-constexpr char kProgram[] = R"(#include <math.h>
+constexpr char kInexactProgram[] = R"(#include <math.h>
 #include <stdio.h>
 enum { N = 203, M = 301 };
 float w[N][M], x[M], y[N], z[N][N];
@@ -32,7 +32,7 @@ int main(void) {
 
 class FastTest : public Sandbox {
  protected:
-  FastTest() { Write("a.c", kProgram); }
+  FastTest() { Write("a.c", kInexactProgram); }
 
   static void ExpectClose(const std::string& exact, const std::string& fast) {
     std::istringstream expected(exact);

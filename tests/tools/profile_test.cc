@@ -8,7 +8,7 @@ namespace {
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 
-constexpr char kProgram[] = R"(#include <stdio.h>
+constexpr char kProfiledProgram[] = R"(#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 enum { N = 1 << 20 };
@@ -34,7 +34,7 @@ int main(int argc, char **argv) {
 using ProfileTest = Sandbox;
 
 TEST_F(ProfileTest, NamesSerialLoopsGuardsAndDrains) {
-  Write("my model.c", kProgram);
+  Write("my model.c", kProfiledProgram);
   const Outcome run = Shell("sluice run --report --stress 1 'my model.c'");
   EXPECT_EQ(run.exit_code, 3);
   EXPECT_EQ(run.out, "step\nstep\nstep\n");
@@ -46,7 +46,7 @@ TEST_F(ProfileTest, NamesSerialLoopsGuardsAndDrains) {
 }
 
 TEST_F(ProfileTest, OutlastsAFatalSignal) {
-  Write("a.c", kProgram);
+  Write("a.c", kProfiledProgram);
   const Outcome run =
       Shell("ulimit -c 0; sluice run --report a.c -- 1; echo $?");
   EXPECT_THAT(run.out, HasSubstr("134\n"));

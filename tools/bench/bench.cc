@@ -19,9 +19,7 @@
 namespace sluice::tools {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr char kPrograms[] = "tools/bench/programs/";
+using OrderedJson = nlohmann::ordered_json;
 
 class Bench {
  public:
@@ -230,7 +228,7 @@ int main(void) {
     for (int i = 0; i < repeats_; ++i) {
       const auto outcome = RunOk({root_ / "bench" / program});
       SLUICE_TRY(outcome.status());
-      const Json flat = Json::parse(outcome->out).flatten();
+      const OrderedJson flat = OrderedJson::parse(outcome->out).flatten();
       for (const auto& [key, value] : flat.items()) {
         if (value.is_null()) {
           return absl::InternalError(std::string(program) +
@@ -297,7 +295,7 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
   SLUICE_TRY(MeasureClusters(graphs));
   SLUICE_TRY(MeasureBudgets(graphs));
   SLUICE_TRY(MeasureSparseLoops(graphs, chart.parent_path()));
-  const Json& results = bench.table().results();
+  const OrderedJson& results = bench.table().results();
   if (results.empty())
     return absl::InvalidArgumentError("no benchmark's name holds " + only);
   Print(stdout,
@@ -308,8 +306,8 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
   if (!chart.empty() && !bench.bars().empty())
     SLUICE_TRY(WriteFile(chart, DrawChart(bench.bars())));
   if (json.empty()) return absl::OkStatus();
-  return WriteFile(json,
-                   Json{{"version", 1}, {"results", results}}.dump(2) + "\n");
+  return WriteFile(
+      json, OrderedJson{{"version", 1}, {"results", results}}.dump(2) + "\n");
 }
 
 }  // namespace

@@ -15,7 +15,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr char kPrograms[] = "tools/bench/programs/";
 constexpr int kLayers = 4;
 constexpr int kWidth = 1536;
 constexpr int kBatch = 512;

@@ -10,7 +10,7 @@ namespace sluice::tools {
 namespace {
 
 using absl::StrFormat;
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 // The range of the samples, in percent of their median.
 double Spread(const Samples& samples) {
@@ -19,7 +19,7 @@ double Spread(const Samples& samples) {
   return 100 * (most - least) / Median(samples);
 }
 
-Json Summary(const Samples& samples) {
+OrderedJson Summary(const Samples& samples) {
   return {{"median", Median(samples)},
           {"spread_percent", Spread(samples)},
           {"samples", samples}};
@@ -52,7 +52,7 @@ Table::Table() {
 }
 
 void Table::Add(const Row& row) {
-  Json json = {
+  OrderedJson json = {
       {"name", row.name}, {"unit", row.unit}, {"sluice", Summary(row.sluice)}};
   std::string ratio;
   std::string verdict;

@@ -6,13 +6,11 @@ add_library(sluice_daemon_settings STATIC settings.cc settings_file.cc)
 target_link_libraries(sluice_daemon_settings
   PUBLIC sluice_messages sluice_system
   PRIVATE sluice_nic_load sluice_runtime_parts PkgConfig::TOML)
-target_compile_options(sluice_daemon_settings PRIVATE -O0)
 
 add_executable(sluiced daemon_main.cc)
 target_link_libraries(sluiced PRIVATE
   sluice_daemon sluice_daemon_settings sluice_memif_server CLI11::CLI11)
 target_compile_definitions(sluiced PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
-target_compile_options(sluiced PRIVATE -O0)
 
 # The runtime opens its lease as it loads, whether or not the service has ops.
 add_executable(sluice_service service_main.cc
@@ -23,7 +21,6 @@ target_link_options(sluice_service PRIVATE LINKER:--no-as-needed)
 add_executable(sluice_control control_main.cc service_build.cc status_view.cc)
 target_link_libraries(sluice_control PRIVATE
   sluice_driver sluice_nic_load sluice_rpc_client CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_options(sluice_control PRIVATE -O0)
 
 foreach(name service control)
   set_target_properties(sluice_${name} PROPERTIES

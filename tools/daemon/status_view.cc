@@ -10,7 +10,7 @@
 namespace sluice::tools {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 using Row = std::vector<std::string>;
 
 std::string PriorityName(int priority) {
@@ -120,39 +120,39 @@ class View {
   const bool shows_rates_;
 };
 
-Json ToJson(const control::Latency& latency) {
+OrderedJson ToJson(const control::Latency& latency) {
   return {{"count", latency.count()},
           {"p50_us", latency.p50_us()},
           {"p99_us", latency.p99_us()}};
 }
 
-Json ToJson(const control::ServiceStatus& service) {
+OrderedJson ToJson(const control::ServiceStatus& service) {
   const daemon::Spec spec = daemon::FromMessage(service.spec());
-  Json json = {{"name", spec.name},
-               {"function", spec.function},
-               {"inputs", Json::array()},
-               {"outputs", Json::array()},
-               {"priority", PriorityName(spec.priority)},
-               {"slo_us", static_cast<double>(spec.slo) / 1e3},
-               {"udp_port", spec.udp_port},
-               {"overlaps", spec.shared_state.empty()},
-               {"ready", service.trouble().empty()},
-               {"trouble", service.trouble()},
-               {"pid", service.pid()},
-               {"ok", service.ok()},
-               {"late", service.late()},
-               {"invalid", service.invalid()},
-               {"refused", service.refused()},
-               {"expired", service.expired()},
-               {"failed", service.failed()},
-               {"batches", service.batches()},
-               {"restarts", service.restarts()},
-               {"busy_seconds", service.busy_seconds()},
-               {"latency", ToJson(service.latency())},
-               {"queued", service.queued()},
-               {"held_cores", service.held_cores()},
-               {"forecast_cores", service.forecast_cores()},
-               {"tasks", service.tasks()}};
+  OrderedJson json = {{"name", spec.name},
+                      {"function", spec.function},
+                      {"inputs", OrderedJson::array()},
+                      {"outputs", OrderedJson::array()},
+                      {"priority", PriorityName(spec.priority)},
+                      {"slo_us", static_cast<double>(spec.slo) / 1e3},
+                      {"udp_port", spec.udp_port},
+                      {"overlaps", spec.shared_state.empty()},
+                      {"ready", service.trouble().empty()},
+                      {"trouble", service.trouble()},
+                      {"pid", service.pid()},
+                      {"ok", service.ok()},
+                      {"late", service.late()},
+                      {"invalid", service.invalid()},
+                      {"refused", service.refused()},
+                      {"expired", service.expired()},
+                      {"failed", service.failed()},
+                      {"batches", service.batches()},
+                      {"restarts", service.restarts()},
+                      {"busy_seconds", service.busy_seconds()},
+                      {"latency", ToJson(service.latency())},
+                      {"queued", service.queued()},
+                      {"held_cores", service.held_cores()},
+                      {"forecast_cores", service.forecast_cores()},
+                      {"tasks", service.tasks()}};
   for (const daemon::Tensor& tensor : spec.tensors) {
     json[tensor.is_output ? "outputs" : "inputs"].push_back(
         {{"name", tensor.name},
@@ -194,7 +194,7 @@ std::string StatusAsText(const control::DaemonStatus& status,
 }
 
 std::string StatusAsJson(const control::DaemonStatus& status) {
-  Json json = {
+  OrderedJson json = {
       {"version", 1},
       {"pid", status.pid()},
       {"uptime_seconds", status.uptime_seconds()},
@@ -204,8 +204,8 @@ std::string StatusAsJson(const control::DaemonStatus& status) {
       {"metrics", status.metrics_address()},
       {"draining", status.draining()},
       {"handover", ToJson(status.handover())},
-      {"services", Json::array()},
-      {"programs", Json::array()}};
+      {"services", OrderedJson::array()},
+      {"programs", OrderedJson::array()}};
   for (const control::ServiceStatus& service : status.services())
     json["services"].push_back(ToJson(service));
   for (const control::ProgramStatus& program : status.programs()) {

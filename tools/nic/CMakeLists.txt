@@ -12,7 +12,3 @@ add_executable(sluice_card main.cc serve.cc)
 target_link_libraries(sluice_card PRIVATE
   sluice_dpdk_program sluice_memif_server nlohmann_json::nlohmann_json)
 set_target_properties(sluice_card PROPERTIES OUTPUT_NAME sluice-nic)
-
-# These have no part in a poll, and CLI11 is slow to optimise.
-target_compile_options(sluice_dpdk_program PRIVATE -O0)
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -11,7 +11,6 @@ endif()
 add_executable(sluice_onnx folding.cc main.cc model.cc shapes.cc work.cc)
 target_link_libraries(sluice_onnx PRIVATE
   onnx sluice_op_graph absl::strings nlohmann_json::nlohmann_json)
-target_compile_options(sluice_onnx PRIVATE -O0)
 set_target_properties(sluice_onnx PROPERTIES
   OUTPUT_NAME sluice-onnx RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec)
 add_dependencies(sluice_product sluice_onnx)

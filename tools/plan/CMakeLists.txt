@@ -15,9 +15,6 @@ add_executable(sluice_plan
   scaling_command.cc)
 target_include_directories(sluice_plan PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(sluice_plan PRIVATE sluice_cache_sim sluice_graph_formats CLI11::CLI11)
-# No file here may be less optimized: the linker keeps the first copy of each
-# template, and the JSON parser's decide how fast a large graph is read.
-target_compile_options(sluice_plan PRIVATE -O1)
 set_target_properties(sluice_plan PROPERTIES
   OUTPUT_NAME sluice-plan RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec)
 add_dependencies(sluice_product sluice_plan)

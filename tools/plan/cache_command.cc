@@ -21,9 +21,8 @@ namespace {
 // all.
 constexpr std::size_t kUsualAccesses = 4'000'000;
 constexpr std::size_t kMostAccesses = 32'000'000;
-constexpr double kMostBytes = 0x1p62;
 
-std::string BytesText(std::uint64_t bytes) {
+std::string CapacityText(std::uint64_t bytes) {
   return placement::BytesText(static_cast<double>(bytes));
 }
 
@@ -102,7 +101,7 @@ class Study {
     if (!trace) {
       return absl::ResourceExhaustedError(absl::StrCat(
           "the run would make over ", kMostAccesses, " accesses to blocks of ",
-          BytesText(block),
+          CapacityText(block),
           ": give a larger --block or --capacity, or fewer --iterations"));
     }
     if (const std::uint64_t least = LeastCapacity(*trace); least > capacity) {
@@ -150,30 +149,30 @@ std::string CacheText(const Report& report) {
       "Simulated: %d iterations of %d ops, with a window of %d ops. The peak "
       "footprint is %s.\n",
       report["iterations"].get<int>(), report["ops"].get<int>(),
-      report["window"].get<int>(), BytesText(report["peak_bytes"]));
+      report["window"].get<int>(), CapacityText(report["peak_bytes"]));
   for (const Report& run : report["capacities"]) {
     const double bound = run["lower_bound"];
     absl::StrAppendFormat(&text, "\nCapacity %s (%.3g%%), in blocks of %s\n",
-                          BytesText(run["capacity"]),
+                          CapacityText(run["capacity"]),
                           100 * run["capacity"].get<double>() /
                               report["peak_bytes"].get<double>(),
-                          BytesText(run["block_bytes"]));
+                          CapacityText(run["block_bytes"]));
     std::vector<Words> rows = {{"Policy", "Moved", "Over bound", "Loaded",
                                 "Written back", "Hit ratio",
                                 "All-inputs hit ratio"}};
     for (const Report& policy : run["policies"]) {
       rows.push_back(
-          {policy["name"], BytesText(policy["bytes_moved"]),
+          {policy["name"], CapacityText(policy["bytes_moved"]),
            bound > 0 ? absl::StrFormat(
                            "%.2fx", policy["bytes_moved"].get<double>() / bound)
                      : "",
-           BytesText(policy["bytes_loaded"]),
-           BytesText(policy["bytes_written_back"]),
+           CapacityText(policy["bytes_loaded"]),
+           CapacityText(policy["bytes_written_back"]),
            absl::StrFormat("%.1f%%", 100 * policy["hit_ratio"].get<double>()),
            absl::StrFormat(
                "%.1f%%", 100 * policy["all_inputs_hit_ratio"].get<double>())});
     }
-    rows.push_back({"lower bound", BytesText(run["lower_bound"])});
+    rows.push_back({"lower bound", CapacityText(run["lower_bound"])});
     text += TableText(rows, 1);
   }
   return text;

@@ -9,6 +9,9 @@
 
 namespace sluice::tools {
 
+// A count of bytes beyond this could overflow.
+inline constexpr double kMostBytes = 0x1p62;
+
 struct PlanOptions {
   InputOptions input;
   std::string objective = "latency";

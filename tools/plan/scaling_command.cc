@@ -20,8 +20,7 @@ namespace {
 using placement::OpGraph;
 using placement::SpreadCall;
 
-constexpr double kStepsPerSecond = 3e7;
-constexpr double kMostBytes = 0x1p62;
+constexpr double kScalingStepsPerSecond = 3e7;
 // An iteration is run this often, so that its data's first journey hardly
 // counts.
 constexpr std::size_t kRepeats = 256;
@@ -174,8 +173,8 @@ absl::Status ScalingCommand(const PlanOptions& options) {
           : 1;
   const std::vector<int> counts =
       options.ranks.empty() ? std::vector{4, 16, 64} : options.ranks;
-  const double steps =
-      options.seconds * kStepsPerSecond / static_cast<double>(counts.size());
+  const double steps = options.seconds * kScalingStepsPerSecond /
+                       static_cast<double>(counts.size());
   const double recorded = Predict(*all, {1, *link}, 1, 0)["seconds"];
   Report predictions = Report::array();
   for (const int ranks : counts) {

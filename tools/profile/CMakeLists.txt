@@ -1,7 +1,6 @@
 add_library(sluice_profile STATIC explain.cc profile.cc)
 target_link_libraries(sluice_profile
   PUBLIC sluice_system PRIVATE nlohmann_json::nlohmann_json)
-target_compile_options(sluice_profile PRIVATE -O0)
 
 add_library(sluice_profiler SHARED profiler.cc)
 target_compile_options(sluice_profiler PRIVATE -ftls-model=initial-exec)

@@ -5,6 +5,5 @@ target_link_libraries(sluice_testpmd_loop
 add_executable(sluice_testpmd commands.cc console.cc main.cc prompt.cc setters.cc)
 target_link_libraries(sluice_testpmd PRIVATE
   sluice_testpmd_loop sluice_curves sluice_memif_server sluice_system sluice_dpdk)
-target_compile_options(sluice_testpmd PRIVATE -O0)
 set_target_properties(sluice_testpmd PROPERTIES OUTPUT_NAME sluice-testpmd)
 set_target_properties(sluice_testpmd sluice_testpmd_loop PROPERTIES CXX_EXTENSIONS ON)

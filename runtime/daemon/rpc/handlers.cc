@@ -14,15 +14,15 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr milliseconds kLookEvery(100);
+constexpr milliseconds kHandlerPoll(100);
 constexpr milliseconds kShortestInterval(10);
 // Each has a thread.
 constexpr int kMostHealthWatchers = 64;
 
 // Returns false if the client goes meanwhile.
 bool Sleep(milliseconds time, const Handlers::IsCancelled& is_cancelled) {
-  for (; time.count() > 0 && !is_cancelled(); time -= kLookEvery)
-    std::this_thread::sleep_for(std::min(time, kLookEvery));
+  for (; time.count() > 0 && !is_cancelled(); time -= kHandlerPoll)
+    std::this_thread::sleep_for(std::min(time, kHandlerPoll));
   return !is_cancelled();
 }
 
@@ -126,7 +126,7 @@ absl::Status Handlers::WatchHealth(const std::string& service,
     const Health::ServingStatus before = health.status();
     CheckHealth(service, health).IgnoreError();
     if (health.status() != before && !write(health)) break;
-  } while (Sleep(kLookEvery, is_cancelled));
+  } while (Sleep(kHandlerPoll, is_cancelled));
   return absl::CancelledError("");
 }
 

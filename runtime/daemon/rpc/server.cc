@@ -37,7 +37,7 @@ constexpr int kOpenCalls = 32;
 constexpr int kEventsPerBurst = 128;
 constexpr int kFewCalls = 4;
 // For clients to read the last of their answers, and close.
-constexpr std::chrono::milliseconds kGrace(500);
+constexpr std::chrono::milliseconds kShutdownGrace(500);
 
 grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()),
@@ -317,11 +317,11 @@ class Server final : public RpcServer {
     // Past its deadline, gRPC still waits for the writes that it has begun.
     const std::future<void> ended = std::async(std::launch::async, [this] {
       if (server_ != nullptr)
-        server_->Shutdown(std::chrono::system_clock::now() + kGrace);
+        server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
       queues_.clear();
     });
     while (server_ != nullptr &&
-           ended.wait_for(kGrace) == std::future_status::timeout)
+           ended.wait_for(kShutdownGrace) == std::future_status::timeout)
       CutConnections(config_);
   }
 
