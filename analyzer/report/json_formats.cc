@@ -151,23 +151,28 @@ Json SarifLocation(const Span& at) {
        {{"artifactLocation", {{"uri", UriOf(at.file)}}}, {"region", region}}}};
 }
 
+// GitHub's code scanning shows every result as an alert, whatever its kind. So
+// a loop that needs no attention has none.
+bool IsSarifFinding(const Report::LoopRow& loop) {
+  return loop.judgement.verdict > Verdict::kGuarded &&
+         loop.fate == Fate::kAsWritten;
+}
+
 Json SarifResult(const Report::LoopRow& loop) {
   const Judgement& judgement = loop.judgement;
-  const bool is_free =
-      judgement.verdict <= Verdict::kGuarded || loop.fate != Fate::kAsWritten;
   std::string text = absl::StrCat("This loop is ", NameOf(judgement.verdict),
                                   ": ", judgement.reason, ".");
   if (const std::string fate = FateOf(loop); !fate.empty())
     absl::StrAppend(&text, " Note that ", fate, ".");
-  if (!is_free && !judgement.advice.empty())
+  if (!judgement.advice.empty())
     absl::StrAppend(&text, " To free it, ", judgement.advice, ".");
   Json location = SarifLocation(loop.at);
   location["logicalLocations"].push_back(
       {{"fullyQualifiedName", loop.function}, {"kind", "function"}});
   Json result = {{"ruleId", NameOf(judgement.verdict)},
                  {"ruleIndex", static_cast<int>(judgement.verdict)},
-                 {"kind", is_free ? "pass" : "fail"},
-                 {"level", is_free ? "none" : "note"},
+                 {"kind", "fail"},
+                 {"level", "note"},
                  {"message", SarifMessage(text)},
                  {"locations", Json::array({location})}};
   int id = 0;
@@ -200,8 +205,9 @@ std::string AsSarif(const Report& report, const std::string& tool_version) {
                      {"shortDescription", {{"text", meaning}}}});
   }
   Json results = Json::array();
-  for (const Report::LoopRow& loop : report.loops)
-    results.push_back(SarifResult(loop));
+  for (const Report::LoopRow& loop : report.loops) {
+    if (IsSarifFinding(loop)) results.push_back(SarifResult(loop));
+  }
   const Json run = {
       {"tool",
        {{"driver",

@@ -177,6 +177,12 @@ TEST_F(ReportTest, SarifLocatesTheConflict) {
                 "region": {"startLine": 4, "startColumn": 12, "endColumn": 20}})"));
 }
 
+TEST_F(ReportTest, SarifHasNoResultForAParallelLoop) {
+  Write("a.c", kLoopProgram);
+  EXPECT_EQ(JsonOf("sluice analyze --format sarif a.c")["runs"][0]["results"],
+            Json::array());
+}
+
 TEST_F(ReportTest, SourceTextStaysText) {
   const std::string name = R"('a<b>&lt;"\N.c')";
   Write(R"(a<b>&lt;"\N.c)",
