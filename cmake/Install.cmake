@@ -68,8 +68,11 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 # What is started or loaded at run time, and so is not seen in the binaries.
+include(cmake/DpdkPackages.cmake)
+find_library(SLUICE_DPDK_EAL rte_eal HINTS ${DPDK_LIBRARY_DIRS} REQUIRED)
+sluice_dpdk_packages(${SLUICE_DPDK_EAL} dpdk_drivers)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "binutils, g++, gcc, libc6-dev, libclang-common-19-dev, librte-mempool-ring23, librte-net-memif23")
+    "binutils, g++, gcc, libc6-dev, libclang-common-19-dev, ${dpdk_drivers}")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libhwloc15)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "dataset-fashion-mnist, dpdk, ocl-icd-libopencl1, openmpi-bin, zlib1g-dev")

@@ -23,6 +23,17 @@ class InstallTest : public Sandbox {
   }
 };
 
+using PackageTest = Sandbox;
+
+TEST_F(PackageTest, NamesTheDriversOfTheDpdkThatItIsBuiltWith) {
+  Write("ask.cmake", "include(\"" SLUICE_SOURCE R"(/cmake/DpdkPackages.cmake")
+    sluice_dpdk_packages(librte_eal.so names)
+    message(${names}))");
+  EXPECT_EQ(Output("touch librte_eal.so.25.0; ln -s librte_eal.so{.25.0,}; "
+                   "cmake -P ask.cmake 2>&1"),
+            "librte-mempool-ring25, librte-net-memif25\n");
+}
+
 TEST_F(InstallTest, VerifiesAnExampleAndNamesNoBuildFolder) {
   EXPECT_THAT(
       Installed("sluice verify --nic offload $examples/factorisation.c -- "
