@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "runtime/cluster/launcher.h"
 #include "runtime/cpus.h"
 #include "runtime/devices/program_state.h"
 #include "runtime/offload.h"
@@ -39,12 +40,19 @@ struct Welcome {
   bool is_probed;
 };
 
-// Open MPI's mpirun sets the first, and srun one of the others.
-const char* LaunchedRank() {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
-    if (const char* rank = secure_getenv(name)) return rank;
-  }
-  return nullptr;
+// An MPI that cannot talk to the launcher makes each process a job of its own,
+// and each would then run the whole program.
+void RequireWholeJob(const JobPlace& launch, Transport& transport) {
+  if (transport.size() > 1 ||
+      (launch.rank == 0 && launch.size.value_or(1) <= 1))
+    return;
+  transport.Finish();
+  EndJob("the launcher started this process as rank " +
+         std::to_string(launch.rank) +
+         (launch.size ? " of " + std::to_string(*launch.size) : "") + " (" +
+         launch.variable +
+         "), but MPI finds no other rank, so nothing has run; use the mpirun "
+         "of the MPI that Sluice was built with, or 'srun --mpi=pmix'");
 }
 
 Transport& OpenTransport() {
@@ -200,16 +208,16 @@ Welcome Follow(Courier& courier, Message greeting) {
 Team* JoinTeam(Options& options) {
   if (!options.uses_ranks) return nullptr;
   auto team = std::make_unique<Team>();
-  const char* const launched_rank = LaunchedRank();
+  const std::optional<JobPlace> launch = FindJobPlace();
   if (team->code.starts_mpi()) {
-    if (launched_rank == nullptr || std::string_view(launched_rank) == "0") {
+    if (!launch || launch->rank == 0) {
       dprintf(STDERR_FILENO,
               "sluice: the program calls MPI itself, so each rank uses only "
               "its own cores\n");
     }
     return nullptr;
   }
-  if (launched_rank == nullptr) {
+  if (!launch) {
     EndJob(
         "cannot run ops on 'mpi' without a launcher; start the program as in "
         "'mpirun -n 4 -x SLUICE_DEVICES=cpu,mpi ./program', or with srun");
@@ -217,6 +225,7 @@ Team* JoinTeam(Options& options) {
   const CodeMap::MathHashes math = CodeMap::HashMath();
   const SignalGuard guard;
   Transport& transport = OpenTransport();
+  RequireWholeJob(*launch, transport);
   // A program that this one starts is no rank.
   setenv("SLUICE_DEVICES", "cpu", /*overwrite=*/1);
   if (transport.size() > placement::kMaxRanks) {
