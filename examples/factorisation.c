@@ -2,68 +2,13 @@
  *
  *   factorisation RATINGS [EPOCHS [shuffle]]
  *
- * RATINGS is a number of ratings to make up, or a MovieLens-style file: a user,
- * an item and a rating on each line, apart by commas, tabs, spaces or "::". A
- * first line of headings is skipped. */
-#include <errno.h>
+ * RATINGS is a number of ratings to make up, or a MovieLens-style file, as
+ * ratings.h describes. */
 #include <math.h>
 #include <string.h>
 
+#include "ratings.h"
 #include "synthetic.h"
-
-enum { MAX_ID = 50000000 };
-
-typedef struct {
-  int user, item;
-  float value;
-} Rating;
-
-static Rating* resize(Rating* old, size_t count) {
-  return checked(realloc(old, (count + 1) * sizeof *old));
-}
-
-static Rating* read_ratings(const char* path, int* count) {
-  FILE* file = fopen(path, "r");
-  if (!file) {
-    fprintf(stderr, "cannot open %s: %s\n", path, strerror(errno));
-    exit(1);
-  }
-  Rating* ratings = NULL;
-  char* line = NULL;
-  size_t room = 0;
-  for (int number = 1; getline(&line, &room, file) > 0; number++) {
-    char* text = line + (strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
-    const int has_gap =
-        strstr(text, ",,") || strstr(text, ";;") || strstr(text, "\t\t");
-    const int has_decimal_commas = strpbrk(text, ";\t") != NULL;
-    for (char* c = text; *c; c++) {
-      if (*c == ',' && has_decimal_commas) *c = '.';
-      if (strchr(",;:\"", *c)) *c = ' ';
-    }
-    if (text[strspn(text, " \t\r\n")] == '\0') continue;
-    double user, item;
-    float value;
-    const int fields = sscanf(text, "%lf %lf %f", &user, &item, &value);
-    if (fields == 0 && *count == 0 && !ratings) {
-      ratings = resize(NULL, 1);
-      continue;
-    }
-    if (fields != 3 || has_gap || !(user >= 0 && user < MAX_ID) ||
-        user != floor(user) || !(item >= 0 && item < MAX_ID) ||
-        item != floor(item) || !isfinite(value)) {
-      fprintf(stderr,
-              "%s:%d: expected a user, an item (0 to %d) and a rating\n", path,
-              number, MAX_ID - 1);
-      exit(1);
-    }
-    if ((*count & (*count - 1)) == 0)
-      ratings = resize(ratings, 2 * (size_t)*count);
-    ratings[(*count)++] = (Rating){(int)user, (int)item, value};
-  }
-  free(line);
-  fclose(file);
-  return ratings;
-}
 
 /* A few users and items have most of the ratings. */
 static Rating* make_ratings(int count) {

@@ -11,8 +11,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#ifndef DATA
 #define DATA "/usr/share/datasets/fashion-mnist/"
+#endif
 #define HEADER 16
+#define IMAGES 10000
 #define PIXELS 784
 #define CLASSES 10
 #define RESOURCE_EXHAUSTED 8
@@ -21,6 +24,23 @@
 static void fail(const char* what) {
   fprintf(stderr, "fashion_client: %s\n", what);
   exit(1);
+}
+
+/* Reads a gzipped IDX file that must have this header, and this much after it.
+ * Only a read to the end tests the checksum. */
+static void read_idx(const char* path, const char* header, int header_size,
+                     void* data, int size) {
+  gzFile file = gzopen(path, "rb");
+  if (file == NULL) fail("install dataset-fashion-mnist");
+  char start[16];
+  if (gzread(file, start, header_size) != header_size ||
+      memcmp(start, header, header_size) != 0 ||
+      gzread(file, data, size) != size || gzread(file, start, 1) != 0 ||
+      gzclose(file) != Z_OK) {
+    fprintf(stderr, "%s is damaged, or is not Fashion-MNIST's test set\n",
+            path);
+    exit(1);
+  }
 }
 
 /* A read with a timeout fails if the process is stopped and continued. */
@@ -59,13 +79,14 @@ static int classify(int server, const char* request) {
 }
 
 int main(int argc, char** argv) {
-  int count = argc > 2 ? atoi(argv[2]) : 10000;
+  int count = argc > 2 ? atoi(argv[2]) : IMAGES;
   if (argc < 2 || count < 1) fail("give a UDP port, and at least 1 image");
-  gzFile images = gzopen(DATA "t10k-images-idx3-ubyte.gz", "rb");
-  gzFile labels = gzopen(DATA "t10k-labels-idx1-ubyte.gz", "rb");
-  if (images == NULL || labels == NULL) fail("install dataset-fashion-mnist");
-  gzseek(images, 16, SEEK_SET);
-  gzseek(labels, 8, SEEK_SET);
+  static unsigned char images[IMAGES][PIXELS], labels[IMAGES];
+  read_idx(DATA "t10k-images-idx3-ubyte.gz",
+           "\0\0\x08\x03\0\0\x27\x10\0\0\0\x1c\0\0\0\x1c", 16, images,
+           sizeof images);
+  read_idx(DATA "t10k-labels-idx1-ubyte.gz", "\0\0\x08\x01\0\0\x27\x10", 8,
+           labels, sizeof labels);
 
   struct sockaddr_in address = {.sin_family = AF_INET,
                                 .sin_port = htons(atoi(argv[1])),
@@ -78,9 +99,9 @@ int main(int argc, char** argv) {
 
   char request[HEADER + PIXELS] = {'S', 'L', 1};
   int correct = 0, tested = 0;
-  for (; tested < count && gzread(images, request + HEADER, PIXELS) == PIXELS;
-       tested++) {
-    correct += classify(server, request) == gzgetc(labels);
+  for (; tested < count && tested < IMAGES; tested++) {
+    memcpy(request + HEADER, images[tested], PIXELS);
+    correct += classify(server, request) == labels[tested];
     usleep(100);
   }
   printf("served accuracy: %.2f%%\n", 100.0 * correct / tested);

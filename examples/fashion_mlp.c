@@ -46,8 +46,8 @@ static void* allocate(size_t count, size_t size) {
   return memory;
 }
 
-static int big_endian(const unsigned char* bytes) {
-  return (bytes[0] & 127) << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
+static unsigned big_endian(const unsigned char* b) {
+  return (unsigned)b[0] << 24 | b[1] << 16 | b[2] << 8 | b[3];
 }
 
 /* Reads a gzipped IDX file whose items have item_size bytes each. */
@@ -63,21 +63,21 @@ static unsigned char* read_idx(const char* folder, const char* name,
             path);
     exit(1);
   }
-  int dims = item_size == 1 ? 1 : 3;
   unsigned char header[16];
-  if (gzread(file, header, 4 + 4 * dims) != 4 + 4 * dims ||
-      big_endian(header) != 0x800 + dims || big_endian(header + 4) < BATCH ||
-      big_endian(header + 4) > 1000000) {
+  int dims = item_size == 1 ? 1 : 3, start = 4 + 4 * dims;
+  if (gzread(file, header, start) != start ||
+      big_endian(header) != 0x800u + dims || big_endian(header + 4) < BATCH ||
+      big_endian(header + 4) > 1000000 ||
+      memcmp(header + 8, "\0\0\0\34\0\0\0\34", start - 8) != 0) { /* 28x28 */
     fprintf(stderr, "%s is not a Fashion-MNIST file\n", path);
     exit(1);
   }
-  *count = big_endian(header + 4);
-  unsigned char* data = allocate(*count, item_size);
-  if (gzread(file, data, *count * item_size) != *count * item_size) {
-    fprintf(stderr, "%s is cut short\n", path);
+  int size = (*count = (int)big_endian(header + 4)) * item_size;
+  unsigned char* data = allocate(size + 1, 1); /* To reach the checksum. */
+  if (gzread(file, data, size + 1) != size || gzclose(file) != Z_OK) {
+    fprintf(stderr, "%s is cut short, damaged or too long\n", path);
     exit(1);
   }
-  gzclose(file);
   return data;
 }
 

@@ -22,10 +22,11 @@ int load_weights(void) {
     perror("fashion.weights");
     return 1;
   }
-  size_t count = fread(&model, sizeof model, 1, file);
+  int fits = fread(&model, sizeof model, 1, file) == 1 && getc(file) == EOF;
   fclose(file);
-  if (count == 1 && memcmp(model.format, "fashion1", 8) == 0) return 0;
-  fprintf(stderr, "fashion.weights is cut short, or of another format\n");
+  if (fits && memcmp(model.format, "fashion1", 8) == 0) return 0;
+  fprintf(stderr,
+          "fashion.weights is cut short, too long, or of another format\n");
   return 1;
 }
 
