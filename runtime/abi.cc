@@ -130,6 +130,10 @@ void OnThreadExit(void* /*context*/) {
                              context.submitter->has_devices());
   }
   process->recorder().WriteFiles();
+  if (process->store() != nullptr) {
+    process->store()->SayIfBudgetWasPassed(process->options().nic ==
+                                           NicHome::kOffload);
+  }
   if (process->cluster() != nullptr) process->cluster()->Close();
 }
 

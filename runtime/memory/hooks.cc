@@ -22,10 +22,11 @@ void __libc_free(void* block);
 namespace sluice::runtime {
 namespace {
 
-// The first three are all that a call reads when nobody listens.
+// The first four are all that a call reads when nobody listens.
 std::size_t least_size = SIZE_MAX;
 std::uintptr_t heap_begin = 0;
 std::size_t heap_size = 0;
+SmallBlockCount* small_blocks = nullptr;
 Store* heap_store = nullptr;
 bool (*is_runtimes_call)() = nullptr;
 Store* mapping_store = nullptr;
@@ -73,6 +74,32 @@ std::size_t UsableSize(void* block) {
   return next(block);
 }
 
+// `sign` is 1 for a new block of the C library's, and -1 for one to be freed.
+[[gnu::noinline]] void CountIfSmall(void* block, int sign) {
+  const std::size_t size = UsableSize(block);
+  if (size < Store::kLeastRegion + PageSize())
+    small_blocks->Add(sign * static_cast<std::int64_t>(size));
+}
+
+void* Counted(void* block) {
+  if (small_blocks != nullptr) CountIfSmall(block, 1);
+  return block;
+}
+
+void FreeAnywhere(void* block) {
+  if (IsInStore(block)) return Free(block);
+  if (small_blocks != nullptr) CountIfSmall(block, -1);
+  __libc_free(block);
+}
+
+[[maybe_unused]] void* ReallocateInLibrary(void* old, std::size_t size) {
+  if (small_blocks == nullptr) return __libc_realloc(old, size);
+  CountIfSmall(old, -1);
+  void* const block = __libc_realloc(old, size);
+  CountIfSmall(block == nullptr && size > 0 ? old : block, 1);
+  return block;
+}
+
 // A block that grows gets room to spare, so that it is not copied each time.
 [[gnu::noinline, maybe_unused]] void* Reallocate(void* old, std::size_t size) {
   const std::size_t had = UsableSize(old);
@@ -81,11 +108,11 @@ std::size_t UsableSize(void* block) {
   if (size > 0) {
     const bool grows = old != nullptr && size > had && size <= PTRDIFF_MAX;
     block = IsForStore(size) ? Allocate(size + (grows ? size / 8 : 0), false)
-                             : __libc_malloc(size);
+                             : Counted(__libc_malloc(size));
     if (block == nullptr) return nullptr;
     if (old != nullptr) std::memcpy(block, old, std::min(had, size));
   }
-  IsInStore(old) ? Free(old) : __libc_free(old);
+  FreeAnywhere(old);
   return block;
 }
 
@@ -157,6 +184,9 @@ bool TellOfHeap(Store& store, bool (*is_inside_runtime)()) {
   const bool is_told = IsInStore(block);
   Global<decltype(free)>("free")(block);
   if (!is_told) least_size = SIZE_MAX;
+  // The first call looks a symbol up, which may allocate.
+  UsableSize(nullptr);
+  small_blocks = &store.small_blocks();
   return is_told;
 }
 
@@ -177,36 +207,36 @@ bool TellOfMappings(Store* store, ConstantFiles* files) {
 extern "C" {
 
 void* malloc(size_t size) noexcept {
-  return IsForStore(size) ? Allocate(size, false) : __libc_malloc(size);
+  return IsForStore(size) ? Allocate(size, false)
+                          : Counted(__libc_malloc(size));
 }
 
 void* calloc(size_t count, size_t size) noexcept {
   size_t bytes = 0;
   return !__builtin_mul_overflow(count, size, &bytes) && IsForStore(bytes)
              ? Allocate(bytes, true)
-             : __libc_calloc(count, size);
+             : Counted(__libc_calloc(count, size));
 }
 
 void* realloc(void* old, size_t size) noexcept {
   return IsInStore(old) || IsForStore(size) ? Reallocate(old, size)
-                                            : __libc_realloc(old, size);
+                                            : ReallocateInLibrary(old, size);
 }
 
-void free(void* block) noexcept {
-  IsInStore(block) ? Free(block) : __libc_free(block);
-}
+void free(void* block) noexcept { FreeAnywhere(block); }
 
 size_t malloc_usable_size(void* block) noexcept { return UsableSize(block); }
 
 void* memalign(size_t alignment, size_t size) noexcept {
-  return IsAlignedForStore(alignment, size) ? Allocate(size, false)
-                                            : __libc_memalign(alignment, size);
+  return IsAlignedForStore(alignment, size)
+             ? Allocate(size, false)
+             : Counted(__libc_memalign(alignment, size));
 }
 
 void* aligned_alloc(size_t alignment, size_t size) noexcept {
   static auto* const next = Next<decltype(aligned_alloc)>("aligned_alloc");
   return IsAlignedForStore(alignment, size) ? Allocate(size, false)
-                                            : next(alignment, size);
+                                            : Counted(next(alignment, size));
 }
 
 int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
@@ -214,7 +244,7 @@ int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
     return EINVAL;
   void* const block = IsAlignedForStore(alignment, size)
                           ? Allocate(size, false)
-                          : __libc_memalign(alignment, size);
+                          : Counted(__libc_memalign(alignment, size));
   if (block == nullptr) return ENOMEM;
   *result = block;
   return 0;

@@ -18,6 +18,7 @@ constexpr std::uint64_t kLeastBlocks = 1 << 16;
 constexpr std::uint64_t kMostBlocks = 1 << 22;
 constexpr std::uint64_t kBudgetsCovered = 64;
 constexpr std::size_t kMostSpares = 16;
+constexpr std::int64_t kDpdkBytes = 40 << 20;
 constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS;
 
 bool Remap(const Interval& bytes, int protection) {
@@ -107,6 +108,7 @@ void Store::Insert(const Region& region) {
   by_last_block_[region.blocks.end - 1] =
       &regions_.emplace(region.bytes.end, region).first->second;
   bytes_ += SizeOf(region.bytes);
+  peak_bytes_ = std::max(peak_bytes_, bytes_);
 }
 
 void Store::Erase(Regions::iterator region) {
@@ -145,7 +147,12 @@ void Store::ReleaseSpares(std::size_t keep) {
   }
 }
 
+std::uint64_t Store::SmallBytes() const {
+  return std::max<std::int64_t>(small_blocks_.bytes(), 0);
+}
+
 bool Store::Fits(std::size_t size) {
+  size += SmallBytes();
   if (bytes_ + size > budget_) ReleaseSpares(0);
   return is_child_ || bytes_ + size <= budget_;
 }
@@ -224,6 +231,7 @@ void Store::MakeRoom(std::size_t size) {
   const bool is_alone = IsProgramAlone();
   if (const std::lock_guard lock(mutex_); is_alone && Fits(size)) return;
   sluice_drain();
+  const std::int64_t static_bytes = ResidentStaticBytes();
   {
     const std::lock_guard lock(mutex_);
     if (is_tight()) return;
@@ -249,12 +257,32 @@ void Store::MakeRoom(std::size_t size) {
       Complain("the spill folder is itself in memory, so spilling frees none",
                "name one on a disk with --spill-dir");
     }
+    unmoved_bytes_ = stuck;
+    stuck += SmallBytes() + static_bytes;
     budget_blocks_ = std::min<std::uint64_t>(
         std::max(budget_ - std::min(stuck, budget_), budget_ / 4) / block_size_,
         blocks_);
     is_tight_.store(true, std::memory_order_release);
   }
   on_tight_();
+}
+
+void Store::SayIfBudgetWasPassed(bool has_dpdk) {
+  const std::int64_t exempt_bytes = has_dpdk ? kDpdkBytes : 0;
+  MemoryUse use = {.budget = static_cast<std::int64_t>(budget_),
+                   .peak = PeakResidentBytes() - bytes_at_start_ - exempt_bytes,
+                   .small_blocks = small_blocks_.peak(),
+                   .statics = ResidentStaticBytes()};
+  // A signal handler may have called exit while this thread held the lock.
+  if (const std::shared_lock lock(mutex_, std::try_to_lock); lock) {
+    use.covered = static_cast<std::int64_t>(
+        is_tight() ? std::min(budget_blocks_ * block_size_, peak_bytes_)
+                   : peak_bytes_);
+    use.unmoved = static_cast<std::int64_t>(unmoved_bytes_);
+  }
+  const std::string line = DescribeOverrun(use);
+  if (!line.empty())
+    syscall(SYS_write, STDERR_FILENO, line.data(), line.size());
 }
 
 void Store::AddMapping(const Interval& bytes, int file, off_t offset) {

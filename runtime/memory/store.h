@@ -24,6 +24,7 @@
 
 #include "cache/policy.h"
 #include "runtime/devices/interval_set.h"
+#include "runtime/memory/overrun.h"
 #include "runtime/memory/spill_file.h"
 
 namespace sluice::runtime {
@@ -58,6 +59,11 @@ class Store {
   void* Allocate(std::size_t size, bool zeroes);
   void Free(void* block);
   std::size_t UsableSize(void* block);
+
+  // These take their part of the budget, and cannot be evicted.
+  SmallBlockCount& small_blocks() { return small_blocks_; }
+  // At the end of the run. DPDK's own memory lies outside the budget.
+  void SayIfBudgetWasPassed(bool has_dpdk);
 
   // Follows a read-only mapping's creation.
   void AddMapping(const Interval& bytes, int file, off_t offset);
@@ -107,6 +113,7 @@ class Store {
   void* Reuse(std::size_t size, bool zeroes);
   void ReleaseSpares(std::size_t keep);
   void ReleaseHeap(const Region& region);
+  std::uint64_t SmallBytes() const;
   bool Fits(std::size_t size);
   void MakeRoom(std::size_t size);
   bool Spill(Region& region);
@@ -121,6 +128,8 @@ class Store {
   std::atomic<bool> is_tight_ = false;
   std::uint32_t budget_blocks_ = 0;
   std::atomic<bool> has_freed_ = false;
+  SmallBlockCount small_blocks_;
+  const std::int64_t bytes_at_start_ = PeakResidentBytes();
 
   std::shared_mutex mutex_;  // Guards the rest.
   std::optional<SpillFile> spill_;
@@ -133,6 +142,8 @@ class Store {
   // Freed heap blocks that keep their pages, to spare the next their faults.
   std::vector<Region> spares_;
   std::uint64_t bytes_ = 0;  // Of regions and spares.
+  std::uint64_t peak_bytes_ = 0;
+  std::uint64_t unmoved_bytes_ = 0;
   bool has_stale_bytes_ = false;
   bool is_child_ = false;
   std::vector<const char*> complaints_;

@@ -95,6 +95,33 @@ TEST_F(BudgetTest, SaysWhatIsShort) {
   EXPECT_TRUE(is_empty(path() / "spill"));
 }
 
+TEST_F(BudgetTest, SaysHowFarItWasPassedAndWhy) {
+  Write("a.c", R"(#include <stdlib.h>
+#include <string.h>
+char *rows[1024], array[32 << 20];
+int main(int argc, char** argv) {
+  const int is_kept = *argv[1] == 'r';
+  if (*argv[1] == 's') return memset(array, 1, sizeof array) != array;
+  for (int r = 0; r < 1024; r++) {
+    rows[r] = memset(realloc(malloc(100), 32 << 10), 1, 32 << 10);
+    if (!is_kept) free(rows[r]);
+  }
+})");
+  Output("mkdir spill && sluice-cc -fno-builtin a.c -o a");
+  const std::string passed =
+      "--memory 8M was passed by 2[3-6]M. .* evict 32M of ";
+  EXPECT_THAT(Try("SLUICE_MEMORY=8M", "rows").err,
+              ContainsRegex(passed + "heap blocks under 1 MiB"));
+  EXPECT_THAT(Try("SLUICE_MEMORY=8M", "static").err,
+              ContainsRegex(passed + "static arrays"));
+  EXPECT_THAT(Try("SLUICE_MEMORY=28M", "rows").err,
+              ContainsRegex("passed by [3-6]M"));
+  EXPECT_EQ(Try("SLUICE_MEMORY=8M", "freed").err, "");
+  EXPECT_EQ(Try("SLUICE_MEMORY=40M", "rows").err, "");
+  EXPECT_THAT(Output("sluice verify --memory 8M a.c -- static 2>&1"),
+              ContainsRegex("was passed.*identical"));
+}
+
 TEST_F(BudgetTest, MappedWeightsStreamThroughEitherTier) {
   Build("examples/decoder.c");
   const std::string words = "weights.bin 8 2";  // 40 MiB

@@ -1,0 +1,97 @@
+#include "runtime/memory/overrun.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <functional>
+
+#include "runtime/memory/system.h"
+
+namespace sluice::runtime {
+namespace {
+
+constexpr std::int64_t kMebibyte = 1 << 20;
+// For Sluice's own threads and tables, and for strays between two sweeps.
+constexpr std::int64_t kOwnAllowance = 16 * kMebibyte;
+
+std::string InMebibytes(std::int64_t bytes) {
+  return std::to_string((bytes + (kMebibyte / 2)) / kMebibyte) + "M";
+}
+
+std::int64_t ResidentBytesIn(const Interval& bytes) {
+  std::array<unsigned char, 1024> pages;
+  std::int64_t count = 0;
+  for (std::uintptr_t at = bytes.begin / PageSize() * PageSize();
+       at < bytes.end; at += pages.size() * PageSize()) {
+    const std::size_t size =
+        std::min(bytes.end - at, pages.size() * PageSize());
+    pages.fill(0);
+    mincore(reinterpret_cast<void*>(at), size, pages.data());
+    count += std::ranges::count_if(
+        pages, [](unsigned char page) { return (page & 1) != 0; });
+  }
+  return count * static_cast<std::int64_t>(PageSize());
+}
+
+}  // namespace
+
+std::int64_t PeakResidentBytes() {
+  constexpr std::string_view kField = "VmHWM:";
+  std::array<char, 8192> room = {};
+  const std::string_view status = KeptFile::Open("/proc/self/status", O_RDONLY)
+                                      .Read(std::span(room).first(8191));
+  const std::size_t at = status.find(kField);
+  return at == status.npos ? 0 : std::atoll(&room[at + kField.size()]) * 1024;
+}
+
+std::int64_t ResidentStaticBytes() {
+  std::int64_t bytes = 0;
+  // The first object listed is the executable.
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* sum) {
+        for (const auto& segment :
+             std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_W)) continue;
+          const std::uintptr_t begin = object->dlpi_addr + segment.p_vaddr;
+          *static_cast<std::int64_t*>(sum) +=
+              ResidentBytesIn({begin, begin + segment.p_memsz});
+        }
+        return 1;
+      },
+      &bytes);
+  return bytes;
+}
+
+std::string DescribeOverrun(const MemoryUse& use) {
+  const std::int64_t excess = use.peak - use.budget;
+  const std::int64_t known =
+      use.covered + use.small_blocks + use.statics + use.unmoved;
+  if (excess <= kOwnAllowance &&
+      std::min(excess, known - use.budget) <= kMebibyte) {
+    return "";
+  }
+  std::array<std::pair<std::int64_t, const char*>, 4> causes = {
+      {{use.small_blocks, "heap blocks under 1 MiB, such as a table's rows"},
+       {use.statics, "static arrays"},
+       {use.unmoved, "large blocks that could not move to the spill file"},
+       {use.peak - known,
+        "other memory (stacks, writable or small mappings, libraries and "
+        "drivers, or pages touched faster than they could be evicted)"}}};
+  std::ranges::sort(causes, std::greater());
+  std::string line = "sluice: --memory " + InMebibytes(use.budget) +
+                     " was passed by " + InMebibytes(excess) +
+                     ". It could not evict";
+  const char* separator = " ";
+  for (const auto& [bytes, what] : causes) {
+    if (bytes < std::max(kMebibyte / 2, causes[0].first / 16)) break;
+    line += separator + InMebibytes(std::min(bytes, use.peak)) + " of " + what;
+    separator = ", and ";
+  }
+  return line +
+         "; keep large data in heap blocks of 1 MiB or more, or raise "
+         "--memory\n";
+}
+
+}  // namespace sluice::runtime
