@@ -7,7 +7,8 @@ configure_file(${PROJECT_SOURCE_DIR}/runtime/abi.h
                ${CMAKE_BINARY_DIR}/include/sluice/abi.h COPYONLY)
 
 add_library(sluice_system STATIC
-  system/background.cc system/files.cc system/process.cc system/progress.cc)
+  system/background.cc system/files.cc system/process.cc system/progress.cc
+  system/source_lines.cc)
 target_link_libraries(sluice_system
   PUBLIC absl::statusor absl::strings absl::str_format Threads::Threads
   PRIVATE PkgConfig::XXHASH)
@@ -20,12 +21,15 @@ target_link_libraries(sluice_driver
   PUBLIC sluice_system PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(sluice_verify STATIC
-  verify/compare.cc verify/input_replay.cc verify/observation.cc)
+  verify/compare.cc verify/compare_contents.cc verify/compare_files.cc
+  verify/compare_memory.cc verify/file_changes.cc verify/file_copies.cc
+  verify/inherited_files.cc verify/input_replay.cc verify/keeper.cc verify/observation.cc
+  verify/path_calls.cc verify/private_view.cc verify/static_arrays.cc verify/supervisor.cc)
 target_link_libraries(sluice_verify PUBLIC sluice_system)
 
 add_library(sluice_recorder SHARED
   verify/recorder/clocks.cc verify/recorder/files.cc verify/recorder/heap.cc
-  verify/recorder/recorder.cc)
+  verify/recorder/recorder.cc verify/recorder/statics.cc)
 # It defines the allocator, so the compiler must assume nothing about that.
 target_compile_options(sluice_recorder PRIVATE -fno-builtin)
 set_target_properties(sluice_recorder PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -16,6 +16,8 @@ namespace sluice::runtime {
 
 class DriverName {
  public:
+  static constexpr const char* kName = "sluice-driver";
+
   DriverName() {
     if (!IsRuntimeThread(own_.data())) disguise_.emplace();
     prctl(PR_SET_NAME, kName);
@@ -30,7 +32,6 @@ class DriverName {
 
  private:
   using Name = std::array<char, 16>;
-  static constexpr const char* kName = "sluice-driver";
 
   static Name Current() {
     Name name = {};

@@ -226,11 +226,24 @@ TEST_F(ClusterTest, RanksThatCouldDifferAreRefusedByName) {
   EXPECT_EQ(Launch("", "memory 1 ./a").out, "2997\n");
   ExpectEnd(Launch("", "memory 65 ./a"), "the limit is 64");
   ExpectEnd(Shell("SLUICE_DEVICES=cpu,mpi ./a"), "mpirun -n 4");
+  for (const std::string launcher : {"PMI_RANK=1", "PMI_RANK=0 PMI_SIZE=2"}) {
+    const Outcome alone = Shell(launcher + " SLUICE_DEVICES=cpu,mpi ./a");
+    ExpectEnd(alone, "MPI finds no other rank");
+    EXPECT_EQ(alone.out, "");
+  }
   EXPECT_EQ(Shell("SLUICE_DEVICES=cuda,mpi ./a").exit_code, 2);
   EXPECT_EQ(Shell("SLUICE_RANK_TIMEOUT=86401 ./a").exit_code, 2);
   EXPECT_EQ(Output("LD_DEBUG=libs ./a 2>&1 | grep -c mpi || true"), "0\n");
   EXPECT_THAT(Output("sluice doctor"),
               testing::ContainsRegex("dpdk +yes +DPDK.*memif.*\nmpi +yes"));
+}
+
+TEST_F(ClusterTest, VerifyComparesOnRankZero) {
+  Write("a.c", kLoopProgram);
+  const Outcome outcome = Launch("", "memory 2 sluice verify --stress 1 a.c");
+  EXPECT_TRUE(outcome.ok()) << outcome.err;
+  EXPECT_EQ(outcome.out, "2997\n");
+  EXPECT_THAT(outcome.err, HasSubstr("sluice: identical"));
 }
 
 TEST_F(ClusterTest, AProgramThatCallsMpiIsLeftToIt) {

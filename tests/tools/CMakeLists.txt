@@ -17,11 +17,13 @@ if(SLUICE_SANITIZE MATCHES "fuzzer")
 endif()
 
 sluice_test(driver_test SOURCES driver_test.cc LIBRARIES sluice_driver)
-sluice_test(cli_test SOURCES cli_test.cc fast_test.cc formats_test.cc install_test.cc
+sluice_test(cli_test SOURCES cli_test.cc example_readers_test.cc fast_test.cc formats_test.cc install_test.cc
                             layers_test.cc profile_test.cc sparse_test.cc
             LIBRARIES sluice_system)
 target_compile_definitions(cli_test PRIVATE
   SLUICE_BUILD="${PROJECT_BINARY_DIR}" SLUICE_SOURCE="${PROJECT_SOURCE_DIR}")
+sluice_test(verify_test SOURCES verify_files_test.cc verify_test.cc LIBRARIES sluice_system)
+add_dependencies(verify_test sluice_product)
 sluice_test(report_test SOURCES openmp_test.cc report_test.cc
             LIBRARIES sluice_system nlohmann_json::nlohmann_json)
 target_compile_definitions(report_test PRIVATE

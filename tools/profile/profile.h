@@ -3,21 +3,16 @@
 #define SLUICE_TOOLS_PROFILE_PROFILE_H_
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "tools/system/files.h"
+#include "tools/system/source_lines.h"
 
 namespace sluice::tools {
 
 struct Profile {
-  struct Frame {
-    std::string function;
-    // Absolute, if it is known.
-    std::string file;
-    int line = 0;
-  };
+  using Frame = SourceFrame;
   struct Stack {
     // Innermost first, with those of inlined functions.
     std::vector<Frame> frames;
@@ -36,9 +31,6 @@ absl::Status CreateProfileLog(const Path& log);
 
 // Runs addr2line.
 absl::StatusOr<Profile> ReadProfile(const Path& log, const Path& executable);
-
-// The spelling of a source file's path that a Frame has.
-std::string FullPath(const std::string& file);
 
 }  // namespace sluice::tools
 

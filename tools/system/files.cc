@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -67,6 +68,35 @@ std::string Environment(const char* name) {
   return value ? value : "";
 }
 
+bool IsWithin(const Path& path, const Path& folder) {
+  const std::string& text = path.native();
+  const std::string& start = folder.native();
+  return text.starts_with(start) &&
+         (text.size() == start.size() || start.ends_with('/') ||
+          text[start.size()] == '/');
+}
+
+std::vector<Path> ListFolder(const Path& folder) {
+  std::vector<Path> entries;
+  std::error_code error;
+  if (is_symlink(folder, error)) return entries;
+  for (std::filesystem::directory_iterator entry(folder, error);
+       !error && entry != end(entry); entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+void RemoveTree(const Path& path) {
+  std::error_code ignored;
+  if (is_directory(symlink_status(path, ignored))) {
+    permissions(path, std::filesystem::perms::owner_all, ignored);
+    for (const Path& entry : ListFolder(path)) RemoveTree(entry);
+  }
+  remove(path, ignored);
+}
+
 absl::StatusOr<TempFolder> TempFolder::Create(const Path& parent) {
   std::error_code error;
   Path base = parent;
@@ -83,8 +113,7 @@ TempFolder::TempFolder(TempFolder&& other) noexcept
     : path_(std::exchange(other.path_, {})) {}
 
 TempFolder::~TempFolder() {
-  std::error_code ignored;
-  if (!path_.empty()) std::filesystem::remove_all(path_, ignored);
+  if (!path_.empty()) RemoveTree(path_);
 }
 
 }  // namespace sluice::tools

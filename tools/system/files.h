@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -32,6 +33,15 @@ std::string Hash(std::string_view content);
 
 // Empty if the variable is not set.
 std::string Environment(const char* name);
+
+// Whether `path` is `folder` or lies under it, by their spelling alone.
+bool IsWithin(const Path& path, const Path& folder);
+
+// What a folder holds, in order. Empty if it is a link or cannot be read.
+std::vector<Path> ListFolder(const Path& folder);
+
+// Removes all that it can, read-only folders too. Follows no link.
+void RemoveTree(const Path& path);
 
 // A new, absolute folder that is removed with its owner.
 class TempFolder {

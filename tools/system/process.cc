@@ -27,7 +27,9 @@ namespace {
 // How long an interrupted child may take to clean up before it is killed.
 constexpr double kGraceSeconds = 2;
 
+// The latest interrupting signal, and how many have come.
 std::atomic<int> interruption = 0;
+std::atomic<int> interruptions = 0;
 
 std::vector<char*> Pointers(const Words& words) {
   std::vector<char*> pointers;
@@ -64,8 +66,32 @@ std::string Contents(const Descriptor& file) {
   return text;
 }
 
-// Returns errno's value, or zero.
+// These two return errno's value, or zero.
+
+int ForkStandIn(const Command& command, int out, int err, pid_t& pid) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pid = fork();
+  if (pid == 0) {
+    dup2(command.input < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC)
+                           : command.input,
+         0);
+    if (command.capture) {
+      dup2(out, 1);
+      dup2(err, 2);
+    }
+    for (const auto& [its, ours] : command.descriptors) dup2(ours, its);
+    _exit(command.stand_in(command));
+  }
+  const int error = pid < 0 ? errno : 0;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return error;
+}
+
 int Spawn(const Command& command, int out, int err, pid_t& pid) {
+  if (command.stand_in) return ForkStandIn(command, out, err, pid);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   if (command.input < 0) {
@@ -76,6 +102,9 @@ int Spawn(const Command& command, int out, int err, pid_t& pid) {
   if (command.capture) {
     posix_spawn_file_actions_adddup2(&actions, out, 1);
     posix_spawn_file_actions_adddup2(&actions, err, 2);
+  }
+  for (const auto& [its, ours] : command.descriptors) {
+    posix_spawn_file_actions_adddup2(&actions, ours, its);
   }
   if (!command.folder.empty()) {
     posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
@@ -91,11 +120,12 @@ int Spawn(const Command& command, int out, int err, pid_t& pid) {
   return error;
 }
 
-Outcome Await(pid_t pid, double time_limit) {
+Outcome Await(pid_t pid, const Command& command) {
+  double time_limit = command.time_limit;
   const auto start = std::chrono::steady_clock::now();
   const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
   Outcome outcome;
-  bool forwarded = false;
+  int forwarded = 0;
   int status = 0;
   rusage usage{};
   for (pid_t ended = 0; ended == 0;) {
@@ -111,9 +141,13 @@ Outcome Await(pid_t pid, double time_limit) {
       return outcome;
     }
     if (ended > 0) break;
-    if (interruption && !forwarded) {
+    if (command.stand_in) {
+      for (; forwarded < interruptions; ++forwarded) {
+        sigqueue(pid, SIGRTMIN, {.sival_int = interruption});
+      }
+    } else if (interruption && forwarded == 0) {
       kill(pid, interruption);
-      forwarded = true;
+      forwarded = 1;
       time_limit = outcome.seconds + kGraceSeconds;
     }
     if (time_limit > 0 && outcome.seconds > time_limit) {
@@ -151,7 +185,7 @@ absl::StatusOr<Outcome> Run(const Command& command) {
     return absl::UnavailableError(absl::StrCat(
         "cannot start ", command.words[0], ": ", std::strerror(error)));
   }
-  Outcome outcome = Await(pid, command.time_limit);
+  Outcome outcome = Await(pid, command);
   if (interruption) return absl::CancelledError();
   outcome.out = Contents(out);
   outcome.err = Contents(err);
@@ -163,6 +197,12 @@ absl::Status Exec(int executable, const Words& words) {
   const char* cause = std::strerror(errno);
   return absl::UnavailableError(
       absl::StrCat("cannot start ", words[0], ": ", cause));
+}
+
+int Exec(const Command& command) {
+  execve(command.program.c_str(), Pointers(command.words).data(),
+         Pointers(EnvironmentWith(command.environment)).data());
+  return errno;
 }
 
 std::optional<Path> FindProgram(const std::string& name) {
@@ -205,8 +245,10 @@ absl::Status RunJobs(const std::vector<std::function<absl::Status()>>& jobs) {
 int WithOrderlyInterrupts(const std::function<int()>& body) {
   std::vector<int> caught;
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(number, [](int which) { interruption = which; }) ==
-        SIG_IGN) {
+    if (std::signal(number, [](int which) {
+          interruption = which;
+          ++interruptions;
+        }) == SIG_IGN) {
       std::signal(number, SIG_IGN);
     } else {
       caught.push_back(number);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,13 @@ struct Command {
   bool capture = true;
   // The process is killed after this long. Zero is no limit.
   double time_limit = 0;
+  // Further descriptors to give it: its number for each, and ours.
+  std::map<int, int> descriptors{};
+  // If set, a fork of this process calls this in place of executing the
+  // program, and exits with the result. It has the command's descriptors, and
+  // all signals blocked. It is never killed: each interruption of this process
+  // reaches it as SIGRTMIN, queued with the signal's number as its value.
+  std::function<int(const Command&)> stand_in{};
 };
 
 struct Outcome {
@@ -54,6 +62,10 @@ absl::StatusOr<Outcome> Run(const Command& command);
 
 // Replaces this process with the open executable. Returns only on failure.
 absl::Status Exec(int executable, const Words& words);
+
+// The same for the command's program, words and environment. Returns errno's
+// value.
+int Exec(const Command& command);
 
 // Where the shell would find the executable.
 std::optional<Path> FindProgram(const std::string& name);

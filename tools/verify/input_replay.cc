@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <thread>
 
 namespace sluice::tools {
@@ -16,47 +18,73 @@ bool Ready(int descriptor, int16_t event) {
 }
 
 // Reading a terminal from the background would stop the process.
-bool InBackground() { return isatty(0) && tcgetpgrp(0) != getpgrp(); }
+bool InBackground(int descriptor) {
+  return isatty(descriptor) && tcgetpgrp(descriptor) != getpgrp();
+}
+
+bool IsInputStream(int descriptor) {
+  const int flags = fcntl(descriptor, F_GETFL);
+  return flags >= 0 && (flags & O_ACCMODE) != O_WRONLY &&
+         fcntl(descriptor, F_GETFD) == 0 &&
+         (isatty(descriptor) || lseek(descriptor, 0, SEEK_CUR) < 0);
+}
 
 }  // namespace
 
-InputReplay::InputReplay() : start_(isatty(0) ? -1 : lseek(0, 0, SEEK_CUR)) {}
+InputReplay::InputReplay(const Words& arguments) {
+  if (IsInputStream(0)) streams_.push_back({0});
+  for (const std::string& argument : arguments) {
+    for (const std::string_view prefix : {"/dev/fd/", "/proc/self/fd/"}) {
+      const size_t at = argument.find(prefix);
+      if (at == std::string::npos) continue;
+      const int number = std::atoi(&argument[at + prefix.size()]);
+      if (number > STDERR_FILENO && !Replays(number) && IsInputStream(number))
+        streams_.push_back({number});
+    }
+  }
+}
+
+bool InputReplay::Replays(int descriptor) const {
+  return std::ranges::count(streams_, descriptor, &Stream::descriptor) > 0;
+}
 
 absl::StatusOr<Outcome> InputReplay::Feed(Command command) {
-  if (start_ >= 0) {
-    lseek(0, start_, SEEK_SET);
-    command.input = 0;
-    return Run(command);
+  command.input = 0;
+  // Our read ends outlive the relays, which therefore never get SIGPIPE.
+  std::vector<Descriptor> read_ends;
+  std::vector<std::jthread> relays;
+  for (Stream& stream : streams_) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+      return absl::UnavailableError("cannot create a pipe");
+    }
+    read_ends.emplace_back(ends[0]);
+    command.descriptors[stream.descriptor] = ends[0];
+    fcntl(ends[1], F_SETFL, O_NONBLOCK);
+    relays.emplace_back(
+        [&stream, write_end = ends[1]](const std::stop_token& stop) {
+          Relay(stop, stream, Descriptor(write_end));
+        });
   }
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-    return absl::UnavailableError("cannot create a pipe");
-  }
-  // Our read end outlives the relay, which therefore never gets SIGPIPE.
-  const Descriptor read_end(ends[0]);
-  fcntl(ends[1], F_SETFL, O_NONBLOCK);
-  const std::jthread relay(
-      [this, write_end = ends[1]](const std::stop_token& stop) {
-        Relay(stop, Descriptor(write_end));
-      });
-  command.input = read_end.get();
   return Run(command);
 }
 
-void InputReplay::Relay(const std::stop_token& stop, Descriptor pipe) {
+void InputReplay::Relay(const std::stop_token& stop, Stream& stream,
+                        Descriptor pipe) {
+  auto& [source, seen, ended] = stream;
   std::array<char, 1 << 16> buffer;
   size_t sent = 0;
   while (!stop.stop_requested()) {
-    if (sent < seen_.size()) {
+    if (sent < seen.size()) {
       if (!Ready(pipe.get(), POLLOUT)) continue;
-      const ssize_t n = write(pipe.get(), &seen_[sent], seen_.size() - sent);
+      const ssize_t n = write(pipe.get(), &seen[sent], seen.size() - sent);
       if (n > 0) sent += n;
-    } else if (ended_) {
+    } else if (ended) {
       return;
-    } else if (Ready(InBackground() ? -1 : 0, POLLIN)) {
-      const ssize_t n = read(0, buffer.data(), buffer.size());
-      if (n > 0) seen_.append(buffer.data(), n);
-      ended_ = n == 0 || (n < 0 && errno != EINTR && errno != EAGAIN);
+    } else if (Ready(InBackground(source) ? -1 : source, POLLIN)) {
+      const ssize_t n = read(source, buffer.data(), buffer.size());
+      if (n > 0) seen.append(buffer.data(), n);
+      ended = n == 0 || (n < 0 && errno != EINTR && errno != EAGAIN);
     }
   }
 }

@@ -1,33 +1,40 @@
-// Gives several runs, one after another, the same standard input.
+// Gives several runs, one after another, the same input from pipes.
 #ifndef SLUICE_TOOLS_VERIFY_INPUT_REPLAY_H_
 #define SLUICE_TOOLS_VERIFY_INPUT_REPLAY_H_
 
-#include <sys/types.h>
-
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "tools/system/descriptor.h"
 #include "tools/system/process.h"
 
 namespace sluice::tools {
 
-// A file is rewound. A pipe or terminal is relayed while a run lasts, and
-// remembered, so a program that reads nothing never waits for its end.
+// A pipe or terminal is relayed while a run lasts, and remembered, so a program
+// that reads nothing never waits for its end.
 class InputReplay {
  public:
-  InputReplay();
+  // Replays standard input unless it is a file, and the pipes that the
+  // arguments name as the shell's <(...) does.
+  explicit InputReplay(const Words& arguments);
 
-  // Runs the command on our standard input, from its start.
+  bool Replays(int descriptor) const;
+
+  // Runs the command on those inputs, from their start.
   absl::StatusOr<Outcome> Feed(Command command);
 
  private:
-  void Relay(const std::stop_token& stop, Descriptor pipe);
+  struct Stream {
+    int descriptor;
+    std::string seen{};
+    bool ended = false;
+  };
 
-  // Where a seekable input started, or -1.
-  off_t start_;
-  std::string seen_;
-  bool ended_ = false;
+  static void Relay(const std::stop_token& stop, Stream& stream,
+                    Descriptor pipe);
+
+  std::vector<Stream> streams_;
 };
 
 }  // namespace sluice::tools

@@ -5,56 +5,82 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "tools/system/process.h"
-#include "tools/verify/input_replay.h"
+#include "tools/verify/keeper.h"
+#include "tools/verify/log_format.h"
 
 namespace sluice::tools {
 
-struct HeapBlock {
+// A heap block at the end of its life, or a static array at exit.
+struct MemoryBlock {
   // Counts the main thread's large allocations from 1. Zero on other threads.
   uint64_t number = 0;
   uint64_t size = 0;
-  // Of the contents, less every word that could be an address.
+  // Of the contents, less NaNs' signs and every word that could be an address.
   uint64_t hash = 0;
   // Empty if the log was full.
   std::string contents{};
-};
-
-struct ChangedFile {
-  // What the run left. Nothing if it removed the file.
-  std::optional<std::string> contents{};
-  bool existed = false;
-  // A copy of what it held before, if one could be made.
-  Path backup{};
+  CallStack stack{};
 };
 
 struct Observation {
-  // Its time leaves out that spent on recording the heap.
+  Path executable;
+  // Its time leaves out that spent on recording.
   Outcome outcome;
   // Sorted by number, size and hash.
-  std::vector<HeapBlock> blocks;
+  std::vector<MemoryBlock> blocks;
+  // By name.
+  std::map<std::string, std::vector<MemoryBlock>> statics;
   // Disjoint address ranges that were mapped at some time: begin to end.
   std::map<uint64_t, uint64_t> mappings;
-  std::map<std::string, ChangedFile> files;
+  FileChanges files;
+  // For a real run: those of `files` that changed while it lasted, but that may
+  // be another process's, or a scratch file.
+  std::set<Path> doubtful_files;
   bool read_clocks = false;
+  bool left_children = false;
 
   bool IsAddress(uint64_t word) const;
 };
 
-// The recorder writes to `log`, and replays the clocks that the run with the
-// log `replay` read, if that is given. Files that the runtime writes on request
-// (statistics, traces) are left out.
-absl::StatusOr<Observation> Observe(Command command, InputReplay& input,
-                                    const Path& log, const Path& replay);
+// Runs builds of one program, each from the same files and on the same input,
+// and with the clock readings of the first. Only one run touches the real
+// files. What the runtime writes on request, such as statistics, is left out.
+class Observer {
+ public:
+  // `folder` holds the builds, and takes the logs.
+  static absl::StatusOr<Observer> Create(const Path& folder, Words words);
 
-// Puts the files that a run changed back as they were before it.
-absl::Status RestoreFiles(const Observation& observation);
+  // `settings` are for its environment. Fails, with the reason, if the program
+  // does something from which the user's files cannot be protected.
+  absl::StatusOr<Observation> RunPrivately(const Path& executable,
+                                           const Words& settings = {});
 
-// Puts those files back as the run left them.
-absl::Status ReapplyFiles(const Observation& observation);
+  // Once only, after the private run `first`. Prints the program's output.
+  absl::StatusOr<Observation> RunForReal(const Path& executable,
+                                         const Observation& first);
+
+ private:
+  Observer(Path folder, TempFolder layers, Words words);
+
+  absl::StatusOr<Observation> Observe(const Path& executable,
+                                      const Words& settings,
+                                      const Privacy* privacy,
+                                      std::optional<Obstacle>& obstacle);
+
+  Path folder_;
+  TempFolder layers_;
+  Words words_;
+  InputReplay input_;
+  std::vector<InheritedFile> inherited_;
+  EarlyCopies copies_;
+  std::optional<Snapshot> snapshot_;
+  Path first_log_;
+  int runs_ = 0;
+};
 
 }  // namespace sluice::tools
 

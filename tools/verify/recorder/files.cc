@@ -1,8 +1,9 @@
-// Logs each regular file that the process is about to change, and copies what
-// it held, so that `verify` can start the next run from the same files.
+// Logs each file that the process may be about to change. The run on the user's
+// own files has no overlay to show which ones it wrote.
 
 #undef _FORTIFY_SOURCE
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -21,57 +22,68 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Set while the recorder itself copies a file.
-__attribute__((tls_model("initial-exec"))) thread_local bool copying;
+// By the clock that stamps files.
+const timespec run_start = [] {
+  timespec now = {};
+  syscall(SYS_clock_gettime, CLOCK_REALTIME_COARSE, &now);
+  return now;
+}();
 
-void Preserve(const char* name) {
-  static std::mutex mutex;
-  static auto& seen = *new std::set<std::string>;
-  const std::scoped_lock lock(mutex);
-  std::error_code error;
-  const fs::path given = fs::absolute(name, error);
-  if (given.native().starts_with("/proc/") ||
-      given.native().starts_with("/sys/") ||
-      given.native().starts_with("/dev/std") ||
-      given.native().starts_with("/dev/fd/")) {
-    return;
-  }
-  const std::string path = fs::weakly_canonical(given, error);
-  if (error) return;
-  const fs::file_type type = fs::symlink_status(path, error).type();
-  if (type != fs::file_type::regular && type != fs::file_type::not_found)
-    return;
-  if (!seen.insert(path).second) return;
-  LogRecord::Backup backup = LogRecord::kDidNotExist;
-  if (type == fs::file_type::regular) {
-    const std::string copy = LogPath() + "." + std::to_string(seen.size());
-    backup = fs::copy_file(path, copy, error) ? LogRecord::kCopied
-                                              : LogRecord::kNotCopied;
-  }
-  Log({LogRecord::Kind::kFile, backup, seen.size(), 0, path.size()},
-      path.data());
+// mkstemp, or a child, makes a file before we hear of it.
+bool IsMadeByThisRun(const std::string& path) {
+  struct statx status = {};
+  return statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME,
+               &status) == 0 &&
+         (status.stx_mask & STATX_BTIME) &&
+         std::pair<int64_t, int64_t>(status.stx_btime.tv_sec,
+                                     status.stx_btime.tv_nsec) >=
+             std::pair<int64_t, int64_t>(run_start.tv_sec, run_start.tv_nsec);
 }
 
-void WillChange(const char* name) {
-  if (!Recording() || copying || !name || runtime::DriverName::IsOnThisThread())
+// A call on a link changes either the link or its target.
+enum class Links { kKept, kFollowed };
+
+void LogFile(int folder, const char* name, Links links) {
+  static std::mutex mutex;
+  static auto& seen = *new std::set<std::string>;
+  std::error_code error;
+  const fs::path base =
+      folder == AT_FDCWD
+          ? fs::current_path(error)
+          : fs::read_symlink("/proc/self/fd/" + std::to_string(folder), error);
+  const fs::path given = base / name;
+  const std::string& text = given.native();
+  if (text.starts_with("/proc/") || text.starts_with("/sys/") ||
+      (text.starts_with("/dev/") && !text.starts_with("/dev/shm/"))) {
     return;
+  }
+  const std::string path =
+      links == Links::kFollowed
+          ? fs::weakly_canonical(given, error)
+          : fs::weakly_canonical(given.parent_path(), error) / given.filename();
+  const std::scoped_lock lock(mutex);
+  if (error || !seen.insert(path).second) return;
+  const uint64_t stamp = IsMadeByThisRun(path) ? 0 : ChangeStamp(path.c_str());
+  Log({LogRecord::Kind::kFile, stamp, 0, 0, path.size()}, path.data());
+}
+
+void WillChange(int folder, const char* name, Links links) {
+  if (!Recording() || !name || runtime::DriverName::IsOnThisThread()) return;
   const int saved_errno = errno;
-  copying = true;
-  Preserve(name);
-  copying = false;
+  LogFile(folder, name, links);
   errno = saved_errno;
 }
 
 void WillOpen(const char* name, const char* mode) {
-  if (std::strpbrk(mode, "wa+")) WillChange(name);
+  if (std::strpbrk(mode, "wa+")) WillChange(AT_FDCWD, name, Links::kFollowed);
 }
 
 int Open(int folder, const char* name, int flags, va_list rest) {
   static auto* const next = Next<int(int, const char*, int, ...)>("openat");
   const bool creates = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
   const mode_t mode = creates ? va_arg(rest, mode_t) : 0;
-  if (((flags & O_ACCMODE) != O_RDONLY || creates) && folder == AT_FDCWD) {
-    WillChange(name);
+  if ((flags & O_ACCMODE) != O_RDONLY || creates) {
+    WillChange(folder, name, Links::kFollowed);
   }
   return next(folder, name, flags, mode);
 }
@@ -113,20 +125,31 @@ SLUICE_INTERPOSE int creat(const char* name, mode_t mode) {
   return open(name, O_WRONLY | O_CREAT | O_TRUNC, mode);
 }
 
+SLUICE_INTERPOSE int renameat(int from_folder, const char* from, int to_folder,
+                              const char* to) noexcept {
+  WillChange(from_folder, from, Links::kKept);
+  WillChange(to_folder, to, Links::kKept);
+  return renameat2(from_folder, from, to_folder, to, 0);
+}
+
 SLUICE_INTERPOSE int rename(const char* from, const char* to) noexcept {
-  WillChange(from);
-  WillChange(to);
   return renameat(AT_FDCWD, from, AT_FDCWD, to);
 }
 
+SLUICE_INTERPOSE int unlinkat(int folder, const char* name,
+                              int flags) noexcept {
+  static auto* const next = Next<int(int, const char*, int)>("unlinkat");
+  WillChange(folder, name, Links::kKept);
+  return next(folder, name, flags);
+}
+
 SLUICE_INTERPOSE int unlink(const char* name) noexcept {
-  WillChange(name);
   return unlinkat(AT_FDCWD, name, 0);
 }
 
 SLUICE_INTERPOSE int remove(const char* name) noexcept {
   static auto* const next = Next<int(const char*)>("remove");
-  WillChange(name);
+  WillChange(AT_FDCWD, name, Links::kKept);
   return next(name);
 }
 

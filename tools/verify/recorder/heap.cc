@@ -1,9 +1,11 @@
 // Logs the program's large blocks when they are freed, and at exit. Every block
 // of the program starts as zeros, so bytes that it never writes compare equal.
 
+#include <execinfo.h>
 #include <malloc.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -17,9 +19,6 @@
 namespace sluice::tools::recorder {
 namespace {
 
-// Past this many bytes of contents, the log takes only hashes.
-constexpr uint64_t kContentBudget = uint64_t{512} << 20;
-
 // The allocator behind this one: the runtime's, or the C library's.
 #define SLUICE_NEXT(name)                                  \
   [] {                                                     \
@@ -30,6 +29,7 @@ constexpr uint64_t kContentBudget = uint64_t{512} << 20;
 struct Block {
   uint64_t number;
   uint64_t size;
+  CallStack stack;
 };
 
 struct Heap {
@@ -53,33 +53,48 @@ bool ForProgram(void* caller) {
   return IsProgram(outer ? outer : caller);
 }
 
-uint64_t HashWithoutAddresses(const char* bytes, uint64_t size) {
-  uint64_t hash = 0;
-  const auto mix = [&](uint64_t word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    hash ^= hash >> 29;
-  };
-  uint64_t at = 0;
-  for (uint64_t word = 0; at + sizeof word <= size; at += sizeof word) {
-    std::memcpy(&word, bytes + at, sizeof word);
-    mix(word >> 46 != 0 && word >> 48 == 0 ? 1 : word);
+CallStack ProgramStack() {
+  std::array<void*, 32> frames;
+  const int depth = backtrace(frames.data(), frames.size());
+  CallStack stack{};
+  size_t count = 0;
+  for (int i = 0; i < depth && count < stack.size(); ++i) {
+    if (!IsProgram(frames[i])) continue;
+    // A return address may belong to the line after the call.
+    stack[count++] = reinterpret_cast<uintptr_t>(frames[i]) - 1 - ProgramBase();
   }
-  for (; at < size; ++at) mix(bytes[at]);
-  return hash;
+  return stack;
 }
 
 // Requires the heap's mutex.
 void LogBlock(Heap& heap, void* address, const Block& block) {
   const uint64_t start = Nanoseconds();
-  const bool fits = heap.content_bytes + block.size <= kContentBudget;
-  if (fits) heap.content_bytes += block.size;
-  const auto begin = reinterpret_cast<uintptr_t>(address);
-  if (fits) Log({LogRecord::Kind::kMapping, begin, begin + block.size});
-  Log({LogRecord::Kind::kBlock, block.number, block.size,
-       HashWithoutAddresses(static_cast<char*>(address), block.size),
-       fits ? block.size : 0},
-      address);
+  LogMemory({.kind = LogRecord::Kind::kBlock,
+             .first = block.number,
+             .second = block.size,
+             .stack = block.stack},
+            address, heap.content_bytes);
   heap.nanoseconds += Nanoseconds() - start;
+}
+
+// A pointer may outlive its block, and the allocator may give the pages back,
+// so the mappings at exit do not tell all that was ever an address.
+void NoteAddresses(const void* address, size_t size) {
+  constexpr int kStretchBits = 20;
+  static std::array<std::atomic<uintptr_t>, 1 << 12> noted;
+  const auto begin = reinterpret_cast<uintptr_t>(address);
+  const uintptr_t first = begin >> kStretchBits;
+  const uintptr_t last = (begin + size) >> kStretchBits;
+  bool is_new = false;
+  for (uintptr_t stretch = first; stretch <= last; ++stretch) {
+    std::atomic<uintptr_t>& slot = noted[stretch % noted.size()];
+    if (slot.load(std::memory_order_relaxed) == stretch) continue;
+    slot.store(stretch, std::memory_order_relaxed);
+    is_new = true;
+  }
+  if (!is_new) return;
+  Log({LogRecord::Kind::kMapping, first << kStretchBits,
+       (last + 1) << kStretchBits});
 }
 
 // Takes on a block of the program's whose first `written` bytes are defined.
@@ -87,10 +102,14 @@ void* Adopt(void* address, size_t size, size_t written) {
   if (!address) return nullptr;
   std::memset(static_cast<char*>(address) + written, 0,
               malloc_usable_size(address) - written);
+  NoteAddresses(address, size);
   if (size >= kLargeBlock) {
+    const uint64_t start = Nanoseconds();
+    const CallStack stack = ProgramStack();
     Heap& heap = TheHeap();
     const std::scoped_lock lock(heap.mutex);
-    heap.live[address] = {OnMainThread() ? ++heap.count : 0, size};
+    heap.live[address] = {OnMainThread() ? ++heap.count : 0, size, stack};
+    heap.nanoseconds += Nanoseconds() - start;
   }
   return address;
 }

@@ -1,5 +1,6 @@
 #include "tools/verify/recorder/recorder.h"
 
+#include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
@@ -19,7 +20,12 @@
 namespace sluice::tools::recorder {
 namespace {
 
+// Past this many bytes of blocks, or of static arrays, the log takes only
+// hashes.
+constexpr uint64_t kContentBudget = uint64_t{512} << 20;
+
 std::atomic<bool> recording = false;
+uintptr_t program_base = 0;
 uintptr_t program_begin = UINTPTR_MAX;
 uintptr_t program_end = 0;
 pthread_t main_thread;
@@ -28,6 +34,7 @@ std::mutex log_mutex;
 
 // The first object listed is the executable.
 int NoteExecutable(dl_phdr_info* info, size_t, void*) {
+  program_base = info->dlpi_addr;
   for (int i = 0; i < info->dlpi_phnum; ++i) {
     const auto& segment = info->dlpi_phdr[i];
     if (segment.p_type != PT_LOAD) continue;
@@ -38,20 +45,42 @@ int NoteExecutable(dl_phdr_info* info, size_t, void*) {
   return 1;
 }
 
-void WriteAll(int file, const void* data, size_t size) {
+bool WriteAll(int file, const void* data, size_t size) {
   const auto* bytes = static_cast<const char*>(data);
   while (size > 0) {
     const ssize_t n = write(file, bytes, size);
     if (n < 0 && errno == EINTR) continue;
-    if (n <= 0) {
-      // A log with a gap would pass for a difference, or hide one.
-      std::perror("sluice: cannot write the log (TMPDIR chooses its folder)");
-      unlink(log_path->c_str());
-      _exit(1);
-    }
+    if (n <= 0) return false;
     bytes += n;
     size -= n;
   }
+  return true;
+}
+
+// Replaces an address, and clears the sign of a default NaN.
+uint64_t ComparableWord(uint64_t word) {
+  constexpr uint64_t kSign = uint64_t{1} << 31;
+  constexpr uint64_t kNegativeFloatNan = 0xffc00000;
+  if (word >> 46 != 0 && word >> 48 == 0) return 1;
+  if ((word & UINT32_MAX) == kNegativeFloatNan) word ^= kSign;
+  if (word >> 32 == kNegativeFloatNan || word == 0xfff8000000000000)
+    word ^= kSign << 32;
+  return word;
+}
+
+uint64_t HashComparable(const char* bytes, uint64_t size) {
+  uint64_t hash = 0;
+  const auto mix = [&](const char* from, size_t width) {
+    uint64_t word = 0;
+    __builtin_memcpy(&word, from, width);
+    hash = (hash ^ ComparableWord(word)) * 0x9e3779b97f4a7c15;
+    hash ^= hash >> 29;
+  };
+  uint64_t at = 0;
+  for (; at + sizeof hash <= size; at += sizeof hash)
+    mix(bytes + at, sizeof hash);
+  mix(bytes + at, size - at);
+  return hash;
 }
 
 void LogMappings() {
@@ -74,6 +103,9 @@ __attribute__((constructor)) void Start() {
   dl_iterate_phdr(NoteExecutable, nullptr);
   main_thread = pthread_self();
   pthread_atfork(nullptr, nullptr, [] { recording = false; });
+  // The first call loads the unwinder, which must not happen within malloc.
+  void* frame = nullptr;
+  backtrace(&frame, 1);
   LogMappings();
   recording = true;
   errno = 0;
@@ -82,6 +114,7 @@ __attribute__((constructor)) void Start() {
 __attribute__((destructor)) void Stop() {
   if (!recording.exchange(false)) return;
   FinishHeap();
+  LogStatics();
   LogMappings();
 }
 
@@ -96,6 +129,8 @@ bool IsProgram(const void* caller) {
 
 bool OnMainThread() { return pthread_equal(pthread_self(), main_thread); }
 
+uintptr_t ProgramBase() { return program_base; }
+
 const std::string& LogPath() { return *log_path; }
 
 // The log is opened each time, so that the program's descriptors keep their
@@ -103,12 +138,24 @@ const std::string& LogPath() { return *log_path; }
 void Log(const LogRecord& record, const void* payload) {
   const int saved_errno = errno;
   const std::scoped_lock lock(log_mutex);
-  const int file =
-      OpenDirectly(log_path->c_str(), O_WRONLY | O_CREAT | O_APPEND);
-  WriteAll(file, &record, sizeof record);
-  WriteAll(file, payload, record.payload);
+  const int file = OpenDirectly(log_path->c_str(), O_WRONLY | O_APPEND);
+  if (!WriteAll(file, &record, sizeof record) ||
+      !WriteAll(file, payload, record.payload)) {
+    // A log with a gap would pass for a difference, or hide one. The program
+    // goes on, since it may be halfway through writing a file.
+    recording = false;
+    syscall(SYS_unlinkat, AT_FDCWD, log_path->c_str(), 0);
+  }
   close(file);
   errno = saved_errno;
+}
+
+void LogMemory(LogRecord record, const void* address, uint64_t& logged_bytes) {
+  const uint64_t size = record.second;
+  record.third = HashComparable(static_cast<const char*>(address), size);
+  if (logged_bytes + size <= kContentBudget) record.payload = size;
+  logged_bytes += record.payload;
+  Log(record, address);
 }
 
 int OpenDirectly(const char* path, int flags) {

@@ -1,6 +1,7 @@
 // The recorder is a library that `verify` links into both builds, ahead of the
 // C library. It stands in for the allocator, the clocks and the calls that
-// change files. This header holds what those three parts share.
+// change files, and it logs static arrays. This header holds what those parts
+// share.
 #ifndef SLUICE_TOOLS_VERIFY_RECORDER_RECORDER_H_
 #define SLUICE_TOOLS_VERIFY_RECORDER_RECORDER_H_
 
@@ -24,10 +25,17 @@ bool IsProgram(const void* caller);
 
 bool OnMainThread();
 
+// What the loader added to the executable's offsets.
+uintptr_t ProgramBase();
+
 const std::string& LogPath();
 
 // Appends to the log. Thread-safe.
 void Log(const LogRecord& record, const void* payload = nullptr);
+
+// Logs the `record.second` bytes at `address`, with their hash. They themselves
+// are left out once `logged_bytes`, which this adds to, would pass a limit.
+void LogMemory(LogRecord record, const void* address, uint64_t& logged_bytes);
 
 // These pass by the recorder's own stand-ins.
 int OpenDirectly(const char* path, int flags);
@@ -35,6 +43,8 @@ uint64_t Nanoseconds();
 
 // Logs the blocks that are still allocated, and the time spent on all blocks.
 void FinishHeap();
+
+void LogStatics();
 
 // The function that `name` would mean without the recorder.
 template <typename Function>

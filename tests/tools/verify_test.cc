@@ -1,0 +1,185 @@
+// What `sluice verify` calls a difference, and what it does not.
+
+#include "tests/tools/verify_fixture.h"
+
+namespace sluice::tools {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+TEST_F(VerifyTest, NamesEachKindOfDifferenceAlone) {
+  ExpectDifferent(R"(printf("a\n%d\n", SERIAL);)", "output differs at line 2");
+  ExpectDifferent(R"(fprintf(stderr, "%d", SERIAL);)",
+                  "error differs at line 1");
+  ExpectDifferent("return SERIAL;", "exit status differs");
+  ExpectDifferent(R"(fputc(SERIAL + 65, fopen("out", "w"));)", "/out differs");
+}
+
+TEST_F(VerifyTest, SeesOneBitInTheHeapAtFreeAndAtExit) {
+  const std::string flip = "char* p = malloc(50000); p[777] = SERIAL;";
+  const std::string where = "heap block 1 (50000 bytes) differs at byte 777";
+  ExpectDifferent(flip, where);
+  ExpectDifferent(flip + "free(p);", where);
+}
+
+TEST_F(VerifyTest, SeesTheBlocksOfCxxContainers) {
+  Write("v.cc",
+        "#include <vector>\nint main() { std::vector<int> v(1e6, 1); }");
+  EXPECT_THAT(Output("sluice verify v.cc 2>&1"), HasSubstr("1 heap block(s)"));
+}
+
+TEST_F(VerifyTest, SkipsTheVectorsThatKernelsKeepOnTheStack) {
+  Write("v.cc", R"(#include <vector>
+    int main() {
+      std::vector<int> sums(2000);
+      for (int i = 0; i < 2000; i++) {
+        std::vector<int> row(1500, i);
+        for (int v : row) sums[i] += v;
+      }
+    })");
+  const std::string said = Output("sluice verify v.cc 2>&1");
+  EXPECT_THAT(said, HasSubstr("2000 heap block(s) of the serial build"));
+  EXPECT_THAT(said, HasSubstr("1 heap block(s) of 0.0 MB"));
+  ExpectDifferent(
+      "if (SERIAL) { void* volatile p = malloc(9000); free(p); }"
+      "char* volatile q = malloc(50000); q[7] = SERIAL;",
+      "equals none of the serial build's");
+}
+
+TEST_F(VerifyTest, IsNotFooledByAddressesOrUnwrittenBytes) {
+  ExpectIdentical(R"(
+    free(memset(malloc(2000), SERIAL + 1, 2000));
+    void** p = realloc(malloc(2000), 50000);
+    p[300] = p; p[301] = &p; p[302] = stdout; p[303] = malloc(1); p[304] = "";
+  )");
+}
+
+TEST_F(VerifyTest, ReplaysClocksButStillCompares) {
+  const std::string timed = R"(
+    struct timespec t; struct timeval v;
+    clock_gettime(CLOCK_MONOTONIC, &t); gettimeofday(&v, 0); srand(t.tv_nsec);
+    printf("%d %ld %ld %ld ", rand(), v.tv_usec, clock(), time(0));)";
+  EXPECT_THAT(ExpectIdentical(timed).err, HasSubstr("clock readings"));
+  ExpectDifferent(timed + "putchar(SERIAL + 65);", "differs at line 1");
+}
+
+TEST_F(VerifyTest, IgnoresOnlyTheWordsThatVaryAnyway) {
+  const Outcome outcome = Verify(R"(printf("%d 1\n", getpid());)");
+  EXPECT_TRUE(outcome.ok());
+  EXPECT_THAT(outcome.err, HasSubstr("ignored"));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("sluice: identical")));
+  ExpectDifferent(R"(printf("%d %d\n", getpid(), SERIAL);)", "line 1");
+}
+
+TEST_F(VerifyTest, GivesBothRunsTheSameInputAndFiles) {
+  Write("log", "old ");
+  const std::string append = R"(fputc(getchar(), fopen("log", "a"));)";
+  ExpectIdentical(append, "yes |");
+  ExpectIdentical(append, "echo z > in; < in");
+  EXPECT_EQ(Read("log"), "old yz");
+}
+
+TEST_F(VerifyTest, ReportsEveryKindOfDifferenceAtOnce) {
+  const Outcome outcome = Verify(R"(
+    static int unread[2000];
+    char* block = malloc(50000);
+    unread[7] = block[9] = SERIAL;
+    printf("%d", SERIAL);
+    fprintf(stderr, "%d\n", SERIAL);
+    int file = openat(open(".", O_RDONLY), "out.bin", O_WRONLY | O_CREAT, 0644);
+    dprintf(file, "%c%d", 0, SERIAL);
+    symlink(SERIAL ? "a" : "b", "latest");
+    return SERIAL;)");
+  EXPECT_EQ(outcome.exit_code, 1);
+  for (const char* words :
+       {"standard output differs", "standard error differs",
+        "exit status differs", "/out.bin differs at byte 1",
+        "/latest differs in kind",
+        "static array 'unread' (8000 bytes) differs at byte 28",
+        "heap block 1 (50000 bytes) differs at byte 9",
+        "allocated at v.c:3\n"}) {
+    EXPECT_THAT(outcome.err, HasSubstr(words));
+  }
+}
+
+TEST_F(VerifyTest, NamesAVectorByTheLineThatMadeIt) {
+  Write("v.cc", R"(#include <vector>
+    static std::vector<int> Make() {
+      return std::vector<int>(5000, SERIAL);
+    }
+    int main() { return Make().empty(); })");
+  EXPECT_THAT(Shell(Marking() + "sluice verify v.cc").err,
+              HasSubstr("allocated at v.cc:3, called from v.cc:5\n"));
+}
+
+TEST_F(VerifyTest, ComparesWhatShellCommandsWrite) {
+  ExpectDifferent(R"(system(SERIAL ? "echo 1 >out" : "echo 0 >out");)",
+                  "/out differs at line 1");
+  ExpectDifferent(R"(if (!SERIAL) system("echo >extra");)",
+                  "only the Sluice build writes");
+  ExpectDifferent(R"(if (SERIAL) system("rm extra");)",
+                  "only the serial build removes");
+  const Outcome extra = Verify(R"(if (!SERIAL) fopen("more", "w");)");
+  EXPECT_THAT(extra.err, HasSubstr("only the Sluice build writes"));
+  EXPECT_THAT(extra.err, Not(HasSubstr("Two serial runs differ")));
+  // The child waits for the program to end.
+  ExpectDifferent(R"(
+    int parent = getpid();
+    if (fork() == 0) {
+      while (getppid() == parent) usleep(1000);
+      usleep(100000);
+      fprintf(fopen("late", "w"), "%d", SERIAL);
+    })",
+                  "/late differs");
+}
+
+TEST_F(VerifyTest, ANansSignIsNoDifference) {
+  ExpectIdentical(R"(
+    static float kept[100];
+    double* block = malloc(50000);
+    long double wide = 0;
+    wide = block[3] = kept[5] = SERIAL ? -NAN : NAN;
+    printf("%f|%8g|%-6G|\n", kept[5], kept[5], kept[5]);
+    FILE* file = fopen("out.bin", "w");
+    fputs("odd", file);
+    fwrite(kept, 4, 100, file), fwrite(block, 8, 4, file), fwrite(&wide, 10, 1, file);
+    fprintf(fopen("out.csv", "w"), "1,%f\n", block[3]);)");
+  // These integers are NaNs if read as floats.
+  ExpectDifferent(R"(
+    int* block = malloc(50000);
+    block[0] = SERIAL ? -1 : 0x7fffffff;)",
+                  "differs at byte 3");
+  ExpectDifferent(R"(printf("%f", SERIAL ? -NAN : -INFINITY);)", "line 1");
+}
+
+// The heap shrinks when the small blocks are freed, so their addresses are no
+// longer mapped at exit.
+TEST_F(VerifyTest, DeadPointersAreNoDifference) {
+  ExpectIdentical(R"(
+    void** table = malloc(4000 * sizeof *table);
+    for (int i = 0; i < 3999; i++) table[i] = malloc(2000);
+    for (int i = 0; i < 3999; i++) free(table[i]);
+    munmap(table[3999] = mmap(0, 1 << 24, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1 << 24);)");
+}
+
+TEST_F(VerifyTest, BothBuildsHaveOneBuildTime) {
+  WriteScript("slow", R"([[ $* == */serial/*.o* && $* != *-lm* ]] && sleep 1
+exec cc "$@")");
+  const Outcome outcome = ExpectIdentical(
+      R"(printf(__DATE__ __TIME__ " %d", !getenv("SOURCE_DATE_EPOCH"));)",
+      "unset SOURCE_DATE_EPOCH; SLUICE_CC=./slow");
+  EXPECT_THAT(outcome.out, testing::EndsWith(" 1"));
+}
+
+TEST_F(VerifyTest, PairsFilesWhoseNamesVary) {
+  const std::string scratch = R"(char name[] = "tmp.XXXXXX";)";
+  const Outcome outcome = Verify(scratch + R"(dprintf(mkstemp(name), "x");)");
+  EXPECT_TRUE(outcome.ok()) << outcome.err;
+  EXPECT_EQ(Output("ls tmp.* | wc -l"), "1\n");
+  ExpectDifferent(scratch + R"(dprintf(mkstemp(name), "%d", SERIAL);)",
+                  "differs at line 1");
+}
+
+}  // namespace
+}  // namespace sluice::tools
