@@ -43,7 +43,7 @@ add_library(sluice_analyzer STATIC
   analysis/forward.cc analysis/inline.cc analysis/layout.cc analysis/liveness.cc
   analysis/loop_analysis.cc analysis/loop_bounds.cc analysis/normalize.cc
   analysis/polynomial.cc
-  analysis/promote.cc analysis/reductions.cc analysis/region.cc
+  analysis/promote.cc analysis/recursion.cc analysis/reductions.cc analysis/region.cc
   analysis/scratch.cc analysis/simplify.cc analysis/switches.cc
   analysis/verdict.cc analyzer.cc codegen/c_text.cc codegen/entry.cc
   codegen/guard.cc codegen/kernel.cc codegen/plain_copy.cc codegen/ranges.cc codegen/reaches.cc

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/recursion.h"
 #include "analyzer/codegen/size_test.h"
 #include "analyzer/codegen/splice.h"
 #include "analyzer/ir/library.h"
@@ -52,13 +53,18 @@ class Outliner {
  public:
   Outliner(const Target& target, Program& program, Inliner& inliner,
            ProgramCode& code)
-      : target_(target), program_(program), inliner_(inliner), code_(code) {}
+      : target_(target),
+        program_(program),
+        inliner_(inliner),
+        code_(code),
+        recursion_(FindRecursion(program)) {}
 
   void Run(const Function& function) {
     live_ = LiveAfterLoops(function);
     Search(function.body, function);
   }
 
+  const Recursion& recursion() const { return recursion_; }
   const Plans& plans() const { return plans_; }
   const std::map<int, OpCall>& calls() const { return calls_; }
 
@@ -77,6 +83,11 @@ class Outliner {
   absl::StatusOr<Plan> Outline(const Stmt& block, const Function& function) {
     if (!function.refusal.empty()) {
       return absl::FailedPreconditionError(function.refusal);
+    }
+    if (recursion_.members.contains(&function)) {
+      return absl::FailedPreconditionError(
+          "its function is recursive, and an op would enlarge every frame; in "
+          "a function of its own it can be one");
     }
     if (!block.site->text) {
       return absl::FailedPreconditionError(
@@ -111,6 +122,7 @@ class Outliner {
   Program& program_;
   Inliner& inliner_;
   ProgramCode& code_;
+  const Recursion recursion_;
   std::map<int, VariableSet> live_;
   Plans plans_;
   std::map<int, OpCall> calls_;
@@ -143,7 +155,7 @@ Result Analyze(const Request& request) {
         MakeReport(request.report, outliner.plans(), program, inliner);
     return result;
   }
-  Splice(outliner.calls(), program, inliner, code);
+  Splice(outliner.calls(), outliner.recursion(), program, inliner, code);
   for (int unit = 0; unit < static_cast<int>(result.units.size()); ++unit) {
     if (!result.units[unit].status.ok()) continue;
     result.units[unit].files = code.Files(unit, request.units[unit].output,

@@ -13,7 +13,10 @@ add_library(sluice_options STATIC daemon_socket.cc options.cc)
 target_link_libraries(sluice_options PUBLIC sluice_cache)
 add_library(sluice_other_threads STATIC other_threads.cc)
 
-add_library(sluice_serial STATIC serial.c memory_access.c rows.c)
+# What both libraries need, in C.
+set(shared_sources aliases.c memory_access.c own_stack.c rows.c signal_actions.c signals.c)
+
+add_library(sluice_serial STATIC serial.c ${shared_sources})
 set_target_properties(sluice_serial PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
@@ -24,7 +27,8 @@ target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_D
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED
-  abi.cc fuser.cc memory_access.c process.cc recorder.cc rows.c submitter.cc window.cc
+  ${shared_sources} abi.cc fuser.cc process.cc rebinding.cc recorder.cc submitter.cc
+  window.cc
   memory/hooks.cc memory/mover.cc memory/paging.cc memory/store.cc
   lease.cc offload.cc sparse/copies.cc sparse/exact_order.cc sparse/relaxed_order.cc
   sparse/pushes.cc sparse/rotation.cc sparse/sparse_call.cc sparse/sparse_loop.cc
@@ -39,8 +43,9 @@ target_link_libraries(sluice_runtime PRIVATE
   sluice_graph_file sluice_nic sluice_options sluice_placement sluice_runtime_parts
   nlohmann_json::nlohmann_json Threads::Threads)
 # nodelete: the workers outlive a dlclose of the library that started them.
+# now: binding a symbol at its first call takes kilobytes of the caller's stack.
 target_link_options(sluice_runtime PRIVATE
-  LINKER:--version-script=${exports},--gc-sections,--as-needed,-z,nodelete)
+  LINKER:--version-script=${exports},--gc-sections,--as-needed,-z,nodelete,-z,now)
 if(NOT SLUICE_SANITIZE)
   # A C program then does not wait for the C++ library to load.
   target_link_options(sluice_runtime PRIVATE -static-libstdc++ -static-libgcc)

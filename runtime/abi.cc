@@ -13,12 +13,18 @@
 #include <new>
 #include <utility>
 
+#include "runtime/aliases.h"
+#include "runtime/devices/program_state.h"
+#include "runtime/inside.h"
 #include "runtime/memory_access.h"
 #include "runtime/process.h"
+#include "runtime/rebinding.h"
 #include "runtime/sparse/sparse_loop.h"
 #include "runtime/submitter.h"
 
 __thread sluice_thread_state sluice_thread;
+sluice_process_state sluice_process = {
+    .handled_signals = 0, .abort_watchers = 0, .may_alias = 1};
 
 namespace sluice::runtime {
 namespace {
@@ -32,9 +38,11 @@ struct ThreadContext {
 constinit thread_local ThreadContext context;
 Process* process = nullptr;
 pthread_key_t exit_key;
+bool needs_rebinding = false;
 
-// Marks the thread as inside the runtime. A signal handler that interrupts it
-// there gets no submitter, so it waits for nothing and runs its ops in place.
+// Marks the thread as inside the runtime. A handler that cannot be deferred, as
+// for a fault, gets no submitter there: it waits for nothing, and runs its ops
+// in place.
 class Entry {
  public:
   Entry() : nested_(context.inside.load(std::memory_order_relaxed)) {
@@ -54,8 +62,12 @@ class Entry {
                : context.submitter;
   }
 
+  // Submitting may call malloc, which a handler may have interrupted.
   Submitter* Acquire() const {
-    if (nested_ || process == nullptr || process->forked()) return nullptr;
+    if (nested_ || process == nullptr || process->forked() ||
+        sluice_is_in_handler() != 0) {
+      return nullptr;
+    }
     if (context.submitter != nullptr || context.serial)
       return context.submitter;
     const SavedState state;
@@ -79,22 +91,26 @@ void SetLeastWork() {
 }
 
 void OnThreadExit(void* /*context*/) {
-  const Entry entry;
-  context.serial = true;
-  if (Submitter* submitter = entry.Existing()) {
-    submitter->Leave();
-    context.submitter = nullptr;
-    process->ReleaseSubmitter(submitter);
-  }
+  RunInside([] {
+    const Entry entry;
+    context.serial = true;
+    if (Submitter* submitter = entry.Existing()) {
+      submitter->Leave();
+      context.submitter = nullptr;
+      process->ReleaseSubmitter(submitter);
+    }
+  });
 }
 
-[[gnu::constructor]] void OnLoad() {
+void StartProcess() {
   const SavedState state;
   Options options;
   if (const auto problem = ParseEnvironment(options)) {
     std::fprintf(stderr, "sluice: %s\n", problem->c_str());
     std::_Exit(2);
   }
+  needs_rebinding = NeedsRebinding();
+  if (needs_rebinding) RebindNewObjects();
   if (pthread_key_create(&exit_key, OnThreadExit) != 0) return;
   const Team* const team = JoinTeam(options);
   alignas(Process) static std::byte storage[sizeof(Process)];
@@ -119,8 +135,7 @@ void OnThreadExit(void* /*context*/) {
     process = nullptr;
 }
 
-// Runs after the program's own atexit handlers and destructors.
-[[gnu::destructor]] void OnExit() {
+void EndProcess() {
   if (process == nullptr || process->forked()) return;
   sluice_drain();
   const SavedState state;
@@ -137,14 +152,32 @@ void OnThreadExit(void* /*context*/) {
   if (process->cluster() != nullptr) process->cluster()->Close();
 }
 
-void Submit(sluice_op& op, const sluice_call& call,
-            const sluice_extras& extras) {
-  Request request = {.op = op, .call = call, .extras = extras, .space = {}};
-  placement::Space& space = request.space;
-  for (int d = 0; d < op.dims; ++d) {
-    space.extent[d] = call.extent[d];
-    space.grain[d] = std::max<std::int64_t>(op.grain[d], 1);
-  }
+[[gnu::constructor]] void OnLoad() {
+  RunInside([] { StartProcess(); });
+}
+
+// Runs after the program's own atexit handlers and destructors.
+[[gnu::destructor]] void OnExit() {
+  RunInside([] { EndProcess(); });
+}
+
+// The loader's lock may be held by the code that a handler interrupted, or by a
+// thread that a fork left behind.
+bool MayAskLoader() {
+  return process != nullptr && !process->forked() &&
+         sluice_is_in_handler() == 0;
+}
+
+bool TouchesAlias(const Request& request) {
+  return std::ranges::any_of(
+      std::span(request.call.spans, request.call.span_count),
+      [&](const sluice_span& span) {
+        const Interval bytes = ReadAccess(span, request.space.extent).bounds;
+        return sluice_is_aliased(bytes.begin, bytes.end) != 0;
+      });
+}
+
+void RunOrQueue(Request& request) {
   Submitter* submitter = nullptr;
   std::optional<OpNotes> notes;
   {
@@ -157,14 +190,39 @@ void Submit(sluice_op& op, const sluice_call& call,
       if (!notes) return;
     }
   }
-  // This is outside any Entry, so a signal handler may jump out of the kernel.
+  // This is outside any Entry, so a fault's handler may jump out of the kernel.
   const bool timed = notes && submitter->WantsTimes(*notes);
   const std::int64_t start = timed ? NowNanoseconds() : 0;
-  RunKernel(request.kernel(), call.args, {.lo = {}, .hi = space.extent});
+  RunKernel(request.kernel(), request.call.args,
+            {.lo = {}, .hi = request.space.extent});
   if (!timed) return;
   const Entry entry;
   if (entry.Existing() != nullptr)
     submitter->Ran(*notes, start, NowNanoseconds());
+}
+
+void Submit(sluice_op& op, const sluice_call& call,
+            const sluice_extras& extras) {
+  RunInside([&] {
+    Request request = {.op = op, .call = call, .extras = extras, .space = {}};
+    for (int d = 0; d < op.dims; ++d) {
+      request.space.extent[d] = call.extent[d];
+      request.space.grain[d] = std::max<std::int64_t>(op.grain[d], 1);
+    }
+    // Only code that has drained can have loaded a library.
+    if (needs_rebinding && sluice_thread.pending == 0 && MayAskLoader())
+      RebindNewObjects();
+    // The window compares addresses, so such an op must be alone in it.
+    const bool runs_alone = sluice_may_alias() != 0 && TouchesAlias(request);
+    if (runs_alone) sluice_drain();
+    RunOrQueue(request);
+    if (runs_alone) sluice_drain();
+  });
+}
+
+void Wait(const Interval& bytes, bool writes) {
+  const Entry entry;
+  if (Submitter* submitter = entry.Existing()) submitter->Wait(bytes, writes);
 }
 
 // A thread takes a sparse loop's state while it uses it. Another that comes
@@ -243,21 +301,34 @@ int sluice_sparse_rests(sluice_sparse* loop) {
   if (loop->is_stale != 0 &&
       (runtime::process == nullptr || !runtime::process->options().staleness))
     return 1;
-  const runtime::TakenLoop taken(*loop);
-  return !taken.is_free() || (taken.get() != nullptr && taken.get()->Rests());
+  bool rests = false;
+  runtime::RunInside([&] {
+    const runtime::TakenLoop taken(*loop);
+    rests =
+        !taken.is_free() || (taken.get() != nullptr && taken.get()->Rests());
+  });
+  return rests;
 }
 
 int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
                       const sluice_call* call,
                       const sluice_sparse_call* sparse) {
-  sluice_drain();
-  return runtime::RunSparse(*op, *loop, *call, *sparse);
+  bool ran = false;
+  runtime::RunInside([&] {
+    sluice_drain();
+    ran = runtime::RunSparse(*op, *loop, *call, *sparse);
+  });
+  return ran;
 }
 
 int sluice_relay_lanes() {
-  const runtime::Entry entry;
-  const runtime::Submitter* submitter = entry.Acquire();
-  return submitter == nullptr ? 1 : submitter->relay_lanes();
+  int lanes = 1;
+  runtime::RunInside([&] {
+    const runtime::Entry entry;
+    if (const runtime::Submitter* submitter = entry.Acquire())
+      lanes = submitter->relay_lanes();
+  });
+  return lanes;
 }
 
 void sluice_decline(sluice_op* op, int guard_failed) {
@@ -266,27 +337,34 @@ void sluice_decline(sluice_op* op, int guard_failed) {
   if (guard_failed == 0 || runtime::process == nullptr ||
       !runtime::process->recorder().enabled())
     return;
-  const runtime::Entry entry;
-  if (runtime::Submitter* submitter = entry.Acquire())
-    submitter->CountFailedGuard(*op);
+  runtime::RunInside([op] {
+    const runtime::Entry entry;
+    if (runtime::Submitter* submitter = entry.Acquire())
+      submitter->CountFailedGuard(*op);
+  });
 }
 
 void sluice_wait(unsigned long begin, unsigned long end, int writes) {
-  if (sluice_thread.pending == 0) return;
-  const runtime::Entry entry;
-  runtime::Submitter* submitter = entry.Existing();
-  if (submitter == nullptr) return;
-  if (begin > end) {
-    submitter->Drain();  // The range wraps around.
-  } else {
-    submitter->Wait({.begin = begin, .end = end}, writes != 0);
-  }
+  if (begin > end) return sluice_drain();  // The range wraps around.
+  // Most calls find no conflict, and are too short to change stacks for.
+  sluice_hold_signals();
+  if (sluice_thread.pending != 0)
+    runtime::Wait({.begin = begin, .end = end}, writes != 0);
+  sluice_release_signals();
 }
 
 void sluice_drain() {
   if (sluice_thread.pending == 0) return;
-  const runtime::Entry entry;
-  if (runtime::Submitter* submitter = entry.Existing()) submitter->Drain();
+  runtime::RunInside([] {
+    const runtime::Entry entry;
+    if (runtime::Submitter* submitter = entry.Existing()) submitter->Drain();
+  });
+}
+
+int sluice_reads_errno() {
+  bool reads = true;
+  runtime::RunInside([&] { reads = !runtime::MayAskLoader() || runtime::ReadsErrno(); });
+  return reads;
 }
 
 int sluice_peek(void* to, unsigned long from, unsigned long size) {

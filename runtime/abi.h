@@ -21,6 +21,8 @@ extern "C" {
 #define SLUICE_MAX_VARIANTS 2
 #define SLUICE_MAX_SCRATCH (4UL << 20)
 #define SLUICE_ARENA_BYTES (32UL << 20)
+/* A kernel's stack has room for local arrays of this many bytes. */
+#define SLUICE_MAX_LOCALS (32UL << 20)
 
 #define SLUICE_API extern __attribute__((__visibility__("default")))
 #define SLUICE_INLINE \
@@ -240,10 +242,28 @@ typedef struct sluice_thread_state {
   int announced;
   /* Counts the sizeable loops that became ops, for sluice_probe. */
   unsigned long submitted;
+  /* The depth of sluice_hold_signals, and whether a signal waits for its end.
+   */
+  volatile int holds;
+  volatile int deferred;
 } sluice_thread_state;
 
 SLUICE_API __thread sluice_thread_state sluice_thread
     __attribute__((__tls_model__("initial-exec")));
+
+/* What generated code tests inline about the process. Other threads change it,
+ * so only the inline functions below read it. */
+typedef struct sluice_process_state {
+  /* A bit for each asynchronous signal that has a handler. */
+  unsigned long handled_signals;
+  /* Not zero if memory can be seen after an abort: SIGABRT has a handler, or a
+   * file has been mapped shared and writable. */
+  unsigned long abort_watchers;
+  /* Zero if no page is mapped at two addresses. */
+  int may_alias;
+} sluice_process_state;
+
+SLUICE_API sluice_process_state sluice_process;
 
 /* Runs the call, now or later, after every op in the window whose spans
  * conflict with its own. It cannot fail. */
@@ -325,6 +345,59 @@ typedef struct sluice_row {
 SLUICE_API int sluice_rows_clash(sluice_row* rows, unsigned long count,
                                  sluice_span* reads, sluice_span* writes);
 
+/* All values from lo to hi. */
+typedef struct sluice_range {
+  long lo, hi;
+} sluice_range;
+
+/* Whether a write to one of the first `written` ranges of bytes may show in any
+ * of all `count`, through another mapping of the same pages. */
+SLUICE_API int sluice_aliases_clash(const sluice_range* ranges, int written,
+                                    int count);
+
+/* Runs a kernel whose iterations the serial program may never reach. Returns 0
+ * if it stopped at a fault. */
+SLUICE_API int sluice_try_kernel(sluice_kernel kernel, const void* args,
+                                 const long* lo, const long* hi);
+
+/* Whether some code in the process may look at errno. */
+SLUICE_API int sluice_reads_errno(void);
+/* The thread's errno, for kernels, which would otherwise count as such code. */
+SLUICE_API int* sluice_errno(void);
+
+/* Drains, and runs the handler of the deferred signal. It may not return. */
+SLUICE_API void sluice_deliver_signal(void);
+
+/* A signal's handler runs with an empty window, and never within a kernel.
+ * Between these two it does not run at all, which keeps it from seeing the
+ * state between ops that only together stand for a loop. They nest. */
+SLUICE_INLINE void sluice_hold_signals(void) {
+  sluice_thread.holds = sluice_thread.holds + 1;
+  __asm__ __volatile__("" : : : "memory");
+}
+
+SLUICE_INLINE void sluice_release_signals(void) {
+  __asm__ __volatile__("" : : : "memory");
+  sluice_thread.holds = sluice_thread.holds - 1;
+  if (__builtin_expect(sluice_thread.deferred, 0) && sluice_thread.holds == 0) {
+    sluice_deliver_signal();
+  }
+}
+
+SLUICE_INLINE int sluice_has_handlers(void) {
+  return __atomic_load_n(&sluice_process.handled_signals, __ATOMIC_RELAXED) !=
+         0;
+}
+
+SLUICE_INLINE int sluice_is_abort_watched(void) {
+  return __atomic_load_n(&sluice_process.abort_watchers, __ATOMIC_RELAXED) != 0;
+}
+
+SLUICE_INLINE int sluice_may_alias(void) {
+  return (int)__builtin_expect(
+      __atomic_load_n(&sluice_process.may_alias, __ATOMIC_RELAXED), 0);
+}
+
 SLUICE_INLINE int sluice_pending(void) {
   return (int)__builtin_expect(sluice_thread.pending, 0);
 }
@@ -372,6 +445,12 @@ SLUICE_INLINE int sluice_enter(void) {
 SLUICE_INLINE void sluice_leave(const int* sluice_announced) {
   if (sluice_pending() && !*sluice_announced) sluice_drain();
 }
+
+/* Keeps a function from being inlined into one that recurses, all of whose
+ * frames it would enlarge. Compilers inline none that may call alloca. */
+#define SLUICE_KEEP_OWN_FRAME()                         \
+  if (__builtin_expect(sluice_thread.announced < 0, 0)) \
+  __asm__ __volatile__("" : : "r"(__builtin_alloca(sluice_thread.least_work)))
 
 /* Lets a loop whose iterations submit nothing run most of them from a copy of
  * its body that has no tests in it. */

@@ -93,6 +93,8 @@ void* sluice_thread_arena(void) {
 
 void sluice_release_arena(void) { buffers.arena_is_claimed = 0; }
 
+int* sluice_errno(void) { return &errno; }
+
 int sluice_widest_vector(void) {
 #ifdef __x86_64__
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "runtime/abi.h"
+#include "runtime/signals.h"
 
 static size_t EndOfRun(const sluice_row* rows, size_t start, size_t count) {
   size_t end = start + 1;
@@ -32,8 +33,16 @@ static const sluice_row* Sort(sluice_row* from, sluice_row* to, size_t count) {
   return from;
 }
 
-/* Index data may list a few rows many times. Gives how many are left. */
-static size_t DropRepeats(sluice_row* rows, size_t count) {
+typedef struct {
+  sluice_row* rows;
+  size_t count;
+} RowList;
+
+/* Index data may list a few rows many times. */
+static void DropRepeats(void* raw_list) {
+  RowList* const list = raw_list;
+  sluice_row* const rows = list->rows;
+  const size_t count = list->count;
   enum { kSlotBits = 10 };
   unsigned latest[1 << kSlotBits] = {0};
   size_t kept = 0;
@@ -49,7 +58,7 @@ static size_t DropRepeats(sluice_row* rows, size_t count) {
     *slot = (unsigned)kept;
     rows[kept++] = row;
   }
-  return kept;
+  list->count = kept;
 }
 
 /* How far the rows seen so far go: the one that goes furthest, and the furthest
@@ -86,7 +95,12 @@ static void Cover(sluice_span* span, const sluice_row* row) {
 int sluice_rows_clash(sluice_row* rows, unsigned long count, sluice_span* reads,
                       sluice_span* writes) {
   enum { kManyRows = 1024 };
-  if (count > kManyRows) count = DropRepeats(rows, count);
+  if (count > kManyRows) {
+    /* Its table is too large for the program's stack. */
+    RowList list = {rows, count};
+    sluice_run_inside(DropRepeats, &list);
+    count = list.count;
+  }
   const sluice_row* const sorted = Sort(rows, rows + count, count);
   Reach any = {0, LONG_MIN, LONG_MIN};
   Reach written = any;

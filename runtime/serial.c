@@ -1,18 +1,33 @@
 /* The ABI for static links: every kernel runs in place, so the window is always
  * empty. It needs only the C library and reads no options. */
+#include <stdarg.h>
 #include <stddef.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "runtime/abi.h"
+#include "runtime/aliases.h"
 #include "runtime/memory_access.h"
+#include "runtime/signals.h"
+#include "runtime/stand_in.h"
 
 enum { kLeastWork = 4096 };
 
 __thread sluice_thread_state sluice_thread;
+sluice_process_state sluice_process = {.may_alias = 1};
 
 /* More than one when a signal handler's kernel has interrupted another. */
 static __thread volatile int running_kernels;
 
-void sluice_submit(sluice_op* op, const sluice_call* call) {
+typedef struct {
+  const sluice_op* op;
+  const sluice_call* call;
+} Submission;
+
+static void RunWhole(void* submission) {
+  const sluice_op* const op = ((Submission*)submission)->op;
+  const sluice_call* const call = ((Submission*)submission)->call;
   const long lo[SLUICE_MAX_DIMS] = {0};
   long hi[SLUICE_MAX_DIMS];
   for (int d = 0; d < SLUICE_MAX_DIMS; ++d) {
@@ -22,6 +37,10 @@ void sluice_submit(sluice_op* op, const sluice_call* call) {
   ++running_kernels;
   op->kernel(call->args, lo, hi);
   --running_kernels;
+}
+
+void sluice_submit(sluice_op* op, const sluice_call* call) {
+  sluice_run_inside(RunWhole, &(Submission){op, call});
 }
 
 void sluice_submit_with(sluice_op* op, const sluice_call* call,
@@ -75,3 +94,46 @@ void* sluice_claim_arena(void) { return sluice_thread_arena(); }
 int sluice_is_stressed(void) { return 0; }
 
 int sluice_vector_bytes(void) { return sluice_widest_vector(); }
+
+/* A static program keeps no list of the functions that it calls. */
+int sluice_reads_errno(void) { return 1; }
+
+#if !SLUICE_IS_SANITIZED
+/* NOLINTBEGIN(performance-no-int-to-ptr,readability-identifier-naming): these
+ * stand in for glibc's */
+
+static void* MapPages(void* at, size_t size, int protection, int flags,
+                      int file, off_t offset) {
+  const long start =
+      syscall(SYS_mmap, at, size, protection, flags, file, offset);
+  if (start != -1) sluice_note_mmap(protection, flags, file);
+  return (void*)start;
+}
+
+static int UnmapPages(void* start, size_t size) {
+  const long result = syscall(SYS_munmap, start, size);
+  sluice_note_munmap();
+  return (int)result;
+}
+
+static void* MovePages(void* old, size_t old_size, size_t size, int flags,
+                       ...) {
+  void* to = NULL;
+  if ((flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0) {
+    va_list rest;
+    va_start(rest, flags);
+    to = va_arg(rest, void*);
+    va_end(rest);
+  }
+  const long start = syscall(SYS_mremap, old, old_size, size, flags, to);
+  sluice_note_mremap();
+  return (void*)start;
+}
+
+SLUICE_STAND_IN(mmap, MapPages);
+SLUICE_STAND_IN(mmap64, MapPages);
+SLUICE_STAND_IN(munmap, UnmapPages);
+SLUICE_STAND_IN(mremap, MovePages);
+
+/* NOLINTEND(performance-no-int-to-ptr,readability-identifier-naming) */
+#endif

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <utility>
 
+#include "runtime/inside.h"
+
 namespace sluice::runtime {
 namespace {
 
@@ -13,6 +15,8 @@ constexpr int kUnheldCalls = 16;
 constexpr int kMaxRelayLanes = 4;
 // Less work than this cannot outgrow a cache.
 constexpr double kLeastFusedWork = 1 << 18;
+// A signal's handler waits for the window, which then holds about this much.
+constexpr double kMostWorkAhead = 1 << 29;
 
 placement::Region RegionOf(const Access& access, int dim) {
   return {.begin = access.bounds.begin,
@@ -87,12 +91,14 @@ bool Submitter::Conflicts(const Interval& bytes, bool writes) {
 // that comes here often is busy with work of its own.
 void Submitter::RetireNowAndThen() {
   if (++waits_ % kWaitsPerRetirement != 0) return;
-  SavedState state;
-  Flush();
-  if (offloader_ != nullptr && offloader_->IsOutstayed(waits_))
-    offloader_->ReclaimAll();
-  window_->RetireFinished();
-  Publish(state);
+  OnOwnStack([&] {
+    SavedState state;
+    Flush();
+    if (offloader_ != nullptr && offloader_->IsOutstayed(waits_))
+      offloader_->ReclaimAll();
+    window_->RetireFinished();
+    Publish(state);
+  });
 }
 
 std::optional<OpNotes> Submitter::Submit(Request& request) {
@@ -131,6 +137,7 @@ void Submitter::Record(const Request& request, OpNotes& notes) {
                                         SavedState& state) {
   if (sluice_thread.pending != 0) window_->RetireFinished();
   double work = request.call.work;
+  if (sluice_has_handlers() != 0) LimitWorkAhead(work);
   if (IsForRouter(request)) {
     const auto rows = static_cast<double>(request.space.extent[0]);
     if (Route(request, notes, state)) return true;
@@ -193,6 +200,17 @@ void Submitter::Record(const Request& request, OpNotes& notes) {
   sluice_thread.pending = 1;
   Enqueue(call, notes, state.floats, lane);
   return true;
+}
+
+void Submitter::LimitWorkAhead(double work) {
+  if (sluice_thread.pending == 0) {
+    work_ahead_ = 0;
+  } else if (work_ahead_ > kMostWorkAhead) {
+    Flush();
+    window_->Drain();
+    work_ahead_ = 0;
+  }
+  work_ahead_ += work;
 }
 
 bool Submitter::MayPage(double work) const {
@@ -462,11 +480,13 @@ void Submitter::Wait(const Interval& bytes, bool writes) {
     RetireNowAndThen();
     return;
   }
-  SavedState state;
-  Flush();
-  Reclaim(bytes, writes);
-  window_->Wait(bytes, writes);
-  Publish(state);
+  OnOwnStack([&] {
+    SavedState state;
+    Flush();
+    Reclaim(bytes, writes);
+    window_->Wait(bytes, writes);
+    Publish(state);
+  });
 }
 
 void Submitter::Drain() {

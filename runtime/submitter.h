@@ -50,6 +50,7 @@ class Submitter {
   bool has_devices() const { return offloader_ != nullptr; }
 
   void CountFailedGuard(sluice_op& op);
+  // The one call that may be made on the program's own stack.
   void Wait(const Interval& bytes, bool writes);
   void Drain();
 
@@ -71,6 +72,7 @@ class Submitter {
   bool Conflicts(const Interval& bytes, bool writes);
   void RetireNowAndThen();
   bool Place(Request& request, OpNotes& notes, SavedState& state);
+  void LimitWorkAhead(double work);
   bool MayPage(double work) const;
   std::uint64_t CountBlocks(const Request& request, double work);
   void Stream(const Request& request, OpNotes notes, SavedState& state);
@@ -100,6 +102,7 @@ class Submitter {
   bool seated_ = false;
   bool seatless_ = false;
   unsigned waits_ = 0;
+  double work_ahead_ = 0;  // Submitted since the window was last empty.
   Window* window_ = nullptr;
   Fuser* fuser_ = nullptr;
   std::unique_ptr<Router> router_;

@@ -1,6 +1,6 @@
 #include "runtime/worker_pool.h"
 
-#include <sys/resource.h>
+#include <link.h>
 
 #include <algorithm>
 #include <bit>
@@ -9,6 +9,7 @@
 
 #include "placement/cost_model.h"
 #include "runtime/offload.h"
+#include "runtime/own_stack.h"
 
 namespace sluice::runtime {
 namespace {
@@ -18,14 +19,20 @@ constexpr std::int64_t kPinAfterNanoseconds = 100'000'000;
 constexpr std::int64_t kPinAfterPerCpu = 10'000'000;
 constexpr std::int64_t kFollowEveryNanoseconds = 500'000;
 
-// Kernels keep the program's private arrays on the stack.
+// glibc takes a thread's copy of every thread-local variable out of its stack.
 std::size_t StackSize() {
-  constexpr rlim_t kLeast = rlim_t{8} << 20;
-  constexpr rlim_t kMost = rlim_t{1} << 30;
-  rlimit limit = {};
-  getrlimit(RLIMIT_STACK, &limit);
-  return limit.rlim_cur == RLIM_INFINITY ? kMost
-                                         : std::max(limit.rlim_cur, kLeast);
+  std::size_t size = sluice_stack_bytes();
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* total) {
+        for (const auto& header :
+             std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          if (header.p_type == PT_TLS)
+            *static_cast<std::size_t*>(total) += header.p_memsz;
+        }
+        return 0;
+      },
+      &size);
+  return size;
 }
 
 class WorkerAttributes {

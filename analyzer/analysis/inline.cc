@@ -293,7 +293,11 @@ void Inliner::ExpandCall(const Stmt& call, Stmts& out) {
     out.back().results = call.results;
   };
   const Function* callee = program_.FindFunction(call.name);
-  if (callee == nullptr) return refuse("");
+  if (callee == nullptr) {
+    refuse("");
+    if (call.name == "__errno_location") out.back().name = "a use of errno";
+    return;
+  }
   const Summary& summary = Summarise(*callee);
   const bool is_library = callee->location.file < 0;
   if (summary.obstacle) return refuse(is_library ? "" : *summary.obstacle);

@@ -8,6 +8,7 @@
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/normalize.h"
 #include "analyzer/analysis/simplify.h"
+#include "analyzer/ir/library.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -21,6 +22,14 @@ int LoopDepth(StmtSpan stmts) {
                                    LoopDepth(stmt.other)}));
   }
   return depth;
+}
+
+int CountErrnoSetters(const Region& region) {
+  int count = 0;
+  VisitExprs(region.body, [&](const Expr& expr) {
+    if (expr.function != nullptr && expr.function->errors != 0) ++count;
+  });
+  return count;
 }
 
 }  // namespace
@@ -63,9 +72,13 @@ absl::StatusOr<std::unique_ptr<LoopAnalysis>> AnalyzeLoop(
   });
   auto region = BuildRegion(Only(block), live_after, false, inliner, program);
   if (!region.ok()) return region.status();
+  const int setters = CountErrnoSetters(*region);
   Simplify(*region, program);
+  const bool drops_errors = CountErrnoSetters(*region) < setters;
   SinkIntoLoop(region->body, live_after);
-  return std::make_unique<LoopAnalysis>(*std::move(region));
+  auto analysis = std::make_unique<LoopAnalysis>(*std::move(region));
+  analysis->drops_errors = drops_errors;
+  return analysis;
 }
 
 const Stmt* LoopOf(const Stmt& block) {

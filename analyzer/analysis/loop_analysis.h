@@ -30,6 +30,9 @@ struct LoopAnalysis {
 
   const Region region;
   Dependences dependences;
+  // Whether the source makes a math call that the region has dropped as dead,
+  // and that may set errno.
+  bool drops_errors = false;
 };
 
 // `block` is a loop's source statement, and `live` is from LiveAfterLoops.

@@ -34,7 +34,8 @@ struct Symbol {
   enum class Kind : uint8_t {
     kParameter,  // Computed once, on entry, by `definition`.
     kCounter,
-    kPrivate,  // The address of an object that is declared in the region.
+    // The address of an object that is declared in the region, of `a` bytes.
+    kPrivate,
     // A base for all the rows that one table of pointers leads to.
     kRows,
     // The address of copies that each iteration of the outermost loop has.

@@ -156,7 +156,7 @@ bool IsRoutine(const Region& region, const Obligation& obligation) {
 }
 
 std::string Quoted(const std::string& name) {
-  return name.empty() ? "a temporary" : "'" + name + "'";
+  return IsSourceName(name) ? "'" + name + "'" : "an unnamed value";
 }
 
 void Raise(Judgement& judgement, Verdict verdict, std::string reason,
@@ -188,12 +188,22 @@ CarriedDependence CarriedBy(const Variable* variable, bool is_read,
     });
   });
   return {is_read ? "flow" : "output",
-          variable->name,
+          IsSourceName(variable->name) ? variable->name : "(unnamed)",
           written,
           is_read ? read : written,
           -1,
           -1,
           variable};
+}
+
+// The variables that a loop's header tests or steps.
+VariableSet CountersOf(const Stmt& source) {
+  VariableSet counters = Assigned(source.other);
+  counters.merge(Assigned(source.head));
+  Visit(source.value, [&](const Expr& part) {
+    if (part.variable != nullptr) counters.insert(part.variable);
+  });
+  return counters;
 }
 
 // Normalising drops a variable that follows from the counter, or that nothing
@@ -202,13 +212,11 @@ CarriedDependence CarriedBy(const Variable* variable, bool is_read,
 void JudgeDroppedVariables(const Stmt& source, Judgement& judgement) {
   if (judgement.verdict >= Verdict::kReduction) return;
   const VariableSet exposed = Exposed(Only(source));
-  VariableSet counters = Assigned(source.other);
-  Visit(source.value, [&](const Expr& part) {
-    if (part.variable != nullptr) counters.insert(part.variable);
-  });
+  const VariableSet counters = CountersOf(source);
   for (const Variable* variable : Assigned(source.body)) {
+    // A temporary never outlives its statement.
     if (!exposed.contains(variable) || counters.contains(variable) ||
-        variable->type == Type::kPointer) {
+        variable->type == Type::kPointer || variable->name.empty()) {
       continue;
     }
     judgement.dependences.push_back(CarriedBy(variable, true, source));
@@ -284,6 +292,11 @@ class LoopJudge {
                                  !always.contains(variable);
       if ((!is_carried && !is_last_value) || variable == region_.failure)
         continue;
+      // What holds such a loop back is its test, and not its counter.
+      if (loop_.kind == Kind::kLoop && !IsFloat(variable->type) &&
+          std::ranges::count(CountersOf(source_), variable->name, &Variable::name) > 0) {
+        continue;
+      }
       result_.dependences.push_back(CarriedBy(variable, is_carried, source_));
       if (!is_carried) {
         Find(Verdict::kSerial,
@@ -342,6 +355,13 @@ class LoopJudge {
     const std::set<int> shared = WithoutScratch(accesses);
     std::vector<Conflict> conflicts =
         dependences_.Conflicts(shared, shared, loop_.loop, {}, kMaxConflicts);
+    // A loop that is not counted has lost track of its counter, so subscripts
+    // only seem to meet.
+    std::erase_if(conflicts, [&](const Conflict& conflict) {
+      return loop_.kind == Kind::kLoop &&
+             (region_.Moves(region_.accesses[conflict.first], loop_.loop) ||
+              region_.Moves(region_.accesses[conflict.second], loop_.loop));
+    });
     std::ranges::sort(conflicts, {}, [&](const Conflict& conflict) {
       const bool flows = !region_.accesses[conflict.second].writes;
       return std::tuple(!IsLikely(conflict), !flows, conflict.first,
@@ -434,6 +454,10 @@ const char* NameOf(Verdict verdict) {
   return kNames.at(static_cast<size_t>(verdict));
 }
 
+bool IsSourceName(const std::string& name) {
+  return !name.empty() && !name.starts_with("__");
+}
+
 const char* DependenceKind(bool first_writes, bool second_writes) {
   if (!first_writes) return "anti";
   return second_writes ? "output" : "flow";
@@ -454,8 +478,11 @@ Judgement Judge(Dependences& dependences, const Stmt& source) {
   const Stmts& body = dependences.region().body;
   const auto loop = std::ranges::find_if(body, IsLoop);
   if (loop != body.end()) return LoopJudge(dependences, *loop, source).Run();
-  Judgement judgement = {Verdict::kParallel,
-                         "nothing that it computes in turn is used"};
+  Judgement judgement = {
+      Verdict::kParallel,
+      dependences.region().checks.empty()
+          ? "nothing that it computes in turn is used"
+          : "its iterations only test whether to end the program"};
   JudgeDroppedVariables(source, judgement);
   return judgement;
 }

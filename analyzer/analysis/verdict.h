@@ -21,6 +21,10 @@ enum class Verdict : uint8_t {
 
 const char* NameOf(Verdict verdict);
 
+// Whether a report may show the name: it is not one of the analyzer's
+// temporaries, nor from inside the standard library.
+bool IsSourceName(const std::string& name);
+
 // A dependence from one iteration to a later one.
 struct CarriedDependence {
   // "flow", "anti" or "output".

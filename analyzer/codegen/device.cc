@@ -34,7 +34,7 @@ void WriteHead(const Plan& plan, const Op& op, const VariableSet& parameters,
       slots.push_back(StrCat("SL_GLOBAL char *", name, "_buffer"));
     slots.push_back(StrCat("long ", name, "_bits"));
   }
-  if (!plan.slices.empty()) slots.emplace_back("long first, long count");
+  if (plan.has_strips) slots.emplace_back("long first, long count");
   out.Open("SL_KERNEL(", absl::StrJoin(slots, ", "), ")");
   for (const Variable* parameter : parameters) {
     const std::string name = CName(parameter);
@@ -48,10 +48,10 @@ void WriteHead(const Plan& plan, const Op& op, const VariableSet& parameters,
                "(", name, "_bits);");
     }
   }
-  if (!plan.slices.empty()) out.Line("const long end = first + count;");
+  if (plan.has_strips) out.Line("const long end = first + count;");
   const int root = plan.analysis->region.body.back().loop;
   for (size_t d = 0; d < op.dimensions.size(); ++d) {
-    if (!plan.slices.empty() && op.dimensions[d].loop == root)
+    if (plan.has_strips && op.dimensions[d].loop == root)
       out.Line("from", d, " += first, to", d, " += first;");
   }
   out.Line("int sl_domain = 0;");
@@ -73,7 +73,7 @@ void WriteMembers(const Plan& plan, const Op& op, const DeviceNeeds& needs,
     add(CName(parameter), SizeOf(parameter->type),
         pointer == needs.alignments.end() ? 0 : pointer->second);
   }
-  if (!plan.slices.empty()) {
+  if (plan.has_strips) {
     for (const char* member : {"first", "count"}) add(member, 8, 0);
   }
   std::string owners;

@@ -22,6 +22,8 @@ namespace {
 using absl::StrCat;
 
 constexpr char kNoComb[] = "{0}";
+constexpr char kKernelParameters[] =
+    "(const void *raw, const long *lo, const long *hi)";
 
 std::string Prototype(const char* result, const std::string& name,
                       const VariableSet& captures, const char* last) {
@@ -61,7 +63,7 @@ class OpEntryWriter {
       out_.Line(CType(parameter->type), " ", CName(parameter), ";");
     for (const auto& [variable, first] : plan_.state)
       out_.Line("sl_cell *", CName(variable), ";");
-    if (!plan_.slices.empty()) out_.Line("long first, count;");
+    if (plan_.has_strips) out_.Line("long first, count;");
     if (HasWaves()) out_.Line("sl_waves waves;");
     out_.Close(";\n");
     if (plan_.sparse) WriteSparseCode(plan_, name_, program_, out_);
@@ -85,12 +87,20 @@ class OpEntryWriter {
     // Pending ops may write any table, or use the arena.
     if (has_rows) guard_.Line("sluice_settle();");
     const std::string work = WriteWork();
+    if (plan_.changes_errno)
+      guard_.Line("if (sluice_reads_errno()) ", Decline(1));
+    // The iterations after a failed assertion leave their marks.
+    if (region_.failure != nullptr)
+      guard_.Line("if (sluice_is_abort_watched()) ", Decline(1));
+    if (!plan_.has_strips)
+      guard_.Line("if (", LongestStrip(), " < total) ", Decline(0));
+    if (HoldsSignals()) guard_.Line("SL_HOLD_SIGNALS;");
     if (plan_.sparse) {
       guard_.Line("if (sl_is_too_light(work0, total) || sluice_sparse_rests(&",
                   name_, "_sparse)) ", Decline(0));
       WriteForesight(plan_, name_ + "_args", ranges_, guard_);
     }
-    if (has_rows || !plan_.slices.empty()) {
+    if (HasArena()) {
       guard_.Line(
           "char *const arena __attribute__((cleanup(sl_release_arena))) = "
           "sluice_claim_arena();");
@@ -107,6 +117,7 @@ class OpEntryWriter {
     WriteSubmissions();
     WriteInputTests(footprints, ranges_, guard_);
     if (has_rows) WriteRowTest(footprints, ranges_, guard_);
+    WriteAliasTest(footprints, ranges_, guard_);
     guard_.Line("if (g.failed) ", Decline(1));
     if (strips_) guard_.Line("if (strip == 0) ", Decline(0));
 
@@ -127,6 +138,31 @@ class OpEntryWriter {
   bool HasWaves() const {
     return std::ranges::any_of(
         plan_.ops, [](const Op& op) { return op.wavefront.has_value(); });
+  }
+
+  bool HasArena() const { return region_.HasRows() || !plan_.slices.empty(); }
+
+  // Whether the state after one of its calls to the runtime may not be a serial
+  // one, or a handler that jumped would leave the arena claimed.
+  bool HoldsSignals() const {
+    return plan_.ops.size() > 1 || HasWaves() || HasArena() || plan_.sparse ||
+           region_.failure != nullptr;
+  }
+
+  // A C expression for the most iterations that a signal should wait for.
+  std::string LongestStrip() const {
+    constexpr int kPackedSpeed = 32;
+    constexpr int kFewestToSplit = 64;
+    std::vector<std::string> works;
+    for (const Op& op : plan_.ops) {
+      works.push_back(StrCat("work", works.size(),
+                             op.is_packed ? StrCat(" / ", kPackedSpeed) : ""));
+    }
+    return StrCat("sl_longest_strip(total, ", absl::StrJoin(works, " + "), ", ",
+                  !plan_.has_strips   ? "total"
+                  : SplitsRoot(plan_) ? StrCat(kFewestToSplit)
+                                      : "1",
+                  ")");
   }
 
   // Writes the sluice_kernel `kernel`, and gives the names of its variants.
@@ -151,14 +187,20 @@ class OpEntryWriter {
     std::vector<std::string> others;
     for (const int skip : levels) {
       if (skip > 0) others.push_back(StrCat(kernel, "_skip", skip));
-      out_.Open("static void ", skip > 0 ? others.back() : kernel,
-                "(const void *raw, const long *lo, const long *hi)");
+      const std::string own = skip > 0 ? others.back() : kernel;
+      out_.Open("static void ", own, region_.failure != nullptr ? "_tried" : "",
+                kKernelParameters);
       if (target_.has_variants) {
         out_.Line("const int bytes = ", target_.is_fast
                                             ? "sluice_widest_vector();"
                                             : "sluice_vector_bytes();");
       }
       out_.Line("(", choice, ")(raw, lo, hi, ", skip, ");");
+      out_.Close();
+      if (region_.failure == nullptr) continue;
+      out_.Open("static void ", own, kKernelParameters);
+      out_.Line("sl_try(((const struct ", name_, "_args *)raw)->",
+                CName(region_.failure), ", ", own, "_tried, raw, lo, hi);");
       out_.Close();
     }
     return others;
@@ -198,7 +240,9 @@ class OpEntryWriter {
     Footprints footprints = WriteFootprints(accesses, ranges_);
     WriteObligations(ranges_);
     WriteOverlapTests(plan_, footprints, ranges_, guard_);
-    if (!plan_.slices.empty()) strips_.emplace(plan_, ranges_, guard_);
+    if (plan_.has_strips)
+      strips_.emplace(plan_, LongestStrip(), ranges_, guard_);
+    WriteLocalsTest(plan_.locals, ranges_, guard_);
     WriteLayoutTests(plan_, ranges_, guard_);
     // Kernels count in wrapping arithmetic, which is right only without
     // overflow.
@@ -235,10 +279,10 @@ class OpEntryWriter {
     submit_.Line("struct ", name_, "_args args = {", absl::StrJoin(args, ", "),
                  "};");
     for (size_t i = 0; i < plan_.ops.size(); ++i) WriteSubmission(i);
-    if (strips_) strips_->Close(submit_);
-    if (region_.failure != nullptr) {
-      submit_.Line("if (sl_result(&", CName(region_.failure), "_cell).i32) ",
-                   Decline(1));
+    if (strips_) {
+      CloseStrips();
+    } else {
+      WriteFailureTest();
     }
     size_t next = 0;
     for (const Variable* variable : ResultsOf(region_)) {
@@ -258,6 +302,24 @@ class OpEntryWriter {
     }
   }
 
+  void WriteFailureTest() {
+    if (region_.failure == nullptr) return;
+    submit_.Line("if (sl_result(&", CName(region_.failure), "_cell).i32) ",
+                 Decline(1));
+  }
+
+  void CloseStrips() {
+    if (HoldsSignals()) {
+      submit_.Line("const int is_last = first + count == total;");
+      submit_.Line("if (!is_last && !sluice_thread.deferred) continue;");
+      WriteFailureTest();
+      strips_->CopyBack(submit_);
+      submit_.Line("if (!is_last) sl_admit_signal(", HasArena() ? "arena" : "0",
+                   ");");
+    }
+    submit_.Close();
+  }
+
   void WriteSubmission(size_t index) {
     if (plan_.sparse) {
       submit_.Line(
@@ -269,12 +331,15 @@ class OpEntryWriter {
     const Op& op = plan_.ops[index];
     std::vector<const Variable*> bases;
     std::vector<std::string> combs;
-    const auto rank_needs = FindRankNeeds(plan_, op);
+    // A fault can be caught only on this machine's CPUs.
+    const bool may_move = region_.failure == nullptr;
+    const auto rank_needs = may_move ? FindRankNeeds(plan_, op) : std::nullopt;
     const std::vector<std::string> spans =
         Spans(op, bases, rank_needs ? &combs : nullptr);
     std::string device = "0";
     std::string layout = "0";
-    if (const auto needs = FindDeviceNeeds(plan_, op, target_.HasFma())) {
+    if (const auto needs = FindDeviceNeeds(plan_, op, target_.HasFma());
+        needs && may_move) {
       device = StrCat(name_, "_device", index);
       WriteDeviceCode(plan_, op, *needs, device, name_ + "_args", bases,
                       program_, out_);
@@ -295,7 +360,8 @@ class OpEntryWriter {
       absl::StrAppend(&runs, " && ", extent, " > 0");
       absl::StrAppend(&extents, extent, ", ");
     }
-    std::string work = StrCat("work", index, strips_ ? " / total * count" : "");
+    std::string work = StrCat("work", index);
+    if (strips_) work = StrCat("sl_share(", work, ", count, total)");
     if (op.wavefront) {
       submit_.Open("for (args.waves = sl_plan_waves(",
                    ranges_.Text(op.nest.value), ", ",
@@ -319,7 +385,10 @@ class OpEntryWriter {
     submit_.Line("const sluice_extras extras = {sizeof extras, {",
                  absl::StrJoin(variants_[index], ", "), "}",
                  strips_ ? ", lanes > 1 ? lane + 1 : 0, " : ", 0, ", device,
-                 ", ", layout, has_combs ? ", combs};" : "};");
+                 ", ", layout,
+                 !has_combs ? "};"
+                 : strips_  ? ", first == 0 ? combs : 0};"
+                            : ", combs};");
     submit_.Line("sluice_submit_with(&", name_, "_op", index,
                  ", &call, &extras);");
     submit_.Close();
@@ -327,7 +396,7 @@ class OpEntryWriter {
 
   int root() const { return region_.body.back().loop; }
 
-  // By dimension, and last for the strips' loop.
+  // By dimension, and last for the loop whose iterations have slices.
   using Steps = std::vector<std::string>;
 
   // The span of `bytes`, which move by `steps` from iteration `from`.
@@ -339,13 +408,16 @@ class OpEntryWriter {
                  ", args.waves.block * args.waves.height, args.waves.height)");
       steps[0] = StrCat(steps[0], " * args.waves.height");
     }
-    if (strips_) {
-      const auto split =
-          std::ranges::find(op.dimensions, root(), &Op::Dimension::loop);
-      const bool is_split = split != op.dimensions.end();
+    const auto split =
+        std::ranges::find(op.dimensions, root(), &Op::Dimension::loop);
+    const bool is_split = split != op.dimensions.end();
+    if (!plan_.slices.empty()) {
       bytes = StrCat("sl_swept(", bytes, ", ", steps.back(), ", ", from, ", ",
                      is_split ? "1" : "count", ")");
       if (is_split) steps[split - op.dimensions.begin()] = steps.back();
+    } else if (strips_ && is_split) {
+      bytes = StrCat("sl_swept(", bytes, ", ",
+                     steps[split - op.dimensions.begin()], ", first, 1)");
     }
     steps.pop_back();
     return StrCat("sl_span(", bytes, ", ", absl::StrJoin(steps, ", "), ", ",
@@ -364,7 +436,7 @@ class OpEntryWriter {
         offset = offset.Substitute(counter, {});
       }
     };
-    if (strips_) take(root(), steps.back());
+    if (!plan_.slices.empty()) take(root(), steps.back());
     for (size_t d = 0; d < op.dimensions.size(); ++d)
       take(op.dimensions[d].loop, steps[d]);
     return steps;
@@ -442,7 +514,9 @@ class OpEntryWriter {
         own.firsts.emplace_back(index, rest);
       }
     }
-    for (const Variable* variable : StateOf(op, plan_))
+    VariableSet state = StateOf(op, plan_);
+    if (region_.failure != nullptr) state.insert(region_.failure);
+    for (const Variable* variable : state)
       whole.insert(StrCat("sl_cell_span(&", CName(variable), "_cell)"));
     std::vector<std::string> spans(whole.begin(), whole.end());
     for (const auto& [key, parts] : groups) {
@@ -524,6 +598,7 @@ std::optional<Entry> WriteWaitEntry(const Region& region,
     return Entry{};
   WriteObligations(ranges);
   WriteInputTests(footprints, ranges, body);
+  if (!ranges.inputs().empty()) WriteAliasTest(footprints, ranges, body);
   body.Line("if (g.failed) return sluice_drain();");
   for (const auto& [base, footprint] : footprints) {
     if (footprint.all != footprint.written)

@@ -83,6 +83,37 @@ void WriteInputTests(const Footprints& footprints, const RangeWriter& ranges,
   }
 }
 
+void WriteLocalsTest(const Locals& locals, RangeWriter& ranges,
+                     CodeWriter& out) {
+  if (locals.sizes.empty()) return;
+  std::string bytes = StrCat(locals.fixed_bytes);
+  for (const Polynomial& size : locals.sizes) {
+    bytes = StrCat("sl_add(&g, ", bytes, ", sl_max(", ranges.Range(size),
+                   ".hi, 0))");
+  }
+  out.Line("if (", bytes, " > (long)SLUICE_MAX_LOCALS) g.failed = 1;");
+}
+
+void WriteAliasTest(const Footprints& footprints, const RangeWriter& ranges,
+                    CodeWriter& out) {
+  std::vector<std::string> written;
+  std::vector<std::string> read = ranges.inputs();
+  for (const auto& [base, footprint] : footprints) {
+    if (!footprint.written.empty()) written.push_back(footprint.written);
+    if (footprint.all != footprint.written) read.push_back(footprint.all);
+  }
+  if (ranges.region().HasRows()) {
+    written.emplace_back("sl_span_bytes(row_writes)");
+    read.emplace_back("sl_span_bytes(row_reads)");
+  }
+  if (written.empty()) return;
+  out.Line(
+      "if (sluice_may_alias() && !g.failed) g.failed = "
+      "sluice_aliases_clash((const sl_range[]){",
+      absl::StrJoin(written, ", "), ", ", absl::StrJoin(read, ", "), "}, ",
+      written.size(), ", ", written.size() + read.size(), ");");
+}
+
 void WriteOverlapTests(const Plan& plan, const Footprints& footprints,
                        RangeWriter& ranges, CodeWriter& out) {
   const Region& region = plan.analysis->region;

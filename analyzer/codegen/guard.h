@@ -33,6 +33,15 @@ void WriteOverlapTests(const Plan& plan, const Footprints& footprints,
 // That different subscripts mean different bytes.
 void WriteLayoutTests(const Plan& plan, RangeWriter& ranges, CodeWriter& out);
 
+// That the kernels' stack holds the loop's local arrays.
+void WriteLocalsTest(const Locals& locals, RangeWriter& ranges,
+                     CodeWriter& out);
+
+// That nothing written is reached through a second mapping of its pages too.
+// It follows all other tests, the rows' included.
+void WriteAliasTest(const Footprints& footprints, const RangeWriter& ranges,
+                    CodeWriter& out);
+
 // That no parameter is overwritten. Call it once all have been read.
 void WriteInputTests(const Footprints& footprints, const RangeWriter& ranges,
                      CodeWriter& out);

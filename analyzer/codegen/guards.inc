@@ -24,7 +24,6 @@
 #define SL_ENTRY
 #endif
 
-extern int *__errno_location(void);
 enum { SL_EDOM = 33 };
 
 /* A square root that can be vectorised. The kernel sets errno at its end. */
@@ -52,10 +51,7 @@ typedef struct {
   unsigned long pages[2];
 } sl_guard;
 
-/* All values from lo to hi. */
-typedef struct {
-  long lo, hi;
-} sl_range;
+typedef sluice_range sl_range;
 
 SL_INLINE long sl_add(sl_guard *g, long a, long b) {
   g->failed |= __builtin_add_overflow(a, b, &a);
@@ -132,6 +128,8 @@ SL_INLINE sluice_span sl_span(sl_range bytes, long step0, long step1, long step2
   return (sluice_span){bytes.lo, bytes.hi + 1UL, {step0, step1, step2}, writes};
 }
 
+SL_INLINE sl_range sl_span_bytes(sluice_span span) { return (sl_range){span.begin, span.end - 1}; }
+
 /* An estimate that a double holds exactly, so that converting it raises no flag. */
 SL_INLINE long sl_work(unsigned long work) { return work >> 48 ? 1L << 48 : work; }
 
@@ -207,6 +205,38 @@ SL_INLINE void sl_release_arena(char *const *arena) {
   if (*arena) sluice_release_arena();
 }
 
+/* Signals. A handler may run only where the state is one of the serial program's. */
+
+SL_INLINE void sl_release_signals(const int *held) { sluice_release_signals(); }
+#define SL_HOLD_SIGNALS \
+  const int held __attribute__((cleanup(sl_release_signals))) = (sluice_hold_signals(), 0)
+
+/* Between strips the state is such a one, and the arena holds nothing of worth. The handler
+ * may need the arena, and may not return. */
+SL_SHARED void sl_admit_signal(char *arena) {
+  if (arena) sluice_release_arena();
+  sluice_release_signals();
+  sluice_hold_signals();
+  if (arena) sluice_claim_arena();
+}
+
+/* How many iterations a strip may have, so that no handler waits long for its end. A strip
+ * has `fewest` unless that takes seconds, and is 0 if even one does. */
+SL_SHARED long sl_prompt_strip(long total, long work, long fewest) {
+  const long usual = 1L << 28, longest = 1L << 33;
+  if (sl_is_eager() && work <= usual) return fewest < total ? total / 3 + 1 : total;
+  const long each = sl_max(work / total, 1);
+  return sl_min(total, sl_min(sl_max(usual / each, fewest), longest / each));
+}
+
+SL_INLINE long sl_longest_strip(long total, long work, long fewest) {
+  return sluice_has_handlers() ? sl_prompt_strip(total, work, fewest) : total;
+}
+
+SL_INLINE long sl_share(long work, long count, long total) {
+  return count == total ? work : work / total * count;
+}
+
 /* A variable that outlives an iteration lives in a cell of the entry's. */
 
 typedef struct {
@@ -242,6 +272,14 @@ SL_INLINE sluice_span sl_cell_span(sl_cell *cell) {
     __atomic_clear(&(cell)->lock, __ATOMIC_RELEASE);                  \
   } while (0)
 #define SL_COMBINE(cell, tag, op, x) SL_LOCKED(cell, (cell)->value.tag = (cell)->value.tag op x)
+/* A kernel of a loop with deferred assertions. The serial program may abort before it reaches
+ * a fault, so one counts as a failure, and the loop then runs as written. */
+SL_SHARED void sl_try(sl_cell *failure, sluice_kernel kernel, const void *raw, const long *lo,
+                      const long *hi) {
+  int has_failed;
+  SL_LOCKED(failure, has_failed = failure->value.i32);
+  if (!has_failed && !sluice_try_kernel(kernel, raw, lo, hi)) SL_COMBINE(failure, i32, |, 1);
+}
 /* Zeros of both signs are equal, and the serial loop keeps the first. */
 #define SL_KEEP_EXTREME(cell, tag, op, x)                                               \
   SL_LOCKED(cell, if (x op (cell)->value.tag ||                                         \

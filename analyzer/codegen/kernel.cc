@@ -65,7 +65,7 @@ std::set<int> KernelWriter::Write(const std::string& name,
     out_.Line("const unsigned *const order = args->list.order;");
     out_.Line("void *const terms = args->list.terms;");
   }
-  if (!plan_.slices.empty())
+  if (plan_.has_strips)
     out_.Line("const long first = args->first, end = first + args->count;");
   for (size_t d = 0; d < op_.dimensions.size(); ++d) {
     const char* from = IsInStrips(op_.dimensions[d].loop) ? "first + " : "";
@@ -107,7 +107,7 @@ std::set<int> KernelWriter::Write(const std::string& name,
               nullptr);
   }
   StoreState();
-  out_.Line("if (sl_domain) *__errno_location() = SL_EDOM;");
+  out_.Line("if (sl_domain) *sluice_errno() = SL_EDOM;");
   out_.Close();
   return levels_;
 }
@@ -189,7 +189,7 @@ const std::string* KernelWriter::HeldName(int access) const {
 }
 
 bool KernelWriter::IsInStrips(int loop) const {
-  return !plan_.slices.empty() && loop == region().body.back().loop;
+  return plan_.has_strips && loop == region().body.back().loop;
 }
 
 void KernelWriter::Declare(const VariableSet& variables) {

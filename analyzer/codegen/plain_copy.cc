@@ -13,6 +13,8 @@ using absl::StrAppend;
 using absl::StrCat;
 using Kind = Stmt::Kind;
 
+constexpr int64_t kMostCopiedBytes = 4096;
+
 std::string CopyName(const std::string& name) { return "sluice_plain_" + name; }
 
 // Whether the preprocessor would treat a second copy of the text like the
@@ -42,7 +44,12 @@ bool PlainCopier::CanCopy(const Stmt& body, const TextRange& text) const {
     return (stmt.kind == Kind::kIf || stmt.kind == Kind::kOpaque) &&
            Find(Only(stmt), is_op_) != nullptr;
   });
-  return !counts && sometimes == nullptr &&
+  // A compiler may give the copy's arrays room of their own on the stack.
+  int64_t bytes = 0;
+  Visit(Only(body), [&](const Stmt& stmt) {
+    if (stmt.kind == Kind::kDeclare && stmt.size) bytes += stmt.variable->bytes;
+  });
+  return !counts && sometimes == nullptr && bytes <= kMostCopiedBytes &&
          ExpandsAlike(absl::string_view(file.text).substr(
              text.begin, text.end - text.begin));
 }

@@ -225,7 +225,7 @@ class SparseWriter {
     out_.Close();
     for (const auto& [variable, first] : plan_.state)
       out_.Line(cell(variable), " = ", CName(variable), ";");
-    out_.Line("if (sl_domain) *__errno_location() = SL_EDOM;");
+    out_.Line("if (sl_domain) *sluice_errno() = SL_EDOM;");
     out_.Close("\n");
   }
 

@@ -99,9 +99,10 @@ bool HeaderNeedsDrain(const Stmt& block) {
 
 class Splicer {
  public:
-  Splicer(const std::map<int, OpCall>& calls, Program& program,
-          Inliner& inliner, ProgramCode& code)
+  Splicer(const std::map<int, OpCall>& calls, const Recursion& recursion,
+          Program& program, Inliner& inliner, ProgramCode& code)
       : calls_(calls),
+        recursion_(recursion),
         program_(program),
         inliner_(inliner),
         code_(code),
@@ -120,7 +121,7 @@ class Splicer {
     }
     for (const Function* function : reaching_) {
       if (function->is_transparent && function->is_structured &&
-          function->may_run_ahead &&
+          function->may_run_ahead && !recursion_.members.contains(function) &&
           !MayTouchMemory(WithoutObjects(*function)) &&
           CanInstrument(function->body)) {
         instrumented_.insert(function);
@@ -129,11 +130,17 @@ class Splicer {
     for (const Function& function : program_.functions()) {
       unit_ = function.unit;
       function_ = &function;
+      const bool keeps_frame = KeepsOwnFrame(function);
+      if (keeps_frame) {
+        code_.InsertBefore(*function.body.site->text,
+                           "{ SLUICE_KEEP_OWN_FRAME(); ");
+      }
       if (instrumented_.contains(&function)) {
         InstrumentFunction(function);
       } else {
         SpliceDraining(function.body);
       }
+      if (keeps_frame) code_.InsertAfter(*function.body.site->text, " }");
     }
     copier_.Finish();
   }
@@ -145,6 +152,18 @@ class Splicer {
     std::erase_if(rest,
                   [](const Stmt& stmt) { return stmt.kind == Kind::kStore; });
     return rest;
+  }
+
+  // Whether it gains code that must not be inlined into a recursive function.
+  bool KeepsOwnFrame(const Function& function) const {
+    const Site& site = *function.body.site;
+    return recursion_.callees.contains(
+               program_.FindFunction(function.link_name)) &&
+           site.text && site.form == Form::kCompound &&
+           (instrumented_.contains(&function) ||
+            Find(Only(function.body), [&](const Stmt& stmt) {
+              return CallAt(stmt) != nullptr;
+            }) != nullptr);
   }
 
   const OpCall* CallAt(const Stmt& block) const {
@@ -413,6 +432,7 @@ class Splicer {
   }
 
   const std::map<int, OpCall>& calls_;
+  const Recursion& recursion_;
   Program& program_;
   Inliner& inliner_;
   ProgramCode& code_;
@@ -426,9 +446,9 @@ class Splicer {
 
 }  // namespace
 
-void Splice(const std::map<int, OpCall>& calls, Program& program,
-            Inliner& inliner, ProgramCode& code) {
-  Splicer(calls, program, inliner, code).Run();
+void Splice(const std::map<int, OpCall>& calls, const Recursion& recursion,
+            Program& program, Inliner& inliner, ProgramCode& code) {
+  Splicer(calls, recursion, program, inliner, code).Run();
 }
 
 bool CanSpell(const VariableSet& variables) {

@@ -4,13 +4,14 @@
 // Code that is not instrumented only ever runs with an empty window. A function
 // that reaches ops is instrumented statement by statement, and may return with
 // ops pending if its caller announced the call. Where that cannot be done, each
-// op is followed by a drain.
+// op is followed by a drain. A recursive function stays as it is.
 #ifndef SLUICE_ANALYZER_CODEGEN_SPLICE_H_
 #define SLUICE_ANALYZER_CODEGEN_SPLICE_H_
 
 #include <map>
 #include <string>
 
+#include "analyzer/analysis/recursion.h"
 #include "analyzer/codegen/unit_code.h"
 
 namespace sluice::analyzer {
@@ -26,8 +27,8 @@ struct OpCall {
 };
 
 // `calls` is by the loops' indexes in Program::loops.
-void Splice(const std::map<int, OpCall>& calls, Program& program,
-            Inliner& inliner, ProgramCode& code);
+void Splice(const std::map<int, OpCall>& calls, const Recursion& recursion,
+            Program& program, Inliner& inliner, ProgramCode& code);
 
 // Whether the source can name them all.
 bool CanSpell(const VariableSet& variables);

@@ -6,9 +6,13 @@ namespace sluice::analyzer {
 
 using absl::StrCat;
 
-StripWriter::StripWriter(const Plan& plan, RangeWriter& ranges,
-                         CodeWriter& guard)
+StripWriter::StripWriter(const Plan& plan, const std::string& longest,
+                         RangeWriter& ranges, CodeWriter& guard)
     : ranges_(ranges) {
+  if (plan.slices.empty()) {
+    guard.Line("const long strip = ", longest, ", lanes = 1;");
+    return;
+  }
   const Region& region = ranges.region();
   std::string bytes = "0";
   for (const Slice& slice : plan.slices) {
@@ -29,7 +33,8 @@ StripWriter::StripWriter(const Plan& plan, RangeWriter& ranges,
     bytes = ranges.Define(
         "long", StrCat("sl_add(&g, ", bytes, ", ", place.stride, ")"));
   }
-  guard.Line("long strip = arena ? sl_strip_length(total, ", bytes, ") : 0;");
+  guard.Line("long strip = arena ? sl_min(sl_strip_length(total, ", bytes,
+             "), ", longest, ") : 0;");
   const std::string lanes =
       plan.relayed_stride ? StrCat("sl_relay(&strip, total, ",
                                    ranges.Value(*plan.relayed_stride), ")")
@@ -65,12 +70,11 @@ void StripWriter::Open(CodeWriter& out) const {
   }
 }
 
-void StripWriter::Close(CodeWriter& out) const {
-  out.Close();
+void StripWriter::CopyBack(CodeWriter& out) const {
   for (const auto& [base, place] : places_) {
     if (place.original.empty()) continue;
     out.Line("sl_copy_back((long)", place.original, " + ", place.offsets,
-             ".lo, ", place.start, " + (total - 1) % (lanes * strip) * ",
+             ".lo, ", place.start, " + (lane * strip + count - 1) * ",
              place.stride, ", sl_length(", place.offsets, "));");
   }
 }

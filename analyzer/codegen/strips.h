@@ -1,5 +1,6 @@
 // Writes the part of an entry that lays out an expansion's slices in the arena,
-// and runs the loop in strips.
+// and runs the loop in strips. Without slices there is only one strip, unless a
+// signal's handler would have to wait long for its end.
 #ifndef SLUICE_ANALYZER_CODEGEN_STRIPS_H_
 #define SLUICE_ANALYZER_CODEGEN_STRIPS_H_
 
@@ -19,12 +20,14 @@ class StripWriter {
  public:
   // Adds to the guard: the slices' sizes, the claims about scratch buffers, and
   // `strip`, the most iterations in a strip, which is 0 if too few fit.
-  StripWriter(const Plan& plan, RangeWriter& ranges, CodeWriter& guard);
+  // `longest` is a C expression that limits it further.
+  StripWriter(const Plan& plan, const std::string& longest, RangeWriter& ranges,
+              CodeWriter& guard);
 
   // Opens the loop over strips, and gives each slice's base its value.
   void Open(CodeWriter& out) const;
-  // Closes it, and leaves the last iteration's values in the scratch buffers.
-  void Close(CodeWriter& out) const;
+  // Leaves the strip's last values in the scratch buffers, as the source does.
+  void CopyBack(CodeWriter& out) const;
 
   // The sl_range of the strip's first copy of a slice, and the copies' stride.
   std::string FirstCopy(int base) const;

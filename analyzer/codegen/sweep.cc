@@ -143,8 +143,9 @@ std::string Sweep::IsSureToBeRead(int index) {
                     (part < index && IsFixed(part));
            });
   };
-  // Until the guard has passed, what was read before may be stale.
-  if (!source.is_certain || writes_pointers_ ||
+  // Until the guard has passed, what was read before may be stale. A deferred
+  // assertion may end the loop at any iteration.
+  if (!source.is_certain || writes_pointers_ || region_.failure != nullptr ||
       (!region_.IsPure(source.offset) && !StoresOnlyFloats(region_))) {
     return "0";
   }

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/reductions.h"
 #include "analyzer/codegen/c_text.h"
@@ -115,6 +116,29 @@ absl::StatusOr<std::string> DataClauses(const Stmt& block,
   return text;
 }
 
+bool Mentions(const Program& program,
+              std::initializer_list<const char*> words) {
+  return std::ranges::any_of(program.files, [&](const SourceFile& file) {
+    // An earlier patch declares this for itself.
+    const std::string text = absl::StrReplaceAll(
+        file.text, {{"__thread unsigned long sluice_shared_modes", ""}});
+    return std::ranges::any_of(
+        words, [&](const char* word) { return absl::StrContains(text, word); });
+  });
+}
+
+// Whether it depends on the floating-point modes, and may raise flags.
+bool ComputesWithFloats(const Region& region) {
+  bool computes = false;
+  VisitExprs(region.body, [&](const Expr& expr) {
+    for (const ExprPtr& operand : expr.args) {
+      computes |= expr.kind != Expr::Kind::kLoad &&
+                  (IsFloat(expr.type) || IsFloat(operand->type));
+    }
+  });
+  return computes;
+}
+
 class PragmaFinder {
  public:
   PragmaFinder(const ReportOptions& options, LoopTable& table)
@@ -122,13 +146,9 @@ class PragmaFinder {
         table_(table),
         program_(table.program()),
         has_thread_locals_(
-            std::ranges::any_of(program_.files, [](const SourceFile& file) {
-              return std::ranges::any_of(
-                  std::array{"__thread", "hread_local", "threadprivate"},
-                  [&](const char* word) {
-                    return absl::StrContains(file.text, word);
-                  });
-            })) {}
+            Mentions(program_, {"__thread", "hread_local", "threadprivate"})),
+        reads_flags_(Mentions(program_, {"fetestexcept", "fegetexceptflag",
+                                         "_MM_GET_EXCEPTION_STATE"})) {}
 
   void Run(const std::vector<const Function*>& functions, Report& report) {
     std::map<Place, size_t> instances;
@@ -220,6 +240,8 @@ class PragmaFinder {
     });
     if (sets_errno && program_.reads_errno)
       return Refused("the program reads the errno that it may set");
+    if (reads_flags_ && ComputesWithFloats(region))
+      return Refused("the program reads the flags that it may raise");
     for (const Symbol& symbol : region.symbols) {
       if (has_thread_locals_ && symbol.object != nullptr &&
           symbol.kind != Symbol::Kind::kPrivate) {
@@ -248,11 +270,14 @@ class PragmaFinder {
     premises_[PlaceOf(block)].insert(guard->premises.begin(),
                                      guard->premises.end());
     std::vector<std::string> lines = {"#pragma omp parallel for" + *clauses};
-    for (const std::string& test : guard->tests) {
+    std::vector<std::string> tests(guard->tests.begin(), guard->tests.end());
+    if (ComputesWithFloats(facts.analysis->region))
+      tests.emplace_back("sluice_share_modes()");
+    for (const std::string& test : tests) {
       lines.push_back(
           absl::StrCat(lines.size() == 1 ? "    if (" : "        && ", test));
     }
-    if (!guard->tests.empty()) lines.back() += ")";
+    if (!tests.empty()) lines.back() += ")";
     return lines;
   }
 
@@ -260,6 +285,7 @@ class PragmaFinder {
   LoopTable& table_;
   const Program& program_;
   const bool has_thread_locals_;
+  const bool reads_flags_;
   std::map<Place, std::vector<Finding>> findings_;
   std::map<Place, std::set<std::string>> premises_;
   // The functions that a loop with a directive calls.

@@ -276,7 +276,8 @@ class Walker {
     }
     for (const std::string& buffer : base.buffers) {
       event.touches.push_back(
-          {{buffer, begin, end, writes}, bytes && base.number});
+          {{buffer.empty() ? "an unnamed object" : buffer, begin, end, writes},
+           bytes && base.number});
     }
   }
 
@@ -307,9 +308,9 @@ class Walker {
     }
     for (const Slice& slice : slices) {
       const Symbol& base = region.symbols[slice.base];
-      const std::string name = base.name.empty()
-                                   ? absl::StrCat("the terms of line ", line)
-                                   : base.name;
+      const std::string name = IsSourceName(base.name)
+                                   ? base.name
+                                   : absl::StrCat("the terms of line ", line);
       state_.Set(base.expr->variable,
                  slice.scratch
                      ? state_.Evaluate(region.symbols[slice.scratch->base].expr)
@@ -427,8 +428,10 @@ class Walker {
       Enter(region, plan->slices, loop.location.line);
       for (const Op& op : plan->ops) {
         Step step = {Step::Kind::kOp, loop.location.line, op.kernel};
-        for (const Op::Dimension& dimension : op.dimensions)
-          step.split.push_back(region.loops[dimension.loop].name);
+        for (const Op::Dimension& dimension : op.dimensions) {
+          const std::string& counter = region.loops[dimension.loop].name;
+          step.split.push_back(IsSourceName(counter) ? counter : "elements");
+        }
         if (IsOutermost())
           step.guards = DescribeGuards(plan->analysis->dependences);
         AddNest(region, Only(op.nest), std::move(step));

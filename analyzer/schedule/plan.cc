@@ -1,6 +1,7 @@
 #include "analyzer/schedule/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -25,6 +26,10 @@ constexpr size_t kMaxLoops = 128;
 constexpr int kMaxSparseLoops = 24;
 // An expanded loop must cost at most this share of the loop as it stands.
 constexpr double kLeastGain = 0.7;
+// A loop of no more iterations is left whole, since kernels gain by its count.
+constexpr int64_t kMostUnstripped = 16;
+// No signal waits long for this much work.
+constexpr int64_t kPromptWork = 1 << 28;
 constexpr int64_t kLaneGrain = 32;
 constexpr int64_t kRowGrain = 8;
 constexpr const char* kPlain = "plain loops";
@@ -90,13 +95,52 @@ absl::Status CheckCanOutline(const Region& region) {
   return absl::OkStatus();
 }
 
-// Whether it matters which of the region's math calls sets errno last.
-bool OrdersErrno(const Region& region, const Program& program) {
-  unsigned errors = 0;
-  VisitExprs(region.body, [&](const Expr& expr) {
-    if (expr.function != nullptr) errors |= expr.function->errors;
+absl::StatusOr<Locals> FindLocals(const Region& region) {
+  Locals locals;
+  bool is_bounded = true;
+  Visit(region.body, [&](const Stmt& stmt) {
+    if (stmt.kind != Stmt::Kind::kDeclare || !stmt.size) return;
+    if (stmt.size->kind == Expr::Kind::kInteger) {
+      locals.fixed_bytes += stmt.size->integer;
+      return;
+    }
+    // The object's earlier symbols were made while trying out a loop's body.
+    const auto symbols = std::views::reverse(region.symbols);
+    const Polynomial& size =
+        std::ranges::find_if(symbols, [&](const Symbol& symbol) {
+          return symbol.kind == Symbol::Kind::kPrivate &&
+                 symbol.object == stmt.variable;
+        })->a;
+    is_bounded &= region.IsBounded(size);
+    locals.sizes.push_back(size);
   });
-  return program.reads_errno && errors == (kDomainError | kRangeError);
+  if (!is_bounded)
+    return Declined("the length of a local array cannot be bounded beforehand");
+  if (locals.fixed_bytes > kMaxLocalBytes) {
+    return Declined(absl::StrCat("its local arrays take more than ",
+                                 kMaxLocalBytes >> 20, " MiB"));
+  }
+  return locals;
+}
+
+// Whether the order of the region's math calls decides what is left in errno.
+bool MixesErrors(const Region& region) {
+  unsigned errors = 0;
+  VisitExprs(region.body, [&](const Expr& call) {
+    if (call.function == nullptr) return;
+    const Expr& last = *call.args.back();
+    // Any number has a whole power.
+    const bool is_whole_power =
+        call.function->name.starts_with("pow") &&
+        (last.kind == Expr::Kind::kInteger ||
+         (last.kind == Expr::Kind::kReal && last.real == std::rint(last.real)));
+    errors |= is_whole_power ? kRangeError : call.function->errors;
+  });
+  return errors == (kDomainError | kRangeError);
+}
+
+bool OrdersErrno(const Region& region, const Program& program) {
+  return program.reads_errno && MixesErrors(region);
 }
 
 // Fills in the plan's state and reductions.
@@ -155,6 +199,7 @@ class Planner {
     double serial_work = 0;
     double cost = 0;
     for (Op& op : plan_.ops) {
+      op.is_packed = op.kernel == kPacked;
       op.is_light = op.wavefront || (op.kernel == kPlain && IsLight(op.nest));
       const bool has_lanes =
           plan_.is_inexact && !PartialSums(op.nest, dependences_).empty();
@@ -306,13 +351,6 @@ class Planner {
   Tiler tiler_;
 };
 
-bool SplitsRoot(const Plan& plan) {
-  const int root = plan.analysis->region.body.back().loop;
-  return std::ranges::any_of(plan.ops, [&](const Op& op) {
-    return std::ranges::count(op.dimensions, root, &Op::Dimension::loop) > 0;
-  });
-}
-
 // Whether the loop goes, in order, through layers that a table leads to, and
 // each iteration is a product into a buffer of its own. As separate ops those
 // need no drain, and can run where the table's pointers mean nothing.
@@ -362,18 +400,8 @@ std::optional<Plan> PlanSparse(const Region& source, Program& program) {
   return plan;
 }
 
-}  // namespace
-
-VariableSet StateOf(const Op& op, const Plan& plan) {
-  VariableSet used = Mentioned(Only(op.nest));
-  used.merge(Assigned(Only(op.nest)));
-  std::erase_if(used,
-                [&](const Variable* v) { return !plan.state.contains(v); });
-  return used;
-}
-
-absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
-                              bool is_inexact, Program& program) {
+absl::StatusOr<Plan> PlanOps(std::unique_ptr<LoopAnalysis> analysis,
+                             bool is_inexact, Program& program) {
   if (!IsCounted(analysis->region))
     return Declined("it is not one counted loop");
   if (absl::Status status = CheckCanOutline(analysis->region); !status.ok()) {
@@ -432,6 +460,58 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
                       ? "no loop in it is free"
                       : "most of its work must follow '" +
                             (*in_order.begin())->name + "' in order");
+}
+
+// Whether the ops may run long, and can stop after any iteration of the loop.
+bool WantsStrips(const Plan& plan) {
+  const Region& region = plan.analysis->region;
+  const int root = region.body.back().loop;
+  const ExprPtr work = WorkExpr(region, Only(region.body.back()));
+  const auto can_stop = [&](const Op& op) {
+    return !op.wavefront && Find(Only(op.nest), [&](const Stmt& stmt) {
+                              return stmt.kind == Stmt::Kind::kFor &&
+                                     stmt.loop == root && !stmt.args.empty();
+                            }) == nullptr;
+  };
+  return !plan.sparse && std::ranges::all_of(plan.ops, can_stop) &&
+         region.ConstantCount(root).value_or(INT64_MAX) > kMostUnstripped &&
+         (work->kind != Expr::Kind::kInteger || work->integer > kPromptWork);
+}
+
+}  // namespace
+
+VariableSet StateOf(const Op& op, const Plan& plan) {
+  VariableSet used = Mentioned(Only(op.nest));
+  used.merge(Assigned(Only(op.nest)));
+  std::erase_if(used,
+                [&](const Variable* v) { return !plan.state.contains(v); });
+  return used;
+}
+
+bool SplitsRoot(const Plan& plan) {
+  const int root = plan.analysis->region.body.back().loop;
+  return std::ranges::any_of(plan.ops, [&](const Op& op) {
+    return std::ranges::count(op.dimensions, root, &Op::Dimension::loop) > 0;
+  });
+}
+
+absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
+                              bool is_inexact, Program& program) {
+  absl::StatusOr<Locals> locals = FindLocals(analysis->region);
+  if (!locals.ok()) return locals.status();
+  const bool drops_errors = analysis->drops_errors && !is_inexact;
+  if (drops_errors && program.reads_errno)
+    return Declined("a call whose result is never used may set errno");
+  auto plan = PlanOps(std::move(analysis), is_inexact, program);
+  if (!plan.ok()) return plan;
+  plan->locals = *std::move(locals);
+  plan->has_strips = !plan->slices.empty() || WantsStrips(*plan);
+  const bool mixes_errors = !is_inexact && MixesErrors(plan->analysis->region);
+  // The order costs such a plan nothing.
+  plan->orders_errno |= mixes_errors && plan->is_literal;
+  plan->changes_errno = drops_errors || (mixes_errors && !plan->orders_errno);
+  plan->is_speculative |= plan->changes_errno;
+  return plan;
 }
 
 }  // namespace sluice::analyzer

@@ -20,6 +20,17 @@ inline constexpr size_t kMaxSplitDimensions = 3;
 // The most tables of pointers that may lead to a row.
 inline constexpr size_t kMaxRowDepth = 4;
 
+// SLUICE_MAX_LOCALS.
+inline constexpr int64_t kMaxLocalBytes = int64_t{32} << 20;
+
+// The local arrays of a loop and its inlined helpers. The source may never have
+// two at once, but a kernel may, on a stack of the runtime's.
+struct Locals {
+  int64_t fixed_bytes = 0;
+  // In bytes, of those whose length varies.
+  std::vector<Polynomial> sizes;
+};
+
 struct Op {
   struct Dimension {
     int loop = -1;
@@ -32,6 +43,8 @@ struct Op {
   std::vector<Dimension> dimensions;
   // For reports.
   std::string kernel;
+  // Whether it has packed tiles, which get through their work far sooner.
+  bool is_packed = false;
   // Whether it has no tiles and little arithmetic, so that the widest vectors
   // would only straddle more cache lines.
   bool is_light = false;
@@ -45,6 +58,10 @@ struct Plan {
   std::vector<Op> ops;
   // If there are any, `analysis` is of the expanded loop.
   std::vector<Slice> slices;
+  // Whether the ops take a strip of the outermost loop's iterations at a time:
+  // for the slices' sake, or so that a signal's handler can run in between.
+  bool has_strips = false;
+  Locals locals;
   // If a later op reads again, in order, the rows that an earlier one has
   // streamed: the distance between them. Cores then take turns at whole strips.
   std::optional<Polynomial> relayed_stride;
@@ -62,6 +79,9 @@ struct Plan {
   bool is_inexact = false;
   // Whether math calls must set errno in order. The plan is then literal.
   bool orders_errno = false;
+  // Whether it may leave another errno than the source. The analysed files read
+  // none, and a guard tests that no others do.
+  bool changes_errno = false;
   // Whether all its loops are free, so that an output may be its own input.
   bool is_pointwise = false;
   // Whether ordinary data may fail its guard, so that the loops inside it
@@ -70,6 +90,9 @@ struct Plan {
 };
 
 VariableSet StateOf(const Op& op, const Plan& plan);
+
+// Whether some op's tasks divide the outermost loop's iterations.
+bool SplitsRoot(const Plan& plan);
 
 // The status says why the loop runs as written.
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,

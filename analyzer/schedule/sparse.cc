@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
@@ -273,8 +274,19 @@ std::unique_ptr<LoopAnalysis> FindSparse(const Region& region, Sparse& sparse,
 
 std::string Describe(const Sparse& sparse, const Region& region) {
   std::map<std::string, std::set<std::string>> names;
-  for (const Sparse::Key& key : sparse.keys)
-    names["inspects"].insert(region.Spell(key.value));
+  bool computes_keys = false;
+  for (const Sparse::Key& key : sparse.keys) {
+    // The source spells only the values that it reads.
+    for (const int symbol : key.value.Symbols()) {
+      const Symbol::Kind kind = region.symbols[symbol].kind;
+      const std::string text = region.Spell(Polynomial::Of(symbol));
+      if (kind == Symbol::Kind::kLoaded && !absl::StrContains(text, "(...)")) {
+        names["inspects"].insert(text);
+      } else if (!region.symbols[symbol].is_pure) {
+        computes_keys = true;
+      }
+    }
+  }
   for (const Generator& generator : sparse.sight.generators)
     names["runs ahead"].insert(generator.variable->name);
   for (const Copied& copied : sparse.copies) {
@@ -283,10 +295,13 @@ std::string Describe(const Sparse& sparse, const Region& region) {
                                : "under --staleness, sums the changes to"]
         .insert(copied.name);
   }
-  return absl::StrJoin(names, "; ", [](std::string* out, const auto& entry) {
-    absl::StrAppend(out, entry.first, " '", absl::StrJoin(entry.second, "', '"),
-                    "'");
-  });
+  std::vector<std::string> parts;
+  if (computes_keys || !names.contains("inspects"))
+    parts.emplace_back("inspects the subscripts that it computes");
+  for (const auto& [verb, objects] : names)
+    parts.push_back(
+        absl::StrCat(verb, " '", absl::StrJoin(objects, "', '"), "'"));
+  return absl::StrJoin(parts, "; ");
 }
 
 }  // namespace sluice::analyzer

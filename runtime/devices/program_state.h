@@ -6,6 +6,8 @@
 
 #include <array>
 #include <csignal>
+#include <cstdint>
+#include <functional>
 #include <string_view>
 
 #include "runtime/devices/driver_name.h"
@@ -31,9 +33,22 @@ class SignalGuard {
 // The dynamic string table, which holds the name of all that an object calls.
 std::string_view DynamicNames(const dl_phdr_info& object);
 
+// Visits each function that the object calls in another, with the slot that the
+// loader puts its address in.
+void ForEachImport(
+    const dl_phdr_info& object,
+    const std::function<void(std::string_view name, void** slot)>& visit);
+
+// How many objects the process has ever loaded.
+std::uint64_t CountLoads();
+
 // Whether the program, or a library that it has loaded, calls a function that
 // reads the floating-point flags. Devices keep none.
 bool ReadsFloatFlags();
+
+// The same for errno. The system's libraries are left out, since they read it
+// only after a call of their own has failed.
+bool ReadsErrno();
 
 // Whether main has called pthread_exit, and only drivers' threads are left.
 bool HaveProgramThreadsEnded();

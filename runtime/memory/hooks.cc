@@ -9,6 +9,8 @@
 #include <cstdarg>
 #include <cstring>
 
+#include "runtime/aliases.h"
+
 // NOLINTBEGIN(readability-identifier-naming): glibc's names
 extern "C" {
 void* __libc_malloc(size_t size);
@@ -144,7 +146,9 @@ void BeforeChange(const void* start, std::size_t size) {
                           (flags & MAP_LOCKED) == 0;
   if (is_covered && mapping_store != nullptr) flags &= ~MAP_POPULATE;
   void* const start = MapDirectly(at, size, protection, flags, file, offset);
-  if (start == MAP_FAILED || !is_of_file) return start;
+  if (start == MAP_FAILED) return start;
+  sluice_note_mmap(protection, flags, file);
+  if (!is_of_file) return start;
   KeepingErrno([&] {
     if (is_covered && mapping_store != nullptr)
       mapping_store->AddMapping(PagesAt(start, size), file, offset);
@@ -262,7 +266,9 @@ void* mmap64(void* at, size_t size, int protection, int flags, int file,
 
 int munmap(void* start, size_t size) noexcept {
   BeforeChange(start, size);
-  return static_cast<int>(syscall(SYS_munmap, start, size));
+  const auto result = syscall(SYS_munmap, start, size);
+  sluice_note_munmap();
+  return static_cast<int>(result);
 }
 
 int mprotect(void* start, size_t size, int protection) noexcept {
@@ -280,8 +286,9 @@ void* mremap(void* old, size_t old_size, size_t size, int flags, ...) noexcept {
   }
   if ((flags & MREMAP_FIXED) != 0) BeforeChange(to, size);
   BeforeChange(old, old_size);
-  return reinterpret_cast<void*>(
-      syscall(SYS_mremap, old, old_size, size, flags, to));
+  const auto start = syscall(SYS_mremap, old, old_size, size, flags, to);
+  sluice_note_mremap();
+  return reinterpret_cast<void*>(start);
 }
 
 }  // extern "C"

@@ -5,10 +5,12 @@
 //   program_harness FILE... [compiler flags] [-- ARG...]
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "tools/driver/program.h"
@@ -82,14 +84,33 @@ class Harness {
     }
   }
 
+  // A report speaks only of what the source names.
+  void CheckNames(const Json& part, const std::string& key) {
+    if (part.is_structured()) {
+      for (const auto& item : part.items())
+        CheckNames(item.value(), part.is_object() ? item.key() : key);
+      return;
+    }
+    if (!part.is_string()) return;
+    const auto& text = part.get_ref<const std::string&>();
+    const bool is_name = key == "name" || key == "reads" || key == "writes" ||
+                         key == "split";
+    const bool shows_own = std::ranges::any_of(
+        std::array{"''", "'sluice_", "'__", "'(...)'", "unnamed value"},
+        [&](const char* mark) { return absl::StrContains(text, mark); });
+    if (shows_own || (is_name && (text.empty() || text.starts_with("__"))))
+      Fail("the report's " + key + " shows a temporary: \"" + text + "\"");
+  }
+
   void CheckVerdicts() {
-    if (expectations_.empty()) return;
     const Path sluice =
         Installation::Find().runtime.parent_path() / "../bin/sluice";
     const Outcome report =
         Run({Join({{sluice, "analyze", "--format", "json"}, words_})}).value();
     if (!report.ok()) return Fail("analyze failed:\n" + report.err);
-    const Json loops = Json::parse(report.out).at("loops");
+    const Json whole = Json::parse(report.out);
+    CheckNames(whole, "");
+    const Json& loops = whole.at("loops");
     for (const Expectation& expected : expectations_) {
       // Of several loops on a line, the comment is about the first.
       const Json* found = nullptr;

@@ -18,7 +18,7 @@ endif()
 
 sluice_test(driver_test SOURCES driver_test.cc LIBRARIES sluice_driver)
 sluice_test(cli_test SOURCES cli_test.cc example_readers_test.cc fast_test.cc formats_test.cc install_test.cc
-                            layers_test.cc profile_test.cc sparse_test.cc
+                            layers_test.cc process_state_test.cc profile_test.cc sparse_test.cc
             LIBRARIES sluice_system)
 target_compile_definitions(cli_test PRIVATE
   SLUICE_BUILD="${PROJECT_BINARY_DIR}" SLUICE_SOURCE="${PROJECT_SOURCE_DIR}")

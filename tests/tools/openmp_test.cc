@@ -19,7 +19,7 @@ class OpenMpTest : public Sandbox {
   void PatchAndCompare(const std::string& name) const {
     const std::string compiler = name.ends_with(".c") ? "cc" : "c++";
     const std::string build =
-        compiler + " -O2 -ffp-contract=off '" + name + "' -o p ";
+        compiler + " -O2 -ffp-contract=off '" + name + "' -lm -o p ";
     const std::string before = Output(build + "&& ./p");
     Output("sluice analyze --emit-openmp '" + name +
            "' > d && git apply --check d && patch --binary -p1 < d");
@@ -90,7 +90,32 @@ int main() {
   const std::string patch = Read("d");
   EXPECT_THAT(patch, HasSubstr("SLUICE_APART(sluice_data(to.v), 0, 4L * to.n, "
                                "sluice_data(from.v), 4,"));
-  EXPECT_EQ(patch.find("#pragma"), patch.rfind("#pragma"));
+  EXPECT_EQ(patch.find("parallel for"), patch.rfind("parallel for"));
+}
+
+// The threads exist by the time that the modes change.
+TEST_F(OpenMpTest, GivesTheThreadsTheFloatingPointModes) {
+  Write("a.c", R"(#include <fenv.h>
+#include <stdio.h>
+enum { N = 100000 };
+float x[N], y[N];
+__attribute__((noinline)) void scale(float by) {
+  for (int i = 0; i < N; i++) y[i] = x[i] * by;
+  printf("%a %a\n", y[0], y[N - 1]);
+}
+int main(void) {
+  for (int i = 0; i < N; i++) x[i] = 1e-30f;
+  fesetround(FE_UPWARD);
+  scale(0.3f);
+  fesetround(FE_DOWNWARD);
+  scale(0.3f);
+#ifdef __x86_64__
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8000);
+#endif
+  scale(1e-10f);
+})");
+  PatchAndCompare("a.c");
+  EXPECT_THAT(Read("d"), HasSubstr("&& sluice_share_modes())"));
 }
 
 TEST_F(OpenMpTest, SaysWhyALoopGetsNone) {

@@ -22,6 +22,30 @@ constexpr char kApartMacro[] =
 
 )";
 
+// Weak, so that all patched files agree on what the threads were last given.
+constexpr char kModesHelper[] =
+    R"(/* Gives OpenMP's threads the caller's rounding and flush-to-zero modes. */
+__attribute__((weak)) __thread unsigned long sluice_shared_modes = ~0UL;
+static __inline__ int sluice_share_modes(void) {
+  unsigned long modes;
+#ifdef __aarch64__
+  __asm__ __volatile__("mrs %0, fpcr" : "=r"(modes));
+#else
+  modes = __builtin_ia32_stmxcsr() & ~0x3fU;
+#endif
+  if (modes == sluice_shared_modes) return 1;
+  sluice_shared_modes = modes;
+#pragma omp parallel
+#ifdef __aarch64__
+  __asm__ __volatile__("msr fpcr, %0" : : "r"(modes));
+#else
+  __builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & 0x3fU) | (unsigned)modes);
+#endif
+  return 1;
+}
+
+)";
+
 constexpr char kVectorHelpers[] = R"(#include <vector>
 /* Where a pointer or a vector's elements start, and where the latter end. */
 template <class T> static T *sluice_data(T *const &p) { return p; }
@@ -63,6 +87,7 @@ Words Edit(const std::string& text, const std::vector<Directive>& directives) {
   insertions[text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0] =
       absl::StrReplaceAll(
           absl::StrCat(needs("SLUICE_APART") ? kApartMacro : "",
+                       needs("sluice_share_modes") ? kModesHelper : "",
                        needs("sluice_data") ? kVectorHelpers : ""),
           {{"\n", end}});
   Words edited;

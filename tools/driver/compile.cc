@@ -381,10 +381,10 @@ absl::StatusOr<Words> Compile(const std::vector<Unit>& units,
 }
 
 Words KernelFlags(const Words& flags) {
-  Words chosen = Join(
-      {{"-std=gnu11", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fwrapv",
-        "-fno-strict-aliasing", "-fPIC", "-fvisibility=hidden", "-w"},
-       MachineFlags(flags)});
+  Words chosen = Join({{"-std=gnu11", "-O3", "-ffp-contract=off",
+                        "-fno-math-errno", "-fwrapv", "-fno-strict-aliasing",
+                        "-fPIC", "-fno-plt", "-fvisibility=hidden", "-w"},
+                       MachineFlags(flags)});
   for (size_t i = 0; i < flags.size(); ++i) {
     if (TakesValue(flags[i])) {
       ++i;

@@ -6,6 +6,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include <span>
 
 #include "runtime/abi.h"
+#include "runtime/signals.h"
 #include "tools/profile/log_format.h"
 
 namespace sluice::tools {
@@ -88,8 +90,10 @@ void Start(const char* path) {
   const int file = open(path, O_RDWR | O_CLOEXEC);
   unsetenv(kProfileVariable);
   if (file < 0) return;
-  void* const memory = mmap(nullptr, sizeof(ProfileLog), PROT_READ | PROT_WRITE,
-                            MAP_SHARED, file, 0);
+  // The runtime would take a call to mmap for the program's.
+  auto* const memory = reinterpret_cast<void*>(
+      syscall(SYS_mmap, nullptr, sizeof(ProfileLog), PROT_READ | PROT_WRITE,
+              MAP_SHARED, file, 0L));
   close(file);
   if (memory == MAP_FAILED) return;
   own_log = static_cast<ProfileLog*>(memory);
@@ -109,7 +113,8 @@ void Start(const char* path) {
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   const itimerspec period = {{0, kPeriod}, {0, kPeriod}};
   timer_t timer = {};
-  if (sigaction(event.sigev_signo, &action, nullptr) == 0 &&
+  // A sample must not wait for the window, as the program's handlers do.
+  if (__sigaction(event.sigev_signo, &action, nullptr) == 0 &&
       timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0) {
     timer_settime(timer, 0, &period, nullptr);
   }
@@ -121,12 +126,19 @@ void Start(const char* path) {
   errno = saved;
 }
 
+// Holds signals, since a handler that jumped out would leave the mark set.
 class InRuntime {
  public:
-  InRuntime() : was_in_(is_in_runtime) { is_in_runtime = 1; }
+  InRuntime() : was_in_(is_in_runtime) {
+    sluice_hold_signals();
+    is_in_runtime = 1;
+  }
   InRuntime(const InRuntime&) = delete;
   InRuntime& operator=(const InRuntime&) = delete;
-  ~InRuntime() { is_in_runtime = was_in_; }
+  ~InRuntime() noexcept(false) {
+    is_in_runtime = was_in_;
+    sluice_release_signals();
+  }
 
   bool is_outermost() const { return was_in_ == 0; }
 

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <errno.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "show.h"
@@ -28,13 +28,11 @@ static void layer(const float* weights, float* out, int n) {
   }
 }
 
-static void leave(int number) { exit(number); }
-
 int main(void) {
   program_invocation_short_name = "assertions";
   setvbuf(stdout, NULL, _IONBF, 0);
   dup2(STDOUT_FILENO, STDERR_FILENO);
-  signal(SIGABRT, leave);
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   for (int i = 0; i < N * K; i++) w[i] = sinf((float)i);
   for (int k = 0; k < K; k++) x[k] = cosf((float)k);
   for (int i = 0; i < STEPS; i++) table[i] = sqrtf((float)i);

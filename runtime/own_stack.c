@@ -1,0 +1,124 @@
+#include "runtime/own_stack.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "runtime/abi.h"
+#include "runtime/stand_in.h"
+
+/* The frame pointer keeps the old stack, where unwinders find it too. */
+__asm__(
+    ".pushsection .text\n"
+    ".globl sluice_call_on_stack\n"
+    ".hidden sluice_call_on_stack\n"
+    ".type sluice_call_on_stack, %function\n"
+    ".p2align 4\n"
+    "sluice_call_on_stack:\n"
+    ".cfi_startproc\n"
+#if defined(__x86_64__)
+    "push %rbp\n"
+    ".cfi_def_cfa_offset 16\n"
+    ".cfi_offset %rbp, -16\n"
+    "mov %rsp, %rbp\n"
+    ".cfi_def_cfa_register %rbp\n"
+    "mov %rdx, %rsp\n"
+    "call *%rsi\n"
+    "leave\n"
+    ".cfi_def_cfa %rsp, 8\n"
+#elif defined(__aarch64__)
+    "stp x29, x30, [sp, -16]!\n"
+    "mov x29, sp\n"
+    ".cfi_def_cfa x29, 16\n"
+    ".cfi_offset x29, -16\n"
+    ".cfi_offset x30, -8\n"
+    "mov sp, x2\n"
+    "blr x1\n"
+    "mov sp, x29\n"
+    "ldp x29, x30, [sp], 16\n"
+    ".cfi_def_cfa sp, 0\n"
+    ".cfi_restore x29\n"
+    ".cfi_restore x30\n"
+#else
+#error "Sluice runs on x86-64 and AArch64"
+#endif
+    "ret\n"
+    ".cfi_endproc\n"
+    ".size sluice_call_on_stack, . - sluice_call_on_stack\n"
+    ".popsection\n");
+
+typedef struct {
+  char* base;
+  char* top;
+  volatile int is_unavailable;
+} OwnStack;
+
+static pthread_key_t stack_key;
+static int has_stack_key;
+static __thread OwnStack own_stack;
+
+size_t sluice_stack_bytes(void) {
+  const rlim_t least = SLUICE_MAX_LOCALS + (1UL << 20);
+  const rlim_t most = 1UL << 30;
+  struct rlimit limit = {0};
+  getrlimit(RLIMIT_STACK, &limit);
+  if (limit.rlim_cur == RLIM_INFINITY) return most;
+  return limit.rlim_cur < least ? least : limit.rlim_cur & ~0xffffUL;
+}
+
+static void UnmapStack(void* unused) {
+  (void)unused;
+  const OwnStack old = own_stack;
+  own_stack = (OwnStack){0};
+  if (old.base != NULL) munmap(old.base, old.top - old.base);
+}
+
+/* It comes before the runtime's own constructor, which needs the stack. */
+__attribute__((constructor(200))) static void CreateStackKey(void) {
+  has_stack_key = pthread_key_create(&stack_key, UnmapStack) == 0;
+}
+
+/* Not inlined, so that the common path saves no registers. */
+__attribute__((noinline)) static int MapStack(void) {
+  enum { kGuardBytes = 64 << 10 };
+  /* A sanitizer takes each thread to have one stack. */
+  if (SLUICE_IS_SANITIZED || !has_stack_key) return 0;
+  const int saved_errno = errno;
+  const size_t size = kGuardBytes + sluice_stack_bytes();
+  char* const base =
+      pthread_setspecific(stack_key, &own_stack) != 0
+          ? MAP_FAILED
+          : mmap(NULL, size, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1,
+                 0);
+  if (base == MAP_FAILED) {
+    own_stack.is_unavailable = 1;
+  } else {
+    mprotect(base, kGuardBytes, PROT_NONE);
+    own_stack.base = base;
+    own_stack.top = base + size;
+  }
+  errno = saved_errno;
+  return base != MAP_FAILED;
+}
+
+void sluice_on_own_stack(void (*function)(void*), void* argument) {
+  if (own_stack.is_unavailable || (own_stack.top == NULL && !MapStack())) {
+    function(argument);
+    return;
+  }
+  own_stack.is_unavailable = 1;
+  sluice_call_on_stack(argument, function, own_stack.top);
+  own_stack.is_unavailable = 0;
+}
+
+const char* sluice_own_stack_around(const void* address) {
+  const uintptr_t offset = (uintptr_t)address - (uintptr_t)own_stack.base;
+  return offset < (uintptr_t)own_stack.top - (uintptr_t)own_stack.base
+             ? own_stack.base
+             : NULL;
+}
+
+void sluice_abandon_own_stack(void) { own_stack.is_unavailable = 0; }

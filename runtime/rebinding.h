@@ -1,0 +1,19 @@
+// The runtime must hear of new signal handlers and mappings. But where only a
+// shared library needs it, the loader finds the C library's functions ahead of
+// its stand-ins. The loaded objects' calls are then bound anew.
+#ifndef SLUICE_RUNTIME_REBINDING_H_
+#define SLUICE_RUNTIME_REBINDING_H_
+
+namespace sluice::runtime {
+
+// Whether the program's calls pass the stand-ins by.
+bool NeedsRebinding();
+
+// Binds the calls of the objects that are new since the last time to the
+// stand-ins, and takes over the handlers that they have installed meanwhile.
+// Thread-safe.
+void RebindNewObjects();
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_REBINDING_H_
