@@ -4,6 +4,7 @@ execute_process(COMMAND ${LLVM_CONFIG} --prefix
 find_library(CLANG_CPP clang-cpp HINTS ${llvm}/lib REQUIRED)
 find_library(LLVM_SHARED LLVM-19 HINTS ${llvm}/lib REQUIRED)
 pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
+pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
 
 add_library(sluice_ir STATIC
   ir/expr.cc ir/library.cc ir/program.cc ir/stmt.cc)
@@ -11,6 +12,8 @@ target_link_libraries(sluice_ir PUBLIC
   absl::status absl::statusor absl::strings absl::str_format)
 
 add_library(sluice_frontend STATIC
+  frontend/attributes.cc frontend/constants.cc frontend/folding.cc
+  frontend/layouts.cc frontend/math_values.cc frontend/object_calls.cc
   frontend/cxx_library.cc frontend/cxx_names.cc frontend/cxx_text.cc
   frontend/cxx_unit.cc frontend/flags.cc frontend/frontend.cc
   frontend/host_view.cc frontend/lower_call.cc frontend/lower_cxx.cc
@@ -23,9 +26,9 @@ target_compile_definitions(sluice_frontend PRIVATE
 # GCC sees null pointers that cannot occur in Clang's inline functions.
 target_compile_options(sluice_frontend PRIVATE -Wno-nonnull)
 target_link_libraries(sluice_frontend
-  PUBLIC sluice_ir PRIVATE ${CLANG_CPP} ${LLVM_SHARED})
+  PUBLIC sluice_ir PRIVATE ${CLANG_CPP} ${LLVM_SHARED} PkgConfig::MPFR ${CMAKE_DL_LIBS})
 
-foreach(part guards vectors extremes transposes fast_math sparse waves)
+foreach(part guards vectors libm extremes transposes fast_math sparse waves)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/${part}.inc)
   file(READ codegen/${part}.inc TEXT_${part})
 endforeach()
@@ -52,7 +55,7 @@ add_library(sluice_analyzer STATIC
   codegen/tile_shape.cc codegen/unit_code.cc codegen/waves.cc
   codegen/device.cc codegen/device_tile.cc codegen/jammed.cc codegen/sparse.cc
   analysis/evaluator_merges.cc codegen/foresight.cc codegen/scratch_claims.cc
-  codegen/grouped_sums.cc codegen/staged.cc
+  codegen/grouped_sums.cc codegen/interposition.cc codegen/staged.cc
   schedule/copies.cc schedule/fixed.cc schedule/foresight.cc
   schedule/accumulators.cc schedule/inspector.cc schedule/sparse.cc schedule/jam.cc
   schedule/device_needs.cc schedule/clamp.cc schedule/cost.cc

@@ -5,21 +5,40 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/recursion.h"
+#include "analyzer/codegen/interposition.h"
 #include "analyzer/codegen/size_test.h"
 #include "analyzer/codegen/splice.h"
+#include "analyzer/frontend/host_view.h"
 #include "analyzer/ir/library.h"
 
 namespace sluice::analyzer {
 namespace {
 
+// The text with the folders that -ffile-prefix-map and its like rename.
+std::string Mapped(const std::string& text, const UnitSource& source) {
+  std::vector<std::pair<std::string, std::string>> renames;
+  for (const std::string& flag : source.flags) {
+    const std::vector<std::string> parts = absl::StrSplit(flag, '=');
+    if (parts.size() == 3 && parts[0].ends_with("-prefix-map") &&
+        !parts[1].empty())
+      renames.emplace_back(parts[1], parts[2]);
+  }
+  return absl::StrReplaceAll(text, renames);
+}
+
+// Tells a unit's generated names from those of the program's other objects.
 std::string TagOf(const UnitSource& source, const Program& program, int unit) {
-  const int file = program.units[unit].main_file;
-  const std::string identity =
-      absl::StrCat(std::filesystem::absolute(source.path).string(), "\n",
-                   absl::StrJoin(source.flags, "\n"), "\n", unit, "\n",
-                   file < 0 ? "" : program.files[file].text);
+  std::string identity =
+      Mapped(absl::StrCat(std::filesystem::absolute(source.path).string(), "\n",
+                          absl::StrJoin(source.flags, "\n"), "\n", unit, "\n"),
+             source);
+  for (const SourceFile& file : program.files) {
+    if (file.unit == unit) identity += file.text;
+  }
   return absl::StrCat(absl::Hex(std::hash<std::string>()(identity)));
 }
 
@@ -39,25 +58,18 @@ absl::Status CheckLibraryIsStandard(const Program& program) {
   return absl::OkStatus();
 }
 
-// Whether its guard declines a local vector that is too long for a stack.
-bool LimitsVector(const Plan& plan) {
-  const Region& region = plan.analysis->region;
-  return !region.checks.empty() &&
-         std::ranges::any_of(region.symbols, [](const Symbol& symbol) {
-           return symbol.kind == Symbol::Kind::kPrivate && symbol.bytes == 0;
-         });
-}
-
 // Makes an op of each outermost loop that can be one.
 class Outliner {
  public:
-  Outliner(const Target& target, Program& program, Inliner& inliner,
+  Outliner(const Request& request, Program& program, Inliner& inliner,
            ProgramCode& code)
-      : target_(target),
+      : request_(request),
+        target_(request.target),
         program_(program),
         inliner_(inliner),
         code_(code),
-        recursion_(FindRecursion(program)) {}
+        recursion_(FindRecursion(program)),
+        interposition_(program, code) {}
 
   void Run(const Function& function) {
     live_ = LiveAfterLoops(function);
@@ -73,7 +85,10 @@ class Outliner {
     if (const Stmt* loop = LoopOf(stmt)) {
       const auto& plan =
           plans_.emplace(loop->loop, Outline(stmt, function)).first->second;
-      if (plan.ok() && !plan->is_speculative && !LimitsVector(*plan)) return;
+      if (plan.ok() && !plan->is_speculative &&
+          !plan->analysis->region.HasLocalVector()) {
+        return;
+      }
     }
     for (const Stmts* part : {&stmt.body, &stmt.other}) {
       for (const Stmt& inner : *part) Search(inner, function);
@@ -101,12 +116,13 @@ class Outliner {
     const Region& region = plan->analysis->region;
     const Location at = LoopOf(block)->location;
     const GlobalNamer globals = code_.Globals(function.unit);
-    OpCall call = {
-        SizeTest(region, target_.is_fast, globals),
-        WriteOpEntry(*plan, code_.NewName(function.unit, "op"),
-                     {program_.files[at.file].name, function.name, at.line},
-                     target_, globals, program_),
-        {}};
+    OpCall call = {SizeTest(region, target_.is_fast, globals),
+                   WriteOpEntry(*plan, code_.NewName(function.unit, "op"),
+                                {Mapped(program_.files[at.file].name,
+                                        request_.units[function.unit].source),
+                                 function.name, at.line},
+                                target_, globals, program_),
+                   {}};
     call.results = ResultsOf(region);
     // A sparse op is exact, but the loop that it replaces may hold other ops.
     call.is_inexact = target_.is_fast;
@@ -114,15 +130,20 @@ class Outliner {
       return absl::FailedPreconditionError("it needs a value that has no name");
     }
     code_.AddEntry(function.unit, call.entry);
+    if (const std::string& first = interposition_.Condition(function.unit);
+        !first.empty())
+      call.size_test = absl::StrCat(first, "(", call.size_test, ")");
     calls_[LoopOf(block)->loop] = std::move(call);
     return plan;
   }
 
+  const Request& request_;
   const Target& target_;
   Program& program_;
   Inliner& inliner_;
   ProgramCode& code_;
   const Recursion recursion_;
+  Interposition interposition_;
   std::map<int, VariableSet> live_;
   Plans plans_;
   std::map<int, OpCall> calls_;
@@ -146,7 +167,7 @@ Result Analyze(const Request& request) {
 
   Inliner inliner(program);
   ProgramCode code(program, std::move(tags));
-  Outliner outliner(request.target, program, inliner, code);
+  Outliner outliner(request, program, inliner, code);
   for (const Function& function : program.functions()) outliner.Run(function);
 
   if (std::ranges::any_of(request.units,
@@ -160,6 +181,15 @@ Result Analyze(const Request& request) {
     if (!result.units[unit].status.ok()) continue;
     result.units[unit].files = code.Files(unit, request.units[unit].output,
                                           request.abi_header, request.target);
+    result.units[unit].doubts = program.units[unit].doubts;
+  }
+  for (const SourceFile& file : program.files)
+    result.units[file.unit].sources.push_back(CanonicalPath(file.name));
+  for (const auto& [index, call] : outliner.calls()) {
+    const SourceLoop& loop = program.loops[index];
+    const SourceFile& file = program.files[loop.location.file];
+    result.units[file.unit].ops.push_back(
+        {CanonicalPath(file.name), loop.location.line, loop.last_line});
   }
   return result;
 }

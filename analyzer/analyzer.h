@@ -30,6 +30,17 @@ struct Result {
     // As ParseUnit gives it.
     absl::Status status;
     GeneratedFiles files;
+    // Generated code is right only if FindSurvivors says what it assumed.
+    std::vector<Doubt> doubts;
+    // The canonical paths of the user's files.
+    std::vector<std::string> sources;
+    // The lines of each loop that is an op.
+    struct Lines {
+      std::string file;
+      int first = 0;
+      int last = 0;
+    };
+    std::vector<Lines> ops;
   };
 
   // Each unit's generated code relies on the others'.

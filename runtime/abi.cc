@@ -363,8 +363,17 @@ void sluice_drain() {
 
 int sluice_reads_errno() {
   bool reads = true;
-  runtime::RunInside([&] { reads = !runtime::MayAskLoader() || runtime::ReadsErrno(); });
+  runtime::RunInside(
+      [&] { reads = !runtime::MayAskLoader() || runtime::ReadsErrno(); });
   return reads;
+}
+
+int sluice_is_cxx_library(const void* function) {
+  bool is_librarys = false;
+  runtime::RunInside([&] {
+    is_librarys = runtime::MayAskLoader() && runtime::IsInCxxLibrary(function);
+  });
+  return is_librarys;
 }
 
 int sluice_peek(void* to, unsigned long from, unsigned long size) {

@@ -365,6 +365,9 @@ SLUICE_API int sluice_reads_errno(void);
 /* The thread's errno, for kernels, which would otherwise count as such code. */
 SLUICE_API int* sluice_errno(void);
 
+/* Whether the function is known to be the C++ library's, or a sanitizer's. */
+SLUICE_API int sluice_is_cxx_library(const void* function);
+
 /* Drains, and runs the handler of the deferred signal. It may not return. */
 SLUICE_API void sluice_deliver_signal(void);
 

@@ -52,6 +52,7 @@ __asm__(
 typedef struct {
   char* base;
   char* top;
+  uintptr_t left_at;
   volatile int is_unavailable;
 } OwnStack;
 
@@ -87,12 +88,13 @@ __attribute__((noinline)) static int MapStack(void) {
   if (SLUICE_IS_SANITIZED || !has_stack_key) return 0;
   const int saved_errno = errno;
   const size_t size = kGuardBytes + sluice_stack_bytes();
+  /* A mapping that grows down does not count against the limit on data. */
+  const int flags =
+      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN;
   char* const base =
       pthread_setspecific(stack_key, &own_stack) != 0
           ? MAP_FAILED
-          : mmap(NULL, size, PROT_READ | PROT_WRITE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1,
-                 0);
+          : mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (base == MAP_FAILED) {
     own_stack.is_unavailable = 1;
   } else {
@@ -110,6 +112,7 @@ void sluice_on_own_stack(void (*function)(void*), void* argument) {
     return;
   }
   own_stack.is_unavailable = 1;
+  own_stack.left_at = (uintptr_t)__builtin_frame_address(0);
   sluice_call_on_stack(argument, function, own_stack.top);
   own_stack.is_unavailable = 0;
 }
@@ -119,6 +122,12 @@ const char* sluice_own_stack_around(const void* address) {
   return offset < (uintptr_t)own_stack.top - (uintptr_t)own_stack.base
              ? own_stack.base
              : NULL;
+}
+
+uintptr_t sluice_program_frame(void) {
+  const void* const here = __builtin_frame_address(0);
+  return sluice_own_stack_around(here) != NULL ? own_stack.left_at
+                                               : (uintptr_t)here;
 }
 
 void sluice_abandon_own_stack(void) { own_stack.is_unavailable = 0; }

@@ -6,6 +6,7 @@
 
 /* NOLINTBEGIN(modernize-*,readability-identifier-naming): C */
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,6 +21,10 @@ void sluice_on_own_stack(void (*function)(void*), void* argument);
 
 /* The second stack's lowest address if it holds `address`, or else null. */
 const char* sluice_own_stack_around(const void* address);
+
+/* An address in the stack that the program's code is on: the thread's, or one
+ * of a coroutine or a handler. */
+uintptr_t sluice_program_frame(void);
 
 /* Says that a jump has left whatever ran on the second stack. */
 void sluice_abandon_own_stack(void);

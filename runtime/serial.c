@@ -98,6 +98,11 @@ int sluice_vector_bytes(void) { return sluice_widest_vector(); }
 /* A static program keeps no list of the functions that it calls. */
 int sluice_reads_errno(void) { return 1; }
 
+int sluice_is_cxx_library(const void* function) {
+  (void)function;
+  return 0;
+}
+
 #if !SLUICE_IS_SANITIZED
 /* NOLINTBEGIN(performance-no-int-to-ptr,readability-identifier-naming): these
  * stand in for glibc's */

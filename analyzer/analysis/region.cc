@@ -190,6 +190,13 @@ std::set<int> Region::GuardedAccesses() const {
   return guarded;
 }
 
+bool Region::HasLocalVector() const {
+  return !checks.empty() &&
+         std::ranges::any_of(symbols, [](const Symbol& symbol) {
+           return symbol.kind == Symbol::Kind::kPrivate && symbol.bytes == 0;
+         });
+}
+
 bool Region::HasRows() const {
   return std::ranges::any_of(
       GuardedAccesses(), [&](int index) { return accesses[index].row >= 0; });

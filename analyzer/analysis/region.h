@@ -206,6 +206,9 @@ struct Region {
   // Those of `body` in the program's memory, and those that a guard makes.
   std::set<int> GuardedAccesses() const;
   bool HasRows() const;
+  // Whether a std::vector's elements have moved to the stack. A guard declines
+  // one that is too long for that.
+  bool HasLocalVector() const;
   // If so, a pointer that is read ahead of the region may be one that the
   // source never follows.
   bool MayWritePointers() const;

@@ -294,7 +294,8 @@ class LoopJudge {
         continue;
       // What holds such a loop back is its test, and not its counter.
       if (loop_.kind == Kind::kLoop && !IsFloat(variable->type) &&
-          std::ranges::count(CountersOf(source_), variable->name, &Variable::name) > 0) {
+          std::ranges::count(CountersOf(source_), variable->name,
+                             &Variable::name) > 0) {
         continue;
       }
       result_.dependences.push_back(CarriedBy(variable, is_carried, source_));

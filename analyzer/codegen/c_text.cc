@@ -77,6 +77,10 @@ const char* COperator(Operator op) {
   return kTexts.at(static_cast<size_t>(op));
 }
 
+std::string CFunction(const MathFunction& function) {
+  return (function.is_approximate ? "sl_libm_" : "__builtin_") + function.name;
+}
+
 std::string CExpr(const ExprPtr& expr, const Speller& spell) {
   if (spell) {
     if (auto text = spell(*expr)) return *text;
@@ -106,7 +110,7 @@ std::string CExpr(const ExprPtr& expr, const Speller& spell) {
     case Expr::Kind::kSelect:
       return absl::StrCat("(", args[0], " ? ", args[1], " : ", args[2], ")");
     case Expr::Kind::kMath:
-      return absl::StrCat("__builtin_", expr->function->name, "(",
+      return absl::StrCat(CFunction(*expr->function), "(",
                           absl::StrJoin(args, ", "), ")");
   }
   return "";

@@ -18,6 +18,9 @@ const char* TypeTag(Type type);
 std::string CName(const Variable* variable);
 std::string CString(const std::string& text);
 const char* COperator(Operator op);
+// An approximate function has a name that the compiler does not know, so that
+// libm computes every result.
+std::string CFunction(const MathFunction& function);
 
 // Gives the text for the parts of an expression that it wants to spell itself.
 using Speller = std::function<std::optional<std::string>(const Expr&)>;

@@ -89,6 +89,8 @@ class OpEntryWriter {
     const std::string work = WriteWork();
     if (plan_.changes_errno)
       guard_.Line("if (sluice_reads_errno()) ", Decline(1));
+    if (region_.HasLocalVector())
+      guard_.Line("if (sl_has_own_new()) ", Decline(1));
     // The iterations after a failed assertion leave their marks.
     if (region_.failure != nullptr)
       guard_.Line("if (sluice_is_abort_watched()) ", Decline(1));

@@ -6,7 +6,7 @@
     __auto_type sl_a = (a);                                               \
     __auto_type sl_b = (b);                                               \
     __auto_type sl_c = (c);                                               \
-    SL_UNROLLED for (int sl_l = 0; sl_l < lanes; ++sl_l)                  \
+    SL_INDEPENDENT for (int sl_l = 0; sl_l < lanes; ++sl_l)                     \
       sl_c[sl_l] = function(sl_a[sl_l], sl_b[sl_l], sl_c[sl_l]);          \
     sl_c;                                                                 \
   })

@@ -5,6 +5,7 @@
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/schedule/clamp.h"
 #include "analyzer/schedule/cost.h"
+#include "analyzer/schedule/nest.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -86,7 +87,11 @@ bool WriteGroupedSums(const Stmt& loop, const Dependences& dependences,
     }
   }
   write_each(before);
-  kernel.OpenLoop(*sum);
+  const bool has_lanes =
+      kernel.SuitsLanes(sum->body) &&
+      std::ranges::none_of(SharedVariables(*sum, dependences),
+                           [](const Variable* v) { return IsFloat(v->type); });
+  kernel.OpenLoop(*sum, nullptr, has_lanes ? "SL_INDEPENDENT " : "");
   write_each(sum->body);
   out.Close();
   for (int turn = 0; turn < kGroup; ++turn) {

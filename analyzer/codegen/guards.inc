@@ -205,6 +205,15 @@ SL_INLINE void sl_release_arena(char *const *arena) {
   if (*arena) sluice_release_arena();
 }
 
+/* Whether the program has replaced operator new, and so can count its vectors. C has none. */
+SL_SHARED int sl_has_own_new(void) {
+  extern char sl_new[] __asm__("_Znwm") __attribute__((weak));
+  static int answer = -1;
+  int known = __atomic_load_n(&answer, __ATOMIC_RELAXED);
+  if (known < 0) __atomic_store_n(&answer, known = sl_new && !sluice_is_cxx_library(sl_new), __ATOMIC_RELAXED);
+  return known;
+}
+
 /* Signals. A handler may run only where the state is one of the serial program's. */
 
 SL_INLINE void sl_release_signals(const int *held) { sluice_release_signals(); }

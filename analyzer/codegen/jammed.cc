@@ -56,8 +56,10 @@ void WriteJammed(const Stmt& loop, const Jam& jam,
   }
   for (const Turn& turn : turns) {
     if (turn.hoisted != nullptr) kernel.OpenLoop(*turn.hoisted);
-    out.Line("SL_INDEPENDENT");
-    out.Open("SL_COLD for (long turn = 0; turn < turns; ++turn)");
+    const bool has_lanes =
+        kernel.SuitsLanes(turn.stmts) && Find(turn.stmts, IsLoop) == nullptr;
+    out.Open(has_lanes ? "SL_INDEPENDENT" : "SL_COLD",
+             " for (long turn = 0; turn < turns; ++turn)");
     out.Line("const long ", CName(loop.variable), " = group + turn;");
     kernel.WritePlain(definitions, nullptr);
     kernel.WritePlain(turn.stmts, spell);

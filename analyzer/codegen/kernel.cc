@@ -15,14 +15,22 @@
 #include "analyzer/schedule/clamp.h"
 #include "analyzer/schedule/cost.h"
 #include "analyzer/schedule/inexact.h"
+#include "analyzer/schedule/nest.h"
 
 namespace sluice::analyzer {
 namespace {
 
 using Kind = Stmt::Kind;
 
-// Whether the compiler might fold the call away, as it does pow(x, 2).
-bool MayFold(const Expr& call) { return IsConstant(call.args.back()); }
+// An inner loop of at most this many iterations is unrolled, so that the loop
+// around it can run in lanes. From half as many it fills lanes itself.
+constexpr int64_t kMostUnrolled = 16;
+
+// Whether a call that may set errno is to a function of libm by that name.
+bool HasErrnoForm(const Expr& expr) {
+  return expr.function != nullptr && expr.function->errors != 0 &&
+         !expr.function->name.starts_with("sl_");
+}
 
 ExprPtr Identity(Operator op, Type type) {
   if (IsFloat(type))
@@ -75,8 +83,7 @@ std::set<int> KernelWriter::Write(const std::string& name,
   // Kernels are compiled as if math calls had no effects. These do have some.
   std::set<std::string> ordered;
   VisitExprs(Only(op_.nest), [&](const Expr& expr) {
-    if (plan_.orders_errno && expr.function != nullptr &&
-        expr.function->errors != 0 &&
+    if (plan_.orders_errno && HasErrnoForm(expr) &&
         ordered.insert(expr.function->name).second) {
       const std::string& function = expr.function->name;
       out_.Line("extern ", CType(expr.type), " sl_", function, "(",
@@ -237,7 +244,7 @@ std::string KernelWriter::Text(const ExprPtr& expr,
         part.args, ", ", [&](std::string* to, const ExprPtr& arg) {
           to->append(Text(arg, spell));
         });
-    if (plan_.orders_errno && part.function->errors != 0 && !MayFold(part)) {
+    if (plan_.orders_errno && HasErrnoForm(part)) {
       return absl::StrCat("sl_", name, "(", args, ")");
     }
     if (IsFused(part) && !target_.HasFma()) {
@@ -256,8 +263,9 @@ std::string KernelWriter::Text(const ExprPtr& expr,
                           "(", Text(first, spell), ", ", Text(second, spell),
                           ")");
     }
-    const std::string callee =
-        target_.is_device ? DeviceMathName(part) : "__builtin_" + name;
+    const std::string callee = target_.is_device ? DeviceMathName(part)
+                               : target_.is_fast ? "__builtin_" + name
+                                                 : CFunction(*part.function);
     if (IsRoot(part) && !target_.is_fast)
       return absl::StrCat("SL_SQRT(", callee, ", ", args, ")");
     return absl::StrCat(callee, "(", args, ")");
@@ -285,10 +293,11 @@ std::string KernelWriter::End(const Stmt& loop, const Speller& spell) const {
                            : absl::StrCat("sl_min(", task, ", ", own, ")");
 }
 
-void KernelWriter::OpenLoop(const Stmt& loop, const Speller& spell) {
+void KernelWriter::OpenLoop(const Stmt& loop, const Speller& spell,
+                            const char* hint) {
   const std::string counter = CName(loop.variable);
-  out_.Open("for (long ", counter, " = ", Begin(loop, spell), "; ", counter,
-            " < ", End(loop, spell), "; ++", counter, ")");
+  out_.Open(hint, "for (long ", counter, " = ", Begin(loop, spell), "; ",
+            counter, " < ", End(loop, spell), "; ++", counter, ")");
 }
 
 void KernelWriter::WritePlain(StmtSpan stmts, const Speller& spell) {
@@ -345,6 +354,11 @@ void KernelWriter::WriteStmt(const Stmt& stmt, Freedom freedom,
 
 void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
                             const Speller& spell) {
+  if (is_unrolling_) {
+    OpenLoop(loop, spell, "SL_UNROLLED ");
+    WritePlain(loop.body, spell);
+    return out_.Close();
+  }
   const std::vector<int>& outer = region().loops[loop.loop].outer;
   const std::optional<Tiling> tiling =
       freedom == Freedom::kNone
@@ -371,10 +385,63 @@ void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
   if (jam) WriteJammed(loop, *jam, dependences, *this);
   if (jam && target_.is_fast) return;
   if (jam) out_.Else();
-  OpenLoop(loop, spell);
-  WriteStmts(loop.body, freedom, spell);
+  if (!target_.is_device && HoldsOnlyShortLoops(loop) &&
+      MayRunInLanes(loop, {})) {
+    OpenLoop(loop, spell, "SL_INDEPENDENT ");
+    is_unrolling_ = true;
+    WritePlain(loop.body, spell);
+    is_unrolling_ = false;
+  } else {
+    OpenLoop(loop, spell);
+    WriteStmts(loop.body, freedom, spell);
+  }
   out_.Close();
   if (jam) out_.Close();
+}
+
+bool KernelWriter::HoldsOnlyShortLoops(const Stmt& loop) const {
+  return Find(loop.body, [&](const Stmt& inner) {
+           if (inner.kind != Kind::kFor) return IsLoop(inner);
+           const int64_t count =
+               region().ConstantCount(inner.loop).value_or(kMostUnrolled + 1);
+           return count > kMostUnrolled || !inner.args.empty() ||
+                  region().loops[inner.loop].breaks ||
+                  std::ranges::count(op_.dimensions, inner.loop,
+                                     &Op::Dimension::loop) > 0 ||
+                  (2 * count >= kMostUnrolled &&
+                   Streams(region(), inner.body, inner.loop) &&
+                   SharedVariables(inner, plan_.analysis->dependences).empty());
+         }) == nullptr;
+}
+
+bool KernelWriter::SuitsLanes(StmtSpan stmts) const {
+  // The compiler would make a copy of a local array for each possible lane.
+  return !plan_.orders_errno && Find(stmts, [](const Stmt& stmt) {
+                                  return stmt.kind == Kind::kDeclare &&
+                                         stmt.size;
+                                }) == nullptr;
+}
+
+// Integers may be carried, since their sums are exact in any order.
+bool KernelWriter::MayRunInLanes(const Stmt& loop,
+                                 const std::vector<const Stmt*>& held) const {
+  Dependences& dependences = plan_.analysis->dependences;
+  const Loop& info = region().loops[loop.loop];
+  const auto is_float = [](const Variable* v) { return IsFloat(v->type); };
+  const auto stores_float = [](const Stmt* store) {
+    return IsFloat(store->value->type);
+  };
+  if (info.breaks || !SuitsLanes(loop.body) ||
+      std::ranges::any_of(SharedVariables(loop, dependences), is_float) ||
+      std::ranges::any_of(held, stores_float)) {
+    return false;
+  }
+  const auto writes_memory = [&](int access) {
+    return region().accesses[access].writes && HeldName(access) == nullptr;
+  };
+  return (!BoundsUse(loop, Assigned(Only(loop))) &&
+          std::ranges::none_of(AccessesIn(loop.body), writes_memory)) ||
+         IsFreeInMemory(loop, loop, info.outer, dependences);
 }
 
 Speller KernelWriter::WriteFixed(const Loads& loads, const Speller& spell) {
@@ -420,12 +487,8 @@ void KernelWriter::WriteInnermost(const Stmt& loop, Freedom freedom,
     WritePartialSums(loop, sums, inside);
   } else if (is_independent || freedom == Freedom::kNone ||
              !WriteStaged(loop, inside, *this)) {
-    if (!plan_.orders_errno && is_independent) out_.Line("SL_INDEPENDENT");
-    const int64_t count = region().ConstantCount(loop.loop).value_or(0);
-    if (is_independent && !target_.is_device && count >= 8 && count <= 16 &&
-        Streams(region(), loop.body, loop.loop))
-      out_.Line("SL_VECTORS_FIRST");
-    OpenLoop(loop, inside);
+    OpenLoop(loop, inside,
+             MayRunInLanes(loop, places) ? "SL_INDEPENDENT " : "");
     WritePlain(loop.body, inside);
     out_.Close();
   }
@@ -481,8 +544,7 @@ void KernelWriter::WritePartialSums(const Stmt& loop, const VariableSet& sums,
     return spell(part);
   };
   const auto write_block = [&](int length) {
-    out_.Line("SL_INDEPENDENT");
-    out_.Open("SL_VECTORS_UNROLLED for (long part = 0; part < ", length,
+    out_.Open("SL_INDEPENDENT for (long part = 0; part < ", length,
               "; ++part)");
     out_.Line("const long ", CName(loop.variable), " = block + part;");
     WritePlain(loop.body, in_parts);

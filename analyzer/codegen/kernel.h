@@ -40,7 +40,12 @@ class KernelWriter {
   // The first iteration that this task runs, and the one after its last.
   std::string Begin(const Stmt& loop, const Speller& spell = nullptr) const;
   std::string End(const Stmt& loop, const Speller& spell = nullptr) const;
-  void OpenLoop(const Stmt& loop, const Speller& spell = nullptr);
+  // `hint` is a macro of vectors.inc and a space, or nothing.
+  void OpenLoop(const Stmt& loop, const Speller& spell = nullptr,
+                const char* hint = "");
+  // Whether a loop of these statements may be marked SL_INDEPENDENT, given that
+  // its iterations are independent.
+  bool SuitsLanes(StmtSpan stmts) const;
 
   CodeWriter& out() const { return out_; }
   const Target& target() const { return target_; }
@@ -53,6 +58,10 @@ class KernelWriter {
   void WriteStmt(const Stmt& stmt, Freedom freedom, const Speller& spell);
   void WriteFor(const Stmt& loop, Freedom freedom, const Speller& spell);
   void WriteInnermost(const Stmt& loop, Freedom freedom, const Speller& spell);
+  bool HoldsOnlyShortLoops(const Stmt& loop) const;
+  // `held` are the stores whose places stand in variables during the loop.
+  bool MayRunInLanes(const Stmt& loop,
+                     const std::vector<const Stmt*>& held) const;
   void WritePartialSums(const Stmt& loop, const VariableSet& sums,
                         const Speller& spell);
   void WritePrefetches(const Stmt& loop, int block, const Speller& spell);
@@ -75,6 +84,8 @@ class KernelWriter {
   const Variable* listed_ = nullptr;
   // By base, the C variables that stand for memory in the current loop.
   std::map<int, std::string> held_;
+  // Set inside a loop that runs in lanes.
+  bool is_unrolling_ = false;
 };
 
 }  // namespace sluice::analyzer

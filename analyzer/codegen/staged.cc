@@ -58,18 +58,18 @@ bool WriteStaged(const Stmt& loop, const Speller& spell, KernelWriter& kernel) {
   const std::string counter = CName(loop.variable);
   const std::string end = kernel.End(loop, spell);
   const std::string staged = "staged[" + counter + " - stage]";
-  const auto open_block = [&] {
-    out.Open("for (long ", counter, " = stage; ", counter, " < stage_end; ++",
-             counter, ")");
+  const auto open_block = [&](const char* hint) {
+    out.Open(hint, "for (long ", counter, " = stage; ", counter,
+             " < stage_end; ++", counter, ")");
   };
   out.Open("for (long stage = ", kernel.Begin(loop, spell), "; stage < ", end,
            "; stage += ", kBlock, ")");
   out.Line("const long stage_end = sl_min(stage + ", kBlock, ", ", end, ");");
   out.Line(CType(division->type), " staged[", kBlock, "];");
-  open_block();
+  open_block(kernel.SuitsLanes(loop.body) ? "SL_INDEPENDENT " : "");
   out.Line(staged, " = ", kernel.Text(division, spell), ";");
   out.Close();
-  open_block();
+  open_block("");
   kernel.WritePlain(loop.body,
                     [&](const Expr& part) -> std::optional<std::string> {
                       return &part == division.get() ? staged : spell(part);

@@ -49,7 +49,7 @@ std::string VectorMathName(const Target& variant, const std::string& function) {
 std::string SupportFor(const Target& target, const std::string& code) {
   std::string text = StrCat("#define SL_IS_INEXACT ", target.is_fast ? 1 : 0,
                             "\n", kGuardsText, "\n", kVectorsText, "\n",
-                            target.is_fast ? kFastMathText : "");
+                            kLibmText, target.is_fast ? kFastMathText : "");
   if (absl::StrContains(code, "SL_INSPECT(")) text += kSparseText;
   if (absl::StrContains(code, "sl_waves ")) text += kWavesText;
   std::string extremes;

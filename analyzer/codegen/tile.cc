@@ -266,21 +266,21 @@ class TileWriter {
       const Speller spell = kernel_.WriteFixed(
           is_flat ? FixedLoads(kernel_.region(), stmts, changing) : Loads(),
           in_tile);
-      if (is_flat) out_.Line("SL_INDEPENDENT");
-      out_.Open(loop);
+      const bool has_lanes = is_flat && kernel_.SuitsLanes(stmts);
+      out_.Open(has_lanes ? "SL_INDEPENDENT " : "SL_COLD ", loop);
       kernel_.WritePlain(stmts, spell);
       out_.Close();
     };
-    const std::string by_lane = "SL_COLD for (long l = 0; l < lanes; ++l)";
-    const std::string by_row = "SL_COLD for (long r = 0; r < rows; ++r)";
+    const std::string by_lane = "for (long l = 0; l < lanes; ++l)";
+    const std::string by_row = "for (long r = 0; r < rows; ++r)";
     const Region& region = kernel_.region();
     const bool streams = Streams(region, stmts, tiling_.lanes->loop);
     if (packs_ && !streams && StoresAlong(region, stmts, tiling_.rows->loop)) {
-      out_.Open(by_lane);
+      out_.Open("SL_COLD ", by_lane);
       write(by_row, tiling_.rows);
       return out_.Close();
     }
-    if (packs_) out_.Open(by_row);
+    if (packs_) out_.Open("SL_COLD ", by_row);
     // Little work for a whole tile is a few vector instructions and no loop.
     constexpr int kMostCopiedWeight = 6;
     if (is_flat && streams && Weight(stmts) <= kMostCopiedWeight) {

@@ -162,7 +162,8 @@ void LoadWriter::WriteSteps(const Stmt& loop, const Bounds& bounds, int vectors,
     const int count = vectors * shape_.width;
     out_.Line("const char *starts", i, "[", count, "];");
     out_.Line(
-        "for (long l = 0; l < ", count, "; ++l) starts", i, "[l] = ",
+        "SL_INDEPENDENT for (long l = 0; l < ", count, "; ++l) starts", i,
+        "[l] = ",
         shape_.kernel.Text(loads[i]->args[0],
                            shape_.At("sl_min(at0 + l, lanes - 1)", "0", &loop,
                                      IsFloat(loads[i]->type) ? "0L" : counter)),

@@ -14,22 +14,24 @@
 #endif
 #endif
 
-#ifdef __clang__
+/* The compiler's vectorisers are off, but for the loops that SL_INDEPENDENT marks. Those carry no
+ * floating-point value from one iteration to the next, and no dependence through memory. */
+#if defined SL_SCALAR
+#define SL_INDEPENDENT
+#elif defined __clang__
 #define SL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define SL_INDEPENDENT _Pragma("omp simd")
+#endif
+
+#ifdef __clang__
 #define SL_ROLLED _Pragma("nounroll")
 #define SL_UNROLLED _Pragma("unroll")
 #define SL_COLD
-#define SL_VECTORS_UNROLLED SL_ROLLED
-#define SL_VECTORS_FIRST
 #else
-#define SL_INDEPENDENT _Pragma("GCC ivdep")
 #define SL_ROLLED _Pragma("GCC unroll 1")
 #define SL_UNROLLED _Pragma("GCC unroll 32")
 #define SL_COLD SL_ROLLED
-/* Too few to unroll a loop of 16 before it is vectorised, and enough afterwards. */
-#define SL_VECTORS_UNROLLED _Pragma("GCC unroll 8")
-/* Likewise for a loop of 8 to 16. Unrolled, it would leave the vectors to the loop around. */
-#define SL_VECTORS_FIRST _Pragma("GCC unroll 4")
 #endif
 
 /* Here a range ends before hi. This adds the iterations from begin to end, and says
@@ -101,8 +103,9 @@ enum { sl_zero };
 #define SL_ROOTS(function, type, lanes, x)                                             \
   ({                                                                                   \
     const type sl_x = (x);                                                             \
-    type sl_r;                                                                         \
-    SL_UNROLLED for (int sl_l = 0; sl_l < lanes; ++sl_l) sl_r[sl_l] = function(sl_x[sl_l]); \
+    union { type all; __typeof__(sl_x[0] + 0) each[lanes]; } sl_u = {sl_x};            \
+    SL_INDEPENDENT for (int sl_l = 0; sl_l < lanes; ++sl_l) sl_u.each[sl_l] = function(sl_u.each[sl_l]); \
+    const type sl_r = sl_u.all;                                                        \
     sl_domains |= __builtin_convertvector((sl_r != sl_r) & (sl_x == sl_x), sl_i32x##lanes); \
     sl_r;                                                                              \
   })

@@ -117,6 +117,13 @@ Text SpellName(const clang::NamedDecl& declaration, const SourceMap& sources) {
     scope = scope->getParent()->getRedeclContext();
     if (!scope->lookup(declaration.getDeclName()).empty()) return std::nullopt;
   }
+  // A function or variable hides a class of its name, as stat does.
+  if (llvm::isa<clang::TagDecl>(declaration) &&
+      llvm::any_of(scope->lookup(declaration.getDeclName()), [](auto* other) {
+        return llvm::isa<clang::ValueDecl, clang::FunctionTemplateDecl>(other);
+      })) {
+    return std::nullopt;
+  }
   Text outer;
   if (scope->isTranslationUnit()) {
     outer = "";

@@ -28,14 +28,13 @@ bool IsAlwaysOpaque(StmtSpan stmts) {
 }  // namespace
 
 CxxUnit::CxxUnit(clang::ASTContext& context, const SourceMap& sources,
-                 bool fuses, bool is_sole, Program& program)
+                 HostFacts& host, Program& program)
     : context_(context),
       sources_(sources),
-      fuses_(fuses),
-      is_sole_(is_sole),
+      host_(host),
       program_(program),
       mangler_(context.createMangleContext()),
-      text_(sources, is_sole) {}
+      text_(sources, host.source.is_sole) {}
 
 void CxxUnit::Lower() {
   for (const clang::Decl* decl : context_.getTranslationUnitDecl()->decls()) {
@@ -43,12 +42,13 @@ void CxxUnit::Lower() {
   }
   for (const clang::FunctionDecl* function : pointed_to_) Global(*function);
   const size_t first = program_.functions().size();
+  // A header's inline functions are mostly there for other units.
+  std::erase_if(definitions_, [&](const clang::FunctionDecl* definition) {
+    return !definition->isUsed() && !context_.DeclMustBeEmitted(definition) &&
+           !context_.getSourceManager().isInMainFile(definition->getLocation());
+  });
+  program_.units.back().doubts = host_.folding.Study(definitions_);
   for (const clang::FunctionDecl* definition : definitions_) {
-    // A header's inline functions are mostly there for other units.
-    if (!definition->isUsed() && !context_.DeclMustBeEmitted(definition) &&
-        !context_.getSourceManager().isInMainFile(definition->getLocation())) {
-      continue;
-    }
     Function function = LowerFunction(*definition);
     text_.Describe(*definition, function);
     program_.AddFunction(std::move(function));
@@ -137,16 +137,15 @@ Function CxxUnit::LowerFunction(const clang::FunctionDecl& definition) {
   waiting_.erase(link_name);
   const Usage usage = FindUsage(definition);
   program_.reads_errno |= usage.reads_errno && !IsStandard(definition);
-  Function function =
-      Lowering(context_, sources_, usage, fuses_, program_, this)
-          .Lower(definition);
+  Function function = Lowering(context_, sources_, usage, host_, program_, this)
+                          .Lower(definition);
   function.link_name = link_name;
   // The linker keeps any one unit's copy of an inline function.
   const clang::GVALinkage linkage =
       context_.GetGVALinkageForFunction(&definition);
   function.may_be_announced &=
       linkage == clang::GVA_Internal || linkage == clang::GVA_StrongExternal ||
-      (is_sole_ && linkage != clang::GVA_AvailableExternally);
+      (host_.source.is_sole && linkage != clang::GVA_AvailableExternally);
   return function;
 }
 
@@ -178,8 +177,9 @@ void CxxUnit::ListUninstantiatedLoops() {
     if (text_.HasInstances(pattern->getBody()->getBeginLoc())) continue;
     VisitTree(pattern->getBody(), [&](const clang::Stmt& stmt) {
       if (!IsSourceLoop(stmt)) return;
-      program_.loops.push_back({sources_.Locate(stmt.getBeginLoc()),
-                                DisplayName(*pattern), /*is_unused=*/true});
+      program_.loops.push_back({.location = sources_.Locate(stmt.getBeginLoc()),
+                                .function = DisplayName(*pattern),
+                                .is_unused = true});
     });
   }
 }

@@ -10,15 +10,15 @@
 #include <vector>
 
 #include "analyzer/frontend/cxx_text.h"
+#include "analyzer/frontend/host_facts.h"
 #include "clang/AST/Mangle.h"
 
 namespace sluice::analyzer {
 
 class CxxUnit {
  public:
-  // `fuses` is as for Lowering, and `is_sole` as in UnitSource.
-  CxxUnit(clang::ASTContext& context, const SourceMap& sources, bool fuses,
-          bool is_sole, Program& program);
+  CxxUnit(clang::ASTContext& context, const SourceMap& sources, HostFacts& host,
+          Program& program);
 
   // Call once.
   void Lower();
@@ -40,8 +40,7 @@ class CxxUnit {
 
   clang::ASTContext& context_;
   const SourceMap& sources_;
-  const bool fuses_;
-  const bool is_sole_;
+  HostFacts& host_;
   Program& program_;
   const std::unique_ptr<clang::MangleContext> mangler_;
   CxxText text_;

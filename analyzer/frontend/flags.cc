@@ -33,7 +33,7 @@ bool IsUnsupported(std::string_view flag) {
              flag, {"-fpack-struct", "-fsso-struct", "-mabi=", "-mlong-double",
                     "-fexec-charset", "-fwide-exec-charset", "-finput-charset",
                     "-finstrument-functions", "-fno-builtin-", "-fabi-version",
-                    "-fmodules", "-fno-elide-constructors"});
+                    "-fno-elide-constructors"});
 }
 
 bool IsKept(std::string_view flag) {
@@ -107,7 +107,7 @@ absl::StatusOr<std::vector<std::string>> FlagsForClang(
       for (const auto part : absl::StrSplit(flag.substr(4), ',')) {
         plain.emplace_back(part);
       }
-    } else if (flag != "-Xpreprocessor") {
+    } else if (flag != "-Xpreprocessor" && flag != "-Xclang") {
       plain.push_back(flag);
     }
   }
@@ -118,6 +118,14 @@ absl::StatusOr<std::vector<std::string>> FlagsForClang(
       return absl::FailedPreconditionError(
           absl::StrCat("kernels cannot follow the flag ", flag));
     }
+    // Another compiler's precompiled header. CMake names its source too.
+    if (flag == "-include-pch") {
+      ++i;
+      continue;
+    }
+    // Clang reads no directives, but it must take the same branches.
+    if (flag == "-fopenmp" || flag.starts_with("-fopenmp="))
+      kept.insert(kept.end(), {"-D_OPENMP=201511", "-pthread"});
     // One command line may serve both languages.
     const bool is_dialect = StartsWithOneOf(flag, {"-std=", "--std="});
     if (!IsKept(flag) ||

@@ -22,11 +22,11 @@ namespace {
 
 class LowerAction : public clang::ASTFrontendAction {
  public:
-  LowerAction(const HostView* host, bool is_sole, Program& program,
+  LowerAction(const UnitSource& source, const HostView* host, Program& program,
               const std::vector<std::string>& names,
               std::vector<Signature>* signatures)
-      : host_(host),
-        is_sole_(is_sole),
+      : source_(source),
+        host_(host),
         program_(program),
         names_(names),
         signatures_(signatures) {}
@@ -47,6 +47,12 @@ class LowerAction : public clang::ASTFrontendAction {
     if (signatures_ != nullptr)
       FindSignatures(compiler.getASTContext(), names_, *signatures_);
     status_ = sources_->CheckAgainstHost();
+    // Any constant, or any array's bound, could then be wrong.
+    if (!source_.mislaid_types.empty() && sources_->measures_types()) {
+      status_.Update(absl::FailedPreconditionError(
+          "the compiler and Clang lay out '" + *source_.mislaid_types.begin() +
+          "' differently"));
+    }
     if (!status_.ok()) return;
     clang::ASTContext& context = compiler.getASTContext();
     program_.units.back().signed_wraps =
@@ -55,14 +61,22 @@ class LowerAction : public clang::ASTFrontendAction {
                        host_->predefined.contains("__clang__") &&
                        (host_->predefined.contains("__FMA__") ||
                         host_->predefined.contains("__ARM_FEATURE_FMA"));
+    const bool allows_interposition =
+        host_ != nullptr && host_->predefined.contains("__PIC__") &&
+        !host_->predefined.contains("__PIE__") &&
+        std::ranges::count(source_.flags, "-fno-semantic-interposition") == 0;
+    HostFacts facts = {source_, fuses, allows_interposition,
+                       Folding(context, *sources_, source_, host_),
+                       Layouts(context, *sources_, source_.mislaid_types)};
     if (program_.units.back().is_cxx) {
-      CxxUnit(context, *sources_, fuses, is_sole_, program_).Lower();
+      CxxUnit(context, *sources_, facts, program_).Lower();
     } else {
-      LowerC(context, fuses);
+      LowerC(context, facts);
     }
+    program_.units.back().epilogue += facts.layouts.Tests();
   }
 
-  void LowerC(const clang::ASTContext& context, bool fuses) {
+  void LowerC(const clang::ASTContext& context, HostFacts& facts) {
     const Usage usage = FindUsage(context);
     program_.reads_errno |= usage.reads_errno;
     for (const clang::FunctionDecl* function : usage.pointed_to) {
@@ -74,19 +88,23 @@ class LowerAction : public clang::ASTFrontendAction {
                               !function->isExternallyVisible());
       }
     }
+    std::vector<const clang::FunctionDecl*> definitions;
     for (const clang::Decl* decl : context.getTranslationUnitDecl()->decls()) {
       const auto* function = llvm::dyn_cast<clang::FunctionDecl>(decl);
       if (function != nullptr && function->doesThisDeclarationHaveABody() &&
           sources_->IsUserCode(function->getLocation())) {
-        program_.AddFunction(
-            Lowering(context, *sources_, usage, fuses, program_)
-                .Lower(*function));
+        definitions.push_back(function);
       }
+    }
+    program_.units.back().doubts = facts.folding.Study(definitions);
+    for (const clang::FunctionDecl* function : definitions) {
+      program_.AddFunction(Lowering(context, *sources_, usage, facts, program_)
+                               .Lower(*function));
     }
   }
 
+  const UnitSource& source_;
   const HostView* host_;
-  const bool is_sole_;
   Program& program_;
   const std::vector<std::string>& names_;
   std::vector<Signature>* const signatures_;
@@ -94,9 +112,8 @@ class LowerAction : public clang::ASTFrontendAction {
   absl::Status status_;
 };
 
-// Has Clang read the host's dialect and library, and accept what GCC does.
-std::vector<std::string> CxxFlags(const UnitSource& source,
-                                  const HostView* host) {
+// Has Clang read the host's library, and accept what GCC does.
+std::vector<std::string> CxxFlags(const UnitSource& source) {
   std::vector<std::string> flags = {
       "-Wno-c++11-narrowing",
       "-Wno-register",
@@ -112,20 +129,36 @@ std::vector<std::string> CxxFlags(const UnitSource& source,
   if (exists(folder / "crtbegin.o", ignored)) {
     flags.push_back("--gcc-install-dir=" + folder.string());
   }
-  if (host != nullptr && host->predefined.contains("__cplusplus")) {
-    const std::string year = host->predefined.at("__cplusplus").substr(2, 2);
-    flags.push_back("-std=gnu++" + (year == "97"   ? "98"
-                                    : year == "21" ? "23"
-                                                   : year));
-  }
   return flags;
+}
+
+// The dialect that the host reads, which may be its default. A compiler that
+// came before a standard gives it a date of its own.
+std::string DialectFlag(const HostView& host) {
+  static const std::map<std::string, std::string> kCxx = {
+      {"199711", "98"}, {"201103", "11"}, {"201402", "14"}, {"201703", "17"},
+      {"202002", "20"}, {"202302", "23"}, {"999999", "26"}};
+  static const std::map<std::string, std::string> kC = {{"199409", "89"},
+                                                        {"199901", "99"},
+                                                        {"201112", "11"},
+                                                        {"201710", "17"},
+                                                        {"999999", "23"}};
+  const bool is_cxx = host.predefined.contains("__cplusplus");
+  const auto date =
+      host.predefined.find(is_cxx ? "__cplusplus" : "__STDC_VERSION__");
+  return (is_cxx ? "-std=gnu++" : "-std=gnu") +
+         (is_cxx ? kCxx : kC)
+             .lower_bound(
+                 date == host.predefined.end() ? "" : date->second.substr(0, 6))
+             ->second;
 }
 
 std::vector<std::string> CommandLine(const UnitSource& source,
                                      std::vector<std::string> flags,
                                      const HostView* host) {
+  if (host != nullptr) flags.insert(flags.begin(), DialectFlag(*host));
   if (source.is_cxx) {
-    const std::vector<std::string> defaults = CxxFlags(source, host);
+    const std::vector<std::string> defaults = CxxFlags(source);
     flags.insert(flags.begin(), defaults.begin(), defaults.end());
   }
   // GCC 12 only warns about what the -Wno flags name.
@@ -184,7 +217,7 @@ absl::Status ParseUnit(const UnitSource& source, Program& program,
   if (!invocation) return absl::InvalidArgumentError(messages);
   invocation->getFrontendOpts().DisableFree = false;
 
-  LowerAction action(host, source.is_sole, program, names, signatures);
+  LowerAction action(source, host, program, names, signatures);
   clang::CompilerInstance compiler;
   compiler.setInvocation(std::move(invocation));
   compiler.createDiagnostics(&printer, false);

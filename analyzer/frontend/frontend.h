@@ -3,6 +3,8 @@
 #ifndef SLUICE_ANALYZER_FRONTEND_FRONTEND_H_
 #define SLUICE_ANALYZER_FRONTEND_FRONTEND_H_
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +27,17 @@ struct UnitSource {
   // No other object of the program has C++ in it, so the linker keeps this
   // unit's copies of inline functions.
   bool is_sole = false;
+  bool is_inexact = false;
+  // The literal exponents for which the compiler makes no call to pow.
+  std::set<double> replaced_powers = {2, -1};
+  // The doubts that the reference's object code has settled: calls that do not
+  // all reach libm, and those that have become calls to sincos.
+  std::set<CallSite> changed_calls;
+  std::set<CallSite> paired_calls;
+  // The names of the types that the host compiler lays out otherwise.
+  std::set<std::string> mislaid_types;
+  // By canonical path, the lines of the OpenMP directives that stay in force.
+  std::map<std::string, std::set<int>> directives;
 };
 
 // Adds one unit to `program`, with its functions if it succeeds. Fails with

@@ -63,7 +63,7 @@ HostView ReadHostView(std::istream& preprocessed) {
         view.library = CanonicalPath(marker->name);
       }
       file = entry->second;
-      built_in = marker->name == "<built-in>";
+      built_in = marker->name.starts_with('<');
       line = marker->line;
       continue;
     }

@@ -18,7 +18,7 @@ struct HostFile {
 };
 
 struct HostView {
-  // The object-like macros that the compiler defines itself.
+  // The object-like macros that the compiler or its flags define.
   std::map<std::string, std::string> predefined;
   // The files that are not system headers, by CanonicalPath.
   std::map<std::string, HostFile> files;

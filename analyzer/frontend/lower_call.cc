@@ -5,6 +5,7 @@
 
 #include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/lowering.h"
+#include "analyzer/frontend/math_values.h"
 #include "clang/AST/Attr.h"
 #include "clang/Basic/Builtins.h"
 
@@ -119,6 +120,10 @@ std::optional<Lowering::Values> Lowering::LowerBuiltIn(
     NoteWrite(start, call, place);
     return Values{place.address};
   }
+  // What the compiler makes of an overload depends on its caller's arguments.
+  const MathFunction* math = MathFunctionOf(call);
+  if (math != nullptr && math->is_approximate && IsStandard(callee))
+    return LowerMath(call, *math);
   if (call.isPRValue() && !NameOf(&callee).empty() &&
       (callee.isExternC() || callee.getBuiltinID() != 0)) {
     return LowerLibraryCall(call, callee);

@@ -150,6 +150,7 @@ ExprPtr Lowering::ChangeClass(const clang::CastExpr& cast, ExprPtr address) {
 
 int64_t Lowering::BaseOffset(const clang::CXXRecordDecl& derived,
                              clang::QualType base) const {
+  host_.layouts.Use(derived, *ClassOf(base));
   return context_.getASTRecordLayout(&derived)
       .getBaseClassOffset(ClassOf(base))
       .getQuantity();

@@ -75,6 +75,11 @@ void Lowering::FullExpression(const std::function<void()>& lower) {
     Emit(Opaque("a write whose order among other operands matters",
                 inner_location_));
   }
+  if (const auto type = host_.layouts.TakeUntested()) {
+    Emit(Opaque("a type that the compiler may lay out otherwise than Clang" +
+                    (type->empty() ? "" : ", '" + *type + "'"),
+                stmts.empty() ? function_.location : stmts.back().location));
+  }
   Edit(stmts, [&](Stmt& stmt) {
     if (stmt.kind != Stmt::Kind::kCall) return;
     const Call& call = calls_[std::exchange(stmt.loop, -1)];
@@ -130,7 +135,7 @@ Lowering::Values Lowering::LowerValues(const clang::Expr& expr) {
     return OpaqueValues(
         bare, "a value of type '" + bare.getType().getAsString() + "'");
   }
-  if (fuses_ && bare.getType()->isFloatingType() &&
+  if (host_.fuses && bare.getType()->isFloatingType() &&
       bare.getFPFeaturesInEffect(context_.getLangOpts()).getFPContractMode() !=
           clang::LangOptions::FPM_Off) {
     return OpaqueValues(bare, "a pragma that allows contraction");
@@ -516,12 +521,11 @@ std::optional<Lowering::Values> Lowering::LowerLibraryCall(
     out_->back().touches_memory = false;
     return values;
   }
-  const MathFunction* math = FindMathFunction(name);
+  if (const MathFunction* math = FindMathFunction(name))
+    return LowerMath(call, *math);
   const bool moves = effect == Effect::kCopy || effect == Effect::kFill;
-  if (math == nullptr && name != "expect" &&
-      !(moves && call.getNumArgs() == 3)) {
+  if (name != "expect" && !(moves && call.getNumArgs() == 3))
     return std::nullopt;
-  }
   const Mark start = Here();
   Values args;
   for (const clang::Expr* argument : call.arguments()) {
@@ -536,12 +540,35 @@ std::optional<Lowering::Values> Lowering::LowerLibraryCall(
     NoteWrite(start, call, {{}, destination});
     return Values{destination};
   }
-  if (math == nullptr) return Values{args.front()};
-  Expr expr;
-  expr.kind = Expr::Kind::kMath;
-  expr.type = ScalarType(call.getType()).value_or(Type::kI32);
-  expr.function = math;
-  return Values{WithArgs(expr, std::move(args))};
+  return Values{args.front()};
+}
+
+Lowering::Values Lowering::LowerMath(const clang::CallExpr& call,
+                                     const MathFunction& function) {
+  using Fate = Folding::Outcome::Kind;
+  const Type type = ScalarType(call.getType()).value_or(Type::kI32);
+  const auto [fate, value] = host_.folding.Of(call);
+  if (fate == Fate::kConstant) return {Real(type, value)};
+  if (fate == Fate::kUnknown) {
+    return OpaqueValues(call, "a call to '" + function.name +
+                                  "' that the compiler may compute itself");
+  }
+  Values args;
+  for (const clang::Expr* argument : call.arguments()) {
+    args.push_back(LowerScalar(*argument));
+    if (function.is_approximate) args.back() = Cast(type, args.back());
+  }
+  if (fate == Fate::kReciprocal)
+    return {Binary(Operator::kDivide, Real(type, 1), args.front())};
+  if (fate == Fate::kSquare) {
+    const ExprPtr base = Keep(args.front());
+    return {Binary(Operator::kMultiply, base, base)};
+  }
+  return {WithArgs(
+      {.kind = Expr::Kind::kMath,
+       .type = type,
+       .function = fate == Fate::kPaired ? PairedForm(function) : &function},
+      std::move(args))};
 }
 
 Lowering::Values Lowering::Temporaries(clang::QualType type) {

@@ -94,6 +94,7 @@ bool Lowering::FillsUnion(const clang::InitListExpr& list) const {
 
 // Without the padding at its end, where a derived class may keep members.
 ExprPtr Lowering::DataSize(clang::QualType type) const {
+  host_.layouts.Use(type);
   return Integer(Type::kI64,
                  context_.getTypeInfoDataSizeInChars(type).Width.getQuantity());
 }

@@ -20,12 +20,12 @@ bool IsOrdered(clang::QualType type) {
 }  // namespace
 
 Lowering::Lowering(const clang::ASTContext& context, const SourceMap& sources,
-                   const Usage& usage, bool fuses, Program& program,
+                   const Usage& usage, HostFacts& host, Program& program,
                    CxxUnit* cxx)
     : context_(context),
       sources_(sources),
       usage_(usage),
-      fuses_(fuses),
+      host_(host),
       program_(program),
       cxx_(cxx),
       unit_(static_cast<int>(program.units.size()) - 1) {}
@@ -39,6 +39,7 @@ std::optional<Type> Lowering::ScalarType(clang::QualType type) const {
     return Type::kF64;
   if (!type->isIntegralOrEnumerationType() || type->isBitIntType())
     return std::nullopt;
+  host_.layouts.Use(type);
   const bool is_signed = type->isSignedIntegerOrEnumerationType();
   switch (context_.getTypeSize(type)) {
     case 8:
@@ -83,6 +84,7 @@ ExprPtr Lowering::SizeExpr(clang::QualType type) const {
     if (bound == bounds_.end() || !element) return nullptr;
     return Binary(Operator::kMultiply, bound->second, element);
   }
+  host_.layouts.Use(type);
   return Integer(Type::kI64, context_.getTypeSizeInChars(type).getQuantity());
 }
 
@@ -210,6 +212,14 @@ ExprPtr Lowering::ConstantValue(const clang::Expr& expr) const {
                      name.starts_with("__builtin_huge_val") ||
                      name.starts_with("__builtin_nanf") ||
                      (is_defined && !name.starts_with("__builtin"));
+    } else if (const auto* size =
+                   dyn_cast<clang::UnaryExprOrTypeTraitExpr>(&part)) {
+      host_.layouts.Use(size->getTypeOfArgument());
+    } else if (const auto* offset = dyn_cast<clang::OffsetOfExpr>(&part)) {
+      for (unsigned i = 0; i < offset->getNumComponents(); ++i) {
+        if (offset->getComponent(i).getKind() == clang::OffsetOfNode::Field)
+          host_.layouts.Use(*offset->getComponent(i).getField());
+      }
     } else if (const auto* cast = dyn_cast<clang::CastExpr>(&part)) {
       is_portable &=
           is_defined || cast->getCastKind() != clang::CK_FloatingToIntegral;
@@ -233,6 +243,7 @@ ExprPtr Lowering::ConstantValue(const clang::Expr& expr) const {
 ExprPtr Lowering::FieldAddress(ExprPtr base,
                                const clang::FieldDecl& field) const {
   const auto offset = static_cast<int64_t>(context_.getFieldOffset(&field) / 8);
+  host_.layouts.Use(field);
   // The library's members mean nothing to the user.
   if (IsStandard(field)) return Offset(std::move(base), offset);
   const clang::RecordDecl& record = *field.getParent();

@@ -14,6 +14,8 @@ namespace {
 using Kind = Stmt::Kind;
 using llvm::dyn_cast;
 
+constexpr const char* kDirective = "an OpenMP directive that stays in force";
+
 // The statement that holds the last token of `stmt`.
 const clang::Stmt& LastPart(const clang::Stmt& stmt) {
   const clang::Stmt* part = &stmt;
@@ -26,6 +28,16 @@ const clang::Stmt& LastPart(const clang::Stmt& stmt) {
     part = last;
   }
   return *part;
+}
+
+// The first and the last, where a macro's statements stand on its use.
+std::pair<int, int> LinesOf(const clang::Stmt& stmt,
+                            const clang::ASTContext& context) {
+  const clang::SourceManager& manager = context.getSourceManager();
+  const clang::CharSourceRange range =
+      manager.getExpansionRange(stmt.getSourceRange());
+  return {manager.getExpansionLineNumber(range.getBegin()),
+          manager.getExpansionLineNumber(range.getEnd())};
 }
 
 bool CopiesTrivially(const clang::Expr& value) {
@@ -92,6 +104,9 @@ Function Lowering::Lower(const clang::FunctionDecl& declaration) {
   function_.unit = unit_;
   function_.location = sources_.Locate(declaration.getLocation());
   function_.is_static = !declaration.isExternallyVisible();
+  function_.is_interposable = host_.allows_interposition &&
+                              context_.GetGVALinkageForFunction(&declaration) ==
+                                  clang::GVA_StrongExternal;
   function_.link_name =
       Program::LinkName(function_.name, unit_, function_.is_static);
   function_.is_transparent =
@@ -112,7 +127,8 @@ Function Lowering::Lower(const clang::FunctionDecl& declaration) {
   VisitTree(declaration.getBody(), [&](const clang::Stmt& stmt) {
     if (IsSourceLoop(stmt)) {
       loop_indexes_[&stmt] = static_cast<int>(program_.loops.size());
-      program_.loops.push_back({Locate(stmt), function_.name});
+      program_.loops.push_back(
+          {Locate(stmt), function_.name, LinesOf(stmt, context_).second});
     }
     const auto* call = dyn_cast<clang::CallExpr>(&stmt);
     if (call != nullptr && call->getDirectCallee() != nullptr) {
@@ -124,6 +140,14 @@ Function Lowering::Lower(const clang::FunctionDecl& declaration) {
     function_.is_structured &=
         !llvm::isa<clang::LabelStmt, clang::CXXTryStmt>(stmt);
   });
+  const auto kept = host_.source.directives.find(
+      sources_.PathOf(declaration.getBody()->getBeginLoc()));
+  if (kept != host_.source.directives.end()) {
+    const auto [first, last] = LinesOf(*declaration.getBody(), context_);
+    directives_.insert(kept->second.lower_bound(first),
+                       kept->second.upper_bound(last));
+    function_.is_structured &= directives_.empty();
+  }
   function_.prologue = Collect([&] {
     FullExpression([&] { LowerSignature(declaration); });
     if (const auto* made = dyn_cast<clang::CXXConstructorDecl>(&declaration)) {
@@ -209,13 +233,33 @@ Stmt Lowering::LowerStatement(const clang::Stmt& source) {
   if (function_.location.file >= 0) site->text = TextOf(source);
   Stmt block = MakeStmt(Kind::kBlock, Locate(source));
   ++depth_;
-  block.body = Collect([&] { LowerInto(source, *site); });
+  block.body = Collect([&] {
+    if (FollowsDirective(source)) return Emit(OpaqueStmt(source, kDirective));
+    const bool holds_directive = HoldsDirective(source);
+    LowerInto(source, *site);
+    if (holds_directive && site->form == Site::Form::kLoop)
+      out_->back().other.push_back(Opaque(kDirective, Locate(source)));
+  });
   --depth_;
   block.site = std::move(site);
   const auto* expr = dyn_cast<clang::Expr>(&source);
   return expr != nullptr && block.site->text && IsAlgorithm(Unwrapped(*expr))
              ? AsLoop(std::move(block))
              : block;
+}
+
+bool Lowering::HoldsDirective(const clang::Stmt& source) const {
+  return !directives_.empty() &&
+         *directives_.begin() <= LinesOf(source, context_).second;
+}
+
+// One that a macro gives may govern any statement on its line.
+bool Lowering::FollowsDirective(const clang::Stmt& source) {
+  if (directives_.empty()) return false;
+  const auto [first, last] = LinesOf(source, context_);
+  if (*directives_.begin() > first) return false;
+  directives_.erase(directives_.begin(), directives_.lower_bound(last));
+  return true;
 }
 
 Stmt Lowering::AsLoop(Stmt block) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "analyzer/frontend/cxx_library.h"
+#include "analyzer/frontend/host_facts.h"
 #include "analyzer/frontend/source_map.h"
 #include "analyzer/frontend/usage.h"
 #include "analyzer/ir/program.h"
@@ -35,10 +36,9 @@ ExprPtr Offset(ExprPtr address, int64_t bytes);
 
 class Lowering {
  public:
-  // `fuses` says that the host compiler obeys pragmas that allow contraction.
   // `cxx` is null for C.
   Lowering(const clang::ASTContext& context, const SourceMap& sources,
-           const Usage& usage, bool fuses, Program& program,
+           const Usage& usage, HostFacts& host, Program& program,
            CxxUnit* cxx = nullptr);
 
   // Call once.
@@ -116,6 +116,8 @@ class Lowering {
   void EmitSequenced(Stmt call, const Mark& start);
   std::optional<Values> LowerLibraryCall(const clang::CallExpr& call,
                                          const clang::FunctionDecl& callee);
+  // For a call to `function`, itself or through an overload.
+  Values LowerMath(const clang::CallExpr& call, const MathFunction& function);
   ExprPtr Arithmetic(Operator op, ExprPtr left, clang::QualType left_type,
                      ExprPtr right, clang::QualType right_type);
   ExprPtr Convert(ExprPtr value, clang::QualType to) const;
@@ -198,6 +200,10 @@ class Lowering {
 
   // lower_stmt.cc
   Stmt LowerStatement(const clang::Stmt& source);
+  // Whether an OpenMP directive stands inside the statement, or before it and
+  // after the last one that this was asked about.
+  bool HoldsDirective(const clang::Stmt& source) const;
+  bool FollowsDirective(const clang::Stmt& source);
   // For the body of a branch or a loop.
   Stmt LowerChild(const clang::Stmt& source);
   // For the declarations and statements in a branch's or a loop's header.
@@ -226,7 +232,7 @@ class Lowering {
   const clang::ASTContext& context_;
   const SourceMap& sources_;
   const Usage& usage_;
-  const bool fuses_;
+  HostFacts& host_;
   Program& program_;
   CxxUnit* const cxx_;
   const int unit_;
@@ -246,6 +252,8 @@ class Lowering {
   // The values that variable-length arrays' bounds had when they were declared.
   std::map<const clang::Expr*, ExprPtr> bounds_;
   std::map<const clang::Stmt*, int> loop_indexes_;
+  // The lines of the directives in the function that no statement has passed.
+  std::set<int> directives_;
   // Memory accesses and calls in the current full expression.
   int effects_ = 0;
   bool has_written_ = false;

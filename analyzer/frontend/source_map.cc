@@ -16,7 +16,8 @@ using clang::SourceLocation;
 constexpr std::array kIdentityMacros = {
     "__clang__",      "__clang_major__",      "__clang_minor__",
     "__llvm__",       "__clang_patchlevel__", "__GNUC__",
-    "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__",  "__GXX_ABI_VERSION"};
+    "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__",  "__GXX_ABI_VERSION",
+    "_OPENMP"};
 constexpr const char* kShadowPrefix = "__sluice_host";
 
 // The index of the stretch between two conditional directives, for each line.
@@ -123,16 +124,26 @@ SourceMap::SourceMap(clang::Preprocessor& preprocessor, const HostView* host,
     : preprocessor_(preprocessor),
       sources_(preprocessor.getSourceManager()),
       host_(host),
-      program_(program) {
+      program_(program),
+      attributes_(preprocessor) {
   preprocessor.addPPCallbacks(std::make_unique<Watcher>(*this));
   preprocessor.setTokenWatcher([this](const clang::Token& token) {
     if (token.isAnnotation() ||
         token.isOneOf(clang::tok::eof, clang::tok::eod)) {
       return;
     }
+    if (const auto name = attributes_.Take(token)) {
+      Refuse(token.getLocation(),
+             "the attribute '" + *name + "', which Clang does not follow");
+    }
     OnContent(token.getLocation());
     const SourceLocation at = sources_.getExpansionLoc(token.getLocation());
     const int file = FileOf(at);
+    measures_types_ |=
+        file >= 0 &&
+        token.isOneOf(clang::tok::kw_sizeof, clang::tok::kw_alignof,
+                      clang::tok::kw__Alignof, clang::tok::kw___alignof,
+                      clang::tok::kw___builtin_offsetof);
     if (open_pragma_ && file >= 0 && FileOf(*open_pragma_) == file) {
       files_[file].pragma_before[sources_.getFileOffset(at)] =
           sources_.getFileOffset(*open_pragma_);
@@ -167,6 +178,9 @@ int SourceMap::AddFile(clang::FileEntryRef entry) {
   }
   FileState& state = files_[known->second];
   state.canonical_path = CanonicalPath(file.name);
+  // Until it is entered as the user's file. It may have been read already, as
+  // a system header, which is how CMake includes a precompiled one.
+  file.original = state.canonical_path;
   if (host_ != nullptr && host_->files.contains(state.canonical_path)) {
     file.name = host_->files.at(state.canonical_path).name;
   }
@@ -197,6 +211,7 @@ void SourceMap::OnFileChanged(SourceLocation location, bool entered,
     // The main file is entered once before the predefined macros are read.
     if (id == sources_.getMainFileID()) {
       program_.units.back().main_file = file;
+      program_.files[file].original.clear();
       return;
     }
     const int includer = FileOf(sources_.getIncludeLoc(id));
@@ -253,15 +268,18 @@ void SourceMap::OnInclusion(SourceLocation begin, SourceLocation end,
 }
 
 void SourceMap::OnPragma(SourceLocation location) {
-  if (FileOf(location) < 0) return;
   const llvm::StringRef line =
       llvm::StringRef(sources_.getCharacterData(location))
           .take_until([](char c) { return c == '\n'; });
+  const bool is_users = FileOf(location) >= 0;
+  const bool optimises = is_users && line.contains("optimize");
+  sets_optimisation_ |= optimises;
   if (line.contains("scalar_storage_order") ||
-      line.contains("redefine_extname") ||
-      (line.contains("optimize") && line.contains("fast"))) {
+      (is_users && line.contains("redefine_extname")) ||
+      (optimises && ChangesArithmetic(line))) {
     Refuse(location, "a pragma that Clang does not follow");
   }
+  if (!is_users) return;
   const bool binds_loop = line.contains("ivdep") || line.contains("unroll") ||
                           line.contains("novector") || line.contains(" loop");
   if (binds_loop && !open_pragma_) {
@@ -304,9 +322,11 @@ void SourceMap::OnContent(SourceLocation location) {
 
 void SourceMap::Refuse(SourceLocation location, const std::string& what) {
   if (host_ == nullptr) return;
-  const Location at = Locate(location);
+  const clang::PresumedLoc at = sources_.getPresumedLoc(location, false);
+  const int file = FileOf(location);
   refusal_.Update(absl::FailedPreconditionError(
-      absl::StrCat(program_.files[at.file].name, ":", at.line, " has ", what)));
+      absl::StrCat(file < 0 ? at.getFilename() : program_.files[file].name, ":",
+                   at.getLine(), " has ", what)));
 }
 
 absl::Status SourceMap::CheckAgainstHost() const {
@@ -336,6 +356,11 @@ absl::Status SourceMap::CheckAgainstHost() const {
 
 bool SourceMap::IsUserCode(SourceLocation location) const {
   return FileOf(location) >= 0;
+}
+
+std::string SourceMap::PathOf(SourceLocation location) const {
+  const int file = FileOf(location);
+  return file < 0 ? "" : files_.at(file).canonical_path;
 }
 
 Location SourceMap::Locate(SourceLocation location) const {

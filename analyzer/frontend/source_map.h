@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "analyzer/frontend/attributes.h"
 #include "analyzer/frontend/host_view.h"
 #include "analyzer/ir/program.h"
 #include "clang/Lex/Preprocessor.h"
@@ -33,6 +34,14 @@ class SourceMap {
 
   bool IsUserCode(clang::SourceLocation location) const;
   Location Locate(clang::SourceLocation location) const;
+  // The canonical path of the user's file that holds it, or nothing.
+  std::string PathOf(clang::SourceLocation location) const;
+  // Whether the user's code has a sizeof, an alignof or an offsetof.
+  bool measures_types() const { return measures_types_; }
+  // Whether a pragma or an attribute sets optimisation options.
+  bool sets_optimisation() const {
+    return sets_optimisation_ || attributes_.sets_optimisation();
+  }
 
   // The text that gives exactly these tokens, and the semicolon after them if
   // asked. It starts at any loop pragma just before them. Absent where text put
@@ -81,6 +90,9 @@ class SourceMap {
   std::map<std::string, clang::MacroInfo*> clang_identity_;
   bool has_host_identity_ = false;
   std::optional<clang::SourceLocation> open_pragma_;
+  AttributeWatcher attributes_;
+  bool measures_types_ = false;
+  bool sets_optimisation_ = false;
   absl::Status refusal_;
 };
 

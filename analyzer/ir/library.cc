@@ -12,11 +12,12 @@ using MathTable = std::map<std::string, MathFunction, std::less<>>;
 
 MathTable BuildMathTable() {
   MathTable table;
+  bool is_approximate = false;
   const auto add = [&](Names names, Names suffixes, int cost, unsigned errors) {
     for (const std::string_view name : names) {
       for (const std::string_view suffix : suffixes) {
         const std::string full = std::string(name).append(suffix);
-        table[full] = {full, cost, errors};
+        table[full] = {full, cost, errors, is_approximate};
       }
     }
   };
@@ -26,19 +27,22 @@ MathTable BuildMathTable() {
   add({"fmin", "fmax", "round", "lrint", "lround", "llrint", "llround", "fma"},
       both, 8, 0);
   add({"sqrt"}, both, 6, kDomainError);
-  add({"tanh", "atan", "asinh", "erf", "cbrt"}, both, 60, 0);
-  add({"exp", "exp2", "expm1", "sinh", "cosh", "erfc", "hypot", "atan2",
-       "ldexp", "scalbn", "fdim"},
-      both, 30, kRangeError);
-  add({"sin", "cos", "tan", "asin", "acos", "acosh", "fmod", "remainder"}, both,
-      40, kDomainError);
-  add({"log", "log2", "log10", "log1p", "pow", "atanh", "tgamma"}, both, 40,
-      kDomainError | kRangeError);
+  add({"ldexp", "scalbn", "fdim"}, both, 30, kRangeError);
+  add({"fmod", "remainder"}, both, 40, kDomainError);
   add({"abs", "labs", "llabs", "isnan", "isinf", "isinf_sign", "isfinite",
        "isnormal", "signbit", "signbitf", "isgreater", "isgreaterequal",
        "isless", "islessequal", "islessgreater", "isunordered", "popcount",
        "popcountl", "popcountll"},
       {""}, 1, 0);
+  is_approximate = true;
+  add({"tanh", "atan", "asinh", "erf", "cbrt"}, both, 60, 0);
+  add({"exp", "exp2", "expm1", "sinh", "cosh", "erfc", "hypot", "atan2"}, both,
+      30, kRangeError);
+  add({"sin", "cos", "tan", "asin", "acos", "acosh", "sl_paired_sin",
+       "sl_paired_cos"},
+      both, 40, kDomainError);
+  add({"log", "log2", "log10", "log1p", "pow", "atanh", "tgamma"}, both, 40,
+      kDomainError | kRangeError);
   return table;
 }
 
@@ -48,6 +52,10 @@ const MathFunction* FindMathFunction(std::string_view name) {
   static const MathTable table = BuildMathTable();
   const auto found = table.find(name);
   return found == table.end() ? nullptr : &found->second;
+}
+
+const MathFunction* PairedForm(const MathFunction& function) {
+  return FindMathFunction("sl_paired_" + function.name);
 }
 
 ExprPtr Reinterpret(Type type, ExprPtr value) {

@@ -22,10 +22,16 @@ struct MathFunction {
   // In scalar operations.
   int cost = 1;
   unsigned errors = 0;
+  // Its last bit is for each libm to choose, so a compiler that computes it in
+  // another way may get another.
+  bool is_approximate = false;
 };
 
 // Null if `name` is not such a function.
 const MathFunction* FindMathFunction(std::string_view name);
+
+// For `sin` or `cos`, or their forms for floats: that half of a call to sincos.
+const MathFunction* PairedForm(const MathFunction& function);
 
 // The value's bits as a number of another type, of the same size.
 ExprPtr Reinterpret(Type type, ExprPtr value);

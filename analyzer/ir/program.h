@@ -2,6 +2,7 @@
 #ifndef SLUICE_ANALYZER_IR_PROGRAM_H_
 #define SLUICE_ANALYZER_IR_PROGRAM_H_
 
+#include <compare>
 #include <deque>
 #include <map>
 #include <string>
@@ -41,6 +42,7 @@ struct SourceFile {
 struct SourceLoop {
   Location location;
   std::string function;
+  int last_line = 0;
   // It stands in a template of which the unit makes no instantiation.
   bool is_unused = false;
 };
@@ -57,6 +59,8 @@ struct Function {
   int unit = 0;
   Location location;
   bool is_static = false;
+  // The loader may bind calls to another definition.
+  bool is_interposable = false;
   // A C struct is passed and returned as its scalar fields. A C++ class or
   // reference is passed as an address.
   std::vector<const Variable*> parameters;
@@ -87,6 +91,28 @@ struct Function {
   std::optional<Text> copyable;
 };
 
+// The calls to one math function on one line.
+struct CallSite {
+  // A canonical path.
+  std::string file;
+  int line = 0;
+  std::string function;
+  auto operator<=>(const CallSite&) const = default;
+};
+
+// Calls that the host compiler may compute otherwise than libm, or may not.
+struct Doubt {
+  CallSite site;
+  int calls = 0;
+  // What the compiler might do. Each kind may stand for the earlier ones too.
+  enum class Kind : uint8_t {
+    kPairing,      // Call sincos.
+    kReplacement,  // Use another formula for pow.
+    kComputation,  // Find the result itself.
+  };
+  Kind kind = Kind::kPairing;
+};
+
 struct Unit {
   int main_file = -1;
   // Signed overflow is defined, as under -fwrapv.
@@ -94,6 +120,7 @@ struct Unit {
   bool is_cxx = false;
   // Goes after the rewritten file.
   std::string epilogue;
+  std::vector<Doubt> doubts;
 };
 
 class Program {

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/verdict.h"
 #include "analyzer/codegen/c_text.h"
+#include "analyzer/ir/library.h"
 #include "analyzer/report/bounds.h"
 #include "analyzer/schedule/cost.h"
 
@@ -177,6 +178,8 @@ class GuardWriter {
         return StrCat("((char *)", Spell(part.args[0]), " ", COperator(part.op),
                       " ", Spell(part.args[1]), ")");
       }
+      if (part.function != nullptr && part.function->is_approximate)
+        Fail(kNameless);
       if (part.variable == nullptr) return SpellSafeDivision(part, spell);
       if (const int symbol = region_.SymbolOf(part.variable); symbol >= 0)
         return Parameter(symbol);

@@ -6,6 +6,7 @@
 #include "runtime/cluster/serve.h"
 #include "runtime/devices/program_state.h"
 #include "runtime/memory/shortfall.h"
+#include "runtime/own_stack.h"
 
 namespace sluice::runtime {
 namespace {
@@ -87,8 +88,7 @@ void Cluster::Attach(Window& window, int cores, std::mt19937_64* stress) {
 }
 
 bool Cluster::CanMove(sluice_kernel kernel, bool is_inexact) const {
-  const auto frame =
-      reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  const std::uintptr_t frame = sluice_program_frame();
   return team_.members.size() > 1 && !is_closed_ &&
          stack_.Contains({frame, frame}) && team_.code.NameOf(kernel) != 0 &&
          (!is_inexact || team_.has_equal_vectors);

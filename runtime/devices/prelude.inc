@@ -38,6 +38,9 @@ static __device__ inline long sl_min(long a, long b) { return a < b ? a : b; }
 static __device__ inline long sl_max(long a, long b) { return a > b ? a : b; }
 #endif
 
+/* A device has no vectoriser to tell. */
+#define SL_INDEPENDENT
+
 #define SL_KERNEL(...)                                                                   \
   SL_ENTRY void sluice_kernel(SL_GLOBAL int *status, long from0, long to0, long from1,   \
                               long to1, long from2, long to2, __VA_ARGS__)

@@ -1,5 +1,6 @@
 #include "runtime/devices/program_state.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -137,6 +138,18 @@ bool ReadsErrno() {
   });
   known = (loads * 2) + (reads ? 1 : 0);
   return reads;
+}
+
+bool IsInCxxLibrary(const void* function) {
+  Dl_info object = {};
+  if (dladdr(function, &object) == 0) return false;
+  const std::string_view path = object.dli_fname;
+  return std::ranges::any_of(
+      std::array{"libstdc++.", "libc++.", "libc++abi.", "libasan.", "libtsan.",
+                 "libsluice_recorder."},
+      [&](const char* name) {
+        return path.substr(path.rfind('/') + 1).starts_with(name);
+      });
 }
 
 bool HaveProgramThreadsEnded() {

@@ -10,6 +10,7 @@
 #include "runtime/devices/program_state.h"
 #include "runtime/memory/pieces.h"
 #include "runtime/memory/shortfall.h"
+#include "runtime/own_stack.h"
 
 namespace sluice::runtime {
 namespace {
@@ -106,8 +107,7 @@ Router::Known& Router::KnownOf(const Request& request, const OpRecord& record) {
 
 bool Router::IsMovable(const Request& request, const FloatState& floats) const {
   const sluice_device_code* code = request.extras.device_code;
-  const auto frame =
-      reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  const std::uintptr_t frame = sluice_program_frame();
   return code != nullptr && floats.has_default_modes() &&
          request.call.span_count <= kMaxAccesses &&
          (2 * code->parameter_count) + (2 * placement::kMaxDims) <=

@@ -23,11 +23,16 @@ add_test(NAME differential.fast_variants COMMAND differential_test --sparse 7200
 add_test(NAME differential.fast_widths COMMAND differential_test --sparse 7200200 2 --fast)
 add_test(NAME differential.relaxed COMMAND differential_test --sparse 20 10 -march=native)
 add_test(NAME differential.relaxed_order COMMAND differential_test --sparse 7200312 1)
+add_test(NAME differential.traps COMMAND differential_test --traps 0 60 -march=native)
+add_test(NAME differential.traps_unoptimised
+         COMMAND differential_test --traps 60 20 -O0 -march=native)
+add_test(NAME differential.traps_cxx
+         COMMAND differential_test --cxx --traps 80 40 -O3 -std=c++20 -march=native)
+add_test(NAME differential.traps_clang COMMAND differential_test --traps 120 40 -march=native)
+set_tests_properties(differential.traps_clang PROPERTIES ENVIRONMENT SLUICE_CC=clang-19)
 set_tests_properties(differential.relaxed differential.relaxed_order PROPERTIES
                      ENVIRONMENT "SLUICE_RELAX=1;SLUICE_STALENESS=1")
-set_tests_properties(differential.native differential.variants differential.sse2
-                     differential.fast differential.cxx differential.sparse differential.relaxed
-                     differential.sparse_fast differential.fast_variants differential.fast_widths
-                     differential.relaxed_order PROPERTIES TIMEOUT 600)
+get_property(tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${tests} PROPERTIES TIMEOUT 600)
 
 sluice_test(shrink_test SOURCES shrink_test.cc shrink.cc LIBRARIES absl::strings)

@@ -1,9 +1,10 @@
 // Compares generated programs under Sluice with their reference builds.
 //
-//   differential_test [--cxx|--sparse] FIRST_SEED FUNCTIONS [compiler flags]
+//   differential_test [--cxx] [--sparse|--traps] FIRST_SEED FUNCTIONS [flags]
 //
-// sluice-cc or sluice-c++ builds them, so the flags choose the target:
-// -march=native, -mavx2, -mno-avx, or none for all that the machine has. With
+// sluice-cc or sluice-c++ builds them, so the flags choose the level, -O2 by
+// default, and the target: -march=native, -mavx2, -mno-avx, or none for all
+// that the machine has. SLUICE_CC and SLUICE_CXX choose the compiler. With
 // --fast or SLUICE_RELAX, the reference is the same build on one worker.
 // SLUICE_DEVICES reaches the programs. A program that fails is shrunk, printed,
 // and kept in the working folder.
@@ -43,6 +44,8 @@ struct Language {
 constexpr Language kC = {GenerateProgram, ".c", "sluice-cc"};
 constexpr Language kSparse = {GenerateSparseProgram, ".c", "sluice-cc"};
 constexpr Language kCxx = {GenerateCxxProgram, ".cpp", "sluice-c++"};
+constexpr Language kTraps = {GenerateTrapsProgram, ".c", "sluice-cc"};
+constexpr Language kCxxTraps = {GenerateCxxTrapsProgram, ".cpp", "sluice-c++"};
 
 struct Trial {
   Language language;
@@ -76,9 +79,11 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
   SLUICE_TRY(folder.status());
   const auto source = Prepare(text, trial, folder->path());
   SLUICE_TRY(source.status());
-  const Words words = Join({*source, {"-w"}});
+  const Words words = Join({*source, {"-w"}, trial.flags});
+  Words exact = words;
+  std::erase(exact, "--fast");
   const auto serial =
-      tools::BuildProgram(tools::DescribeProgram(words).value(),
+      tools::BuildProgram(tools::DescribeProgram(exact).value(),
                           {.reference = true}, folder->path() / "serial");
   if (!serial.ok()) return absl::InvalidArgumentError("it does not compile");
   Outcome reference =
@@ -93,9 +98,7 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
                         "../bin" / trial.language.wrapper;
   const Path program = folder->path() / "program";
   const Outcome build =
-      tools::Run(
-          {Join({{compiler}, words, trial.flags, {"-lm", "-o", program}})})
-          .value();
+      tools::Run({Join({{compiler}, words, {"-lm", "-o", program}})}).value();
   // A warning says that the analyzer failed and the file ran unchanged.
   if (!build.ok() || !build.err.empty()) return absl::AbortedError(build.err);
 
@@ -139,7 +142,8 @@ bool RunsWith(const std::string& text, const Trial& trial, const Words& flags) {
   const tools::TempFolder folder = tools::TempFolder::Create().value();
   const Path program = folder.path() / "program";
   const Words compiler =
-      tools::FindCompiler(trial.language.generate == kCxx.generate).value();
+      tools::FindCompiler(std::string_view(trial.language.extension) == ".cpp")
+          .value();
   const Words words = Join({compiler,
                             Prepare(text, trial, folder.path()).value(),
                             flags,
@@ -178,7 +182,7 @@ std::string Minimise(const Trial& trial, int count, absl::StatusCode failure) {
   });
 }
 
-bool Passes(const Trial& first, int functions) {
+bool Passes(const Trial& first, int functions, bool shrinks) {
   bool passes = true;
   int all_ops = 0;
   for (int done = 0; done < functions; done += kFunctionsPerProgram) {
@@ -198,7 +202,7 @@ bool Passes(const Trial& first, int functions) {
     tools::Print(
         stderr,
         StrCat(seeds, "FAILED: ", std::string(ops.status().message()), "\n"));
-    if (!absl::IsInvalidArgument(ops.status())) {
+    if (shrinks && !absl::IsInvalidArgument(ops.status())) {
       text = Minimise(trial, count, ops.status().code());
       tools::Print(stderr, text);
     }
@@ -223,20 +227,24 @@ int main(int argc, char** argv) {
   sluice::tools::Words words(argv + 1, argv + argc);
   const bool is_cxx = std::erase(words, "--cxx") > 0;
   const bool is_sparse = std::erase(words, "--sparse") > 0;
+  const bool has_traps = std::erase(words, "--traps") > 0;
+  const bool shrinks = std::erase(words, "--no-shrink") == 0;
   int first_seed = 0;
   int functions = 0;
   if (words.size() < 2 || !absl::SimpleAtoi(words[0], &first_seed) ||
       first_seed < 0 || !absl::SimpleAtoi(words[1], &functions) ||
       functions < 1) {
     sluice::tools::Print(stderr,
-                         "usage: differential_test [--cxx|--sparse] FIRST_SEED "
+                         "usage: differential_test [--cxx] [--sparse|--traps] "
+                         "[--no-shrink] FIRST_SEED "
                          "FUNCTIONS [compiler flags]\n");
     return 2;
   }
-  const differential::Trial first = {is_cxx      ? differential::kCxx
-                                     : is_sparse ? differential::kSparse
-                                                 : differential::kC,
-                                     first_seed,
-                                     {words.begin() + 2, words.end()}};
-  return differential::Passes(first, functions) ? 0 : 1;
+  differential::Trial first = {is_cxx ? differential::kCxx : differential::kC,
+                               first_seed,
+                               {words.begin() + 2, words.end()}};
+  if (is_sparse) first.language = differential::kSparse;
+  if (has_traps)
+    first.language = is_cxx ? differential::kCxxTraps : differential::kTraps;
+  return differential::Passes(first, functions, shrinks) ? 0 : 1;
 }

@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "tools/system/files.h"
 
@@ -78,7 +79,30 @@ class Expander {
   std::map<std::string, int> open_;
 };
 
+std::string GenerateTraps(int first_seed, int count, const std::string& scope) {
+  const Grammar grammar = ReadGrammar("traps_grammar.txt");
+  std::string text = "#include \"traps_support.inc\"\n";
+  std::string calls;
+  for (int seed = first_seed; seed < first_seed + count; ++seed) {
+    absl::StrAppend(
+        &text, "\n",
+        absl::StrReplaceAll(Expander(grammar, seed).Expand("$case", scope),
+                            {{"_ID", absl::StrCat("_", seed)}}),
+        "\n");
+    absl::StrAppend(&calls, "check(", seed, ", case_", seed, ");\n");
+  }
+  return absl::StrCat(text, "\nint main(void) {\n", calls, "}\n");
+}
+
 }  // namespace
+
+std::string GenerateTrapsProgram(int first_seed, int count) {
+  return GenerateTraps(first_seed, count, "host");
+}
+
+std::string GenerateCxxTrapsProgram(int first_seed, int count) {
+  return GenerateTraps(first_seed, count, "cxx");
+}
 
 std::string GenerateCxxProgram(int first_seed, int count) {
   const Grammar grammar = ReadGrammar("cxx_grammar.txt");

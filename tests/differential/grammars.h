@@ -13,6 +13,12 @@ std::string GenerateCxxProgram(int first_seed, int count);
 // "sparse_support.inc".
 std::string GenerateSparseProgram(int first_seed, int count);
 
+// Sums of several terms, math calls with constants, large locals and threads
+// with stacks of their own size, from traps_grammar.txt. The C++ form adds
+// classes with padding. It includes "traps_support.inc".
+std::string GenerateTrapsProgram(int first_seed, int count);
+std::string GenerateCxxTrapsProgram(int first_seed, int count);
+
 }  // namespace sluice::differential
 
 #endif  // SLUICE_TESTS_DIFFERENTIAL_GRAMMARS_H_

@@ -93,8 +93,8 @@ class Harness {
     }
     if (!part.is_string()) return;
     const auto& text = part.get_ref<const std::string&>();
-    const bool is_name = key == "name" || key == "reads" || key == "writes" ||
-                         key == "split";
+    const bool is_name =
+        key == "name" || key == "reads" || key == "writes" || key == "split";
     const bool shows_own = std::ranges::any_of(
         std::array{"''", "'sluice_", "'__", "'(...)'", "unnamed value"},
         [&](const char* mark) { return absl::StrContains(text, mark); });

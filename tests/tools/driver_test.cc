@@ -1,6 +1,6 @@
 #include "tests/tools/sandbox.h"
 #include "tools/driver/build_cache.h"
-#include "tools/driver/compile.h"
+#include "tools/driver/kernel_compiler.h"
 
 namespace sluice::tools {
 namespace {
@@ -31,8 +31,7 @@ TEST(CommandLineTest, DropsWhatIsInexact) {
                        false)
           .value();
   EXPECT_THAT(line.dropped, ElementsAre("-Ofast", "-ffp-contract=fast"));
-  EXPECT_THAT(line.Of(Kind::kFlag), ElementsAre("-O3", "-Wno-unknown-pragmas"));
-  EXPECT_THAT(line.Of(Kind::kLinkFlag), ElementsAre("-fopenmp"));
+  EXPECT_THAT(line.Of(Kind::kFlag), ElementsAre("-O3", "-fopenmp"));
 }
 
 TEST(CommandLineTest, SplitsResponseFiles) {
@@ -46,10 +45,9 @@ TEST(ProgramTest, ReadsDependencyFiles) {
 }
 
 TEST(ToolchainTest, FindsFusedInstructionsButNotNames) {
-  EXPECT_TRUE(HasFusedInstruction("\tvfmadd231ps %ymm0\n", false));
-  EXPECT_FALSE(HasFusedInstruction("\tvfmadd231ps %ymm0\n", true));
-  EXPECT_TRUE(HasFusedInstruction("\tvfmaddsub132pd %ymm0\n", true));
-  EXPECT_FALSE(HasFusedInstruction("fmla_loop:\n\tcall fmla_loop\n", false));
+  EXPECT_TRUE(HasFusedInstruction("\tvfmadd231ps %ymm0\n"));
+  EXPECT_TRUE(HasFusedInstruction("\tvfmaddsub132pd %ymm0\n"));
+  EXPECT_FALSE(HasFusedInstruction("fmla_loop:\n\tcall fmla_loop\n"));
 }
 
 TEST(ToolchainTest, NeedsAllOfAvx512) {
@@ -163,9 +161,9 @@ TEST_F(WrapperTest, NeverWritesOverASource) {
   EXPECT_EQ(Read("a.c"), kLoopProgram);
 }
 
-TEST_F(WrapperTest, DropsOpenMpAndFastMathButLinksOmpCalls) {
+TEST_F(WrapperTest, DropsFastMathAndLinksOmpCalls) {
   Write("a.c", R"(#include <omp.h>
-#if defined(_OPENMP) || defined(__FAST_MATH__)
+#if !defined(_OPENMP) || defined(__FAST_MATH__)
 #error inexact
 #endif
 volatile float tiny = 1e-38f;

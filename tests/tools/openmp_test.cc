@@ -115,7 +115,7 @@ int main(void) {
   scale(1e-10f);
 })");
   PatchAndCompare("a.c");
-  EXPECT_THAT(Read("d"), HasSubstr("&& sluice_share_modes())"));
+  EXPECT_THAT(Read("d"), HasSubstr("if (sluice_share_modes())"));
 }
 
 TEST_F(OpenMpTest, SaysWhyALoopGetsNone) {

@@ -2,6 +2,8 @@
 //
 // The analyzer as a process of its own, so that a crash in it or in Clang costs
 // only the speed-up. docs/analyzer.md describes the two files.
+#include <algorithm>
+#include <array>
 #include <exception>
 #include <fstream>
 #include <iostream>
@@ -12,6 +14,7 @@
 #include <utility>
 
 #include "analyzer/analyzer.h"
+#include "analyzer/frontend/object_calls.h"
 #include "analyzer/report/formats.h"
 #include "analyzer/service.h"
 #include "placement/graph_file.h"
@@ -23,8 +26,57 @@ using analyzer::Report;
 using Json = nlohmann::ordered_json;
 
 constexpr int kVersion = 1;
+constexpr std::array kDoubts = {"pairing", "replacement", "computation"};
 // A nominal core, for costs that were not measured.
 constexpr double kSecondsPerOperation = 2.5e-10;
+
+analyzer::CallSite ReadSite(const Json& json) {
+  return {json.at("file"), json.at("line"), json.at("function")};
+}
+
+analyzer::UnitSource ReadSource(const Json& json) {
+  analyzer::UnitSource source = {
+      json.at("source"),
+      json.value("flags", std::vector<std::string>()),
+      json.value("include_dir", ""),
+      json.value("preprocessed", ""),
+      json.value("language", "c") == "c++",
+      json.value("sole", false)};
+  source.replaced_powers =
+      json.value("replaced_powers", source.replaced_powers);
+  source.mislaid_types = json.value("mislaid_types", source.mislaid_types);
+  source.directives = json.value("directives", source.directives);
+  for (const Json& doubt : json.value("doubts", Json::array())) {
+    if (doubt.at("survivors") == "other")
+      source.changed_calls.insert(ReadSite(doubt));
+    if (doubt.at("survivors") == "paired")
+      source.paired_calls.insert(ReadSite(doubt));
+  }
+  return source;
+}
+
+// Adds to each of the request's doubts what has become of its calls.
+Json Survey(const Json& request) {
+  Json list = request.at("doubts");
+  std::vector<analyzer::Doubt> doubts;
+  for (const Json& doubt : list)
+    doubts.push_back(
+        {ReadSite(doubt), doubt.at("calls"),
+         static_cast<analyzer::Doubt::Kind>(
+             std::ranges::find(kDoubts, doubt.at("kind").get<std::string>()) -
+             kDoubts.begin())});
+  const auto survivors =
+      analyzer::FindSurvivors({request.at("plain"), request.at("optimised")},
+                              doubts, request.at("sources"));
+  if (!survivors.ok())
+    throw std::runtime_error(std::string(survivors.status().message()));
+  constexpr std::array kKinds = {"all", "paired", "other"};
+  for (size_t i = 0; i < doubts.size(); ++i) {
+    list[i]["survivors"] = kKinds.at(static_cast<size_t>((*survivors)[i].kind));
+    list[i]["signature"] = (*survivors)[i].signature;
+  }
+  return {{"doubts", list}};
+}
 
 analyzer::Request ReadRequest(const Json& json) {
   if (json.at("version") != kVersion) {
@@ -41,11 +93,8 @@ analyzer::Request ReadRequest(const Json& json) {
   request.target = targets.at(json.value("vector", "sse2"));
   request.target.is_fast = json.value("fast", false);
   for (const Json& unit : json.at("units")) {
-    request.units.push_back(
-        {{unit.at("source"), unit.value("flags", std::vector<std::string>()),
-          unit.value("include_dir", ""), unit.value("preprocessed", ""),
-          unit.value("language", "c") == "c++", unit.value("sole", false)},
-         unit.value("output", "")});
+    request.units.push_back({ReadSource(unit), unit.value("output", "")});
+    request.units.back().source.is_inexact = request.target.is_fast;
   }
   const Json options = json.value("report", Json::object());
   request.report = {options.value("headers", false),
@@ -158,6 +207,8 @@ void Run(const std::string& request_path, const std::string& result_path) {
   Json report;
   if (options.contains("functions")) {
     report = DescribeFunctions(request, options["functions"], result);
+  } else if (options.contains("doubts")) {
+    report = Survey(options);
   } else {
     result = Analyze(request);
     report = Render(std::move(result.report), options);
@@ -170,7 +221,19 @@ void Run(const std::string& request_path, const std::string& result_path) {
                      {"status", StatusOf(unit)},
                      {"message", std::string(unit.status.message())},
                      {"host", unit.files.host},
-                     {"kernels", unit.files.kernels}});
+                     {"kernels", unit.files.kernels},
+                     {"sources", unit.sources}});
+    for (const auto& [site, calls, kind] : unit.doubts) {
+      units.back()["doubts"].push_back(
+          {{"file", site.file},
+           {"line", site.line},
+           {"function", site.function},
+           {"calls", calls},
+           {"kind", kDoubts.at(static_cast<size_t>(kind))}});
+    }
+    for (const auto& [file, first, last] : unit.ops)
+      units.back()["ops"].push_back(
+          {{"file", file}, {"first", first}, {"last", last}});
   }
   const Json json = {
       {"version", kVersion}, {"units", units}, {"report", report}};

@@ -1,5 +1,6 @@
 #include "tools/driver/analyzer_client.h"
 
+#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -20,6 +21,30 @@ using Indices = std::vector<size_t>;
 constexpr double kDefaultSecondsPerUnit = 60;
 constexpr char kEmptyReport[] = "{}";
 
+Json EncodeDoubts(const std::vector<Doubt>& doubts) {
+  Json list = Json::array();
+  for (const Doubt& doubt : doubts) {
+    list.push_back({{"file", doubt.file},
+                    {"line", doubt.line},
+                    {"function", doubt.function},
+                    {"calls", doubt.calls},
+                    {"kind", doubt.kind},
+                    {"survivors", doubt.survivors}});
+  }
+  return list;
+}
+
+std::vector<Doubt> DecodeDoubts(const Json& holder) {
+  std::vector<Doubt> doubts;
+  for (const Json& doubt : holder.value("doubts", Json::array())) {
+    doubts.push_back({doubt.at("file"), doubt.at("line"), doubt.at("function"),
+                      doubt.at("calls"), doubt.at("kind"),
+                      doubt.value("survivors", "all"),
+                      doubt.value("signature", "")});
+  }
+  return doubts;
+}
+
 Json Encode(const AnalysisRequest& request, const Indices& chosen) {
   Json units = Json::array();
   for (const size_t i : chosen) {
@@ -27,6 +52,10 @@ Json Encode(const AnalysisRequest& request, const Indices& chosen) {
     Json entry = {{"source", unit.source},
                   {"language", unit.language},
                   {"sole", unit.is_sole},
+                  {"replaced_powers", unit.replaced_powers},
+                  {"doubts", EncodeDoubts(unit.doubts)},
+                  {"mislaid_types", unit.mislaid_types},
+                  {"directives", unit.directives},
                   {"flags", Join({request.flags, unit.flags})}};
     if (!request.include_dir.empty())
       entry["include_dir"] = request.include_dir;
@@ -53,7 +82,12 @@ Analysis Decode(const Json& result) {
     analysis.units.push_back(
         {kStatuses.at(unit.at("status").get<std::string>()),
          unit.value("message", ""), unit.value("host", ""),
-         unit.value("kernels", "")});
+         unit.value("kernels", ""), DecodeDoubts(unit),
+         unit.value("sources", Words())});
+    for (const Json& op : unit.value("ops", Json::array())) {
+      for (int line = op.at("first"); line <= op.at("last"); ++line)
+        analysis.units.back().ops[op.at("file")].insert(line);
+    }
   }
   analysis.report = result.at("report").dump(2);
   return analysis;
@@ -62,7 +96,8 @@ Analysis Decode(const Json& result) {
 // One run of the analyzer. The error's message says what became of it.
 absl::StatusOr<Analysis> Attempt(const AnalysisRequest& request,
                                  const Indices& chosen, const Path& scratch) {
-  if (chosen.empty()) return Analysis{{}, kEmptyReport};
+  if (chosen.empty() && !request.units.empty())
+    return Analysis{{}, kEmptyReport};
   const Path request_file = scratch / "request.json";
   const Path result_file = scratch / "result.json";
   std::error_code ignored;
@@ -82,7 +117,8 @@ absl::StatusOr<Analysis> Attempt(const AnalysisRequest& request,
     SLUICE_TRY(WriteFile(request_file, Encode(request, chosen).dump(2)));
     const auto outcome = Run(
         {.words = {Installation::Find().analyzer, request_file, result_file},
-         .time_limit = budget * static_cast<double>(chosen.size())});
+         .time_limit =
+             budget * static_cast<double>(std::max<size_t>(chosen.size(), 1))});
     SLUICE_TRY(outcome.status());
     if (outcome->timed_out) {
       return absl::DeadlineExceededError(
@@ -135,6 +171,20 @@ absl::StatusOr<Analysis> Analyze(const AnalysisRequest& request,
   }
   if (analysis.ok()) all.report = analysis->report;
   return all;
+}
+
+absl::StatusOr<std::vector<Doubt>> Survey(const UnitResult& unit,
+                                          const Path& plain,
+                                          const Path& optimised,
+                                          const Path& scratch) {
+  const Json question = {{"doubts", EncodeDoubts(unit.doubts)},
+                         {"sources", unit.sources},
+                         {"plain", plain},
+                         {"optimised", optimised}};
+  const auto answer =
+      Attempt({{}, {}, "sse2", "", question.dump()}, {}, scratch);
+  SLUICE_TRY(answer.status());
+  return DecodeDoubts(Json::parse(answer->report));
 }
 
 }  // namespace sluice::tools

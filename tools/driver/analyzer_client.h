@@ -2,6 +2,8 @@
 #ifndef SLUICE_TOOLS_DRIVER_ANALYZER_CLIENT_H_
 #define SLUICE_TOOLS_DRIVER_ANALYZER_CLIENT_H_
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,24 @@
 #include "tools/driver/toolchain.h"
 
 namespace sluice::tools {
+
+// By canonical path, some lines of a unit's files.
+using SourceLines = std::map<std::string, std::set<int>>;
+
+// Calls on one line to a math function, which the compiler may have computed
+// or replaced.
+struct Doubt {
+  std::string file;
+  int line = 0;
+  std::string function;
+  int calls = 0;
+  // "pairing", "replacement" or "computation".
+  std::string kind;
+  // From Survey: "all", "paired" or "other", and a text that two builds share
+  // if they have kept the same calls.
+  std::string survivors{};
+  std::string signature{};
+};
 
 struct AnalysisUnit {
   std::string source;
@@ -21,6 +41,14 @@ struct AnalysisUnit {
   std::string language = "c";
   // Whether no other object of the program has C++ in it.
   bool is_sole = false;
+  // The literal exponents for which the compiler makes no call to pow.
+  std::vector<double> replaced_powers = {2, -1};
+  // As Survey has found them in the reference.
+  std::vector<Doubt> doubts{};
+  // The types whose tests of layout have failed.
+  std::set<std::string> mislaid_types{};
+  // The OpenMP directives that stay in force.
+  SourceLines directives{};
 };
 
 struct AnalysisRequest {
@@ -38,6 +66,12 @@ struct UnitResult {
   std::string message{};
   Path host{};
   Path kernels{};
+  // Those that the request did not settle are assumed all to survive.
+  std::vector<Doubt> doubts{};
+  // The canonical paths of the user's files.
+  Words sources{};
+  // The lines of the loops that are ops.
+  SourceLines ops{};
 };
 
 struct Analysis {
@@ -56,6 +90,13 @@ std::string QueryIncludeDir(const Words& compiler);
 // keeps its own files in `scratch`.
 absl::StatusOr<Analysis> Analyze(const AnalysisRequest& request,
                                  const Path& scratch);
+
+// Says what has become of each doubt in an optimised object, given one without
+// optimisation. Both have -g1 and -ffunction-sections.
+absl::StatusOr<std::vector<Doubt>> Survey(const UnitResult& unit,
+                                          const Path& plain,
+                                          const Path& optimised,
+                                          const Path& scratch);
 
 }  // namespace sluice::tools
 

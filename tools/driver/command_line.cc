@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -37,12 +38,19 @@ bool IsInexact(std::string_view flag) {
 }
 
 Kind KindOfFlag(std::string_view flag) {
-  if (StartsWithOneOf(flag, {"-M", "-Wp,-M"})) return Kind::kDependencyFlag;
-  if (StartsWithOneOf(flag, {"-l", "-L", "-Wl,", "-static", "-shared", "-T",
-                             "-fuse-ld="}) ||
+  // CMake gives every C++20 file the flags for modules. One that uses any is
+  // compiled unchanged.
+  if (StartsWithOneOf(
+          flag,
+          {"-M", "-Wp,-M", "-fdeps-", "-fmodule", "-save-temps", "-aux-info",
+           "--serialize-diagnostics", "--serialize-diagnostics"})) {
+    return Kind::kDependencyFlag;
+  }
+  if (StartsWithOneOf(flag, {"-l", "-L", "-Wl,", "-static", "--static",
+                             "-shared", "-T", "-fuse-ld="}) ||
       IsOneOf(flag, {"-Xlinker", "-u", "-z", "-e", "-r", "-s", "-pie",
-                     "-no-pie", "-rdynamic", "--static", "--shared",
-                     "-nostdlib", "-nostartfiles", "-nodefaultlibs"})) {
+                     "-no-pie", "-rdynamic", "--shared", "-nostdlib",
+                     "-nostartfiles", "-nodefaultlibs"})) {
     return Kind::kLinkFlag;
   }
   return Kind::kFlag;
@@ -86,7 +94,6 @@ Words Split(const std::string& text, bool as_shell) {
   return words;
 }
 
-// As in gcc, a response file that cannot be read stays as it is.
 absl::Status Expand(const Words& words, const Path& folder, int depth,
                     Words& expanded) {
   for (const auto& word : words) {
@@ -120,7 +127,11 @@ Words Shorten(const Words& words) {
       {"--library-directory", "-L"},
       {"--language", "-x"},
       {"--output", "-o"},
-      {"--compile", "-c"}};
+      {"--compile", "-c"},
+      {"--openmp", "-fopenmp"},
+      {"--for-linker", "-Xlinker"},
+      {"--write-dependencies", "-MD"},
+      {"--write-user-dependencies", "-MMD"}};
   Words shortened;
   for (const std::string& word : words) {
     const size_t equals = word.find('=');
@@ -137,16 +148,44 @@ Words Shorten(const Words& words) {
   return shortened;
 }
 
+// Takes from -Wp and -Xpreprocessor the flags that are more than the
+// preprocessor's, each with its value.
+Words Unbundle(const Words& words) {
+  Words plain;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const bool is_passed = IsOneOf(words[i], {"-Xpreprocessor", "-Xclang"}) &&
+                           i + 1 < words.size();
+    if (is_passed && words[i + 1] == "-fopenmp") continue;
+    if (is_passed && words[i] != "-Xclang" && words[i + 1].starts_with("-M")) {
+      plain.push_back("-Wp," + words[++i]);
+      if (i + 2 < words.size() && words[i + 1] == "-Xpreprocessor" &&
+          !words[i + 2].starts_with('-')) {
+        plain.back() += "," + words[i += 2];
+      }
+    } else if (words[i].starts_with("-Wp,")) {
+      for (const std::string& part :
+           Words(absl::StrSplit(words[i].substr(4), ','))) {
+        if (part == "-fopenmp") {
+          plain.push_back(part);
+        } else if (part.starts_with('-') || plain.empty() ||
+                   !plain.back().starts_with("-Wp,")) {
+          plain.push_back("-Wp," + part);
+        } else {
+          plain.back() += "," + part;
+        }
+      }
+    } else {
+      plain.push_back(words[i]);
+    }
+  }
+  return plain;
+}
+
 void AddFlag(const Words& words, CommandLine& line) {
   const std::string& flag = words[0];
   if (IsInexact(flag)) {
     line.dropped.push_back(flag);
     if (flag == "-Ofast") line.arguments.push_back({Kind::kFlag, {"-O3"}});
-  } else if (IsOneOf(flag, {"-fopenmp", "-fopenmp-simd"}) ||
-             flag.starts_with("-fopenmp=")) {
-    if (flag != "-fopenmp-simd") {
-      line.arguments.push_back({Kind::kLinkFlag, words});
-    }
   } else {
     line.arguments.push_back({KindOfFlag(flag), words});
   }
@@ -181,9 +220,9 @@ Words CommandLine::Values(const std::string& flag) const {
 }
 
 bool IsOwnOption(const std::string& word) {
-  static const Words kCompilers = {"--param",        "--sysroot", "--std",
-                                   "--coverage",     "--target",  "--pedantic",
-                                   "--gcc-toolchain"};
+  static const Words kCompilers = {"--param",         "--sysroot", "--std",
+                                   "--coverage",      "--target",  "--pedantic",
+                                   "--gcc-toolchain", "--openmp",  "--static"};
   return word == "-h" ||
          (word.starts_with("--") &&
           std::ranges::count(kCompilers, word.substr(0, word.find('='))) == 0);
@@ -238,6 +277,30 @@ Words SplitWords(const std::string& text) { return Split(text, false); }
 
 Words SplitCommand(const std::string& text) { return Split(text, true); }
 
+absl::StatusOr<Words> ExpandResponseFiles(const Words& words,
+                                          const Path& folder) {
+  Words expanded;
+  SLUICE_TRY(Expand(words, folder, 0, expanded));
+  return expanded;
+}
+
+bool HasFlag(const Words& flags, const Words& prefixes) {
+  return std::ranges::any_of(flags, [&](const std::string& flag) {
+    return std::ranges::any_of(
+        prefixes, [&](const auto& prefix) { return flag.starts_with(prefix); });
+  });
+}
+
+bool IsPrefixMap(const std::string& flag) {
+  return StartsWithOneOf(
+      flag,
+      {"-ffile-prefix-map=", "-fdebug-prefix-map=", "-fmacro-prefix-map="});
+}
+
+std::string PreprocessedLanguage(const std::string& language) {
+  return language == "c" ? "cpp-output" : "c++-cpp-output";
+}
+
 std::string LanguageOf(const Path& file, bool cxx) {
   const std::string extension = file.extension();
   if (extension == ".c") return cxx ? "c++" : "c";
@@ -249,12 +312,11 @@ std::string LanguageOf(const Path& file, bool cxx) {
 
 absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
                                              const Path& folder) {
-  Words all;
-  SLUICE_TRY(Expand(words, folder, 0, all));
-  all = Shorten(all);
+  const auto expanded = ExpandResponseFiles(words, folder);
+  SLUICE_TRY(expanded.status());
+  const Words all = Unbundle(Shorten(*expanded));
   CommandLine line;
   std::string language;
-  bool openmp = false;
   for (size_t i = 0; i < all.size(); ++i) {
     const std::string& word = all[i];
     if (word == "-" || !word.starts_with('-')) {
@@ -288,7 +350,6 @@ absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
                                  "-dumpm", "-dumpf", "-dumps"})) {
         line.goal = CommandLine::Goal::kOther;
       }
-      openmp |= word.starts_with("-fopenmp");
       AddFlag(flag, line);
     }
   }
@@ -302,8 +363,6 @@ absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
                     std::ranges::any_of(line.dropped, asks_for_speed))) {
     line.arguments.push_back({Kind::kFlag, {kFastFlag}});
   }
-  // The pragmas that are now ignored must not break a -Werror build.
-  if (openmp) line.arguments.push_back({Kind::kFlag, {"-Wno-unknown-pragmas"}});
   return line;
 }
 

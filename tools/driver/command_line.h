@@ -17,7 +17,9 @@ struct Argument {
     kOtherInput,  // An object, an archive, assembly, standard input...
     kFlag,        // For compiling and linking alike.
     kLinkFlag,
-    kDependencyFlag,  // -MD and its relatives.
+    // -MD, and the others that write a file beside the object, which only the
+    // compile of the user's own source may do.
+    kDependencyFlag,
   };
   Kind kind;
   Words words;
@@ -34,7 +36,7 @@ struct CommandLine {
 
   Goal goal = Goal::kLink;
   // In order, without -o, -x and -c, and without what would make the build
-  // inexact. OpenMP stays only as a link flag, so that omp_* calls link.
+  // inexact. Every spelling of OpenMP's flag has become -fopenmp.
   std::vector<Argument> arguments;
   std::string output;
   // The inexact flags that were dropped.
@@ -57,6 +59,20 @@ struct CommandLine {
 absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
                                              const Path& folder = {});
 
+// Fails with kInvalidArgument if a file is unfit. As in gcc, one that cannot be
+// read stays as it is.
+absl::StatusOr<Words> ExpandResponseFiles(const Words& words,
+                                          const Path& folder = {});
+
+// Whether any of the flags starts with any of the prefixes.
+bool HasFlag(const Words& flags, const Words& prefixes);
+
+// Whether it is -ffile-prefix-map or one of its parts.
+bool IsPrefixMap(const std::string& flag);
+
+// What -x calls the preprocessed form of "c" or "c++".
+std::string PreprocessedLanguage(const std::string& language);
+
 // "c", "c++" or nothing, by the file's extension.
 std::string LanguageOf(const Path& file, bool cxx);
 
@@ -76,8 +92,7 @@ Words SplitCommand(const std::string& text);
 Words Spell(const Argument& argument);
 
 // Says in one line what became of the compiler's inexact flags, unless --exact
-// or
-// --fast was given.
+// or --fast was given.
 void NoteDroppedFlags(const CommandLine& line);
 
 }  // namespace sluice::tools

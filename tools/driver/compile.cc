@@ -1,17 +1,19 @@
 #include "tools/driver/compile.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <cstdlib>
 #include <future>
+#include <optional>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "tools/driver/analyzer_client.h"
 #include "tools/driver/command_line.h"
-#include "tools/driver/rounding_watch.h"
+#include "tools/driver/host_compiler.h"
+#include "tools/driver/kernel_compiler.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -20,42 +22,54 @@ namespace {
 using Jobs = std::vector<std::function<absl::Status()>>;
 using Status = UnitResult::Status;
 
-bool HasFlag(const Words& flags, const Words& prefixes) {
-  return std::ranges::any_of(flags, [&](const std::string& flag) {
-    return std::ranges::any_of(
-        prefixes, [&](const auto& prefix) { return flag.starts_with(prefix); });
-  });
-}
-
 // These count or describe the source as it is written, or rule out the runtime.
 bool ForbidsRewriting(const Words& flags) {
   return HasFlag(flags, {"--coverage", "-fprofile-", "-ftest-coverage",
                          "-ffreestanding", "-gsplit-dwarf", "-fpack-struct"});
 }
 
-// Whether the source may choose an instruction set of its own.
-bool MayRetarget(const std::string& source) {
-  const std::string text = ReadFileOrEmpty(source);
-  return absl::StrContains(text, "target(\"") ||
-         absl::StrContains(text, "target (\"") ||
-         absl::StrContains(text, "target_clones");
+// The types whose tests of layout fail, from errors that name each test as
+// sluice_layout_NUMBER_TYPE.
+std::set<std::string> MislaidTypes(absl::string_view messages) {
+  std::set<std::string> types;
+  for (absl::string_view line : absl::StrSplit(messages, '\n')) {
+    const size_t test = line.find("sluice_layout_", line.find("error: "));
+    if (test == absl::string_view::npos) continue;
+    line.remove_prefix(line.find('_', test + sizeof "sluice_layout_") + 1);
+    types.emplace(line.begin(), std::ranges::find_if(line, [](char c) {
+                    return !absl::ascii_isalnum(c) && c != '_';
+                  }));
+  }
+  return types;
 }
 
-std::string FirstError(const std::string& messages) {
-  const Words lines = absl::StrSplit(messages, '\n');
-  const auto error = std::ranges::find_if(
-      lines, [](const auto& line) { return absl::StrContains(line, "error"); });
-  return error == lines.end() ? lines[0] : *error;
-}
+// Takes the variables that ask GCC for a dependency file out of the
+// environment while it lives, since only one compile of many should see them.
+class DependencyVariables {
+ public:
+  DependencyVariables() {
+    for (const char* name : {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"}) {
+      if (const char* value = std::getenv(name))
+        taken_.emplace_back(name, value);
+      unsetenv(name);
+    }
+  }
+  DependencyVariables(const DependencyVariables&) = delete;
+  DependencyVariables& operator=(const DependencyVariables&) = delete;
+  ~DependencyVariables() {
+    for (const auto& [name, value] : taken_) setenv(name, value.c_str(), 1);
+  }
 
-// Runs a step whose messages are not for the user. The error holds the first.
-absl::Status RunQuietly(const Words& words) {
-  const auto outcome = Run({words});
-  SLUICE_TRY(outcome.status());
-  if (outcome->ok()) return absl::OkStatus();
-  return absl::InternalError(outcome->err.empty() ? outcome->Ending()
-                                                  : FirstError(outcome->err));
-}
+  Words Settings() const {
+    Words settings;
+    for (const auto& [name, value] : taken_)
+      settings.push_back(absl::StrCat(name, "=", value));
+    return settings;
+  }
+
+ private:
+  std::vector<std::pair<const char*, std::string>> taken_;
+};
 
 class Compilation {
  public:
@@ -64,203 +78,203 @@ class Compilation {
         options_(options),
         compiler_(options.c_compiler.empty() ? options.cxx_compiler
                                              : options.c_compiler),
-        user_flags_(
-            Join({options.flags, options.host_flags, {"-ffp-contract=off"}})),
-        machine_flags_(MachineFlags(options.flags)) {}
+        is_fast_(HasFlag(options.flags, {kFastFlag})) {
+    for (size_t i = 0; i < units.size(); ++i) {
+      const std::string& language = units[i].language;
+      states_.push_back({HostCompiler(language == "c" ? options.c_compiler
+                                                      : options.cxx_compiler,
+                                      Join({options.flags, options.host_flags}),
+                                      language, File(i, "")),
+                         {.source = units[i].source,
+                          .preprocessed = File(i, ".i"),
+                          .output = File(i, ".generated"),
+                          .language = language,
+                          .is_sole = options.is_whole &&
+                                     std::ranges::count(
+                                         units, "c++", &Unit::language) == 1}});
+    }
+  }
 
   absl::StatusOr<Words> Execute() {
-    if (!options_.reference) {
-      const auto target = QueryTarget(compiler_, machine_flags_);
-      SLUICE_TRY(target.status());
-      host_target_ = *target;
-      is_gxx_ = target->is_gcc;
-      if (!options_.cxx_compiler.empty() &&
-          options_.cxx_compiler != compiler_) {
-        const auto other = QueryTarget(options_.cxx_compiler, machine_flags_);
-        is_gxx_ = other.ok() && other->is_gcc;
-      }
-    }
-    const bool rewrite =
-        host_target_.has_runtime && !ForbidsRewriting(options_.flags);
     std::vector<size_t> candidates;
     Jobs jobs;
     for (size_t i = 0; i < units_.size(); ++i) {
+      if (HasOpenMp(options_.flags)) PlanDirectives(i);
       jobs.emplace_back([this, i] { return CompileOriginal(i); });
-      if (rewrite) candidates.push_back(i);
+      candidates.push_back(i);
     }
     // The originals compile meanwhile, since only the last step needs them.
     originals_ =
         std::async(std::launch::async | std::launch::deferred, RunJobs, jobs);
-    const absl::Status rewritten = Rewrite(candidates);
+    const absl::Status rewritten =
+        options_.reference || ForbidsRewriting(options_.flags)
+            ? absl::OkStatus()
+            : Rewrite(candidates);
     SLUICE_TRY(originals_.get());
     SLUICE_TRY(rewritten);
+    if (!is_fast_ && !options_.reference) NoteDirectives();
     return warnings_;
   }
 
  private:
-  absl::Status Rewrite(std::vector<size_t> candidates) {
-    if (!candidates.empty()) SLUICE_TRY(Prepare(candidates));
-    while (!candidates.empty()) {
-      const auto analysis = AnalyzeUnits(candidates);
-      SLUICE_TRY(analysis.status());
-      const auto settled = Generate(*analysis, candidates);
-      SLUICE_TRY(settled.status());
-      if (*settled) break;
-    }
-    return absl::OkStatus();
-  }
+  struct State {
+    HostCompiler compiler;
+    AnalysisUnit request;
+    OpenMpPlan openmp{};
+    // Set once the unit's object is the rewritten one.
+    SourceLines ops{};
+  };
 
   Path File(size_t unit, const char* suffix) const {
     return options_.scratch / absl::StrCat(unit, suffix);
   }
 
-  const Words& CompilerOf(const Unit& unit) const {
-    return unit.language == "c" ? options_.c_compiler : options_.cxx_compiler;
+  void Warn(size_t unit, absl::string_view reason) {
+    warnings_.push_back(absl::StrCat(
+        "warning: ", units_[unit].source,
+        " is compiled unchanged: ", FirstError(std::string(reason))));
   }
 
-  // For a unit's compiler, or with null for that of the kernels.
-  bool IsGcc(const Unit* unit) const {
-    return unit != nullptr && unit->language != "c" ? is_gxx_
-                                                    : host_target_.is_gcc;
+  // If this fails, so does the compile of the original, which says why.
+  void PlanDirectives(size_t i) {
+    State& state = states_[i];
+    const Path& file = state.request.preprocessed;
+    if (!state.compiler.Preprocess(units_[i].source, file).ok()) return;
+    state.openmp = PlanOpenMp(ReadFileOrEmpty(file));
+    state.request.directives = state.openmp.kept;
   }
 
-  void Warn(size_t unit, const std::string& reason) {
-    warnings_.push_back(absl::StrCat("warning: ", units_[unit].source,
-                                     " is compiled unchanged: ", reason));
+  void NoteDirectives() {
+    Words places;
+    for (const State& state : states_) {
+      for (const OpenMpPlan::Construct& construct : state.openmp.set_aside) {
+        if (!construct.place.empty() && !construct.IsReplacedBy(state.ops) &&
+            std::ranges::count(places, construct.place) == 0) {
+          places.push_back(construct.place);
+        }
+      }
+    }
+    if (places.empty()) return;
+    warnings_.push_back(absl::StrCat(
+        "note: to keep the serial bits, OpenMP is set aside at ",
+        absl::StrJoin(places, ", "),
+        ", and no op replaces it there (--fast keeps such pragmas)"));
   }
 
   // This compile gives the user's diagnostics and dependency file, and the
   // object that stands if the rewriting comes to nothing.
   absl::Status CompileOriginal(size_t i) const {
     const Unit& unit = units_[i];
-    Words words = Join(
-        {CompilerOf(unit), user_flags_, {"-x", unit.language, unit.source}});
-    const bool may_fuse = host_target_.has_fma || MayRetarget(unit.source);
-    // Link-time optimisation vectorises where no scan can follow.
-    const bool scalar = options_.reference || ((may_fuse || IsGcc(&unit)) &&
-                                               HasFlag(user_flags_, {"-flto"}));
-    if (scalar) words = Join({words, NoVectorFlags(user_flags_)});
-    const RoundingWatch watch(!scalar && IsGcc(&unit), File(i, ".original"));
+    const auto& [compiler, request, openmp, ops] = states_[i];
     const auto outcome =
-        Run({.words = Join({words,
-                            watch.Flags(),
+        Run({.words = Join({compiler.Command(unit.source),
                             unit.dependency_flags,
                             {"-c", "-o", unit.object}}),
+             .environment = dependency_variables_.Settings(),
              .capture = options_.reference || units_.size() > 1});
     SLUICE_TRY(outcome.status());
     if (!options_.reference || !outcome->ok()) {
       Print(stderr, outcome->out + outcome->err);
     }
     if (!outcome->ok()) return AlreadyReported();
-    if (scalar || !(watch.IsAtRisk() || (may_fuse && Fuses(words, i))))
+    if (is_fast_ || (openmp.kept.empty() && openmp.set_aside.empty()))
       return absl::OkStatus();
     std::error_code ignored;
     if (is_regular_file(unit.object, ignored)) remove(unit.object, ignored);
-    return RunQuietly(Join(
-        {words, NoVectorFlags(user_flags_), {"-w", "-c", "-o", unit.object}}));
+    return compiler.Build(unit.source, openmp.kept, {}, unit.object);
   }
 
-  // Whether the vectoriser may have fused operations in the unit's object.
-  bool Fuses(const Words& compile, size_t i) const {
-    auto listing = Run({{"objdump", "-d", "--no-addresses",
-                         "--no-show-raw-insn", "--", units_[i].object}});
-    if (!listing.ok() || !listing->ok())
-      listing = Run({Join({compile, {"-w", "-S", "-o", "-"}})});
-    return !listing.ok() || !listing->ok() ||
-           HasFusedInstruction(listing->out, true);
-  }
-
-  absl::Status Prepare(std::vector<size_t>& candidates) {
-    kernel_flags_ = KernelFlags(options_.flags);
-    kernel_target_ = host_target_;
-    if (options_.native) {
-      // The user's own -m flags come later, and so prevail.
-      const auto target =
-          QueryTarget(compiler_, Join({{"-march=native"}, machine_flags_}));
-      SLUICE_TRY(target.status());
-      if (target->has_runtime) {
-        kernel_target_ = *target;
-        kernel_flags_.insert(kernel_flags_.begin(), "-march=native");
-      }
-    }
-    if (kernel_target_.vector == "sse2" && !options_.native &&
-        !HasFlag(machine_flags_,
-                 {"-mno-sse", "-mno-avx", "-mno-fma", "-mfpmath=3"})) {
-      kernel_target_.vector = "x86-64";
-      kernel_target_.has_fma = true;
-    }
-    if (HasFlag(options_.flags, {kFastFlag})) {
-      // Inexact kernels spell out each fused operation, so they need no scan.
-      kernel_target_.has_fma = false;
-      kernel_flags_.emplace_back("-fno-trapping-math");
-      if (kernel_target_.vector.starts_with("avx"))
-        kernel_flags_.emplace_back("-mfma");
-    }
-    include_dir_ = QueryIncludeDir(
-        options_.cxx_compiler.empty() ? compiler_ : options_.cxx_compiler);
+  absl::Status Rewrite(std::vector<size_t> candidates) {
+    const auto target = QueryTarget(compiler_, MachineFlags(options_.flags));
+    SLUICE_TRY(target.status());
+    if (!target->has_runtime) return absl::OkStatus();
+    auto kernels = KernelCompiler::Create(compiler_, options_.flags, *target,
+                                          options_.native);
+    SLUICE_TRY(kernels.status());
+    kernel_compiler_ = *std::move(kernels);
+    AnalysisRequest request{
+        {},
+        Join({options_.flags, {"-ffp-contract=off"}}),
+        kernel_compiler_->vector(),
+        QueryIncludeDir(options_.cxx_compiler.empty() ? compiler_
+                                                      : options_.cxx_compiler)};
     std::erase_if(candidates, [&](size_t i) {
-      const absl::Status status = RunQuietly(
-          Join({CompilerOf(units_[i]),
-                options_.flags,
-                {"-ffp-contract=off", "-w", "-E", "-dD", "-x",
-                 units_[i].language, units_[i].source, "-o", File(i, ".i")}}));
-      if (!status.ok()) Warn(i, std::string(status.message()));
+      const absl::Status status = Prepare(i);
+      if (!status.ok()) Warn(i, status.message());
       return !status.ok();
     });
+    // Units analysed together assume each other's rewriting, so whenever one
+    // drops out or learns something, all are analysed again.
+    for (bool is_settled = candidates.empty(); !is_settled;) {
+      request.units.clear();
+      for (const size_t i : candidates)
+        request.units.push_back(states_[i].request);
+      const auto analysis = Analyze(request, options_.scratch);
+      SLUICE_TRY(analysis.status());
+      const auto settled = Generate(*analysis, candidates);
+      SLUICE_TRY(settled.status());
+      is_settled = *settled || candidates.empty();
+    }
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Analysis> AnalyzeUnits(const std::vector<size_t>& chosen) {
-    AnalysisRequest request{{},
-                            Join({options_.flags, {"-ffp-contract=off"}}),
-                            kernel_target_.vector,
-                            include_dir_};
-    const bool is_sole =
-        options_.is_whole &&
-        std::ranges::count(units_, "c++", &Unit::language) == 1;
-    for (const size_t i : chosen) {
-      request.units.push_back({units_[i].source,
-                               File(i, ".i"),
-                               File(i, ".generated"),
-                               {},
-                               units_[i].language,
-                               is_sole});
-    }
-    return Analyze(request, options_.scratch);
+  absl::Status Prepare(size_t i) {
+    auto& [compiler, request, openmp, ops] = states_[i];
+    std::error_code ignored;
+    if (!HasOpenMp(options_.flags) || !exists(request.preprocessed, ignored))
+      SLUICE_TRY(compiler.Preprocess(request.source, request.preprocessed));
+    const auto powers = compiler.ReplacedPowers();
+    SLUICE_TRY(powers.status());
+    request.replaced_powers = *powers;
+    return absl::OkStatus();
   }
 
-  // Compiles generated code, without a vectoriser that would change its bits.
-  // `host` is the unit that it stands for, or null for kernels.
-  absl::Status CompileGenerated(const Path& source, const Path& object,
-                                const Unit* host, bool scan) const {
-    const bool kernels = host == nullptr;
-    // Spliced code moves the user's loops, and a tiny one is slower if it then
-    // straddles a fetch block.
-    const Words flags =
-        kernels ? kernel_flags_
-                : Join({{"-falign-loops=32"}, user_flags_, {"-w", "-fno-lto"}});
-    // The scratch folder's name would make each build's debug information
-    // differ.
-    const Words words =
-        Join({kernels ? compiler_ : CompilerOf(*host),
-              flags,
-              {"-fdebug-prefix-map=" + options_.scratch.string() + "=sluice"},
-              {"-x", kernels ? "c" : host->language, source}});
-    const Path assembly = object.string() + ".s";
-    const Words output =
-        scan ? Words{"-S", "-o", assembly} : Words{"-c", "-o", object};
-    const RoundingWatch watch(IsGcc(host), object);
-    SLUICE_TRY(RunQuietly(Join({words, watch.Flags(), output})));
-    if (watch.IsAtRisk())
-      SLUICE_TRY(
-          RunQuietly(Join({words, {"-fno-tree-slp-vectorize"}, output})));
-    if (!scan) return absl::OkStatus();
-    if (HasFusedInstruction(ReadFileOrEmpty(assembly), !kernels)) {
-      return RunQuietly(
-          Join({words, NoVectorFlags(flags), {"-c", "-o", object}}));
+  // Under --fast, a pragma that no op replaces stays. Gives whether any does.
+  bool KeepsMoreDirectives(size_t i, const UnitResult& result) {
+    State& state = states_[i];
+    const SourceLines before = state.request.directives;
+    for (const OpenMpPlan::Construct& construct : state.openmp.set_aside) {
+      if (!is_fast_ || construct.IsReplacedBy(result.ops)) continue;
+      for (const auto& [file, lines] : construct.directives)
+        state.request.directives[file].insert(lines.begin(), lines.end());
     }
-    return RunQuietly(Join(
-        {compiler_, machine_flags_, {"-w", "-c", assembly, "-o", object}}));
+    return state.request.directives != before;
+  }
+
+  // Asks the reference's object code about the unit's doubts. Gives whether the
+  // analyzer has assumed something false.
+  absl::StatusOr<bool> SettleDoubts(size_t i, const UnitResult& result) {
+    auto& [compiler, request, openmp, ops] = states_[i];
+    if (result.doubts.empty() || !request.doubts.empty()) return false;
+    if (HasFlag(options_.flags, {"-flto"})) {
+      const Doubt& doubt = result.doubts.front();
+      return absl::FailedPreconditionError(
+          absl::StrCat("under -flto the linker may compute the call to ",
+                       doubt.function, " on line ", doubt.line,
+                       " itself, with another last bit than libm's"));
+    }
+    const auto doubts =
+        compiler.SurveyCalls(request.source, request.directives, result);
+    SLUICE_TRY(doubts.status());
+    request.doubts = *doubts;
+    return std::ranges::any_of(
+        *doubts, [](const Doubt& doubt) { return doubt.survivors != "all"; });
+  }
+
+  // Spliced text may change what is inlined, and so what the compiler folds.
+  absl::Status CheckDoubts(size_t i, const UnitResult& result) const {
+    const auto& [compiler, request, openmp, ops] = states_[i];
+    if (result.doubts.empty()) return absl::OkStatus();
+    const auto doubts =
+        compiler.SurveyCalls(result.host, request.directives, result);
+    SLUICE_TRY(doubts.status());
+    const auto [changed, other] = std::ranges::mismatch(
+        *doubts, request.doubts, {}, &Doubt::signature, &Doubt::signature);
+    if (changed == doubts->end()) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        absl::StrCat("the compiler would compute the call to ",
+                     changed->function, " on line ", changed->line,
+                     " in another way than in the serial build"));
   }
 
   void Keep(size_t unit) const {
@@ -281,92 +295,126 @@ class Compilation {
       Say("cannot keep files in " + keep.string() + ": " + error.message());
   }
 
-  // Replaces the objects of the rewritten candidates, and returns true. Units
-  // analysed together assume each other's rewriting, so if any fails this only
-  // drops it from `candidates`, which must then be analysed again.
-  absl::StatusOr<bool> Generate(const Analysis& analysis,
-                                std::vector<size_t>& candidates) {
-    std::vector<absl::Status> hosts(units_.size());
-    std::vector<absl::Status> kernels(units_.size());
-    std::vector<size_t> rewritten;
-    std::vector<size_t> remaining;
+  // Compiles each unit's two generated files into one object, or says why not.
+  absl::StatusOr<std::map<size_t, absl::Status>> CompileGenerated(
+      const std::map<size_t, const UnitResult*>& results) const {
+    // The scratch folder's name would make each build's debug information
+    // differ.
+    const std::string map =
+        "-fdebug-prefix-map=" + options_.scratch.string() + "=sluice";
+    std::map<size_t, absl::Status> hosts;
+    std::map<size_t, absl::Status> kernels;
     Jobs jobs;
-    for (size_t k = 0; k < candidates.size(); ++k) {
-      const size_t i = candidates[k];
-      const UnitResult& result = analysis.units[k];
-      if (result.status == Status::kUnchanged) {
-        remaining.push_back(i);
-      } else if (result.status != Status::kRewritten) {
-        Warn(i, FirstError(result.message));
-      } else {
-        Keep(i);
-        rewritten.push_back(i);
-        jobs.emplace_back([&, i, source = result.kernels] {
-          kernels[i] = CompileGenerated(source, File(i, ".kernels.o"), nullptr,
-                                        kernel_target_.has_fma);
-          return absl::OkStatus();
-        });
-        jobs.emplace_back([&, i, source = result.host] {
-          hosts[i] = CompileGenerated(
-              source, File(i, ".host.o"), &units_[i],
-              host_target_.has_fma || MayRetarget(units_[i].source));
-          return absl::OkStatus();
-        });
-      }
+    for (const auto& entry : results) {
+      const size_t i = entry.first;
+      const UnitResult& result = *entry.second;
+      Keep(i);
+      jobs.emplace_back([&, i, status = &kernels[i]] {
+        *status = kernel_compiler_->Build(result.kernels, {map},
+                                          File(i, ".kernels.o"));
+        return absl::OkStatus();
+      });
+      jobs.emplace_back([&, i, status = &hosts[i]] {
+        // Spliced code moves the user's loops, and a tiny one is slower if it
+        // then straddles a fetch block.
+        Words extra = {map, "-fno-lto"};
+        if (!HasFlag(options_.flags, {"-falign-loops"}))
+          extra.emplace_back("-falign-loops=32");
+        *status = states_[i].compiler.Build(result.host,
+                                            states_[i].request.directives,
+                                            extra, File(i, ".host.o"));
+        return absl::OkStatus();
+      });
     }
     SLUICE_TRY(RunJobs(jobs));
-    bool settled = true;
-    for (const size_t i : rewritten) {
-      absl::Status status = hosts[i].ok() ? kernels[i] : hosts[i];
+    for (auto& [i, status] : hosts) {
+      status.Update(kernels[i]);
       if (status.ok()) {
         status = RunQuietly(
             Join({compiler_,
-                  machine_flags_,
+                  MachineFlags(options_.flags),
                   {"-r", "-nostdlib", File(i, ".host.o"), File(i, ".kernels.o"),
                    "-o", File(i, ".combined.o")}}));
       }
+      if (status.ok()) status = CheckDoubts(i, *results.at(i));
       if (absl::IsCancelled(status)) return status;
-      if (status.ok()) {
-        remaining.push_back(i);
-      } else {
-        Warn(i, absl::StrCat("its generated code does not compile: ",
-                             status.message()));
-        settled = false;
+    }
+    return hosts;
+  }
+
+  // Replaces the objects of the rewritten candidates, and returns true. Or else
+  // drops the candidates that cannot be rewritten, adds what it has learned to
+  // the others' requests, and returns false.
+  absl::StatusOr<bool> Generate(const Analysis& analysis,
+                                std::vector<size_t>& candidates) {
+    const std::vector<size_t> analysed = candidates;
+    const auto drop = [&](size_t i, absl::string_view reason) {
+      Warn(i, reason);
+      std::erase(candidates, i);
+    };
+    std::map<size_t, const UnitResult*> rewritten;
+    bool is_settled = true;
+    for (size_t k = 0; k < analysed.size(); ++k) {
+      const size_t i = analysed[k];
+      const UnitResult& result = analysis.units[k];
+      if (result.status == Status::kRewritten) rewritten[i] = &result;
+      if (result.status != Status::kRewritten &&
+          result.status != Status::kUnchanged) {
+        drop(i, result.message);
+      } else if (KeepsMoreDirectives(i, result)) {
+        is_settled = false;
       }
     }
-    if (!settled) {
-      std::ranges::sort(remaining);
-      candidates = std::move(remaining);
-      return false;
+    // Kernels may hold the helpers of a unit that is itself unchanged.
+    for (size_t k = 0; k < analysed.size() && !rewritten.empty(); ++k) {
+      const auto has_erred = SettleDoubts(analysed[k], analysis.units[k]);
+      if (absl::IsCancelled(has_erred.status())) return has_erred.status();
+      if (!has_erred.ok()) drop(analysed[k], has_erred.status().message());
+      is_settled &= has_erred.ok() && !*has_erred;
     }
+    if (!is_settled) return false;
+    const auto outcomes = CompileGenerated(rewritten);
+    SLUICE_TRY(outcomes.status());
+    for (const auto& [i, status] : *outcomes) {
+      if (status.ok()) continue;
+      is_settled = false;
+      std::set<std::string>& mislaid = states_[i].request.mislaid_types;
+      const size_t known = mislaid.size();
+      mislaid.merge(MislaidTypes(status.message()));
+      if (mislaid.size() > known) continue;
+      const std::string reason = FirstError(std::string(status.message()));
+      drop(i, absl::IsInternal(status)
+                  ? "its generated code does not compile: " + reason
+                  : reason);
+    }
+    if (!is_settled) return false;
     SLUICE_TRY(originals_.get());
-    for (const size_t i : rewritten) {
-      const auto object = ReadFile(File(i, ".combined.o"));
-      SLUICE_TRY(object.status());
-      if (auto status = WriteFile(units_[i].object, *object); !status.ok()) {
-        // Half an object would look up to date to make.
-        std::error_code ignored;
-        if (is_regular_file(units_[i].object, ignored)) {
-          remove(units_[i].object, ignored);
-        }
-        return status;
-      }
+    for (const auto& [i, result] : rewritten) {
+      SLUICE_TRY(ReplaceObject(i));
+      states_[i].ops = result->ops;
     }
     return true;
+  }
+
+  absl::Status ReplaceObject(size_t i) const {
+    const auto object = ReadFile(File(i, ".combined.o"));
+    SLUICE_TRY(object.status());
+    const absl::Status status = WriteFile(units_[i].object, *object);
+    // Half an object would look up to date to make.
+    std::error_code ignored;
+    if (!status.ok() && is_regular_file(units_[i].object, ignored))
+      remove(units_[i].object, ignored);
+    return status;
   }
 
   const std::vector<Unit>& units_;
   const CompileOptions& options_;
   // Builds the kernels, which are C.
   const Words compiler_;
-  const Words user_flags_;
-  const Words machine_flags_;
-  Words kernel_flags_;
-  Target host_target_;
-  // Whether the C++ compiler is GCC's.
-  bool is_gxx_ = false;
-  Target kernel_target_;
-  std::string include_dir_;
+  const bool is_fast_;
+  const DependencyVariables dependency_variables_;
+  std::vector<State> states_;
+  std::optional<KernelCompiler> kernel_compiler_;
   Words warnings_;
   // Last, so that it is waited for before the rest is destroyed.
   std::shared_future<absl::Status> originals_;
@@ -378,34 +426,6 @@ absl::StatusOr<Words> Compile(const std::vector<Unit>& units,
                               const CompileOptions& options) {
   if (units.empty()) return Words{};
   return Compilation(units, options).Execute();
-}
-
-Words KernelFlags(const Words& flags) {
-  Words chosen = Join({{"-std=gnu11", "-O3", "-ffp-contract=off",
-                        "-fno-math-errno", "-fwrapv", "-fno-strict-aliasing",
-                        "-fPIC", "-fno-plt", "-fvisibility=hidden", "-w"},
-                       MachineFlags(flags)});
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (TakesValue(flags[i])) {
-      ++i;
-    } else if (HasFlag({flags[i]}, {"-g", "-fsanitize", "-fno-sanitize",
-                                    "-frounding-math"})) {
-      chosen.push_back(flags[i]);
-    }
-  }
-  return chosen;
-}
-
-Words RuntimeLinkFlags(bool is_static) {
-  const Installation installation = Installation::Find();
-  if (is_static) return {installation.serial_runtime};
-  return {"-Wl,--push-state,--as-needed,-Bdynamic",
-          installation.runtime,
-          "-Wl,--pop-state",
-          "-Xlinker",
-          "-rpath",
-          "-Xlinker",
-          installation.runtime.parent_path()};
 }
 
 }  // namespace sluice::tools

@@ -30,7 +30,7 @@ struct CompileOptions {
   bool native = false;
   // Whether the units are all of the program, apart from libraries.
   bool is_whole = false;
-  // Makes the reference build: unchanged, and not vectorised.
+  // Makes the reference build: every file unchanged.
   bool reference = false;
   // An existing folder for intermediate files.
   Path scratch{};
@@ -39,15 +39,10 @@ struct CompileOptions {
 // Analyses the units together, and writes each unit's object. The compiler's
 // messages on the original sources go to standard error, except in a reference
 // build that succeeds. Returns a warning for each file that had to be left
-// unchanged. Copies generated files to $SLUICE_KEEP if that is set.
+// unchanged, and a note if OpenMP was set aside in vain. Copies generated files
+// to $SLUICE_KEEP if that is set.
 absl::StatusOr<Words> Compile(const std::vector<Unit>& units,
                               const CompileOptions& options);
-
-// The flags for a kernel file, given the user's.
-Words KernelFlags(const Words& flags);
-
-// The words that link the runtime, if the program's objects need it.
-Words RuntimeLinkFlags(bool is_static);
 
 }  // namespace sluice::tools
 

@@ -6,9 +6,11 @@
 #include <cerrno>
 #include <cstring>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "tools/driver/compile.h"
+#include "tools/driver/link.h"
 #include "tools/system/messages.h"
 #include "tools/system/progress.h"
 
@@ -31,6 +33,14 @@ absl::Status CheckInput(const Argument& input) {
         "; check the path, and put the program's own arguments after --"));
   }
   return absl::OkStatus();
+}
+
+// Whether the assembler may read a file that no dependency file lists.
+bool HasAssemblerInclude(const std::string& source) {
+  const std::string text = ReadFileOrEmpty(source);
+  return absl::StrContains(text, ".incbin") ||
+         absl::StrContains(text, ".include ") ||
+         absl::StrContains(text, ".include\\");
 }
 
 // Adds the files that the linker's --trace lists, except our own objects.
@@ -90,6 +100,10 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
   create_directories(folder, ignored);
   Build build{folder / "program", {}, {}};
   std::vector<Unit> units;
+  Words module_flags = line.Of(Kind::kDependencyFlag);
+  std::erase_if(module_flags, [](const std::string& flag) {
+    return !flag.starts_with("-fmodule");
+  });
   Words link = Join(
       {program.cxx_compiler.empty() ? program.c_compiler : program.cxx_compiler,
        options.link_flags});
@@ -97,10 +111,9 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
     if (argument.kind == Kind::kDependencyFlag) continue;
     if (argument.kind == Kind::kSource) {
       const std::string object = folder / absl::StrCat(units.size(), ".o");
-      units.push_back({argument.words[0],
-                       argument.language,
-                       object,
-                       {"-MD", "-MT", "object", "-MF", object + ".d"}});
+      units.push_back({argument.words[0], argument.language, object,
+                       Join({module_flags,
+                             {"-MD", "-MT", "object", "-MF", object + ".d"}})});
       link.push_back(object);
     } else if (argument.kind == Kind::kOtherInput) {
       link = Join({link, Spell(argument), {"-x", "none"}});
@@ -127,24 +140,26 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
   for (const Unit& unit : units) {
     const Words read =
         ParseDependencyFile(ReadFileOrEmpty(unit.object.string() + ".d"));
-    build.inputs_known &= !read.empty();
+    build.inputs_known &=
+        !read.empty() && std::ranges::none_of(read, HasAssemblerInclude);
     build.inputs.insert(build.inputs.end(), read.begin(), read.end());
   }
 
-  if (!options.reference) {
-    const Words flags = line.Of(Kind::kLinkFlag);
-    link = Join({link, RuntimeLinkFlags(std::ranges::count(flags, "-static") ||
-                                        line.Has("-static-pie"))});
-  } else {
-    link = Join({link, NoVectorFlags(line.Of(Kind::kFlag))});
-  }
-  const auto outcome = Run({Join({link,
-                                  {"-ffp-contract=off", "-lm", "-pthread",
-                                   "-Wl,--trace", "-o", build.executable}})});
+  if (!options.reference) link = Join({link, RuntimeLinkFlags(line)});
+  const auto outcome =
+      Run({Join({link,
+                 StrictFlags(line.Of(Kind::kFlag)),
+                 {"-lm", "-pthread", "-Wl,--trace", "-o", build.executable}})});
   SLUICE_TRY(outcome.status());
   if (!options.reference || !outcome->ok()) Print(stderr, outcome->err);
   if (!outcome->ok()) return AlreadyReported();
   AddLinkInputs(outcome->out, folder, build);
+  // Scripts and lists of symbols, which --trace leaves out.
+  for (const std::string& word : Join({LinkerWords(line), line.Values("-T")})) {
+    const std::string file = word.substr(word.find('=') + 1);
+    if (std::filesystem::is_regular_file(file, ignored))
+      build.inputs.push_back(file);
+  }
   return build;
 }
 

@@ -100,24 +100,26 @@ Words MachineFlags(const Words& flags) {
   return chosen;
 }
 
-Words NoVectorFlags(const Words& flags) {
-  Words off = {"-fno-tree-vectorize", "-fno-tree-slp-vectorize"};
-  // In gcc the general flag does not undo this one, and clang knows neither.
+Words StrictFlags(const Words& flags) {
+  Words off = {"-ffp-contract=off", "-fno-tree-vectorize",
+               "-fno-tree-slp-vectorize"};
+  // In gcc the general flag does not undo these, and clang knows neither.
   if (std::ranges::count(flags, "-ftree-loop-vectorize")) {
     off.emplace_back("-fno-tree-loop-vectorize");
   }
+  if (HasFlag(flags, {"-ftree-parallelize-loops"}))
+    off.emplace_back("-ftree-parallelize-loops=1");
   return off;
 }
 
-bool HasFusedInstruction(const std::string& assembly, bool only_complex) {
-  static const Words kComplex = {"vfmaddsub", "vfmsubadd", "fcmla"};
-  static const Words kAll = {"vfmadd", "vfmsub", "vfnm",  "fmla",   "fmls",
-                             "fcmla",  "fmadd",  "fmsub", "fnmadd", "fnmsub"};
+bool HasFusedInstruction(const std::string& assembly) {
+  static const Words kFused = {"vfmadd", "vfmsub", "vfnm",  "fmla",   "fmls",
+                               "fcmla",  "fmadd",  "fmsub", "fnmadd", "fnmsub"};
   for (absl::string_view line : absl::StrSplit(assembly, '\n')) {
     // A label starts in the first column; an instruction does not.
     if (line.empty() || !absl::ascii_isspace(line[0])) continue;
     line = absl::StripLeadingAsciiWhitespace(line);
-    for (const auto& mnemonic : only_complex ? kComplex : kAll) {
+    for (const auto& mnemonic : kFused) {
       if (absl::StartsWith(line, mnemonic)) return true;
     }
   }

@@ -43,13 +43,12 @@ absl::StatusOr<Target> QueryTarget(const Words& compiler, const Words& flags);
 // The flags that choose the instruction set and the ABI.
 Words MachineFlags(const Words& flags);
 
-// The flags that turn auto-vectorisation off in gcc and in clang.
-Words NoVectorFlags(const Words& flags);
+// What follows the user's `flags`, to turn off contraction and all that the
+// compiler does to run a loop's iterations together.
+Words StrictFlags(const Words& flags);
 
-// Whether assembly holds a fused multiply-add. With `only_complex`, just the
-// kinds that a vectoriser makes in spite of -ffp-contract=off count, since the
-// others may be the program's own calls to fma().
-bool HasFusedInstruction(const std::string& assembly, bool only_complex);
+// Whether assembly holds a fused multiply-add.
+bool HasFusedInstruction(const std::string& assembly);
 
 }  // namespace sluice::tools
 

@@ -6,6 +6,8 @@
 #include "absl/strings/str_replace.h"
 #include "tools/driver/command_line.h"
 #include "tools/driver/compile.h"
+#include "tools/driver/host_compiler.h"
+#include "tools/driver/link.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -21,11 +23,12 @@ bool IsInput(const Argument& argument) {
   return argument.kind == Kind::kSource || argument.kind == Kind::kOtherInput;
 }
 
-// Whether the compiler may generate code from this input without our scan.
-bool IsUnscannedCode(const Argument& argument) {
-  const Path extension = Path(argument.words[0]).extension();
-  return IsInput(argument) && (!argument.language.empty() ||
-                               extension == ".i" || extension == ".ii");
+bool IsHeader(const Argument& input) {
+  const Path extension = Path(input.words[0]).extension();
+  return input.language.ends_with("-header") ||
+         (input.language.empty() &&
+          (extension == ".h" || extension == ".hh" || extension == ".hpp" ||
+           extension == ".hxx"));
 }
 
 // The names that the compiler would choose, had it built the program at once.
@@ -73,57 +76,81 @@ absl::Status CompileSources(CommandLine& line, const Words& compiler,
   return absl::OkStatus();
 }
 
+// Sets OpenMP aside in the code that the host compiler takes as it is: standard
+// input, preprocessed files, and sources under -S.
+absl::Status OrderRemainingCode(CommandLine& line, const Words& compiler,
+                                const Path& scratch) {
+  const Words flags = line.Of(Kind::kFlag);
+  const bool is_assembled = std::ranges::count(flags, "-S") > 0;
+  if (!HasOpenMp(flags) || line.Has(kFastFlag) ||
+      (line.goal == Goal::kOther && !is_assembled)) {
+    return absl::OkStatus();
+  }
+  int count = 0;
+  for (Argument& input : line.arguments) {
+    if (!IsInput(input)) continue;
+    const Path name = input.words[0];
+    std::string language = input.language;
+    if (language.empty() &&
+        (name.extension() == ".i" || name.extension() == ".ii"))
+      language = PreprocessedLanguage(name.extension() == ".i" ? "c" : "c++");
+    absl::StatusOr<std::string> text;
+    if (language == "c" || language == "c++") {
+      const auto outcome = Run({.words = Join({compiler,
+                                               flags,
+                                               line.Of(Kind::kDependencyFlag),
+                                               {"-E"},
+                                               Spell(input)}),
+                                .input = 0});
+      SLUICE_TRY(outcome.status());
+      Print(stderr, outcome->err);
+      if (!outcome->ok()) return AlreadyReported();
+      text = outcome->out;
+      language = PreprocessedLanguage(language);
+    } else if (language.ends_with("cpp-output")) {
+      text = ReadFile(name == "-" ? "/dev/stdin" : name);
+    } else {
+      continue;
+    }
+    SLUICE_TRY(text.status());
+    // The compiler names its output after the file.
+    const Path file =
+        scratch / absl::StrCat("input", count++) / name.filename();
+    create_directory(file.parent_path());
+    SLUICE_TRY(
+        WriteFile(file, ApplyOpenMp(*text, PlanOpenMp(*text).kept, true)));
+    input = {Kind::kOtherInput, {file}, language};
+  }
+  return absl::OkStatus();
+}
+
 // What is left for the host compiler to do.
 absl::StatusOr<Words> RemainingWords(const CommandLine& line,
                                      const Words& compiler) {
   Words words;
   std::string language;
+  bool has_input = false;
+  bool links = HasHiddenInputs(line);
   for (const Argument& argument : line.arguments) {
-    if (argument.kind == Kind::kLinkFlag && line.goal != Goal::kLink &&
-        argument.words[0].starts_with("-fopenmp")) {
-      continue;
-    }
     if (IsInput(argument) && argument.language != language) {
       language = argument.language;
       words.insert(words.end(), {"-x", language.empty() ? "none" : language});
     }
     words.insert(words.end(), argument.words.begin(), argument.words.end());
+    has_input |= IsInput(argument);
+    links |= IsInput(argument) && !IsHeader(argument);
   }
   if (line.goal == Goal::kObject) words.emplace_back("-c");
   if (!line.output.empty()) words.insert(words.end(), {"-o", line.output});
-  if (std::ranges::none_of(line.arguments, IsInput) && !line.Has("-l")) {
-    return words;
-  }
+  if (!has_input && !links) return words;
   const Words flags = line.Of(Kind::kFlag);
+  words = Join({words, StrictFlags(flags)});
+  if (line.goal != Goal::kLink || !links) return words;
   const auto target = QueryTarget(compiler, MachineFlags(flags));
   SLUICE_TRY(target.status());
-  words.emplace_back("-ffp-contract=off");
-  if (std::ranges::any_of(line.arguments, IsUnscannedCode)) {
-    if (target->has_fma) words = Join({words, NoVectorFlags(flags)});
-    // This step compiles as well as links, so OpenMP's flag has to go.
-    if (std::erase(words, "-fopenmp") > 0) words.emplace_back("-lgomp");
-  }
-  const Words link = line.Of(Kind::kLinkFlag);
-  const auto has = [&](const char* flag) {
-    return std::ranges::count(link, flag) > 0;
-  };
-  const bool only_headers =
-      std::ranges::all_of(line.arguments,
-                          [](const Argument& argument) {
-                            const Path extension =
-                                Path(argument.words[0]).extension();
-                            return !IsInput(argument) ||
-                                   argument.language.ends_with("-header") ||
-                                   extension == ".h" || extension == ".hpp";
-                          }) &&
-      !line.Has("-l");
-  if (line.goal == Goal::kLink && target->has_runtime && !has("-r") &&
-      !only_headers) {
-    if (!language.empty()) words.insert(words.end(), {"-x", "none"});
-    words = Join({words, RuntimeLinkFlags(has("-static") || has("--static") ||
-                                          has("-static-pie"))});
-  }
-  return words;
+  if (!target->has_runtime) return words;
+  if (!language.empty()) words.insert(words.end(), {"-x", "none"});
+  return Join({words, RuntimeLinkFlags(line)});
 }
 
 absl::StatusOr<int> Wrap(const Words& words, bool cxx) {
@@ -151,6 +178,8 @@ absl::StatusOr<int> Wrap(const Words& words, bool cxx) {
     }
   }
 
+  if (!mistaken)
+    SLUICE_TRY(OrderRemainingCode(*line, *compiler, scratch->path()));
   auto rest = RemainingWords(*line, *compiler);
   SLUICE_TRY(rest.status());
   std::string response;

@@ -19,7 +19,7 @@ find "$cache" -type f -mtime +30 -delete
 # Prints the project's files whose names match a pattern.
 files() {
   git ls-files --cached --others --exclude-standard -- "${paths[@]}" \
-    ':!tests/programs/hazards' ':!tests/programs/idioms' |
+    ':!tests/programs/compilers' ':!tests/programs/hazards' ':!tests/programs/idioms' |
     { grep -E "$1" || true; } |
     while read -r file; do [[ ! -f $file ]] || echo "$file"; done
 }

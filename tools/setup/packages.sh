@@ -6,7 +6,7 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="build-essential cmake ninja-build pkg-config libclang-19-dev
-    libclang-cpp19-dev llvm-19-dev clang-19 libisl-dev libgmp-dev libdpdk-dev
+    libclang-cpp19-dev llvm-19-dev clang-19 libisl-dev libgmp-dev libmpfr-dev libdpdk-dev
     libabsl-dev libhwloc-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
     opencl-c-headers"
   [onnx]="libonnx-dev libprotobuf-dev"
@@ -15,7 +15,7 @@ declare -A groups=(
   [mpi]="openmpi-bin libopenmpi-dev"
   [examples]="dataset-fashion-mnist zlib1g-dev"
   [test]="ccache libgtest-dev libgmock-dev librapidcheck-dev git graphviz help2man
-    patch pocl-opencl-icd ocl-icd-libopencl1
+    autoconf meson patch pocl-opencl-icd ocl-icd-libopencl1
     dpdk dpdk-dev iproute2 iputils-ping openssl curl"
   [bench]="libopenblas-dev libtbb-dev dpdk-dev"
   [package]="dpkg-dev file help2man"

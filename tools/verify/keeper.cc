@@ -184,10 +184,8 @@ class Keeper {
           {{signals_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}}};
       while (poll(watched.data(), watched.size(), 100) > 0 &&
              watched[0].revents == 0 && (watched[1].revents & POLLIN)) {
-        const double start = MonotonicSeconds();
         if (const auto obstacle = supervisor_->Serve(listener_.get()))
           return Stop(*obstacle);
-        start_ += MonotonicSeconds() - start;
         if (program_ == 0) break;
       }
       if (watched[0].revents != 0) Hear();
@@ -203,7 +201,8 @@ class Keeper {
       if (ended != program_) continue;
       program_ = 0;
       report_.wait_status = status;
-      report_.seconds = MonotonicSeconds() - start_;
+      report_.seconds = MonotonicSeconds() - start_ -
+                        (supervisor_ ? supervisor_->seconds() : 0);
       deadline_ = MonotonicSeconds() + kChildPatienceSeconds;
     }
     return ended == 0;

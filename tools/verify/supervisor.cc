@@ -36,6 +36,7 @@ std::optional<Obstacle> Supervisor::Serve(int listener) {
   seccomp_notif notice = {};
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0)
     return std::nullopt;
+  const auto start = std::chrono::steady_clock::now();
   seccomp_notif_resp answer = {};
   answer.id = notice.id;
   answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
@@ -62,6 +63,7 @@ std::optional<Obstacle> Supervisor::Serve(int listener) {
     answer.flags = 0;
     answer.error = -error;
   }
+  delay_ += std::chrono::steady_clock::now() - start;
   ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
   return std::nullopt;
 }

@@ -10,6 +10,7 @@
 
 #include <sys/stat.h>
 
+#include <chrono>
 #include <optional>
 #include <set>
 #include <string>
@@ -36,6 +37,9 @@ class Supervisor {
   // Answers one call. If it returns an obstacle, the caller is left waiting.
   std::optional<Obstacle> Serve(int listener);
 
+  // How long it has kept the program waiting.
+  double seconds() const { return delay_.count(); }
+
   // What device drivers wrote, such as their caches of compiled kernels.
   const std::set<Path>& driver_files() const { return driver_files_; }
 
@@ -52,6 +56,7 @@ class Supervisor {
   const PrivateView& view_;
   const std::string no_view_;
   std::set<Path> driver_files_;
+  std::chrono::duration<double> delay_{};
 };
 
 }  // namespace sluice::tools

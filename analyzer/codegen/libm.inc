@@ -1,0 +1,30 @@
+/* The functions whose last bit is libm's to choose. Under these names the compiler can
+ * neither fold nor replace a call. */
+
+#define SL_LIBM(name, list)                                                                 \
+  extern double sl_libm_##name(list(double)) __asm__(#name) __attribute__((const));  \
+  extern float sl_libm_##name##f(list(float)) __asm__(#name "f") __attribute__((const));
+#define SL_ONE(type) type
+#define SL_TWO(type) type, type
+SL_LIBM(exp, SL_ONE) SL_LIBM(exp2, SL_ONE) SL_LIBM(expm1, SL_ONE)
+SL_LIBM(log, SL_ONE) SL_LIBM(log2, SL_ONE) SL_LIBM(log10, SL_ONE) SL_LIBM(log1p, SL_ONE)
+SL_LIBM(sin, SL_ONE) SL_LIBM(cos, SL_ONE) SL_LIBM(tan, SL_ONE)
+SL_LIBM(asin, SL_ONE) SL_LIBM(acos, SL_ONE) SL_LIBM(atan, SL_ONE)
+SL_LIBM(sinh, SL_ONE) SL_LIBM(cosh, SL_ONE) SL_LIBM(tanh, SL_ONE)
+SL_LIBM(asinh, SL_ONE) SL_LIBM(acosh, SL_ONE) SL_LIBM(atanh, SL_ONE)
+SL_LIBM(erf, SL_ONE) SL_LIBM(erfc, SL_ONE) SL_LIBM(cbrt, SL_ONE) SL_LIBM(tgamma, SL_ONE)
+SL_LIBM(pow, SL_TWO) SL_LIBM(hypot, SL_TWO) SL_LIBM(atan2, SL_TWO)
+
+/* For where the reference build calls sincos, whose results may differ from sin's and cos's.
+ * Both halves of one argument share a call. */
+#define SL_PAIRED(type, f)                                                                  \
+  extern void sl_libm_sincos##f(type, type *, type *) __asm__("sincos" #f);                 \
+  SL_SHARED __attribute__((const)) _Complex type sl_pair##f(type x) {                       \
+    type sine, cosine;                                                                      \
+    sl_libm_sincos##f(x, &sine, &cosine);                                                   \
+    return __builtin_complex(sine, cosine);                                                 \
+  }                                                                                         \
+  SL_INLINE type sl_libm_sl_paired_sin##f(type x) { return __real__ sl_pair##f(x); }        \
+  SL_INLINE type sl_libm_sl_paired_cos##f(type x) { return __imag__ sl_pair##f(x); }
+SL_PAIRED(double, )
+SL_PAIRED(float, f)

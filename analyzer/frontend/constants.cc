@@ -1,0 +1,406 @@
+#include "analyzer/frontend/constants.h"
+
+#include <cmath>
+#include <functional>
+#include <optional>
+
+#include "analyzer/frontend/cxx_library.h"
+#include "analyzer/frontend/math_values.h"
+#include "analyzer/frontend/usage.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using llvm::dyn_cast;
+
+constexpr size_t kMostConstants = 48;
+constexpr int kDeepestConstant = 200;
+// Neither GCC nor Clang unrolls a loop with a call in it this many times.
+constexpr int64_t kNeverUnrolled = 512;
+
+void Insert(Constants& into, double number, bool is_partial) {
+  if (std::isnan(number)) return;
+  if (into.numbers.contains(number) || into.numbers.size() < kMostConstants) {
+    into.numbers[number] |= is_partial;
+  } else {
+    into.is_open = true;
+  }
+}
+
+void Merge(Constants& into, const Constants& from, bool is_partial = false) {
+  into.is_open |= from.is_open;
+  for (const auto& [number, was_partial] : from.numbers)
+    Insert(into, number, was_partial || is_partial);
+}
+
+Constants Single(double number) { return {{{number, false}}}; }
+
+// `apply` gives nothing for a result that is unknown.
+Constants Combine(
+    const Constants& left, const Constants& right,
+    const std::function<std::optional<double>(double, double)>& apply) {
+  Constants result;
+  if (left.empty() || right.empty()) return result;
+  result.is_open = left.is_open || right.is_open;
+  for (const auto& [a, a_is_partial] : left.numbers) {
+    for (const auto& [b, b_is_partial] : right.numbers) {
+      const std::optional<double> number = apply(a, b);
+      result.is_open |= !number;
+      if (number) Insert(result, *number, a_is_partial || b_is_partial);
+    }
+  }
+  return result;
+}
+
+Constants AsType(const Constants& values, clang::QualType type) {
+  return Combine(values, Single(0), [&](double number, double /*unused*/) {
+    if (type->isBooleanType()) return number != 0 ? 1.0 : 0.0;
+    if (type->isIntegralOrEnumerationType()) return std::trunc(number);
+    return type->isSpecificBuiltinType(clang::BuiltinType::Float)
+               ? static_cast<double>(static_cast<float>(number))
+               : number;
+  });
+}
+
+std::optional<double> Calculate(clang::BinaryOperatorKind op, double a,
+                                double b) {
+  switch (op) {
+    case clang::BO_Add:
+      return a + b;
+    case clang::BO_Sub:
+      return a - b;
+    case clang::BO_Mul:
+      return a * b;
+    case clang::BO_Div:
+      return a / b;
+    case clang::BO_Rem:
+      return std::fmod(a, b);
+    case clang::BO_Shl:
+      return a * std::exp2(b);
+    case clang::BO_Shr:
+      return std::floor(a / std::exp2(b));
+    case clang::BO_And:
+      return std::llrint(a) & std::llrint(b);
+    case clang::BO_Or:
+      return std::llrint(a) | std::llrint(b);
+    case clang::BO_Xor:
+      return std::llrint(a) ^ std::llrint(b);
+    default:
+      return std::nullopt;
+  }
+}
+
+// The variable or member that an expression names, or an element of.
+const clang::ValueDecl* HolderOf(const clang::Expr& place) {
+  const clang::Expr* bare = Unwrapped(place).IgnoreParenCasts();
+  if (const auto* name = dyn_cast<clang::DeclRefExpr>(bare))
+    return name->getDecl();
+  if (const auto* member = dyn_cast<clang::MemberExpr>(bare))
+    return member->getMemberDecl();
+  if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(bare))
+    return HolderOf(*element->getBase());
+  if (const auto* call = dyn_cast<clang::CXXOperatorCallExpr>(bare))
+    return HolderOf(*call->getArg(0));
+  const auto* unary = dyn_cast<clang::UnaryOperator>(bare);
+  return unary != nullptr ? HolderOf(*unary->getSubExpr()) : nullptr;
+}
+
+}  // namespace
+
+void ConstantFinder::Add(const clang::FunctionDecl& definition) {
+  if (const auto* made = dyn_cast<clang::CXXConstructorDecl>(&definition)) {
+    for (const clang::CXXCtorInitializer* part : made->inits())
+      AddSource(part->getAnyMember(), part->getInit());
+  }
+  for (const clang::Stmt* code : CodeOf(definition)) {
+    VisitTree(code,
+              [&](const clang::Stmt& stmt) { AddStatement(stmt, definition); });
+  }
+}
+
+void ConstantFinder::AddStatement(const clang::Stmt& stmt,
+                                  const clang::FunctionDecl& function) {
+  if (const auto* binary = dyn_cast<clang::BinaryOperator>(&stmt)) {
+    if (binary->isAssignmentOp()) AddStore(*binary->getLHS(), *binary);
+    // Past such a test, one path knows the value.
+    if (binary->isEqualityOp() &&
+        llvm::isa<clang::DeclRefExpr>(binary->getLHS()->IgnoreParenCasts()) &&
+        binary->getRHS()->isEvaluatable(context_)) {
+      AddSource(HolderOf(*binary->getLHS()), binary->getRHS());
+    }
+  } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(&stmt)) {
+    if (unary->isIncrementDecrementOp()) AddStore(*unary->getSubExpr(), *unary);
+  } else if (const auto* loop = dyn_cast<clang::ForStmt>(&stmt)) {
+    long_steps_.insert(LongStep(*loop));
+  } else if (const auto* exit = dyn_cast<clang::ReturnStmt>(&stmt)) {
+    AddSource(&function, exit->getRetValue());
+  } else if (const auto* list = dyn_cast<clang::InitListExpr>(&stmt)) {
+    AddMembers(*list);
+  } else if (const auto* made = dyn_cast<clang::CXXConstructExpr>(&stmt)) {
+    AddArguments(made->getConstructor(), {made->getArgs(), made->getNumArgs()});
+  } else if (const auto* call = dyn_cast<clang::CallExpr>(&stmt)) {
+    const clang::FunctionDecl* callee = call->getDirectCallee();
+    const bool passes_object =
+        llvm::isa<clang::CXXOperatorCallExpr>(call) &&
+        llvm::isa_and_nonnull<clang::CXXMethodDecl>(callee);
+    AddArguments(callee, llvm::ArrayRef(call->getArgs(), call->getNumArgs())
+                             .drop_front(passes_object ? 1 : 0));
+  } else if (const auto* name = dyn_cast<clang::DeclRefExpr>(&stmt)) {
+    // A global's initialiser stands outside every function.
+    const auto* global = dyn_cast<clang::VarDecl>(name->getDecl());
+    if (global != nullptr && global->isFileVarDecl() &&
+        sources_.try_emplace(global->getCanonicalDecl()).second) {
+      VisitTree(global->getAnyInitializer(),
+                [&](const clang::Stmt& part) { AddStatement(part, function); });
+    }
+  }
+}
+
+void ConstantFinder::AddSource(const clang::Decl* holder,
+                               const clang::Expr* value, bool is_argument) {
+  if (holder != nullptr && value != nullptr)
+    sources_[holder->getCanonicalDecl()].push_back({value, is_argument});
+}
+
+// A compiler follows a store to an element only if it knows which one.
+void ConstantFinder::AddStore(const clang::Expr& place,
+                              const clang::Expr& value) {
+  const clang::ValueDecl* holder = HolderOf(place);
+  const clang::Expr* bare = place.IgnoreParens();
+  const clang::Expr* index = nullptr;
+  if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(bare)) {
+    index = element->getIdx();
+  } else if (const auto* call = dyn_cast<clang::CXXOperatorCallExpr>(bare)) {
+    index = call->getArg(call->getNumArgs() - 1);
+  }
+  const auto* array = holder == nullptr
+                          ? nullptr
+                          : context_.getAsConstantArrayType(holder->getType());
+  if (index == nullptr || index->isEvaluatable(context_) ||
+      (array != nullptr &&
+       context_.getConstantArrayElementCount(array) <= kMostConstants)) {
+    AddSource(holder, &value);
+  }
+}
+
+void ConstantFinder::AddArguments(
+    const clang::FunctionDecl* callee,
+    llvm::ArrayRef<const clang::Expr*> arguments) {
+  const clang::FunctionDecl* definition =
+      callee == nullptr ? nullptr : callee->getDefinition();
+  if (definition == nullptr) return;
+  for (const auto& [parameter, argument] :
+       llvm::zip(definition->parameters(), arguments)) {
+    AddSource(parameter, argument, /*is_argument=*/true);
+  }
+}
+
+void ConstantFinder::AddMembers(const clang::InitListExpr& list) {
+  const clang::RecordDecl* record = list.getType()->getAsRecordDecl();
+  if (record == nullptr) return;
+  const auto* derived = dyn_cast<clang::CXXRecordDecl>(record);
+  unsigned next = derived == nullptr ? 0 : derived->getNumBases();
+  for (const clang::FieldDecl* field : record->fields()) {
+    if (!field->isUnnamedBitField() && next < list.getNumInits())
+      AddSource(field, list.getInit(next++));
+  }
+}
+
+const clang::Expr* ConstantFinder::LongStep(const clang::ForStmt& loop) const {
+  const auto* test =
+      llvm::dyn_cast_or_null<clang::BinaryOperator>(loop.getCond());
+  const auto* step =
+      llvm::dyn_cast_or_null<clang::UnaryOperator>(loop.getInc());
+  const clang::Expr* first = nullptr;
+  if (const auto* set =
+          llvm::dyn_cast_or_null<clang::BinaryOperator>(loop.getInit())) {
+    first = set->getRHS();
+  } else if (const auto* group =
+                 llvm::dyn_cast_or_null<clang::DeclStmt>(loop.getInit())) {
+    const auto* counter = dyn_cast<clang::VarDecl>(*group->decl_begin());
+    if (counter != nullptr) first = counter->getInit();
+  }
+  clang::Expr::EvalResult from;
+  clang::Expr::EvalResult to;
+  const bool is_long =
+      test != nullptr && step != nullptr && first != nullptr &&
+      test->isComparisonOp() &&
+      HolderOf(*test->getLHS()) == HolderOf(*step->getSubExpr()) &&
+      first->EvaluateAsInt(from, context_) &&
+      test->getRHS()->EvaluateAsInt(to, context_) &&
+      std::abs(to.Val.getInt().roundToDouble(true) -
+               from.Val.getInt().roundToDouble(true)) >= kNeverUnrolled;
+  return is_long ? step : nullptr;
+}
+
+Constants ConstantFinder::Find(const clang::Expr& expr) {
+  size_t settled = reached_.size();
+  Evaluate(expr);
+  // Those that earlier questions reached depend on none of the new ones.
+  for (bool has_changed = settled < reached_.size(); has_changed;) {
+    has_changed = false;
+    const size_t known = reached_.size();
+    for (size_t i = known; i-- > settled;) {
+      const clang::Decl* holder = reached_[i];
+      Constants values = held_[holder];
+      Merge(values, Gather(*holder));
+      has_changed |= values != held_[holder];
+      held_[holder] = std::move(values);
+    }
+    has_changed |= reached_.size() != known;
+  }
+  return Evaluate(expr);
+}
+
+Constants ConstantFinder::Held(const clang::Decl& holder) {
+  const auto [entry, is_new] = held_.try_emplace(holder.getCanonicalDecl());
+  if (is_new) reached_.push_back(entry->first);
+  return entry->second;
+}
+
+Constants ConstantFinder::Gather(const clang::Decl& holder) {
+  std::vector<Source> sources = sources_[&holder];
+  const auto* variable = dyn_cast<clang::VarDecl>(&holder);
+  const auto* parameter = dyn_cast<clang::ParmVarDecl>(&holder);
+  if (variable != nullptr && parameter == nullptr &&
+      variable->getAnyInitializer() != nullptr) {
+    sources.push_back({variable->getAnyInitializer()});
+  }
+  const bool is_local_number = variable != nullptr &&
+                               variable->hasLocalStorage() &&
+                               variable->getType()->isArithmeticType();
+  const bool branches =
+      (parameter != nullptr || sources.size() > 1) &&
+      (is_local_number || llvm::isa<clang::FunctionDecl>(holder));
+  Constants values;
+  for (const auto& [value, is_argument] : sources) {
+    if (!long_steps_.contains(value))
+      Merge(values, Evaluate(*value), branches && !is_argument);
+  }
+  const auto* owner =
+      parameter == nullptr
+          ? nullptr
+          : dyn_cast<clang::FunctionDecl>(parameter->getDeclContext());
+  values.is_open |= sees_callers_ && is_local_number && owner != nullptr &&
+                    owner->isExternallyVisible() && !owner->isMain();
+  return values;
+}
+
+Constants ConstantFinder::Evaluate(const clang::Expr& expr) {
+  if (expr.isValueDependent() || expr.getType().isVolatileQualified())
+    return {};
+  if (depth_ >= kDeepestConstant) return {.is_open = true};
+  ++depth_;
+  const Constants values = AsType(Dispatch(Unwrapped(expr)), expr.getType());
+  --depth_;
+  return values;
+}
+
+Constants ConstantFinder::Dispatch(const clang::Expr& expr) {
+  if (const auto* cast = dyn_cast<clang::CastExpr>(&expr))
+    return Evaluate(*cast->getSubExpr());
+  if (const auto* unary = dyn_cast<clang::UnaryOperator>(&expr))
+    return EvaluateUnary(*unary);
+  if (const auto* binary = dyn_cast<clang::BinaryOperator>(&expr))
+    return EvaluateBinary(*binary);
+  if (const auto* call = dyn_cast<clang::CallExpr>(&expr))
+    return EvaluateCall(*call);
+  if (const auto* choice = dyn_cast<clang::AbstractConditionalOperator>(&expr))
+    return Either({choice->getTrueExpr(), choice->getFalseExpr()}, true);
+  if (const auto* list = dyn_cast<clang::InitListExpr>(&expr))
+    return Either({list->getInits(), list->getNumInits()}, false);
+  if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(&expr)) {
+    // An index that only the data give leaves the element unknown.
+    return Evaluate(*element->getIdx()).empty() ? Constants()
+                                                : Evaluate(*element->getBase());
+  }
+  if (const auto* kept = dyn_cast<clang::MaterializeTemporaryExpr>(&expr))
+    return Evaluate(*kept->getSubExpr());
+  if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(&expr))
+    return Evaluate(*literal->getInitializer());
+  const clang::ValueDecl* holder = HolderOf(expr);
+  if (llvm::isa_and_nonnull<clang::VarDecl, clang::FieldDecl>(holder))
+    return Held(*holder);
+  const std::optional<double> number = NumberOf(expr, context_);
+  return number ? Single(*number) : Constants();
+}
+
+Constants ConstantFinder::EvaluateUnary(const clang::UnaryOperator& unary) {
+  Constants operand = Evaluate(*unary.getSubExpr());
+  if (unary.isIncrementDecrementOp()) {
+    return unary.getType()->isPointerType()
+               ? operand
+               : Constants{.is_open = !operand.empty()};
+  }
+  return Combine(operand, Single(0), [&](double number, double /*unused*/) {
+    switch (unary.getOpcode()) {
+      case clang::UO_Minus:
+        return -number;
+      case clang::UO_Not:
+        return -number - 1;
+      case clang::UO_LNot:
+        return number == 0 ? 1.0 : 0.0;
+      default:
+        return number;
+    }
+  });
+}
+
+Constants ConstantFinder::EvaluateBinary(const clang::BinaryOperator& binary) {
+  const clang::BinaryOperatorKind op = binary.getOpcode();
+  if (op == clang::BO_Assign || op == clang::BO_Comma)
+    return Evaluate(*binary.getRHS());
+  Constants left = Evaluate(*binary.getLHS());
+  if (binary.getType()->isPointerType()) return left;
+  const Constants right = Evaluate(*binary.getRHS());
+  if (left.empty() || right.empty()) return {};
+  if (binary.isCompoundAssignmentOp()) return {.is_open = true};
+  if (binary.isComparisonOp() || binary.isLogicalOp())
+    return {{{0, false}, {1, false}}};
+  return Combine(left, right,
+                 [&](double a, double b) { return Calculate(op, a, b); });
+}
+
+Constants ConstantFinder::EvaluateCall(const clang::CallExpr& call) {
+  const clang::FunctionDecl* callee = call.getDirectCallee();
+  if (callee == nullptr) return {};
+  const llvm::ArrayRef arguments(call.getArgs(), call.getNumArgs());
+  if (AsExtremum(call) != nullptr) return Either(arguments, true);
+  if (const MathFunction* function = MathFunctionOf(call)) {
+    const Constants first = Evaluate(*arguments.front());
+    const Constants last =
+        arguments.size() > 1 ? Evaluate(*arguments.back()) : Single(0);
+    // Either value may be the one that the compiler goes on with.
+    Constants values = Combine(first, last, [&](double a, double b) {
+      return LibraryValue(*function, a, b);
+    });
+    if (function->is_approximate) {
+      Merge(values, Combine(first, last, [&](double a, double b) {
+              return RoundedValue(*function, a, b);
+            }));
+    }
+    return values;
+  }
+  if (!IsStandard(*callee)) return Held(*callee);
+  // The library only hands on what an array or its arguments hold.
+  const auto* method = dyn_cast<clang::CXXMemberCallExpr>(&call);
+  if (method != nullptr && NameOf(callee) == "size") {
+    const std::optional<double> size = NumberOf(call, context_);
+    return size ? Single(*size) : Constants();
+  }
+  if (method != nullptr) return Evaluate(*method->getImplicitObjectArgument());
+  return call.isGLValue() && !arguments.empty() ? Evaluate(*arguments.front())
+                                                : Constants();
+}
+
+Constants ConstantFinder::Either(llvm::ArrayRef<const clang::Expr*> choices,
+                                 bool branches) {
+  Constants values;
+  for (const clang::Expr* choice : choices) {
+    if (values.is_open && values.numbers.size() == kMostConstants) break;
+    if (choice != nullptr) Merge(values, Evaluate(*choice), branches);
+  }
+  return values;
+}
+
+}  // namespace sluice::analyzer

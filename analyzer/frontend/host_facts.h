@@ -1,0 +1,23 @@
+// Where the host compiler may read a unit otherwise than Clang does.
+#ifndef SLUICE_ANALYZER_FRONTEND_HOST_FACTS_H_
+#define SLUICE_ANALYZER_FRONTEND_HOST_FACTS_H_
+
+#include "analyzer/frontend/folding.h"
+#include "analyzer/frontend/frontend.h"
+#include "analyzer/frontend/layouts.h"
+
+namespace sluice::analyzer {
+
+struct HostFacts {
+  const UnitSource& source;
+  // It obeys pragmas that allow contraction.
+  bool fuses = false;
+  // It builds a shared library whose exported functions may be replaced.
+  bool allows_interposition = false;
+  Folding folding;
+  Layouts layouts;
+};
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_FRONTEND_HOST_FACTS_H_

@@ -1,0 +1,278 @@
+#include "analyzer/frontend/object_calls.h"
+
+#include <algorithm>
+#include <compare>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "analyzer/frontend/host_view.h"
+#include "llvm/DebugInfo/DWARF/DWARFContext.h"
+#include "llvm/Object/ELFObjectFile.h"
+
+namespace sluice::analyzer {
+namespace {
+
+namespace object = llvm::object;
+
+constexpr size_t kMostWays = 20'000;
+
+struct Frame {
+  // An index into the user's files.
+  int file = 0;
+  int line = 0;
+  int column = 0;
+  auto operator<=>(const Frame&) const = default;
+};
+
+// The calls in the user's files that lead to a call, outermost first. Inlined
+// ones count like the others.
+using Way = std::vector<Frame>;
+using Ways = std::multiset<Way>;
+
+// One name for a function's code, whichever sections its hot and cold parts
+// are in. Empty for data.
+std::string FunctionOf(const object::SectionRef& section) {
+  llvm::StringRef name = llvm::cantFail(section.getName());
+  if (!section.isText()) return "";
+  for (const char* prefix : {".text", ".unlikely.", ".startup.", ".hot.", "."})
+    name.consume_front(prefix);
+  name.consume_back(".cold");
+  return "." + name.str();
+}
+
+// Every function starts at zero in its own section. Debug information tells
+// them apart only once they have addresses.
+class Placement : public llvm::LoadedObjectInfoHelper<Placement> {
+ public:
+  static uint64_t StartOf(const object::SectionRef& section) {
+    return section.isText() ? section.getIndex() << 32 : 0;
+  }
+  uint64_t getSectionLoadAddress(
+      const object::SectionRef& section) const override {
+    return StartOf(section);
+  }
+};
+
+class CallGraph {
+ public:
+  CallGraph(const object::ObjectFile& file,
+            const std::vector<std::string>& sources)
+      : file_(file),
+        sources_(sources),
+        dwarf_(llvm::DWARFContext::create(
+            file, llvm::DWARFContext::ProcessDebugRelocations::Process,
+            &placement_)) {
+    for (const object::SectionRef& section : file.sections()) {
+      const auto target = llvm::cantFail(section.getRelocatedSection());
+      if (target == file.section_end()) continue;
+      for (const object::RelocationRef& relocation : section.relocations())
+        Add(*target, relocation);
+    }
+    for (const object::SymbolRef& symbol : file.symbols()) {
+      const uint32_t flags = llvm::cantFail(symbol.getFlags());
+      if ((flags & object::SymbolRef::SF_Global) != 0 &&
+          (flags & object::SymbolRef::SF_Weak) == 0) {
+        roots_.insert(NodeOf(symbol));
+      }
+    }
+  }
+
+  // The ways from the program's entry points to a function of libm. False if
+  // there are too many.
+  bool WaysTo(const std::string& function, Ways& ways) {
+    std::set<std::string> open;
+    size_t steps = 0;
+    Climb(function, {}, open, steps, ways);
+    return steps <= kMostWays;
+  }
+
+ private:
+  struct Reference {
+    std::string caller;
+    object::SectionedAddress address;
+  };
+
+  std::string NodeOf(const object::SymbolRef& symbol) const {
+    const auto section = llvm::cantFail(symbol.getSection());
+    return section == file_.section_end()
+               ? llvm::cantFail(symbol.getName()).str()
+               : FunctionOf(*section);
+  }
+
+  void Add(const object::SectionRef& from,
+           const object::RelocationRef& relocation) {
+    if (relocation.getSymbol() == file_.symbol_end()) return;
+    const std::string callee = NodeOf(*relocation.getSymbol());
+    if (from.isText()) {
+      callers_[callee].push_back(
+          {FunctionOf(from),
+           {Placement::StartOf(from) + relocation.getOffset(),
+            from.getIndex()}});
+      return;
+    }
+    // A table of virtual functions or constructors. One for a switch points
+    // into the middle of its function.
+    const bool is_loaded =
+        (object::ELFSectionRef(from).getFlags() & llvm::ELF::SHF_WRITE) != 0;
+    if (is_loaded &&
+        llvm::cantFail(object::ELFRelocationRef(relocation).getAddend()) == 0) {
+      roots_.insert(callee);
+    }
+  }
+
+  // Adds the innermost first.
+  void AddFrames(llvm::DWARFUnit& unit, const object::SectionedAddress& address,
+                 Way& way) const {
+    const auto* const lines = dwarf_->getLineTableForUnit(&unit);
+    if (lines == nullptr) return;
+    const uint32_t row = lines->lookupAddress(address);
+    if (row == lines->UnknownRowIndex) return;
+    uint32_t file = lines->Rows[row].File;
+    uint32_t line = lines->Rows[row].Line;
+    uint32_t column = lines->Rows[row].Column;
+    const auto add = [&] {
+      std::string path;
+      lines->getFileNameByIndex(
+          file, unit.getCompilationDir(),
+          llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath, path);
+      const auto known = std::ranges::find(sources_, CanonicalPath(path));
+      if (known == sources_.end()) return;
+      way.push_back({static_cast<int>(known - sources_.begin()),
+                     static_cast<int>(line), static_cast<int>(column)});
+    };
+    add();
+    llvm::SmallVector<llvm::DWARFDie, 4> chain;
+    unit.getInlinedChainForAddress(address.Address, chain);
+    for (const llvm::DWARFDie& function : chain) {
+      if (function.isSubprogramDIE()) break;
+      uint32_t discriminator = 0;
+      function.getCallerFrame(file, line, column, discriminator);
+      add();
+    }
+  }
+
+  const Way& WayOf(const object::SectionedAddress& address) {
+    const auto [entry, is_new] =
+        frames_.try_emplace({address.SectionIndex, address.Address});
+    if (!is_new) return entry->second;
+    // LLVM's own search goes by a table that it does not relocate.
+    for (const auto& unit : dwarf_->compile_units())
+      AddFrames(*unit, address, entry->second);
+    std::ranges::reverse(entry->second);
+    return entry->second;
+  }
+
+  void Climb(const std::string& node, const Way& below,
+             std::set<std::string>& open, size_t& steps, Ways& ways) {
+    if (++steps > kMostWays || !open.insert(node).second) return;
+    if (!below.empty() && roots_.contains(node)) ways.insert(below);
+    for (const auto& [caller, address] : callers_[node]) {
+      Way way = WayOf(address);
+      way.insert(way.end(), below.begin(), below.end());
+      Climb(caller, way, open, steps, ways);
+    }
+    open.erase(node);
+  }
+
+  const object::ObjectFile& file_;
+  const std::vector<std::string>& sources_;
+  const Placement placement_{};
+  const std::unique_ptr<llvm::DWARFContext> dwarf_;
+  // By callee: a name that starts with a dot, or an undefined symbol.
+  std::map<std::string, std::vector<Reference>> callers_;
+  std::set<std::string> roots_;
+  std::map<std::pair<uint64_t, uint64_t>, Way> frames_;
+};
+
+// The compiler's own calls, as to the rest of a function that it has inlined
+// in part, have frames that the plain build lacks. This drops them, except for
+// the last if `keeps_last`.
+std::set<Way> Within(const Ways& ways, const std::set<Frame>& frames,
+                     bool keeps_last) {
+  std::set<Way> kept;
+  for (Way way : ways) {
+    const Frame last = way.back();
+    way.pop_back();
+    std::erase_if(way, [&](const Frame& f) { return !frames.contains(f); });
+    if (keeps_last) way.push_back(last);
+    kept.insert(way);
+  }
+  return kept;
+}
+
+std::string LinesOf(const std::set<Way>& ways) {
+  std::set<std::string> lines;
+  for (const Way& way : ways) {
+    lines.insert(absl::StrJoin(way, ">", [](std::string* to, const Frame& f) {
+      absl::StrAppend(to, f.file, ":", f.line);
+    }));
+  }
+  return absl::StrJoin(lines, " ");
+}
+
+Survival Judge(const Doubt& doubt, int file, CallGraph& plain,
+               CallGraph& optimised) {
+  const std::string& function = doubt.site.function;
+  Ways all;
+  Ways kept;
+  Ways pairs;
+  if (!plain.WaysTo(function, all) || !optimised.WaysTo(function, kept) ||
+      !optimised.WaysTo(function.ends_with('f') ? "sincosf" : "sincos",
+                        pairs)) {
+    return {Survival::Kind::kOther, ""};
+  }
+  const auto is_elsewhere = [&](const Way& way) {
+    return way.back().file != file || way.back().line != doubt.site.line;
+  };
+  std::erase_if(all, is_elsewhere);
+  std::erase_if(kept, is_elsewhere);
+  std::set<Frame> frames;
+  std::set<Frame> calls;
+  for (const Way& way : all) {
+    frames.insert(way.begin(), way.end());
+    calls.insert(way.back());
+  }
+  const std::set<Way> wanted(all.begin(), all.end());
+  const std::set<Way> found = Within(kept, frames, true);
+  // Calls in one macro share a place, so one that survives could hide another.
+  const bool are_distinct = std::ssize(calls) >= doubt.calls;
+  const bool only_pairs = doubt.kind == Doubt::Kind::kPairing;
+  if ((only_pairs && pairs.empty()) ||
+      (are_distinct && std::ranges::includes(found, wanted)))
+    return {Survival::Kind::kAll, "all"};
+  if (found.empty() && only_pairs &&
+      std::ranges::includes(Within(pairs, frames, false),
+                            Within(all, frames, false))) {
+    return {Survival::Kind::kPaired, "paired"};
+  }
+  return {Survival::Kind::kOther, "only " + LinesOf(found)};
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Survival>> FindSurvivors(
+    const ObjectPair& objects, const std::vector<Doubt>& doubts,
+    const std::vector<std::string>& files) {
+  std::vector<object::OwningBinary<object::ObjectFile>> binaries;
+  for (const std::string& path : {objects.plain, objects.optimised}) {
+    auto binary = object::ObjectFile::createObjectFile(path);
+    if (!binary) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(path, ": ", llvm::toString(binary.takeError())));
+    }
+    binaries.push_back(std::move(*binary));
+  }
+  CallGraph plain(*binaries[0].getBinary(), files);
+  CallGraph optimised(*binaries[1].getBinary(), files);
+  std::vector<Survival> survivors;
+  survivors.reserve(doubts.size());
+  for (const Doubt& doubt : doubts) {
+    const auto file = std::ranges::find(files, doubt.site.file) - files.begin();
+    survivors.push_back(Judge(doubt, static_cast<int>(file), plain, optimised));
+  }
+  return survivors;
+}
+
+}  // namespace sluice::analyzer

@@ -1,0 +1,155 @@
+#include "tools/driver/host_compiler.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "tools/driver/command_line.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+
+std::string FirstError(const std::string& messages) {
+  const Words lines = absl::StrSplit(messages, '\n');
+  const auto error = std::ranges::find_if(
+      lines, [](const auto& line) { return absl::StrContains(line, "error"); });
+  return error == lines.end() ? lines[0] : *error;
+}
+
+absl::Status RunQuietly(const Words& words) {
+  const auto outcome = Run({words});
+  SLUICE_TRY(outcome.status());
+  if (outcome->ok()) return absl::OkStatus();
+  return absl::InternalError(outcome->err.empty() ? outcome->Ending()
+                                                  : outcome->err);
+}
+
+bool HasOpenMp(const Words& flags) {
+  bool has_threads = false;
+  bool has_lanes = false;
+  for (const std::string& flag : flags) {
+    if (flag == "-fopenmp" || flag.starts_with("-fopenmp=")) has_threads = true;
+    if (flag == "-fno-openmp") has_threads = false;
+    has_lanes |= flag == "-fopenmp-simd";
+  }
+  return has_threads || has_lanes;
+}
+
+HostCompiler::HostCompiler(const Words& compiler, const Words& flags,
+                           std::string language, Path stem)
+    : compiler_(compiler),
+      flags_(Join({flags, StrictFlags(flags)})),
+      language_(std::move(language)),
+      stem_(std::move(stem)) {}
+
+Words HostCompiler::Command(const std::string& source) const {
+  return Join({compiler_, flags_, {"-x", language_, source}});
+}
+
+absl::Status HostCompiler::Preprocess(const std::string& source,
+                                      const Path& output) const {
+  return RunQuietly(Join({Command(source), {"-w", "-E", "-dD", "-o", output}}));
+}
+
+absl::Status HostCompiler::Build(const std::string& source,
+                                 const SourceLines& kept, const Words& extra,
+                                 const Path& object) const {
+  const Words output = Join({extra, {"-w", "-c", "-o", object}});
+  if (!HasOpenMp(flags_)) return RunQuietly(Join({Command(source), output}));
+  const std::string file = stem_ + Path(object).filename().string() + ".omp";
+  SLUICE_TRY(
+      RunQuietly(Join({Command(source), extra, {"-w", "-E", "-o", file}})));
+  const bool is_exact = std::ranges::count(flags_, kFastFlag) == 0;
+  SLUICE_TRY(
+      WriteFile(file, ApplyOpenMp(ReadFileOrEmpty(file), kept, is_exact)));
+  return RunQuietly(Join({compiler_,
+                          flags_,
+                          {"-x", PreprocessedLanguage(language_), file},
+                          output}));
+}
+
+absl::StatusOr<std::vector<Doubt>> HostCompiler::SurveyCalls(
+    const std::string& source, const SourceLines& kept,
+    const UnitResult& unit) const {
+  // Debug information must give the files' real names.
+  HostCompiler probe = *this;
+  std::erase_if(probe.flags_, [](const std::string& flag) {
+    return IsPrefixMap(flag) || flag.starts_with("-g");
+  });
+  const Words traced = {"-g1", "-ffunction-sections"};
+  const Path plain = stem_ + ".plain.o";
+  const Path optimised = stem_ + ".optimised.o";
+  SLUICE_TRY(RunJobs(
+      {[&] {
+         return probe.Build(source, kept, Join({traced, {"-O0"}}), plain);
+       },
+       [&] { return probe.Build(source, kept, traced, optimised); }}));
+  auto doubts = Survey(unit, plain, optimised, plain.parent_path());
+  SLUICE_TRY(doubts.status());
+  if (std::ranges::count(*doubts, "computation", &Doubt::kind) == 0)
+    return doubts;
+  const auto target = QueryTarget(compiler_, {});
+  SLUICE_TRY(target.status());
+  if (target->is_gcc) return doubts;
+  // Clang may compute a result and still make the call, for the sake of errno.
+  SLUICE_TRY(probe.Build(source, kept, Join({traced, {"-fno-math-errno"}}),
+                         optimised));
+  const auto used = Survey(unit, plain, optimised, plain.parent_path());
+  SLUICE_TRY(used.status());
+  for (size_t i = 0; i < doubts->size(); ++i) {
+    Doubt& doubt = (*doubts)[i];
+    if (doubt.kind != "computation" || (*used)[i].survivors == "all") continue;
+    doubt.survivors = "other";
+    doubt.signature += ", used " + (*used)[i].signature;
+  }
+  return doubts;
+}
+
+absl::StatusOr<std::vector<double>> HostCompiler::ReplacedPowers() const {
+  constexpr std::array kExponents = {2.0, -1.0, 0.5};
+  std::string text;
+  for (size_t i = 0; i < kExponents.size(); ++i) {
+    // The markers stay in order in the assembly, and on each side of the call.
+    absl::StrAppend(&text, "double sluice_", i,
+                    "(double x) { __asm__ __volatile__(\"/* sluice_from_", i,
+                    " */\" : \"+m\"(x)); x = __builtin_pow(x, ", kExponents[i],
+                    "); __asm__ __volatile__(\"/* sluice_to_", i,
+                    " */\" : \"+m\"(x)); return x; }\n");
+  }
+  const std::string file = stem_ + ".powers";
+  SLUICE_TRY(WriteFile(file, text));
+  // A forced header would only be slow to read.
+  Words flags;
+  for (size_t i = 0; i < flags_.size(); ++i) {
+    if (TakesValue(flags_[i])) {
+      ++i;
+    } else if (flags_[i].starts_with("-O") || flags_[i].starts_with("-f")) {
+      flags.push_back(flags_[i]);
+    }
+  }
+  SLUICE_TRY(RunQuietly(Join(
+      {compiler_,
+       flags,
+       MachineFlags(flags_),
+       {"-w", "-fno-lto", "-S", "-x", language_, file, "-o", file + ".s"}})));
+  std::vector<double> replaced(kExponents.begin(), kExponents.end());
+  size_t inside = kExponents.size();
+  for (const absl::string_view line :
+       absl::StrSplit(ReadFileOrEmpty(file + ".s"), '\n')) {
+    for (size_t i = 0; i < kExponents.size(); ++i) {
+      if (absl::StrContains(line, absl::StrCat("sluice_from_", i))) inside = i;
+    }
+    if (absl::StrContains(line, "sluice_to_")) inside = kExponents.size();
+    // A line with quotes names a file.
+    if (inside < kExponents.size() && absl::StrContains(line, "pow") &&
+        !absl::StrContains(line, "\"")) {
+      std::erase(replaced, kExponents[inside]);
+    }
+  }
+  return replaced;
+}
+
+}  // namespace sluice::tools

@@ -1,0 +1,74 @@
+#include "tools/driver/kernel_compiler.h"
+
+#include "tools/driver/command_line.h"
+#include "tools/driver/host_compiler.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+
+Words KernelFlags(const Words& flags) {
+  Words chosen = Join({{"-std=gnu11", "-O3", "-fopenmp-simd", "-fno-builtin",
+                        "-fno-math-errno", "-fwrapv", "-fno-strict-aliasing",
+                        "-fPIC", "-fno-plt", "-fvisibility=hidden", "-w"},
+                       StrictFlags({}),
+                       MachineFlags(flags)});
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (TakesValue(flags[i])) {
+      ++i;
+    } else if (IsPrefixMap(flags[i]) ||
+               HasFlag({flags[i]}, {"-g", "-fsanitize", "-fno-sanitize",
+                                    "-frounding-math"})) {
+      chosen.push_back(flags[i]);
+    }
+  }
+  return chosen;
+}
+
+absl::StatusOr<KernelCompiler> KernelCompiler::Create(const Words& compiler,
+                                                      const Words& flags,
+                                                      const Target& host,
+                                                      bool native) {
+  KernelCompiler made;
+  made.compiler_ = compiler;
+  made.flags_ = KernelFlags(flags);
+  Target& target = made.target_ = host;
+  const Words machine = MachineFlags(flags);
+  if (native) {
+    // The user's own -m flags come later, and so prevail.
+    const auto here = QueryTarget(compiler, Join({{"-march=native"}, machine}));
+    SLUICE_TRY(here.status());
+    if (here->has_runtime) {
+      target = *here;
+      made.flags_.insert(made.flags_.begin(), "-march=native");
+    }
+  }
+  if (target.vector == "sse2" && !native &&
+      !HasFlag(machine, {"-mno-sse", "-mno-avx", "-mno-fma", "-mfpmath=3"})) {
+    target.vector = "x86-64";
+    target.has_fma = true;
+  }
+  if (target.is_gcc) made.flags_.emplace_back("-fsimd-cost-model=dynamic");
+  if (HasFlag(flags, {kFastFlag})) {
+    // Inexact kernels spell out each fused operation, so they need no scan.
+    target.has_fma = false;
+    made.flags_.emplace_back("-fno-trapping-math");
+    if (target.vector.starts_with("avx")) made.flags_.emplace_back("-mfma");
+  }
+  return made;
+}
+
+absl::Status KernelCompiler::Build(const Path& source, const Words& extra,
+                                   const Path& object) const {
+  const Words words = Join({compiler_, flags_, extra, {"-x", "c", source}});
+  const Words output = {"-c", "-o", object};
+  if (!target_.has_fma) return RunQuietly(Join({words, output}));
+  // GCC may fuse a marked loop's complex products despite -ffp-contract=off.
+  const Path assembly = object.string() + ".s";
+  SLUICE_TRY(RunQuietly(Join({words, {"-S", "-o", assembly}})));
+  if (HasFusedInstruction(ReadFileOrEmpty(assembly)))
+    return RunQuietly(Join({words, {"-DSL_SCALAR"}, output}));
+  return RunQuietly(
+      Join({compiler_, MachineFlags(flags_), {"-w", assembly}, output}));
+}
+
+}  // namespace sluice::tools

@@ -1,0 +1,22 @@
+// What a command line asks of the linker, through the compiler or past it.
+#ifndef SLUICE_TOOLS_DRIVER_LINK_H_
+#define SLUICE_TOOLS_DRIVER_LINK_H_
+
+#include "tools/driver/command_line.h"
+
+namespace sluice::tools {
+
+// The words of -Wl and -Xlinker, with those of the response files among them,
+// each after the word that names its file.
+Words LinkerWords(const CommandLine& line);
+
+// Whether the link has inputs that the compiler does not see as files.
+bool HasHiddenInputs(const CommandLine& line);
+
+// The words that link the runtime, if the program's objects need it. There are
+// none for a partial link, whose result is linked again.
+Words RuntimeLinkFlags(const CommandLine& line);
+
+}  // namespace sluice::tools
+
+#endif  // SLUICE_TOOLS_DRIVER_LINK_H_
