@@ -1,5 +1,6 @@
 #include "analyzer/frontend/constants.h"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <optional>
@@ -17,6 +18,10 @@ constexpr size_t kMostConstants = 48;
 constexpr int kDeepestConstant = 200;
 // Neither GCC nor Clang unrolls a loop with a call in it this many times.
 constexpr int64_t kNeverUnrolled = 512;
+// Nor one of more iterations, or more nodes with those of its helpers, without
+// a pragma.
+constexpr double kMostUnrolled = 64;
+constexpr int kLargestUnrolled = 500;
 
 void Insert(Constants& into, double number, bool is_partial) {
   if (std::isnan(number)) return;
@@ -105,6 +110,17 @@ const clang::ValueDecl* HolderOf(const clang::Expr& place) {
   return unary != nullptr ? HolderOf(*unary->getSubExpr()) : nullptr;
 }
 
+bool IsSmall(const clang::Stmt* code, int& nodes) {
+  VisitTree(code, [&](const clang::Stmt& part) {
+    const auto* call = dyn_cast<clang::CallExpr>(&part);
+    const auto* callee = call == nullptr ? nullptr : call->getDirectCallee();
+    if (++nodes <= kLargestUnrolled && callee != nullptr &&
+        !IsStandard(*callee))
+      IsSmall(callee->getBody(), nodes);
+  });
+  return nodes <= kLargestUnrolled;
+}
+
 }  // namespace
 
 void ConstantFinder::Add(const clang::FunctionDecl& definition) {
@@ -130,8 +146,24 @@ void ConstantFinder::AddStatement(const clang::Stmt& stmt,
     }
   } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(&stmt)) {
     if (unary->isIncrementDecrementOp()) AddStore(*unary->getSubExpr(), *unary);
+    if (unary->getOpcode() == clang::UO_AddrOf) Escape(*unary->getSubExpr());
   } else if (const auto* loop = dyn_cast<clang::ForStmt>(&stmt)) {
     long_steps_.insert(LongStep(*loop));
+    AddLoop(*loop, loop->getCond());
+  } else if (const auto* repeat = dyn_cast<clang::WhileStmt>(&stmt)) {
+    AddLoop(*repeat, repeat->getCond());
+  } else if (const auto* choice = dyn_cast<clang::SwitchStmt>(&stmt)) {
+    for (const clang::SwitchCase* label = choice->getSwitchCaseList();
+         label != nullptr; label = label->getNextSwitchCase()) {
+      if (const auto* numbered = dyn_cast<clang::CaseStmt>(label))
+        AddSource(HolderOf(*choice->getCond()), numbered->getLHS());
+    }
+  } else if (const auto* group = dyn_cast<clang::DeclStmt>(&stmt)) {
+    for (const clang::Decl* declared : group->decls()) {
+      const auto* alias = dyn_cast<clang::VarDecl>(declared);
+      if (alias != nullptr && alias->hasInit())
+        AddAlias(*alias, *alias->getInit());
+    }
   } else if (const auto* exit = dyn_cast<clang::ReturnStmt>(&stmt)) {
     AddSource(&function, exit->getRetValue());
   } else if (const auto* list = dyn_cast<clang::InitListExpr>(&stmt)) {
@@ -140,12 +172,21 @@ void ConstantFinder::AddStatement(const clang::Stmt& stmt,
     AddArguments(made->getConstructor(), {made->getArgs(), made->getNumArgs()});
   } else if (const auto* call = dyn_cast<clang::CallExpr>(&stmt)) {
     const clang::FunctionDecl* callee = call->getDirectCallee();
+    callees_.insert(call->getCallee()->IgnoreParenImpCasts());
+    for (const clang::Expr* argument : call->arguments()) {
+      if (argument->isLValue() && !argument->getType().isConstQualified())
+        Escape(*argument);
+    }
     const bool passes_object =
         llvm::isa<clang::CXXOperatorCallExpr>(call) &&
         llvm::isa_and_nonnull<clang::CXXMethodDecl>(callee);
     AddArguments(callee, llvm::ArrayRef(call->getArgs(), call->getNumArgs())
                              .drop_front(passes_object ? 1 : 0));
   } else if (const auto* name = dyn_cast<clang::DeclRefExpr>(&stmt)) {
+    if (llvm::isa<clang::FunctionDecl>(name->getDecl()) &&
+        !callees_.contains(name)) {
+      escaped_.insert(name->getDecl()->getCanonicalDecl());
+    }
     // A global's initialiser stands outside every function.
     const auto* global = dyn_cast<clang::VarDecl>(name->getDecl());
     if (global != nullptr && global->isFileVarDecl() &&
@@ -154,6 +195,28 @@ void ConstantFinder::AddStatement(const clang::Stmt& stmt,
                 [&](const clang::Stmt& part) { AddStatement(part, function); });
     }
   }
+}
+
+void ConstantFinder::AddLoop(const clang::Stmt& loop, const clang::Expr* test) {
+  const auto* compare = llvm::dyn_cast_or_null<clang::BinaryOperator>(test);
+  int nodes = 0;
+  if (compare == nullptr || !IsSmall(&loop, nodes)) return;
+  const clang::ValueDecl* counter = HolderOf(*compare->getLHS());
+  if (counter != nullptr)
+    bounds_[counter->getCanonicalDecl()].push_back(compare->getRHS());
+}
+
+void ConstantFinder::AddAlias(const clang::VarDecl& alias,
+                              const clang::Expr& place) {
+  const clang::QualType pointee = alias.getType()->getPointeeType();
+  const clang::ValueDecl* holder = HolderOf(place);
+  if (holder != nullptr && !pointee.isNull() && !pointee.isConstQualified())
+    aliases_[holder->getCanonicalDecl()].push_back(&alias);
+}
+
+void ConstantFinder::Escape(const clang::Expr& place) {
+  if (const clang::ValueDecl* holder = HolderOf(place))
+    escaped_.insert(holder->getCanonicalDecl());
 }
 
 void ConstantFinder::AddSource(const clang::Decl* holder,
@@ -192,6 +255,7 @@ void ConstantFinder::AddArguments(
   for (const auto& [parameter, argument] :
        llvm::zip(definition->parameters(), arguments)) {
     AddSource(parameter, argument, /*is_argument=*/true);
+    AddAlias(*parameter, *argument);
   }
 }
 
@@ -234,12 +298,11 @@ const clang::Expr* ConstantFinder::LongStep(const clang::ForStmt& loop) const {
 }
 
 Constants ConstantFinder::Find(const clang::Expr& expr) {
-  size_t settled = reached_.size();
-  Evaluate(expr);
-  // Those that earlier questions reached depend on none of the new ones.
-  for (bool has_changed = settled < reached_.size(); has_changed;) {
-    has_changed = false;
+  // The holders that earlier questions reached depend on none of the new ones.
+  const size_t settled = reached_.size();
+  for (;;) {
     const size_t known = reached_.size();
+    bool has_changed = false;
     for (size_t i = known; i-- > settled;) {
       const clang::Decl* holder = reached_[i];
       Constants values = held_[holder];
@@ -247,9 +310,9 @@ Constants ConstantFinder::Find(const clang::Expr& expr) {
       has_changed |= values != held_[holder];
       held_[holder] = std::move(values);
     }
-    has_changed |= reached_.size() != known;
+    Constants values = Evaluate(expr);
+    if (!has_changed && reached_.size() == known) return values;
   }
-  return Evaluate(expr);
 }
 
 Constants ConstantFinder::Held(const clang::Decl& holder) {
@@ -277,13 +340,54 @@ Constants ConstantFinder::Gather(const clang::Decl& holder) {
     if (!long_steps_.contains(value))
       Merge(values, Evaluate(*value), branches && !is_argument);
   }
-  const auto* owner =
-      parameter == nullptr
-          ? nullptr
-          : dyn_cast<clang::FunctionDecl>(parameter->getDeclContext());
-  values.is_open |= sees_callers_ && is_local_number && owner != nullptr &&
-                    owner->isExternallyVisible() && !owner->isMain();
+  for (const clang::Decl* alias : aliases_[&holder])
+    Merge(values, Held(*alias));
+  if (const auto* field = dyn_cast<clang::FieldDecl>(&holder);
+      field != nullptr && field->getInClassInitializer() != nullptr) {
+    Merge(values, Evaluate(*field->getInClassInitializer()));
+  }
+  if (!values.empty() && IsUnrolled(holder)) {
+    // Each copy of the loop's body knows another value.
+    for (int number = -2; number <= 16; ++number) Insert(values, number, true);
+  }
+  values.is_open |= HasUnseenSources(holder);
   return values;
+}
+
+bool ConstantFinder::IsUnrolled(const clang::Decl& counter) {
+  return std::ranges::any_of(bounds_[&counter], [&](const clang::Expr* bound) {
+    const Constants limits = Evaluate(*bound);
+    return std::ranges::any_of(limits.numbers, [](const auto& limit) {
+      // A size that starts at zero is no short loop's bound.
+      return std::abs(limit.first) <= kMostUnrolled && !limit.second;
+    });
+  });
+}
+
+bool ConstantFinder::HasUnseenSources(const clang::Decl& holder) const {
+  const auto* value = dyn_cast<clang::ValueDecl>(&holder);
+  if (value == nullptr ||
+      !value->getType().getNonReferenceType()->isArithmeticType()) {
+    return false;
+  }
+  if (const auto* field = dyn_cast<clang::FieldDecl>(value)) {
+    if (IsStandard(*field->getParent()) || field->getParent()->isUnion())
+      return true;
+  }
+  const auto* owner = dyn_cast<clang::FunctionDecl>(holder.getDeclContext());
+  if (llvm::isa<clang::ParmVarDecl>(holder) && owner != nullptr) {
+    const auto* method = dyn_cast<clang::CXXMethodDecl>(owner);
+    // The library calls function objects, and passes arguments on to
+    // constructors.
+    if (escaped_.contains(owner->getCanonicalDecl()) ||
+        (method != nullptr &&
+         (method->isVirtual() || llvm::isa<clang::CXXConstructorDecl>(method) ||
+          method->getOverloadedOperator() == clang::OO_Call)) ||
+        (sees_callers_ && owner->isExternallyVisible() && !owner->isMain())) {
+      return true;
+    }
+  }
+  return escaped_.contains(&holder) && !value->getType().isConstQualified();
 }
 
 Constants ConstantFinder::Evaluate(const clang::Expr& expr) {
@@ -311,9 +415,20 @@ Constants ConstantFinder::Dispatch(const clang::Expr& expr) {
     return Either({list->getInits(), list->getNumInits()}, false);
   if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(&expr)) {
     // An index that only the data give leaves the element unknown.
-    return Evaluate(*element->getIdx()).empty() ? Constants()
-                                                : Evaluate(*element->getBase());
+    const Constants index = Evaluate(*element->getIdx());
+    if (index.empty()) return {};
+    const bool varies = index.is_open && index.numbers.size() > 1;
+    Constants values;
+    Merge(values, Evaluate(*element->getBase()), varies);
+    return values;
   }
+  if (const auto* made = dyn_cast<clang::CXXConstructExpr>(&expr);
+      made != nullptr && made->getNumArgs() == 1 &&
+      !made->getArg(0)->getType()->isArithmeticType()) {
+    return Evaluate(*made->getArg(0));
+  }
+  if (const auto* listed = dyn_cast<clang::CXXStdInitializerListExpr>(&expr))
+    return Evaluate(*listed->getSubExpr());
   if (const auto* kept = dyn_cast<clang::MaterializeTemporaryExpr>(&expr))
     return Evaluate(*kept->getSubExpr());
   if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(&expr))
@@ -321,8 +436,9 @@ Constants ConstantFinder::Dispatch(const clang::Expr& expr) {
   const clang::ValueDecl* holder = HolderOf(expr);
   if (llvm::isa_and_nonnull<clang::VarDecl, clang::FieldDecl>(holder))
     return Held(*holder);
-  const std::optional<double> number = NumberOf(expr, context_);
-  return number ? Single(*number) : Constants();
+  if (const std::optional<double> number = NumberOf(expr, context_))
+    return Single(*number);
+  return {.is_open = expr.getType()->isArithmeticType()};
 }
 
 Constants ConstantFinder::EvaluateUnary(const clang::UnaryOperator& unary) {
@@ -363,7 +479,10 @@ Constants ConstantFinder::EvaluateBinary(const clang::BinaryOperator& binary) {
 
 Constants ConstantFinder::EvaluateCall(const clang::CallExpr& call) {
   const clang::FunctionDecl* callee = call.getDirectCallee();
-  if (callee == nullptr) return {};
+  const Constants unseen = {.is_open = call.getType()->isArithmeticType()};
+  const auto* member = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(callee);
+  if (callee == nullptr || (member != nullptr && member->isVirtual()))
+    return unseen;
   const llvm::ArrayRef arguments(call.getArgs(), call.getNumArgs());
   if (AsExtremum(call) != nullptr) return Either(arguments, true);
   if (const MathFunction* function = MathFunctionOf(call)) {
@@ -381,16 +500,41 @@ Constants ConstantFinder::EvaluateCall(const clang::CallExpr& call) {
     }
     return values;
   }
-  if (!IsStandard(*callee)) return Held(*callee);
-  // The library only hands on what an array or its arguments hold.
+  if (!IsStandard(*callee)) {
+    return callee->isDefined() ||
+                   (!sees_callers_ && callee->getBuiltinID() == 0)
+               ? Held(*callee)
+               : FromLibrary(call);
+  }
   const auto* method = dyn_cast<clang::CXXMemberCallExpr>(&call);
   if (method != nullptr && NameOf(callee) == "size") {
     const std::optional<double> size = NumberOf(call, context_);
     return size ? Single(*size) : Constants();
   }
-  if (method != nullptr) return Evaluate(*method->getImplicitObjectArgument());
-  return call.isGLValue() && !arguments.empty() ? Evaluate(*arguments.front())
-                                                : Constants();
+  // A container only hands on what it holds.
+  if (callee->getOverloadedOperator() == clang::OO_Subscript ||
+      callee->getOverloadedOperator() == clang::OO_Star) {
+    Constants values;
+    Merge(values, Evaluate(*arguments.front()),
+          arguments.size() > 1 && Evaluate(*arguments[1]).numbers.size() > 1);
+    return values;
+  }
+  if (method != nullptr &&
+      (NameOf(callee) == "at" || !call.getType()->isArithmeticType())) {
+    return Evaluate(*method->getImplicitObjectArgument());
+  }
+  return FromLibrary(call);
+}
+
+Constants ConstantFinder::FromLibrary(const clang::CallExpr& call) {
+  const llvm::ArrayRef arguments(call.getArgs(), call.getNumArgs());
+  Constants values = Either(arguments, true);
+  values.is_open |=
+      call.getType()->isArithmeticType() &&
+      std::ranges::none_of(arguments, [&](const clang::Expr* a) {
+        return a->getType()->isArithmeticType() && Evaluate(*a).empty();
+      });
+  return values;
 }
 
 Constants ConstantFinder::Either(llvm::ArrayRef<const clang::Expr*> choices,

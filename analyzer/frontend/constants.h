@@ -1,6 +1,7 @@
 // Which constants an optimising compiler might find for an expression, by
 // inlining, unrolling or following one path. It ignores the order of
-// statements and where a function is called from, so it finds too many.
+// statements and where a function is called from, so it finds too many. Where
+// it cannot follow a number, it says that there may be others.
 #ifndef SLUICE_ANALYZER_FRONTEND_CONSTANTS_H_
 #define SLUICE_ANALYZER_FRONTEND_CONSTANTS_H_
 
@@ -45,6 +46,10 @@ class ConstantFinder {
 
   void AddStatement(const clang::Stmt& stmt,
                     const clang::FunctionDecl& function);
+  void AddLoop(const clang::Stmt& loop, const clang::Expr* test);
+  // What is stored through a pointer or a reference comes back to `place`.
+  void AddAlias(const clang::VarDecl& alias, const clang::Expr& place);
+  void Escape(const clang::Expr& place);
   void AddSource(const clang::Decl* holder, const clang::Expr* value,
                  bool is_argument = false);
   void AddStore(const clang::Expr& place, const clang::Expr& value);
@@ -56,16 +61,27 @@ class ConstantFinder {
 
   Constants Held(const clang::Decl& holder);
   Constants Gather(const clang::Decl& holder);
+  // Whether it counts a loop that is small and short enough to unroll.
+  bool IsUnrolled(const clang::Decl& counter);
+  bool HasUnseenSources(const clang::Decl& holder) const;
   Constants Evaluate(const clang::Expr& expr);
   Constants Dispatch(const clang::Expr& expr);
   Constants EvaluateUnary(const clang::UnaryOperator& unary);
   Constants EvaluateBinary(const clang::BinaryOperator& binary);
   Constants EvaluateCall(const clang::CallExpr& call);
+  // The result of code that is not followed, unless an argument is data.
+  Constants FromLibrary(const clang::CallExpr& call);
   Constants Either(llvm::ArrayRef<const clang::Expr*> choices, bool branches);
 
   const clang::ASTContext& context_;
   const bool sees_callers_;
   std::map<const clang::Decl*, std::vector<Source>> sources_;
+  std::map<const clang::Decl*, std::vector<const clang::Decl*>> aliases_;
+  // By counter, the bounds of the small loops.
+  std::map<const clang::Decl*, std::vector<const clang::Expr*>> bounds_;
+  // The variables, members and functions whose addresses are taken.
+  std::set<const clang::Decl*> escaped_;
+  std::set<const clang::Expr*> callees_;
   std::set<const clang::Expr*> long_steps_;
   // What is known so far of the holders that some question has reached.
   std::map<const clang::Decl*, Constants> held_;

@@ -242,7 +242,14 @@ Survival Judge(const Doubt& doubt, int file, CallGraph& plain,
   if ((only_pairs && pairs.empty()) ||
       (are_distinct && std::ranges::includes(found, wanted)))
     return {Survival::Kind::kAll, "all"};
-  if (found.empty() && only_pairs &&
+  // A call to sincos stands on the line of either half. One further off is
+  // another pair's, which shows nothing about constants here.
+  constexpr int kFurthestHalf = 2;
+  std::erase_if(pairs, [&](const Way& way) {
+    return !only_pairs &&
+           std::abs(way.back().line - doubt.site.line) > kFurthestHalf;
+  });
+  if (found.empty() && !all.empty() &&
       std::ranges::includes(Within(pairs, frames, false),
                             Within(all, frames, false))) {
     return {Survival::Kind::kPaired, "paired"};

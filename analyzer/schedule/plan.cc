@@ -400,6 +400,17 @@ std::optional<Plan> PlanSparse(const Region& source, Program& program) {
   return plan;
 }
 
+// False if the guard is sure to find too little room for the copies.
+bool MayFitStrip(const std::vector<Slice>& slices) {
+  constexpr int64_t kMostBytesPerIteration = 2 << 20;
+  int64_t bytes = 0;
+  for (const Slice& slice : slices) {
+    if (slice.bytes && slice.bytes->kind == Expr::Kind::kInteger)
+      bytes += slice.bytes->integer;
+  }
+  return bytes <= kMostBytesPerIteration;
+}
+
 absl::StatusOr<Plan> PlanOps(std::unique_ptr<LoopAnalysis> analysis,
                              bool is_inexact, Program& program) {
   if (!IsCounted(analysis->region))
@@ -447,7 +458,7 @@ absl::StatusOr<Plan> PlanOps(std::unique_ptr<LoopAnalysis> analysis,
   }
   std::optional<Expansion> expansion;
   if (!plan.is_literal) expansion = Expand(region, in_order, program);
-  if (expansion) {
+  if (expansion && MayFitStrip(expansion->slices)) {
     Plan expanded = start(std::move(expansion->analysis));
     expanded.slices = std::move(expansion->slices);
     expanded.is_speculative = true;

@@ -70,6 +70,19 @@ TEST_F(CompilerTest, MakesTheMathCallsThatTheReferenceMakes) {
   EXPECT_EQ(ExpectSame("calls.c", "clang-19", "-O2 -march=native"), "");
 }
 
+TEST_F(CompilerTest, FindsConstantsHoweverTheyReachACall) {
+  for (const std::string compiler : {"g++", "clang++-19"}) {
+    EXPECT_EQ(
+        ExpectSame("constants.cpp", compiler, "-O3 -march=native -std=c++17"),
+        "");
+  }
+}
+
+TEST_F(CompilerTest, LetsAReplacedOperatorNewSeeEveryVector) {
+  EXPECT_EQ(ExpectSame("counted_allocations.cpp", "g++", "-O2 -march=native"),
+            "");
+}
+
 TEST_F(CompilerTest, LeavesAFileWhoseCallsTheLinkerMayFold) {
   Write("a.c", R"(#include <math.h>
 void raise_all(float *x, int n, float p) {
@@ -135,6 +148,70 @@ TEST_F(CompilerTest, RunsOpenMpLoopsInOrderAndSaysWhereNoOpDoes) {
 
 TEST_F(CompilerTest, GivesATeamToCodeThatNeedsOne) {
   EXPECT_EQ(ExpectSame("teams.c", "gcc", "-O2 -march=native -fopenmp"), "");
+}
+
+TEST_F(CompilerTest, GivesATeamToCodeThatItCannotSee) {
+  Write("shard.cc", R"(#include <omp.h>
+void mark(int *seen) { seen[omp_get_thread_num()] = 1; })");
+  Write("main.cc", R"(#include <omp.h>
+#include <cstdio>
+void mark(int *seen);
+int seen[4];
+template <class F> void on_team(F work) {
+#pragma omp parallel num_threads(4)
+  {
+    work();
+#pragma omp barrier
+#pragma omp single
+    std::printf("%d ", seen[0] + seen[1] + seen[2] + seen[3]);
+  }
+}
+int main() {
+#pragma omp parallel num_threads(4)
+  {
+    mark(seen);
+#pragma omp for
+    for (int i = 0; i < 4; i++) seen[i] += 0;
+  }
+  on_team([] { seen[omp_get_thread_num()] *= 2; });
+})");
+  EXPECT_EQ(Output("sluice-c++ -fopenmp main.cc shard.cc && ./a.out"), "8 ");
+}
+
+TEST_F(CompilerTest, KeepsThePrivateCopiesOfARegionThatRunsInOrder) {
+  Write("a.c", R"(#include <stdio.h>
+int main(void) {
+  int mine = 0, spare = 7, total = 0;
+  for (int epoch = 0; epoch < 2; epoch++) {
+#pragma omp parallel firstprivate(mine)
+    {
+#pragma omp for
+      for (int i = 0; i < 10; i++) mine += i;
+#pragma omp atomic
+      total += mine;
+    }
+  }
+#pragma omp parallel for private(spare) reduction(+ : total)
+  for (int i = 0; i < 3; i++) total += spare = i;
+  printf("%d %d %d", total, mine, spare);
+})");
+  EXPECT_EQ(Output("sluice-cc -fopenmp a.c && ./a.out"), "93 0 7");
+}
+
+TEST_F(CompilerTest, BuildsOpenMpWithClangsPrecompiledHeader) {
+  Write("layer.h", "#pragma once\nstruct layer { int width; };");
+  Write("all.h", "#include \"layer.h\"");
+  Write("a.c", R"(int f(struct layer *l) {
+#pragma omp critical
+  l->width++;
+  return l->width;
+})");
+  Output(
+      "export SLUICE_CC=clang-19; "
+      "sluice-cc -fopenmp-simd -x c-header all.h -o all.pch && "
+      "sluice-cc -fopenmp-simd -Xclang -include-pch -Xclang all.pch "
+      "-Xclang -include -Xclang all.h -c a.c");
+  EXPECT_THAT(Output("nm a.o"), HasSubstr(" T f"));
 }
 
 TEST_F(CompilerTest, SetsOpenMpAsideUnderEverySpellingAndInput) {

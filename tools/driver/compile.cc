@@ -14,6 +14,7 @@
 #include "tools/driver/command_line.h"
 #include "tools/driver/host_compiler.h"
 #include "tools/driver/kernel_compiler.h"
+#include "tools/driver/openmp.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -123,6 +124,11 @@ class Compilation {
     OpenMpPlan openmp{};
     // Set once the unit's object is the rewritten one.
     SourceLines ops{};
+
+    // The plan's, with the directives that --fast has since kept.
+    OpenMpEdits Edits() const {
+      return {request.directives, openmp.edits.alone, openmp.edits.ordered};
+    }
   };
 
   Path File(size_t unit, const char* suffix) const {
@@ -141,7 +147,7 @@ class Compilation {
     const Path& file = state.request.preprocessed;
     if (!state.compiler.Preprocess(units_[i].source, file).ok()) return;
     state.openmp = PlanOpenMp(ReadFileOrEmpty(file));
-    state.request.directives = state.openmp.kept;
+    state.request.directives = state.openmp.edits.kept;
   }
 
   void NoteDirectives() {
@@ -177,11 +183,11 @@ class Compilation {
       Print(stderr, outcome->out + outcome->err);
     }
     if (!outcome->ok()) return AlreadyReported();
-    if (is_fast_ || (openmp.kept.empty() && openmp.set_aside.empty()))
+    if (is_fast_ || (openmp.edits.kept.empty() && openmp.set_aside.empty()))
       return absl::OkStatus();
     std::error_code ignored;
     if (is_regular_file(unit.object, ignored)) remove(unit.object, ignored);
-    return compiler.Build(unit.source, openmp.kept, {}, unit.object);
+    return compiler.Build(unit.source, openmp.edits, {}, unit.object);
   }
 
   absl::Status Rewrite(std::vector<size_t> candidates) {
@@ -254,7 +260,7 @@ class Compilation {
                        " itself, with another last bit than libm's"));
     }
     const auto doubts =
-        compiler.SurveyCalls(request.source, request.directives, result);
+        compiler.SurveyCalls(request.source, states_[i].Edits(), result);
     SLUICE_TRY(doubts.status());
     request.doubts = *doubts;
     return std::ranges::any_of(
@@ -266,7 +272,7 @@ class Compilation {
     const auto& [compiler, request, openmp, ops] = states_[i];
     if (result.doubts.empty()) return absl::OkStatus();
     const auto doubts =
-        compiler.SurveyCalls(result.host, request.directives, result);
+        compiler.SurveyCalls(result.host, states_[i].Edits(), result);
     SLUICE_TRY(doubts.status());
     const auto [changed, other] = std::ranges::mismatch(
         *doubts, request.doubts, {}, &Doubt::signature, &Doubt::signature);
@@ -320,8 +326,7 @@ class Compilation {
         Words extra = {map, "-fno-lto"};
         if (!HasFlag(options_.flags, {"-falign-loops"}))
           extra.emplace_back("-falign-loops=32");
-        *status = states_[i].compiler.Build(result.host,
-                                            states_[i].request.directives,
+        *status = states_[i].compiler.Build(result.host, states_[i].Edits(),
                                             extra, File(i, ".host.o"));
         return absl::OkStatus();
       });

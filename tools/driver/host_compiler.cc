@@ -11,6 +11,24 @@
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
+namespace {
+
+// Preprocessed text holds them already, and Clang would read them again.
+Words WithoutForcedHeaders(const Words& flags) {
+  Words rest;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    const size_t step = flags[i] == "-Xclang" && i + 1 < flags.size() ? 2 : 1;
+    const std::string& name = flags[i + step - 1];
+    if (name == "-include" || name == "-include-pch" || name == "-imacros") {
+      i += (2 * step) - 1;
+    } else {
+      rest.push_back(flags[i]);
+    }
+  }
+  return rest;
+}
+
+}  // namespace
 
 std::string FirstError(const std::string& messages) {
   const Words lines = absl::StrSplit(messages, '\n');
@@ -55,7 +73,7 @@ absl::Status HostCompiler::Preprocess(const std::string& source,
 }
 
 absl::Status HostCompiler::Build(const std::string& source,
-                                 const SourceLines& kept, const Words& extra,
+                                 const OpenMpEdits& openmp, const Words& extra,
                                  const Path& object) const {
   const Words output = Join({extra, {"-w", "-c", "-o", object}});
   if (!HasOpenMp(flags_)) return RunQuietly(Join({Command(source), output}));
@@ -64,15 +82,15 @@ absl::Status HostCompiler::Build(const std::string& source,
       RunQuietly(Join({Command(source), extra, {"-w", "-E", "-o", file}})));
   const bool is_exact = std::ranges::count(flags_, kFastFlag) == 0;
   SLUICE_TRY(
-      WriteFile(file, ApplyOpenMp(ReadFileOrEmpty(file), kept, is_exact)));
+      WriteFile(file, ApplyOpenMp(ReadFileOrEmpty(file), openmp, is_exact)));
   return RunQuietly(Join({compiler_,
-                          flags_,
+                          WithoutForcedHeaders(flags_),
                           {"-x", PreprocessedLanguage(language_), file},
                           output}));
 }
 
 absl::StatusOr<std::vector<Doubt>> HostCompiler::SurveyCalls(
-    const std::string& source, const SourceLines& kept,
+    const std::string& source, const OpenMpEdits& openmp,
     const UnitResult& unit) const {
   // Debug information must give the files' real names.
   HostCompiler probe = *this;
@@ -84,9 +102,9 @@ absl::StatusOr<std::vector<Doubt>> HostCompiler::SurveyCalls(
   const Path optimised = stem_ + ".optimised.o";
   SLUICE_TRY(RunJobs(
       {[&] {
-         return probe.Build(source, kept, Join({traced, {"-O0"}}), plain);
+         return probe.Build(source, openmp, Join({traced, {"-O0"}}), plain);
        },
-       [&] { return probe.Build(source, kept, traced, optimised); }}));
+       [&] { return probe.Build(source, openmp, traced, optimised); }}));
   auto doubts = Survey(unit, plain, optimised, plain.parent_path());
   SLUICE_TRY(doubts.status());
   if (std::ranges::count(*doubts, "computation", &Doubt::kind) == 0)
@@ -95,7 +113,7 @@ absl::StatusOr<std::vector<Doubt>> HostCompiler::SurveyCalls(
   SLUICE_TRY(target.status());
   if (target->is_gcc) return doubts;
   // Clang may compute a result and still make the call, for the sake of errno.
-  SLUICE_TRY(probe.Build(source, kept, Join({traced, {"-fno-math-errno"}}),
+  SLUICE_TRY(probe.Build(source, openmp, Join({traced, {"-fno-math-errno"}}),
                          optimised));
   const auto used = Survey(unit, plain, optimised, plain.parent_path());
   SLUICE_TRY(used.status());

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "tools/driver/analyzer_client.h"
-#include "tools/driver/openmp.h"
+#include "tools/driver/openmp_edits.h"
 
 namespace sluice::tools {
 
@@ -33,15 +33,14 @@ class HostCompiler {
   // Writes the -E -dD output.
   absl::Status Preprocess(const std::string& source, const Path& output) const;
 
-  // Compiles without a message. Of OpenMP's directives only those on the lines
-  // `kept` stay in force. `extra` follows the user's flags.
-  absl::Status Build(const std::string& source, const SourceLines& kept,
+  // Compiles without a message. `extra` follows the user's flags.
+  absl::Status Build(const std::string& source, const OpenMpEdits& openmp,
                      const Words& extra, const Path& object) const;
 
   // Says what the compiler makes of the unit's doubts in `source`, which is
   // the user's file or its rewriting.
   absl::StatusOr<std::vector<Doubt>> SurveyCalls(const std::string& source,
-                                                 const SourceLines& kept,
+                                                 const OpenMpEdits& openmp,
                                                  const UnitResult& unit) const;
 
   // Those of 2, -1 and 0.5 for which, as a literal, it makes no call to pow.

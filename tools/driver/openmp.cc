@@ -1,107 +1,54 @@
 #include "tools/driver/openmp.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <initializer_list>
 #include <map>
-#include <set>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "tools/driver/preprocessed.h"
+#include "tools/driver/openmp_directive.h"
+#include "tools/driver/token_calls.h"
 
 namespace sluice::tools {
 namespace {
-
-using NameList = std::initializer_list<std::string_view>;
-using NameSet = std::set<std::string_view>;
-
-// A directive's words after `omp`, each with the text of its parentheses.
-class Directive {
- public:
-  struct Clause {
-    std::string_view name;
-    std::string_view argument;
-  };
-
-  explicit Directive(std::string_view line) {
-    const Preprocessed tokens(line.substr(line.find("omp") + 3));
-    for (size_t at = 0; at < tokens.size(); ++at) {
-      if (!tokens[at].is_word()) continue;
-      Clause& clause = clauses.emplace_back(Clause{tokens[at].text, ""});
-      if (!tokens.Is(at + 1, "(")) continue;
-      const char* begin = tokens[at + 1].text.data() + 1;
-      at = tokens.AfterBrackets(at + 1) - 1;
-      clause.argument = {begin, std::max(begin, tokens[at].text.data())};
-    }
-  }
-
-  bool Has(NameList names) const { return !Find(names).name.empty(); }
-  Clause Find(NameList names) const {
-    const auto found =
-        std::ranges::find_first_of(clauses, names, {}, &Clause::name);
-    return found == clauses.end() ? Clause() : *found;
-  }
-  bool StartsWith(NameList names) const {
-    return !clauses.empty() && std::ranges::count(names, clauses[0].name) > 0;
-  }
-
-  bool IsDeclaration() const {
-    return StartsWith({"declare", "begin", "end", "threadprivate", "requires",
-                       "allocate", "assumes"});
-  }
-  bool IsLoop() const {
-    return Has({"for", "simd", "loop", "taskloop", "distribute"}) &&
-           !IsDeclaration() &&
-           !StartsWith({"cancel", "cancellation", "ordered"});
-  }
-  bool StartsTeam() const {
-    return StartsWith({"parallel", "teams"}) ||
-           (StartsWith({"target"}) && Has({"parallel", "teams"}));
-  }
-  // These order a thread against all others, whatever team they are in.
-  bool Synchronises() const {
-    return StartsWith({"critical", "atomic", "flush"});
-  }
-
-  std::vector<Clause> clauses;
-};
 
 void Mark(const Preprocessed& tokens, size_t at, SourceLines& lines) {
   lines[tokens.FileOf(at).canonical_path].insert(tokens[at].line);
 }
 
-bool IsAmong(const SourceLines& lines, const std::string& file, int line) {
-  const auto found = lines.find(file);
-  return found != lines.end() && found->second.contains(line);
-}
-
-// The variables in a clause's list, without their array sections.
-std::vector<std::string> VariablesOf(std::string_view list) {
-  const Preprocessed tokens(list);
-  std::vector<std::string> names;
-  for (size_t at = 0; at < tokens.size(); at = tokens.AfterBrackets(at)) {
-    // What came first was an operator or a modifier.
-    if (tokens.Is(at, ":")) names.clear();
-    if (tokens[at].is_word()) names.emplace_back(tokens[at].text);
+// By first token, the token after each region and `simd` loop, and after each
+// directive outside them all.
+std::map<size_t, size_t> FindOutermost(const Preprocessed& tokens) {
+  std::map<size_t, size_t> outermost;
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    if (!tokens[at].is_directive()) continue;
+    const Directive directive(tokens[at].text);
+    const bool has_body =
+        directive.StartsTeam() || directive.StartsWith({"simd"});
+    const size_t end = has_body ? tokens.AfterStatement(at) : at + 1;
+    outermost[at] = end;
+    at = end - 1;
   }
-  return names;
+  return outermost;
 }
 
 class OpenMpPlanner {
  public:
-  explicit OpenMpPlanner(std::string_view text) : tokens_(text) {}
+  explicit OpenMpPlanner(std::string_view text)
+      : tokens_(text),
+        outermost_(FindOutermost(tokens_)),
+        calls_(tokens_, Regions()) {}
 
   OpenMpPlan Run() {
-    FindOutermost();
-    while (SpreadTeamNames()) {
-    }
+    FindNames();
     for (const auto& [begin, end] : outermost_) {
       const Directive directive(tokens_[begin].text);
       if (directive.StartsTeam() ? NeedsTeam(begin, end)
                                  : !IsOnlyHint(directive)) {
-        for (const size_t at : DirectivesIn(begin, end))
-          Mark(tokens_, at, plan_.kept);
+        Keep(begin, end);
+        Order(begin, end);
+      } else if (directive.StartsTeam() && NeedsCopies(begin, end)) {
+        Keep(begin, end);
+        Mark(tokens_, begin, plan_.edits.alone);
+        plan_.set_aside.push_back({.place = PlaceOf(begin)});
       } else {
         SetAside(begin, end);
       }
@@ -116,25 +63,45 @@ class OpenMpPlanner {
            (directive.IsDeclaration() && directive.Has({"simd"}));
   }
 
-  // Lists each region, and each directive outside all regions by itself.
-  void FindOutermost() {
-    for (size_t at = 0; at < tokens_.size(); ++at) {
-      if (!tokens_[at].is_directive()) continue;
-      const Directive directive(tokens_[at].text);
-      outermost_[at] =
-          directive.StartsTeam() ? tokens_.AfterStatement(at) : at + 1;
-      if (directive.StartsWith({"threadprivate"})) {
-        for (const std::string& name :
-             VariablesOf(directive.clauses[0].argument))
-          team_names_.insert(name);
+  std::map<size_t, size_t> Regions() const {
+    std::map<size_t, size_t> regions = outermost_;
+    std::erase_if(regions, [&](const auto& region) {
+      return !Directive(tokens_[region.first].text).StartsTeam();
+    });
+    return regions;
+  }
+
+  bool Starts(size_t at, Directive::Names names) const {
+    return tokens_[at].is_directive() &&
+           Directive(tokens_[at].text).StartsWith(names);
+  }
+
+  bool Synchronises(size_t at) const {
+    return tokens_[at].is_directive() &&
+           Directive(tokens_[at].text).Synchronises();
+  }
+
+  void FindNames() {
+    team_names_ = {"omp_get_thread_num",   "omp_get_num_threads",
+                   "omp_in_parallel",      "omp_get_level",
+                   "omp_get_active_level", "omp_get_ancestor_thread_num",
+                   "omp_get_team_size",    "omp_get_team_num",
+                   "omp_get_num_teams"};
+    for (const auto& [begin, end] : outermost_) {
+      for (const std::string& name :
+           Directive(tokens_[begin].text).Variables("threadprivate")) {
+        team_names_.insert(name);
       }
-      // It would bind to another team, if the nearest were set aside.
-      if (directive.StartsWith({"for", "sections", "single", "barrier",
-                                "master", "masked", "loop"})) {
-        orphans_.insert(at);
-      }
-      at = outermost_[at] - 1;
     }
+    // Such a directive would bind to another team, were the nearest set aside.
+    team_names_ = calls_.Spread(team_names_, [&](size_t at) {
+      return Starts(at, {"for", "sections", "single", "barrier", "master",
+                         "masked", "loop"});
+    });
+    opaque_names_ =
+        calls_.Spread({}, [&](size_t at) { return calls_.IsUnknownCall(at); });
+    locking_names_ = calls_.Spread({"omp_set_lock", "omp_set_nest_lock"},
+                                   [&](size_t at) { return Synchronises(at); });
   }
 
   std::vector<size_t> DirectivesIn(size_t begin, size_t end) const {
@@ -145,65 +112,18 @@ class OpenMpPlanner {
     return found;
   }
 
-  bool IsCall(size_t at) const {
-    static const NameSet kKeywords = {
-        "if",      "for",      "while",     "switch",    "catch",
-        "return",  "sizeof",   "decltype",  "noexcept",  "__attribute__",
-        "alignas", "operator", "constexpr", "__typeof__"};
-    return tokens_[at].is_word() && tokens_.Is(at + 1, "(") &&
-           !kKeywords.contains(tokens_[at].text);
-  }
-
-  // The function, class or lambda that the brace at `at` opens, or nothing.
-  std::string_view OwnerOf(size_t at) const {
-    size_t start = at;
-    while (start > 0 && !tokens_.Is(start - 1, ";") &&
-           !tokens_.Is(start - 1, "{") && !tokens_.Is(start - 1, "}")) {
-      --start;
-    }
-    if (tokens_.Is(at - 1, ")")) {
-      // The header of a loop or a branch names nothing.
-      for (size_t open = at; open-- > 0;) {
-        if (!tokens_.Is(open, "(") || tokens_.AfterBrackets(open) != at)
-          continue;
-        if (open > 0 &&
-            (tokens_.Is(open - 1, "for") || tokens_.Is(open - 1, "if") ||
-             tokens_.Is(open - 1, "while") || tokens_.Is(open - 1, "switch"))) {
-          return "";
-        }
-        break;
+  // The tokens of a region that every thread runs.
+  std::vector<size_t> Replicated(size_t begin, size_t end) const {
+    std::vector<size_t> found;
+    for (size_t at = begin; at < end; ++at) {
+      if (tokens_[at].is_directive() &&
+          Directive(tokens_[at].text).SharesWork()) {
+        at = tokens_.AfterStatement(at) - 1;
+      } else {
+        found.push_back(at);
       }
     }
-    for (size_t i = start; i < at; i = tokens_.AfterBrackets(i)) {
-      if (IsCall(i) || (tokens_[i].is_word() && tokens_.Is(i + 1, "=")))
-        return tokens_[i].text;
-    }
-    const bool is_class =
-        tokens_.Is(start, "struct") || tokens_.Is(start, "class");
-    return is_class ? tokens_[start + 1].text : "";
-  }
-
-  // Adds the user's functions that name something of the team's outside their
-  // own regions. Gives whether there were new ones.
-  bool SpreadTeamNames() {
-    const size_t known = team_names_.size();
-    std::vector<size_t> braces;
-    for (size_t at = 0; at < tokens_.size(); ++at) {
-      if (tokens_.FileOf(at).is_system && !tokens_.Is(at, "{") &&
-          !tokens_.Is(at, "}"))
-        continue;
-      if (tokens_.Is(at, "{")) braces.push_back(at);
-      if (tokens_.Is(at, "}") && !braces.empty()) braces.pop_back();
-      if (orphans_.contains(at) || team_names_.contains(tokens_[at].text)) {
-        for (const size_t brace : braces) {
-          if (named_braces_.insert(brace).second)
-            team_names_.emplace(OwnerOf(brace));
-        }
-      }
-      if (tokens_[at].is_directive() && outermost_.contains(at))
-        at = outermost_[at] - 1;
-    }
-    return team_names_.size() != known;
+    return found;
   }
 
   // Whether the loop calls something and never names its counter, so that only
@@ -216,7 +136,7 @@ class OpenMpPlanner {
     for (size_t at = body; at < end; ++at) {
       if (counter == body || tokens_.Is(at, tokens_[counter].text))
         return false;
-      calls |= IsCall(at);
+      calls |= calls_.IsCall(at);
     }
     return calls;
   }
@@ -249,100 +169,167 @@ class OpenMpPlanner {
       const Directive inner(tokens_[at].text);
       // Sections may wait for each other.
       if (inner.Has({"sections"})) return true;
-      shares_work |= inner.Has(
-          {"for", "loop", "distribute", "single", "master", "masked"});
+      shares_work |= inner.SharesWork();
     }
-    return !shares_work || CountsThreads(begin, end);
+    // Code that cannot be seen may ask for its thread's number.
+    const auto is_hidden = [&](size_t at) {
+      return calls_.IsUnknownCall(at) ||
+             (calls_.IsCall(at) && opaque_names_.contains(tokens_[at].text));
+    };
+    return !shares_work || CountsThreads(begin, end) ||
+           std::ranges::any_of(Replicated(begin, end), is_hidden);
+  }
+
+  bool IsAssignment(size_t at) const {
+    return tokens_.Is(at, "=") && !tokens_.Is(at + 1, "=");
+  }
+
+  // Whether the variable that the token names may change there.
+  bool MayChange(size_t at, bool is_pointer) const {
+    const auto is_step = [&](size_t first) {
+      return (tokens_.Is(first, "+") || tokens_.Is(first, "-")) &&
+             tokens_.Is(first + 1, tokens_[first].text);
+    };
+    if (is_pointer && tokens_.Is(at + 1, "[")) return false;
+    if (tokens_.Is(at - 1, "&") || is_step(at - 2)) return true;
+    size_t next = at + 1;
+    while (tokens_.Is(next, "[") || tokens_.Is(next, "."))
+      next = tokens_.Is(next, ".") ? next + 2 : tokens_.AfterBrackets(next);
+    const bool is_argument =
+        (tokens_.Is(at - 1, "(") || tokens_.Is(at - 1, ",")) &&
+        (tokens_.Is(at + 1, ")") || tokens_.Is(at + 1, ","));
+    const bool is_compound =
+        next < tokens_.size() &&
+        tokens_[next].text.find_first_of("+-*/%&|^") == 0 &&
+        tokens_.Is(next + 1, "=");
+    return (is_argument && !is_pointer) || is_compound || IsAssignment(next) ||
+           is_step(next) || tokens_.Is(next, "(");
+  }
+
+  bool MayChangeIn(const std::string& name, size_t begin, size_t end) const {
+    bool is_pointer = false;
+    for (size_t at = 2; at < end; ++at) {
+      if (!tokens_.Is(at, name)) continue;
+      if (at >= begin && MayChange(at, is_pointer)) return true;
+      // The latest declaration decides.
+      if (at < begin && tokens_.Is(at - 1, "*")) is_pointer = true;
+      if (at < begin && (tokens_[at - 1].is_word() || tokens_.Is(at - 1, ">")))
+        is_pointer = tokens_[at - 1].text.find("restrict") != std::string::npos;
+    }
+    return false;
+  }
+
+  // Whether the function's next use of the name, from `at` on, is no
+  // assignment.
+  bool IsReadLater(const std::string& name, size_t at) const {
+    for (const size_t end = calls_.EndOfFunction(at - 1); at < end; ++at) {
+      if (tokens_[at].is_directive() &&
+          std::ranges::count(Directive(tokens_[at].text).Variables("private"),
+                             name) > 0) {
+        at = tokens_.AfterStatement(at) - 1;
+      } else if (tokens_.Is(at, name) && !tokens_.Is(at - 1, ".")) {
+        size_t next = at + 1;
+        while (tokens_.Is(next, "[")) next = tokens_.AfterBrackets(next);
+        const bool is_declared =
+            tokens_[at - 1].is_word() && !tokens_.Is(at - 1, "return");
+        return !IsAssignment(next) && !is_declared;
+      }
+    }
+    return false;
+  }
+
+  // Whether the region's threads change their own copy of a variable whose
+  // original must keep its value.
+  bool NeedsCopies(size_t begin, size_t end) const {
+    return std::ranges::any_of(DirectivesIn(begin, end), [&](size_t at) {
+      const Directive directive(tokens_[at].text);
+      const Words last = directive.Variables("lastprivate");
+      const auto changes = [&](const std::string& name) {
+        return std::ranges::count(last, name) == 0 &&
+               MayChangeIn(name, at, tokens_.AfterStatement(at));
+      };
+      const auto is_wanted = [&](const std::string& name) {
+        return IsReadLater(name, tokens_.AfterStatement(at));
+      };
+      return std::ranges::any_of(directive.Variables("firstprivate"),
+                                 changes) ||
+             std::ranges::any_of(directive.Variables("private"), is_wanted);
+    });
+  }
+
+  void Keep(size_t begin, size_t end) {
+    for (const size_t at : DirectivesIn(begin, end))
+      Mark(tokens_, at, plan_.edits.kept);
+  }
+
+  // Marks the loops that add to shared results.
+  void Order(size_t begin, size_t end) {
+    const Directive region(tokens_[begin].text);
+    Words sums = region.Has({"for"}) ? Words() : region.Variables("reduction");
+    const auto is_sum = [&](size_t at) {
+      return std::ranges::count(sums, tokens_[at].text) > 0;
+    };
+    const auto can_order = [&](size_t at) {
+      const Directive loop(tokens_[at].text);
+      return loop.StartsWith({"parallel", "for"}) && loop.Has({"for"}) &&
+             tokens_.Is(at + 1, "for") && !loop.Has({"ordered"}) &&
+             !loop.Find({"reduction"}).argument.starts_with("inscan") &&
+             std::ranges::none_of(
+                 DirectivesIn(at, tokens_.AfterStatement(at)),
+                 [&](size_t i) { return Starts(i, {"cancel"}); });
+    };
+    // The region's own reductions can be made in place if only such loops
+    // touch them.
+    for (size_t at = begin + 1; at < end; ++at) {
+      if (tokens_[at].is_directive() && can_order(at)) {
+        at = tokens_.AfterStatement(at) - 1;
+      } else if (is_sum(at)) {
+        sums.clear();
+      }
+    }
+    if (!sums.empty()) Mark(tokens_, begin, plan_.edits.ordered);
+    for (const size_t loop : DirectivesIn(begin, end)) {
+      if (!can_order(loop)) continue;
+      bool adds = Directive(tokens_[loop].text).Has({"reduction"});
+      const size_t after = tokens_.AfterStatement(loop);
+      for (size_t at = loop + 1; at < after; ++at) {
+        adds |= Synchronises(at) || is_sum(at) ||
+                locking_names_.contains(tokens_[at].text);
+      }
+      if (adds) Mark(tokens_, loop, plan_.edits.ordered);
+    }
+  }
+
+  // Empty for what the user cannot change.
+  std::string PlaceOf(size_t at) const {
+    return tokens_.FileOf(at).is_system
+               ? ""
+               : absl::StrCat(tokens_.FileOf(at).name, ":", tokens_[at].line);
   }
 
   void SetAside(size_t begin, size_t end) {
     OpenMpPlan::Construct& construct = plan_.set_aside.emplace_back();
-    if (Directive(tokens_[begin].text).StartsTeam() &&
-        !tokens_.FileOf(begin).is_system) {
-      construct.place =
-          absl::StrCat(tokens_.FileOf(begin).name, ":", tokens_[begin].line);
-    }
+    if (Directive(tokens_[begin].text).StartsTeam())
+      construct.place = PlaceOf(begin);
     for (const size_t at : DirectivesIn(begin, end)) {
       const Directive directive(tokens_[at].text);
       Mark(tokens_, at,
-           directive.Synchronises() ? plan_.kept : construct.directives);
+           directive.Synchronises() ? plan_.edits.kept : construct.directives);
       if (directive.IsLoop() && at + 1 < tokens_.size())
         Mark(tokens_, at + 1, construct.loops);
     }
   }
 
   const Preprocessed tokens_;
-  // By first token, the token after each.
-  std::map<size_t, size_t> outermost_;
-  std::set<size_t> orphans_;
-  std::set<size_t> named_braces_;
-  std::set<std::string, std::less<>> team_names_ = {
-      "omp_get_thread_num",   "omp_get_num_threads",
-      "omp_in_parallel",      "omp_get_level",
-      "omp_get_active_level", "omp_get_ancestor_thread_num",
-      "omp_get_team_size",    "omp_get_team_num",
-      "omp_get_num_teams"};
+  const std::map<size_t, size_t> outermost_;
+  const TokenCalls calls_;
+  // The functions that depend on their team, that call unknown code, and that
+  // take a lock.
+  TokenCalls::Names team_names_;
+  TokenCalls::Names opaque_names_;
+  TokenCalls::Names locking_names_;
   OpenMpPlan plan_;
 };
-
-// By position in the text: how much to take out there, and what to put in.
-using Edits = std::map<const char*, std::pair<size_t, std::string>>;
-
-bool AddsToSharedResults(const Preprocessed& tokens, size_t at) {
-  const size_t end = tokens.AfterStatement(at);
-  for (size_t inner = at + 1; inner < end; ++inner) {
-    if (tokens[inner].is_directive() &&
-        Directive(tokens[inner].text).Synchronises())
-      return true;
-  }
-  return Directive(tokens[at].text).Has({"reduction"});
-}
-
-// Puts the body of the loop that the directive governs in an ordered region.
-void OrderBody(const Preprocessed& tokens, size_t at, Edits& edits) {
-  const std::string depth(
-      Directive(tokens[at].text).Find({"collapse"}).argument);
-  size_t body = at + 1;
-  for (int left = std::max(std::atoi(depth.c_str()), 1); left > 0; --left) {
-    while (tokens.Is(body, "{")) ++body;
-    body = tokens.AfterBrackets(body + 1);
-  }
-  const Preprocessed::Token& header = tokens[body - 1];
-  // A `continue` may not leave the region.
-  edits[header.text.end()].second +=
-      absl::StrCat("\n#pragma omp ordered\n# ", header.line, " ",
-                   std::string(tokens.FileOf(body - 1).quoted), "\ndo {");
-  edits[tokens[tokens.AfterStatement(body) - 1].text.end()].second +=
-      "} while (0);";
-}
-
-// A work-sharing loop's directive, such that it gives the serial bits.
-std::string InOrder(const Preprocessed& tokens, size_t at, Edits& edits) {
-  const Directive directive(tokens[at].text);
-  const bool orders =
-      !directive.Has({"ordered"}) && AddsToSharedResults(tokens, at);
-  std::string text = "#pragma omp";
-  for (const auto& [name, argument] : directive.clauses) {
-    static const NameSet kForLanes = {"simd",    "safelen",     "simdlen",
-                                      "aligned", "nontemporal", "order"};
-    const bool is_dynamic =
-        name == "schedule" && argument.find("static") == std::string_view::npos;
-    if (kForLanes.contains(name) ||
-        (orders && (name == "nowait" || is_dynamic)))
-      continue;
-    if (orders && name == "reduction") {
-      if (directive.StartsTeam())
-        absl::StrAppend(&text, " shared(",
-                        absl::StrJoin(VariablesOf(argument), ", "), ")");
-      continue;
-    }
-    text.append(" ").append(name);
-    if (!argument.empty()) text.append("(").append(argument).append(")");
-  }
-  if (!orders) return text;
-  OrderBody(tokens, at, edits);
-  return text + " ordered";
-}
 
 }  // namespace
 
@@ -355,34 +342,6 @@ bool OpenMpPlan::Construct::IsReplacedBy(const SourceLines& ops) const {
 
 OpenMpPlan PlanOpenMp(std::string_view text) {
   return OpenMpPlanner(text).Run();
-}
-
-std::string ApplyOpenMp(std::string_view text, const SourceLines& kept,
-                        bool is_exact) {
-  const Preprocessed tokens(text);
-  Edits edits;
-  for (size_t at = 0; at < tokens.size(); ++at) {
-    const Preprocessed::Token& token = tokens[at];
-    if (!token.is_directive()) continue;
-    const Directive directive(token.text);
-    std::string replacement(token.text);
-    if (!IsAmong(kept, tokens.FileOf(at).canonical_path, token.line) ||
-        (is_exact && directive.StartsWith({"simd"}))) {
-      replacement.clear();
-    } else if (is_exact && directive.StartsWith({"parallel", "for"}) &&
-               directive.Has({"for"}) && tokens.Is(at + 1, "for") &&
-               !directive.Find({"reduction"}).argument.starts_with("inscan")) {
-      replacement = InOrder(tokens, at, edits);
-    }
-    edits[token.text.data()] = {token.text.size(), replacement};
-  }
-  std::string result;
-  const char* done = text.data();
-  for (const auto& [place, edit] : edits) {
-    result.append(done, place).append(edit.second);
-    done = place + edit.first;
-  }
-  return result.append(done, text.end());
 }
 
 }  // namespace sluice::tools

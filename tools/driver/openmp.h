@@ -2,7 +2,8 @@
 //
 // A parallel loop or region is set aside, so that it runs in order, unless its
 // result may depend on the team that runs it. One that does stays in force, as
-// does any directive that a team elsewhere may reach.
+// does any directive that a team elsewhere may reach. One that needs only its
+// private copies of variables stays, with one thread.
 #ifndef SLUICE_TOOLS_DRIVER_OPENMP_H_
 #define SLUICE_TOOLS_DRIVER_OPENMP_H_
 
@@ -10,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/driver/analyzer_client.h"
+#include "tools/driver/openmp_edits.h"
 
 namespace sluice::tools {
 
@@ -19,26 +20,19 @@ struct OpenMpPlan {
   struct Construct {
     // As in "train.c:12". Empty unless it would have started threads.
     std::string place;
-    SourceLines directives;
+    SourceLines directives{};
     // The first line of each loop that one of them governs.
-    SourceLines loops;
+    SourceLines loops{};
 
     bool IsReplacedBy(const SourceLines& ops) const;
   };
 
-  // The directives that stay in force.
-  SourceLines kept;
+  OpenMpEdits edits;
   std::vector<Construct> set_aside;
 };
 
-// Both take a compiler's -E output.
+// Takes a compiler's -E output.
 OpenMpPlan PlanOpenMp(std::string_view text);
-
-// The text with no directives but those on the lines `kept`. If `is_exact`, a
-// loop among them whose iterations add to shared results keeps its threads, and
-// they take turns in the order of the iterations.
-std::string ApplyOpenMp(std::string_view text, const SourceLines& kept,
-                        bool is_exact);
 
 }  // namespace sluice::tools
 

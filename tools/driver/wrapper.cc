@@ -8,6 +8,7 @@
 #include "tools/driver/compile.h"
 #include "tools/driver/host_compiler.h"
 #include "tools/driver/link.h"
+#include "tools/driver/openmp.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -118,7 +119,7 @@ absl::Status OrderRemainingCode(CommandLine& line, const Words& compiler,
         scratch / absl::StrCat("input", count++) / name.filename();
     create_directory(file.parent_path());
     SLUICE_TRY(
-        WriteFile(file, ApplyOpenMp(*text, PlanOpenMp(*text).kept, true)));
+        WriteFile(file, ApplyOpenMp(*text, PlanOpenMp(*text).edits, true)));
     input = {Kind::kOtherInput, {file}, language};
   }
   return absl::OkStatus();

@@ -51,8 +51,8 @@ int main(void) {
   for (int i = 0; i < N; i++) f[i] = tanhf(v[i] > 9 ? 0.3f : v[i]);
   for (int i = 0; i < N; i++) d[i] = sin(v[i] / 3000.0) - cos(v[i] / 3000.0);  // op
   show("one path, and a pair");
-  for (int t = 1; t < 4; t++) {
+  for (int t = 1; t < 100; t++) {
     adam(0.9f, t);
-    show("step");
+    if (t < 4) show("step");
   }
 }

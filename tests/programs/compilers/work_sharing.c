@@ -19,7 +19,7 @@ static void orphan(void) {
 #pragma omp for reduction(+ : orphan_total) nowait
   for (int i = 0; i < N; i++) orphan_total += x[i];
 }
-
+static void add(float value);
 int main(void) {
 #pragma omp parallel for
   for (int i = 0; i < N; i++) x[i] = 1.f / (1 + i % 977);  // op
@@ -48,5 +48,26 @@ int main(void) {
   }
 #pragma omp parallel
   orphan();
+  float whole = 0.2f, running = 0;
+#pragma omp parallel reduction(+ : whole)
+  {
+    float *own = scratch[omp_get_thread_num()];
+#pragma omp for nowait
+    for (int i = 0; i < N; i++) whole += own[0] = x[i];
+  }
+#pragma omp parallel for
+  for (int i = 0; i < N; i++) add(through_scratch(x[i]));
+#pragma omp simd reduction(inscan, + : running)
+  for (int i = 0; i < 99; i++) {
+    running += x[i];
+#pragma omp scan inclusive(running)
+    scratch[i % 64][1] = running;
+  }
+  printf("%a %a\n", whole, scratch[34][1]);
   printf("%a %a %a %a %a %d\n", total, parts, lanes, teamed, orphan_total, __LINE__);
+}
+
+static void add(float value) {
+#pragma omp atomic
+  orphan_total += value;
 }

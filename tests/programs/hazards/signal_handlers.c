@@ -93,7 +93,7 @@ static int step;
 
 /* The thread runs ahead of these ops, and comes back only now and then. */
 static void run_ahead(int n) {
-  for (int round = 0; round < 4; round++) {
+  for (volatile int round = 0; round < 4; round++) {
     const int now = ++step;
     for (int i = 0; i < n; i++) {  // expect: parallel, tasks
       first[i] = now + (tanhf(noise[i] + i) > 2);

@@ -17,9 +17,10 @@ static __thread volatile char thread_local_bytes[2048];
 /* Only the ends of the array are touched, so that the test stays cheap. */
 #define FEATURE(name, length, op)                                       \
   __attribute__((noinline)) static float name(int s, int n) {           \
-    float t[length], sum = 0;                                           \
+    float t[length];                                                    \
+    int sum = 0;                                                        \
     for (int i = 0; i < USED; i++) t[i] = t[n - 1 - i] = x[i] op s;     \
-    for (int i = 0; i < USED; i++) sum += t[i] * t[n - USED + i];       \
+    for (int i = 0; i < USED; i++) sum += t[i] > t[n - USED + i];       \
     return sum;                                                         \
   }
 FEATURE(edges, 3 * MIB / 4, *)
