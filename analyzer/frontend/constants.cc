@@ -414,13 +414,7 @@ Constants ConstantFinder::Dispatch(const clang::Expr& expr) {
   if (const auto* list = dyn_cast<clang::InitListExpr>(&expr))
     return Either({list->getInits(), list->getNumInits()}, false);
   if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(&expr)) {
-    // An index that only the data give leaves the element unknown.
-    const Constants index = Evaluate(*element->getIdx());
-    if (index.empty()) return {};
-    const bool varies = index.is_open && index.numbers.size() > 1;
-    Constants values;
-    Merge(values, Evaluate(*element->getBase()), varies);
-    return values;
+    return Element(*element->getBase(), *element->getIdx());
   }
   if (const auto* made = dyn_cast<clang::CXXConstructExpr>(&expr);
       made != nullptr && made->getNumArgs() == 1 &&
@@ -442,6 +436,9 @@ Constants ConstantFinder::Dispatch(const clang::Expr& expr) {
 }
 
 Constants ConstantFinder::EvaluateUnary(const clang::UnaryOperator& unary) {
+  // A pointer that moves gives a known element only at first.
+  if (unary.getOpcode() == clang::UO_Deref)
+    return Either({unary.getSubExpr()}, true);
   Constants operand = Evaluate(*unary.getSubExpr());
   if (unary.isIncrementDecrementOp()) {
     return unary.getType()->isPointerType()
@@ -512,18 +509,27 @@ Constants ConstantFinder::EvaluateCall(const clang::CallExpr& call) {
     return size ? Single(*size) : Constants();
   }
   // A container only hands on what it holds.
-  if (callee->getOverloadedOperator() == clang::OO_Subscript ||
-      callee->getOverloadedOperator() == clang::OO_Star) {
-    Constants values;
-    Merge(values, Evaluate(*arguments.front()),
-          arguments.size() > 1 && Evaluate(*arguments[1]).numbers.size() > 1);
-    return values;
-  }
-  if (method != nullptr &&
-      (NameOf(callee) == "at" || !call.getType()->isArithmeticType())) {
+  if (callee->getOverloadedOperator() == clang::OO_Subscript)
+    return Element(*arguments.front(), *arguments.back());
+  if (callee->getOverloadedOperator() == clang::OO_Star &&
+      arguments.size() == 1)
+    return Either(arguments, true);
+  if (method != nullptr && NameOf(callee) == "at")
+    return Element(*method->getImplicitObjectArgument(), *arguments.back());
+  if (method != nullptr && !call.getType()->isArithmeticType())
     return Evaluate(*method->getImplicitObjectArgument());
-  }
   return FromLibrary(call);
+}
+
+Constants ConstantFinder::Element(const clang::Expr& array,
+                                  const clang::Expr& index) {
+  // An index that only the data give leaves the element unknown, and one that
+  // only some paths know, as a counter's first value, leaves it so on others.
+  const Constants places = Evaluate(index);
+  if (places.empty()) return {};
+  return Either({&array},
+                std::ranges::any_of(places.numbers,
+                                    [](const auto& n) { return n.second; }));
 }
 
 Constants ConstantFinder::FromLibrary(const clang::CallExpr& call) {

@@ -69,6 +69,7 @@ class ConstantFinder {
   Constants EvaluateUnary(const clang::UnaryOperator& unary);
   Constants EvaluateBinary(const clang::BinaryOperator& binary);
   Constants EvaluateCall(const clang::CallExpr& call);
+  Constants Element(const clang::Expr& array, const clang::Expr& index);
   // The result of code that is not followed, unless an argument is data.
   Constants FromLibrary(const clang::CallExpr& call);
   Constants Either(llvm::ArrayRef<const clang::Expr*> choices, bool branches);
