@@ -1,7 +1,8 @@
 /* Reads a MovieLens-style file: a user, an item and a rating on each line, and
  * perhaps more columns, apart by "::", tabs, semicolons, commas or spaces. A
- * first line of headings may name the three columns, in any order. Anything
- * doubtful ends the program with a message that names the line. */
+ * first line of headings may name the three columns, in any order, and must if
+ * there are more. Anything doubtful ends the program with a message that names
+ * the line. */
 #ifndef SLUICE_EXAMPLES_RATINGS_H_
 #define SLUICE_EXAMPLES_RATINGS_H_
 
@@ -13,7 +14,7 @@
 #include "synthetic.h"
 
 enum { MAX_ID = 50000000, MAX_LINE = 4096, MAX_COLUMNS = 64 };
-enum { USER, ITEM, VALUE, ROLES };
+enum { USER, ITEM, VALUE, ROLES, TIME };
 
 typedef struct {
   int user, item;
@@ -86,6 +87,7 @@ static int split(const Table* table, char* at, char** fields) {
 
 static int role_of(char* heading) {
   for (char* c = heading; *c; c++) *c = (char)tolower((unsigned char)*c);
+  if (strstr(heading, "time") || strstr(heading, "date")) return TIME;
   if (strstr(heading, "rating") || strstr(heading, "score")) return VALUE;
   if (strstr(heading, "item") || strstr(heading, "movie")) return ITEM;
   return strstr(heading, "user") ? USER : ROLES;
@@ -96,14 +98,15 @@ static int read_headings(Table* table, char** fields) {
   for (int c = 0; c < table->columns; c++) {
     if (isdigit((unsigned char)fields[c][strspn(fields[c], "+-.")])) return 0;
   }
-  int found[ROLES + 1] = {0}, is_in_order = *fields[0] != '\0';
+  int found[TIME + 1] = {0};
+  int is_in_order = *fields[0] != '\0' && table->columns == ROLES;
   for (int c = 0; c < table->columns; c++) {
     const int role = role_of(fields[c]);
-    if (found[role]++ > 0 || role == ROLES) continue;
+    if (found[role]++ > 0 || role >= ROLES) continue;
     table->column_of[role] = c;
     is_in_order &= c == role;
   }
-  if (!is_in_order &&
+  if ((!is_in_order || found[TIME] > 0) &&
       (found[USER] != 1 || found[ITEM] != 1 || found[VALUE] != 1))
     refuse(table, "name one column each user, item and rating", "");
   return 1;

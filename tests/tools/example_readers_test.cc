@@ -46,6 +46,10 @@ TEST_F(ExampleReadersTest, Ratings) {
       {"3,7,4\n5,2,1,5\n", "r:2: not as many columns"},
       {"3;1.000;4\n", "not: 1.000"},
       {"3,7,4 stars\n", "expected a rating, not: 4 stars"},
+      {"user_id,item_id,timestamp,stars\n3,7,901,4\n",
+       "r:1: name one column each"},
+      {"user,item,when,stars\n3,7,901,4\n", "r:1: name one column each"},
+      {"user,item,rating_time\n3,7,901\n", "r:1: name one column each"},
       {",a,b,c\n0,3,7,4\n", "r:1: name one column each"},
       {std::string("3,7,4\n\0", 7), "r:2: not plain text"}};
   for (const auto& [text, words] : refused) {
