@@ -5,6 +5,8 @@
 #include <isl/set.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -19,13 +21,96 @@ constexpr unsigned kMaxIslOperations = 200000;
 // Several thousand ordinary questions. isl's time follows their length.
 constexpr size_t kMaxQuestionBytes = 512 << 10;
 
+// Sizes to try where a subscript multiplies or divides by one.
+constexpr std::array<int64_t, 3> kTrialSizes = {16, 2, 1000};
+
+// A parameter that is another one over a constant, as n / 2 or n >> 1 is.
+struct Fraction {
+  int dividend = -1;
+  int64_t divisor = 0;
+};
+
+std::optional<Fraction> AsFraction(const Region& region, const Symbol& symbol) {
+  const ExprPtr& value = symbol.definition;
+  if (!value || value->kind != Expr::Kind::kBinary ||
+      (value->op != Operator::kDivide && value->op != Operator::kShiftRight) ||
+      value->args[0]->kind != Expr::Kind::kVariable ||
+      value->args[0]->type != value->type ||
+      value->args[1]->kind != Expr::Kind::kInteger) {
+    return std::nullopt;
+  }
+  const int dividend = region.SymbolOf(value->args[0]->variable);
+  const int64_t by = value->args[1]->integer;
+  const bool shifts = value->op == Operator::kShiftRight;
+  if (dividend < 0 || by < 1 || by > (shifts ? 16 : 1 << 16))
+    return std::nullopt;
+  return Fraction{dividend, shifts ? int64_t{1} << by : by};
+}
+
+// The parameters that the program sets freely, and that this one is made from.
+std::set<int> InputsOf(const Region& region, int parameter) {
+  std::set<int> inputs;
+  const ExprPtr& definition = region.symbols[parameter].definition;
+  if (definition && definition->kind != Expr::Kind::kLoad) {
+    Visit(definition, [&](const Expr& part) {
+      const int input = region.SymbolOf(part.variable);
+      if (input >= 0 && input != parameter)
+        inputs.merge(InputsOf(region, input));
+    });
+  }
+  return inputs.empty() ? std::set{parameter} : inputs;
+}
+
+// Whether the symbol's value comes from data, and so may well repeat. One that
+// follows from counters and sizes, as i ^ 1 does, may never.
+bool ComesFromData(const Region& region, int index) {
+  const Symbol& symbol = region.symbols[index];
+  if (symbol.kind == Symbol::Kind::kLoaded) return true;
+  if (symbol.kind != Symbol::Kind::kUnknown &&
+      symbol.kind != Symbol::Kind::kEither)
+    return false;
+  std::set<const Variable*> seen;
+  const std::function<bool(const Expr&)> is_data = [&](const Expr& part) {
+    if (part.kind == Expr::Kind::kLoad) return true;
+    if (part.kind != Expr::Kind::kVariable ||
+        region.SymbolOf(part.variable) >= 0)
+      return false;
+    // A variable that leads back to itself holds state, as a generator does.
+    if (!seen.insert(part.variable).second) return true;
+    const bool found = Find(region.body, [&](const Stmt& stmt) {
+                         return stmt.variable == part.variable && stmt.value &&
+                                Any(stmt.value, is_data);
+                       }) != nullptr;
+    if (!found) seen.erase(part.variable);
+    return found;
+  };
+  return Any(symbol.expr, is_data);
+}
+
 // The set of pairs of instances, `a` and `b`, that meet some constraints, in
 // isl's notation. A constraint that is not affine is left out, which can only
 // add pairs.
+//
+// With a `trial_size`, the parameters in products have that value. That makes
+// the products affine, and can only take pairs away.
 class Question {
  public:
-  Question(const Region& region, const std::set<int>& same)
-      : region_(region), same_(same) {}
+  Question(const Region& region, const std::set<int>& same,
+           int64_t trial_size = 0)
+      : region_(region), same_(same), trial_size_(trial_size) {}
+
+  // Whether every pair in the set is one of the program's. Requires a trial
+  // size.
+  bool IsExact() const {
+    std::set<int> inputs;
+    for (const int parameter : parameters_) {
+      if (AsFraction(region_, region_.symbols[parameter])) continue;
+      for (const int input : InputsOf(region_, parameter)) {
+        if (!inputs.insert(input).second) return false;
+      }
+    }
+    return is_exact_;
+  }
 
   void AddDomain(const Access& access, char side) {
     for (const int loop : access.loops) Name(region_.loops[loop].counter, side);
@@ -37,20 +122,28 @@ class Question {
   void Require(const std::optional<std::string>& left, const char* relation,
                const std::optional<std::string>& right) {
     if (left && right) constraints_.push_back(*left + relation + *right);
+    is_exact_ &= left && right;
   }
 
   void Equate(const Polynomial& in_a, const Polynomial& in_b) {
     Require(Text(in_a, 'a'), " = ", Text(in_b, 'b'));
   }
 
+  void Precede(const Polynomial& less, char its_side, const Polynomial& more,
+               char side) {
+    Require(Text(less, its_side), " < ", Text(more, side));
+  }
+
   std::optional<std::string> Text(const Polynomial& value, char side) {
     std::string text = "0";
-    for (const auto& [monomial, coefficient] : value.terms()) {
+    const Polynomial affine = trial_size_ > 0 ? AtTrialSize(value) : value;
+    if (trial_size_ > 0 && !affine.IsTractable()) return std::nullopt;
+    for (const auto& [monomial, coefficient] : affine.terms()) {
       absl::StrAppend(&text, coefficient < 0 ? " - " : " + ",
                       std::abs(coefficient));
       if (monomial.empty()) continue;
       if (region_.IsInvariant(Polynomial::Term(monomial, 1))) {
-        text += "*" + *names_.insert("p" + absl::StrJoin(monomial, "_")).first;
+        text += "*" + NameProduct(monomial);
       } else if (monomial.size() == 1) {
         text += "*" + Name(monomial.front(), side);
       } else {
@@ -68,6 +161,34 @@ class Question {
   }
 
  private:
+  Polynomial AtTrialSize(const Polynomial& value) {
+    Polynomial result = value;
+    for (const auto& [monomial, coefficient] : value.terms()) {
+      for (const int factor : monomial) {
+        if (monomial.size() == 1 ||
+            !region_.IsInvariant(Polynomial::Of(factor)))
+          continue;
+        Require(NameProduct({factor}), " = ", absl::StrCat(trial_size_));
+        result = result.Substitute(factor, Polynomial::Constant(trial_size_));
+      }
+    }
+    return result;
+  }
+
+  std::string NameProduct(const Monomial& parameters) {
+    const std::string name = "p" + absl::StrJoin(parameters, "_");
+    if (!names_.insert(name).second || parameters.size() > 1) return name;
+    parameters_.insert(parameters[0]);
+    if (const auto fraction =
+            AsFraction(region_, region_.symbols[parameters[0]])) {
+      const std::string whole = NameProduct({fraction->dividend});
+      constraints_.push_back(absl::StrCat(
+          "(0 <= ", whole, " - ", fraction->divisor, "*", name, " < ",
+          fraction->divisor, " or (", whole, " < 0 and ", name, " <= 0))"));
+    }
+    return name;
+  }
+
   // Both instances share the name of a symbol that cannot differ between them.
   std::string Name(int index, char side) {
     const Symbol& symbol = region_.symbols[index];
@@ -102,8 +223,14 @@ class Question {
           Require(name, symbol.kind == Symbol::Kind::kMinimum ? " <= " : " >= ",
                   Text(*bound, side));
         }
+        if (trial_size_ > 0 && is_exact_) {
+          constraints_.push_back(absl::StrCat(
+              "(", name, " = ", Text(symbol.a, side).value_or(name), " or ",
+              name, " = ", Text(symbol.b, side).value_or(name), ")"));
+        }
         break;
       default:
+        is_exact_ &= trial_size_ > 0 && ComesFromData(region_, index);
         break;
     }
     return name;
@@ -130,6 +257,9 @@ class Question {
 
   const Region& region_;
   const std::set<int>& same_;
+  const int64_t trial_size_;
+  bool is_exact_ = true;
+  std::set<int> parameters_;
   std::set<std::string> names_;
   std::set<int> quotients_;
   std::vector<std::string> constraints_;
@@ -246,6 +376,27 @@ std::vector<Conflict> Dependences::Conflicts(const std::set<int>& earlier,
   return conflicts;
 }
 
+bool Dependences::IsProven(const Conflict& conflict, int loop) {
+  const Access& a = region_.accesses[conflict.first];
+  const Access& b = region_.accesses[conflict.second];
+  const std::vector<Polynomial> left_path = region_.PathOf(a);
+  const std::vector<Polynomial> right_path = region_.PathOf(b);
+  const Polynomial counter = Polynomial::Of(region_.loops[loop].counter);
+  const std::set<int> none;
+  return std::ranges::any_of(kTrialSizes, [&](int64_t size) {
+    Question question(region_, none, size);
+    question.AddDomain(a, 'a');
+    question.AddDomain(b, 'b');
+    question.Precede(counter, 'a', counter, 'b');
+    question.Precede(a.offset, 'a', b.offset + b.size, 'b');
+    question.Precede(b.offset, 'b', a.offset + a.size, 'a');
+    for (size_t d = 0; d < std::min(left_path.size(), right_path.size()); ++d)
+      question.Equate(left_path[d], right_path[d]);
+    const std::string pairs = question.Finish();
+    return question.IsExact() && !IsEmpty(pairs) && !gave_up_;
+  });
+}
+
 bool Dependences::Advances(const std::set<int>& accesses, int loop,
                            const Polynomial& front) {
   const std::vector<int>& outer = region_.loops[loop].outer;
@@ -287,18 +438,15 @@ bool Dependences::MayConflict(int first, int second, int loop,
     question.AddDomain(a, 'a');
     question.AddDomain(b, 'b');
     const Polynomial counter = Polynomial::Of(region_.loops[loop].counter);
-    question.Require(question.Text(counter, 'a'), " < ",
-                     question.Text(counter, 'b'));
+    question.Precede(counter, 'a', counter, 'b');
     if (front != nullptr) {
       question.Require(question.Text(*front, 'a'),
                        " >= ", question.Text(*front, 'b'));
     }
     const std::vector<Polynomial>& left = layout.subscripts.at(first);
     const std::vector<Polynomial>& right = layout.subscripts.at(second);
-    question.Require(question.Text(left[0], 'a'), " < ",
-                     question.Text(right[0] + b.size, 'b'));
-    question.Require(question.Text(right[0], 'b'), " < ",
-                     question.Text(left[0] + a.size, 'a'));
+    question.Precede(left[0], 'a', right[0] + b.size, 'b');
+    question.Precede(right[0], 'b', left[0] + a.size, 'a');
     for (size_t d = 1; d < left.size(); ++d) question.Equate(left[d], right[d]);
     for (size_t d = 0; d < left_path.size(); ++d)
       question.Equate(left_path[d], right_path[d]);

@@ -43,6 +43,10 @@ class Dependences {
                                   const std::vector<int>& same,
                                   size_t limit = 1);
 
+  // Conflicts gives all that it cannot rule out. This is whether one of the
+  // outermost `loop` is shown to happen, for some sizes and data.
+  bool IsProven(const Conflict& conflict, int loop);
+
   // Whether `front`, a function of loop counters, is greater in the later
   // iteration of `loop` in every conflict among the accesses.
   bool Advances(const std::set<int>& accesses, int loop,

@@ -249,6 +249,10 @@ class LoopJudge {
       Find(Verdict::kSerial, "an iteration may break out of it",
            "find where it stops in one loop, and do the work in a second");
     }
+    if (!doubt_.empty() && result_.verdict < Verdict::kSerial) {
+      Find(Verdict::kUnknown, doubt_,
+           "write each subscript as a sum of counters times sizes");
+    }
     if (!accumulators_.empty()) {
       Find(Verdict::kReduction,
            "it accumulates into " + absl::StrJoin(accumulators_, ", "),
@@ -274,12 +278,15 @@ class LoopJudge {
     Raise(result_, verdict, std::move(reason), std::move(advice), witness);
   }
 
+  // The last dependence found, if it can serve as a witness.
   int Latest() const {
-    return static_cast<int>(result_.dependences.size()) - 1;
+    return result_.dependences.back().is_proven
+               ? static_cast<int>(result_.dependences.size()) - 1
+               : -1;
   }
 
   void AddAccumulator(const std::string& name) {
-    if (accumulators_.empty()) first_accumulation_ = Latest();
+    if (first_accumulation_ < 0) first_accumulation_ = Latest();
     accumulators_.insert(Quoted(name));
   }
 
@@ -373,9 +380,10 @@ class LoopJudge {
       const Access& second = region_.accesses[conflict.second];
       const std::string name = region_.NameOf(first);
       const char* kind = DependenceKind(first.writes, second.writes);
+      const bool is_proven = dependences_.IsProven(conflict, loop_.loop);
       result_.dependences.push_back({kind, name, first.location,
                                      second.location, conflict.first,
-                                     conflict.second});
+                                     conflict.second, nullptr, is_proven});
       const std::string index = IndexData(region_, first);
       if (!index.empty() && !IndexData(region_, second).empty()) {
         Find(Verdict::kSparse,
@@ -387,6 +395,15 @@ class LoopJudge {
       } else if (updates.contains(conflict.first) &&
                  updates.contains(conflict.second)) {
         AddAccumulator(name);
+      } else if (!is_proven) {
+        if (!doubt_.empty()) continue;
+        doubt_ =
+            absl::StrCat("Sluice cannot tell whether the subscripts of '", name,
+                         "' on line ", first.location.line,
+                         first.location.line == second.location.line
+                             ? ""
+                             : absl::StrCat(" and line ", second.location.line),
+                         " meet in different iterations");
       } else {
         Find(Verdict::kSerial,
              absl::StrCat("line ", first.location.line,
@@ -444,6 +461,8 @@ class LoopJudge {
   Judgement result_ = {Verdict::kParallel, "its iterations are independent"};
   std::set<std::string> accumulators_;
   std::vector<std::string> scratch_;
+  // About the first conflict that is neither proven nor ruled out.
+  std::string doubt_;
   int first_accumulation_ = -1;
 };
 

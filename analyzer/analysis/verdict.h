@@ -36,6 +36,8 @@ struct CarriedDependence {
   int first = -1;
   int second = -1;
   const Variable* variable = nullptr;
+  // False if it merely could not be ruled out. A report leaves it out.
+  bool is_proven = true;
 };
 
 struct Judgement {

@@ -97,6 +97,7 @@ class Reporter {
                       Report::LoopRow& row) {
     const std::vector<CarriedDependence>& all = facts.judgement.dependences;
     const auto add = [&](const CarriedDependence& carried) {
+      if (!carried.is_proven) return;
       const auto span = [&](Location at) {
         return SpanOf(at.file < 0 ? loop : at,
                       carried.variable != nullptr ? carried.name : "");

@@ -60,6 +60,33 @@ class ReportTest : public Sandbox {
   }
 };
 
+TEST_F(ReportTest, StatesOnlyDependencesThatItCanShow) {
+  for (const auto& [loop, verdict] :
+       {std::pair("i < n / 2; i++) { float t = a[i]; a[i] = a[n-1-i]; a[n-1-i] "
+                  "= t; }",
+                  "parallel"),
+        std::pair("i < n >> 1; i++) a[i] = a[n-1-i];", "parallel"),
+        std::pair("i <= n / 2; i++) a[i] = a[n-1-i];", "serial"),
+        std::pair("i < n / 2; i++) a[i] = a[i + n/3];", "serial"),
+        std::pair("i < (n + 1) / 2; i++) a[i] = a[n-1-i];", "unknown"),
+        std::pair("i < n; i++) a[i] = a[i + n*n];", "unknown"),
+        std::pair(
+            "i < n; i++) for (int j = 0; j <= i; j++) a[i*(i+1)/2+j] = j;",
+            "unknown"),
+        std::pair("i < n; i++) a[i ^ 1] = i;", "unknown"),
+        std::pair("i < n; i++) a[(k + i) % n] = i;", "unknown"),
+        std::pair("i < n; i++) a[i % k] = i;", "serial")}) {
+    Write("a.c",
+          absl::StrCat(
+              "void f(float* restrict a, int n, int k) { for (int i = 0; ",
+              loop, "}"));
+    const Json report = JsonOf("sluice analyze --format json a.c");
+    EXPECT_EQ(report["loops"][0]["verdict"], verdict) << loop;
+    EXPECT_EQ(report["dependencies"].empty(), verdict != std::string("serial"))
+        << loop;
+  }
+}
+
 TEST_F(ReportTest, TextPointsAtBothAccesses) {
   Write("a.c", kShift);
   EXPECT_THAT(
