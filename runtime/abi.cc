@@ -16,6 +16,7 @@
 #include "runtime/aliases.h"
 #include "runtime/devices/program_state.h"
 #include "runtime/inside.h"
+#include "runtime/memory/hooks.h"
 #include "runtime/memory_access.h"
 #include "runtime/process.h"
 #include "runtime/rebinding.h"
@@ -125,6 +126,7 @@ void StartProcess() {
     std::fprintf(stderr, "sluice: %s\n", problem->c_str());
     std::_Exit(1);
   }
+  WatchQuickExits(process->options().nic == NicHome::kOffload);
   const auto before_fork = [] {
     sluice_drain();
     process->BeforeFork();

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdarg>
 #include <cstring>
+#include <utility>
 
 #include "runtime/aliases.h"
 
@@ -34,6 +35,12 @@ bool (*is_runtimes_call)() = nullptr;
 Store* mapping_store = nullptr;
 ConstantFiles* constant_files = nullptr;
 
+// A child of vfork shares these variables, and is not the one to report.
+pid_t budgeted_process = 0;
+bool uses_dpdk = false;
+// Whether this thread is in a call that a hook makes to the store.
+[[gnu::tls_model("initial-exec")]] thread_local bool is_in_store = false;
+
 bool IsForStore(std::size_t size) {
   return size >= least_size && heap_store != nullptr && !is_runtimes_call();
 }
@@ -45,17 +52,20 @@ bool IsInStore(void* block) {
 template <typename Call>
 void KeepingErrno(Call call) {
   const int error = errno;
+  const bool was_in_store = std::exchange(is_in_store, true);
   try {
     call();
   } catch (const std::bad_alloc&) {
     std::abort();  // There is no room for a few bytes of a table.
   }
+  is_in_store = was_in_store;
   errno = error;
 }
 
-[[gnu::noinline]] void* Allocate(std::size_t size, bool zeroes) {
+[[gnu::noinline]] void* Allocate(std::size_t size, bool zeroes,
+                                 std::size_t alignment = 1) {
   void* block = nullptr;
-  KeepingErrno([&] { block = heap_store->Allocate(size, zeroes); });
+  KeepingErrno([&] { block = heap_store->Allocate(size, zeroes, alignment); });
   if (block == nullptr) errno = ENOMEM;
   return block;
 }
@@ -78,6 +88,7 @@ std::size_t UsableSize(void* block) {
 
 // `sign` is 1 for a new block of the C library's, and -1 for one to be freed.
 [[gnu::noinline]] void CountIfSmall(void* block, int sign) {
+  if (is_in_store || is_runtimes_call()) return;
   const std::size_t size = UsableSize(block);
   if (size < Store::kLeastRegion + PageSize())
     small_blocks->Add(sign * static_cast<std::int64_t>(size));
@@ -121,7 +132,7 @@ void FreeAnywhere(void* block) {
 [[maybe_unused]] bool IsAlignedForStore(std::size_t alignment,
                                         std::size_t size) {
   return IsForStore(size) && std::has_single_bit(alignment) &&
-         alignment <= heap_store->block_size();
+         alignment <= heap_size / 16;
 }
 
 Interval PagesAt(const void* start, std::size_t size) {
@@ -162,6 +173,11 @@ void BeforeChange(const void* start, std::size_t size) {
   return start;
 }
 
+void BeforeQuickExit() {
+  if (budgeted_process == getpid() && !is_runtimes_call())
+    heap_store->SayIfBudgetWasPassed(uses_dpdk);
+}
+
 // What the program itself reaches under this name.
 template <typename Function>
 Function* Global(const char* name) {
@@ -192,6 +208,13 @@ bool TellOfHeap(Store& store, bool (*is_inside_runtime)()) {
   UsableSize(nullptr);
   small_blocks = &store.small_blocks();
   return is_told;
+}
+
+void WatchQuickExits(bool has_dpdk) {
+  if (heap_store == nullptr) return;
+  budgeted_process = getpid();
+  uses_dpdk = has_dpdk;
+  std::at_quick_exit(BeforeQuickExit);
 }
 
 bool TellOfMappings(Store* store, ConstantFiles* files) {
@@ -233,13 +256,13 @@ size_t malloc_usable_size(void* block) noexcept { return UsableSize(block); }
 
 void* memalign(size_t alignment, size_t size) noexcept {
   return IsAlignedForStore(alignment, size)
-             ? Allocate(size, false)
+             ? Allocate(size, false, alignment)
              : Counted(__libc_memalign(alignment, size));
 }
 
 void* aligned_alloc(size_t alignment, size_t size) noexcept {
   static auto* const next = Next<decltype(aligned_alloc)>("aligned_alloc");
-  return IsAlignedForStore(alignment, size) ? Allocate(size, false)
+  return IsAlignedForStore(alignment, size) ? Allocate(size, false, alignment)
                                             : Counted(next(alignment, size));
 }
 
@@ -247,12 +270,19 @@ int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
   if (alignment < sizeof(void*) || !std::has_single_bit(alignment))
     return EINVAL;
   void* const block = IsAlignedForStore(alignment, size)
-                          ? Allocate(size, false)
+                          ? Allocate(size, false, alignment)
                           : Counted(__libc_memalign(alignment, size));
   if (block == nullptr) return ENOMEM;
   *result = block;
   return 0;
 }
+
+void _exit(int status) {
+  BeforeQuickExit();
+  while (true) syscall(SYS_exit_group, status);
+}
+
+void _Exit(int status) noexcept { _exit(status); }
 
 void* mmap(void* at, size_t size, int protection, int flags, int file,
            off_t offset) noexcept {

@@ -14,6 +14,9 @@ namespace sluice::runtime {
 
 // Calls made while `is_inside_runtime` holds are not the program's.
 bool TellOfHeap(Store& store, bool (*is_inside_runtime)());
+// Has a process that ends by _exit or quick_exit, and so runs no destructor,
+// say whether it passed its budget.
+void WatchQuickExits(bool has_dpdk);
 // Either may be null.
 bool TellOfMappings(Store* store, ConstantFiles* files);
 

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdlib>
 #include <functional>
+#include <string_view>
 
 #include "runtime/memory/system.h"
 
@@ -16,9 +18,27 @@ constexpr std::int64_t kMebibyte = 1 << 20;
 // For Sluice's own threads and tables, and for strays between two sweeps.
 constexpr std::int64_t kOwnAllowance = 16 * kMebibyte;
 
-std::string InMebibytes(std::int64_t bytes) {
-  return std::to_string((bytes + (kMebibyte / 2)) / kMebibyte) + "M";
-}
+class FixedLine {
+ public:
+  FixedLine& Add(std::string_view text) {
+    size_ += text.copy(text_.data() + size_, text_.size() - size_);
+    return *this;
+  }
+
+  FixedLine& AddMebibytes(std::int64_t bytes) {
+    size_ = std::to_chars(text_.data() + size_, text_.data() + text_.size(),
+                          (bytes + (kMebibyte / 2)) / kMebibyte)
+                .ptr -
+            text_.data();
+    return Add("M");
+  }
+
+  void Say() const { syscall(SYS_write, STDERR_FILENO, text_.data(), size_); }
+
+ private:
+  std::array<char, 640> text_ = {};
+  std::size_t size_ = 0;
+};
 
 std::int64_t ResidentBytesIn(const Interval& bytes) {
   std::array<unsigned char, 1024> pages;
@@ -64,13 +84,13 @@ std::int64_t ResidentStaticBytes() {
   return bytes;
 }
 
-std::string DescribeOverrun(const MemoryUse& use) {
+void SayOverrun(const MemoryUse& use) {
   const std::int64_t excess = use.peak - use.budget;
   const std::int64_t known =
       use.covered + use.small_blocks + use.statics + use.unmoved;
   if (excess <= kOwnAllowance &&
       std::min(excess, known - use.budget) <= kMebibyte) {
-    return "";
+    return;
   }
   std::array<std::pair<std::int64_t, const char*>, 4> causes = {
       {{use.small_blocks, "heap blocks under 1 MiB, such as a table's rows"},
@@ -80,18 +100,19 @@ std::string DescribeOverrun(const MemoryUse& use) {
         "other memory (stacks, writable or small mappings, libraries and "
         "drivers, or pages touched faster than they could be evicted)"}}};
   std::ranges::sort(causes, std::greater());
-  std::string line = "sluice: --memory " + InMebibytes(use.budget) +
-                     " was passed by " + InMebibytes(excess) +
-                     ". It could not evict";
+  FixedLine line;
+  line.Add("sluice: --memory ").AddMebibytes(use.budget);
+  line.Add(" was passed by ").AddMebibytes(excess).Add(". It could not evict");
   const char* separator = " ";
   for (const auto& [bytes, what] : causes) {
     if (bytes < std::max(kMebibyte / 2, causes[0].first / 16)) break;
-    line += separator + InMebibytes(std::min(bytes, use.peak)) + " of " + what;
+    line.Add(separator).AddMebibytes(std::min(bytes, use.peak));
+    line.Add(" of ").Add(what);
     separator = ", and ";
   }
-  return line +
-         "; keep large data in heap blocks of 1 MiB or more, or raise "
-         "--memory\n";
+  line.Add(
+      "; keep large data in heap blocks of 1 MiB or more, or raise --memory\n");
+  line.Say();
 }
 
 }  // namespace sluice::runtime

@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <string>
 
 namespace sluice::runtime {
 
@@ -46,8 +45,9 @@ struct MemoryUse {
   std::int64_t unmoved = 0;
 };
 
-// A line for the user, or nothing if the budget was kept.
-std::string DescribeOverrun(const MemoryUse& use);
+// Writes a line to standard error, unless the budget was kept. It allocates
+// nothing, so a signal handler may call it.
+void SayOverrun(const MemoryUse& use);
 
 }  // namespace sluice::runtime
 

@@ -88,11 +88,16 @@ void Store::Complain(const char* failure, const char* fix) {
   syscall(SYS_write, STDERR_FILENO, line.data(), line.size());
 }
 
-std::optional<Interval> Store::TakeBlocks(std::size_t size) {
+std::optional<Interval> Store::TakeBlocks(std::size_t size,
+                                          std::size_t alignment) {
   const std::size_t count = RoundUp(size, block_size_) / block_size_;
   std::optional<Interval> found;
   taken_blocks_.ForEachGap({0, blocks_}, [&](const Interval& gap) {
-    if (!found && SizeOf(gap) >= count) found = {gap.begin, gap.begin + count};
+    const std::uintptr_t first =
+        (RoundUp(heap_.begin + (gap.begin * block_size_), alignment) -
+         heap_.begin) /
+        block_size_;
+    if (!found && first + count <= gap.end) found = {first, first + count};
   });
   if (found) {
     taken_blocks_.Add(*found);
@@ -121,9 +126,10 @@ void Store::Erase(Regions::iterator region) {
   regions_.erase(region);
 }
 
-void* Store::Reuse(std::size_t size, bool zeroes) {
+void* Store::Reuse(std::size_t size, bool zeroes, std::size_t alignment) {
   const auto spare = std::ranges::find_if(spares_, [&](const Region& region) {
-    return SizeOf(region.bytes) - size <= size / 8;
+    return SizeOf(region.bytes) - size <= size / 8 &&
+           region.bytes.begin % alignment == 0;
   });
   if (spare == spares_.end()) return nullptr;
   void* const block = StartOf(spare->bytes);
@@ -157,17 +163,17 @@ bool Store::Fits(std::size_t size) {
   return is_child_ || bytes_ + size <= budget_;
 }
 
-void* Store::Allocate(std::size_t size, bool zeroes) {
+void* Store::Allocate(std::size_t size, bool zeroes, std::size_t alignment) {
   if (size > PTRDIFF_MAX) return nullptr;
   size = RoundUp(size, PageSize());
   {
     const std::lock_guard lock(mutex_);
-    if (void* const block = Reuse(size, zeroes)) return block;
+    if (void* const block = Reuse(size, zeroes, alignment)) return block;
   }
   const Undisturbed undisturbed;
   if (size <= SizeOf(heap_)) MakeRoom(size);
   const std::lock_guard lock(mutex_);
-  const std::optional<Interval> blocks = TakeBlocks(size);
+  const std::optional<Interval> blocks = TakeBlocks(size, alignment);
   if (!blocks) return nullptr;
   const std::uintptr_t begin = heap_.begin + (blocks->begin * block_size_);
   const Region region = {.bytes = {begin, begin + size},
@@ -268,6 +274,7 @@ void Store::MakeRoom(std::size_t size) {
 }
 
 void Store::SayIfBudgetWasPassed(bool has_dpdk) {
+  if (has_ended_.exchange(true)) return;
   const std::int64_t exempt_bytes = has_dpdk ? kDpdkBytes : 0;
   MemoryUse use = {.budget = static_cast<std::int64_t>(budget_),
                    .peak = PeakResidentBytes() - bytes_at_start_ - exempt_bytes,
@@ -280,9 +287,7 @@ void Store::SayIfBudgetWasPassed(bool has_dpdk) {
                    : peak_bytes_);
     use.unmoved = static_cast<std::int64_t>(unmoved_bytes_);
   }
-  const std::string line = DescribeOverrun(use);
-  if (!line.empty())
-    syscall(SYS_write, STDERR_FILENO, line.data(), line.size());
+  SayOverrun(use);
 }
 
 void Store::AddMapping(const Interval& bytes, int file, off_t offset) {

@@ -55,14 +55,16 @@ class Store {
 
   // The addresses of all heap blocks.
   const Interval& heap() const { return heap_; }
-  // Aligned to a page. Null if there is no room, which it says once.
-  void* Allocate(std::size_t size, bool zeroes);
+  // Aligned to a page at the least. Null if there is no room, which it says
+  // once.
+  void* Allocate(std::size_t size, bool zeroes, std::size_t alignment = 1);
   void Free(void* block);
   std::size_t UsableSize(void* block);
 
   // These take their part of the budget, and cannot be evicted.
   SmallBlockCount& small_blocks() { return small_blocks_; }
-  // At the end of the run. DPDK's own memory lies outside the budget.
+  // At the end of the run, which may come in a signal handler. DPDK's own
+  // memory lies outside the budget.
   void SayIfBudgetWasPassed(bool has_dpdk);
 
   // Follows a read-only mapping's creation.
@@ -107,10 +109,11 @@ class Store {
   using Regions = std::map<std::uintptr_t, Region>;  // By end.
 
   std::optional<Extent> ExtentOf(cache::BlockId block) const;
-  std::optional<Interval> TakeBlocks(std::size_t size);
+  std::optional<Interval> TakeBlocks(std::size_t size,
+                                     std::size_t alignment = 1);
   void Insert(const Region& region);
   void Erase(Regions::iterator region);
-  void* Reuse(std::size_t size, bool zeroes);
+  void* Reuse(std::size_t size, bool zeroes, std::size_t alignment);
   void ReleaseSpares(std::size_t keep);
   void ReleaseHeap(const Region& region);
   std::uint64_t SmallBytes() const;
@@ -128,6 +131,7 @@ class Store {
   std::atomic<bool> is_tight_ = false;
   std::uint32_t budget_blocks_ = 0;
   std::atomic<bool> has_freed_ = false;
+  std::atomic<bool> has_ended_ = false;
   SmallBlockCount small_blocks_;
   const std::int64_t bytes_at_start_ = PeakResidentBytes();
 

@@ -98,20 +98,25 @@ TEST_F(BudgetTest, SaysWhatIsShort) {
 TEST_F(BudgetTest, SaysHowFarItWasPassedAndWhy) {
   Write("a.c", R"(#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 char *rows[1024], array[32 << 20];
 int main(int argc, char** argv) {
-  const int is_kept = *argv[1] == 'r';
+  const int is_kept = *argv[1] != 'f';
   if (*argv[1] == 's') return memset(array, 1, sizeof array) != array;
   for (int r = 0; r < 1024; r++) {
     rows[r] = memset(realloc(malloc(100), 32 << 10), 1, 32 << 10);
     if (!is_kept) free(rows[r]);
   }
+  if (*argv[1] == '_') _exit(0);
+  if (*argv[1] == 'q') quick_exit(0);
 })");
   Output("mkdir spill && sluice-cc -fno-builtin a.c -o a");
   const std::string passed =
       "--memory 8M was passed by 2[3-6]M. .* evict 32M of ";
-  EXPECT_THAT(Try("SLUICE_MEMORY=8M", "rows").err,
-              ContainsRegex(passed + "heap blocks under 1 MiB"));
+  for (const char* way : {"rows", "_exit", "quick_exit"}) {
+    EXPECT_THAT(Try("SLUICE_MEMORY=8M", way).err,
+                ContainsRegex(passed + "heap blocks under 1 MiB"));
+  }
   EXPECT_THAT(Try("SLUICE_MEMORY=8M", "static").err,
               ContainsRegex(passed + "static arrays"));
   EXPECT_THAT(Try("SLUICE_MEMORY=28M", "rows").err,
@@ -120,6 +125,25 @@ int main(int argc, char** argv) {
   EXPECT_EQ(Try("SLUICE_MEMORY=40M", "rows").err, "");
   EXPECT_THAT(Output("sluice verify --memory 8M a.c -- static 2>&1"),
               ContainsRegex("was passed.*identical"));
+}
+
+TEST_F(BudgetTest, CoversAlignedBlocksAndBlamesNoneOfItsOwn) {
+  Write("a.c", R"(#include <stdlib.h>
+int main(int argc, char** argv) {
+  const long n = 16 << 20, alignment = atol(argv[1]);
+  char* volatile first = malloc(1 << 20);
+  float* volatile block = aligned_alloc(alignment, 4 * n);
+  float* p = block;
+  for (long i = 0; i < n; i++) p[i] = i * .5f;
+  return (long)block % alignment != 0 || p[98] != 49;
+})");
+  Output("mkdir spill && sluice-cc -O2 a.c -o a");
+  for (const char* alignment : {"4096", "2097152", "33554432"}) {
+    const Outcome outcome = Try("SLUICE_MEMORY=8M", alignment);
+    EXPECT_TRUE(outcome.ok()) << alignment;
+    EXPECT_THAT(outcome.err, testing::Not(HasSubstr("under 1 MiB")));
+    EXPECT_GT(Count("evictions"), 0) << alignment;
+  }
 }
 
 TEST_F(BudgetTest, MappedWeightsStreamThroughEitherTier) {
