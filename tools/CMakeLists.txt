@@ -30,7 +30,8 @@ add_library(sluice_verify STATIC
 target_link_libraries(sluice_verify PUBLIC sluice_system)
 
 add_library(sluice_recorder SHARED
-  verify/recorder/clocks.cc verify/recorder/files.cc verify/recorder/heap.cc
+  verify/recorder/clocks.cc verify/recorder/deadlines.cc verify/recorder/files.cc
+  verify/recorder/hashes.cc verify/recorder/heap.cc
   verify/recorder/recorder.cc verify/recorder/statics.cc)
 # It defines the allocator, so the compiler must assume nothing about that.
 target_compile_options(sluice_recorder PRIVATE -fno-builtin)

@@ -181,5 +181,59 @@ TEST_F(VerifyFilesTest, TheRealRunGetsOneInterruptionAndTimeToSave) {
   }
 }
 
+TEST_F(VerifyFilesTest, AnInterruptedRunsOutputIsKept) {
+  const Outcome outcome = Interrupt(R"(
+    dprintf(1, "out"), dprintf(2, "err");
+    fopen("started", "w");
+    if (!SERIAL) pause();)",
+                                    "[ -e started ]", "kill -INT -- -$!");
+  EXPECT_EQ(outcome.exit_code, 128 + SIGINT);
+  EXPECT_EQ(outcome.out, "out");
+  EXPECT_THAT(outcome.err, testing::HasSubstr("err"));
+}
+
+TEST_F(VerifyFilesTest, NamesThatOnlyTheSluiceBuildChangesAreItsDoing) {
+  for (const auto& [call, words] :
+       {std::pair(R"(remove("best"))", "removes"),
+        std::pair(R"(system("rm -f best"))", "removes"),
+        std::pair(R"(rmdir("deep/empty"))", "removes"),
+        std::pair(R"(mkdir("deep/new", 0777))", "writes"),
+        std::pair(R"(symlink("best", "deep/latest"))", "writes"),
+        std::pair(R"(system("mkdir -p new"))", "writes")}) {
+    Output("mkdir -p deep/empty; touch best");
+    ExpectDifferent(std::string("if (!SERIAL) ") + call + ";",
+                    std::string("only the Sluice build ") + words);
+  }
+}
+
+TEST_F(VerifyFilesTest, AFoldersNameMayEndInASlash) {
+  ExpectIdentical(R"(mkdir("new/", 0777); fclose(fopen("new/w", "w"));
+                     return rename("new/", "ckpt//");)");
+}
+
+TEST_F(VerifyFilesTest, TheOrderOfAListingIsNoDifferenceAndHidesNone) {
+  const std::string fresh = "rm -rf data; mkdir data; touch data/{a..h}";
+  const std::string list = R"(
+    system("touch data/i data/j data/k data/l");
+    DIR* folder = opendir("data");
+    for (struct dirent* e; (e = readdir(folder));) printf("%s", e->d_name);)";
+  Output(fresh);
+  ExpectIdentical(list);
+  Output(fresh);
+  ExpectDifferent(list + R"(printf("%d", SERIAL);)", "differs at line 1");
+}
+
+TEST_F(VerifyFilesTest, AnOrdinaryUserMayRewriteManyOfOthersFiles) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can give files away";
+  Output(
+      "mkdir -p lab/{1..40}; touch lab/{1..40}/f lab/f{1..40}; chmod -R a+w "
+      "lab; "
+      "chown -R 4321:4321 lab");
+  ExpectIdentical(
+      R"(system("for f in lab/f* lab/*/f; do echo -n + >> $f; done");)",
+      kAsOrdinaryUser);
+  EXPECT_EQ(Output("cat lab/f* lab/*/f"), std::string(80, '+'));
+}
+
 }  // namespace
 }  // namespace sluice::tools

@@ -23,6 +23,7 @@ exec "$1" -DSERIAL=${serial:-0} "${@:2}")");
   // The body starts on line 1 of v.c.
   void WriteProgram(const std::string& body) const {
     Write("all.h",
+          "#include <dirent.h>\n#include <pthread.h>\n"
           "#include <fcntl.h>\n#include <math.h>\n#include <signal.h>\n"
           "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
           "#include <sys/mman.h>\n#include <sys/stat.h>\n"
@@ -41,6 +42,13 @@ exec "$1" -DSERIAL=${serial:-0} "${@:2}")");
     const Outcome outcome = Verify(body);
     EXPECT_EQ(outcome.exit_code, 1) << body;
     EXPECT_THAT(outcome.err, testing::HasSubstr(words));
+  }
+
+  // Some part of what it does varies from run to run.
+  void ExpectOtherwiseIdentical(const std::string& body) {
+    const Outcome outcome = Verify(body);
+    EXPECT_TRUE(outcome.ok()) << outcome.err;
+    EXPECT_THAT(outcome.err, testing::HasSubstr("otherwise identical"));
   }
 
   Outcome ExpectIdentical(const std::string& body,

@@ -181,5 +181,139 @@ TEST_F(VerifyTest, PairsFilesWhoseNamesVary) {
                   "differs at line 1");
 }
 
+TEST_F(VerifyTest, PairsSeveralSuchFilesByWhatTheyHold) {
+  const std::string shards = R"(for (int i = 0; i < 9; i++) {
+    char name[] = "shard_XXXXXX";
+    int file = mkstemp(name);)";
+  ExpectOtherwiseIdentical(shards + R"(dprintf(file, "%d", i);})");
+  ExpectDifferent(shards + R"(dprintf(file, "%d", i == 4 && SERIAL ? 9 : i);})",
+                  "serial: 9\n  sluice: 4");
+}
+
+TEST_F(VerifyTest, PairsFoldersWhoseNamesVary) {
+  Output("mkdir runs");
+  ExpectOtherwiseIdentical(R"(char name[99];
+    sprintf(name, "runs/%d", getpid());
+    mkdir(name, 0777);
+    fputs("w", fopen(strcat(name, "/model"), "w"));)");
+  ExpectOtherwiseIdentical(R"(system("mkdir runs/$$; echo > runs/$$/a");)");
+  ExpectDifferent(
+      R"(system(SERIAL ? "mkdir runs/$$; cd runs/$$; echo 1 >a; echo 2 >b"
+                                   : "mkdir runs/$$; cd runs/$$; echo 2 >a; echo 1 >b");)",
+      "/a differs at line 1");
+}
+
+TEST_F(VerifyTest, AVaryingFieldHidesNoOther) {
+  for (const std::string format : {R"("%d,%d\n")", R"("{'t':%d,'loss':%d}")"}) {
+    ExpectOtherwiseIdentical("printf(" + format + ", getpid(), 7);");
+    ExpectDifferent("printf(" + format + ", getpid(), SERIAL);", "line 1");
+  }
+}
+
+TEST_F(VerifyTest, BinaryDataMayVaryInLength) {
+  // Each run writes more than the last. Only the first has no log to replay.
+  const std::string tail = R"(
+    char* log = getenv("SLUICE_VERIFY_REPLAY");
+    fprintf(file, "%*d", !*log ? 10 : SERIAL ? 20 : 30, 1);)";
+  const std::string head = R"(FILE* file = fopen("archive", "w");)";
+  ExpectOtherwiseIdentical(head + R"(fwrite("heading\0", 1, 8, file);)" + tail);
+  ExpectDifferent(
+      head + R"(fwrite(SERIAL ? "heading\0" : "Heading\0", 1, 8, file);)" +
+          tail,
+      "/archive differs at byte 0");
+  ExpectOtherwiseIdentical(R"(system("seq $$ $(($$ + 999)) | gzip > a.gz");)");
+}
+
+TEST_F(VerifyTest, HashesTellPairsOfIntegersFromAddresses) {
+  const std::string block = "int* ids = calloc(135000000, 4); ids[1] = 30000;";
+  ExpectDifferent(block + "ids[0] = SERIAL;", "differs in its hash");
+  ExpectIdentical(block + "((void**)ids)[1] = ids; ((void**)ids)[2] = &ids;");
+}
+
+// The reference outlasts each deadline, so in real time all are past.
+TEST_F(VerifyTest, DeadlinesLieAsFarAheadAsInAPlainRun) {
+  Write("v.cc", R"(#include <semaphore.h>
+    #include <condition_variable>
+    #include <cstdio>
+    #include <future>
+    #include <semaphore>
+    #include <thread>
+    using namespace std::chrono;
+    template <typename Wait> void Check(Wait wait) {
+      timespec a, b;
+      syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &a);
+      wait();
+      syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &b);
+      printf("%d", (b.tv_sec - a.tv_sec) * 1e9 + b.tv_nsec - a.tv_nsec > 19e6);
+    }
+    timespec Soon() {
+      timespec t;
+      clock_gettime(CLOCK_REALTIME, &t);
+      t.tv_nsec += 20000000;
+      return {t.tv_sec + t.tv_nsec / 1000000000, t.tv_nsec % 1000000000};
+    }
+    int main() {
+      std::mutex mutex;
+      std::unique_lock lock(mutex);
+      std::timed_mutex held;
+      held.lock();
+      sem_t none;
+      sem_init(&none, 0, 0);
+      Check([&] { timespec t = Soon(); sem_timedwait(&none, &t); });
+      Check([&] { timespec t = Soon(); clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &t, 0); });
+      Check([&] { std::condition_variable().wait_for(lock, 20ms); });
+      Check([&] { std::condition_variable().wait_until(lock, system_clock::now() + 20ms); });
+      Check([&] { std::promise<int> p; p.get_future().wait_for(20ms); });
+      Check([&] { std::binary_semaphore(0).try_acquire_for(20ms); });
+      Check([&] { std::jthread([&] { (void)held.try_lock_for(20ms); }); });
+    })");
+  const Outcome outcome = Shell(Marking() + "sluice verify -std=c++20 v.cc");
+  EXPECT_TRUE(outcome.ok()) << outcome.err;
+  EXPECT_EQ(outcome.out, "1111111");
+}
+
+TEST_F(VerifyTest, OneLogKeepsTheOrderOfBothStreams) {
+  EXPECT_TRUE(
+      Verify(R"(for (int i = 0; i < 4; i++) dprintf(1 + i % 2, "%d ", i);)", "",
+             "> log 2>&1")
+          .ok());
+  EXPECT_THAT(Read("log"), HasSubstr("0 1 2 3 "));
+}
+
+TEST_F(VerifyTest, LeavesUnreadInputToTheNextReader) {
+  const std::string before = "seq 3 | {";
+  EXPECT_EQ(ExpectIdentical("", before, "; cat; }").out, "1\n2\n3\n");
+  EXPECT_EQ(
+      ExpectIdentical(R"(char s[3] = ""; read(0, s, 2); printf("<%s>", s);)",
+                      before, "; cat; }")
+          .out,
+      "<1\n>2\n3\n");
+  EXPECT_EQ(ExpectIdentical(R"(long n, sum = 0;
+    while (scanf("%ld", &n) == 1) sum += n;
+    printf("%ld", sum);)",
+                            "seq 400000 |")
+                .out,
+            "80000200000");
+}
+
+TEST_F(VerifyTest, BothBuildsRunUnderOnePath) {
+  ExpectIdentical(
+      R"(static char own[999]; readlink("/proc/self/exe", own, 998); puts(own);)");
+}
+
+// The recorder works on one thread while the program goes on on another.
+TEST_F(VerifyTest, TimesArePositive) {
+  Write("v.cc", R"(#include <cstdio>
+    #include <thread>
+    #include <vector>
+    int main() {
+      std::jthread other([] { for (int i = 0; i < 9; i++) std::vector<char>(1 << 22); });
+      for (int i = 0; i < 500; i++) fclose(fopen("v.cc", "r"));
+    })");
+  EXPECT_THAT(Output("sluice verify -std=c++20 v.cc 2>&1"),
+              testing::ContainsRegex(
+                  "speed-up [0-9.]+x .serial [0-9.]+ s, Sluice [0-9.]+ s"));
+}
+
 }  // namespace
 }  // namespace sluice::tools

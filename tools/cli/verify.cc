@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
+#include <thread>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -51,6 +52,18 @@ BuildOptions WithRecorder(const Program& program) {
                      "-Xlinker", recorder.parent_path()}};
 }
 
+// The linker keeps the runtime only if something calls it, and the recorder has
+// taken the calls of malloc. A budget needs it even where no loop is an op.
+BuildOptions WithBudget(BuildOptions options) {
+  if (options.link_flags.empty() || Environment("SLUICE_MEMORY").empty())
+    return options;
+  options.link_flags =
+      Join({options.link_flags,
+            {"-Wl,--push-state,--no-as-needed", Installation::Find().runtime,
+             "-Wl,--pop-state"}});
+  return options;
+}
+
 // The recorder cannot stand in for a static or a sanitizer's allocator.
 bool CanRecord(const CommandLine& line) {
   for (const auto& flag : line.Of(Argument::Kind::kLinkFlag)) {
@@ -98,7 +111,8 @@ absl::StatusOr<Executables> BuildBoth(const Program& program, bool needs_serial,
     Say("note: with -static or a sanitizer, only output, exit status and files "
         "are compared");
   }
-  const auto parallel = BuildProgram(program, options, root / "sluice");
+  const auto parallel =
+      BuildProgram(program, WithBudget(options), root / "sluice");
   SLUICE_TRY(parallel.status());
   for (const auto& warning : parallel->warnings) Say(warning);
   if (!needs_serial) return Executables{parallel->executable, {}};
@@ -147,6 +161,7 @@ absl::Status Verdict(const Comparison& comparison, const std::string& hint) {
 
 void NoteLeftOut(const Comparison& comparison) {
   for (const Path& path : comparison.contested) {
+    if (comparison.contested.contains(path.parent_path())) continue;
     Say("another process changed " + path.string() +
         " meanwhile; in private, both builds do the same to it");
   }
@@ -189,26 +204,44 @@ void ReportAgreement(const Observation& reference, const Observation& sluice,
 // The runs differ. Further private runs tell which differences are the
 // program's own, and which another process's. `hint` takes what the user should
 // know if any remain.
-absl::Status Recheck(Observer& observer, Runs runs, const Words& settings,
-                     Comparison& comparison, std::string& hint) {
+absl::Status Recheck(Observer& observer, const Runs& runs,
+                     const Words& settings, Comparison& comparison,
+                     std::string& hint) {
   const Progress progress("running again");
+  std::optional<Observation> in_real_order;
   std::optional<Observation> again;
   std::optional<Observation> alone;
+  const auto reference = [&]() -> const Observation& {
+    return in_real_order ? *in_real_order : runs.reference;
+  };
   const auto rerun = [&](const Path& executable, const Words& with,
                          std::optional<Observation>& result) {
     auto run = observer.RunPrivately(executable, with);
     if (absl::IsCancelled(run.status())) return run.status();
     if (run.ok()) {
       result = std::move(*run);
+      if (&result == &in_real_order)
+        StandInForFirst(*result, runs.reference, runs.sluice);
     } else {
       hint = absl::StrCat("\nIt could not run again: ", run.status().message());
     }
-    runs.again = again ? &*again : nullptr;
-    runs.private_sluice = alone ? &*alone : nullptr;
-    comparison = Compare(runs);
+    comparison = Compare({reference(), runs.sluice, again ? &*again : nullptr,
+                          alone ? &*alone : nullptr});
     return absl::OkStatus();
   };
-  if (!comparison.is_all_contested) {
+  const auto is_open = [&] {
+    return !comparison.differences.empty() && !comparison.is_all_contested;
+  };
+  // A view lists names in the real folder's order once that folder has them.
+  // Only runs from now on are thus like the real one, and like each other.
+  if (is_open() && runs.reference.listed_new_names) {
+    Say("the program lists files that it made; running the first again, to "
+        "list them in the real folder's order");
+    SLUICE_TRY(rerun(runs.reference.executable, settings, in_real_order));
+    // Times that are kept in seconds must show that they vary.
+    if (is_open()) std::this_thread::sleep_for(std::chrono::seconds(1));
+  }
+  if (is_open()) {
     Say("the runs differ; running the first again to see if it repeats");
     SLUICE_TRY(rerun(runs.reference.executable, settings, again));
   }
@@ -221,9 +254,10 @@ absl::Status Recheck(Observer& observer, Runs runs, const Words& settings,
   if (comparison.differences.empty() || !again) return absl::OkStatus();
   // Its view has also taken back what only the real run wrote.
   std::erase_if(again->files, [&](const auto& file) {
-    return !runs.reference.files.contains(file.first);
+    return !reference().files.contains(file.first);
   });
-  if (!Compare({runs.reference, *again}).differences.empty()) {
+  if (in_real_order) StandInForFirst(*again, runs.reference, runs.sluice);
+  if (!Compare({reference(), *again}).differences.empty()) {
     hint +=
         "\nTwo serial runs differ too, so the cause may be the program's "
         "own: a random seed, a race or an uninitialised value.";

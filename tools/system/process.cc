@@ -181,12 +181,15 @@ absl::StatusOr<Outcome> Run(const Command& command) {
   const Descriptor out(memfd_create("out", MFD_CLOEXEC));
   const Descriptor err(memfd_create("err", MFD_CLOEXEC));
   pid_t pid = 0;
-  if (const int error = Spawn(command, out.get(), err.get(), pid)) {
+  if (const int error =
+          Spawn(command, out.get(), (command.merges_streams ? out : err).get(),
+                pid)) {
     return absl::UnavailableError(absl::StrCat(
         "cannot start ", command.words[0], ": ", std::strerror(error)));
   }
   Outcome outcome = Await(pid, command);
-  if (interruption) return absl::CancelledError();
+  outcome.interrupted = interruption != 0;
+  if (outcome.interrupted && !command.stand_in) return absl::CancelledError();
   outcome.out = Contents(out);
   outcome.err = Contents(err);
   return outcome;

@@ -31,6 +31,8 @@ struct Command {
   int input = -1;
   // Whether output is collected rather than passed through.
   bool capture = true;
+  // Whether standard error is collected with the output, in the order written.
+  bool merges_streams = false;
   // The process is killed after this long. Zero is no limit.
   double time_limit = 0;
   // Further descriptors to give it: its number for each, and ours.
@@ -38,7 +40,8 @@ struct Command {
   // If set, a fork of this process calls this in place of executing the
   // program, and exits with the result. It has the command's descriptors, and
   // all signals blocked. It is never killed: each interruption of this process
-  // reaches it as SIGRTMIN, queued with the signal's number as its value.
+  // reaches it as SIGRTMIN, queued with the signal's number as its value. Run
+  // then still gives the outcome.
   std::function<int(const Command&)> stand_in{};
 };
 
@@ -46,6 +49,8 @@ struct Outcome {
   int exit_code = 0;
   int signal = 0;
   bool timed_out = false;
+  // Whether this process was interrupted meanwhile.
+  bool interrupted = false;
   std::string out;
   std::string err;
   double seconds = 0;

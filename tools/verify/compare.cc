@@ -5,9 +5,8 @@
 namespace sluice::tools {
 namespace {
 
-// The runtime writes its own messages there, as about a memory budget.
-std::string ProgramsErrors(const Observation& run) {
-  std::string text = run.outcome.err;
+// The runtime writes messages to standard error, as about a memory budget.
+std::string WithoutOwnMessages(std::string text) {
   for (size_t at = 0; (at = text.find("sluice: ", at)) != std::string::npos;) {
     const size_t end = text.find('\n', at);
     text.erase(at, end == std::string::npos ? end : end + 1 - at);
@@ -15,7 +14,14 @@ std::string ProgramsErrors(const Observation& run) {
   return text;
 }
 
-std::string ProgramsOutput(const Observation& run) { return run.outcome.out; }
+std::string ProgramsErrors(const Observation& run) {
+  return WithoutOwnMessages(run.outcome.err);
+}
+
+std::string ProgramsOutput(const Observation& run) {
+  return run.has_one_stream ? WithoutOwnMessages(run.outcome.out)
+                            : run.outcome.out;
+}
 
 void CompareStream(const Runs& runs, const std::string& name,
                    std::string (*text_of)(const Observation&),
@@ -33,7 +39,9 @@ void CompareStream(const Runs& runs, const std::string& name,
 
 Comparison Compare(const Runs& runs) {
   Comparison result;
-  CompareStream(runs, "standard output", ProgramsOutput, result);
+  CompareStream(runs,
+                runs.sluice.has_one_stream ? "the output" : "standard output",
+                ProgramsOutput, result);
   CompareStream(runs, "standard error", ProgramsErrors, result);
   const Outcome& a = runs.reference.outcome;
   const Outcome& b = runs.sluice.outcome;

@@ -1,6 +1,7 @@
 #include "tools/verify/compare_contents.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
@@ -26,22 +27,61 @@ std::string Quote(const Words& lines, size_t line, size_t column) {
       absl::Utf8SafeCHexEscape(lines[line].substr(from, kQuotedBytes)));
 }
 
-// Whether the lines agree in every word in which the references agree.
-bool AgreeWhereRepeatable(const std::string& reference,
-                          const std::string& sluice, const std::string& again) {
-  const auto split = [](const std::string& line) -> Words {
-    return absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
-  };
-  const Words a = split(reference);
-  const Words b = split(sluice);
-  const Words c = split(again);
-  if (reference == again || a.size() != b.size() || a.size() != c.size()) {
-    return false;
+Words SplitAtBlanks(const std::string& line) {
+  return absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+}
+
+// Into the fields of CSV, JSON and their like, and the marks between them. A
+// time of day stays whole.
+Words SplitAtMarks(const std::string& word) {
+  Words parts(1);
+  for (size_t i = 0; i < word.size(); ++i) {
+    const bool is_in_time = word[i] == ':' && i > 0 &&
+                            absl::ascii_isdigit(word[i - 1]) &&
+                            absl::ascii_isdigit(word[i + 1]);
+    if (is_in_time || !absl::StrContains(",;:|=&\"'()[]{}<>", word[i])) {
+      parts.back() += word[i];
+    } else {
+      parts.insert(parts.end(), {std::string(1, word[i]), ""});
+    }
   }
+  return parts;
+}
+
+bool FieldsAgree(const std::string& reference, const std::string& sluice,
+                 const std::string& again) {
+  const Words a = SplitAtMarks(reference);
+  const Words b = SplitAtMarks(sluice);
+  const Words c = SplitAtMarks(again);
+  if (a.size() != c.size()) return true;
+  if (a.size() != b.size()) return false;
   for (size_t i = 0; i < a.size(); ++i) {
     if (a[i] != b[i] && a[i] == c[i]) return false;
   }
   return true;
+}
+
+// Whether the lines agree in every field in which the references agree.
+bool AgreeWhereRepeatable(const std::string& reference,
+                          const std::string& sluice, const std::string& again) {
+  const Words a = SplitAtBlanks(reference);
+  const Words b = SplitAtBlanks(sluice);
+  const Words c = SplitAtBlanks(again);
+  if (reference == again || a.size() != b.size() || a.size() != c.size()) {
+    return false;
+  }
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (!FieldsAgree(a[i], b[i], c[i])) return false;
+  }
+  return true;
+}
+
+// By the first bytes of gzip, bzip2, xz, zstd and lz4.
+bool IsCompressed(const std::string& bytes) {
+  return std::ranges::any_of(
+      std::array{"\x1f\x8b\x08", "BZh", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd",
+                 "\x04\x22\x4d\x18"},
+      [&](const char* magic) { return bytes.starts_with(magic); });
 }
 
 // Drops the sign of each printed NaN, and the padding that goes with its width.
@@ -160,6 +200,20 @@ std::string CompareContents(const Version& reference, const Version& sluice,
                    {sluice.run, WithoutNanSigns(sluice.bytes)}, nullptr)
           .empty()) {
     return "";
+  }
+  // Past a part whose length varies, bytes no longer line up. In compressed
+  // data, any change may alter the codes from the start.
+  if (again && *again != reference.bytes) {
+    const bool is_compressed = IsCompressed(reference.bytes);
+    const size_t steady =
+        is_compressed ? 2 : Mismatch(reference.bytes, *again) / 8 * 8;
+    if ((is_compressed || again->size() != reference.bytes.size()) &&
+        CompareBytes({reference.run, reference.bytes.substr(0, steady)},
+                     {sluice.run, sluice.bytes.substr(0, steady)}, nullptr)
+            .empty()) {
+      ignored.push_back(absl::StrCat(name, " from byte ", steady));
+      return "";
+    }
   }
   std::string difference = CompareBytes(reference, sluice, again);
   if (difference.empty()) ignored.push_back("bytes of " + name);

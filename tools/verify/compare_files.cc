@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
+#include <tuple>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "tools/verify/compare.h"
 #include "tools/verify/compare_contents.h"
 #include "tools/verify/file_copies.h"
@@ -48,6 +50,59 @@ bool IsSubsequence(const std::string& part, const std::string& whole) {
     if (matched < part.size() && part[matched] == c) ++matched;
   }
   return matched == part.size();
+}
+
+bool IsThere(const std::optional<FileState>& state) {
+  return state && !state->kind.empty();
+}
+
+Words PartsOfName(const Path& path) {
+  return absl::StrSplit(path.native(), absl::ByAnyChar("/._-"));
+}
+
+std::set<std::string> PartsOfNames(const std::vector<Path>& paths) {
+  std::set<std::string> parts;
+  for (const Path& path : paths) {
+    for (const std::string& part : PartsOfName(path)) parts.insert(part);
+  }
+  return parts;
+}
+
+// What tells apart files whose names vary: the parts of the name that do not,
+// the kind, the first bytes, and a hash of them all.
+using Likeness = std::tuple<Words, std::string, std::string, std::string>;
+using FilesByLikeness = std::multimap<Likeness, Path>;
+
+FilesByLikeness SortByLikeness(const Observation& run,
+                               const std::vector<Path>& paths,
+                               const std::set<std::string>& fixed_parts) {
+  FilesByLikeness files;
+  for (const Path& path : paths) {
+    Words name = PartsOfName(path);
+    std::erase_if(name, [&](const std::string& part) {
+      return !fixed_parts.contains(part);
+    });
+    const FileState state = StateAfter(&run, path).value_or(FileState());
+    files.emplace(Likeness(name, state.kind, state.bytes.substr(0, 256),
+                           Hash(state.bytes)),
+                  path);
+  }
+  return files;
+}
+
+// A partner for each of `files`, from as many `others`: an equal one if there
+// is any, and else the next that is left.
+std::vector<Path> Partners(const FilesByLikeness& files,
+                           FilesByLikeness others) {
+  std::vector<Path> partners;
+  for (const Likeness& likeness : files | std::views::keys) {
+    const auto equal = others.extract(likeness);
+    partners.push_back(equal ? equal.mapped() : Path());
+  }
+  for (Path& partner : partners) {
+    if (partner.empty()) partner = others.extract(others.begin()).mapped();
+  }
+  return partners;
 }
 
 class FileComparer {
@@ -105,14 +160,16 @@ class FileComparer {
   }
 
   // A name that holds a process id or comes from mkstemp differs in each run.
-  // Such files are paired in order, and taken out of `paths`.
+  // Such files are paired, and taken out of `paths`.
   void PairVaryingNames(std::set<Path>& paths) {
     if (!runs_.again) return;
     const auto only_in = [&](const Observation& run, const Observation& other) {
       std::vector<Path> names;
       for (const auto& [path, version] : run.files) {
         if (!other.files.contains(path) && LinkStatus(version) &&
-            (version == path || !LinkStatus(path))) {
+            (&run == &runs_.sluice ||
+             (!LinkStatus(path) && (&run == &runs_.reference ||
+                                    !runs_.sluice.files.contains(path))))) {
           names.push_back(path);
         }
       }
@@ -128,11 +185,19 @@ class FileComparer {
       });
     }
     if (own.size() != first.size()) return;
-    for (size_t i = 0; i < own.size(); ++i) {
+    std::set<std::string> fixed;
+    std::ranges::set_intersection(PartsOfNames(first), PartsOfNames(second),
+                                  std::inserter(fixed, fixed.end()));
+    const FilesByLikeness files = SortByLikeness(runs_.reference, first, fixed);
+    own = Partners(files, SortByLikeness(runs_.sluice, own, fixed));
+    const std::vector<Path> again =
+        Partners(files, SortByLikeness(*runs_.again, second, fixed));
+    size_t i = 0;
+    for (const Path& path : files | std::views::values) {
       Words ignored = {"the name of " + own[i].string()};
-      Add(Difference(first[i], own[i], ignored, second[i]), ignored);
-      paths.erase(first[i]);
-      paths.erase(own[i]);
+      Add(Difference(path, own[i], ignored, again[i]), ignored);
+      paths.erase(path);
+      paths.erase(own[i++]);
     }
   }
 
@@ -142,15 +207,19 @@ class FileComparer {
   bool IsAnothersWork(const Path& path) {
     const auto expected = StateAfter(runs_.again, path);
     const auto real = StateAfter(&runs_.sluice, path);
-    const bool may_be = expected
-                            ? real && real->kind == expected->kind &&
-                                  IsSubsequence(expected->bytes, real->bytes)
-                            : runs_.sluice.doubtful_files.contains(path);
-    if (!may_be) return false;
+    const bool is_doubtful = runs_.sluice.doubtful_files.contains(path);
+    if (!is_doubtful &&
+        !(IsThere(expected) && real && real->kind == expected->kind &&
+          IsSubsequence(expected->bytes, real->bytes))) {
+      return false;
+    }
     result_.contested.insert(path);
     const Observation* const alone = runs_.private_sluice;
-    return alone && alone->outcome.Ending() == runs_.sluice.outcome.Ending() &&
-           StateAfter(alone, path) == expected;
+    if (!alone || alone->outcome.Ending() != runs_.sluice.outcome.Ending())
+      return false;
+    // The private run starts with the making or the removal undone.
+    return is_doubtful ? IsThere(StateAfter(alone, path)) != IsThere(real)
+                       : StateAfter(alone, path) == expected;
   }
 
   const Runs& runs_;

@@ -24,7 +24,7 @@ std::string CompareBlock(const Observation& first, const MemoryBlock& a,
                                      absl::StrCat(b.size, " bytes"));
   }
   if (a.contents.empty() || b.contents.empty()) {
-    return a.hash == b.hash ? "" : "differs in its hash";
+    return a.hashes.Matches(b.hashes) ? "" : "differs in its hash";
   }
   return CompareBytes({first, a.contents}, {second, b.contents}, nullptr);
 }

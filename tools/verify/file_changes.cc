@@ -75,11 +75,10 @@ FolderWatch::FolderWatch(const FileChanges& expected)
   for (const auto& [path, version] : expected) {
     // A folder that was there before is listed only for what it holds.
     std::error_code ignored;
-    if (!is_directory(symlink_status(version, ignored))) {
-      folders_.insert(path.parent_path());
-    } else if (!LinkStatus(path)) {
-      folders_.insert(path);
-    }
+    const bool is_folder = is_directory(symlink_status(version, ignored));
+    if (is_folder && LinkStatus(path)) continue;
+    folders_.insert(path.parent_path());
+    if (is_folder) folders_.insert(path);
   }
   before_ = Stamps();
 }
@@ -104,23 +103,23 @@ std::map<Path, uint64_t> FolderWatch::Stamps() const {
   return stamps;
 }
 
-std::set<Path> FolderWatch::OtherChanges() const {
-  std::set<Path> changed;
+FormerStates FolderWatch::OtherChanges() const {
+  FormerStates changed;
   const std::map<Path, uint64_t> now = Stamps();
   for (const auto& [path, stamp] : now) {
-    const auto old = before_.find(path);
-    if (stamp != 0 &&
-        (old == before_.end() || (old->second != 0 && old->second != stamp))) {
-      changed.insert(path);
-    }
+    if (stamp != 0 && !before_.contains(path)) changed[path] = Former::kAbsent;
   }
   for (const auto& [path, stamp] : before_) {
-    if (stamp != 0 && !now.contains(path)) changed.insert(path);
+    const auto later = now.find(path);
+    if (stamp != 0 &&
+        (later == now.end() || (later->second != 0 && later->second != stamp)))
+      changed[path] = stamp == 1 ? Former::kFolder : Former::kFile;
   }
   return changed;
 }
 
-Snapshot::Snapshot(const FileChanges& expected, const Path& folder) {
+Snapshot::Snapshot(const FileChanges& expected, const Path& folder)
+    : folder_(folder) {
   std::error_code error;
   create_directory(folder, error);
   uint64_t room = space(folder, error).available / 2;
@@ -143,6 +142,19 @@ Snapshot::Snapshot(const FileChanges& expected, const Path& folder) {
   }
 }
 
+void Snapshot::AddUnexpected(const Path& path, Former former) {
+  if (former != Former::kAbsent && LinkStatus(path)) return;
+  const auto [entry, is_new] = copies_.try_emplace(path);
+  if (!is_new || former == Former::kAbsent) return;
+  entry->second = folder_ / absl::StrCat(copies_.size());
+  std::error_code ignored;
+  if (former == Former::kFolder) {
+    create_directory(entry->second, ignored);
+  } else {
+    WriteFile(entry->second, "").IgnoreError();
+  }
+}
+
 absl::Status Snapshot::ShowIn(const PrivateView& view) const {
   FileCopier copier;
   // A folder comes before what it holds, so no link is left on a later path.
@@ -150,6 +162,8 @@ absl::Status Snapshot::ShowIn(const PrivateView& view) const {
     if (!view.Covers(path)) continue;
     std::error_code ignored;
     const auto type = symlink_status(path, ignored).type();
+    if (!copy.empty() && !LinkStatus(path.parent_path()))
+      create_directories(path.parent_path(), ignored);
     if (copy.empty() &&
         weakly_canonical(path.parent_path(), ignored) != path.parent_path()) {
       continue;

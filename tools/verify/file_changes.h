@@ -16,6 +16,10 @@ namespace sluice::tools {
 // the run removed it.
 using FileChanges = std::map<Path, Path>;
 
+// What was at a path before the real run changed it.
+enum class Former { kAbsent, kFile, kFolder };
+using FormerStates = std::map<Path, Former>;
+
 // What the run in the view that was built in `folder` did to the real files as
 // they now stand. A removed folder is listed with all that it held.
 FileChanges ChangesInView(const Path& folder);
@@ -30,7 +34,7 @@ class FolderWatch {
   explicit FolderWatch(const FileChanges& expected);
 
   // Leaves out the expected ones, under any of their names.
-  std::set<Path> OtherChanges() const;
+  FormerStates OtherChanges() const;
 
  private:
   std::map<Path, uint64_t> Stamps() const;
@@ -51,12 +55,15 @@ class Snapshot {
   // Why it lacks a file, if it does.
   const absl::Status& status() const { return status_; }
 
-  void AddAbsent(const Path& path) { copies_.try_emplace(path); }
+  // Follows a change that was not expected, and that no copy can undo. What has
+  // been made is hidden, and what has been removed is shown as empty.
+  void AddUnexpected(const Path& path, Former former);
 
   // Requires that this process is in the view, if any was entered.
   absl::Status ShowIn(const PrivateView& view) const;
 
  private:
+  Path folder_;
   // As for FileChanges.
   std::map<Path, Path> copies_;
   absl::Status status_;

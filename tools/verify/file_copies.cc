@@ -94,6 +94,16 @@ bool FileCopier::CopyTree(const Path& from, const Path& to) {
          CopyEntry(from, to);
 }
 
+bool ReplaceWithCopy(const Path& path) {
+  const auto status = LinkStatus(path);
+  if (!status || !S_ISREG(status->st_mode)) return false;
+  const Path spare = SpareNameBeside(path);
+  if (FileCopier().CopyEntry(path, spare) && TryRename(spare, path) == 0)
+    return true;
+  unlink(spare.c_str());
+  return false;
+}
+
 int RenameInOverlays(const Path& from, const Path& to, unsigned flags) {
   int error = TryRename(from, to, flags);
   if (error != EXDEV) return error;

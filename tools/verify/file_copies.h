@@ -30,6 +30,10 @@ class FileCopier {
   std::map<std::pair<dev_t, ino_t>, Path> linked_;
 };
 
+// Puts a copy of our own in the place of a regular file. Returns false, with
+// nothing changed, if it cannot.
+bool ReplaceWithCopy(const Path& path);
+
 // Does what renameat2 would do on one ordinary file system. An overlay refuses,
 // with EXDEV, to rename a folder of its lower layer, or to move anything to
 // another overlay. Returns errno's value, or zero.

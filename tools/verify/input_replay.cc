@@ -2,15 +2,21 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 namespace sluice::tools {
 namespace {
+
+// Past this much input, speed matters more than what the run leaves unread.
+constexpr size_t kMostLentBytes = 1 << 20;
+constexpr int kPipeBytes = 1 << 16;
 
 bool Ready(int descriptor, int16_t event) {
   pollfd watch{descriptor, event, 0};
@@ -69,11 +75,36 @@ absl::StatusOr<Outcome> InputReplay::Feed(Command command) {
   return Run(command);
 }
 
+void InputReplay::Lend(const std::stop_token& stop, Stream& stream, int pipe) {
+  auto& [source, seen, ended] = stream;
+  std::array<char, kPipeBytes> buffer;
+  // With room for one page, the pipe can be written only when it is empty.
+  const auto await = [&](int descriptor, int16_t event) {
+    while (!stop.stop_requested()) {
+      if (Ready(descriptor, event)) return true;
+    }
+    return false;
+  };
+  while (seen.size() < kMostLentBytes && await(pipe, POLLOUT) &&
+         await(source, POLLIN)) {
+    const ssize_t lent = tee(source, pipe, buffer.size(), SPLICE_F_NONBLOCK);
+    if (lent <= 0) return;
+    await(pipe, POLLOUT);
+    int unread = 0;
+    ioctl(pipe, FIONREAD, &unread);
+    const ssize_t n = read(source, buffer.data(), lent - unread);
+    if (n > 0) seen.append(buffer.data(), n);
+  }
+}
+
 void InputReplay::Relay(const std::stop_token& stop, Stream& stream,
                         Descriptor pipe) {
   auto& [source, seen, ended] = stream;
-  std::array<char, 1 << 16> buffer;
+  std::array<char, kPipeBytes> buffer;
   size_t sent = 0;
+  bool lends = seen.size() < kMostLentBytes &&
+               fcntl(source, F_GETPIPE_SZ) > 0 &&
+               fcntl(pipe.get(), F_SETPIPE_SZ, 1) > 0;
   while (!stop.stop_requested()) {
     if (sent < seen.size()) {
       if (!Ready(pipe.get(), POLLOUT)) continue;
@@ -81,6 +112,10 @@ void InputReplay::Relay(const std::stop_token& stop, Stream& stream,
       if (n > 0) sent += n;
     } else if (ended) {
       return;
+    } else if (std::exchange(lends, false)) {
+      Lend(stop, stream, pipe.get());
+      sent = seen.size();
+      fcntl(pipe.get(), F_SETPIPE_SZ, kPipeBytes);
     } else if (Ready(InBackground(source) ? -1 : source, POLLIN)) {
       const ssize_t n = read(source, buffer.data(), buffer.size());
       if (n > 0) seen.append(buffer.data(), n);

@@ -12,7 +12,8 @@
 namespace sluice::tools {
 
 // A pipe or terminal is relayed while a run lasts, and remembered, so a program
-// that reads nothing never waits for its end.
+// that reads nothing never waits for its end. What it leaves unread in a pipe
+// stays there for the next reader, as in a shell's `while read` loop.
 class InputReplay {
  public:
   // Replays standard input unless it is a file, and the pipes that the
@@ -31,6 +32,9 @@ class InputReplay {
     bool ended = false;
   };
 
+  // Shows the run what the stream's pipe holds, a page at a time, and takes
+  // from it only what the run has read.
+  static void Lend(const std::stop_token& stop, Stream& stream, int pipe);
   static void Relay(const std::stop_token& stop, Stream& stream,
                     Descriptor pipe);
 

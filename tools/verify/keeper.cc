@@ -32,6 +32,7 @@ struct KeeperReport {
   int wait_status;
   double seconds;
   bool left_children;
+  bool listed_new_names;
   // errno's value if the program could not start.
   int start_error;
   // An obstacle, if its reason is not empty.
@@ -128,6 +129,7 @@ class Keeper {
     }
     for (const Path& path : supervisor_->driver_files() | std::views::reverse)
       view.Forget(path);
+    report_.listed_new_names = supervisor_->listed_new_names();
     supervisor_.reset();
   }
 
@@ -266,6 +268,7 @@ absl::StatusOr<KeptRun> RunWithKeeper(Command command, InputReplay& input,
   };
   auto outcome = input.Feed(command);
   SLUICE_TRY(outcome.status());
+  if (outcome->interrupted) return KeptRun{std::move(*outcome)};
   if (!report->is_complete) {
     return absl::InternalError("the process that watches the run ended with " +
                                outcome->Ending());
@@ -275,7 +278,8 @@ absl::StatusOr<KeptRun> RunWithKeeper(Command command, InputReplay& input,
         absl::StrCat("cannot start ", command.words[0], ": ",
                      std::strerror(report->start_error)));
   }
-  KeptRun run{std::move(*outcome), report->left_children};
+  KeptRun run{std::move(*outcome), report->left_children,
+              report->listed_new_names};
   const int status = report->wait_status;
   run.outcome.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
   run.outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

@@ -34,12 +34,15 @@ struct KeptRun {
   // Whether children were still running when patience ran out. Those of a
   // private run have been killed, and those of a real one go on.
   bool left_children = false;
+  // As for Supervisor.
+  bool listed_new_names = false;
   // If a private run was stopped, why.
   std::optional<Obstacle> obstacle{};
 };
 
 // Runs the command privately, or on the real files if `privacy` is null. An
-// interruption kills a private run. A real one may take its time to end.
+// interruption kills a private run. A real one may take its time to end,
+// and its output is kept.
 absl::StatusOr<KeptRun> RunWithKeeper(Command command, InputReplay& input,
                                       const Privacy* privacy);
 

@@ -13,6 +13,8 @@ namespace sluice::tools {
 // The file to write, and the log of an earlier run whose clocks to replay.
 inline constexpr char kLogVariable[] = "SLUICE_VERIFY_LOG";
 inline constexpr char kReplayVariable[] = "SLUICE_VERIFY_REPLAY";
+// If not empty, the output will go to a terminal, and so is buffered by line.
+inline constexpr char kTerminalVariable[] = "SLUICE_VERIFY_TERMINAL";
 
 // Smaller heap blocks are not recorded.
 inline constexpr uint64_t kLargeBlock = 4096;
@@ -20,13 +22,25 @@ inline constexpr uint64_t kLargeBlock = 4096;
 // Offsets in the executable, innermost first, and then zeros.
 using CallStack = std::array<uint32_t, 16>;
 
+// Of a block's contents, less NaNs' signs.
+struct MemoryHashes {
+  // Data may happen to equal an address in one run only, so either may agree.
+  bool Matches(const MemoryHashes& other) const {
+    return whole == other.whole || without_addresses == other.without_addresses;
+  }
+
+  uint64_t whole = 0;
+  // Less the words that lie in or near the run's mappings.
+  uint64_t without_addresses = 0;
+  // Less every word that could be an address in any run. It sorts blocks.
+  uint64_t coarse = 0;
+};
+
 struct LogRecord {
   enum class Kind : uint64_t {
     // A block at the end of its life. `first` counts the main thread's large
     // allocations from 1, and is 0 for another thread's. `second` is its size.
-    // The payload is its contents, or nothing once the log is full. `third` is
-    // a hash of its contents, less NaNs' signs and every word that could be an
-    // address.
+    // The payload is its contents, or nothing once the log is full.
     kBlock,
     // A static array at exit, as for a block. `first` is its place in the
     // table.
@@ -35,6 +49,7 @@ struct LogRecord {
     kMapping,
     // The payload is the absolute path of a file that may be about to change
     // for the first time. `first` is its ChangeStamp, or 0 if this run made it.
+    // `second` is whether it is a folder.
     kFile,
     // Recording has taken `first` nanoseconds.
     kOverhead,
@@ -43,10 +58,10 @@ struct LogRecord {
   Kind kind;
   uint64_t first = 0;
   uint64_t second = 0;
-  uint64_t third = 0;
   uint64_t payload = 0;
   // Where a block was allocated.
   CallStack stack{};
+  MemoryHashes hashes{};
 };
 
 // Clock readings are kept apart from the log, in LOG with this suffix.

@@ -16,8 +16,37 @@
 namespace sluice::tools {
 namespace {
 
-// How often a private run starts again because its view lacked an early copy.
-constexpr int kMostRestarts = 32;
+// The program's own time is what is left when the recorder's and the
+// supervisor's are taken off, but those may have run beside it.
+constexpr double kLeastSeconds = 0.001;
+
+bool OutputAndErrorAreOneFile() {
+  struct stat out = {};
+  struct stat err = {};
+  return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+         out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
+
+// A folder's copy holds nothing, and a program that writes in one of many
+// folders is likely to write in the rest.
+void AddLikeFolders(const Path& folder, EarlyCopies& copies) {
+  const auto model = LinkStatus(folder);
+  if (!model || !S_ISDIR(model->st_mode)) return;
+  const std::vector<Path> entries = ListFolder(folder.parent_path());
+  const auto is_like = [&](const Path& path) {
+    const auto status = LinkStatus(path);
+    return path != folder && status && status->st_mode == model->st_mode &&
+           status->st_gid == model->st_gid && status->st_dev == model->st_dev;
+  };
+  if (std::ranges::none_of(entries, [&](const Path& path) {
+        return copies.contains(path) && is_like(path);
+      })) {
+    return;
+  }
+  for (const Path& path : entries) {
+    if (is_like(path)) copies.try_emplace(path, false);
+  }
+}
 
 void DropRuntimeOutputs(FileChanges& files) {
   for (const char* name :
@@ -42,12 +71,11 @@ Path ParentForLayers(const Path& folder) {
   return is_unfit && access("/dev/shm", W_OK) == 0 ? "/dev/shm" : folder;
 }
 
-// Returns the files that changed, each with whether it was there before.
-std::map<Path, bool> ReadLog(const Path& log,
-                             const std::vector<StaticArray>& arrays,
-                             Observation& observation) {
+// Returns the files that changed.
+FormerStates ReadLog(const Path& log, const std::vector<StaticArray>& arrays,
+                     Observation& observation) {
   std::ifstream stream(log, std::ios::binary);
-  std::map<Path, bool> changed;
+  FormerStates changed;
   std::vector<std::pair<uint64_t, uint64_t>> ranges;
   LogRecord record{};
   while (stream.read(reinterpret_cast<char*>(&record), sizeof record)) {
@@ -55,27 +83,32 @@ std::map<Path, bool> ReadLog(const Path& log,
     if (!stream.read(payload.data(), std::ssize(payload))) break;
     switch (record.kind) {
       case LogRecord::Kind::kBlock:
-        observation.blocks.push_back({record.first, record.second, record.third,
-                                      std::move(payload), record.stack});
+        observation.blocks.push_back({record.first, record.second,
+                                      record.hashes, std::move(payload),
+                                      record.stack});
         break;
       case LogRecord::Kind::kStatic:
         observation.statics[arrays.at(record.first).name].push_back(
-            {0, record.second, record.third, std::move(payload)});
+            {0, record.second, record.hashes, std::move(payload)});
         break;
       case LogRecord::Kind::kMapping:
         ranges.emplace_back(record.first, record.second);
         break;
       case LogRecord::Kind::kFile:
         if (ChangeStamp(payload.c_str()) != record.first)
-          changed[payload] = record.first != 0;
+          changed[payload] = record.first == 0    ? Former::kAbsent
+                             : record.second != 0 ? Former::kFolder
+                                                  : Former::kFile;
         break;
       case LogRecord::Kind::kOverhead:
         observation.outcome.seconds -= static_cast<double>(record.first) * 1e-9;
         break;
     }
   }
+  observation.outcome.seconds =
+      std::max(observation.outcome.seconds, kLeastSeconds);
   std::ranges::sort(observation.blocks, {}, [](const MemoryBlock& block) {
-    return std::tuple(block.number, block.size, block.hash);
+    return std::tuple(block.number, block.size, block.hashes.coarse);
   });
   std::ranges::sort(ranges);
   auto& merged = observation.mappings;
@@ -96,6 +129,19 @@ bool Observation::IsAddress(uint64_t word) const {
   if (word > UINT64_MAX - margin) return false;
   const auto after = mappings.upper_bound(word + margin);
   return after != mappings.begin() && word - margin <= std::prev(after)->second;
+}
+
+void StandInForFirst(Observation& later, const Observation& first,
+                     const Observation& real) {
+  std::erase_if(later.files, [&](const auto& file) {
+    const auto& [path, version] = file;
+    if (first.files.contains(path)) return false;
+    const auto now = LinkStatus(path);
+    return version.empty() ||
+           (real.files.contains(path) ? !now : now && S_ISDIR(now->st_mode));
+  });
+  for (const auto& [path, version] : first.files)
+    later.files.try_emplace(path, path);
 }
 
 absl::StatusOr<Observer> Observer::Create(const Path& folder, Words words) {
@@ -135,14 +181,34 @@ absl::StatusOr<Observation> Observer::Observe(
   }
   SLUICE_TRY(WriteFile(log.string() + kStaticsSuffix, table));
   SLUICE_TRY(WriteFile(log, ""));
+  // A program can read its own path, so every build runs under the same one.
+  const Path program = folder_ / "run" / executable.filename();
+  std::error_code error;
+  RemoveTree(program.parent_path());
+  create_directory(program.parent_path(), error);
+  copy_file(executable, program, error);
+  if (error) {
+    return absl::UnavailableError(
+        absl::StrCat("cannot write ", program.string(), ": ", error.message()));
+  }
+  Observation observation;
+  observation.has_one_stream = OutputAndErrorAreOneFile();
   auto run = RunWithKeeper(
-      {words_, executable,
-       Join({settings,
-             {absl::StrCat(kLogVariable, "=", log.string()),
-              absl::StrCat(kReplayVariable, "=", first_log_.string())}})},
+      {.words = words_,
+       .program = program,
+       .environment =
+           Join({settings,
+                 {absl::StrCat(kLogVariable, "=", log.string()),
+                  absl::StrCat(kReplayVariable, "=", first_log_.string()),
+                  absl::StrCat(kTerminalVariable,
+                               isatty(STDOUT_FILENO) ? "=1" : "=")}}),
+       .merges_streams = observation.has_one_stream},
       input_, privacy);
   SLUICE_TRY(run.status());
-  Observation observation;
+  if (run->outcome.interrupted) {
+    if (!privacy) PrintOutput(run->outcome);
+    return absl::CancelledError();
+  }
   obstacle = run->obstacle;
   if (obstacle) return observation;
   if (!LinkStatus(log)) {
@@ -155,26 +221,37 @@ absl::StatusOr<Observation> Observer::Observe(
   observation.executable = executable;
   observation.outcome = std::move(run->outcome);
   observation.left_children = run->left_children;
+  observation.listed_new_names = run->listed_new_names;
   observation.read_clocks = LinkStatus(log.string() + kClockSuffix).has_value();
-  const std::map<Path, bool> changed = ReadLog(log, *arrays, observation);
+  const FormerStates changed = ReadLog(log, *arrays, observation);
   if (privacy) {
     observation.files = ChangesInView(privacy->folder);
   } else {
-    for (const auto& [path, existed] : changed) {
-      observation.files[path] = path;
-      if (!existed) snapshot_->AddAbsent(path);
+    for (const auto& [path, former] : changed) {
       // Not every file system tells whether the run itself had made it.
-      if (existed && !LinkStatus(path)) observation.doubtful_files.insert(path);
+      const bool is_doubtful = former != Former::kAbsent && !LinkStatus(path);
+      AddRealChange(path, former, is_doubtful, observation);
     }
   }
   DropRuntimeOutputs(observation.files);
   return observation;
 }
 
+void Observer::AddRealChange(const Path& path, Former former, bool is_doubtful,
+                             Observation& run) {
+  if (!run.files.try_emplace(path, path).second) return;
+  if (is_doubtful) run.doubtful_files.insert(path);
+  snapshot_->AddUnexpected(path, former);
+  if (former != Former::kAbsent) return;
+  // A child may have filled a new folder, or a rename have brought it whole.
+  for (const Path& entry : ListFolder(path))
+    AddRealChange(entry, former, is_doubtful, run);
+}
+
 absl::StatusOr<Observation> Observer::RunPrivately(const Path& executable,
                                                    const Words& settings) {
   if (snapshot_) SLUICE_TRY(snapshot_->status());
-  for (int restarts = 0;; ++restarts) {
+  while (true) {
     const Privacy privacy = {layers_.path() / absl::StrCat(runs_), folder_,
                              copies_, inherited_,
                              snapshot_ ? &*snapshot_ : nullptr};
@@ -186,8 +263,9 @@ absl::StatusOr<Observation> Observer::RunPrivately(const Path& executable,
     RemoveTree(privacy.folder);
     for (const auto& [path, is_whole] : obstacle->copies) {
       for (const Path& name : FindHardLinks(path)) copies_[name] |= is_whole;
+      if (!is_whole) AddLikeFolders(path, copies_);
     }
-    if (copies_ == privacy.copies || restarts == kMostRestarts)
+    if (copies_ == privacy.copies)
       return absl::FailedPreconditionError(obstacle->reason);
   }
 }
@@ -200,10 +278,8 @@ absl::StatusOr<Observation> Observer::RunForReal(const Path& executable,
   auto observation = Observe(executable, {}, nullptr, none);
   SLUICE_TRY(observation.status());
   FileChanges& files = observation->files;
-  for (const Path& path : watch.OtherChanges()) {
-    if (files.try_emplace(path, path).second)
-      observation->doubtful_files.insert(path);
-  }
+  for (const auto& [path, former] : watch.OtherChanges())
+    AddRealChange(path, former, /*is_doubtful=*/true, *observation);
   for (const auto& [path, version] : first.files) {
     files[path] = path;
     observation->doubtful_files.erase(path);

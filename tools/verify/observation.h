@@ -19,8 +19,7 @@ struct MemoryBlock {
   // Counts the main thread's large allocations from 1. Zero on other threads.
   uint64_t number = 0;
   uint64_t size = 0;
-  // Of the contents, less NaNs' signs and every word that could be an address.
-  uint64_t hash = 0;
+  MemoryHashes hashes{};
   // Empty if the log was full.
   std::string contents{};
   CallStack stack{};
@@ -30,7 +29,7 @@ struct Observation {
   Path executable;
   // Its time leaves out that spent on recording.
   Outcome outcome;
-  // Sorted by number, size and hash.
+  // Sorted by number, size and coarse hash.
   std::vector<MemoryBlock> blocks;
   // By name.
   std::map<std::string, std::vector<MemoryBlock>> statics;
@@ -40,11 +39,20 @@ struct Observation {
   // For a real run: those of `files` that changed while it lasted, but that may
   // be another process's, or a scratch file.
   std::set<Path> doubtful_files;
+  // Whether `outcome.out` holds standard error too.
+  bool has_one_stream = false;
   bool read_clocks = false;
+  bool listed_new_names = false;
   bool left_children = false;
 
   bool IsAddress(uint64_t word) const;
 };
+
+// Makes `later`, a private run that followed the `real` one, fit to stand in
+// for the `first`. Its view had to undo the real run, which is none of its
+// doing.
+void StandInForFirst(Observation& later, const Observation& first,
+                     const Observation& real);
 
 // Runs builds of one program, each from the same files and on the same input,
 // and with the clock readings of the first. Only one run touches the real
@@ -70,6 +78,10 @@ class Observer {
                                       const Words& settings,
                                       const Privacy* privacy,
                                       std::optional<Obstacle>& obstacle);
+
+  // Adds what the log or a watch has told of the real run.
+  void AddRealChange(const Path& path, Former former, bool is_doubtful,
+                     Observation& run);
 
   Path folder_;
   TempFolder layers_;

@@ -233,9 +233,11 @@ PathCall ReadPathCall(const seccomp_notif& notice) {
     }
     if (call.effect == Effect::kRename) {
       call.rename_flags = flags;
-    } else if ((flags & O_PATH) || (flags & O_DIRECTORY)) {
-      // O_TMPFILE is among these. Its file has no name until it is linked.
+    } else if ((flags & O_PATH) || (flags & O_TMPFILE) == O_TMPFILE) {
+      // A file from O_TMPFILE has no name until it is linked.
       return {};
+    } else if (flags & O_DIRECTORY) {
+      call.effect = Effect::kList;
     } else if (!(flags & (O_ACCMODE | O_CREAT | O_TRUNC))) {
       call.effect = Effect::kRead;
     }

@@ -12,6 +12,8 @@ namespace sluice::tools {
 struct PathCall {
   enum class Effect {
     kNone,
+    // Opens a folder, as to list it.
+    kList,
     kRead,
     // Opens it for writing, which may create it.
     kWrite,

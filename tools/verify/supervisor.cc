@@ -44,6 +44,7 @@ std::optional<Obstacle> Supervisor::Serve(int listener) {
   // The caller may have died, or gone to a signal handler, as it was read.
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice.id) != 0)
     return std::nullopt;
+  NoteNames(call);
   const bool is_drivers =
       call.effect > PathCall::Effect::kRead && IsDriverThread(notice.pid);
   if (is_drivers) {
@@ -68,9 +69,22 @@ std::optional<Obstacle> Supervisor::Serve(int listener) {
   return std::nullopt;
 }
 
+void Supervisor::NoteNames(const PathCall& call) {
+  using enum PathCall::Effect;
+  const Path& made = call.target.empty() ? call.path : call.target;
+  if (call.effect == kList) {
+    // All that a new folder holds is new, though it may have come by a rename.
+    listed_new_names_ |= grown_folders_.contains(call.path) ||
+                         (!RealStatus(call.path) && LinkStatus(call.path));
+  } else if (call.effect > kRead && call.effect != kRemove &&
+             !RealStatus(made)) {
+    grown_folders_.insert(made.parent_path());
+  }
+}
+
 std::optional<Obstacle> Supervisor::Check(const PathCall& call) const {
   using enum PathCall::Effect;
-  if (call.effect == kNone) return std::nullopt;
+  if (call.effect == kNone || call.effect == kList) return std::nullopt;
   if (call.effect == kUnknown) {
     if (view_.is_entered()) return std::nullopt;
     return Obstacle{"it makes a call that could change any file, and " +
@@ -136,7 +150,9 @@ std::optional<Obstacle> Supervisor::CheckOwnership(
     // The caller finds its other names.
     return NeedsCopy(path, /*is_whole=*/false);
   }
-  if (KernelWillNotCopy(path)) return NeedsCopy(path, effect == kRename);
+  if (KernelWillNotCopy(path) &&
+      !(real->st_nlink == 1 && ReplaceWithCopy(path)))
+    return NeedsCopy(path, effect == kRename);
   return std::nullopt;
 }
 

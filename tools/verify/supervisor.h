@@ -43,7 +43,12 @@ class Supervisor {
   // What device drivers wrote, such as their caches of compiled kernels.
   const std::set<Path>& driver_files() const { return driver_files_; }
 
+  // Whether the program has listed a folder to which it had added a name. An
+  // overlay lists such names in another order than the real file system will.
+  bool listed_new_names() const { return listed_new_names_; }
+
  private:
+  void NoteNames(const PathCall& call);
   std::optional<Obstacle> Check(const PathCall& call) const;
   std::optional<Obstacle> CheckChange(const Path& path,
                                       PathCall::Effect effect) const;
@@ -56,6 +61,8 @@ class Supervisor {
   const PrivateView& view_;
   const std::string no_view_;
   std::set<Path> driver_files_;
+  std::set<Path> grown_folders_;
+  bool listed_new_names_ = false;
   std::chrono::duration<double> delay_{};
 };
 

@@ -51,7 +51,8 @@ void LogFile(int folder, const char* name, Links links) {
       folder == AT_FDCWD
           ? fs::current_path(error)
           : fs::read_symlink("/proc/self/fd/" + std::to_string(folder), error);
-  const fs::path given = base / name;
+  fs::path given = base / name;
+  if (!given.has_filename()) given = given.parent_path();
   const std::string& text = given.native();
   if (text.starts_with("/proc/") || text.starts_with("/sys/") ||
       (text.starts_with("/dev/") && !text.starts_with("/dev/shm/"))) {
@@ -64,13 +65,32 @@ void LogFile(int folder, const char* name, Links links) {
   const std::scoped_lock lock(mutex);
   if (error || !seen.insert(path).second) return;
   const uint64_t stamp = IsMadeByThisRun(path) ? 0 : ChangeStamp(path.c_str());
-  Log({LogRecord::Kind::kFile, stamp, 0, 0, path.size()}, path.data());
+  const bool is_folder = fs::is_directory(fs::symlink_status(path, error));
+  Log({LogRecord::Kind::kFile, stamp, is_folder, path.size()}, path.data());
 }
 
 void WillChange(int folder, const char* name, Links links) {
   if (!Recording() || !name || runtime::DriverName::IsOnThisThread()) return;
   const int saved_errno = errno;
   LogFile(folder, name, links);
+  errno = saved_errno;
+}
+
+// The libraries under the runtime make folders of their own.
+bool IsProgramOrItsLibrary(const void* caller) {
+  Dl_info library = {};
+  return IsProgram(caller) || (dladdr(caller, &library) != 0 &&
+                               std::strstr(library.dli_fname, "/libstdc++."));
+}
+
+// Making a name that is there already changes nothing.
+void WillMake(int folder, const char* name, const void* caller) {
+  const int saved_errno = errno;
+  struct stat status = {};
+  if (IsProgramOrItsLibrary(caller) &&
+      fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+    WillChange(folder, name, Links::kKept);
+  }
   errno = saved_errno;
 }
 
@@ -125,10 +145,16 @@ SLUICE_INTERPOSE int creat(const char* name, mode_t mode) {
   return open(name, O_WRONLY | O_CREAT | O_TRUNC, mode);
 }
 
-SLUICE_INTERPOSE int renameat(int from_folder, const char* from, int to_folder,
-                              const char* to) noexcept {
+SLUICE_INTERPOSE int renameat2(int from_folder, const char* from, int to_folder,
+                               const char* to, unsigned flags) noexcept {
+  static auto* const next = Next<decltype(renameat2)>("renameat2");
   WillChange(from_folder, from, Links::kKept);
   WillChange(to_folder, to, Links::kKept);
+  return next(from_folder, from, to_folder, to, flags);
+}
+
+SLUICE_INTERPOSE int renameat(int from_folder, const char* from, int to_folder,
+                              const char* to) noexcept {
   return renameat2(from_folder, from, to_folder, to, 0);
 }
 
@@ -152,6 +178,39 @@ SLUICE_INTERPOSE int remove(const char* name) noexcept {
   WillChange(AT_FDCWD, name, Links::kKept);
   return next(name);
 }
+
+SLUICE_INTERPOSE int rmdir(const char* name) noexcept {
+  return unlinkat(AT_FDCWD, name, AT_REMOVEDIR);
+}
+
+SLUICE_INTERPOSE int truncate(const char* name, off_t size) noexcept {
+  static auto* const next = Next<decltype(truncate)>("truncate");
+  WillChange(AT_FDCWD, name, Links::kFollowed);
+  return next(name, size);
+}
+
+// `parameters` has the new file's `name`, which is relative to `folder`.
+#define SLUICE_INTERPOSE_MAKE(call, folder, parameters, arguments) \
+  SLUICE_INTERPOSE int call parameters noexcept {                  \
+    static auto* const next = Next<decltype(call)>(#call);         \
+    WillMake(folder, name, __builtin_return_address(0));           \
+    return next arguments;                                         \
+  }
+
+SLUICE_INTERPOSE_MAKE(mkdir, AT_FDCWD, (const char* name, mode_t mode),
+                      (name, mode))
+SLUICE_INTERPOSE_MAKE(mkdirat, at, (int at, const char* name, mode_t mode),
+                      (at, name, mode))
+SLUICE_INTERPOSE_MAKE(symlink, AT_FDCWD, (const char* to, const char* name),
+                      (to, name))
+SLUICE_INTERPOSE_MAKE(symlinkat, at, (const char* to, int at, const char* name),
+                      (to, at, name))
+SLUICE_INTERPOSE_MAKE(link, AT_FDCWD, (const char* old, const char* name),
+                      (old, name))
+SLUICE_INTERPOSE_MAKE(linkat, at,
+                      (int old_at, const char* old, int at, const char* name,
+                       int flags),
+                      (old_at, old, at, name, flags))
 
 SLUICE_INTERPOSE FILE* fopen64(const char* name, const char* mode)
     __attribute__((alias("fopen")));

@@ -93,6 +93,7 @@ void NoteAddresses(const void* address, size_t size) {
     is_new = true;
   }
   if (!is_new) return;
+  NoteMapping(begin, begin + size);
   Log({LogRecord::Kind::kMapping, first << kStretchBits,
        (last + 1) << kStretchBits});
 }

@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -57,41 +56,10 @@ bool WriteAll(int file, const void* data, size_t size) {
   return true;
 }
 
-// Replaces an address, and clears the sign of a default NaN.
-uint64_t ComparableWord(uint64_t word) {
-  constexpr uint64_t kSign = uint64_t{1} << 31;
-  constexpr uint64_t kNegativeFloatNan = 0xffc00000;
-  if (word >> 46 != 0 && word >> 48 == 0) return 1;
-  if ((word & UINT32_MAX) == kNegativeFloatNan) word ^= kSign;
-  if (word >> 32 == kNegativeFloatNan || word == 0xfff8000000000000)
-    word ^= kSign << 32;
-  return word;
-}
-
-uint64_t HashComparable(const char* bytes, uint64_t size) {
-  uint64_t hash = 0;
-  const auto mix = [&](const char* from, size_t width) {
-    uint64_t word = 0;
-    __builtin_memcpy(&word, from, width);
-    hash = (hash ^ ComparableWord(word)) * 0x9e3779b97f4a7c15;
-    hash ^= hash >> 29;
-  };
-  uint64_t at = 0;
-  for (; at + sizeof hash <= size; at += sizeof hash)
-    mix(bytes + at, sizeof hash);
-  mix(bytes + at, size - at);
-  return hash;
-}
-
 void LogMappings() {
-  std::FILE* maps = std::fopen("/proc/self/maps", "re");
-  if (!maps) return;
-  LogRecord record{LogRecord::Kind::kMapping};
-  while (std::fscanf(maps, "%" SCNx64 "-%" SCNx64 "%*[^\n]", &record.first,
-                     &record.second) == 2) {
-    Log(record);
-  }
-  std::fclose(maps);
+  ForEachMapping([](uint64_t begin, uint64_t end) {
+    Log({LogRecord::Kind::kMapping, begin, end});
+  });
 }
 
 __attribute__((constructor)) void Start() {
@@ -100,6 +68,9 @@ __attribute__((constructor)) void Start() {
   log_path = new std::string(path);
   // A program that this one starts must not write to the same log.
   unsetenv(kLogVariable);
+  if (const char* terminal = std::getenv(kTerminalVariable);
+      terminal && *terminal)
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);
   dl_iterate_phdr(NoteExecutable, nullptr);
   main_thread = pthread_self();
   pthread_atfork(nullptr, nullptr, [] { recording = false; });
@@ -152,7 +123,7 @@ void Log(const LogRecord& record, const void* payload) {
 
 void LogMemory(LogRecord record, const void* address, uint64_t& logged_bytes) {
   const uint64_t size = record.second;
-  record.third = HashComparable(static_cast<const char*>(address), size);
+  record.hashes = HashMemory(static_cast<const char*>(address), size);
   if (logged_bytes + size <= kContentBudget) record.payload = size;
   logged_bytes += record.payload;
   Log(record, address);

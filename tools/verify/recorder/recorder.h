@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 
+#include <ctime>
 #include <string>
 
 #include "tools/verify/log_format.h"
@@ -33,9 +34,25 @@ const std::string& LogPath();
 // Appends to the log. Thread-safe.
 void Log(const LogRecord& record, const void* payload = nullptr);
 
-// Logs the `record.second` bytes at `address`, with their hash. They themselves
-// are left out once `logged_bytes`, which this adds to, would pass a limit.
+// Logs the `record.second` bytes at `address`, with their hashes. They
+// themselves are left out once `logged_bytes`, which this adds to, would pass a
+// limit.
 void LogMemory(LogRecord record, const void* address, uint64_t& logged_bytes);
+
+MemoryHashes HashMemory(const char* bytes, uint64_t size);
+
+// Tells HashMemory of addresses that may be gone by the time that it looks.
+void NoteMapping(uint64_t begin, uint64_t end);
+
+void ForEachMapping(void (*visit)(uint64_t begin, uint64_t end));
+
+// By how many nanoseconds the clocks that this thread of the program sees are
+// behind the real ones. Processor time does not lag.
+int64_t ClockLag();
+bool IsWallClock(clockid_t id);
+
+// Leaves alone a time that is not valid, or that stands for "never".
+timespec Later(timespec time, int64_t nanoseconds);
 
 // These pass by the recorder's own stand-ins.
 int OpenDirectly(const char* path, int flags);
