@@ -301,16 +301,18 @@ TEST_F(VerifyTest, BothBuildsRunUnderOnePath) {
       R"(static char own[999]; readlink("/proc/self/exe", own, 998); puts(own);)");
 }
 
-// The recorder works on one thread while the program goes on on another.
+// The recorder holds up one thread while the supervisor holds up the other.
 TEST_F(VerifyTest, TimesArePositive) {
-  Write("v.cc", R"(#include <cstdio>
-    #include <thread>
-    #include <vector>
+  Write("v.c", R"(#include <pthread.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    void* Open(void* name) { for (;;) fclose(fopen(name, "r")); }
     int main() {
-      std::jthread other([] { for (int i = 0; i < 9; i++) std::vector<char>(1 << 22); });
-      for (int i = 0; i < 500; i++) fclose(fopen("v.cc", "r"));
+      pthread_t thread;
+      pthread_create(&thread, 0, Open, "v.c");
+      free(calloc(1 << 26, 1));
     })");
-  EXPECT_THAT(Output("sluice verify -std=c++20 v.cc 2>&1"),
+  EXPECT_THAT(Output("sluice verify v.c 2>&1"),
               testing::ContainsRegex(
                   "speed-up [0-9.]+x .serial [0-9.]+ s, Sluice [0-9.]+ s"));
 }
