@@ -83,13 +83,12 @@ class Tape {
     close(file);
     errno = saved_errno;
     int64_t start = kStartTime;
-    Exchange(kStart, &start, sizeof start);
-    first_lag_ = lag_ = kStartTime - start;
+    Exchange(kStart, &start, sizeof start, kStartTime);
+    first_lag_ = lag_;
   }
 
   // Returns whether it has replaced the reading. For the main thread.
-  bool Exchange(Clock clock, void* reading, size_t size) {
-    const int64_t now = RealTime();
+  bool Exchange(Clock clock, void* reading, size_t size, int64_t now) {
     const size_t length = 1 + size + sizeof now;
     if (left_ < length || (replaying_ && *next_ != clock)) {
       left_ = 0;
@@ -129,7 +128,9 @@ Tape& TheTape() {
 // Returns the nanoseconds to take off the reading, if it is of a wall clock.
 int64_t Exchange(Clock clock, const void* caller, void* reading, size_t size) {
   if (!reading || !IsProgram(caller)) return 0;
-  return OnMainThread() && TheTape().Exchange(clock, reading, size)
+  // The first use of the tape takes time, which is no part of the lag.
+  const int64_t now = RealTime();
+  return OnMainThread() && TheTape().Exchange(clock, reading, size, now)
              ? 0
              : ClockLag();
 }
