@@ -3,12 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
+#include <malloc.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/abi.h"
+#include "runtime/own_stack.h"
 
 /* System calls are made by number, because a program may define its own `read`,
  * `write` or `pipe`, and because these must not be cancellation points. */
@@ -29,7 +34,69 @@ static int CopyThroughPipe(char* to, uintptr_t from, size_t size) {
   return done == size;
 }
 
+/* What is known to be readable: the C library's first heap, the executable's
+ * data, and the main thread's stack in use. The heap's end moves. */
+static uintptr_t heap_start = UINTPTR_MAX;
+static uintptr_t data_start;
+static uintptr_t data_end;
+static atomic_int is_protected;
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming) */
+extern void *__libc_stack_end, *__curbrk;
+
+static int NoteData(struct dl_phdr_info* object, size_t size, void* unused) {
+  (void)size, (void)unused;
+  for (int i = 0; i < object->dlpi_phnum; ++i) {
+    const ElfW(Phdr)* const header = &object->dlpi_phdr[i];
+    if (header->p_type != PT_LOAD || (header->p_flags & PF_W) == 0) continue;
+    data_start = object->dlpi_addr + header->p_vaddr;
+    data_end = data_start + header->p_memsz;
+  }
+  return 1;
+}
+
+void sluice_find_readable_memory(void) {
+  const uintptr_t end = (uintptr_t)sbrk(0);
+  heap_start = end - mallinfo2().arena;
+  /* Where the break cannot grow, the heap lies elsewhere. */
+  if (msync((void*)(heap_start &
+                    -(uintptr_t)
+                        getpagesize()), /* NOLINT(performance-no-int-to-ptr) */
+            end - heap_start, MS_ASYNC) != 0) {
+    heap_start = end;
+  }
+  dl_iterate_phdr(NoteData, NULL);
+}
+
+/* The kernel maps nothing else this close to the main stack. */
+static uintptr_t StackFloor(void) {
+  return (uintptr_t)__libc_stack_end - (64UL << 20);
+}
+
+static int IsKnownReadable(uintptr_t from, size_t size) {
+  const uintptr_t frame = sluice_program_frame();
+  const uintptr_t end = from + size;
+  return heap_start != UINTPTR_MAX && !is_protected && end > from &&
+         ((from >= heap_start && end <= (uintptr_t)__curbrk) ||
+          (from >= data_start && end <= data_end) ||
+          (frame > StackFloor() && from >= frame &&
+           end <= (uintptr_t)__libc_stack_end));
+}
+
+void sluice_note_mprotect(const void* start, size_t size, int protection) {
+  const uintptr_t from = (uintptr_t)start;
+  const uintptr_t end = from + size;
+  if ((protection & PROT_READ) == 0 &&
+      ((from < (uintptr_t)__curbrk && end > data_start) ||
+       end > StackFloor())) {
+    is_protected = 1;
+  }
+}
+
 int sluice_copy_if_mapped(void* to, uintptr_t from, size_t size) {
+  if (IsKnownReadable(from, size)) {
+    memcpy(to, (const void*)from, size); /* NOLINT(performance-no-int-to-ptr) */
+    return 1;
+  }
   const int saved_errno = errno;
   /* Each is laid out as a struct iovec. */
   const uintptr_t local[2] = {(uintptr_t)to, size};

@@ -13,6 +13,11 @@ extern "C" {
 /* Copies bytes that may not be mapped. Returns 0 if it could not. */
 int sluice_copy_if_mapped(void* to, uintptr_t from, size_t size);
 
+/* Lets that skip the system call for most of the program's small objects. Call
+ * it once, and only if every later mprotect will be noted. */
+void sluice_find_readable_memory(void);
+void sluice_note_mprotect(const void* start, size_t size, int protection);
+
 /* The calling thread's SLUICE_MAX_SCRATCH bytes, which are mapped on first use
  * and unmapped when the thread exits. Null if memory is short. */
 void* sluice_thread_buffer(void);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -59,6 +60,10 @@ typedef struct {
 static pthread_key_t stack_key;
 static int has_stack_key;
 static __thread OwnStack own_stack;
+/* The tops of ended threads' stacks, for a program that starts threads for
+ * every batch. A stack's size lies at its top. */
+enum { kSpareStacks = 8 };
+static _Atomic(char*) spare_stacks[kSpareStacks];
 
 size_t sluice_stack_bytes(void) {
   const rlim_t least = SLUICE_MAX_LOCALS + (1UL << 20);
@@ -69,41 +74,60 @@ size_t sluice_stack_bytes(void) {
   return limit.rlim_cur < least ? least : limit.rlim_cur & ~0xffffUL;
 }
 
-static void UnmapStack(void* unused) {
+static void ReleaseStack(void* unused) {
   (void)unused;
   const OwnStack old = own_stack;
   own_stack = (OwnStack){0};
-  if (old.base != NULL) munmap(old.base, old.top - old.base);
+  if (old.base == NULL) return;
+  ((size_t*)old.top)[-1] = old.top - old.base;
+  for (int i = 0; i < kSpareStacks; ++i) {
+    char* none = NULL;
+    if (atomic_compare_exchange_strong(&spare_stacks[i], &none, old.top))
+      return;
+  }
+  munmap(old.base, old.top - old.base);
 }
 
 /* It comes before the runtime's own constructor, which needs the stack. */
 __attribute__((constructor(200))) static void CreateStackKey(void) {
-  has_stack_key = pthread_key_create(&stack_key, UnmapStack) == 0;
+  has_stack_key = pthread_key_create(&stack_key, ReleaseStack) == 0;
 }
 
-/* Not inlined, so that the common path saves no registers. */
-__attribute__((noinline)) static int MapStack(void) {
+static int TakeSpareStack(void) {
+  for (int i = 0; i < kSpareStacks; ++i) {
+    char* const top = atomic_exchange(&spare_stacks[i], NULL);
+    if (top == NULL) continue;
+    own_stack.base = top - ((size_t*)top)[-1];
+    own_stack.top = top;
+    return 1;
+  }
+  return 0;
+}
+
+static int MapNewStack(void) {
   enum { kGuardBytes = 64 << 10 };
-  /* A sanitizer takes each thread to have one stack. */
-  if (SLUICE_IS_SANITIZED || !has_stack_key) return 0;
-  const int saved_errno = errno;
   const size_t size = kGuardBytes + sluice_stack_bytes();
   /* A mapping that grows down does not count against the limit on data. */
   const int flags =
       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN;
-  char* const base =
-      pthread_setspecific(stack_key, &own_stack) != 0
-          ? MAP_FAILED
-          : mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
-  if (base == MAP_FAILED) {
-    own_stack.is_unavailable = 1;
-  } else {
-    mprotect(base, kGuardBytes, PROT_NONE);
-    own_stack.base = base;
-    own_stack.top = base + size;
-  }
+  char* const base = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+  if (base == MAP_FAILED) return 0;
+  mprotect(base, kGuardBytes, PROT_NONE);
+  own_stack.base = base;
+  own_stack.top = base + size;
+  return 1;
+}
+
+/* Not inlined, so that the common path saves no registers. */
+__attribute__((noinline)) static int MapStack(void) {
+  /* A sanitizer takes each thread to have one stack. */
+  if (SLUICE_IS_SANITIZED || !has_stack_key) return 0;
+  const int saved_errno = errno;
+  const int is_mapped = pthread_setspecific(stack_key, &own_stack) == 0 &&
+                        (TakeSpareStack() || MapNewStack());
+  own_stack.is_unavailable = !is_mapped;
   errno = saved_errno;
-  return base != MAP_FAILED;
+  return is_mapped;
 }
 
 void sluice_on_own_stack(void (*function)(void*), void* argument) {

@@ -39,6 +39,8 @@ std::optional<std::string> Process::WatchMemory(bool (*is_inside_runtime)()) {
     if (auto problem = store_->Open()) return problem;
     is_told = TellOfHeap(*store_, is_inside_runtime);
   }
+  WatchProtection();
+  if (!store_ && cluster_ == nullptr) CacheFreedBlocks();
   if (!store_ && !devices_) return std::nullopt;
   const bool is_told_of_files =
       TellOfMappings(store(), devices_ ? &devices_->constant_files() : nullptr);

@@ -11,6 +11,8 @@
 #include <utility>
 
 #include "runtime/aliases.h"
+#include "runtime/memory/block_cache.h"
+#include "runtime/memory_access.h"
 
 // NOLINTBEGIN(readability-identifier-naming): glibc's names
 extern "C" {
@@ -40,6 +42,10 @@ pid_t budgeted_process = 0;
 bool uses_dpdk = false;
 // Whether this thread is in a call that a hook makes to the store.
 [[gnu::tls_model("initial-exec")]] thread_local bool is_in_store = false;
+
+// Only one thread has one, which spares it locks and any work at its exit.
+[[gnu::tls_model("initial-exec")]] thread_local BlockCache* block_cache =
+    nullptr;
 
 bool IsForStore(std::size_t size) {
   return size >= least_size && heap_store != nullptr && !is_runtimes_call();
@@ -99,14 +105,34 @@ void* Counted(void* block) {
   return block;
 }
 
+// `allocate` calls the C library, which may find room once the cache is empty.
+template <typename Call>
+[[gnu::noinline]] void* FromLibrary(Call allocate) {
+  void* block = allocate();
+  if (block == nullptr && block_cache != nullptr &&
+      block_cache->Empty(__libc_free)) {
+    block = allocate();
+  }
+  return Counted(block);
+}
+
+void* FromCache(std::size_t size) {
+  return block_cache == nullptr ? nullptr : block_cache->Take(size);
+}
+
 void FreeAnywhere(void* block) {
+  if (block_cache != nullptr && block != nullptr &&
+      block_cache->Keep(block, __libc_free))
+    return;
   if (IsInStore(block)) return Free(block);
   if (small_blocks != nullptr) CountIfSmall(block, -1);
   __libc_free(block);
 }
 
 [[maybe_unused]] void* ReallocateInLibrary(void* old, std::size_t size) {
-  if (small_blocks == nullptr) return __libc_realloc(old, size);
+  if (small_blocks == nullptr && size == 0) return __libc_realloc(old, 0);
+  if (small_blocks == nullptr)
+    return FromLibrary([=] { return __libc_realloc(old, size); });
   CountIfSmall(old, -1);
   void* const block = __libc_realloc(old, size);
   CountIfSmall(block == nullptr && size > 0 ? old : block, 1);
@@ -210,6 +236,23 @@ bool TellOfHeap(Store& store, bool (*is_inside_runtime)()) {
   return is_told;
 }
 
+void WatchProtection() {
+  if (IsOwn("mprotect")) sluice_find_readable_memory();
+}
+
+void CacheFreedBlocks() {
+  static BlockCache cache;
+  // glibc's own checks, and another layout of its blocks, rule it out.
+  constexpr std::size_t kSize = 100;
+  void* const probe = __libc_malloc(kSize);
+  const bool is_usual =
+      probe != nullptr &&
+      (BlockCache::HeaderOf(probe) & ~7UL) == BlockCache::ChunkFor(kSize);
+  __libc_free(probe);
+  if (is_usual && std::getenv("MALLOC_PERTURB_") == nullptr)
+    block_cache = &cache;
+}
+
 void WatchQuickExits(bool has_dpdk) {
   if (heap_store == nullptr) return;
   budgeted_process = getpid();
@@ -234,15 +277,19 @@ bool TellOfMappings(Store* store, ConstantFiles* files) {
 extern "C" {
 
 void* malloc(size_t size) noexcept {
+  if (void* const block = FromCache(size)) return block;
   return IsForStore(size) ? Allocate(size, false)
-                          : Counted(__libc_malloc(size));
+                          : FromLibrary([=] { return __libc_malloc(size); });
 }
 
 void* calloc(size_t count, size_t size) noexcept {
   size_t bytes = 0;
-  return !__builtin_mul_overflow(count, size, &bytes) && IsForStore(bytes)
-             ? Allocate(bytes, true)
-             : Counted(__libc_calloc(count, size));
+  if (!__builtin_mul_overflow(count, size, &bytes)) {
+    if (void* const block = FromCache(bytes))
+      return std::memset(block, 0, bytes);
+    if (IsForStore(bytes)) return Allocate(bytes, true);
+  }
+  return FromLibrary([=] { return __libc_calloc(count, size); });
 }
 
 void* realloc(void* old, size_t size) noexcept {
@@ -257,21 +304,23 @@ size_t malloc_usable_size(void* block) noexcept { return UsableSize(block); }
 void* memalign(size_t alignment, size_t size) noexcept {
   return IsAlignedForStore(alignment, size)
              ? Allocate(size, false, alignment)
-             : Counted(__libc_memalign(alignment, size));
+             : FromLibrary([=] { return __libc_memalign(alignment, size); });
 }
 
 void* aligned_alloc(size_t alignment, size_t size) noexcept {
   static auto* const next = Next<decltype(aligned_alloc)>("aligned_alloc");
-  return IsAlignedForStore(alignment, size) ? Allocate(size, false, alignment)
-                                            : Counted(next(alignment, size));
+  return IsAlignedForStore(alignment, size)
+             ? Allocate(size, false, alignment)
+             : FromLibrary([=] { return next(alignment, size); });
 }
 
 int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
   if (alignment < sizeof(void*) || !std::has_single_bit(alignment))
     return EINVAL;
-  void* const block = IsAlignedForStore(alignment, size)
-                          ? Allocate(size, false, alignment)
-                          : Counted(__libc_memalign(alignment, size));
+  void* const block =
+      IsAlignedForStore(alignment, size)
+          ? Allocate(size, false, alignment)
+          : FromLibrary([=] { return __libc_memalign(alignment, size); });
   if (block == nullptr) return ENOMEM;
   *result = block;
   return 0;
@@ -303,6 +352,7 @@ int munmap(void* start, size_t size) noexcept {
 
 int mprotect(void* start, size_t size, int protection) noexcept {
   BeforeChange(start, size);
+  sluice_note_mprotect(start, size, protection);
   return static_cast<int>(syscall(SYS_mprotect, start, size, protection));
 }
 

@@ -20,6 +20,13 @@ void WatchQuickExits(bool has_dpdk);
 // Either may be null.
 bool TellOfMappings(Store* store, ConstantFiles* files);
 
+// Spares guards their system calls, if the program's mprotect comes here.
+void WatchProtection();
+
+// Gives the calling thread a BlockCache. Call at most once, and never with
+// TellOfHeap.
+void CacheFreedBlocks();
+
 }  // namespace sluice::runtime
 
 #endif  // SLUICE_RUNTIME_MEMORY_HOOKS_H_

@@ -3,6 +3,7 @@
 #include "runtime/abi.h"
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -187,6 +188,17 @@ TEST(Abi, PeekAndScratchRefuseBadRequests) {
   EXPECT_EQ(sluice_peek(&copy, 8, sizeof value), 0);
   EXPECT_NE(sluice_scratch(SLUICE_MAX_SCRATCH), nullptr);
   EXPECT_EQ(sluice_scratch(SLUICE_MAX_SCRATCH + 1), nullptr);
+}
+
+TEST(Peek, FailsOnAHeapPageThatTheProgramHasProtected) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  void* const block = std::aligned_alloc(page, page);
+  long copy = 0;
+  EXPECT_EQ(sluice_peek(&copy, Address(block), sizeof copy), 1);
+  EXPECT_EQ(mprotect(block, page, PROT_NONE), 0);
+  EXPECT_EQ(sluice_peek(&copy, Address(block), sizeof copy), 0);
+  EXPECT_EQ(mprotect(block, page, PROT_READ | PROT_WRITE), 0);
+  std::free(block);
 }
 
 }  // namespace

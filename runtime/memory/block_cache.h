@@ -1,0 +1,81 @@
+// A program that makes and drops a matrix for every operation spends its time
+// in glibc, which merges the freed rows, gives their pages back, and faults
+// them in again. This keeps freed blocks in a list for each size instead. They
+// stay glibc's own blocks, so any of its calls takes one that is handed out.
+//
+// Not thread-safe.
+#ifndef SLUICE_RUNTIME_MEMORY_BLOCK_CACHE_H_
+#define SLUICE_RUNTIME_MEMORY_BLOCK_CACHE_H_
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+
+namespace sluice::runtime {
+
+class BlockCache {
+ public:
+  static constexpr std::size_t kLargestBlock = 32 << 10;
+  static constexpr std::size_t kMostBytes = 16 << 20;
+
+  // glibc puts a word before each block: the size with that word, and flags.
+  static std::size_t HeaderOf(const void* block) {
+    return static_cast<const std::size_t*>(block)[-1];
+  }
+  static std::size_t ChunkFor(std::size_t size) {
+    return std::max<std::size_t>((size + sizeof size + kStep - 1) & -kStep,
+                                 2 * kStep);
+  }
+
+  // Null if it has none of that size.
+  void* Take(std::size_t size) {
+    if (size > kLargestBlock) return nullptr;
+    const std::size_t chunk = ChunkFor(size);
+    void*& list = lists_[chunk / kStep];
+    if (list == nullptr) return nullptr;
+    bytes_ -= chunk;
+    MarkOf(list) = nullptr;
+    return std::exchange(list, *static_cast<void**>(list));
+  }
+
+  // False if the caller must free the block. `free` is as for Empty.
+  bool Keep(void* block, void (*free)(void*)) {
+    const std::size_t header = HeaderOf(block);
+    if (header >= lists_.size() * kStep || (header & kIsMapped) != 0)
+      return false;
+    // If the block is here already, glibc now sees it freed twice, and aborts.
+    if (MarkOf(block) == this) return Empty(free), false;
+    MarkOf(block) = this;
+    *static_cast<void**>(block) = std::exchange(lists_[header / kStep], block);
+    bytes_ += header & -kStep;
+    if (bytes_ > kMostBytes) Empty(free);
+    return true;
+  }
+
+  // Gives whether it had any.
+  [[gnu::noinline]] bool Empty(void (*free)(void*)) {
+    if (bytes_ == 0) return false;
+    for (void*& list : lists_) {
+      while (list != nullptr) {
+        MarkOf(list) = nullptr;
+        free(std::exchange(list, *static_cast<void**>(list)));
+      }
+    }
+    bytes_ = 0;
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t kStep = 16;
+  static constexpr std::size_t kIsMapped = 2;
+
+  static void*& MarkOf(void* block) { return static_cast<void**>(block)[1]; }
+
+  std::size_t bytes_ = 0;
+  std::array<void*, (kLargestBlock / kStep) + 2> lists_ = {};
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_MEMORY_BLOCK_CACHE_H_
