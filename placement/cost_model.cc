@@ -104,6 +104,7 @@ Plan CostModel::Choose(double work, const Space& space, int cores, int variants,
   const double time =
       plan.work *
       (shape.whole_rate.known() ? shape.whole_rate.value() : shape.rate);
+  plan.time = time;
   cores = CountGrains(space, cores);
   if (cores > 1 && ChooseToSplit(shape, time, plan)) {
     ChooseTasks(shape, time, cores, plan);

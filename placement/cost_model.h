@@ -24,6 +24,8 @@ inline constexpr int kMaxTasks = 256;
 struct Plan {
   std::uint64_t shape = 0;
   double work = 1;
+  // As predicted for one core, in nanoseconds.
+  double time = 0;
   int cores = 1;
   int tasks = 1;  // With one, the call stays whole.
   // Tasks are dealt to cores back and forth, which evens out a triangular load.

@@ -14,7 +14,8 @@ target_link_libraries(sluice_options PUBLIC sluice_cache)
 add_library(sluice_other_threads STATIC other_threads.cc)
 
 # What both libraries need, in C.
-set(shared_sources aliases.c memory_access.c own_stack.c rows.c signal_actions.c signals.c)
+set(shared_sources aliases.c memory_access.c own_stack.c rows.c signal_actions.c signals.c
+                   sites.c)
 
 add_library(sluice_serial STATIC serial.c ${shared_sources})
 set_target_properties(sluice_serial PROPERTIES

@@ -20,6 +20,7 @@
 #include "runtime/memory_access.h"
 #include "runtime/process.h"
 #include "runtime/rebinding.h"
+#include "runtime/sites.h"
 #include "runtime/sparse/sparse_loop.h"
 #include "runtime/submitter.h"
 
@@ -110,6 +111,7 @@ void StartProcess() {
     std::fprintf(stderr, "sluice: %s\n", problem->c_str());
     std::_Exit(2);
   }
+  if (options.WantsEveryOp()) sluice_trust_sites();
   needs_rebinding = NeedsRebinding();
   if (needs_rebinding) RebindNewObjects();
   if (pthread_key_create(&exit_key, OnThreadExit) != 0) return;

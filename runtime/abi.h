@@ -229,6 +229,25 @@ typedef struct sluice_sparse_call {
   int is_inexact;
 } sluice_sparse_call;
 
+/* How a call of a site runs. A timed one ends with sluice_end_trial. */
+#define SLUICE_AS_OP 0
+#define SLUICE_AS_WRITTEN 1
+#define SLUICE_TIMED 2
+
+/* What has been learned of one site's calls of about one size. It has static
+ * storage and starts as zeros. */
+typedef struct sluice_verdict {
+  /* While it is positive, a call counts it down and takes `choice`. Any thread
+   * may, so both are read and written atomically. */
+  long calls_left;
+  int choice;
+  /* The rest is the runtime's. */
+  unsigned char is_taken;
+  unsigned char samples;
+  unsigned short period;
+  long best_rates[2];
+} sluice_verdict;
+
 /* What generated code tests inline, so that small loops cost no call. */
 typedef struct sluice_thread_state {
   /* A loop with less work than this runs as written. It is zero until the
@@ -289,6 +308,12 @@ SLUICE_API int sluice_relay_lanes(void);
 /* Says that the op will run as written, because its guard failed or because it
  * has too little work. Drains the window. */
 SLUICE_API void sluice_decline(sluice_op* op, int guard_failed);
+
+/* Chooses for a call that finds no calls left, and the window empty. A site is
+ * risky if its op may lose even when it is long. */
+SLUICE_API int sluice_choose(sluice_verdict* verdict, int is_risky, long work);
+/* Drains. */
+SLUICE_API void sluice_end_trial(void);
 
 /* Returns once the caller may read, or write, the bytes [begin, end). */
 SLUICE_API void sluice_wait(unsigned long begin, unsigned long end, int writes);

@@ -33,6 +33,7 @@ Submitter::Submitter(Process& process, int index, int threads)
     : process_(process),
       track_(Recorder::kFirstProgramTrack + index),
       observed_(process.options().stress_seed || process.recorder().enabled()),
+      judges_splits_(threads > 1 && !process.options().WantsEveryOp()),
       cores_(threads),
       drain_watch_(process.recorder()) {
   if (const auto seed = process.options().stress_seed)
@@ -158,6 +159,7 @@ void Submitter::Record(const Request& request, OpNotes& notes) {
         work, request.space, lease == nullptr ? cores_ : lease->Width(cores_),
         request.variants(), static_cast<double>(longest));
     request.variant = notes.plan.variant;
+    if (judges_splits_ && notes.plan.tasks > 1) JudgeSplit(notes);
   }
   std::array<Access, kMaxAccesses> storage;
   const Chain::Call call = {
@@ -170,7 +172,8 @@ void Submitter::Record(const Request& request, OpNotes& notes) {
   // A graph file gives each op's own cost.
   const bool may_fuse = (stress_ || IsHuge(work)) && request.op.dims > 0 &&
                         lane <= 0 && !notes.plan.raced && notes.call < 0 &&
-                        notes.rate == nullptr && blocks == 0 && longest == 0;
+                        notes.rate == nullptr && blocks == 0 && longest == 0 &&
+                        IsTeamOn();
   if (may_fuse && TakeSeat()) {
     OpNotes held = notes;
     held.errno_before = state.error;
@@ -200,6 +203,16 @@ void Submitter::Record(const Request& request, OpNotes& notes) {
   sluice_thread.pending = 1;
   Enqueue(call, notes, state.floats, lane);
   return true;
+}
+
+void Submitter::JudgeSplit(OpNotes& notes) {
+  placement::Plan& plan = notes.plan;
+  const std::uint64_t key =
+      (plan.shape ^ reinterpret_cast<std::uintptr_t>(notes.record)) | 1;
+  if (teamwork_.EndsLap(key) && sluice_thread.pending != 0) Empty();
+  if (teamwork_.MaySplit(key, plan.time, plan.cores, NowNanoseconds())) return;
+  plan.cores = plan.tasks = 1;
+  plan.folded = false;
 }
 
 void Submitter::LimitWorkAhead(double work) {
@@ -406,7 +419,7 @@ void Submitter::Enqueue(const Chain::Call& call, const OpNotes& notes,
 }
 
 int Submitter::relay_lanes() const {
-  return cores_ <= kMaxRelayLanes ? cores_ : 1;
+  return cores_ <= kMaxRelayLanes && IsTeamOn() ? cores_ : 1;
 }
 
 int Submitter::Cut(const placement::Space& space, const placement::Plan& plan) {
@@ -504,6 +517,7 @@ void Submitter::Leave() {
     router_.reset();
     process_.devices()->Release();
   }
+  teamwork_ = {};
   if (std::exchange(seated_, false)) process_.pool().Vacate();
 }
 

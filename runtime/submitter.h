@@ -13,6 +13,7 @@
 #include <span>
 #include <vector>
 
+#include "placement/teamwork.h"
 #include "placement/warmth.h"
 #include "runtime/devices/router.h"
 #include "runtime/drain_watch.h"
@@ -72,6 +73,8 @@ class Submitter {
   bool Conflicts(const Interval& bytes, bool writes);
   void RetireNowAndThen();
   bool Place(Request& request, OpNotes& notes, SavedState& state);
+  void JudgeSplit(OpNotes& notes);
+  bool IsTeamOn() const { return !judges_splits_ || teamwork_.is_on(); }
   void LimitWorkAhead(double work);
   bool MayPage(double work) const;
   std::uint64_t CountBlocks(const Request& request, double work);
@@ -97,6 +100,7 @@ class Submitter {
   Process& process_;
   const int track_;
   const bool observed_;  // Stress and the recorder must see every call.
+  const bool judges_splits_;
   int cores_;
   bool stays_whole_ = false;  // What RunsAtOnce found of the latest call.
   bool seated_ = false;
@@ -112,6 +116,7 @@ class Submitter {
   Paging* paging_ = nullptr;
   Arena arena_;
   std::pmr::vector<Memory*> memories_{arena_.resource()};
+  placement::Teamwork teamwork_;
   placement::Warmth warmth_;
   std::optional<std::mt19937_64> stress_;
   std::array<int, placement::kMaxTasks> lanes_;

@@ -84,9 +84,12 @@ class OpEntryWriter {
   Entry WriteEntry() {
     const bool has_rows = region_.HasRows();
     guard_.Line("sl_guard g = {0};");
+    guard_.Line("int timed = 0;");
     // Pending ops may write any table, or use the arena.
     if (has_rows) guard_.Line("sluice_settle();");
     const std::string work = WriteWork();
+    // Only the data may choose between two ways that give different bits.
+    if (!is_build_inexact_ && !plan_.sparse) WriteChoice(work);
     if (plan_.changes_errno)
       guard_.Line("if (sluice_reads_errno()) ", Decline(1));
     if (region_.HasLocalVector())
@@ -130,6 +133,7 @@ class OpEntryWriter {
     out_.Add(guard_);
     out_.Add(submit_);
     out_.Line("sluice_count(", work, ");");
+    out_.Line("if (timed) sluice_end_trial();");
     out_.Line("return 1;");
     out_.Close("\n");
     entry.code = out_.text();
@@ -140,6 +144,21 @@ class OpEntryWriter {
   bool HasWaves() const {
     return std::ranges::any_of(
         plan_.ops, [](const Op& op) { return op.wavefront.has_value(); });
+  }
+
+  void WriteChoice(const std::string& work) {
+    // Walking a table, or computing both arms of a branch, grows with the work.
+    const bool is_risky =
+        region_.HasRows() || std::ranges::any_of(plan_.ops, [](const Op& op) {
+          return Find(Only(op.nest), [](const Stmt& stmt) {
+                   return stmt.kind == Stmt::Kind::kIf;
+                 }) != nullptr;
+        });
+    guard_.Line("static sluice_verdict verdicts[SL_SIZES];");
+    guard_.Line("const int choice = sl_choose(verdicts, ", is_risky ? 1 : 0,
+                ", ", work, ");");
+    guard_.Line("timed = (choice & SLUICE_TIMED) != 0;");
+    guard_.Line("if (choice & SLUICE_AS_WRITTEN) ", Decline(0));
   }
 
   bool HasArena() const { return region_.HasRows() || !plan_.slices.empty(); }
@@ -210,7 +229,7 @@ class OpEntryWriter {
 
   std::string Decline(int guard_failed) const {
     return StrCat("return sluice_decline(&", name_, "_op0, ", guard_failed,
-                  "), 0;");
+                  "), -timed;");
   }
 
   // Gives the work of all ops.

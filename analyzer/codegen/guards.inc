@@ -196,6 +196,18 @@ SL_SHARED void sl_read(sl_guard *g, void *to, const char *from, unsigned long si
 /* Stress runs ops of any size, unless that would change the bits. */
 SL_INLINE int sl_is_eager(void) { return !SL_IS_INEXACT && sluice_is_stressed(); }
 
+/* A site keeps a verdict for each factor of four in its work. While ops are pending, running
+ * as written would cost a drain too. */
+enum { SL_SIZES = 12 };
+SL_INLINE int sl_choose(sluice_verdict *verdicts, int is_risky, long work) {
+  if (sluice_pending()) return SLUICE_AS_OP;
+  sluice_verdict *const verdict = verdicts + sl_min((51 - __builtin_clzl(work | 4096)) / 2, SL_SIZES - 1);
+  const long left = __atomic_load_n(&verdict->calls_left, __ATOMIC_RELAXED);
+  if (left <= 0) return sluice_choose(verdict, is_risky, work);
+  __atomic_store_n(&verdict->calls_left, left - 1, __ATOMIC_RELAXED);
+  return __atomic_load_n(&verdict->choice, __ATOMIC_RELAXED);
+}
+
 /* Whether to leave alone a loop whose guard would cost more than its work. */
 SL_INLINE int sl_is_too_dear(long cost, long work) {
   return cost > work && cost >= 2048 && !sl_is_eager();

@@ -214,14 +214,14 @@ class Splicer {
   void SpliceOp(const Stmt& block, const OpCall& call, bool drains) {
     std::vector<std::string> arguments = Arguments(call.entry);
     arguments.emplace_back(call.results.empty() ? "0" : "sluice_results");
-    std::string text = "{ ";
+    std::string text = "{ int sluice_ran = 0; ";
     if (!call.results.empty())
       StrAppend(&text, "long sluice_results[", call.results.size(),
                 "] = {0}; ");
     const std::string& condition = function_->op_condition;
     StrAppend(&text, "if (", condition, condition.empty() ? "(" : " && (",
-              call.size_test, ") && ", call.entry.name, "(",
-              absl::StrJoin(arguments, ", "), ")) { ");
+              call.size_test, ") && (sluice_ran = ", call.entry.name, "(",
+              absl::StrJoin(arguments, ", "), ")) > 0) { ");
     size_t next = 0;
     for (const Variable* variable : call.results) {
       const std::string& name = variable->name;
@@ -248,7 +248,8 @@ class Splicer {
                              return DeclaresObject(Only(stmt));
                            }) != nullptr;
     has_array ? WithPlainCopy(block, splice) : splice();
-    code_.InsertAfter(*block.site->text, " }");
+    code_.InsertAfter(*block.site->text,
+                      " if (sluice_ran < 0) sluice_end_trial(); }");
   }
 
   void SpliceDraining(const Stmt& stmt) {

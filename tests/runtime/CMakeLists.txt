@@ -6,9 +6,10 @@ sluice_test(abi_test THREADED SOURCES abi_test.cc
             LIBRARIES sluice_random_program sluice_runtime)
 sluice_test(process_test THREADED SOURCES process_test.cc
             LIBRARIES sluice_random_program sluice_runtime nlohmann_json::nlohmann_json)
-sluice_test(serial_test SOURCES serial_test.cc
+sluice_test(serial_test SOURCES serial_test.cc sites_test.cc
             LIBRARIES sluice_random_program sluice_serial)
-sluice_test(parts_test SOURCES cluster_parts_test.cc interval_set_test.cc parts_test.cc
+sluice_test(parts_test SOURCES block_cache_test.cc cluster_parts_test.cc interval_set_test.cc
+                               parts_test.cc
             LIBRARIES sluice_cluster_parts sluice_placement)
 sluice_test(dispatcher_test SOURCES dispatcher_test.cc LIBRARIES sluice_dispatcher)
 sluice_test(other_threads_test THREADED SOURCES other_threads_test.cc LIBRARIES sluice_other_threads)
