@@ -378,14 +378,38 @@ class TileWriter {
     }
   }
 
+  // Calls `write` on each statement, and skips those of an arm that no lane of
+  // the tile takes.
+  void WriteBody(const Stmt& loop, int vectors,
+                 const std::function<void(const Stmt&)>& write) {
+    const Variable* open = nullptr;
+    for (const Stmt& stmt : loop.body) {
+      const Variable* mask = stmt.kind == Kind::kAssign && !stmt.args.empty()
+                                 ? stmt.args[0]->variable
+                                 : nullptr;
+      if (mask != open && open != nullptr) out_.Close();
+      if (mask != open && mask != nullptr) {
+        std::vector<std::string> all;
+        for (int r = 0; r < shape_.rows; ++r) {
+          for (int j = 0; j < vectors; ++j)
+            all.push_back(TileShape::Register(mask, r, j));
+        }
+        out_.Open("if (SL_ANY(", absl::StrJoin(all, " | "), "))");
+      }
+      open = mask;
+      write(stmt);
+    }
+    if (open != nullptr) out_.Close();
+  }
+
   void WriteUnpackedLoop(const Stmt& loop) {
     loads_.WriteSteps(loop, RunOf(loop), shape_.vectors,
                       [&](const std::string& now) {
-                        for (const Stmt& stmt : loop.body) {
+                        WriteBody(loop, shape_.vectors, [&](const Stmt& stmt) {
                           stmt.kind == Kind::kFor
                               ? WriteUnpackedLoop(stmt)
                               : WriteRow(stmt, loop, now, 0, shape_.vectors);
-                        }
+                        });
                       });
   }
 
@@ -415,12 +439,12 @@ class TileWriter {
     const auto starts = loads_.WriteUnpack(loop, start, vectors);
     if (is_ragged)
       out_.Open("if (all.lo <= ", counter, " && ", counter, " < all.hi)");
-    for (const Stmt& stmt : loop.body) {
+    WriteBody(loop, vectors, [&](const Stmt& stmt) {
       if (stmt.kind == Kind::kFor)
         WritePackedLoop(stmt, starts.at(&stmt), vectors);
       for (int r = 0; r < shape_.rows && stmt.kind != Kind::kFor; ++r)
         WriteRow(stmt, loop, counter, r, vectors);
-    }
+    });
     if (is_ragged) {
       out_.Else();
       for (int r = 0; r < shape_.rows; ++r) {

@@ -179,12 +179,24 @@ class Masker {
       out_.push_back(Assign(stmt.variable, value));
     } else if (stmt.kind == Kind::kIf) {
       const ExprPtr taken = Narrow(mask, stmt.value);
-      for (const Stmt& inner : stmt.body) Add(inner, taken);
-      const ExprPtr rest = stmt.other.empty() ? nullptr : Rest(mask, taken);
-      for (const Stmt& inner : stmt.other) Add(inner, rest);
+      AddArm(stmt.body, taken);
+      if (!stmt.other.empty()) AddArm(stmt.other, Rest(mask, taken));
     } else {
       can_ &= stmt.kind == Kind::kDeclare && !stmt.size;
     }
+  }
+
+  void AddArm(const Stmts& arm, const ExprPtr& mask) {
+    // A lighter arm costs less than a test that is hard to predict.
+    constexpr int kLeastSkippedWeight = 24;
+    const size_t first = out_.size();
+    const auto loaded_before = sure_;
+    for (const Stmt& stmt : arm) Add(stmt, mask);
+    if (Weight(arm) < kLeastSkippedWeight) return;
+    // This overrides inner arms, whose masks would be stale after a skip.
+    for (size_t i = first; i < out_.size(); ++i) out_[i].args = {mask};
+    // What the arm has loaded is not there for the rest.
+    sure_ = loaded_before;
   }
 
   Masking& masking_;

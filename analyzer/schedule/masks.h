@@ -26,7 +26,8 @@ struct Masking {
 };
 
 // Leaves `loop`, which stores nothing, with only assignments and loops. Returns
-// false, with the loop spoilt, if it cannot or if there is no branch.
+// false, with the loop spoilt, if it cannot or if there is no branch. An
+// assignment with a mask in its `args` may be skipped if no lane has that.
 bool MaskBranches(Stmt& loop, Masking& masking, Program& program);
 
 }  // namespace sluice::analyzer
