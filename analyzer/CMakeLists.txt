@@ -13,6 +13,7 @@ target_link_libraries(sluice_ir PUBLIC
 
 add_library(sluice_frontend STATIC
   frontend/attributes.cc frontend/constants.cc frontend/folding.cc
+  frontend/macro_loops.cc frontend/unused_errors.cc
   frontend/layouts.cc frontend/math_values.cc frontend/object_calls.cc
   frontend/cxx_library.cc frontend/cxx_names.cc frontend/cxx_text.cc
   frontend/cxx_unit.cc frontend/flags.cc frontend/frontend.cc

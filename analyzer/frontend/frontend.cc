@@ -10,28 +10,57 @@
 #include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/flags.h"
 #include "analyzer/frontend/lowering.h"
+#include "analyzer/frontend/unused_errors.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/Attr.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
 #include "clang/Frontend/Utils.h"
+#include "clang/Lex/PreprocessorOptions.h"
 
 namespace sluice::analyzer {
 namespace {
+
+// Prints Clang's messages, and keeps the places of its errors.
+class ErrorList : public clang::TextDiagnosticPrinter {
+ public:
+  using TextDiagnosticPrinter::TextDiagnosticPrinter;
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                        const clang::Diagnostic& message) override {
+    if (level >= clang::DiagnosticsEngine::Error)
+      places_.push_back(message.getLocation());
+    TextDiagnosticPrinter::HandleDiagnostic(level, message);
+  }
+
+  const std::vector<clang::SourceLocation>& places() const { return places_; }
+
+ private:
+  std::vector<clang::SourceLocation> places_;
+};
+
+// By name, the text to read in place of a file's own.
+using FileTexts = std::map<std::string, std::string>;
 
 class LowerAction : public clang::ASTFrontendAction {
  public:
   LowerAction(const UnitSource& source, const HostView* host, Program& program,
               const std::vector<std::string>& names,
-              std::vector<Signature>* signatures)
-      : source_(source),
+              std::vector<Signature>* signatures, const ErrorList& errors,
+              bool may_expand)
+      : errors_(errors),
+        may_expand_(may_expand),
+        source_(source),
         host_(host),
         program_(program),
         names_(names),
         signatures_(signatures) {}
 
+  bool has_parsed() const { return has_parsed_; }
   const absl::Status& status() const { return status_; }
+  // If there are any, nothing has been lowered.
+  const FileTexts& expanded() const { return expanded_; }
 
  private:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(
@@ -43,10 +72,17 @@ class LowerAction : public clang::ASTFrontendAction {
 
   void EndSourceFileAction() override {
     const clang::CompilerInstance& compiler = getCompilerInstance();
-    if (compiler.getDiagnostics().hasErrorOccurred()) return;
+    const clang::DiagnosticsEngine& messages = compiler.getDiagnostics();
+    has_parsed_ =
+        !messages.hasErrorOccurred() ||
+        (!messages.hasFatalErrorOccurred() &&
+         AreInUnusedTemplates(compiler.getASTContext(), errors_.places()));
+    if (!has_parsed_) return;
+    status_ = sources_->CheckAgainstHost();
+    if (may_expand_ && status_.ok()) expanded_ = sources_->ExpandedFiles();
+    if (!expanded_.empty()) return;
     if (signatures_ != nullptr)
       FindSignatures(compiler.getASTContext(), names_, *signatures_);
-    status_ = sources_->CheckAgainstHost();
     // Any constant, or any array's bound, could then be wrong.
     if (!source_.mislaid_types.empty() && sources_->measures_types()) {
       status_.Update(absl::FailedPreconditionError(
@@ -103,13 +139,17 @@ class LowerAction : public clang::ASTFrontendAction {
     }
   }
 
+  const ErrorList& errors_;
+  const bool may_expand_;
   const UnitSource& source_;
   const HostView* host_;
   Program& program_;
   const std::vector<std::string>& names_;
   std::vector<Signature>* const signatures_;
   std::unique_ptr<SourceMap> sources_;
+  bool has_parsed_ = false;
   absl::Status status_;
+  FileTexts expanded_;
 };
 
 // Has Clang read the host's library, and accept what GCC does.
@@ -205,26 +245,36 @@ absl::Status ParseUnit(const UnitSource& source, Program& program,
   argv.reserve(words.size());
   for (const std::string& word : words) argv.push_back(word.c_str());
 
-  std::string messages;
-  llvm::raw_string_ostream stream(messages);
-  const auto options = llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>();
-  clang::TextDiagnosticPrinter printer(stream, options.get());
-  clang::CreateInvocationOptions creation;
-  creation.Diags = clang::CompilerInstance::createDiagnostics(options.get(),
-                                                              &printer, false);
-  std::shared_ptr<clang::CompilerInvocation> invocation =
-      clang::createInvocation(argv, creation);
-  if (!invocation) return absl::InvalidArgumentError(messages);
-  invocation->getFrontendOpts().DisableFree = false;
+  const size_t known_files = program.files.size();
+  for (FileTexts texts;;) {
+    std::string messages;
+    llvm::raw_string_ostream stream(messages);
+    const auto options = llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>();
+    ErrorList errors(stream, options.get());
+    clang::CreateInvocationOptions creation;
+    creation.Diags = clang::CompilerInstance::createDiagnostics(options.get(),
+                                                                &errors, false);
+    std::shared_ptr<clang::CompilerInvocation> invocation =
+        clang::createInvocation(argv, creation);
+    if (!invocation) return absl::InvalidArgumentError(messages);
+    invocation->getFrontendOpts().DisableFree = false;
+    for (const auto& [name, text] : texts) {
+      invocation->getPreprocessorOpts().addRemappedFile(
+          name, llvm::MemoryBuffer::getMemBufferCopy(text, name).release());
+    }
 
-  LowerAction action(source, host, program, names, signatures);
-  clang::CompilerInstance compiler;
-  compiler.setInvocation(std::move(invocation));
-  compiler.createDiagnostics(&printer, false);
-  compiler.setVerboseOutputStream(llvm::nulls());
-  if (!compiler.ExecuteAction(action))
-    return absl::InvalidArgumentError(messages);
-  return action.status();
+    LowerAction action(source, host, program, names, signatures, errors,
+                       source.expands_macros && texts.empty());
+    clang::CompilerInstance compiler;
+    compiler.setInvocation(std::move(invocation));
+    compiler.createDiagnostics(&errors, false);
+    compiler.setVerboseOutputStream(llvm::nulls());
+    compiler.ExecuteAction(action);
+    if (!action.has_parsed()) return absl::InvalidArgumentError(messages);
+    if (action.expanded().empty()) return action.status();
+    texts = action.expanded();
+    program.files.resize(known_files);
+  }
 }
 
 }  // namespace sluice::analyzer

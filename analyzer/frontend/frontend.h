@@ -28,6 +28,9 @@ struct UnitSource {
   // unit's copies of inline functions.
   bool is_sole = false;
   bool is_inexact = false;
+  // Whether macros that give loops are read as if they were written out. The
+  // files' texts are then not those on disk.
+  bool expands_macros = true;
   // The literal exponents for which the compiler makes no call to pow.
   std::set<double> replaced_powers = {2, -1};
   // The doubts that the reference's object code has settled: calls that do not

@@ -125,7 +125,8 @@ SourceMap::SourceMap(clang::Preprocessor& preprocessor, const HostView* host,
       sources_(preprocessor.getSourceManager()),
       host_(host),
       program_(program),
-      attributes_(preprocessor) {
+      attributes_(preprocessor),
+      macro_loops_(preprocessor) {
   preprocessor.addPPCallbacks(std::make_unique<Watcher>(*this));
   preprocessor.setTokenWatcher([this](const clang::Token& token) {
     if (token.isAnnotation() ||
@@ -139,6 +140,9 @@ SourceMap::SourceMap(clang::Preprocessor& preprocessor, const HostView* host,
     OnContent(token.getLocation());
     const SourceLocation at = sources_.getExpansionLoc(token.getLocation());
     const int file = FileOf(at);
+    if (file >= 0) NoteEntry(file, at);
+    if (file >= 0 && token.getLocation().isMacroID())
+      macro_loops_.OnToken(token);
     measures_types_ |=
         file >= 0 &&
         token.isOneOf(clang::tok::kw_sizeof, clang::tok::kw_alignof,
@@ -198,7 +202,8 @@ void SourceMap::OnFileChanged(SourceLocation location, bool entered,
                               bool is_user) {
   const clang::FileID id = sources_.getFileID(location);
   const auto entry = sources_.getFileEntryRefForID(id);
-  if (entry && entered && host_ != nullptr &&
+  // Clang's own omp.h reads the library where the host's does not.
+  if (entry && entered && host_ != nullptr && !host_->library.empty() &&
       ConfiguresLibrary(entry->getName()) &&
       CanonicalPath(entry->getName().str()) != host_->library) {
     refusal_.Update(absl::FailedPreconditionError(
@@ -290,7 +295,12 @@ void SourceMap::OnPragma(SourceLocation location) {
 void SourceMap::OnMacro(const clang::Token& name,
                         const clang::MacroInfo& macro) {
   const SourceLocation at = name.getLocation();
-  if (host_ == nullptr || FileOf(at) < 0) return;
+  if (FileOf(at) < 0) return;
+  macro_loops_.OnMacro(name, macro);
+  // It may give nothing in one entry, and a function in another.
+  if (!preprocessor_.isParsingIfOrElifDirective())
+    NoteEntry(FileOf(at), sources_.getExpansionLoc(at));
+  if (host_ == nullptr) return;
   const std::string text = name.getIdentifierInfo()->getName().str();
   if (text == "__BASE_FILE__" || text == "__TIMESTAMP__") Refuse(at, text);
   if (macro.getNumTokens() != 1 ||
@@ -307,6 +317,14 @@ void SourceMap::OnMacro(const clang::Token& name,
       our_value != their_value) {
     Refuse(at, text + ", which has another value in Clang");
   }
+}
+
+void SourceMap::NoteEntry(int file, SourceLocation location) {
+  FileState& state = files_[file];
+  const int line = static_cast<int>(sources_.getExpansionLineNumber(location));
+  const clang::FileID entry = sources_.getFileID(location);
+  if (state.entry_of_line.try_emplace(line, entry).first->second != entry)
+    state.repeated_lines.insert(line);
 }
 
 void SourceMap::OnBorder(SourceLocation location) {
@@ -395,8 +413,13 @@ std::optional<TextRange> SourceMap::Text(clang::SourceRange tokens,
                                                      sources_, language, false)
                      : Lexer::getLocForEndOfToken(last, 0, sources_, language);
   const int file = FileOf(begin);
-  if (file < 0 || FileOf(end) != file || files_.at(file).times_entered != 1 ||
+  if (file < 0 || sources_.getFileID(end) != sources_.getFileID(begin) ||
       files_.at(file).is_forced) {
+    return std::nullopt;
+  }
+  const std::set<int>& repeated = files_.at(file).repeated_lines;
+  if (!repeated.empty() && repeated.lower_bound(Locate(begin).line) !=
+                               repeated.upper_bound(Locate(end).line)) {
     return std::nullopt;
   }
   TextRange text = {file, sources_.getFileOffset(begin),
@@ -404,6 +427,22 @@ std::optional<TextRange> SourceMap::Text(clang::SourceRange tokens,
   const auto& pragmas = files_.at(file).pragma_before;
   if (pragmas.contains(text.begin)) text.begin = pragmas.at(text.begin);
   return text;
+}
+
+std::map<std::string, std::string> SourceMap::ExpandedFiles() const {
+  std::map<std::string, std::string> expanded;
+  for (const auto& [index, file] : files_) {
+    if (file.is_forced || !file.repeated_lines.empty() ||
+        file.entry_of_line.empty()) {
+      continue;
+    }
+    // What defines things comes after what only declares them.
+    const clang::FileID entry = file.entry_of_line.rbegin()->second;
+    if (std::string text = macro_loops_.Expanded(entry); !text.empty())
+      expanded[sources_.getFileEntryRefForID(entry)->getName().str()] =
+          std::move(text);
+  }
+  return expanded;
 }
 
 bool SourceMap::WasEverMacro(llvm::StringRef name) const {

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "analyzer/frontend/attributes.h"
 #include "analyzer/frontend/host_view.h"
+#include "analyzer/frontend/macro_loops.h"
 #include "analyzer/ir/program.h"
 #include "clang/Lex/Preprocessor.h"
 
@@ -49,6 +50,10 @@ class SourceMap {
   std::optional<TextRange> Text(clang::SourceRange tokens,
                                 bool with_semicolon) const;
 
+  // After parsing: the files in which macros give loops, by Clang's names for
+  // them, with those macros expanded.
+  std::map<std::string, std::string> ExpandedFiles() const;
+
   bool WasEverMacro(llvm::StringRef name) const;
 
  private:
@@ -63,6 +68,10 @@ class SourceMap {
     // The lines of conditional directives, and the lines that gave something.
     std::set<int> borders;
     std::set<int> live_lines;
+    // For each line that gave tokens, the entry into the file that did; and the
+    // lines that gave them in two.
+    std::map<int, clang::FileID> entry_of_line;
+    std::set<int> repeated_lines;
     // Where each loop pragma starts, by the offset of the token after it.
     std::map<unsigned, unsigned> pragma_before;
   };
@@ -76,6 +85,7 @@ class SourceMap {
                    clang::OptionalFileEntryRef target, bool is_user);
   void OnPragma(clang::SourceLocation location);
   void OnMacro(const clang::Token& name, const clang::MacroInfo& macro);
+  void NoteEntry(int file, clang::SourceLocation location);
   void OnBorder(clang::SourceLocation location);
   void OnContent(clang::SourceLocation location);
   void UseIdentity(bool of_host, clang::SourceLocation location);
@@ -91,6 +101,7 @@ class SourceMap {
   bool has_host_identity_ = false;
   std::optional<clang::SourceLocation> open_pragma_;
   AttributeWatcher attributes_;
+  MacroLoops macro_loops_;
   bool measures_types_ = false;
   bool sets_optimisation_ = false;
   absl::Status refusal_;

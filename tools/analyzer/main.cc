@@ -97,6 +97,9 @@ analyzer::Request ReadRequest(const Json& json) {
     request.units.back().source.is_inexact = request.target.is_fast;
   }
   const Json options = json.value("report", Json::object());
+  // A patch applies to the files as they are.
+  for (analyzer::Request::Unit& unit : request.units)
+    unit.source.expands_macros = options.value("format", "") != "openmp";
   request.report = {options.value("headers", false),
                     options.value("function", ""),
                     options.value("bindings", std::map<std::string, int64_t>()),
