@@ -17,7 +17,7 @@ add_library(sluice_driver STATIC
   driver/analyzer_client.cc driver/build_cache.cc driver/command_line.cc
   driver/compile.cc driver/host_compiler.cc driver/kernel_compiler.cc driver/link.cc
   driver/openmp.cc driver/openmp_directive.cc driver/openmp_edits.cc
-  driver/preprocessed.cc driver/program.cc driver/token_calls.cc
+  driver/preprocessed.cc driver/program.cc driver/token_calls.cc driver/token_uses.cc
   driver/toolchain.cc driver/wrapper.cc)
 target_link_libraries(sluice_driver
   PUBLIC sluice_system PRIVATE nlohmann_json::nlohmann_json)

@@ -152,6 +152,8 @@ void ConstantFinder::AddStatement(const clang::Stmt& stmt,
     AddLoop(*loop, loop->getCond());
   } else if (const auto* repeat = dyn_cast<clang::WhileStmt>(&stmt)) {
     AddLoop(*repeat, repeat->getCond());
+  } else if (const auto* again = dyn_cast<clang::DoStmt>(&stmt)) {
+    AddLoop(*again, again->getCond());
   } else if (const auto* choice = dyn_cast<clang::SwitchStmt>(&stmt)) {
     for (const clang::SwitchCase* label = choice->getSwitchCaseList();
          label != nullptr; label = label->getNextSwitchCase()) {
@@ -201,9 +203,15 @@ void ConstantFinder::AddLoop(const clang::Stmt& loop, const clang::Expr* test) {
   const auto* compare = llvm::dyn_cast_or_null<clang::BinaryOperator>(test);
   int nodes = 0;
   if (compare == nullptr || !IsSmall(&loop, nodes)) return;
-  const clang::ValueDecl* counter = HolderOf(*compare->getLHS());
-  if (counter != nullptr)
-    bounds_[counter->getCanonicalDecl()].push_back(compare->getRHS());
+  for (const auto& [side, bound] :
+       {std::pair(compare->getLHS(), compare->getRHS()),
+        {compare->getRHS(), compare->getLHS()}}) {
+    const auto* counter =
+        llvm::dyn_cast_or_null<clang::VarDecl>(HolderOf(*side));
+    if (counter != nullptr &&
+        (side == compare->getLHS() || bound->isEvaluatable(context_)))
+      bounds_[counter->getCanonicalDecl()].push_back(bound);
+  }
 }
 
 void ConstantFinder::AddAlias(const clang::VarDecl& alias,

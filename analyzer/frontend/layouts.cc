@@ -43,8 +43,9 @@ bool ChangesLayout(const clang::Decl& declaration) {
 
 std::optional<std::string> Layouts::Spell(const clang::TagDecl& tag) const {
   const std::string name = TypeName(tag);
-  if (name.empty() || mislaid_.contains(name) ||
-      tag.getParentFunctionOrMethod(true) != nullptr)
+  // A built-in one, such as va_list's, has no name that the source may use.
+  if (name.empty() || tag.getLocation().isInvalid() ||
+      mislaid_.contains(name) || tag.getParentFunctionOrMethod(true) != nullptr)
     return std::nullopt;
   if (!context_.getLangOpts().CPlusPlus) {
     if (sources_.WasEverMacro(name)) return std::nullopt;

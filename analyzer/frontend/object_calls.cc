@@ -227,6 +227,17 @@ Survival Judge(const Doubt& doubt, int file, CallGraph& plain,
     return way.back().file != file || way.back().line != doubt.site.line;
   };
   std::erase_if(all, is_elsewhere);
+  // GCC merges functions with equal bodies, and their calls then stand on one
+  // twin's line. Splicing may undo that.
+  std::set<Way> callers;
+  for (const Way& way : all) callers.emplace(way.begin(), way.end() - 1);
+  std::set<Way> merged;
+  for (const Way& way : kept) {
+    if (is_elsewhere(way) && way.size() > 1 &&
+        callers.contains({way.begin(), way.end() - 1})) {
+      merged.insert(way);
+    }
+  }
   std::erase_if(kept, is_elsewhere);
   std::set<Frame> frames;
   std::set<Frame> calls;
@@ -236,12 +247,13 @@ Survival Judge(const Doubt& doubt, int file, CallGraph& plain,
   }
   const std::set<Way> wanted(all.begin(), all.end());
   const std::set<Way> found = Within(kept, frames, true);
+  const std::string signature = LinesOf(found) + "; " + LinesOf(merged);
   // Calls in one macro share a place, so one that survives could hide another.
   const bool are_distinct = std::ssize(calls) >= doubt.calls;
   const bool only_pairs = doubt.kind == Doubt::Kind::kPairing;
   if ((only_pairs && pairs.empty()) ||
       (are_distinct && std::ranges::includes(found, wanted)))
-    return {Survival::Kind::kAll, "all"};
+    return {Survival::Kind::kAll, signature};
   // A call to sincos stands on the line of either half. One further off is
   // another pair's, which shows nothing about constants here.
   constexpr int kFurthestHalf = 2;
@@ -252,9 +264,9 @@ Survival Judge(const Doubt& doubt, int file, CallGraph& plain,
   if (found.empty() && !all.empty() &&
       std::ranges::includes(Within(pairs, frames, false),
                             Within(all, frames, false))) {
-    return {Survival::Kind::kPaired, "paired"};
+    return {Survival::Kind::kPaired, signature};
   }
-  return {Survival::Kind::kOther, "only " + LinesOf(found)};
+  return {Survival::Kind::kOther, signature};
 }
 
 }  // namespace

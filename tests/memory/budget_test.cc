@@ -122,6 +122,12 @@ int main(int argc, char** argv) {
   EXPECT_THAT(Try("SLUICE_MEMORY=28M", "rows").err,
               ContainsRegex("passed by [3-6]M"));
   EXPECT_EQ(Try("SLUICE_MEMORY=8M", "freed").err, "");
+  Write("b.c",
+        "char array[32 << 20];\nint main(void) { return "
+        "!__builtin_memset(array, 1, sizeof array); }");
+  EXPECT_THAT(Output("sluice run b.c && sluice run --memory 8M --spill-dir "
+                     "spill b.c 2>&1"),
+              ContainsRegex(passed + "static arrays"));
   EXPECT_EQ(Try("SLUICE_MEMORY=40M", "rows").err, "");
   EXPECT_THAT(Output("sluice verify --memory 8M a.c -- static 2>&1"),
               ContainsRegex("was passed.*identical"));

@@ -78,6 +78,24 @@ TEST_F(CompilerTest, FindsConstantsHoweverTheyReachACall) {
   }
 }
 
+TEST_F(CompilerTest, NoticesFunctionsThatTheCompilerMerges) {
+  Write("a.c", R"(#include <math.h>
+#include <stdio.h>
+float a[20000], b[20000];
+static void by_data(float e) { for (int i = 0; i < 20000; i++) b[i] = powf(a[i], e); }
+static void by_two(float e) { for (int i = 0; i < 20000; i++) b[i] = powf(a[i], e); }
+int main(int argc, char **argv) {
+  for (int i = 0; i < 20000; i++) a[i] = (i + 1) / 77777.0f;
+  by_data(argc * 0.3f);
+  by_two(2);
+  fwrite(b, sizeof b, 1, stdout);
+})");
+  Output(absl::StrCat(
+      "gcc -O2", kStrict,
+      "a.c -lm && ./a.out >serial && sluice run a.c | cmp - serial"));
+  EXPECT_EQ(Read("serial").size(), 80000);
+}
+
 TEST_F(CompilerTest, LetsAReplacedOperatorNewSeeEveryVector) {
   EXPECT_EQ(ExpectSame("counted_allocations.cpp", "g++", "-O2 -march=native"),
             "");
@@ -114,6 +132,20 @@ int main(void) {
     EXPECT_THAT(outcome.err,
                 HasSubstr("a.c:1 has the attribute 'scalar_storage_order'"));
   }
+}
+
+TEST_F(CompilerTest, OverlooksAnErrorOnlyInATemplateThatIsNeverUsed) {
+  const std::string library = R"(template <class T> struct Mirror {
+  friend int rank(const Mirror &m) { return m.misspelt(); }
+  static int size() { return sizeof(T) + __builtin_clrsbl(__builtin_speculation_safe_value(1L)); }
+};
+Mirror<int> mirror;
+)";
+  Write("a.cc", library + kLoopProgram);
+  EXPECT_EQ(Output("sluice run --stress 1 --stats stats a.cc 2>&1"), "2997\n");
+  EXPECT_EQ(nlohmann::json::parse(Read("stats")).at("ops"), 1);
+  Write("b.cc", library + "int used = mirror.size();\n" + kLoopProgram);
+  EXPECT_THAT(Output("sluice run b.cc 2>&1"), HasSubstr("compiled unchanged"));
 }
 
 TEST_F(CompilerTest, ReadsTheHostsDefaultDialect) {
@@ -179,23 +211,7 @@ int main() {
 }
 
 TEST_F(CompilerTest, KeepsThePrivateCopiesOfARegionThatRunsInOrder) {
-  Write("a.c", R"(#include <stdio.h>
-int main(void) {
-  int mine = 0, spare = 7, total = 0;
-  for (int epoch = 0; epoch < 2; epoch++) {
-#pragma omp parallel firstprivate(mine)
-    {
-#pragma omp for
-      for (int i = 0; i < 10; i++) mine += i;
-#pragma omp atomic
-      total += mine;
-    }
-  }
-#pragma omp parallel for private(spare) reduction(+ : total)
-  for (int i = 0; i < 3; i++) total += spare = i;
-  printf("%d %d %d", total, mine, spare);
-})");
-  EXPECT_EQ(Output("sluice-cc -fopenmp a.c && ./a.out"), "93 0 7");
+  ExpectSame("private.cpp", "g++", "-O2 -march=native -fopenmp");
 }
 
 TEST_F(CompilerTest, BuildsOpenMpWithClangsPrecompiledHeader) {

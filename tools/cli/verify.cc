@@ -52,18 +52,6 @@ BuildOptions WithRecorder(const Program& program) {
                      "-Xlinker", recorder.parent_path()}};
 }
 
-// The linker keeps the runtime only if something calls it, and the recorder has
-// taken the calls of malloc. A budget needs it even where no loop is an op.
-BuildOptions WithBudget(BuildOptions options) {
-  if (options.link_flags.empty() || Environment("SLUICE_MEMORY").empty())
-    return options;
-  options.link_flags =
-      Join({options.link_flags,
-            {"-Wl,--push-state,--no-as-needed", Installation::Find().runtime,
-             "-Wl,--pop-state"}});
-  return options;
-}
-
 // The recorder cannot stand in for a static or a sanitizer's allocator.
 bool CanRecord(const CommandLine& line) {
   for (const auto& flag : line.Of(Argument::Kind::kLinkFlag)) {
@@ -111,8 +99,7 @@ absl::StatusOr<Executables> BuildBoth(const Program& program, bool needs_serial,
     Say("note: with -static or a sanitizer, only output, exit status and files "
         "are compared");
   }
-  const auto parallel =
-      BuildProgram(program, WithBudget(options), root / "sluice");
+  const auto parallel = BuildProgram(program, options, root / "sluice");
   SLUICE_TRY(parallel.status());
   for (const auto& warning : parallel->warnings) Say(warning);
   if (!needs_serial) return Executables{parallel->executable, {}};

@@ -70,6 +70,7 @@ std::string Key(const Program& program) {
         "SLUICE_ANALYZER_SECONDS"}) {
     parts.push_back(Environment(name));
   }
+  parts.emplace_back(HasBudget() ? "budget" : "");
   for (const Argument& argument : program.line.arguments) {
     parts.push_back(argument.language);
     parts.insert(parts.end(), argument.words.begin(), argument.words.end());

@@ -275,7 +275,12 @@ class Compilation {
         compiler.SurveyCalls(result.host, states_[i].Edits(), result);
     SLUICE_TRY(doubts.status());
     const auto [changed, other] = std::ranges::mismatch(
-        *doubts, request.doubts, {}, &Doubt::signature, &Doubt::signature);
+        *doubts, request.doubts, [](const Doubt& now, const Doubt& before) {
+          // Calls in a macro can be told apart only once it is expanded.
+          return before.survivors == "other"
+                     ? now.signature == before.signature
+                     : now.survivors == before.survivors;
+        });
     if (changed == doubts->end()) return absl::OkStatus();
     return absl::FailedPreconditionError(
         absl::StrCat("the compiler would compute the call to ",

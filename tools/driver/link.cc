@@ -26,7 +26,7 @@ bool HasHiddenInputs(const CommandLine& line) {
   return line.Has("-l") || line.Has("-T") || !LinkerWords(line).empty();
 }
 
-Words RuntimeLinkFlags(const CommandLine& line) {
+Words RuntimeLinkFlags(const CommandLine& line, bool is_needed) {
   const auto is_among = [](const std::string& word, const Words& names) {
     // The linker takes its long options with one dash or two.
     return std::ranges::count(
@@ -52,7 +52,8 @@ Words RuntimeLinkFlags(const CommandLine& line) {
   const Installation installation = Installation::Find();
   if (is_static || (ends_static && !is_shared))
     return {installation.serial_runtime};
-  return {"-Wl,--push-state,--as-needed,-Bdynamic",
+  return {is_needed ? "-Wl,--push-state,--no-as-needed,-Bdynamic"
+                    : "-Wl,--push-state,--as-needed,-Bdynamic",
           installation.runtime,
           "-Wl,--pop-state",
           "-Xlinker",

@@ -15,7 +15,8 @@ bool HasHiddenInputs(const CommandLine& line);
 
 // The words that link the runtime, if the program's objects need it. There are
 // none for a partial link, whose result is linked again.
-Words RuntimeLinkFlags(const CommandLine& line);
+// Unless `is_needed`, the linker keeps it only if something calls it.
+Words RuntimeLinkFlags(const CommandLine& line, bool is_needed = false);
 
 }  // namespace sluice::tools
 

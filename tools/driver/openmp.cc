@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "tools/driver/openmp_directive.h"
 #include "tools/driver/token_calls.h"
+#include "tools/driver/token_uses.h"
 
 namespace sluice::tools {
 namespace {
@@ -151,11 +152,20 @@ class OpenMpPlanner {
         at = tokens_.AfterStatement(at) - 1;
       } else if (tokens_.Is(at, "+") &&
                  (tokens_.Is(at + 1, "+") ||
-                  (tokens_.Is(at + 1, "=") && tokens_.Is(at + 2, "1")))) {
+                  (tokens_.Is(at + 1, "=") && tokens_.Is(at + 2, "1"))) &&
+                 !IsOwn(tokens_[at - 1].is_word() ? at - 1 : at + 2, begin)) {
         return true;
       }
     }
     return false;
+  }
+
+  // Whether the token names a variable that is declared after `begin`.
+  bool IsOwn(size_t name, size_t begin) const {
+    size_t first = begin + 1;
+    while (first < name && !tokens_.Is(first, tokens_[name].text)) ++first;
+    return first < name && tokens_[first - 1].is_word() &&
+           tokens_.Is(first + 1, "=");
   }
 
   bool NeedsTeam(size_t begin, size_t end) const {
@@ -180,80 +190,27 @@ class OpenMpPlanner {
            std::ranges::any_of(Replicated(begin, end), is_hidden);
   }
 
-  bool IsAssignment(size_t at) const {
-    return tokens_.Is(at, "=") && !tokens_.Is(at + 1, "=");
-  }
-
-  // Whether the variable that the token names may change there.
-  bool MayChange(size_t at, bool is_pointer) const {
-    const auto is_step = [&](size_t first) {
-      return (tokens_.Is(first, "+") || tokens_.Is(first, "-")) &&
-             tokens_.Is(first + 1, tokens_[first].text);
-    };
-    if (is_pointer && tokens_.Is(at + 1, "[")) return false;
-    if (tokens_.Is(at - 1, "&") || is_step(at - 2)) return true;
-    size_t next = at + 1;
-    while (tokens_.Is(next, "[") || tokens_.Is(next, "."))
-      next = tokens_.Is(next, ".") ? next + 2 : tokens_.AfterBrackets(next);
-    const bool is_argument =
-        (tokens_.Is(at - 1, "(") || tokens_.Is(at - 1, ",")) &&
-        (tokens_.Is(at + 1, ")") || tokens_.Is(at + 1, ","));
-    const bool is_compound =
-        next < tokens_.size() &&
-        tokens_[next].text.find_first_of("+-*/%&|^") == 0 &&
-        tokens_.Is(next + 1, "=");
-    return (is_argument && !is_pointer) || is_compound || IsAssignment(next) ||
-           is_step(next) || tokens_.Is(next, "(");
-  }
-
-  bool MayChangeIn(const std::string& name, size_t begin, size_t end) const {
-    bool is_pointer = false;
-    for (size_t at = 2; at < end; ++at) {
-      if (!tokens_.Is(at, name)) continue;
-      if (at >= begin && MayChange(at, is_pointer)) return true;
-      // The latest declaration decides.
-      if (at < begin && tokens_.Is(at - 1, "*")) is_pointer = true;
-      if (at < begin && (tokens_[at - 1].is_word() || tokens_.Is(at - 1, ">")))
-        is_pointer = tokens_[at - 1].text.find("restrict") != std::string::npos;
-    }
-    return false;
-  }
-
-  // Whether the function's next use of the name, from `at` on, is no
-  // assignment.
-  bool IsReadLater(const std::string& name, size_t at) const {
-    for (const size_t end = calls_.EndOfFunction(at - 1); at < end; ++at) {
-      if (tokens_[at].is_directive() &&
-          std::ranges::count(Directive(tokens_[at].text).Variables("private"),
-                             name) > 0) {
-        at = tokens_.AfterStatement(at) - 1;
-      } else if (tokens_.Is(at, name) && !tokens_.Is(at - 1, ".")) {
-        size_t next = at + 1;
-        while (tokens_.Is(next, "[")) next = tokens_.AfterBrackets(next);
-        const bool is_declared =
-            tokens_[at - 1].is_word() && !tokens_.Is(at - 1, "return");
-        return !IsAssignment(next) && !is_declared;
-      }
-    }
-    return false;
-  }
-
   // Whether the region's threads change their own copy of a variable whose
   // original must keep its value.
   bool NeedsCopies(size_t begin, size_t end) const {
     return std::ranges::any_of(DirectivesIn(begin, end), [&](size_t at) {
       const Directive directive(tokens_[at].text);
       const Words last = directive.Variables("lastprivate");
+      const TokenUses uses(tokens_, calls_.FunctionAround(at), at);
       const auto changes = [&](const std::string& name) {
-        return std::ranges::count(last, name) == 0 &&
-               MayChangeIn(name, at, tokens_.AfterStatement(at));
+        return std::ranges::count(last, name) == 0 && uses.MayChange(name);
       };
       const auto is_wanted = [&](const std::string& name) {
-        return IsReadLater(name, tokens_.AfterStatement(at));
+        return std::ranges::count(last, name) == 0 && uses.IsReadLater(name);
       };
+      Words own = directive.Variables("private");
+      // A counter that is declared outside its loop is private too.
+      if (directive.IsLoop() && tokens_.Is(at + 1, "for") &&
+          tokens_.Is(at + 4, "="))
+        own.emplace_back(tokens_[at + 3].text);
       return std::ranges::any_of(directive.Variables("firstprivate"),
                                  changes) ||
-             std::ranges::any_of(directive.Variables("private"), is_wanted);
+             std::ranges::any_of(own, is_wanted);
     });
   }
 
@@ -278,13 +235,13 @@ class OpenMpPlanner {
                  DirectivesIn(at, tokens_.AfterStatement(at)),
                  [&](size_t i) { return Starts(i, {"cancel"}); });
     };
-    // The region's own reductions can be made in place if only such loops
-    // touch them.
+    // One of the region's own reductions can be made in place if only such
+    // loops touch it.
     for (size_t at = begin + 1; at < end; ++at) {
       if (tokens_[at].is_directive() && can_order(at)) {
         at = tokens_.AfterStatement(at) - 1;
       } else if (is_sum(at)) {
-        sums.clear();
+        std::erase(sums, tokens_[at].text);
       }
     }
     if (!sums.empty()) Mark(tokens_, begin, plan_.edits.ordered);

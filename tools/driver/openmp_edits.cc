@@ -6,7 +6,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "tools/driver/openmp_directive.h"
 
 namespace sluice::tools {
@@ -33,10 +33,46 @@ void OrderBody(const Preprocessed& tokens, size_t at, TextEdits& changes) {
       "} while (0);";
 }
 
+// What becomes of a reduction whose threads take turns. Only the variables in
+// `apart` keep their copies.
+std::string InPlace(const Directive::Clause& reduction, bool starts_team,
+                    const std::set<std::string_view>& apart) {
+  const size_t colon = reduction.argument.find(':');
+  const Words items =
+      absl::StrSplit(std::string(reduction.argument.substr(colon + 1)), ',');
+  std::string text;
+  for (const std::string& item : items) {
+    for (const std::string& name : Directive::Clause{"", item}.Variables()) {
+      if (apart.contains(name)) {
+        absl::StrAppend(&text, " reduction(",
+                        std::string(reduction.argument.substr(0, colon)), ":",
+                        item, ")");
+      } else if (starts_team) {
+        absl::StrAppend(&text, " shared(", name, ")");
+      }
+    }
+  }
+  return text;
+}
+
+// The words of the region at `at` outside its ordered loops.
+std::set<std::string_view> WordsOutOfOrder(const Preprocessed& tokens,
+                                           size_t at,
+                                           const SourceLines& ordered) {
+  std::set<std::string_view> words;
+  for (const size_t end = tokens.AfterStatement(at++); at < end; ++at) {
+    if (tokens[at].is_directive() && IsAmong(ordered, tokens, at))
+      at = tokens.AfterStatement(at) - 1;
+    words.insert(tokens[at].text);
+  }
+  return words;
+}
+
 // A region's or a work-sharing loop's directive, such that it gives the serial
 // bits.
 std::string ExactForm(const Directive& directive, bool is_alone,
-                      bool is_ordered) {
+                      bool is_ordered,
+                      const std::set<std::string_view>& apart) {
   static const std::set<std::string_view> kForLanes = {
       "simd", "safelen", "simdlen", "aligned", "nontemporal", "order"};
   std::string text = "#pragma omp";
@@ -51,9 +87,7 @@ std::string ExactForm(const Directive& directive, bool is_alone,
     }
     if (name == "reduction" && (is_ordered || is_alone) &&
         !argument.starts_with("inscan")) {
-      if (directive.StartsTeam())
-        absl::StrAppend(&text, " shared(",
-                        absl::StrJoin(clause.Variables(), ", "), ")");
+      text += InPlace(clause, directive.StartsTeam(), apart);
       continue;
     }
     text.append(" ").append(name);
@@ -85,7 +119,10 @@ std::string ApplyOpenMp(std::string_view text, const OpenMpEdits& edits,
       replacement.clear();
     } else if (is_exact && directive.StartsWith({"parallel", "for"})) {
       const bool is_ordered = IsAmong(edits.ordered, tokens, at);
-      replacement = ExactForm(directive, at < alone_end, is_ordered);
+      replacement = ExactForm(directive, at < alone_end, is_ordered,
+                              is_ordered && !directive.Has({"for"})
+                                  ? WordsOutOfOrder(tokens, at, edits.ordered)
+                                  : std::set<std::string_view>());
       if (is_ordered && directive.Has({"for"})) OrderBody(tokens, at, changes);
     }
     changes[tokens[at].text.data()] = {tokens[at].text.size(), replacement};

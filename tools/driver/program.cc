@@ -145,7 +145,8 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
     build.inputs.insert(build.inputs.end(), read.begin(), read.end());
   }
 
-  if (!options.reference) link = Join({link, RuntimeLinkFlags(line)});
+  if (!options.reference)
+    link = Join({link, RuntimeLinkFlags(line, HasBudget())});
   const auto outcome =
       Run({Join({link,
                  StrictFlags(line.Of(Kind::kFlag)),
@@ -162,6 +163,8 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
   }
   return build;
 }
+
+bool HasBudget() { return !Environment("SLUICE_MEMORY").empty(); }
 
 Words ParseDependencyFile(const std::string& text) {
   Words files(1);

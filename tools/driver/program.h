@@ -45,6 +45,10 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
 // The prerequisites in a rule written by the compiler's -MD.
 Words ParseDependencyFile(const std::string& text);
 
+// Whether the run has a memory budget, which needs the runtime even where no
+// loop is an op.
+bool HasBudget();
+
 }  // namespace sluice::tools
 
 #endif  // SLUICE_TOOLS_DRIVER_PROGRAM_H_

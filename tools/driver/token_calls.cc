@@ -15,6 +15,14 @@ bool PrecedesArguments(const Preprocessed& tokens, size_t at) {
          !kKeywords.contains(tokens[at].text);
 }
 
+// Of the declaration or statement whose brace stands at `at`.
+size_t StartOf(const Preprocessed& tokens, size_t at) {
+  while (at > 0 && !tokens.Is(at - 1, ";") && !tokens.Is(at - 1, "{") &&
+         !tokens.Is(at - 1, "}"))
+    --at;
+  return at;
+}
+
 }  // namespace
 
 TokenCalls::TokenCalls(const Preprocessed& tokens,
@@ -56,14 +64,15 @@ bool TokenCalls::IsUnknownCall(size_t at) const {
          !system_names_.contains(name) && !name.starts_with("__");
 }
 
-size_t TokenCalls::EndOfFunction(size_t at) const {
+std::pair<size_t, size_t> TokenCalls::FunctionAround(size_t at) const {
   for (int depth = 0; at-- > 0;) {
     depth += tokens_.Is(at, "}") - tokens_.Is(at, "{");
     if (depth >= 0) continue;
-    if (!OwnerOf(at).empty()) return tokens_.AfterBrackets(at);
+    if (!OwnerOf(at).empty())
+      return {StartOf(tokens_, at), tokens_.AfterBrackets(at)};
     depth = 0;
   }
-  return tokens_.size();
+  return {0, tokens_.size()};
 }
 
 TokenCalls::Names TokenCalls::Spread(
@@ -83,11 +92,7 @@ TokenCalls::Names TokenCalls::Spread(
 }
 
 std::string_view TokenCalls::OwnerOf(size_t at) const {
-  size_t start = at;
-  while (start > 0 && !tokens_.Is(start - 1, ";") &&
-         !tokens_.Is(start - 1, "{") && !tokens_.Is(start - 1, "}")) {
-    --start;
-  }
+  const size_t start = StartOf(tokens_, at);
   if (tokens_.Is(at - 1, ")")) {
     // The header of a loop or a branch names nothing.
     for (size_t open = at; open-- > 0;) {

@@ -29,8 +29,9 @@ class TokenCalls {
   // declares: another file's function, or a callable parameter.
   bool IsUnknownCall(size_t at) const;
 
-  // The token after the innermost function or lambda that holds `at`.
-  size_t EndOfFunction(size_t at) const;
+  // The first token of the innermost function or lambda that holds `at`, and
+  // the token after it.
+  std::pair<size_t, size_t> FunctionAround(size_t at) const;
 
   // Adds to `names` the user's functions that hold a token for which `is_seed`,
   // or that name one of `names`, however indirectly.

@@ -1,4 +1,5 @@
 // As C++20, GCC puts `weight` in the base's tail padding and Clang does not.
+#include <cstdarg>
 #include <cstdio>
 #include <vector>
 
@@ -21,6 +22,14 @@ class Scaler {
   char shift_ = 1;
   float factor_ = 3;
 };
+
+// The type behind va_list has a layout, and no name.
+void say(const char* format, ...) {
+  va_list rest;
+  va_start(rest, format);
+  std::vprintf(format, rest);
+  va_end(rest);
+}
 
 int main() {
   struct Local : Sample {

@@ -32,6 +32,8 @@ int main(void) {
 #pragma omp parallel
   {
     float own = 0;
+    int k = 0;
+    while (k < 4) own += k++;
 #pragma omp for
     for (int i = 0; i < N; i++) own += x[i] * x[i];
 #pragma omp critical
@@ -49,8 +51,10 @@ int main(void) {
 #pragma omp parallel
   orphan();
   float whole = 0.2f, running = 0;
-#pragma omp parallel reduction(+ : whole)
+  int ones = 0;
+#pragma omp parallel reduction(+ : whole, ones)
   {
+    ones += omp_get_thread_num() == 0;
     float *own = scratch[omp_get_thread_num()];
 #pragma omp for nowait
     for (int i = 0; i < N; i++) whole += own[0] = x[i];
@@ -63,7 +67,7 @@ int main(void) {
 #pragma omp scan inclusive(running)
     scratch[i % 64][1] = running;
   }
-  printf("%a %a\n", whole, scratch[34][1]);
+  printf("%a %d %a\n", whole, ones, scratch[34][1]);
   printf("%a %a %a %a %a %d\n", total, parts, lanes, teamed, orphan_total, __LINE__);
 }
 
