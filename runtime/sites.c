@@ -66,10 +66,9 @@ void sluice_learn(sluice_verdict* verdict, int is_risky, long work,
   long* const best = &verdict->best_rates[is_written];
   if (verdict->samples++ % kSamples == 0 || rate < *best) *best = rate;
   const long as_op = verdict->best_rates[0];
-  if (verdict->samples == kSamples && !is_risky &&
-      ((__int128)as_op * work >> 20) > kLongestDoubtful) {
-    Decide(verdict, SLUICE_AS_OP);
-  } else if (is_written && *best / 2 > as_op) {
+  const int is_long = ((__int128)as_op * work >> 20) > kLongestDoubtful;
+  if (is_written ? *best / 2 > as_op
+                 : verdict->samples == kSamples && is_long && !is_risky) {
     Decide(verdict, SLUICE_AS_OP);
   } else if (verdict->samples == 2 * kSamples) {
     /* The op wins a tie, since it may also overlap with others. */

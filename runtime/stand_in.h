@@ -16,7 +16,7 @@
 /* Exports `own` as `name`. It is weak, since a program may use the name for
  * something of its own. */
 #define SLUICE_STAND_IN(name, own) \
-  extern __typeof__(own) name      \
+  extern __typeof__(own)(name)     \
       __attribute__((weak, alias(#own), visibility("default"), nothrow, leaf))
 
 #endif /* SLUICE_RUNTIME_STAND_IN_H_ */

@@ -175,6 +175,7 @@ class OpEntryWriter {
     constexpr int kPackedSpeed = 32;
     constexpr int kFewestToSplit = 64;
     std::vector<std::string> works;
+    works.reserve(plan_.ops.size());
     for (const Op& op : plan_.ops) {
       works.push_back(StrCat("work", works.size(),
                              op.is_packed ? StrCat(" / ", kPackedSpeed) : ""));

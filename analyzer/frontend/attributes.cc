@@ -90,7 +90,7 @@ std::optional<std::string> AttributeWatcher::Take(const clang::Token& token) {
   if (token.is(tok::l_paren) && depth_ >= 0) ++depth_;
   if (token.is(tok::r_paren)) {
     is_in_options_ = false;
-    if (depth_ > 0 && --depth_ == 0) depth_ = -1;
+    if (depth_ > 0) depth_ = depth_ == 1 ? -1 : depth_ - 1;
   }
   if (!token.is(tok::identifier)) {
     follows_gnu_ &= token.isOneOf(tok::coloncolon, tok::colon);

@@ -484,7 +484,7 @@ Constants ConstantFinder::EvaluateBinary(const clang::BinaryOperator& binary) {
 
 Constants ConstantFinder::EvaluateCall(const clang::CallExpr& call) {
   const clang::FunctionDecl* callee = call.getDirectCallee();
-  const Constants unseen = {.is_open = call.getType()->isArithmeticType()};
+  Constants unseen = {.is_open = call.getType()->isArithmeticType()};
   const auto* member = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(callee);
   if (callee == nullptr || (member != nullptr && member->isVirtual()))
     return unseen;
@@ -542,12 +542,16 @@ Constants ConstantFinder::Element(const clang::Expr& array,
 
 Constants ConstantFinder::FromLibrary(const clang::CallExpr& call) {
   const llvm::ArrayRef arguments(call.getArgs(), call.getNumArgs());
+  if (!call.getType()->isArithmeticType()) {
+    // A pointer leads to what another does, and not to a size.
+    return arguments.empty() || arguments[0]->getType()->isArithmeticType()
+               ? Constants()
+               : Evaluate(*arguments[0]);
+  }
   Constants values = Either(arguments, true);
-  values.is_open |=
-      call.getType()->isArithmeticType() &&
-      std::ranges::none_of(arguments, [&](const clang::Expr* a) {
-        return a->getType()->isArithmeticType() && Evaluate(*a).empty();
-      });
+  values.is_open |= std::ranges::none_of(arguments, [&](const clang::Expr* a) {
+    return a->getType()->isArithmeticType() && Evaluate(*a).empty();
+  });
   return values;
 }
 

@@ -116,7 +116,7 @@ template <typename Call>
   return Counted(block);
 }
 
-void* FromCache(std::size_t size) {
+[[maybe_unused]] void* FromCache(std::size_t size) {
   return block_cache == nullptr ? nullptr : block_cache->Take(size);
 }
 

@@ -34,8 +34,8 @@ TEST_F(ExampleReadersTest, Ratings) {
        {"3\t7\t4.5\t901\r5\t2\t1\t902\r", "3::7::4.5\r\n\r\n5::2::1",
         " 3  7 4.5 \n5 2 1\n", "# user item rating\n3.0e+00 7 4.5\n5 2 1\n",
         "\xEF\xBB\xBFu;i;r\n3;7;4,5\n;;\n5;2;1\n",
-        ",movieId,title,userId,rating\n0,7,\"a, \"\"b\"\"\",3.0,\"4.5\"\n"
-        "1,2,c,5.0,1\n"}) {
+        (",movieId,title,userId,rating\n0,7,\"a, \"\"b\"\"\",3.0,\"4.5\"\n"
+         "1,2,c,5.0,1\n")}) {
     Write("r", same);
     EXPECT_EQ(Output("./a r 1"), right) << same;
   }

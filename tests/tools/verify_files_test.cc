@@ -223,6 +223,17 @@ TEST_F(VerifyFilesTest, TheOrderOfAListingIsNoDifferenceAndHidesNone) {
   ExpectDifferent(list + R"(printf("%d", SERIAL);)", "differs at line 1");
 }
 
+TEST_F(VerifyFilesTest, AnInheritedFileThatItLeavesAloneIsNoDifference) {
+  // The listing makes the reference run twice, and the log then changes.
+  Output("mkdir data logs");
+  ExpectIdentical(R"(
+    system("touch data/a data/b");
+    DIR* folder = opendir("data");
+    for (struct dirent* e; (e = readdir(folder));) printf("%s", e->d_name);)",
+                  "exec 7>>logs/shared; (for i in {1..300}; do echo $i >&7; "
+                  "sleep 0.01; done) &>/dev/null & trap \"kill $!\" EXIT;");
+}
+
 TEST_F(VerifyFilesTest, AnOrdinaryUserMayRewriteManyOfOthersFiles) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can give files away";
   Output(

@@ -259,8 +259,8 @@ class Compilation {
                        doubt.function, " on line ", doubt.line,
                        " itself, with another last bit than libm's"));
     }
-    const auto doubts =
-        compiler.SurveyCalls(request.source, states_[i].Edits(), result);
+    const auto doubts = compiler.SurveyCalls(request.source, states_[i].Edits(),
+                                             result, /*tests_use=*/true);
     SLUICE_TRY(doubts.status());
     request.doubts = *doubts;
     return std::ranges::any_of(
@@ -271,8 +271,8 @@ class Compilation {
   absl::Status CheckDoubts(size_t i, const UnitResult& result) const {
     const auto& [compiler, request, openmp, ops] = states_[i];
     if (result.doubts.empty()) return absl::OkStatus();
-    const auto doubts =
-        compiler.SurveyCalls(result.host, states_[i].Edits(), result);
+    const auto doubts = compiler.SurveyCalls(result.host, states_[i].Edits(),
+                                             result, /*tests_use=*/false);
     SLUICE_TRY(doubts.status());
     const auto [changed, other] = std::ranges::mismatch(
         *doubts, request.doubts, [](const Doubt& now, const Doubt& before) {

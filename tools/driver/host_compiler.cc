@@ -56,12 +56,12 @@ bool HasOpenMp(const Words& flags) {
   return has_threads || has_lanes;
 }
 
-HostCompiler::HostCompiler(const Words& compiler, const Words& flags,
-                           std::string language, Path stem)
-    : compiler_(compiler),
+HostCompiler::HostCompiler(Words compiler, const Words& flags,
+                           std::string language, const Path& stem)
+    : compiler_(std::move(compiler)),
       flags_(Join({flags, StrictFlags(flags)})),
       language_(std::move(language)),
-      stem_(std::move(stem)) {}
+      stem_(stem) {}
 
 Words HostCompiler::Command(const std::string& source) const {
   return Join({compiler_, flags_, {"-x", language_, source}});
@@ -91,7 +91,7 @@ absl::Status HostCompiler::Build(const std::string& source,
 
 absl::StatusOr<std::vector<Doubt>> HostCompiler::SurveyCalls(
     const std::string& source, const OpenMpEdits& openmp,
-    const UnitResult& unit) const {
+    const UnitResult& unit, bool tests_use) const {
   // Debug information must give the files' real names.
   HostCompiler probe = *this;
   std::erase_if(probe.flags_, [](const std::string& flag) {
@@ -107,7 +107,8 @@ absl::StatusOr<std::vector<Doubt>> HostCompiler::SurveyCalls(
        [&] { return probe.Build(source, openmp, traced, optimised); }}));
   auto doubts = Survey(unit, plain, optimised, plain.parent_path());
   SLUICE_TRY(doubts.status());
-  if (std::ranges::count(*doubts, "computation", &Doubt::kind) == 0)
+  if (!tests_use ||
+      std::ranges::count(*doubts, "computation", &Doubt::kind) == 0)
     return doubts;
   const auto target = QueryTarget(compiler_, {});
   SLUICE_TRY(target.status());
@@ -121,7 +122,6 @@ absl::StatusOr<std::vector<Doubt>> HostCompiler::SurveyCalls(
     Doubt& doubt = (*doubts)[i];
     if (doubt.kind != "computation" || (*used)[i].survivors == "all") continue;
     doubt.survivors = "other";
-    doubt.signature += ", used " + (*used)[i].signature;
   }
   return doubts;
 }
@@ -133,7 +133,7 @@ absl::StatusOr<std::vector<double>> HostCompiler::ReplacedPowers() const {
     // The markers stay in order in the assembly, and on each side of the call.
     absl::StrAppend(&text, "double sluice_", i,
                     "(double x) { __asm__ __volatile__(\"/* sluice_from_", i,
-                    " */\" : \"+m\"(x)); x = __builtin_pow(x, ", kExponents[i],
+                    R"( */" : "+m"(x)); x = __builtin_pow(x, )", kExponents[i],
                     "); __asm__ __volatile__(\"/* sluice_to_", i,
                     " */\" : \"+m\"(x)); return x; }\n");
   }

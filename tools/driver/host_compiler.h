@@ -24,8 +24,8 @@ bool HasOpenMp(const Words& flags);
 class HostCompiler {
  public:
   // `language` is "c" or "c++". The names of its own files start with `stem`.
-  HostCompiler(const Words& compiler, const Words& flags, std::string language,
-               Path stem);
+  HostCompiler(Words compiler, const Words& flags, std::string language,
+               const Path& stem);
 
   // The command for `source`, which still lacks a goal and an output.
   Words Command(const std::string& source) const;
@@ -38,10 +38,12 @@ class HostCompiler {
                      const Words& extra, const Path& object) const;
 
   // Says what the compiler makes of the unit's doubts in `source`, which is
-  // the user's file or its rewriting.
+  // the user's file or its rewriting. With `tests_use`, a call survives only if
+  // its result is used too.
   absl::StatusOr<std::vector<Doubt>> SurveyCalls(const std::string& source,
                                                  const OpenMpEdits& openmp,
-                                                 const UnitResult& unit) const;
+                                                 const UnitResult& unit,
+                                                 bool tests_use) const;
 
   // Those of 2, -1 and 0.5 for which, as a literal, it makes no call to pow.
   absl::StatusOr<std::vector<double>> ReplacedPowers() const;

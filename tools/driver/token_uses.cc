@@ -81,7 +81,7 @@ std::optional<bool> TokenUses::FirstUseReads(const std::string& name, size_t at,
           tokens_[at - 1].is_word() && !tokens_.Is(at - 1, "return");
       if (!is_declared && !IsAssignment(at + 1)) return true;
       // The value that is assigned may be made of the old one.
-      while (++at < end && !tokens_.Is(at, ";")) {
+      for (++at; at < end && !tokens_.Is(at, ";"); ++at) {
         if (tokens_.Is(at, name)) return true;
       }
       return false;

@@ -61,6 +61,7 @@ class Snapshot {
 
   // Requires that this process is in the view, if any was entered.
   absl::Status ShowIn(const PrivateView& view) const;
+  bool Holds(const Path& path) const { return copies_.contains(path); }
 
  private:
   Path folder_;

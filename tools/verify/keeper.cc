@@ -125,7 +125,9 @@ class Keeper {
     KillDescendants();
     // Opening a file to write copies it up, though the program may never write.
     for (const auto& [path, stamp] : opened) {
-      if (ContentStamp(path) == stamp && !privacy.snapshot) view.Forget(path);
+      const bool was_shown =
+          privacy.snapshot != nullptr && privacy.snapshot->Holds(path);
+      if (ContentStamp(path) == stamp && !was_shown) view.Forget(path);
     }
     for (const Path& path : supervisor_->driver_files() | std::views::reverse)
       view.Forget(path);
