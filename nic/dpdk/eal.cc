@@ -66,8 +66,10 @@ absl::Status StartEal(Words options) {
     if (absl::Status status = RemoveIfStale(path); !status.ok()) return status;
   }
   // The EAL keeps pointers to its arguments.
-  auto* kept = new Words(std::move(options));
-  auto* arguments = new std::vector<char*>{program_invocation_short_name};
+  static auto* const kept = new Words;
+  static auto* const arguments = new std::vector<char*>;
+  *kept = std::move(options);
+  *arguments = {program_invocation_short_name};
   for (std::string& option : *kept) arguments->push_back(option.data());
   arguments->push_back(nullptr);
   const int count = static_cast<int>(kept->size()) + 1;

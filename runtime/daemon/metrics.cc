@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <list>
 
 #include "runtime/daemon_socket.h"
 
@@ -124,10 +125,16 @@ class Collector final : public prometheus::Collectable {
   const std::function<Snapshot()> take_;
 };
 
+// It ends with the process, since its destructor would wait two seconds.
+prometheus::Exposer& ExposerAt(const Address& address) {
+  static auto* const exposers = new std::list<prometheus::Exposer>;
+  return exposers->emplace_back(address.Text());
+}
+
 struct HttpMetrics final : Metrics {
   HttpMetrics(const Address& address, std::function<Snapshot()> take)
       : collector(std::make_shared<Collector>(std::move(take))),
-        exposer(*new prometheus::Exposer(address.Text())) {
+        exposer(ExposerAt(address)) {
     exposer.RegisterCollectable(collector);
   }
   HttpMetrics(const HttpMetrics&) = delete;
@@ -136,7 +143,6 @@ struct HttpMetrics final : Metrics {
   ~HttpMetrics() override { exposer.RemoveCollectable(collector); }
 
   std::shared_ptr<Collector> collector;
-  // It ends with the process, since its destructor would wait two seconds.
   prometheus::Exposer& exposer;
 };
 
