@@ -41,6 +41,16 @@ std::string PartnerOf(const MathFunction& function) {
   return found == kPartners.end() ? "" : found->second;
 }
 
+// Clang may compute a result and still make the call, for errno's sake. Only
+// these does it compute under -fno-math-errno too, where the call then goes.
+bool ShowsClangsFolding(const MathFunction& function) {
+  static const std::set<std::string> kNames = {"exp",   "exp2", "log", "log2",
+                                               "log10", "pow",  "sin", "cos"};
+  const std::string& name = function.name;
+  return kNames.contains(name) ||
+         kNames.contains(name.substr(0, name.size() - 1));
+}
+
 bool IsOverload(const clang::CallExpr& call) {
   return IsStandard(*call.getDirectCallee());
 }
@@ -125,6 +135,8 @@ Folding::Risk Folding::RiskOf(const clang::CallExpr& call,
       if (Differs(function, a, b)) add(a_is_partial || b_is_partial);
     }
   }
+  risk.is_partial |=
+      risk.kind && is_clang_ && optimises_ && !ShowsClangsFolding(function);
   if (!IsPower(function)) return risk;
   kind = Doubt::Kind::kReplacement;
   if (last.is_open || (is_clang_ && first.is_open)) add(false);

@@ -39,6 +39,8 @@ int main(void) {
   show("inlined exponent");
   for (int i = 0; i < N; i++) f[i] = v[i] * tanhf(0.3f);
   show("literal argument");
+  for (int i = 0; i < N; i++) d[i] = v[i] / 7.0 + tanhf(0.3f) + sinhf(0.7f);
+  show("two literals");
   for (int i = 0; i < N; i++) f[i] = v[i] * logf(2.0f);  // op
   for (int i = 0; i < N; i++) d[i] = pow(2, v[i] / 1000.0) + pow(10, v[i] / 3000.0);
   show("literal bases");
