@@ -37,7 +37,7 @@ endforeach()
 
 install(DIRECTORY examples DESTINATION share/sluice USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs DESTINATION share/doc/sluice)
-install(FILES README.md DESTINATION share/doc/sluice)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/sluice)
 install(FILES LICENSE DESTINATION share/doc/sluice RENAME copyright)
 
 set(programs sluice sluice-nic sluice-testpmd)
