@@ -296,11 +296,6 @@ TEST_F(VerifyTest, LeavesUnreadInputToTheNextReader) {
             "80000200000");
 }
 
-TEST_F(VerifyTest, BothBuildsRunUnderOnePath) {
-  ExpectIdentical(
-      R"(static char own[999]; readlink("/proc/self/exe", own, 998); puts(own);)");
-}
-
 // The recorder holds up one thread while the supervisor holds up the other.
 TEST_F(VerifyTest, TimesArePositive) {
   Write("v.c", R"(#include <pthread.h>

@@ -181,21 +181,11 @@ absl::StatusOr<Observation> Observer::Observe(
   }
   SLUICE_TRY(WriteFile(log.string() + kStaticsSuffix, table));
   SLUICE_TRY(WriteFile(log, ""));
-  // A program can read its own path, so every build runs under the same one.
-  const Path program = folder_ / "run" / executable.filename();
-  std::error_code error;
-  RemoveTree(program.parent_path());
-  create_directory(program.parent_path(), error);
-  copy_file(executable, program, error);
-  if (error) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot write ", program.string(), ": ", error.message()));
-  }
   Observation observation;
   observation.has_one_stream = OutputAndErrorAreOneFile();
   auto run = RunWithKeeper(
       {.words = words_,
-       .program = program,
+       .program = executable,
        .environment =
            Join({settings,
                  {absl::StrCat(kLogVariable, "=", log.string()),
