@@ -11,7 +11,22 @@ add_library(sluice_ir STATIC
 target_link_libraries(sluice_ir PUBLIC
   absl::status absl::statusor absl::strings absl::str_format)
 
+add_library(sluice_task_compiler STATIC
+  speculation/accesses.cc speculation/backend.cc speculation/carried_bitcode.cc
+  speculation/hashes.cc
+  speculation/host_symbols.cc speculation/library_calls.cc speculation/link_tasks.cc
+  speculation/locals.cc speculation/loop_ranges.cc speculation/obstacles.cc
+  speculation/output_calls.cc speculation/purity.cc speculation/steps.cc speculation/sums.cc
+  speculation/unit_bitcode.cc speculation/unwritten_types.cc speculation/walks.cc
+  speculation/write_summaries.cc)
+target_include_directories(sluice_task_compiler SYSTEM PUBLIC ${llvm}/include)
+# GCC sees null pointers that cannot occur in LLVM's inline functions.
+target_compile_options(sluice_task_compiler PUBLIC -Wno-nonnull)
+target_link_libraries(sluice_task_compiler PUBLIC sluice_ir ${LLVM_SHARED})
+
 add_library(sluice_frontend STATIC
+  frontend/callbacks.cc frontend/doubtful_code.cc frontend/loop_marks.cc frontend/operand_order.cc
+  frontend/task_code.cc frontend/tree_editor.cc
   frontend/attributes.cc frontend/constants.cc frontend/folding.cc
   frontend/macro_loops.cc frontend/unused_errors.cc
   frontend/layouts.cc frontend/math_values.cc frontend/object_calls.cc
@@ -21,13 +36,10 @@ add_library(sluice_frontend STATIC
   frontend/lower_expr.cc frontend/lower_object.cc frontend/lower_place.cc
   frontend/lower_stmt.cc frontend/signature.cc frontend/source_map.cc
   frontend/usage.cc)
-target_include_directories(sluice_frontend SYSTEM PRIVATE ${llvm}/include)
 target_compile_definitions(sluice_frontend PRIVATE
   SLUICE_CLANG_RESOURCE_DIR="${llvm}/lib/clang/19")
-# GCC sees null pointers that cannot occur in Clang's inline functions.
-target_compile_options(sluice_frontend PRIVATE -Wno-nonnull)
 target_link_libraries(sluice_frontend
-  PUBLIC sluice_ir PRIVATE ${CLANG_CPP} ${LLVM_SHARED} PkgConfig::MPFR ${CMAKE_DL_LIBS})
+  PUBLIC sluice_ir PRIVATE sluice_task_compiler ${CLANG_CPP} PkgConfig::MPFR ${CMAKE_DL_LIBS})
 
 foreach(part guards vectors libm extremes transposes fast_math sparse waves)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/${part}.inc)
@@ -51,9 +63,9 @@ add_library(sluice_analyzer STATIC
   analysis/scratch.cc analysis/simplify.cc analysis/switches.cc
   analysis/verdict.cc analyzer.cc codegen/c_text.cc codegen/entry.cc
   codegen/guard.cc codegen/kernel.cc codegen/plain_copy.cc codegen/ranges.cc codegen/reaches.cc
-  codegen/rows.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
+  codegen/rows.cc codegen/shared_kernels.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
   codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
-  codegen/tile_shape.cc codegen/unit_code.cc codegen/waves.cc
+  codegen/tile_shape.cc codegen/unit_code.cc codegen/visits.cc codegen/waves.cc
   codegen/device.cc codegen/device_tile.cc codegen/jammed.cc codegen/sparse.cc
   analysis/evaluator_merges.cc codegen/foresight.cc codegen/scratch_claims.cc
   codegen/grouped_sums.cc codegen/interposition.cc codegen/staged.cc
@@ -67,7 +79,7 @@ target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generat
 # The IR's structs are built by naming only the fields that matter.
 target_compile_options(sluice_ir PUBLIC -Wno-missing-field-initializers)
 target_link_libraries(sluice_analyzer
-  PUBLIC sluice_ir PRIVATE sluice_frontend PkgConfig::ISL)
+  PUBLIC sluice_ir PRIVATE sluice_frontend sluice_task_compiler PkgConfig::ISL)
 
 add_subdirectory(report)
 

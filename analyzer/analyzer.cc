@@ -1,12 +1,8 @@
 #include "analyzer/analyzer.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/recursion.h"
 #include "analyzer/codegen/interposition.h"
@@ -14,33 +10,10 @@
 #include "analyzer/codegen/splice.h"
 #include "analyzer/frontend/host_view.h"
 #include "analyzer/ir/library.h"
+#include "analyzer/speculation/link_tasks.h"
 
 namespace sluice::analyzer {
 namespace {
-
-// The text with the folders that -ffile-prefix-map and its like rename.
-std::string Mapped(const std::string& text, const UnitSource& source) {
-  std::vector<std::pair<std::string, std::string>> renames;
-  for (const std::string& flag : source.flags) {
-    const std::vector<std::string> parts = absl::StrSplit(flag, '=');
-    if (parts.size() == 3 && parts[0].ends_with("-prefix-map") &&
-        !parts[1].empty())
-      renames.emplace_back(parts[1], parts[2]);
-  }
-  return absl::StrReplaceAll(text, renames);
-}
-
-// Tells a unit's generated names from those of the program's other objects.
-std::string TagOf(const UnitSource& source, const Program& program, int unit) {
-  std::string identity =
-      Mapped(absl::StrCat(std::filesystem::absolute(source.path).string(), "\n",
-                          absl::StrJoin(source.flags, "\n"), "\n", unit, "\n"),
-             source);
-  for (const SourceFile& file : program.files) {
-    if (file.unit == unit) identity += file.text;
-  }
-  return absl::StrCat(absl::Hex(std::hash<std::string>()(identity)));
-}
 
 // Fails if one unit defines a library function that another would take as
 // known.
@@ -79,9 +52,29 @@ class Outliner {
   const Recursion& recursion() const { return recursion_; }
   const Plans& plans() const { return plans_; }
   const std::map<int, OpCall>& calls() const { return calls_; }
+  const std::vector<LoopVisit>& visits() const { return visits_; }
+
+  // As a link of these units alone would find.
+  Speculations FindSpeculations() const {
+    if (candidates_.empty()) return {};
+    CarriedBitcode carried;
+    for (const Unit& unit : program_.units) {
+      if (!unit.bitcode.empty()) carried.units.push_back({unit.bitcode});
+    }
+    for (const LoopVisit& visit : visits_)
+      carried.loops.insert(visit.loop->symbol);
+    const int unit = candidates_.begin()->second->owner->unit;
+    LoopObstacles late =
+        FindObstacles(carried, request_.units[unit].source.task_support);
+    Speculations all;
+    for (const auto& [index, loop] : candidates_)
+      all[index] = loop->obstacle + late[loop->symbol];
+    return all;
+  }
 
  private:
-  void Search(const Stmt& stmt, const Function& function) {
+  // `depth` counts the speculative loops around it.
+  void Search(const Stmt& stmt, const Function& function, int depth = 0) {
     if (const Stmt* loop = LoopOf(stmt)) {
       const auto& plan =
           plans_.emplace(loop->loop, Outline(stmt, function)).first->second;
@@ -89,10 +82,32 @@ class Outliner {
           !plan->analysis->region.HasLocalVector()) {
         return;
       }
+      if (!plan.ok() && AddVisit(stmt, function, depth)) ++depth;
     }
     for (const Stmts* part : {&stmt.body, &stmt.other}) {
-      for (const Stmt& inner : *part) Search(inner, function);
+      for (const Stmt& inner : *part) Search(inner, function, depth);
     }
+  }
+
+  // A loop that is no op may still run ahead as tasks. Gives whether it may.
+  bool AddVisit(const Stmt& block, const Function& function, int depth) {
+    if (!block.site->text || recursion_.members.contains(&function))
+      return false;
+    const Location at = LoopOf(block)->location;
+    const auto& loops = program_.units[function.unit].speculative_loops;
+    const auto loop =
+        std::ranges::find_if(loops, [&](const SpeculativeLoop& each) {
+          return each.owner == &function && each.location.file == at.file &&
+                 each.location.line == at.line &&
+                 each.location.column == at.column;
+        });
+    // The last levels of a deep nest are short, and a visit would slow them.
+    if (loop == loops.end() ||
+        (loop->obstacle.empty() && depth > loop->height + 2))
+      return false;
+    candidates_[LoopOf(block)->loop] = &*loop;
+    if (loop->obstacle.empty()) visits_.push_back({&*loop, *block.site->text});
+    return loop->obstacle.empty();
   }
 
   absl::StatusOr<Plan> Outline(const Stmt& block, const Function& function) {
@@ -116,13 +131,15 @@ class Outliner {
     const Region& region = plan->analysis->region;
     const Location at = LoopOf(block)->location;
     const GlobalNamer globals = code_.Globals(function.unit);
-    OpCall call = {SizeTest(region, target_.is_fast, globals),
-                   WriteOpEntry(*plan, code_.NewName(function.unit, "op"),
-                                {Mapped(program_.files[at.file].name,
-                                        request_.units[function.unit].source),
-                                 function.name, at.line},
-                                target_, globals, program_),
-                   {}};
+    OpCall call = {
+        SizeTest(region, target_.is_fast, globals),
+        WriteOpEntry(*plan, code_.NewName(function.unit, "op"),
+                     {MappedPath(program_.files[at.file].name,
+                                 request_.units[function.unit].source),
+                      function.name, at.line},
+                     target_, globals, code_.KernelsOf(function.unit),
+                     program_),
+        {}};
     call.results = ResultsOf(region);
     // A sparse op is exact, but the loop that it replaces may hold other ops.
     call.is_inexact = target_.is_fast;
@@ -147,6 +164,9 @@ class Outliner {
   std::map<int, VariableSet> live_;
   Plans plans_;
   std::map<int, OpCall> calls_;
+  // By index in Program::loops.
+  std::map<int, const SpeculativeLoop*> candidates_;
+  std::vector<LoopVisit> visits_;
 };
 
 }  // namespace
@@ -154,11 +174,8 @@ class Outliner {
 Result Analyze(const Request& request) {
   Result result;
   Program program;
-  std::vector<std::string> tags;
-  for (const Request::Unit& unit : request.units) {
+  for (const Request::Unit& unit : request.units)
     result.units.push_back({ParseUnit(unit.source, program), {}});
-    tags.push_back(TagOf(unit.source, program, static_cast<int>(tags.size())));
-  }
   if (const absl::Status status = CheckLibraryIsStandard(program);
       !status.ok()) {
     for (Result::Unit& unit : result.units) unit.status.Update(status);
@@ -166,17 +183,19 @@ Result Analyze(const Request& request) {
   }
 
   Inliner inliner(program);
-  ProgramCode code(program, std::move(tags));
+  ProgramCode code(program);
   Outliner outliner(request, program, inliner, code);
   for (const Function& function : program.functions()) outliner.Run(function);
 
   if (std::ranges::any_of(request.units,
                           [](auto& u) { return u.output.empty(); })) {
-    result.report =
-        MakeReport(request.report, outliner.plans(), program, inliner);
+    result.report = MakeReport(request.report, outliner.plans(),
+                               outliner.FindSpeculations(), program, inliner);
     return result;
   }
-  Splice(outliner.calls(), outliner.recursion(), program, inliner, code);
+  Splice(outliner.calls(), outliner.visits(), outliner.recursion(), program,
+         inliner, code);
+  SpliceVisits(outliner.visits(), program, code);
   for (int unit = 0; unit < static_cast<int>(result.units.size()); ++unit) {
     if (!result.units[unit].status.ok()) continue;
     result.units[unit].files = code.Files(unit, request.units[unit].output,

@@ -1,7 +1,7 @@
 # Nothing here is exported, so calls within a file may be inlined.
 add_compile_options(-fno-semantic-interposition)
 
-add_library(sluice_placement STATIC cost_model.cc split.cc spread.cc teamwork.cc)
+add_library(sluice_placement STATIC cost_model.cc speculation.cc split.cc spread.cc teamwork.cc)
 
 find_package(nlohmann_json CONFIG REQUIRED)
 add_library(sluice_graph_file STATIC graph_file.cc)

@@ -8,6 +8,7 @@ add_compile_definitions(_GNU_SOURCE)
 add_subdirectory(cluster)
 add_subdirectory(devices)
 add_subdirectory(memory)
+add_subdirectory(speculation)
 
 add_library(sluice_options STATIC daemon_socket.cc options.cc)
 target_link_libraries(sluice_options PUBLIC sluice_cache)
@@ -40,7 +41,7 @@ set_target_properties(sluice_runtime PROPERTIES
   C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 target_compile_definitions(sluice_runtime PRIVATE JSON_NO_IO)
 target_link_libraries(sluice_runtime PRIVATE
-  sluice_cluster sluice_router
+  sluice_cluster sluice_router sluice_speculation
   sluice_graph_file sluice_nic sluice_options sluice_placement sluice_runtime_parts
   nlohmann_json::nlohmann_json Threads::Threads)
 # nodelete: the workers outlive a dlclose of the library that started them.

@@ -22,6 +22,7 @@
 #include "runtime/rebinding.h"
 #include "runtime/sites.h"
 #include "runtime/sparse/sparse_loop.h"
+#include "runtime/speculation/speculator.h"
 #include "runtime/submitter.h"
 
 __thread sluice_thread_state sluice_thread;
@@ -284,6 +285,30 @@ bool RunSparse(const sluice_op& op, sluice_sparse& code,
   return loop.get()->Run(call, sparse, settings);
 }
 
+int CountCores() {
+  const Entry entry;
+  const Submitter* const submitter = entry.Acquire();
+  return submitter == nullptr ? 0 : submitter->cores();
+}
+
+bool RunOnEachCore(sluice_op& op, sluice_kernel kernel, const void* argument,
+                   int threads) {
+  const Entry entry;
+  Submitter* const submitter = entry.Existing();
+  return submitter != nullptr &&
+         submitter->RunOnEachCore(op, kernel, argument, threads);
+}
+
+Speculator& TheSpeculator() {
+  alignas(Speculator) static std::byte storage[sizeof(Speculator)];
+  static Speculator& speculator = *new (storage) Speculator(
+      process->options(),
+      {.count_cores = CountCores,
+       .run_on_each_core = RunOnEachCore,
+       .record_of = [](sluice_op& op) { return process->Register(op); }});
+  return speculator;
+}
+
 }  // namespace
 }  // namespace sluice::runtime
 
@@ -325,6 +350,15 @@ int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
   return ran;
 }
 
+long sluice_speculate(sluice_loop* loop, long* cells, int is_first) {
+  runtime::Speculator::Reply reply;
+  runtime::RunInside([&] {
+    if (runtime::MayAskLoader())
+      reply = runtime::TheSpeculator().Visit(*loop, cells, is_first != 0);
+  });
+  return (reply.wait * 2) + (reply.has_ended ? 1 : 0);
+}
+
 int sluice_relay_lanes() {
   int lanes = 1;
   runtime::RunInside([&] {
@@ -336,15 +370,21 @@ int sluice_relay_lanes() {
 }
 
 void sluice_decline(sluice_op* op, int guard_failed) {
+  if (guard_failed != 0) return sluice_fail_guard(op, "", 0, 0);
   sluice_drain();
   runtime::SetLeastWork();
-  if (guard_failed == 0 || runtime::process == nullptr ||
-      !runtime::process->recorder().enabled())
+}
+
+void sluice_fail_guard(sluice_op* op, const char* test, long first,
+                       long second) {
+  sluice_drain();
+  runtime::SetLeastWork();
+  if (runtime::process == nullptr || !runtime::process->recorder().enabled())
     return;
-  runtime::RunInside([op] {
+  runtime::RunInside([&] {
     const runtime::Entry entry;
     if (runtime::Submitter* submitter = entry.Acquire())
-      submitter->CountFailedGuard(*op);
+      submitter->CountFailedGuard(*op, test, {first, second});
   });
 }
 

@@ -248,6 +248,32 @@ typedef struct sluice_verdict {
   long best_rates[2];
 } sluice_verdict;
 
+/* A loop whose iterations may run ahead as tasks, each of which takes effect
+ * only if it has read what the serial program would. The link defines it. */
+typedef struct sluice_loop {
+  /* sluice_speculate, which the loop's own file then need not refer to. */
+  long (*visit)(struct sluice_loop* loop, long* cells, int is_first);
+  /* Tests the condition and runs one iteration, within a task. Gives 1 if that
+   * has ended the loop. It never writes through `same_cells`. */
+  int (*step)(long* cells, const long* same_cells);
+  /* Only the names and the line are set. */
+  sluice_op op;
+  /* Each cell has a variable's value or its address. For each that may count
+   * the iterations, this has its size, and otherwise 0. */
+  const unsigned char* counter_sizes;
+  int cell_count;
+  /* Of all the program's loops together. */
+  int access_count;
+  /* The forms of new and delete that tasks stand in for, and then null. */
+  const void* const* allocators;
+  /* Null at first. */
+  void* state;
+} sluice_loop;
+
+#define SLUICE_MAX_CELLS 128
+/* A reply of sluice_speculate's that ends the visits. */
+#define SLUICE_NEVER (1L << 62)
+
 /* What generated code tests inline, so that small loops cost no call. */
 typedef struct sluice_thread_state {
   /* A loop with less work than this runs as written. It is zero until the
@@ -308,12 +334,22 @@ SLUICE_API int sluice_relay_lanes(void);
 /* Says that the op will run as written, because its guard failed or because it
  * has too little work. Drains the window. */
 SLUICE_API void sluice_decline(sluice_op* op, int guard_failed);
+/* The same, for a guard that can say why it failed. In `test`, "{0}" and "{1}"
+ * stand for the two values. */
+SLUICE_API void sluice_fail_guard(sluice_op* op, const char* test, long first,
+                                  long second);
 
 /* Chooses for a call that finds no calls left, and the window empty. A site is
  * risky if its op may lose even when it is long. */
 SLUICE_API int sluice_choose(sluice_verdict* verdict, int is_risky, long work);
 /* Drains. */
 SLUICE_API void sluice_end_trial(void);
+
+/* Precedes the test of a loop's condition, and may run some of its iterations.
+ * `is_first` is set in the first call of each run of the loop. Gives twice the
+ * number of tests to make before the next call, plus 1 if the loop has ended.
+ */
+SLUICE_API long sluice_speculate(sluice_loop* loop, long* cells, int is_first);
 
 /* Returns once the caller may read, or write, the bytes [begin, end). */
 SLUICE_API void sluice_wait(unsigned long begin, unsigned long end, int writes);
@@ -453,6 +489,33 @@ SLUICE_INLINE double sluice_to_f64(long sluice_bytes) {
   double sluice_value;
   __builtin_memcpy(&sluice_value, &sluice_bytes, sizeof sluice_value);
   return sluice_value;
+}
+
+SLUICE_INLINE long sluice_from_f32(float sluice_value) {
+  long sluice_bytes = 0;
+  __builtin_memcpy(&sluice_bytes, &sluice_value, sizeof sluice_value);
+  return sluice_bytes;
+}
+
+SLUICE_INLINE long sluice_from_f64(double sluice_value) {
+  long sluice_bytes;
+  __builtin_memcpy(&sluice_bytes, &sluice_value, sizeof sluice_value);
+  return sluice_bytes;
+}
+
+/* GCC keeps registers free for a call that is merely unlikely. */
+#if __GNUC__ >= 9 || (defined(__clang_major__) && __clang_major__ >= 11)
+#define SLUICE_NEARLY_ALWAYS(test) \
+  __builtin_expect_with_probability(test, 1, 0.9999)
+#else
+#define SLUICE_NEARLY_ALWAYS(test) __builtin_expect(test, 1)
+#endif
+
+/* Tells tasks the address of a function's static variable. */
+SLUICE_INLINE int sluice_offer(void** sluice_entry, void* sluice_address) {
+  if (!__atomic_load_n(sluice_entry, __ATOMIC_RELAXED))
+    __atomic_store_n(sluice_entry, sluice_address, __ATOMIC_RELEASE);
+  return 0;
 }
 
 /* Precedes code whose effects are unknown. */

@@ -44,6 +44,28 @@ std::span<T> NewTable(std::size_t size, Arena& arena) {
   }
 }
 
+std::string FailedTest(const OpRecord& op) {
+  std::string text = op.failed_test.data();
+  for (const int i : {0, 1}) {
+    const std::string mark = "{" + std::to_string(i) + "}";
+    if (const std::size_t at = text.find(mark); at != std::string::npos)
+      text.replace(at, mark.size(), std::to_string(op.failed_values[i]));
+  }
+  return text;
+}
+
+Json LoopStats(const OpRecord& loop) {
+  return {{"file", loop.file},
+          {"line", loop.line},
+          {"function", loop.function},
+          {"verdict", loop.verdict.load()},
+          {"iterations", loop.iterations.load()},
+          {"conflicts", loop.conflicts.load()},
+          {"seconds_as_written",
+           static_cast<double>(loop.written_nanoseconds) / 1e9},
+          {"seconds_saved", static_cast<double>(loop.saved_nanoseconds) / 1e9}};
+}
+
 template <typename Write>
 void WriteFile(const std::string& path, Write write) {
   if (path.empty()) return;
@@ -90,6 +112,7 @@ OpRecord* Recorder::Register(const sluice_op& op) {
 
 int Recorder::AddCall(OpRecord& op, const Request& request) {
   ++op.calls;
+  op.work += request.call.work;
   if (options_.record_path.empty()) return -1;
   const std::size_t index = call_count_++;
   if (index >= calls_.size()) return -1;
@@ -287,14 +310,21 @@ void Recorder::WriteStats(std::FILE* file) const {
   std::uint64_t tasks = 0;
   std::uint64_t guards_failed = 0;
   Json ops = Json::array();
+  Json loops = Json::array();
   for (const OpRecord* op = latest_; op != nullptr; op = op->previous) {
-    calls += op->calls;
     tasks += op->tasks;
+    if (op->verdict != nullptr) {
+      loops.insert(loops.begin(), LoopStats(*op));
+      continue;
+    }
+    calls += op->calls;
     guards_failed += op->guards_failed;
     ops.push_back({{"file", op->file},
                    {"line", op->line},
                    {"function", op->function},
                    {"calls", op->calls.load()},
+                   {"work", op->work.load()},
+                   {"failed_test", FailedTest(*op)},
                    {"tasks", op->tasks.load()},
                    {"fused", op->fused.load()},
                    {"guards_failed", op->guards_failed.load()},
@@ -320,7 +350,8 @@ void Recorder::WriteStats(std::FILE* file) const {
                 {"transfers", transfers},
                 {"guards_failed", guards_failed},
                 {"cache", CacheStats<Json>()},
-                {"by_op", ops}};
+                {"by_op", ops},
+                {"speculative_loops", loops}};
   if (cluster_.ranks > 0)
     stats["cluster"] = ClusterStats<Json>(stats["tasks_by_device"]);
   if (options_.nic == NicHome::kOffload) {

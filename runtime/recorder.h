@@ -33,9 +33,20 @@ struct OpRecord {
   std::atomic<std::uint64_t> tasks = 0;
   std::atomic<std::uint64_t> fused = 0;
   std::atomic<std::uint64_t> guards_failed = 0;
+  // Of the first failure, as sluice_fail_guard takes them.
+  std::array<char, 256> failed_test = {};
+  std::array<long, 2> failed_values = {};
+  std::atomic<std::uint64_t> work = 0;
   std::atomic<std::uint64_t> nanoseconds = 0;
   // How the ranks were to share its latest large call, if there are any.
   std::atomic<const char*> layout = nullptr;
+  // The rest is a speculative loop's, for which this says how it fares.
+  std::atomic<const char*> verdict = nullptr;
+  std::atomic<std::uint64_t> iterations = 0;
+  std::atomic<std::uint64_t> conflicts = 0;
+  // Estimates of what it takes as written, and of what tasks have saved.
+  std::atomic<std::int64_t> written_nanoseconds = 0;
+  std::atomic<std::int64_t> saved_nanoseconds = 0;
 };
 
 // Of the host's memory and the devices' together.

@@ -72,6 +72,14 @@ void sluice_decline(sluice_op* op, int guard_failed) {
   sluice_thread.least_work = kLeastWork;
 }
 
+void sluice_fail_guard(sluice_op* op, const char* test, long first,
+                       long second) {
+  (void)test;
+  (void)first;
+  (void)second;
+  sluice_decline(op, 1);
+}
+
 void sluice_wait(unsigned long begin, unsigned long end, int writes) {
   (void)begin;
   (void)end;

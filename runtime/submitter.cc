@@ -337,6 +337,32 @@ bool Submitter::Send(const Errand& errand) {
   return is_sent;
 }
 
+bool Submitter::RunOnEachCore(sluice_op& op, sluice_kernel kernel,
+                              const void* argument, int threads) {
+  SavedState state;
+  const OpNotes notes = Lookup(op);
+  if (notes.record == nullptr || !TakeSeat()) return false;
+  threads = std::min(threads, cores_);
+  cut_tasks_ = 0;
+  for (int i = 0; i < threads; ++i) {
+    boxes_[i] = {.lo = {i, 0, 0}, .hi = {i + 1, 1, 1}};
+    lanes_[i] = i;
+  }
+  sluice_thread.pending = 1;
+  window_->Submit({.kernel = kernel,
+                   .args = std::as_bytes(std::span(&argument, 1)),
+                   .extent = {threads, 1, 1},
+                   .accesses = {},
+                   .boxes = std::span(boxes_).first(threads),
+                   .lanes = lanes_,
+                   .floats = state.floats,
+                   .notes = notes});
+  Empty();
+  process_.pool().PinIfDue(NowNanoseconds());
+  Publish(state, /*is_drained=*/true);
+  return true;
+}
+
 // The same for the ranks, which take all of a call or none.
 bool Submitter::Spread(const Request& request, OpNotes& notes,
                        SavedState& state) {
@@ -483,9 +509,13 @@ void Submitter::Ran(const OpNotes& notes, std::int64_t start,
   notes.model->Learn(notes.plan, std::span(&time, 1));
 }
 
-void Submitter::CountFailedGuard(sluice_op& op) {
+void Submitter::CountFailedGuard(sluice_op& op, std::string_view test,
+                                 std::array<long, 2> values) {
   const SavedState state;
-  if (OpRecord* record = Lookup(op).record) ++record->guards_failed;
+  OpRecord* const record = Lookup(op).record;
+  if (record == nullptr || record->guards_failed++ > 0) return;
+  test.copy(record->failed_test.data(), record->failed_test.size() - 1);
+  record->failed_values = values;
 }
 
 void Submitter::Wait(const Interval& bytes, bool writes) {

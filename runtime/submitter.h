@@ -46,11 +46,17 @@ class Submitter {
   // Requires a cluster. False if the errand must run on this rank.
   bool Send(const Errand& errand);
 
+  // Runs the kernel once on each of up to `threads` cores, with lo[0] counting
+  // them, and drains. The window must be empty. False if it has run nothing.
+  bool RunOnEachCore(sluice_op& op, sluice_kernel kernel, const void* argument,
+                     int threads);
+
   int cores() const { return cores_; }
   int relay_lanes() const;
   bool has_devices() const { return offloader_ != nullptr; }
 
-  void CountFailedGuard(sluice_op& op);
+  void CountFailedGuard(sluice_op& op, std::string_view test,
+                        std::array<long, 2> values);
   // The one call that may be made on the program's own stack.
   void Wait(const Interval& bytes, bool writes);
   void Drain();

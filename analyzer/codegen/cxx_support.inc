@@ -25,6 +25,44 @@ inline __attribute__((__always_inline__)) sluice_To sluice_as(
   return sluice_to;
 }
 
+// A variable's bytes, to and from a speculative loop's cell.
+template <class sluice_T>
+inline __attribute__((__always_inline__)) long sluice_pack(const sluice_T& sluice_from) {
+  long sluice_cell = 0;
+  __builtin_memcpy(&sluice_cell, (const void*)__builtin_addressof(sluice_from),
+                   sizeof(sluice_T) <= sizeof(long) ? sizeof(sluice_T) : 0);
+  return sluice_cell;
+}
+
+template <class sluice_T>
+inline __attribute__((__always_inline__)) void sluice_unpack(sluice_T& sluice_to,
+                                                             long sluice_cell) {
+  __builtin_memcpy((void*)__builtin_addressof(sluice_to), &sluice_cell,
+                   sizeof(sluice_T) <= sizeof(long) ? sizeof(sluice_T) : 0);
+}
+
+#if __cplusplus >= 201103L
+// The ends of what a range-based loop goes through.
+template <class sluice_T>
+inline __attribute__((__always_inline__)) auto sluice_first(sluice_T& sluice_range)
+    -> decltype(sluice_range.begin()) {
+  return sluice_range.begin();
+}
+template <class sluice_T>
+inline __attribute__((__always_inline__)) auto sluice_last(sluice_T& sluice_range)
+    -> decltype(sluice_range.end()) {
+  return sluice_range.end();
+}
+template <class sluice_T, unsigned long sluice_size>
+inline sluice_T* sluice_first(sluice_T (&sluice_range)[sluice_size]) {
+  return sluice_range;
+}
+template <class sluice_T, unsigned long sluice_size>
+inline sluice_T* sluice_last(sluice_T (&sluice_range)[sluice_size]) {
+  return sluice_range + sluice_size;
+}
+#endif
+
 // The number by which the analyzer knows a type. It is 0 until a sluice_name
 // for the type has been initialised, which happens before main.
 template <class sluice_T>

@@ -49,28 +49,20 @@ class OpEntryWriter {
         name_(std::move(name)),
         guard_(out_.Nested()),
         submit_(out_.Nested()),
-        ranges_(region_, globals, Decline(0), guard_) {
+        ranges_(region_, globals, Decline(), guard_) {
     for (const Op& op : plan.ops) parameters_.merge(Exposed(Only(op.nest)));
     if (plan.sparse) parameters_.merge(SparseParameters(plan));
     target_.is_fast &= plan.is_inexact;
     std::erase_if(parameters_, [&](auto* v) { return plan.state.contains(v); });
   }
 
-  void WriteKernels(const OpOrigin& origin) {
-    out_.Open("struct ", name_, "_args");
-    if (plan_.sparse) out_.Line("sluice_list list;\n  const long *biases;");
-    for (const Variable* parameter : parameters_)
-      out_.Line(CType(parameter->type), " ", CName(parameter), ";");
-    for (const auto& [variable, first] : plan_.state)
-      out_.Line("sl_cell *", CName(variable), ";");
-    if (plan_.has_strips) out_.Line("long first, count;");
-    if (HasWaves()) out_.Line("sl_waves waves;");
-    out_.Close(";\n");
+  void WriteKernels(const OpOrigin& origin, SharedKernels& shared) {
+    out_.Line(Arguments(name_ + "_args"));
     if (plan_.sparse) WriteSparseCode(plan_, name_, program_, out_);
     for (size_t i = 0; i < plan_.ops.size(); ++i) {
       const Op& op = plan_.ops[i];
       const std::string kernel = StrCat(name_, "_kernel", i);
-      variants_.push_back(WriteVariants(op, kernel));
+      variants_.push_back(WriteVariants(op, kernel, shared));
       std::string grains;
       for (const Op::Dimension& d : op.dimensions)
         absl::StrAppend(&grains, d.grain, ", ");
@@ -91,18 +83,24 @@ class OpEntryWriter {
     // Only the data may choose between two ways that give different bits.
     if (!is_build_inexact_ && !plan_.sparse) WriteChoice(work);
     if (plan_.changes_errno)
-      guard_.Line("if (sluice_reads_errno()) ", Decline(1));
+      guard_.Line(
+          "if (sluice_reads_errno()) ",
+          Fail(
+              "the program reads errno, which the loop may set to two values"));
     if (region_.HasLocalVector())
-      guard_.Line("if (sl_has_own_new()) ", Decline(1));
+      guard_.Line("if (sl_has_own_new()) ",
+                  Fail("the program has its own operator new"));
     // The iterations after a failed assertion leave their marks.
     if (region_.failure != nullptr)
-      guard_.Line("if (sluice_is_abort_watched()) ", Decline(1));
+      guard_.Line(
+          "if (sluice_is_abort_watched()) ",
+          Fail("a handler or a shared file would see past a failed assertion"));
     if (!plan_.has_strips)
-      guard_.Line("if (", LongestStrip(), " < total) ", Decline(0));
+      guard_.Line("if (", LongestStrip(), " < total) ", Decline());
     if (HoldsSignals()) guard_.Line("SL_HOLD_SIGNALS;");
     if (plan_.sparse) {
       guard_.Line("if (sl_is_too_light(work0, total) || sluice_sparse_rests(&",
-                  name_, "_sparse)) ", Decline(0));
+                  name_, "_sparse)) ", Decline());
       WriteForesight(plan_, name_ + "_args", ranges_, guard_);
     }
     if (HasArena()) {
@@ -123,8 +121,8 @@ class OpEntryWriter {
     WriteInputTests(footprints, ranges_, guard_);
     if (has_rows) WriteRowTest(footprints, ranges_, guard_);
     WriteAliasTest(footprints, ranges_, guard_);
-    guard_.Line("if (g.failed) ", Decline(1));
-    if (strips_) guard_.Line("if (strip == 0) ", Decline(0));
+    guard_.Line("if (sl_has_failed(&", name_, "_op0, &g)) return -timed;");
+    if (strips_) guard_.Line("if (strip == 0) ", Decline());
 
     Entry entry = {name_,
                    Prototype("int", name_, ranges_.captures(), "long *results"),
@@ -146,6 +144,20 @@ class OpEntryWriter {
         plan_.ops, [](const Op& op) { return op.wavefront.has_value(); });
   }
 
+  std::string Arguments(const std::string& name) const {
+    CodeWriter out;
+    out.Open("struct ", name);
+    if (plan_.sparse) out.Line("sluice_list list;\n  const long *biases;");
+    for (const Variable* parameter : parameters_)
+      out.Line(CType(parameter->type), " ", CName(parameter), ";");
+    for (const auto& [variable, first] : plan_.state)
+      out.Line("sl_cell *", CName(variable), ";");
+    if (plan_.has_strips) out.Line("long first, count;");
+    if (HasWaves()) out.Line("sl_waves waves;");
+    out.Close(";");
+    return out.text();
+  }
+
   void WriteChoice(const std::string& work) {
     // Walking a table, or computing both arms of a branch, grows with the work.
     const bool is_risky =
@@ -158,7 +170,7 @@ class OpEntryWriter {
     guard_.Line("const int choice = sl_choose(verdicts, ", is_risky ? 1 : 0,
                 ", ", work, ");");
     guard_.Line("timed = (choice & SLUICE_TIMED) != 0;");
-    guard_.Line("if (choice & SLUICE_AS_WRITTEN) ", Decline(0));
+    guard_.Line("if (choice & SLUICE_AS_WRITTEN) ", Decline());
   }
 
   bool HasArena() const { return region_.HasRows() || !plan_.slices.empty(); }
@@ -189,17 +201,28 @@ class OpEntryWriter {
 
   // Writes the sluice_kernel `kernel`, and gives the names of its variants.
   std::vector<std::string> WriteVariants(const Op& op,
-                                         const std::string& kernel) {
+                                         const std::string& kernel,
+                                         SharedKernels& shared) {
     std::string choice;
     std::set<int> levels = {0};
     for (const Target& variant : VariantsOf(target_)) {
       if (target_.has_variants && variant.vector_bytes == 64 && op.is_light)
         continue;
-      const std::string name = StrCat(kernel, "_", variant.vector_bytes);
+      // A sparse loop's kernels use its other code.
+      std::string name = plan_.sparse
+                             ? StrCat(kernel, "_", variant.vector_bytes)
+                             : SharedKernels::kKernel;
+      const std::string arguments =
+          plan_.sparse ? name_ + "_args" : SharedKernels::kArguments;
       CodeWriter code;
       levels.merge(KernelWriter(plan_, op, variant, program_, code)
-                       .Write(name, name_ + "_args"));
-      out_.Line(ForVariant(variant, code.text()));
+                       .Write(name, arguments));
+      const std::string text = ForVariant(variant, code.text());
+      if (plan_.sparse) {
+        out_.Line(text);
+      } else {
+        name = shared.Add(Arguments(arguments) + text);
+      }
       absl::StrAppend(
           &choice,
           !target_.has_variants || variant.vector_bytes == 16
@@ -228,16 +251,20 @@ class OpEntryWriter {
     return others;
   }
 
-  std::string Decline(int guard_failed) const {
-    return StrCat("return sluice_decline(&", name_, "_op0, ", guard_failed,
-                  "), -timed;");
+  std::string Decline() const {
+    return StrCat("return sluice_decline(&", name_, "_op0, 0), -timed;");
+  }
+
+  std::string Fail(const std::string& test) const {
+    return StrCat("return sluice_fail_guard(&", name_, "_op0, ", CString(test),
+                  ", 0, 0), -timed;");
   }
 
   // Gives the work of all ops.
   std::string WriteWork() {
     const std::string total = ranges_.Text(plan_.count);
     guard_.Line("const long total = ", total, ";");
-    guard_.Line("if (total < 1) ", Decline(0));
+    guard_.Line("if (total < 1) ", Decline());
     std::vector<std::string> works;
     for (const Op& op : plan_.ops) {
       const std::string work = ranges_.Text(WorkExpr(region_, Only(op.nest)));
@@ -248,7 +275,7 @@ class OpEntryWriter {
     guard_.Line(
         "if (!",
         is_build_inexact_ ? "sluice_always_worthwhile(" : "sluice_worthwhile(",
-        all, ")) ", Decline(0));
+        all, ")) ", Decline());
     return all;
   }
 
@@ -291,7 +318,8 @@ class OpEntryWriter {
                   value, "}};");
       // Tasks would not compare their terms with it, and so raise no flag.
       if (IsFloat(variable->type) && plan_.reductions.contains(variable))
-        guard_.Line("g.failed |= __builtin_isnan(", value, ");");
+        guard_.Line(FailIf("__builtin_isnan(" + value + ")",
+                           "a minimum or maximum starts as a NaN"));
       args.push_back("&" + cell);
     }
     if (strips_) {
@@ -327,7 +355,7 @@ class OpEntryWriter {
   void WriteFailureTest() {
     if (region_.failure == nullptr) return;
     submit_.Line("if (sl_result(&", CName(region_.failure), "_cell).i32) ",
-                 Decline(1));
+                 Fail("an assertion fails, or an iteration faults"));
   }
 
   void CloseStrips() {
@@ -347,7 +375,7 @@ class OpEntryWriter {
       submit_.Line(
           "const sluice_call call = {&args, sizeof args, {total}, work0};");
       submit_.Line("if (!sluice_run_sparse(&", name_, "_op0, &", name_,
-                   "_sparse, &call, &sparse)) ", Decline(0));
+                   "_sparse, &call, &sparse)) ", Decline());
       return WriteLastSeeds(plan_, ranges_, submit_);
     }
     const Op& op = plan_.ops[index];
@@ -593,9 +621,10 @@ VariableSet ResultsOf(const Region& region) {
 
 Entry WriteOpEntry(const Plan& plan, const std::string& name,
                    const OpOrigin& origin, const Target& target,
-                   const GlobalNamer& globals, Program& program) {
+                   const GlobalNamer& globals, SharedKernels& shared,
+                   Program& program) {
   OpEntryWriter writer(plan, name, target, globals, program);
-  writer.WriteKernels(origin);
+  writer.WriteKernels(origin, shared);
   return writer.WriteEntry();
 }
 

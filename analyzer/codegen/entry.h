@@ -9,6 +9,7 @@
 
 #include "analyzer/codegen/kernel.h"
 #include "analyzer/codegen/ranges.h"
+#include "analyzer/codegen/shared_kernels.h"
 
 namespace sluice::analyzer {
 
@@ -35,7 +36,8 @@ VariableSet ResultsOf(const Region& region);
 // drains the window.
 Entry WriteOpEntry(const Plan& plan, const std::string& name,
                    const OpOrigin& origin, const Target& target,
-                   const GlobalNamer& globals, Program& program);
+                   const GlobalNamer& globals, SharedKernels& shared,
+                   Program& program);
 
 // `void name(captures...)` returns once the region may run. Absent if what it
 // touches cannot be bounded. Its name is empty if the region touches nothing.

@@ -10,6 +10,10 @@ namespace {
 
 using absl::StrCat;
 
+std::string NameOf(const Region& region, int base) {
+  return "'" + region.symbols[base].name + "'";
+}
+
 // Whether each iteration touches one and the same offset from both bases, and
 // no other iteration does, so that the bases may as well be one.
 bool IsPointwise(const Region& region, const Footprint& a, const Footprint& b) {
@@ -78,7 +82,10 @@ void WriteInputTests(const Footprints& footprints, const RangeWriter& ranges,
   for (const auto& [base, footprint] : footprints) {
     if (footprint.written.empty()) continue;
     for (const std::string& input : ranges.inputs()) {
-      out.Line("g.failed |= sl_overlap(", footprint.written, ", ", input, ");");
+      out.Line(
+          FailIf(StrCat("sl_overlap(", footprint.written, ", ", input, ")"),
+                 "what it writes of " + NameOf(ranges.region(), base) +
+                     " holds one of its own sizes or pointers"));
     }
   }
 }
@@ -91,7 +98,10 @@ void WriteLocalsTest(const Locals& locals, RangeWriter& ranges,
     bytes = StrCat("sl_add(&g, ", bytes, ", sl_max(", ranges.Range(size),
                    ".hi, 0))");
   }
-  out.Line("if (", bytes, " > (long)SLUICE_MAX_LOCALS) g.failed = 1;");
+  bytes = ranges.Define("long", bytes);
+  out.Line(FailIf(bytes + " > (long)SLUICE_MAX_LOCALS",
+                  "its local arrays take {0} bytes, of at most {1}",
+                  bytes + ", SLUICE_MAX_LOCALS"));
 }
 
 void WriteAliasTest(const Footprints& footprints, const RangeWriter& ranges,
@@ -107,11 +117,12 @@ void WriteAliasTest(const Footprints& footprints, const RangeWriter& ranges,
     read.emplace_back("sl_span_bytes(row_reads)");
   }
   if (written.empty()) return;
-  out.Line(
-      "if (sluice_may_alias() && !g.failed) g.failed = "
-      "sluice_aliases_clash((const sl_range[]){",
-      absl::StrJoin(written, ", "), ", ", absl::StrJoin(read, ", "), "}, ",
-      written.size(), ", ", written.size() + read.size(), ");");
+  out.Line(FailIf(
+      StrCat("sluice_may_alias() && !g.failed && sluice_aliases_clash((const "
+             "sl_range[]){",
+             absl::StrJoin(written, ", "), ", ", absl::StrJoin(read, ", "),
+             "}, ", written.size(), ", ", written.size() + read.size(), ")"),
+      "it reaches what it writes through a second mapping"));
 }
 
 void WriteOverlapTests(const Plan& plan, const Footprints& footprints,
@@ -132,7 +143,12 @@ void WriteOverlapTests(const Plan& plan, const Footprints& footprints,
         unless = StrCat(" && ", ranges.Text(region.symbols[a->first].expr),
                         " != ", ranges.Text(region.symbols[b->first].expr));
       }
-      out.Line("g.failed |= (", absl::StrJoin(tests, " | "), ")", unless, ";");
+      out.Line("if ((", absl::StrJoin(tests, " | "), ")", unless,
+               ") sl_fail_overlap(&g, ",
+               CString(StrCat(NameOf(region, a->first), " and ",
+                              NameOf(region, b->first),
+                              " share {0} bytes, and start {1} bytes apart")),
+               ", ", a->second.all, ", ", b->second.all, ");");
     }
   }
 }
@@ -145,6 +161,7 @@ void WriteLayoutTests(const Plan& plan, RangeWriter& ranges, CodeWriter& out) {
     const bool is_slice = slice != plan.slices.end();
     if (is_slice && slice->stride_symbol < 0) continue;
     std::vector<std::string> tests;
+    std::string values;
     for (const Layout& layout : layouts) {
       if (layout.strides.size() == (is_slice ? 2 : 1)) {
         tests = {};
@@ -165,13 +182,19 @@ void WriteLayoutTests(const Plan& plan, RangeWriter& ranges, CodeWriter& out) {
         strides.push_back(ranges.Value(layout.strides[d]));
         subscripts.push_back(ranges.Hull(all));
       }
+      values = StrCat(strides.back(), ", ", subscripts.front(), ".hi - ",
+                      subscripts.front(), ".lo + 1");
       tests.push_back(StrCat("!sl_nested(", strides.size(), ", (const long[]){",
                              absl::StrJoin(strides, ", "),
                              "}, (const sl_range[]){",
                              absl::StrJoin(subscripts, ", "), "})"));
     }
     if (!tests.empty())
-      out.Line("g.failed |= ", absl::StrJoin(tests, " && "), ";");
+      out.Line(
+          FailIf(absl::StrJoin(tests, " && "),
+                 "two subscripts of " + NameOf(region, base) +
+                     " may meet: one stride is {0} bytes, and a row spans {1}",
+                 values));
   }
 }
 

@@ -5,10 +5,17 @@
 #define SL_SHARED static __attribute__((noinline, unused))
 /* One copy serves all of a kernel's variants. */
 #ifdef __clang__
-#define SL_KERNEL static __attribute__((noinline))
+#define SL_ONE_COPY __attribute__((noinline))
 #else
-#define SL_KERNEL static __attribute__((noinline, noclone))
+#define SL_ONE_COPY __attribute__((noinline, noclone))
 #endif
+#define SL_KERNEL static SL_ONE_COPY
+/* Objects share a kernel if SL_BUILD, which stands for their flags, is equal. */
+#define SL_HIDDEN __attribute__((visibility("hidden")))
+#define SL_SHARED_KERNEL SL_HIDDEN __attribute__((weak)) SL_ONE_COPY
+#define SL_PASTE(key, build) sluice_##key##_kernel_##build
+#define SL_NAME_IN(key, build) SL_PASTE(key, build)
+#define SL_NAME(key) SL_NAME_IN(key, SL_BUILD)
 #if defined __AVX512F__ && !defined __clang__
 #define SL_NARROW __attribute__((target("prefer-vector-width=256")))
 #else
@@ -47,11 +54,26 @@ SL_INLINE long sl_max(long a, long b) { return a > b ? a : b; }
 
 typedef struct {
   int failed;
+  /* The test that failed first, if that was no overflow or fault. */
+  const char *test;
+  long values[2];
   /* Pages that are known to be readable. */
   unsigned long pages[2];
 } sl_guard;
 
 typedef sluice_range sl_range;
+
+SL_SHARED __attribute__((cold)) void sl_fail(sl_guard *g, const char *test, long first, long second) {
+  if (!g->failed) g->test = test, g->values[0] = first, g->values[1] = second;
+  g->failed = 1;
+}
+
+SL_INLINE int sl_has_failed(sluice_op *op, const sl_guard *g) {
+  if (!g->failed) return 0;
+  sluice_fail_guard(op, g->test ? g->test : "a size overflows, or an index or a table leads out of bounds",
+                    g->values[0], g->values[1]);
+  return 1;
+}
 
 SL_INLINE long sl_add(sl_guard *g, long a, long b) {
   g->failed |= __builtin_add_overflow(a, b, &a);
@@ -115,6 +137,10 @@ SL_SHARED sl_range sl_bytes(sl_guard *g, const char *base, sl_range offsets) {
 
 SL_INLINE int sl_overlap(sl_range a, sl_range b) {
   return (a.lo <= b.hi) & (b.lo <= a.hi) & (a.lo <= a.hi) & (b.lo <= b.hi);
+}
+
+SL_SHARED __attribute__((cold)) void sl_fail_overlap(sl_guard *g, const char *test, sl_range a, sl_range b) {
+  sl_fail(g, test, sl_min(a.hi, b.hi) - sl_max(a.lo, b.lo) + 1, sl_max(a.lo, b.lo) - sl_min(a.lo, b.lo));
 }
 
 SL_INLINE unsigned long sl_first_byte(sl_range bytes) { return sl_max(bytes.lo, 0); }

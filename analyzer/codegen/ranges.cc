@@ -31,6 +31,12 @@ bool IsFromMemory(const Region& region, const ExprPtr& expr) {
 
 }  // namespace
 
+std::string FailIf(const std::string& condition, const std::string& test,
+                   const std::string& values) {
+  return absl::StrCat("if (", condition, ") sl_fail(&g, ", CString(test), ", ",
+                      values, ");");
+}
+
 RangeWriter::RangeWriter(const Region& region, GlobalNamer globals,
                          std::string give_up, CodeWriter& out)
     : region_(region),
@@ -77,8 +83,13 @@ std::string RangeWriter::AllPositive(const std::vector<Polynomial>& values) {
 void RangeWriter::WriteTest(const Obligation& obligation) {
   const std::string range = Range(obligation.value);
   if (!tested_.insert(obligation).second) return;
-  out_.Line("g.failed |= ", range, ".lo < ", Literal(obligation.least), " || ",
-            range, ".hi > ", Literal(obligation.most), ";");
+  out_.Line(
+      FailIf(absl::StrCat(range, ".lo < ", Literal(obligation.least), " || ",
+                          range, ".hi > ", Literal(obligation.most)),
+             absl::StrCat("'", region_.Describe(obligation.value),
+                          "' runs from {0} to {1}, and must stay within ",
+                          obligation.least, " and ", obligation.most),
+             absl::StrCat(range, ".lo, ", range, ".hi")));
 }
 
 void RangeWriter::WriteChecks(size_t count) {

@@ -21,6 +21,11 @@ using GlobalNamer = std::function<std::string(const Variable*)>;
 // Values that are at least zero.
 using Conditions = std::vector<Polynomial>;
 
+// A statement that fails the guard. `values` are two C expressions, for which
+// "{0}" and "{1}" stand in `test`.
+std::string FailIf(const std::string& condition, const std::string& test,
+                   const std::string& values = "0, 0");
+
 class RangeWriter {
  public:
   // `give_up` is a statement that leaves the guard, for when reading index data

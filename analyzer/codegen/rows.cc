@@ -119,8 +119,9 @@ void WriteRowTest(const Footprints& footprints, const RangeWriter& ranges,
   }
   out.Line("sluice_span row_reads = {0}, row_writes = {0};");
   out.Line(
-      "if (!g.failed) g.failed = sluice_rows_clash(rows.begin, rows.next - "
-      "rows.begin, &row_reads, &row_writes);");
+      FailIf("!g.failed && sluice_rows_clash(rows.begin, rows.next - "
+             "rows.begin, &row_reads, &row_writes)",
+             "a row that it writes overlaps another row or array"));
 }
 
 }  // namespace sluice::analyzer

@@ -34,8 +34,10 @@ std::string WriteClaims(const Scratch& scratch, RangeWriter& ranges,
   std::set<std::string> tests;
   const auto claim = [&](int access, const Polynomial& offset,
                          const std::string& cover) {
-    tests.insert(StrCat("g.failed |= !sl_holds(", cover, ", ",
-                        ranges.Offsets(region.accesses[access], offset), ");"));
+    tests.insert(
+        FailIf(StrCat("!sl_holds(", cover, ", ",
+                      ranges.Offsets(region.accesses[access], offset), ")"),
+               "an iteration may read scratch space that it has not written"));
   };
   for (const Scratch::Claim& each : scratch.claims)
     claim(each.access, each.offset, Cover(each.boxes, ranges));

@@ -99,9 +99,11 @@ bool HeaderNeedsDrain(const Stmt& block) {
 
 class Splicer {
  public:
-  Splicer(const std::map<int, OpCall>& calls, const Recursion& recursion,
-          Program& program, Inliner& inliner, ProgramCode& code)
+  Splicer(const std::map<int, OpCall>& calls, std::span<const LoopVisit> visits,
+          const Recursion& recursion, Program& program, Inliner& inliner,
+          ProgramCode& code)
       : calls_(calls),
+        visits_(visits),
         recursion_(recursion),
         program_(program),
         inliner_(inliner),
@@ -117,7 +119,6 @@ class Splicer {
       for (const Function& function : program_.functions()) {
         if (IsActive(Only(function.body))) reaching_.insert(&function);
       }
-      if (reaching_.empty()) return;
     }
     for (const Function* function : reaching_) {
       if (function->is_transparent && function->is_structured &&
@@ -161,6 +162,10 @@ class Splicer {
                program_.FindFunction(function.link_name)) &&
            site.text && site.form == Form::kCompound &&
            (instrumented_.contains(&function) ||
+            std::ranges::any_of(visits_,
+                                [&](const LoopVisit& visit) {
+                                  return visit.loop->owner == &function;
+                                }) ||
             Find(Only(function.body), [&](const Stmt& stmt) {
               return CallAt(stmt) != nullptr;
             }) != nullptr);
@@ -433,6 +438,7 @@ class Splicer {
   }
 
   const std::map<int, OpCall>& calls_;
+  const std::span<const LoopVisit> visits_;
   const Recursion& recursion_;
   Program& program_;
   Inliner& inliner_;
@@ -447,9 +453,10 @@ class Splicer {
 
 }  // namespace
 
-void Splice(const std::map<int, OpCall>& calls, const Recursion& recursion,
+void Splice(const std::map<int, OpCall>& calls,
+            std::span<const LoopVisit> visits, const Recursion& recursion,
             Program& program, Inliner& inliner, ProgramCode& code) {
-  Splicer(calls, recursion, program, inliner, code).Run();
+  Splicer(calls, visits, recursion, program, inliner, code).Run();
 }
 
 bool CanSpell(const VariableSet& variables) {

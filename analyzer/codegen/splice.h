@@ -13,6 +13,7 @@
 
 #include "analyzer/analysis/recursion.h"
 #include "analyzer/codegen/unit_code.h"
+#include "analyzer/codegen/visits.h"
 
 namespace sluice::analyzer {
 
@@ -27,7 +28,9 @@ struct OpCall {
 };
 
 // `calls` is by the loops' indexes in Program::loops.
-void Splice(const std::map<int, OpCall>& calls, const Recursion& recursion,
+// It leaves room for the visits, which are spliced in later.
+void Splice(const std::map<int, OpCall>& calls,
+            std::span<const LoopVisit> visits, const Recursion& recursion,
             Program& program, Inliner& inliner, ProgramCode& code);
 
 // Whether the source can name them all.

@@ -6,6 +6,8 @@
 
 #include "analyzer/codegen/cxx_support.h"
 #include "analyzer/codegen/size_test.h"
+#include "analyzer/codegen/visits.h"
+#include "analyzer/speculation/carried_bitcode.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -22,14 +24,12 @@ std::string CopyPath(const std::string& folder, int file) {
 
 }  // namespace
 
-ProgramCode::ProgramCode(const Program& program, std::vector<std::string> tags)
-    : program_(program) {
-  for (std::string& tag : tags) units_.push_back({.tag = std::move(tag)});
-}
+ProgramCode::ProgramCode(const Program& program)
+    : program_(program), units_(program.units.size()) {}
 
 void ProgramCode::InsertBefore(const TextRange& at, const std::string& text) {
-  std::string& inserted = insertions_[at.file][at.begin];
-  inserted += text;
+  std::string& inserted =
+      insertions_[at.file][at.begin].emplace_back(at, text).text;
   // A #pragma must still start its line.
   const std::string& source = program_.files[at.file].text;
   if (source[at.begin] == '#') {
@@ -40,21 +40,41 @@ void ProgramCode::InsertBefore(const TextRange& at, const std::string& text) {
 }
 
 void ProgramCode::InsertAfter(const TextRange& at, const std::string& text) {
-  insertions_[at.file][at.end] += text;
+  insertions_[at.file][at.end].push_back({at, text});
+}
+
+void ProgramCode::InsertAround(const TextRange& at, const std::string& before,
+                               const std::string& after) {
+  InsertBefore(at, before);
+  std::vector<Insertion>& list = insertions_[at.file][at.end];
+  const auto outer = std::ranges::find_if(list, [&](const Insertion& other) {
+    return other.around.begin <= at.begin || other.around.begin == at.end;
+  });
+  list.insert(outer, {at, after});
+}
+
+void ProgramCode::Replace(const TextRange& at, const std::string& text) {
+  insertions_[at.file];
+  replacements_.push_back({at, text});
+}
+
+void ProgramCode::Declare(int unit, const std::string& text) {
+  units_[unit].prototypes += text;
 }
 
 std::string ProgramCode::NewName(int unit, const char* kind) {
-  return StrCat("sluice_", units_[unit].tag, "_", kind, "_",
+  return StrCat("sluice_", program_.units[unit].tag, "_", kind, "_",
                 units_[unit].names++);
 }
 
 void ProgramCode::AddEntry(int unit, const Entry& entry) {
   StrAppend(&units_[unit].prototypes, kHidden, entry.prototype, ";\n");
-  units_[unit].kernels += entry.code;
+  units_[unit].entries += entry.code;
 }
 
 std::string ProgramCode::Accessor(const Variable* global) const {
-  return StrCat("sluice_", units_[global->unit].tag, "_global_", global->id);
+  return StrCat("sluice_", program_.units[global->unit].tag, "_global_",
+                global->id);
 }
 
 GlobalNamer ProgramCode::Globals(int unit) {
@@ -70,17 +90,23 @@ std::string ProgramCode::Rewritten(int file, const std::string& folder) const {
   // By offset: the text to put there, and where the source goes on.
   std::map<unsigned, std::pair<std::string, unsigned>> edits;
   if (insertions_.contains(file)) {
-    for (const auto& [offset, text] : insertions_.at(file))
-      edits[offset] = {text, offset};
+    for (const auto& [offset, list] : insertions_.at(file)) {
+      edits[offset].second = offset;
+      for (const Insertion& insertion : list)
+        edits[offset].first += insertion.text;
+    }
   }
   for (const Inclusion& inclusion : source.inclusions) {
     std::string path = program_.files[inclusion.target].original;
     if (path.empty()) path = CopyPath(folder, inclusion.target);
     edits[inclusion.text.begin] = {"\"" + path + "\"", inclusion.text.end};
   }
-  for (const auto& [range, text] : source.replacements) {
-    edits[range.begin].first += text;
-    edits[range.begin].second = range.end;
+  for (const auto* list : {&source.replacements, &replacements_}) {
+    for (const auto& [range, text] : *list) {
+      if (range.file != file) continue;
+      edits[range.begin].first += text;
+      edits[range.begin].second = range.end;
+    }
   }
   std::string text = StrCat("#line 1 ", CString(source.name), "\n");
   size_t done =
@@ -92,6 +118,16 @@ std::string ProgramCode::Rewritten(int file, const std::string& folder) const {
   return StrCat(text, source.text.substr(done), "\n\n");
 }
 
+std::pair<std::string, std::string> ProgramCode::TaskTexts(
+    int unit, const std::string& folder, GeneratedFiles& files) const {
+  const Unit& source = program_.units[unit];
+  if (source.bitcode.empty()) return {};
+  const std::string path = folder + "/tasks.bin";
+  const std::string marker = StrCat("sluice_", source.tag, "_linked");
+  files.texts[path] = RecordOfBitcode(source.bitcode, marker);
+  return {AddressTableText(source), TextToCarry(path, marker)};
+}
+
 GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
                                   const std::string& abi_header,
                                   const Target& target) const {
@@ -100,9 +136,10 @@ GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
       std::ranges::any_of(insertions_, [&](const auto& file) {
         return program_.files[file.first].unit == unit;
       });
-  if (!is_edited && code.globals_offered.empty()) return {};
-
   const Unit& source = program_.units[unit];
+  if (!is_edited && code.globals_offered.empty() && source.bitcode.empty())
+    return {};
+
   GeneratedFiles files = {folder + (source.is_cxx ? "/host.cc" : "/host.c"),
                           folder + "/kernels.c",
                           {}};
@@ -128,12 +165,16 @@ GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
     StrAppend(&offered, kHidden, "char *", Accessor(global), "(void) { return ",
               SourceText(global), "; }\n");
   }
-  files.texts[files.host] = StrCat(abi, source.is_cxx ? kCxxSupport : "",
-                                   with_c_linkage(accessors + code.prototypes),
-                                   Rewritten(source.main_file, folder),
-                                   source.epilogue, with_c_linkage(offered));
-  files.texts[files.kernels] = StrCat(
-      abi, accessors, SupportFor(target, code.kernels), "\n", code.kernels);
+  const auto [table, carrier] = TaskTexts(unit, folder, files);
+  files.texts[files.host] =
+      StrCat(abi, source.is_cxx ? kCxxSupport : "",
+             with_c_linkage(accessors + code.prototypes),
+             Rewritten(source.main_file, folder), source.epilogue,
+             with_c_linkage(offered + table));
+  const std::string kernels =
+      StrCat(code.shared.Text(), accessors, "\n", code.entries);
+  files.texts[files.kernels] =
+      StrCat(abi, SupportFor(target, kernels), kernels, carrier);
   return files;
 }
 

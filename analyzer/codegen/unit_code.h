@@ -21,16 +21,23 @@ struct GeneratedFiles {
 
 class ProgramCode {
  public:
-  // A unit's tag sets its symbols apart from those of any other that it may be
-  // linked with.
-  ProgramCode(const Program& program, std::vector<std::string> tags);
+  explicit ProgramCode(const Program& program);
 
   // Text that goes in at the same offset keeps the order of these calls.
   void InsertBefore(const TextRange& at, const std::string& text);
   void InsertAfter(const TextRange& at, const std::string& text);
 
+  // These go inside any text that stands around the same range, or a larger
+  // one.
+  void InsertAround(const TextRange& at, const std::string& before,
+                    const std::string& after);
+  void Replace(const TextRange& at, const std::string& text);
+  // For the start of the unit's text.
+  void Declare(int unit, const std::string& text);
+
   std::string NewName(int unit, const char* kind);
   void AddEntry(int unit, const Entry& entry);
+  SharedKernels& KernelsOf(int unit) { return units_[unit].shared; }
   // Calls to the accessors that give globals' addresses to the code of `unit`.
   GlobalNamer Globals(int unit);
 
@@ -42,20 +49,31 @@ class ProgramCode {
 
  private:
   struct UnitCode {
-    std::string tag;
     int names = 0;
     std::string prototypes;
-    std::string kernels;
+    SharedKernels shared;
+    std::string entries;
     VariableSet globals_used;
     VariableSet globals_offered;
   };
 
+  struct Insertion {
+    TextRange around;
+    std::string text;
+  };
+
+  // What the unit's two files need for its tasks.
+  std::pair<std::string, std::string> TaskTexts(int unit,
+                                                const std::string& folder,
+                                                GeneratedFiles& files) const;
   std::string Accessor(const Variable* global) const;
   std::string Rewritten(int file, const std::string& folder) const;
 
   const Program& program_;
   std::vector<UnitCode> units_;
-  std::map<int, std::map<unsigned, std::string>> insertions_;
+  // By file and offset.
+  std::map<int, std::map<unsigned, std::vector<Insertion>>> insertions_;
+  std::vector<Replacement> replacements_;
 };
 
 }  // namespace sluice::analyzer

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "clang/Basic/Attributes.h"
 
 namespace sluice::analyzer {
@@ -59,7 +60,15 @@ llvm::StringRef BareName(const clang::Token& token) {
 
 }  // namespace
 
-bool ChangesArithmetic(llvm::StringRef options) {
+bool ChangesArithmetic(llvm::StringRef text) {
+  // These only turn off what is off already.
+  const std::string rest =
+      absl::StrReplaceAll(text.str(), {{"no-unsafe", ""},
+                                       {"no-fast", ""},
+                                       {"no-associative", ""},
+                                       {"no-reciprocal", ""},
+                                       {"no-finite", ""}});
+  const llvm::StringRef options = rest;
   return llvm::any_of(
       std::array{"fast", "unsafe", "associative", "reciprocal", "finite",
                  "signed-zeros", "contract=on", "single-precision", "errno",

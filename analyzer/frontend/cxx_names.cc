@@ -140,6 +140,36 @@ Text SpellName(const clang::NamedDecl& declaration, const SourceMap& sources) {
   return StrCat(*outer, "::", name, "< ", absl::StrJoin(arguments, ", "), " >");
 }
 
+Text SpellObject(const clang::ValueDecl& declaration,
+                 const SourceMap& sources) {
+  Text name = SpellName(declaration, sources);
+  if (!name || !IsPublic(declaration) || declaration.isWeak())
+    return std::nullopt;
+  const clang::QualType type = declaration.getType();
+  if (const auto* function = dyn_cast<clang::FunctionDecl>(&declaration)) {
+    const Text overload = SpellType(type, sources);
+    if (!overload || !sources.IsUserCode(function->getLocation()) ||
+        function->isCXXInstanceMember() ||
+        function->getPrimaryTemplate() != nullptr || !function->isUsed() ||
+        function->getFriendObjectKind() != clang::Decl::FOK_None) {
+      return std::nullopt;
+    }
+    return StrCat("static_cast<", *overload, "&>(", *name, ")");
+  }
+  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+  if (variable == nullptr || type->isReferenceType() ||
+      variable->getTLSKind() != clang::VarDecl::TLS_None ||
+      variable->isLocalExternDecl()) {
+    return std::nullopt;
+  }
+  // A constant that is only ever folded needs no definition.
+  if (variable->getDefinition() == nullptr &&
+      variable->getAnyInitializer() != nullptr) {
+    return std::nullopt;
+  }
+  return name;
+}
+
 bool IsPublic(const clang::Decl& declaration) {
   if (const clang::TemplateArgumentList* list = ArgumentsOf(declaration)) {
     const bool may_be_private = llvm::any_of(

@@ -17,6 +17,11 @@ std::optional<std::string> SpellType(clang::QualType type,
 std::optional<std::string> SpellName(const clang::NamedDecl& declaration,
                                      const SourceMap& sources);
 
+// An lvalue for a global variable or function, if text after the user's file
+// can have one.
+std::optional<std::string> SpellObject(const clang::ValueDecl& declaration,
+                                       const SourceMap& sources);
+
 // Whether code outside all classes may name it.
 bool IsPublic(const clang::Decl& declaration);
 

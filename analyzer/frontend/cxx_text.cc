@@ -233,7 +233,6 @@ void CxxText::Describe(const clang::FunctionDecl& definition,
       function.refusal =
           "it stands in a lambda whose implicit captures cannot be put in "
           "order: list them";
-      return;
     }
   }
   const Tests tests = TestsOf(definition, is_alone);
@@ -242,6 +241,7 @@ void CxxText::Describe(const clang::FunctionDecl& definition,
         std::ranges::includes(TestsOf(*other, false), tests)) {
       function.refusal =
           "this instantiation of its template cannot be told from another";
+      function.is_told_apart = false;
       return;
     }
   }

@@ -219,36 +219,21 @@ std::string CxxUnit::LinkName(const clang::FunctionDecl& function) {
 }
 
 const Variable* CxxUnit::Global(const clang::ValueDecl& declaration) {
-  const std::optional<std::string> name = SpellName(declaration, sources_);
-  if (!name || !IsPublic(declaration) || declaration.isWeak()) return nullptr;
-  Variable object = {.name = name->substr(2),
+  const std::optional<std::string> text = SpellObject(declaration, sources_);
+  if (!text) return nullptr;
+  Variable object = {.name = SpellName(declaration, sources_)->substr(2),
                      .storage = Storage::kGlobalObject,
                      .unit = static_cast<int>(program_.units.size()) - 1,
                      .is_cxx = true,
-                     .lvalue = *name};
-  const clang::QualType type = declaration.getType();
+                     .lvalue = *text};
   if (const auto* function = dyn_cast<clang::FunctionDecl>(&declaration)) {
-    const std::optional<std::string> overload = SpellType(type, sources_);
-    if (!overload || !sources_.IsUserCode(function->getLocation()) ||
-        function->isCXXInstanceMember() ||
-        function->getPrimaryTemplate() != nullptr || !function->isUsed() ||
-        function->getFriendObjectKind() != clang::Decl::FOK_None) {
-      return nullptr;
-    }
-    object.lvalue = absl::StrCat("static_cast<", *overload, "&>(", *name, ")");
     const Variable*& known = program_.pointed_to[LinkName(*function)];
     if (known == nullptr) known = program_.AddVariable(std::move(object));
     return known;
   }
-  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
-  if (variable == nullptr || type->isReferenceType() ||
-      variable->getTLSKind() != clang::VarDecl::TLS_None ||
-      variable->isLocalExternDecl()) {
-    return nullptr;
-  }
-  // A constant that is only ever folded needs no definition.
+  const auto* variable = llvm::cast<clang::VarDecl>(&declaration);
+  const clang::QualType type = variable->getType();
   const bool is_defined = variable->getDefinition() != nullptr;
-  if (!is_defined && variable->getAnyInitializer() != nullptr) return nullptr;
   if (is_defined && type->isConstantArrayType()) {
     object.bytes = context_.getTypeSizeInChars(type).getQuantity();
   }

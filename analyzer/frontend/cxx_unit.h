@@ -29,6 +29,10 @@ class CxxUnit {
   // user's file cannot name it.
   const Variable* Global(const clang::ValueDecl& declaration);
   const CxxText& text() const { return text_; }
+  // The user's functions that Lower has added to the program, in its order.
+  const std::vector<const clang::FunctionDecl*>& definitions() const {
+    return definitions_;
+  }
 
  private:
   void Search(const clang::Decl& declaration);

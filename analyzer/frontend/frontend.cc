@@ -7,9 +7,14 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/flags.h"
 #include "analyzer/frontend/lowering.h"
+#include "analyzer/frontend/task_code.h"
 #include "analyzer/frontend/unused_errors.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/Attr.h"
@@ -40,6 +45,19 @@ class ErrorList : public clang::TextDiagnosticPrinter {
   std::vector<clang::SourceLocation> places_;
 };
 
+// For the last unit.
+std::string TagOf(const UnitSource& source, const Program& program) {
+  const int unit = static_cast<int>(program.units.size()) - 1;
+  std::string identity = MappedPath(
+      absl::StrCat(std::filesystem::absolute(source.path).string(), "\n",
+                   absl::StrJoin(source.flags, "\n"), "\n", unit, "\n"),
+      source);
+  for (const SourceFile& file : program.files) {
+    if (file.unit == unit) identity += file.text;
+  }
+  return absl::StrCat(absl::Hex(std::hash<std::string>()(identity)));
+}
+
 // By name, the text to read in place of a file's own.
 using FileTexts = std::map<std::string, std::string>;
 
@@ -67,11 +85,13 @@ class LowerAction : public clang::ASTFrontendAction {
       clang::CompilerInstance& compiler, llvm::StringRef /*file*/) override {
     sources_ = std::make_unique<SourceMap>(compiler.getPreprocessor(), host_,
                                            program_);
-    return std::make_unique<clang::ASTConsumer>();
+    auto record = std::make_unique<ParseRecord>();
+    record_ = record.get();
+    return record;
   }
 
   void EndSourceFileAction() override {
-    const clang::CompilerInstance& compiler = getCompilerInstance();
+    clang::CompilerInstance& compiler = getCompilerInstance();
     const clang::DiagnosticsEngine& messages = compiler.getDiagnostics();
     has_parsed_ =
         !messages.hasErrorOccurred() ||
@@ -90,6 +110,7 @@ class LowerAction : public clang::ASTFrontendAction {
           "' differently"));
     }
     if (!status_.ok()) return;
+    program_.units.back().tag = TagOf(source_, program_);
     clang::ASTContext& context = compiler.getASTContext();
     program_.units.back().signed_wraps =
         context.getLangOpts().isSignedOverflowDefined();
@@ -104,15 +125,24 @@ class LowerAction : public clang::ASTFrontendAction {
     HostFacts facts = {source_, fuses, allows_interposition,
                        Folding(context, *sources_, source_, host_),
                        Layouts(context, *sources_, source_.mislaid_types)};
+    std::optional<CxxUnit> cxx;
+    LoweredUnit lowered = {*sources_, facts};
     if (program_.units.back().is_cxx) {
-      CxxUnit(context, *sources_, facts, program_).Lower();
+      cxx.emplace(context, *sources_, facts, program_).Lower();
+      lowered.definitions = cxx->definitions();
+      lowered.has_known_layout = [&](const clang::CXXRecordDecl& closure) {
+        return cxx->text().HasKnownLayout(closure);
+      };
     } else {
-      LowerC(context, facts);
+      lowered.definitions = LowerC(context, facts);
     }
+    if (!source_.task_support.empty() && source_.mislaid_types.empty())
+      AddTaskCode(compiler, *record_, lowered, program_);
     program_.units.back().epilogue += facts.layouts.Tests();
   }
 
-  void LowerC(const clang::ASTContext& context, HostFacts& facts) {
+  std::vector<const clang::FunctionDecl*> LowerC(
+      const clang::ASTContext& context, HostFacts& facts) {
     const Usage usage = FindUsage(context);
     program_.reads_errno |= usage.reads_errno;
     for (const clang::FunctionDecl* function : usage.pointed_to) {
@@ -137,6 +167,7 @@ class LowerAction : public clang::ASTFrontendAction {
       program_.AddFunction(Lowering(context, *sources_, usage, facts, program_)
                                .Lower(*function));
     }
+    return definitions;
   }
 
   const ErrorList& errors_;
@@ -147,6 +178,7 @@ class LowerAction : public clang::ASTFrontendAction {
   const std::vector<std::string>& names_;
   std::vector<Signature>* const signatures_;
   std::unique_ptr<SourceMap> sources_;
+  const ParseRecord* record_ = nullptr;
   bool has_parsed_ = false;
   absl::Status status_;
   FileTexts expanded_;
@@ -222,6 +254,17 @@ std::vector<std::string> CommandLine(const UnitSource& source,
 }
 
 }  // namespace
+
+std::string MappedPath(const std::string& text, const UnitSource& source) {
+  std::vector<std::pair<std::string, std::string>> renames;
+  for (const std::string& flag : source.flags) {
+    const std::vector<std::string> parts = absl::StrSplit(flag, '=');
+    if (parts.size() == 3 && parts[0].ends_with("-prefix-map") &&
+        !parts[1].empty())
+      renames.emplace_back(parts[1], parts[2]);
+  }
+  return absl::StrReplaceAll(text, renames);
+}
 
 absl::Status ParseUnit(const UnitSource& source, Program& program,
                        const std::vector<std::string>& names,

@@ -41,7 +41,12 @@ struct UnitSource {
   std::set<std::string> mislaid_types;
   // By canonical path, the lines of the OpenMP directives that stay in force.
   std::map<std::string, std::set<int>> directives;
+  // The folder with the runtime's bitcode. Without one, no loop is speculative.
+  std::string task_support;
 };
+
+// The text with the folders that -ffile-prefix-map and its like rename.
+std::string MappedPath(const std::string& text, const UnitSource& source);
 
 // Adds one unit to `program`, with its functions if it succeeds. Fails with
 // InvalidArgument and Clang's diagnostics if the file does not parse, and with

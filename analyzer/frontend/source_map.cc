@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "clang/Lex/PPCallbacks.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -18,7 +19,19 @@ constexpr std::array kIdentityMacros = {
     "__llvm__",       "__clang_patchlevel__", "__GNUC__",
     "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__",  "__GXX_ABI_VERSION",
     "_OPENMP"};
+constexpr const char* kFeaturePrefix = "__cpp_";
 constexpr const char* kShadowPrefix = "__sluice_host";
+// With -1, libstdc++ has each unit compile std::string's members for itself.
+constexpr const char* kExternTemplates = "_GLIBCXX_EXTERN_TEMPLATE";
+
+// The macros that tell which compiler it is, and what C++ it has.
+std::set<std::string> IdentityOf(const HostView& host) {
+  std::set<std::string> names(kIdentityMacros.begin(), kIdentityMacros.end());
+  for (const auto& [name, value] : host.predefined) {
+    if (name.starts_with(kFeaturePrefix)) names.insert(name);
+  }
+  return names;
+}
 
 // The index of the stretch between two conditional directives, for each line.
 std::set<int> Stretches(const std::set<int>& lines,
@@ -80,6 +93,7 @@ class SourceMap::Watcher : public clang::PPCallbacks {
   void MacroDefined(const clang::Token& name,
                     const clang::MacroDirective* /*macro*/) override {
     map_.OnContent(name.getLocation());
+    map_.OnDefinition(name);
   }
   void MacroUndefined(const clang::Token& name,
                       const clang::MacroDefinition& /*macro*/,
@@ -127,6 +141,22 @@ SourceMap::SourceMap(clang::Preprocessor& preprocessor, const HostView* host,
       program_(program),
       attributes_(preprocessor),
       macro_loops_(preprocessor) {
+  std::set<std::string> names;
+  if (host != nullptr) names = IdentityOf(*host);
+  for (const llvm::StringRef line :
+       llvm::split(preprocessor.getPredefines(), '\n')) {
+    const llvm::StringRef name = line.split(' ').second.split(' ').first;
+    if (name.starts_with(kFeaturePrefix)) names.insert(name.str());
+  }
+  identity_names_.assign(names.begin(), names.end());
+  int version = 0;
+  if (host != nullptr && !host->predefined.contains("__clang__") &&
+      host->predefined.contains("__GNUC__") &&
+      absl::SimpleAtoi(host->predefined.at("__GNUC__"), &version) &&
+      version < 14) {
+    identity_names_.insert(identity_names_.end(),
+                           {"__has_feature", "__has_extension"});
+  }
   preprocessor.addPPCallbacks(std::make_unique<Watcher>(*this));
   preprocessor.setTokenWatcher([this](const clang::Token& token) {
     if (token.isAnnotation() ||
@@ -157,8 +187,9 @@ SourceMap::SourceMap(clang::Preprocessor& preprocessor, const HostView* host,
 }
 
 std::vector<std::string> SourceMap::IdentityFlags(const HostView& host) {
-  std::vector<std::string> flags;
-  for (const char* name : kIdentityMacros) {
+  std::vector<std::string> flags = {
+      absl::StrCat("-D", kShadowPrefix, kExternTemplates, "=-1")};
+  for (const std::string& name : IdentityOf(host)) {
     const auto found = host.predefined.find(name);
     if (found != host.predefined.end()) {
       flags.push_back(
@@ -232,14 +263,17 @@ void SourceMap::OnFileChanged(SourceLocation location, bool entered,
 void SourceMap::UseIdentity(bool of_host, SourceLocation location) {
   if (host_ == nullptr || of_host == has_host_identity_) return;
   has_host_identity_ = of_host;
-  for (const std::string name : kIdentityMacros) {
+  for (const std::string& name : identity_names_) {
     clang::IdentifierInfo* identifier = preprocessor_.getIdentifierInfo(name);
     clang::MacroInfo* current = preprocessor_.getMacroInfo(identifier);
-    if (of_host) clang_identity_[name] = current;
-    clang::MacroInfo* next =
-        of_host ? preprocessor_.getMacroInfo(
-                      preprocessor_.getIdentifierInfo(kShadowPrefix + name))
-                : clang_identity_[name];
+    // The user's files may have defined one that the host lacks.
+    clang::MacroInfo* const next = std::exchange(
+        other_identity_
+            .try_emplace(name, preprocessor_.getMacroInfo(
+                                   preprocessor_.getIdentifierInfo(
+                                       kShadowPrefix + name)))
+            .first->second,
+        current);
     if (next != nullptr) {
       preprocessor_.appendDefMacroDirective(identifier, next, location);
     } else if (current != nullptr) {
@@ -270,6 +304,17 @@ void SourceMap::OnInclusion(SourceLocation begin, SourceLocation end,
     return;
   }
   program_.files[file].inclusions.push_back({{file, start, stop}, included});
+}
+
+// A task can run only code that Clang has seen.
+void SourceMap::OnDefinition(const clang::Token& name) {
+  if (name.getIdentifierInfo()->getName() != kExternTemplates) return;
+  if (clang::MacroInfo* other =
+          preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(
+              absl::StrCat(kShadowPrefix, kExternTemplates)))) {
+    preprocessor_.appendDefMacroDirective(name.getIdentifierInfo(), other,
+                                          name.getLocation());
+  }
 }
 
 void SourceMap::OnPragma(SourceLocation location) {

@@ -83,6 +83,7 @@ class SourceMap {
                      bool is_user);
   void OnInclusion(clang::SourceLocation begin, clang::SourceLocation end,
                    clang::OptionalFileEntryRef target, bool is_user);
+  void OnDefinition(const clang::Token& name);
   void OnPragma(clang::SourceLocation location);
   void OnMacro(const clang::Token& name, const clang::MacroInfo& macro);
   void NoteEntry(int file, clang::SourceLocation location);
@@ -97,7 +98,9 @@ class SourceMap {
   Program& program_;
   std::map<const clang::FileEntry*, int> indexes_;
   std::map<int, FileState> files_;
-  std::map<std::string, clang::MacroInfo*> clang_identity_;
+  std::vector<std::string> identity_names_;
+  // Their definitions for the compiler whose identity is not in use.
+  std::map<std::string, clang::MacroInfo*> other_identity_;
   bool has_host_identity_ = false;
   std::optional<clang::SourceLocation> open_pragma_;
   AttributeWatcher attributes_;

@@ -244,6 +244,15 @@ std::string LocalName(const clang::ValueDecl& local, const SourceMap& sources) {
   return is_pack ? "" : name.str();
 }
 
+const clang::Expr* DefaultIn(const clang::Stmt& stmt) {
+  if (const auto* argument = dyn_cast<clang::CXXDefaultArgExpr>(&stmt))
+    return argument->getExpr();
+  if (const auto* member = dyn_cast<clang::CXXDefaultInitExpr>(&stmt))
+    return member->getExpr();
+  const auto* list = dyn_cast<clang::InitListExpr>(&stmt);
+  return list == nullptr ? nullptr : list->getArrayFiller();
+}
+
 void VisitTree(const clang::Stmt* root,
                const std::function<void(const clang::Stmt&)>& visit) {
   std::vector<const clang::Stmt*> stack = {root};

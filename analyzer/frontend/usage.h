@@ -34,6 +34,10 @@ std::vector<const clang::Stmt*> CodeOf(const clang::FunctionDecl& definition);
 // is that of a whole pack.
 std::string LocalName(const clang::ValueDecl& local, const SourceMap& sources);
 
+// The default argument or initialiser that it evaluates, which is no child of
+// it. Null if there is none.
+const clang::Expr* DefaultIn(const clang::Stmt& stmt);
+
 // Calls `visit` on `root` and everything in it, parents first, without
 // recursion. A lambda's body is a function of its own, and is left out.
 void VisitTree(const clang::Stmt* root,

@@ -87,6 +87,8 @@ struct Function {
   std::string op_condition;
   // Why its text can hold no op. Empty if it can.
   std::string refusal;
+  // False if `op_condition` also holds for another instantiation.
+  bool is_told_apart = true;
   // Present if a copy of the definition, under another name, would do the same.
   std::optional<Text> copyable;
 };
@@ -113,15 +115,74 @@ struct Doubt {
   Kind kind = Kind::kPairing;
 };
 
+// The names that a range-based loop's iterators get when it is written out.
+inline constexpr char kRangeBegin[] = "sluice_begin";
+inline constexpr char kRangeEnd[] = "sluice_end";
+
+// A loop whose iterations may run ahead as tasks, if it is no op.
+struct SpeculativeLoop {
+  // A local from outside the loop, of which tasks get the value or the address.
+  struct Cell {
+    std::string name;
+    bool is_address = false;
+    // Of the variable, or 0 if that is not known.
+    int64_t bytes = 0;
+    bool is_pointer = false;
+    bool is_real = false;
+    bool is_modified = false;
+    // The loop's header modifies it.
+    bool is_stepped = false;
+  };
+  // Of a range-based loop: from `for` to the colon, and the closing
+  // parenthesis.
+  struct RangeText {
+    TextRange head;
+    TextRange close;
+  };
+
+  Location location;
+  const Function* owner = nullptr;
+  std::string symbol;
+  // For reports.
+  std::string file;
+  std::string function;
+  // It has one of these two.
+  std::optional<TextRange> condition;
+  std::optional<RangeText> range;
+  std::vector<Cell> cells;
+  // Why its unit has no task for it. Empty if it has.
+  std::string obstacle;
+  // How deeply loops may be nested in an iteration, callees included.
+  int height = 0;
+};
+
+// Something of a unit's own whose address its tasks need.
+struct OfferedAddress {
+  std::string object;
+  // Of a function's static variable, which only text after this can name.
+  std::optional<TextRange> declaration;
+};
+
 struct Unit {
   int main_file = -1;
+  // Tells its generated names from those of the program's other objects.
+  std::string tag;
   // Signed overflow is defined, as under -fwrapv.
   bool signed_wraps = false;
   bool is_cxx = false;
   // Goes after the rewritten file.
   std::string epilogue;
   std::vector<Doubt> doubts;
+  // For tasks. Empty if they can use nothing of it.
+  std::string bitcode;
+  std::vector<SpeculativeLoop> speculative_loops;
+  std::vector<OfferedAddress> addresses;
 };
+
+// The symbol of the array that holds the unit's offered addresses.
+inline std::string AddressTableOf(const Unit& unit) {
+  return "sluice_" + unit.tag + "_addresses";
+}
 
 class Program {
  public:

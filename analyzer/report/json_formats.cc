@@ -41,6 +41,11 @@ Json ToJson(const Report::LoopRow& loop) {
                {"runs", kFates.at(static_cast<size_t>(loop.fate))}};
   if (!loop.judgement.advice.empty()) json["advice"] = loop.judgement.advice;
   if (!loop.note.empty()) json["runs_as_written"] = loop.note;
+  if (loop.task_obstacle) {
+    json["speculative"] = loop.task_obstacle->empty();
+    if (!loop.task_obstacle->empty())
+      json["task_obstacle"] = *loop.task_obstacle;
+  }
   if (loop.instances > 1) json["instances"] = loop.instances;
   if (loop.seconds) json["seconds"] = *loop.seconds;
   for (const Remark& remark : RemarksOn(loop)) {

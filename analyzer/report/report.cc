@@ -39,12 +39,26 @@ std::vector<Report::Edge> FindEdges(const std::vector<Report::Step>& steps) {
   return edges;
 }
 
+// What keeps a loop from being an op need not keep it from gaining.
+void AddSpeculation(const std::string& obstacle, Report::LoopRow& row) {
+  row.task_obstacle = obstacle;
+  if (!row.obstacle) return;
+  if (obstacle.empty()) row.judgement.advice.clear();
+  if (obstacle.starts_with("it calls '")) {
+    row.judgement.advice = "move the call to " +
+                           obstacle.substr(9, obstacle.rfind('\'') - 8) +
+                           " out of the loop; if another of your files defines "
+                           "it, analyse that file too";
+  }
+}
+
 class Reporter {
  public:
-  Reporter(const ReportOptions& options, const Plans& plans, Program& program,
-           Inliner& inliner)
+  Reporter(const ReportOptions& options, const Plans& plans,
+           const Speculations& speculations, Program& program, Inliner& inliner)
       : options_(options),
         plans_(plans),
+        speculations_(speculations),
         program_(program),
         table_(plans, program, inliner) {}
 
@@ -133,6 +147,8 @@ class Reporter {
         is_in_op = true;
       } else if (plans_.contains(loop->loop)) {
         row.note = std::string(plans_.at(loop->loop).status().message());
+        if (speculations_.contains(loop->loop))
+          AddSpeculation(speculations_.at(loop->loop), row);
       }
     }
     for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) {
@@ -203,6 +219,7 @@ class Reporter {
 
   const ReportOptions& options_;
   const Plans& plans_;
+  const Speculations& speculations_;
   const Program& program_;
   LoopTable table_;
   Report report_;
@@ -220,8 +237,9 @@ int Likeness(const std::filesystem::path& a, const std::filesystem::path& b) {
 }  // namespace
 
 Report MakeReport(const ReportOptions& options, const Plans& plans,
-                  Program& program, Inliner& inliner) {
-  return Reporter(options, plans, program, inliner).Run();
+                  const Speculations& speculations, Program& program,
+                  Inliner& inliner) {
+  return Reporter(options, plans, speculations, program, inliner).Run();
 }
 
 void AddTimings(const std::vector<Timing>& timings, Report& report) {

@@ -55,6 +55,9 @@ struct Report {
     Fate fate = Fate::kAsWritten;
     // Why it runs as written.
     std::string note;
+    // Why its iterations cannot run ahead as tasks. Empty if they can, and
+    // absent if the question does not arise.
+    std::optional<std::string> task_obstacle;
     // How often it was compiled. The row describes the one with the worst
     // verdict.
     int instances = 1;
@@ -133,8 +136,12 @@ struct Report {
 // By index in Program::loops: a loop's plan, or why it has none.
 using Plans = std::map<int, absl::StatusOr<Plan>>;
 
+// Likewise: its LoopRow::task_obstacle.
+using Speculations = std::map<int, std::string>;
+
 Report MakeReport(const ReportOptions& options, const Plans& plans,
-                  Program& program, Inliner& inliner);
+                  const Speculations& speculations, Program& program,
+                  Inliner& inliner);
 
 // What one op took over a whole run.
 struct Timing {

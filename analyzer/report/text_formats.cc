@@ -197,6 +197,13 @@ std::string FateOf(const Report::LoopRow& loop) {
     parts.emplace_back("it runs in order inside an op");
   if (loop.fate == Fate::kAsWritten && is_free && !loop.note.empty())
     parts.push_back("it runs as written: " + loop.note);
+  if (loop.task_obstacle) {
+    parts.push_back(loop.task_obstacle->empty()
+                        ? "its iterations run ahead as tasks, if a trial at "
+                          "run time finds that faster"
+                        : "it is not speculative, since " +
+                              *loop.task_obstacle);
+  }
   if (loop.seconds)
     parts.push_back(absl::StrFormat("its ops took %.3g s", *loop.seconds));
   if (loop.instances > 1)

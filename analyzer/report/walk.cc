@@ -46,7 +46,9 @@ class Walker {
            {&event.step.reads, &event.step.writes}) {
         for (const std::string& buffer : std::exchange(*names, {})) {
           std::string name = state_.FinalName(buffer);
-          if (unrolls_ || !absl::StrContains(name, kLocalMark))
+          // The standard library's parameters live only as long as a call too.
+          if (unrolls_ ||
+              (!absl::StrContains(name, kLocalMark) && !name.starts_with("__")))
             names->insert(std::move(name));
         }
       }

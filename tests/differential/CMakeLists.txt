@@ -29,7 +29,11 @@ add_test(NAME differential.traps_unoptimised
 add_test(NAME differential.traps_cxx
          COMMAND differential_test --cxx --traps 80 40 -O3 -std=c++20 -march=native)
 add_test(NAME differential.traps_clang COMMAND differential_test --traps 120 40 -march=native)
-set_tests_properties(differential.traps_clang PROPERTIES ENVIRONMENT SLUICE_CC=clang-19)
+add_test(NAME differential.bodies COMMAND differential_test --bodies 40 40 -march=native)
+add_test(NAME differential.bodies_cxx COMMAND differential_test --cxx --bodies 80 20 -O3)
+add_test(NAME differential.bodies_clang COMMAND differential_test --bodies 100 20)
+set_tests_properties(differential.traps_clang differential.bodies_clang PROPERTIES
+                     ENVIRONMENT SLUICE_CC=clang-19)
 set_tests_properties(differential.relaxed differential.relaxed_order PROPERTIES
                      ENVIRONMENT "SLUICE_RELAX=1;SLUICE_STALENESS=1")
 get_property(tests DIRECTORY PROPERTY TESTS)

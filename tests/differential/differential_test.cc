@@ -1,6 +1,7 @@
 // Compares generated programs under Sluice with their reference builds.
 //
-//   differential_test [--cxx] [--sparse|--traps] FIRST_SEED FUNCTIONS [flags]
+//   differential_test [--cxx] [--sparse|--traps|--bodies] FIRST_SEED FUNCTIONS
+//                     [flags]
 //
 // sluice-cc or sluice-c++ builds them, so the flags choose the level, -O2 by
 // default, and the target: -march=native, -mavx2, -mno-avx, or none for all
@@ -40,12 +41,19 @@ struct Language {
   std::string (*generate)(int first_seed, int count);
   const char* extension;
   const char* wrapper;
+  // The statistics' list of what should run as tasks, and the count in each.
+  const char* list = "by_op";
+  const char* count = "tasks";
 };
 constexpr Language kC = {GenerateProgram, ".c", "sluice-cc"};
 constexpr Language kSparse = {GenerateSparseProgram, ".c", "sluice-cc"};
 constexpr Language kCxx = {GenerateCxxProgram, ".cpp", "sluice-c++"};
 constexpr Language kTraps = {GenerateTrapsProgram, ".c", "sluice-cc"};
 constexpr Language kCxxTraps = {GenerateCxxTrapsProgram, ".cpp", "sluice-c++"};
+constexpr Language kBodies = {GenerateBodiesProgram, ".c", "sluice-cc",
+                              "speculative_loops", "iterations"};
+constexpr Language kCxxBodies = {GenerateCxxBodiesProgram, ".cpp", "sluice-c++",
+                                 "speculative_loops", "iterations"};
 
 struct Trial {
   Language language;
@@ -71,9 +79,9 @@ absl::Status Compare(const Outcome& reference, const Outcome& actual) {
       "\n  got      ", have == got.end() ? "" : *have, "\n", actual.err));
 }
 
-// Gives the number of ops that ran as tasks under stress. The error is Internal
-// for a wrong result, Aborted for a build that Sluice fails or warns about, and
-// InvalidArgument for a program that is itself at fault.
+// Gives the number of loops that ran as tasks under stress. The error is
+// Internal for a wrong result, Aborted for a build that Sluice fails or warns
+// about, and InvalidArgument for a program that is itself at fault.
 absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
   const auto folder = tools::TempFolder::Create();
   SLUICE_TRY(folder.status());
@@ -131,8 +139,10 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
   // A program without ops does not load the runtime.
   if (!exists(stats)) return ops;
   const auto json = nlohmann::json::parse(tools::ReadFileOrEmpty(stats));
-  for (const auto& op : json.value("by_op", nlohmann::json::array())) {
-    if (op.at("tasks") > 0 && op.at("file") == source->front()) ++ops;
+  for (const auto& op :
+       json.value(trial.language.list, nlohmann::json::array())) {
+    if (op.at(trial.language.count) > 0 && op.at("file") == source->front())
+      ++ops;
   }
   return ops;
 }
@@ -195,7 +205,7 @@ bool Passes(const Trial& first, int functions, bool shrinks) {
     if (ops.ok()) {
       all_ops += *ops;
       tools::Print(stderr,
-                   StrCat(seeds, "exact, ", *ops, " ops ran as tasks\n"));
+                   StrCat(seeds, "exact, ", *ops, " loops ran as tasks\n"));
       continue;
     }
     passes = false;
@@ -213,7 +223,7 @@ bool Passes(const Trial& first, int functions, bool shrinks) {
   }
   if (passes && functions >= kFunctionsPerProgram / 2 &&
       all_ops < functions / 2) {
-    tools::Print(stderr, "FAILED: too few ops ran as tasks\n");
+    tools::Print(stderr, "FAILED: too few loops ran as tasks\n");
     return false;
   }
   return passes;
@@ -228,16 +238,18 @@ int main(int argc, char** argv) {
   const bool is_cxx = std::erase(words, "--cxx") > 0;
   const bool is_sparse = std::erase(words, "--sparse") > 0;
   const bool has_traps = std::erase(words, "--traps") > 0;
+  const bool has_bodies = std::erase(words, "--bodies") > 0;
   const bool shrinks = std::erase(words, "--no-shrink") == 0;
   int first_seed = 0;
   int functions = 0;
   if (words.size() < 2 || !absl::SimpleAtoi(words[0], &first_seed) ||
       first_seed < 0 || !absl::SimpleAtoi(words[1], &functions) ||
       functions < 1) {
-    sluice::tools::Print(stderr,
-                         "usage: differential_test [--cxx] [--sparse|--traps] "
-                         "[--no-shrink] FIRST_SEED "
-                         "FUNCTIONS [compiler flags]\n");
+    sluice::tools::Print(
+        stderr,
+        "usage: differential_test [--cxx] [--sparse|--traps|--bodies] "
+        "[--no-shrink] FIRST_SEED "
+        "FUNCTIONS [compiler flags]\n");
     return 2;
   }
   differential::Trial first = {is_cxx ? differential::kCxx : differential::kC,
@@ -246,5 +258,7 @@ int main(int argc, char** argv) {
   if (is_sparse) first.language = differential::kSparse;
   if (has_traps)
     first.language = is_cxx ? differential::kCxxTraps : differential::kTraps;
+  if (has_bodies)
+    first.language = is_cxx ? differential::kCxxBodies : differential::kBodies;
   return differential::Passes(first, functions, shrinks) ? 0 : 1;
 }

@@ -79,9 +79,11 @@ class Expander {
   std::map<std::string, int> open_;
 };
 
-std::string GenerateTraps(int first_seed, int count, const std::string& scope) {
-  const Grammar grammar = ReadGrammar("traps_grammar.txt");
-  std::string text = "#include \"traps_support.inc\"\n";
+// For the grammars that serve both C and C++.
+std::string GenerateCases(const std::string& name, int first_seed, int count,
+                          const std::string& scope) {
+  const Grammar grammar = ReadGrammar(name + "_grammar.txt");
+  std::string text = "#include \"" + name + "_support.inc\"\n";
   std::string calls;
   for (int seed = first_seed; seed < first_seed + count; ++seed) {
     absl::StrAppend(
@@ -97,11 +99,19 @@ std::string GenerateTraps(int first_seed, int count, const std::string& scope) {
 }  // namespace
 
 std::string GenerateTrapsProgram(int first_seed, int count) {
-  return GenerateTraps(first_seed, count, "host");
+  return GenerateCases("traps", first_seed, count, "host");
 }
 
 std::string GenerateCxxTrapsProgram(int first_seed, int count) {
-  return GenerateTraps(first_seed, count, "cxx");
+  return GenerateCases("traps", first_seed, count, "cxx");
+}
+
+std::string GenerateBodiesProgram(int first_seed, int count) {
+  return GenerateCases("bodies", first_seed, count, "host");
+}
+
+std::string GenerateCxxBodiesProgram(int first_seed, int count) {
+  return GenerateCases("bodies", first_seed, count, "cxx");
 }
 
 std::string GenerateCxxProgram(int first_seed, int count) {

@@ -19,6 +19,11 @@ std::string GenerateSparseProgram(int first_seed, int count);
 std::string GenerateTrapsProgram(int first_seed, int count);
 std::string GenerateCxxTrapsProgram(int first_seed, int count);
 
+// Speculative loops, with and without dependences, from bodies_grammar.txt. It
+// includes "bodies_support.inc".
+std::string GenerateBodiesProgram(int first_seed, int count);
+std::string GenerateCxxBodiesProgram(int first_seed, int count);
+
 }  // namespace sluice::differential
 
 #endif  // SLUICE_TESTS_DIFFERENTIAL_GRAMMARS_H_

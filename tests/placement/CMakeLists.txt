@@ -1,4 +1,5 @@
-sluice_test(placement_test SOURCES placement_test.cc teamwork_test.cc LIBRARIES sluice_placement)
+sluice_test(placement_test SOURCES placement_test.cc speculation_test.cc teamwork_test.cc
+            LIBRARIES sluice_placement)
 
 find_package(nlohmann_json CONFIG REQUIRED)
 sluice_test(graph_file_test SOURCES graph_file_test.cc

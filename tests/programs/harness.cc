@@ -122,7 +122,9 @@ class Harness {
       }
       if (!found) {
         Fail(expected.place, "no loop is reported");
-      } else if (found->at("verdict") != expected.verdict) {
+      } else if (expected.verdict == "speculative"
+                     ? !found->value("speculative", false)
+                     : found->at("verdict") != expected.verdict) {
         Fail(expected.place,
              "expected " + expected.verdict + ", got " + found->dump());
       }
@@ -222,8 +224,12 @@ class Harness {
   bool CheckTasks(const std::string& run, const std::string& text) {
     const int before = failures_;
     const Json stats = text.empty() ? Json::object() : Json::parse(text);
-    if (stats.value("tasks", 0) == 0) Fail(run + " ran no tasks");
     std::set<Place> with_tasks;
+    for (const Json& loop : stats.value("speculative_loops", Json::array())) {
+      if (loop.at("iterations") > 0) with_tasks.insert(PlaceOf(loop));
+    }
+    if (stats.value("tasks", 0) == 0 && with_tasks.empty())
+      Fail(run + " ran no tasks");
     for (const Json& op : stats.value("by_op", Json::array())) {
       if (op.at("tasks") > 0 || op.at("fused") > 0)
         with_tasks.insert(PlaceOf(op));

@@ -11,6 +11,10 @@ sluice_test(serial_test SOURCES serial_test.cc sites_test.cc
 sluice_test(parts_test SOURCES block_cache_test.cc cluster_parts_test.cc interval_set_test.cc
                                parts_test.cc
             LIBRARIES sluice_cluster_parts sluice_placement)
+sluice_test(speculation_parts_test
+            SOURCES speculation_parts_test.cc ../../runtime/speculation/page_roles.cc
+                    ../../runtime/speculation/reserved.cc
+            LIBRARIES sluice_memory)
 sluice_test(dispatcher_test SOURCES dispatcher_test.cc LIBRARIES sluice_dispatcher)
 sluice_test(other_threads_test THREADED SOURCES other_threads_test.cc LIBRARIES sluice_other_threads)
 sluice_test(rows_test THREADED SOURCES rows_test.cc LIBRARIES sluice_runtime)

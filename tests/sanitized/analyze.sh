@@ -5,6 +5,7 @@
 set -euo pipefail
 
 analyzer=$1
+support=$(dirname "$analyzer")/../lib/sluice
 shift
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -18,7 +19,7 @@ ask() {
 rewritten=0
 for source in "$@"; do
   echo "$source"
-  unit="\"source\": \"$source\", \"flags\": [\"-O2\"]"
+  unit="\"source\": \"$source\", \"flags\": [\"-O2\"], \"task_support\": \"$support\""
   [[ $source == *.c ]] || unit+=', "language": "c++"'
   ask '"vector": "x86-64"' "$unit, \"output\": \"$scratch\""
   ! grep -q '"status":"rewritten"' "$scratch/result" || ((++rewritten))

@@ -30,6 +30,29 @@ target_precompile_headers(a PRIVATE all.h))");
   EXPECT_THAT(Output("ninja -C b"), testing::HasSubstr("no work"));
 }
 
+TEST_F(BuildTest, CompilesEachKernelOnce) {
+  const auto layer = [](const std::string& name, const std::string& factor) {
+    return "void " + name + "(float *" + name +
+           "_out, int n) { for (int i = 0; "
+           "i < n; i++) " +
+           name + "_out[i] *= " + factor + "; }\n";
+  };
+  WriteScript("counting", R"([[ " $* " != *kernels.c* ]] || echo >>compiles
+exec gcc "$@")");
+  const auto compiles = [&](const std::string& source) {
+    Write("b.c", source);
+    return Output(
+        "rm -f compiles; SLUICE_CC=$PWD/counting sluice-cc -O2 -mno-avx -c b.c "
+        "&& wc -l <compiles");
+  };
+  // The guards are one more compile.
+  EXPECT_EQ(compiles(layer("a", "2") + layer("b", "2")), "2\n");
+  EXPECT_EQ(compiles(layer("c", "3") + layer("a", "2")), "2\n");
+  EXPECT_EQ(compiles(layer("c", "3")), "1\n");
+  Output("truncate -s 99 cache/*/*.object");
+  EXPECT_EQ(compiles(layer("c", "3")), "2\n");
+}
+
 TEST_F(BuildTest, AutoconfFindsOpenMp) {
   Write("configure.ac",
         "AC_INIT([p],[1])\nAC_PROG_CC\nAC_OPENMP\nAC_CONFIG_FILES([flags])\nAC_"

@@ -38,8 +38,10 @@ bool MayInclude(const std::string& file, const std::string& header) {
     if (file.starts_with(folder) && StartsWithAny(header, prefixes))
       return false;
   }
-  if (StartsWithAny(header, {"clang/", "llvm/"}))
+  if (header.starts_with("clang/"))
     return file.starts_with("analyzer/frontend/");
+  if (header.starts_with("llvm"))
+    return StartsWithAny(file, {"analyzer/frontend/", "analyzer/speculation/"});
   if (file.starts_with("nic/core/") && header.starts_with("nic/"))
     return header.starts_with("nic/core/");
   return !StartsWithAny(header, {"tests/", "../"});

@@ -41,7 +41,10 @@ TEST_F(ProfileTest, NamesSerialLoopsGuardsAndDrains) {
   EXPECT_THAT(run.err, ContainsRegex("[0-9]+% in tasks"));
   EXPECT_THAT(run.err, ContainsRegex("%  my model.c:11\n *the loop at "
                                      "my model.c:11: serial: [^\n]*'y"));
-  EXPECT_THAT(run.err, HasSubstr("my model.c:7  1 call(s) ran as written"));
+  EXPECT_THAT(
+      run.err,
+      HasSubstr(
+          "my model.c:7  1 call(s) ran as written\n        in the first, "));
   EXPECT_THAT(run.err, HasSubstr("my model.c:17  3 time(s)"));
 }
 

@@ -17,6 +17,7 @@
 #include "analyzer/frontend/object_calls.h"
 #include "analyzer/report/formats.h"
 #include "analyzer/service.h"
+#include "analyzer/speculation/link_tasks.h"
 #include "placement/graph_file.h"
 
 namespace sluice::tools {
@@ -45,6 +46,7 @@ analyzer::UnitSource ReadSource(const Json& json) {
   source.replaced_powers =
       json.value("replaced_powers", source.replaced_powers);
   source.mislaid_types = json.value("mislaid_types", source.mislaid_types);
+  source.task_support = json.value("task_support", "");
   source.directives = json.value("directives", source.directives);
   for (const Json& doubt : json.value("doubts", Json::array())) {
     if (doubt.at("survivors") == "other")
@@ -210,6 +212,11 @@ void Run(const std::string& request_path, const std::string& result_path) {
   Json report;
   if (options.contains("functions")) {
     report = DescribeFunctions(request, options["functions"], result);
+  } else if (options.contains("link")) {
+    const Json& link = options["link"];
+    report["has_tasks"] = analyzer::LinkTasks(
+        {link.at("inputs"), link.at("task_support"), link.at("native"),
+         link.at("output"), link.value("kept", "")});
   } else if (options.contains("doubts")) {
     report = Survey(options);
   } else {

@@ -155,7 +155,8 @@ absl::StatusOr<AnalysisRequest> MakeRequest(const std::vector<Source>& sources,
                           .preprocessed = outcome->ok() ? preprocessed : Path(),
                           .flags = source.flags,
                           .language = source.language,
-                          .is_sole = sources.size() == 1};
+                          .is_sole = sources.size() == 1,
+                          .speculates = MaySpeculate(source.flags)};
       return absl::OkStatus();
     });
   }

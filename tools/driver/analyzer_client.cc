@@ -60,6 +60,8 @@ Json Encode(const AnalysisRequest& request, const Indices& chosen) {
     if (!request.include_dir.empty())
       entry["include_dir"] = request.include_dir;
     if (!unit.preprocessed.empty()) entry["preprocessed"] = unit.preprocessed;
+    if (unit.speculates)
+      entry["task_support"] = Installation::Find().task_support;
     if (!unit.output.empty()) entry["output"] = unit.output;
     units.push_back(std::move(entry));
   }
@@ -171,6 +173,32 @@ absl::StatusOr<Analysis> Analyze(const AnalysisRequest& request,
   }
   if (analysis.ok()) all.report = analysis->report;
   return all;
+}
+
+// Tasks run no inexact kernel, have no sanitizer's checks, and need an ordinary
+// object file to travel in.
+bool MaySpeculate(const Words& flags) {
+  return !HasFlag(flags, {kFastFlag, "-fsanitize=", "-flto", "-pg"});
+}
+
+absl::StatusOr<bool> LinkTasks(const Words& inputs, bool native,
+                               const Path& object) {
+  Json link = {{"inputs", inputs},
+               {"task_support", Installation::Find().task_support},
+               {"native", native},
+               {"output", object}};
+  if (const Path keep = Environment("SLUICE_KEEP"); !keep.empty())
+    link["kept"] = keep / "tasks";
+  const auto answer =
+      Attempt({{},
+               {},
+               "sse2",
+               "",
+               Json{{"link", link}}.dump(-1, ' ', false,
+                                         Json::error_handler_t::replace)},
+              {}, object.parent_path());
+  SLUICE_TRY(answer.status());
+  return Json::parse(answer->report).at("has_tasks").get<bool>();
 }
 
 absl::StatusOr<std::vector<Doubt>> Survey(const UnitResult& unit,

@@ -49,7 +49,12 @@ struct AnalysisUnit {
   std::set<std::string> mislaid_types{};
   // The OpenMP directives that stay in force.
   SourceLines directives{};
+  // Whether its loops may run ahead as tasks, and tasks may call its functions.
+  bool speculates = false;
 };
+
+// Whether a unit that is built with these flags may have `speculates` set.
+bool MaySpeculate(const Words& flags);
 
 struct AnalysisRequest {
   std::vector<AnalysisUnit> units;
@@ -90,6 +95,11 @@ std::string QueryIncludeDir(const Words& compiler);
 // keeps its own files in `scratch`.
 absl::StatusOr<Analysis> Analyze(const AnalysisRequest& request,
                                  const Path& scratch);
+
+// Compiles the tasks that the objects and archives carry into `object`. False
+// if there are none.
+absl::StatusOr<bool> LinkTasks(const Words& inputs, bool native,
+                               const Path& object);
 
 // Says what has become of each doubt in an optimised object, given one without
 // optimisation. Both have -g1 and -ffunction-sections.

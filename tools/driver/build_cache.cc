@@ -198,6 +198,44 @@ void BuildCache::Store(const Program& program, const Build& build,
   Evict(key);
 }
 
+std::string BuildCache::KernelSetting(const Words& compiler,
+                                      const Words& flags) {
+  Words parts =
+      Join({flags, {DescribeCpu(), Stamp(Installation::Find().abi_header)}});
+  for (const auto& word : compiler) {
+    parts.push_back(word);
+    parts.push_back(Stamp(FindProgram(word).value_or("")));
+  }
+  for (const char* name : {"COMPILER_PATH", "GCC_EXEC_PREFIX"})
+    parts.push_back(Environment(name));
+  // Debug information names the working folder.
+  std::error_code ignored;
+  if (HasFlag(flags, {"-g"})) parts.push_back(fs::current_path(ignored));
+  return absl::StrJoin(parts, std::string(1, '\0'));
+}
+
+// The file starts with the hash of the rest.
+std::optional<std::string> BuildCache::FindObject(
+    const std::string& key) const {
+  if (folder_.empty()) return std::nullopt;
+  const Path entry = folder_ / (key + ".object");
+  const std::string stored = ReadFileOrEmpty(entry);
+  std::string object = stored.substr(std::min(key.size(), stored.size()));
+  if (!stored.starts_with(Hash(object))) return std::nullopt;
+  utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
+  return object;
+}
+
+void BuildCache::StoreObject(const std::string& key,
+                             const std::string& object) const {
+  const auto drafts = Workspace();
+  if (folder_.empty() || !drafts.ok()) return;
+  const Path draft = drafts->path() / "object";
+  std::error_code ignored;
+  if (WriteFile(draft, Hash(object) + object).ok())
+    fs::rename(draft, folder_ / (key + ".object"), ignored);
+}
+
 void BuildCache::Evict(const std::string& newest) const {
   struct Entry {
     fs::file_time_type used = fs::file_time_type::min();
@@ -215,6 +253,7 @@ void BuildCache::Evict(const std::string& newest) const {
     if (path.filename().string().starts_with("sluice-")) {
       if (written < stale) remove_all(path, error);
     } else if (path.extension() == ".program" ||
+               path.extension() == ".object" ||
                path.extension() == ".manifest") {
       const uintmax_t bytes = file.file_size(error);
       if (error) continue;

@@ -1,8 +1,9 @@
-// Keeps built programs, so that a second `run` starts no compiler.
+// Keeps built programs, so that a second `run` starts no compiler, and kernels'
+// objects, which outlast most edits.
 //
-// An entry is an executable and a manifest of the files that it was built from.
-// Both arrive by rename, the manifest last, so any number of processes may use
-// the cache at once and any of them may be killed.
+// A program's entry is an executable and a manifest of the files that it was
+// built from. Both arrive by rename, the manifest last, so any number of
+// processes may use the cache at once and any of them may be killed.
 #ifndef SLUICE_TOOLS_DRIVER_BUILD_CACHE_H_
 #define SLUICE_TOOLS_DRIVER_BUILD_CACHE_H_
 
@@ -41,9 +42,15 @@ class BuildCache {
   void Store(const Program& program, const Build& build,
              const timespec& started) const;
 
- private:
-  void Evict(const std::string& newest) const;
+  // Covers all that a kernel's object depends on, but for its text.
+  static std::string KernelSetting(const Words& compiler, const Words& flags);
+  std::optional<std::string> FindObject(const std::string& key) const;
+  void StoreObject(const std::string& key, const std::string& object) const;
 
+  // Drops the entries least recently used, apart from `newest`.
+  void Evict(const std::string& newest = "") const;
+
+ private:
   Path folder_;
   uintmax_t max_bytes_;
 };

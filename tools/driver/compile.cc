@@ -82,17 +82,18 @@ class Compilation {
         is_fast_(HasFlag(options.flags, {kFastFlag})) {
     for (size_t i = 0; i < units.size(); ++i) {
       const std::string& language = units[i].language;
-      states_.push_back({HostCompiler(language == "c" ? options.c_compiler
-                                                      : options.cxx_compiler,
-                                      Join({options.flags, options.host_flags}),
-                                      language, File(i, "")),
-                         {.source = units[i].source,
-                          .preprocessed = File(i, ".i"),
-                          .output = File(i, ".generated"),
-                          .language = language,
-                          .is_sole = options.is_whole &&
-                                     std::ranges::count(
-                                         units, "c++", &Unit::language) == 1}});
+      states_.push_back(
+          {HostCompiler(
+               language == "c" ? options.c_compiler : options.cxx_compiler,
+               Join({options.flags, options.host_flags}), language,
+               File(i, "")),
+           {.source = units[i].source,
+            .preprocessed = File(i, ".i"),
+            .output = File(i, ".generated"),
+            .language = language,
+            .is_sole = options.is_whole &&
+                       std::ranges::count(units, "c++", &Unit::language) == 1,
+            .speculates = !options.is_shared && MaySpeculate(options.flags)}});
     }
   }
 
@@ -113,6 +114,8 @@ class Compilation {
             : Rewrite(candidates);
     SLUICE_TRY(originals_.get());
     SLUICE_TRY(rewritten);
+    for (const auto& [i, reason] : lost_speculation_)
+      Warn(i, reason, "has no speculative loops");
     if (!is_fast_ && !options_.reference) NoteDirectives();
     return warnings_;
   }
@@ -135,10 +138,11 @@ class Compilation {
     return options_.scratch / absl::StrCat(unit, suffix);
   }
 
-  void Warn(size_t unit, absl::string_view reason) {
-    warnings_.push_back(absl::StrCat(
-        "warning: ", units_[unit].source,
-        " is compiled unchanged: ", FirstError(std::string(reason))));
+  void Warn(size_t unit, absl::string_view reason,
+            absl::string_view fate = "is compiled unchanged") {
+    warnings_.push_back(absl::StrCat("warning: ", units_[unit].source, " ",
+                                     fate, ": ",
+                                     FirstError(std::string(reason))));
   }
 
   // If this fails, so does the compile of the original, which says why.
@@ -314,15 +318,14 @@ class Compilation {
     const std::string map =
         "-fdebug-prefix-map=" + options_.scratch.string() + "=sluice";
     std::map<size_t, absl::Status> hosts;
-    std::map<size_t, absl::Status> kernels;
+    std::map<size_t, absl::StatusOr<Words>> kernels;
     Jobs jobs;
     for (const auto& entry : results) {
       const size_t i = entry.first;
       const UnitResult& result = *entry.second;
       Keep(i);
-      jobs.emplace_back([&, i, status = &kernels[i]] {
-        *status = kernel_compiler_->Build(result.kernels, {map},
-                                          File(i, ".kernels.o"));
+      jobs.emplace_back([&, i, objects = &kernels[i]] {
+        *objects = kernel_compiler_->Build(result.kernels, File(i, ".kernels"));
         return absl::OkStatus();
       });
       jobs.emplace_back([&, i, status = &hosts[i]] {
@@ -338,13 +341,13 @@ class Compilation {
     }
     SLUICE_TRY(RunJobs(jobs));
     for (auto& [i, status] : hosts) {
-      status.Update(kernels[i]);
+      status.Update(kernels[i].status());
       if (status.ok()) {
-        status = RunQuietly(
-            Join({compiler_,
-                  MachineFlags(options_.flags),
-                  {"-r", "-nostdlib", File(i, ".host.o"), File(i, ".kernels.o"),
-                   "-o", File(i, ".combined.o")}}));
+        status = RunQuietly(Join({compiler_,
+                                  MachineFlags(options_.flags),
+                                  {"-r", "-nostdlib", "-o",
+                                   File(i, ".combined.o"), File(i, ".host.o")},
+                                  *kernels[i]}));
       }
       if (status.ok()) status = CheckDoubts(i, *results.at(i));
       if (absl::IsCancelled(status)) return status;
@@ -358,18 +361,28 @@ class Compilation {
   absl::StatusOr<bool> Generate(const Analysis& analysis,
                                 std::vector<size_t>& candidates) {
     const std::vector<size_t> analysed = candidates;
+    bool is_settled = true;
     const auto drop = [&](size_t i, absl::string_view reason) {
+      lost_speculation_.erase(i);
       Warn(i, reason);
       std::erase(candidates, i);
     };
+    // The unit's ops may not be at fault.
+    const auto retry = [&](size_t i, absl::string_view reason, bool is_error) {
+      is_settled = false;
+      if (!std::exchange(states_[i].request.speculates, false))
+        return drop(i, reason);
+      if (is_error) lost_speculation_[i] = std::string(reason);
+    };
     std::map<size_t, const UnitResult*> rewritten;
-    bool is_settled = true;
     for (size_t k = 0; k < analysed.size(); ++k) {
       const size_t i = analysed[k];
       const UnitResult& result = analysis.units[k];
       if (result.status == Status::kRewritten) rewritten[i] = &result;
-      if (result.status != Status::kRewritten &&
-          result.status != Status::kUnchanged) {
+      if (result.status == Status::kCrashed) {
+        retry(i, result.message, /*is_error=*/true);
+      } else if (result.status != Status::kRewritten &&
+                 result.status != Status::kUnchanged) {
         drop(i, result.message);
       } else if (KeepsMoreDirectives(i, result)) {
         is_settled = false;
@@ -393,9 +406,11 @@ class Compilation {
       mislaid.merge(MislaidTypes(status.message()));
       if (mislaid.size() > known) continue;
       const std::string reason = FirstError(std::string(status.message()));
-      drop(i, absl::IsInternal(status)
-                  ? "its generated code does not compile: " + reason
-                  : reason);
+      const bool is_error = absl::IsInternal(status);
+      retry(
+          i,
+          is_error ? "its generated code does not compile: " + reason : reason,
+          is_error);
     }
     if (!is_settled) return false;
     SLUICE_TRY(originals_.get());
@@ -426,6 +441,8 @@ class Compilation {
   std::vector<State> states_;
   std::optional<KernelCompiler> kernel_compiler_;
   Words warnings_;
+  // By unit, the errors that went away without speculative loops.
+  std::map<size_t, std::string> lost_speculation_;
   // Last, so that it is waited for before the rest is destroyed.
   std::shared_future<absl::Status> originals_;
 };

@@ -30,6 +30,8 @@ struct CompileOptions {
   bool native = false;
   // Whether the units are all of the program, apart from libraries.
   bool is_whole = false;
+  // Whether they go into a shared library, where no loop is speculative.
+  bool is_shared = false;
   // Makes the reference build: every file unchanged.
   bool reference = false;
   // An existing folder for intermediate files.

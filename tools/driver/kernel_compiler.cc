@@ -1,5 +1,9 @@
 #include "tools/driver/kernel_compiler.h"
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "tools/driver/build_cache.h"
 #include "tools/driver/command_line.h"
 #include "tools/driver/host_compiler.h"
 #include "tools/system/messages.h"
@@ -54,12 +58,54 @@ absl::StatusOr<KernelCompiler> KernelCompiler::Create(const Words& compiler,
     made.flags_.emplace_back("-fno-trapping-math");
     if (target.vector.starts_with("avx")) made.flags_.emplace_back("-mfma");
   }
+  Words telling = made.flags_;
+  std::erase_if(telling, IsPrefixMap);
+  made.flags_.push_back("-DSL_BUILD=" +
+                        Hash(absl::StrJoin(telling, " ")).substr(0, 8));
   return made;
 }
 
-absl::Status KernelCompiler::Build(const Path& source, const Words& extra,
-                                   const Path& object) const {
-  const Words words = Join({compiler_, flags_, extra, {"-x", "c", source}});
+// Each part needs only the text before the first. The last has the guards, with
+// names that change whenever the source does.
+absl::StatusOr<Words> KernelCompiler::Build(const Path& source,
+                                            const Path& stem) const {
+  const Words parts =
+      absl::StrSplit(ReadFileOrEmpty(source), "\n/* sluice: part */\n");
+  const BuildCache cache = BuildCache::FromEnvironment();
+  const std::string setting = BuildCache::KernelSetting(compiler_, flags_);
+  Words objects;
+  std::vector<std::function<absl::Status()>> jobs;
+  for (size_t i = 1; i < parts.size(); ++i) {
+    objects.push_back(absl::StrCat(stem.string(), i, ".o"));
+    jobs.emplace_back([&, i]() -> absl::Status {
+      const Path object = objects[i - 1];
+      const std::string text = parts[0] + "\n" + parts[i];
+      const bool is_kernel = i + 1 < parts.size();
+      const std::string key = Hash(setting + text);
+      if (const auto found = is_kernel ? cache.FindObject(key) : std::nullopt)
+        return WriteFile(object, *found);
+      // An object names its source, and must be the same wherever it was built.
+      const Path folder = object.string() + ".source";
+      std::error_code ignored;
+      create_directory(folder, ignored);
+      SLUICE_TRY(WriteFile(folder / "kernels.c", text));
+      SLUICE_TRY(Compile(folder / "kernels.c", object));
+      if (is_kernel) cache.StoreObject(key, ReadFileOrEmpty(object));
+      return absl::OkStatus();
+    });
+  }
+  SLUICE_TRY(RunJobs(jobs));
+  if (jobs.size() > 1) cache.Evict();
+  return objects;
+}
+
+absl::Status KernelCompiler::Compile(const Path& source,
+                                     const Path& object) const {
+  const Words words =
+      Join({compiler_,
+            flags_,
+            {"-fdebug-prefix-map=" + source.parent_path().string() + "=sluice",
+             "-x", "c", source}});
   const Words output = {"-c", "-o", object};
   if (!target_.has_fma) return RunQuietly(Join({words, output}));
   // GCC may fuse a marked loop's complex products despite -ffp-contract=off.

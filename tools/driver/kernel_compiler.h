@@ -24,11 +24,13 @@ class KernelCompiler {
   // The analyzer's name for the vectors to write kernels for.
   const std::string& vector() const { return target_.vector; }
 
-  // `extra` follows the other flags.
-  absl::Status Build(const Path& source, const Words& extra,
-                     const Path& object) const;
+  // Compiles the source's parts side by side, into files that start with
+  // `stem`, or takes them from the cache. Gives the objects.
+  absl::StatusOr<Words> Build(const Path& source, const Path& stem) const;
 
  private:
+  absl::Status Compile(const Path& source, const Path& object) const;
+
   Words compiler_;
   Words flags_;
   Target target_;

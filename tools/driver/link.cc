@@ -2,10 +2,43 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "tools/driver/analyzer_client.h"
 #include "tools/driver/toolchain.h"
+#include "tools/system/messages.h"
 
 namespace sluice::tools {
+namespace {
+
+// The archives that -l finds in the line's own folders.
+Words NamedArchives(const CommandLine& line) {
+  Words archives;
+  for (const std::string& name : line.Values("-l")) {
+    for (const Path folder : line.Values("-L")) {
+      const Path archive =
+          folder /
+          (name.starts_with(':') ? name.substr(1) : "lib" + name + ".a");
+      std::error_code ignored;
+      if (!exists(archive, ignored)) continue;
+      archives.push_back(archive);
+      break;
+    }
+  }
+  return archives;
+}
+
+// Whether a call may reach another function than its name says.
+bool RedirectsCalls(const CommandLine& line) {
+  return std::ranges::any_of(LinkerWords(line), [](const std::string& word) {
+    return absl::StrContains(word, "-wrap") ||
+           absl::StrContains(word, "-defsym") ||
+           absl::StrContains(word, "muldefs") ||
+           absl::StrContains(word, "-allow-multiple-definition");
+  });
+}
+
+}  // namespace
 
 Words LinkerWords(const CommandLine& line) {
   Words words;
@@ -60,6 +93,37 @@ Words RuntimeLinkFlags(const CommandLine& line, bool is_needed) {
           "-rpath",
           "-Xlinker",
           installation.runtime.parent_path()};
+}
+
+Words TaskLinkFlags(const CommandLine& line, const Words& objects, bool native,
+                    const Path& scratch) {
+  if (RuntimeLinkFlags(line).size() <= 1 || line.Has("-shared") ||
+      line.Has("--shared") || RedirectsCalls(line)) {
+    return {};
+  }
+  Words inputs = Join(
+      {objects, line.Of(Argument::Kind::kOtherInput), NamedArchives(line)});
+  // The linker reads a pipe or a device only once.
+  std::erase_if(inputs, [](const Path& input) {
+    std::error_code ignored;
+    return !is_regular_file(input, ignored) ||
+           (input.extension() != ".o" && input.extension() != ".a" &&
+            input.extension() != ".obj" && input.has_extension());
+  });
+  if (std::ranges::none_of(inputs, [](const Path& input) {
+        return absl::StrContains(ReadFileOrEmpty(input), "sluice_loop_") ||
+               input.extension() == ".a";
+      })) {
+    return {};
+  }
+  const Path object = scratch / "tasks.o";
+  const auto has_tasks = LinkTasks(inputs, native, object);
+  if (!has_tasks.ok() && !absl::IsCancelled(has_tasks.status()))
+    Say("warning: no loop is speculative: " +
+        std::string(has_tasks.status().message()));
+  if (!has_tasks.value_or(false)) return {};
+  // LLVM calls libm for some of what GCC does inline.
+  return {object, "-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"};
 }
 
 }  // namespace sluice::tools

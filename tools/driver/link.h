@@ -18,6 +18,12 @@ bool HasHiddenInputs(const CommandLine& line);
 // Unless `is_needed`, the linker keeps it only if something calls it.
 Words RuntimeLinkFlags(const CommandLine& line, bool is_needed = false);
 
+// Compiles the tasks of the speculative loops in the line's objects and
+// archives, and in `objects`. Gives the words that link them, which precede the
+// runtime's. If that fails it says so, and gives none.
+Words TaskLinkFlags(const CommandLine& line, const Words& objects, bool native,
+                    const Path& scratch);
+
 }  // namespace sluice::tools
 
 #endif  // SLUICE_TOOLS_DRIVER_LINK_H_

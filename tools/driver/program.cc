@@ -133,6 +133,7 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
                       .host_flags = options.host_flags,
                       .native = true,
                       .is_whole = line.Of(Kind::kOtherInput).empty(),
+                      .is_shared = HasFlag(options.link_flags, {"-shared"}),
                       .reference = options.reference,
                       .scratch = folder});
   SLUICE_TRY(warnings.status());
@@ -145,8 +146,17 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
     build.inputs.insert(build.inputs.end(), read.begin(), read.end());
   }
 
-  if (!options.reference)
-    link = Join({link, RuntimeLinkFlags(line, HasBudget())});
+  if (!options.reference) {
+    Words objects;
+    for (const Unit& unit : units) objects.push_back(unit.object);
+    const bool is_shared =
+        std::ranges::count(options.link_flags, "-shared") > 0;
+    link =
+        Join({link,
+              is_shared ? Words()
+                        : TaskLinkFlags(line, objects, /*native=*/true, folder),
+              RuntimeLinkFlags(line, HasBudget())});
+  }
   const auto outcome =
       Run({Join({link,
                  StrictFlags(line.Of(Kind::kFlag)),

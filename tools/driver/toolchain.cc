@@ -37,8 +37,11 @@ Installation Installation::Find() {
                         .parent_path();
   const Path analyzer = Environment("SLUICE_ANALYZER");
   return {analyzer.empty() ? root / "libexec/sluice-analyzer" : analyzer,
-          root / "include/sluice/abi.h", root / "lib/libsluice.so",
-          root / "lib/libsluice_serial.a", root / "lib/libsluice_recorder.so"};
+          root / "include/sluice/abi.h",
+          root / "lib/libsluice.so",
+          root / "lib/libsluice_serial.a",
+          root / "lib/libsluice_recorder.so",
+          root / "lib/sluice"};
 }
 
 absl::StatusOr<Words> FindCompiler(bool cxx) {

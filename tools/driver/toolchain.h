@@ -18,6 +18,8 @@ struct Installation {
   Path runtime;
   Path serial_runtime;
   Path recorder;
+  // The folder with the bitcode that goes into tasks.
+  Path task_support;
 };
 
 // $SLUICE_CC, else $CC unless that is Sluice itself, else cc; or the same for

@@ -71,6 +71,7 @@ absl::Status CompileSources(CommandLine& line, const Words& compiler,
   const auto warnings = Compile(units, {.c_compiler = compiler,
                                         .cxx_compiler = compiler,
                                         .flags = line.Of(Kind::kFlag),
+                                        .is_shared = line.Has("-shared"),
                                         .scratch = scratch});
   SLUICE_TRY(warnings.status());
   for (const auto& warning : *warnings) Say(warning);
@@ -127,7 +128,8 @@ absl::Status OrderRemainingCode(CommandLine& line, const Words& compiler,
 
 // What is left for the host compiler to do.
 absl::StatusOr<Words> RemainingWords(const CommandLine& line,
-                                     const Words& compiler) {
+                                     const Words& compiler,
+                                     const Path& scratch) {
   Words words;
   std::string language;
   bool has_input = false;
@@ -151,7 +153,8 @@ absl::StatusOr<Words> RemainingWords(const CommandLine& line,
   SLUICE_TRY(target.status());
   if (!target->has_runtime) return words;
   if (!language.empty()) words.insert(words.end(), {"-x", "none"});
-  return Join({words, RuntimeLinkFlags(line)});
+  return Join({words, TaskLinkFlags(line, {}, /*native=*/false, scratch),
+               RuntimeLinkFlags(line)});
 }
 
 absl::StatusOr<int> Wrap(const Words& words, bool cxx) {
@@ -181,7 +184,7 @@ absl::StatusOr<int> Wrap(const Words& words, bool cxx) {
 
   if (!mistaken)
     SLUICE_TRY(OrderRemainingCode(*line, *compiler, scratch->path()));
-  auto rest = RemainingWords(*line, *compiler);
+  auto rest = RemainingWords(*line, *compiler, scratch->path());
   SLUICE_TRY(rest.status());
   std::string response;
   for (const auto& word : *rest) {

@@ -18,6 +18,10 @@ using Json = nlohmann::json;
 constexpr size_t kMostRows = 8;
 constexpr size_t kMostOuterLoops = 3;
 constexpr double kLeastShare = 0.01;
+// For one unit of an op's work, as written.
+constexpr double kSecondsOfOperation = 0.25e-9;
+// A smaller estimate is within its own error.
+constexpr double kLeastGain = 1.15;
 
 Json ObjectIn(const std::string& text) {
   const Json json = Json::parse(text, nullptr, false);
@@ -61,6 +65,7 @@ class Explainer {
 
   std::string Text(double seconds) {
     WriteTotals(seconds);
+    WriteSpeculativeLoops();
     WriteSerialCode();
     WriteGuards();
     WriteDrains();
@@ -105,7 +110,8 @@ class Explainer {
     const std::vector<const Json*> loops = LoopsAround(stack);
     // A long loop, such as one over epochs, says less than the line in it.
     const bool is_named_by_loop =
-        !loops.empty() && loops[0]->at("verdict") != "unknown";
+        !loops.empty() && (loops[0]->at("verdict") != "unknown" ||
+                           loops[0]->value("speculative", false));
     Row& row = serial_[is_named_by_loop
                            ? PlaceOf(*loops[0])
                            : LineOf(stack).value_or("outside your files")];
@@ -133,7 +139,9 @@ class Explainer {
                       100 * Share(in_guards_), 100 * Share(in_serial_code_));
     }
     if (!stats_.contains("by_op")) {
-      out_ += "There are no counts: it has no ops, or did not end by exit.\n";
+      out_ +=
+          "There are no counts: it has no ops or speculative loops, or did not "
+          "end by exit.\n";
       return;
     }
     double in_ops = 0;
@@ -142,10 +150,64 @@ class Explainer {
                     "%d calls of ops became %d tasks, and took %.3f s over all "
                     "cores.\n",
                     stats_.value("ops", 0L), stats_.value("tasks", 0L), in_ops);
+    WriteGain(seconds);
+  }
+
+  void WriteGain(double seconds) {
+    double as_written = seconds - in_guards_ - profile_.seconds_in_runtime +
+                        profile_.seconds_speculating;
+    for (const Json& op : stats_["by_op"])
+      as_written += op.value("work", 0.0) * kSecondsOfOperation;
+    for (const Json& loop : stats_["speculative_loops"])
+      as_written += loop.value("seconds_saved", 0.0);
+    if (as_written < kLeastGain * seconds) {
+      out_ += "Sluice gained little or nothing, by an estimate.";
+    } else {
+      StrAppendFormat(&out_,
+                      "Sluice gained: by an estimate, the serial build takes "
+                      "%.2g times as long.",
+                      as_written / seconds);
+    }
+    out_ += " `sluice verify` measures it.\n";
+  }
+
+  void WriteSpeculativeLoops() {
+    Rows rows;
+    for (const Json& loop : stats_["speculative_loops"]) {
+      if (loop.at("seconds_saved") < 0.001) continue;
+      rows[PlaceOf(loop)].seconds += loop.value("seconds_saved", 0.0);
+      rows[PlaceOf(loop)].count += loop.value("iterations", 0UL);
+    }
+    out_ += rows.empty() ? "" : "\nLoops that ran ahead as tasks\n";
+    for (const auto& [place, row] : Longest(rows)) {
+      StrAppendFormat(&out_,
+                      "  %s  %d iteration(s), which saved about %.3f s\n",
+                      place, row.count, row.seconds);
+    }
+  }
+
+  // Null unless the loop could have run ahead as tasks, and was reached.
+  const Json* TrialOf(const Json& loop) {
+    for (const Json& trial : stats_["speculative_loops"]) {
+      if (trial.at("line") == loop.at("line") &&
+          FullPath(trial.at("file")) == FullPath(loop.at("file")))
+        return &trial;
+    }
+    return nullptr;
   }
 
   std::string WhySerial(const Json& loop) {
     const std::string reason = loop.at("reason");
+    if (const Json* trial = TrialOf(loop)) {
+      return trial->at("verdict") == "it gains"
+                 ? "it runs ahead as tasks, but for the iterations that are "
+                   "timed as written or meet an obstacle"
+                 : "it runs as written, since " + trial->value("verdict", "");
+    }
+    if (loop.contains("task_obstacle") && loop.at("verdict") == "unknown")
+      return absl::StrCat("unknown: ", reason,
+                          "; it is not speculative, since ",
+                          loop.value("task_obstacle", ""));
     if (loop.at("runs") != "op") {
       const std::string declined = loop.value("runs_as_written", reason);
       return absl::StrCat(
@@ -154,7 +216,7 @@ class Explainer {
     }
     for (const Json& op : stats_["by_op"]) {
       if (PlaceOf(op) == PlaceOf(loop) && op.at("guards_failed") > 0)
-        return "its guard failed: " + reason;
+        return "its guard failed: " + op.value("failed_test", "");
     }
     return loop.at("verdict") == "sparse" || loop.at("verdict") == "serial"
                ? "it is too light to gain, or its iterations conflict: " +
@@ -185,18 +247,18 @@ class Explainer {
   }
 
   void WriteGuards() {
-    std::map<std::string, std::uint64_t> failures;
+    std::map<std::string, std::pair<std::uint64_t, std::string>> failures;
     for (const Json& op : stats_["by_op"]) {
-      if (op.at("guards_failed") > 0)
-        failures[PlaceOf(op)] += op.value("guards_failed", 0UL);
+      if (op.at("guards_failed") == 0) continue;
+      auto& [count, test] = failures[PlaceOf(op)];
+      count += op.value("guards_failed", 0UL);
+      test = op.value("failed_test", "");
     }
     out_ += failures.empty() ? "" : "\nFailed guards\n";
-    for (const auto& [place, count] : failures) {
-      StrAppendFormat(&out_, "  %s  %d call(s) ran as written\n", place, count);
-      for (const Json& loop : analysis_["loops"]) {
-        if (PlaceOf(loop) == place && loop.at("runs") == "op")
-          StrAppendFormat(&out_, "        %s\n", loop.value("reason", ""));
-      }
+    for (const auto& [place, failure] : failures) {
+      StrAppendFormat(
+          &out_, "  %s  %d call(s) ran as written\n        in the first, %s\n",
+          place, failure.first, failure.second);
     }
   }
 

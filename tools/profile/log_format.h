@@ -24,6 +24,8 @@ struct ProfileLog {
 
   // Of the main thread's CPU time.
   std::uint64_t nanoseconds_in_runtime;
+  // The part of that which went to speculative loops.
+  std::uint64_t nanoseconds_speculating;
   Entries samples;
   // By the clock.
   Entries drains;

@@ -45,6 +45,7 @@ absl::StatusOr<Profile> ReadProfile(const Path& log, const Path& executable) {
   }
   SLUICE_TRY(Symbolise(executable, frames));
   return Profile{static_cast<double>(raw->nanoseconds_in_runtime) / 1e9,
+                 static_cast<double>(raw->nanoseconds_speculating) / 1e9,
                  StacksOf(raw->samples, frames), StacksOf(raw->drains, frames)};
 }
 

@@ -22,6 +22,8 @@ struct Profile {
 
   // Of the main thread's CPU time.
   double seconds_in_runtime = 0;
+  // A part of that.
+  double seconds_speculating = 0;
   std::vector<Stack> samples;
   std::vector<Stack> drains;
 };

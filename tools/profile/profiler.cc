@@ -28,6 +28,7 @@ constexpr long kPeriod = 1'000'000;
 // Set on the main thread alone.
 constinit thread_local ProfileLog* own_log = nullptr;
 constinit thread_local volatile std::sig_atomic_t is_in_runtime = 0;
+constinit thread_local volatile std::sig_atomic_t is_speculating = 0;
 std::uintptr_t executable_base = 0;
 std::uintptr_t executable_begin = UINTPTR_MAX;
 std::uintptr_t executable_end = 0;
@@ -63,6 +64,7 @@ void Sample(int /*signal*/, siginfo_t* info, void* /*context*/) {
   const std::uint64_t nanoseconds = kPeriod * (1 + info->si_overrun);
   if (is_in_runtime != 0) {
     own_log->nanoseconds_in_runtime += nanoseconds;
+    if (is_speculating != 0) own_log->nanoseconds_speculating += nanoseconds;
     return;
   }
   const int saved = errno;
@@ -182,6 +184,20 @@ int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
 
 void sluice_decline(sluice_op* op, int guard_failed) {
   tools::Forward<sluice_decline>(__func__, op, guard_failed);
+}
+
+void sluice_fail_guard(sluice_op* op, const char* test, long first,
+                       long second) {
+  tools::Forward<sluice_fail_guard>(__func__, op, test, first, second);
+}
+
+long sluice_speculate(sluice_loop* loop, long* cells, int is_first) {
+  const tools::InRuntime inside;
+  tools::is_speculating = 1;
+  const long reply =
+      tools::Forward<sluice_speculate>(__func__, loop, cells, is_first);
+  tools::is_speculating = 0;
+  return reply;
 }
 
 void sluice_wait(unsigned long begin, unsigned long end, int writes) {

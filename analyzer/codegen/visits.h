@@ -1,0 +1,29 @@
+// Has each speculative loop visit the runtime now and then, before it tests its
+// condition. The runtime may run iterations meanwhile, and the loop goes on as
+// written from wherever those end.
+#ifndef SLUICE_ANALYZER_CODEGEN_VISITS_H_
+#define SLUICE_ANALYZER_CODEGEN_VISITS_H_
+
+#include <span>
+#include <string>
+
+#include "analyzer/codegen/unit_code.h"
+
+namespace sluice::analyzer {
+
+struct LoopVisit {
+  const SpeculativeLoop* loop;
+  // The whole statement.
+  TextRange text;
+};
+
+// Follows all other splicing. It also offers the addresses of static locals.
+void SpliceVisits(std::span<const LoopVisit> visits, const Program& program,
+                  ProgramCode& code);
+
+// For the end of the unit's text.
+std::string AddressTableText(const Unit& unit);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_CODEGEN_VISITS_H_

@@ -1,0 +1,39 @@
+// Finds the stores that only add to what was there. A task need not know the
+// old value for those: it can log the term, to be added in its turn.
+#ifndef SLUICE_ANALYZER_SPECULATION_SUMS_H_
+#define SLUICE_ANALYZER_SPECULATION_SUMS_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "llvm/IR/Instructions.h"
+
+namespace sluice::analyzer {
+
+// As in the runtime's task_abi.h.
+enum class NumberKind : uint32_t {
+  kOther,
+  kInt32,
+  kInt64,
+  kFloat,
+  kDouble,
+  kWidenedFloat,
+};
+
+// A pointer counts as an integer.
+NumberKind NumberKindOf(const llvm::Type& type);
+
+struct StoredSum {
+  llvm::LoadInst* load;
+  llvm::StoreInst* store;
+  llvm::Value* term;
+  bool subtracts;
+  NumberKind kind;
+};
+
+// Absent if anything else uses the old value or the new one.
+std::optional<StoredSum> AsSum(llvm::StoreInst& store);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_SPECULATION_SUMS_H_

@@ -1,0 +1,44 @@
+// The results of rand, drawn ahead. A task reads them by number, and counts its
+// calls in a word like any other, so the runtime can guess where each task
+// starts. The C library's generator then moves on by the committed count.
+#ifndef SLUICE_RUNTIME_SPECULATION_DRAWS_H_
+#define SLUICE_RUNTIME_SPECULATION_DRAWS_H_
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+
+#include "runtime/speculation/reserved.h"
+#include "runtime/speculation/spin.h"
+
+namespace sluice::runtime {
+
+// No other thread of the program may call rand meanwhile.
+class Draws {
+ public:
+  static constexpr std::size_t kMost = 1 << 26;
+
+  // Whether the program's rand is the C library's.
+  static bool IsStandard();
+
+  // Thread-safe. Absent past kMost.
+  std::optional<int> At(std::uint64_t number);
+  // Calls rand `count` times, and numbers the next call 0.
+  void Consume(std::uint64_t count);
+
+ private:
+  void CopyGenerator();
+
+  ReservedList<int> results_{kMost};
+  std::atomic<std::size_t> count_ = 0;
+  SpinLock lock_;
+  random_data generator_ = {};
+  // The largest that initstate takes.
+  std::array<std::int32_t, 64> state_ = {};
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_SPECULATION_DRAWS_H_

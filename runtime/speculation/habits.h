@@ -1,0 +1,111 @@
+// What the tasks of one speculative loop have taught the runtime. All of it is
+// only a guess: a wrong one makes a task start again.
+#ifndef SLUICE_RUNTIME_SPECULATION_HABITS_H_
+#define SLUICE_RUNTIME_SPECULATION_HABITS_H_
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "runtime/speculation/page_roles.h"
+#include "runtime/speculation/reserved.h"
+
+namespace sluice::runtime {
+
+// Of one access, or of one call that allocates.
+enum class Habit : std::uint8_t {
+  kPlain,
+  // It adds to numbers that other iterations add to, so it logs its terms.
+  kLogs,
+  // It reads what the last iteration wrote, so it waits for that.
+  kWaits,
+  // Its loop also reads the bytes that it writes.
+  kUpdates,
+  // Its blocks have been freed by their own task; some have outlived theirs.
+  kTemporary,
+  kLasting,
+};
+
+// A word that each iteration moves by the same amount.
+struct Counter {
+  std::uintptr_t address;
+  std::uint32_t size;
+  std::int64_t stride;
+  // It has `value` before this iteration.
+  std::int64_t iteration;
+  std::uint64_t value;
+  int mistakes;
+};
+
+struct Counters {
+  static constexpr std::size_t kMost = 12;
+
+  Counter* begin() { return list.data(); }
+  Counter* end() { return list.data() + size; }
+
+  std::size_t size = 0;
+  std::array<Counter, kMost> list;
+};
+
+// The blocks that a stretch's tasks have allocated and left to the program.
+// Only whoever commits changes it.
+class NewBlocks {
+ public:
+  std::size_t count() const { return count_; }
+  void Add(const Interval& block) {
+    if (Interval* const place = list_.Grow()) *place = block;
+    ++count_;
+  }
+  // For the oldest task. Absent if some did not fit.
+  std::optional<std::span<const Interval>> Since(std::size_t count) const {
+    if (count_ != list_.size()) return std::nullopt;
+    return std::span<const Interval>(list_.begin() + count, list_.end());
+  }
+  void Clear() {
+    list_.clear();
+    count_ = 0;
+  }
+
+  static constexpr std::size_t kMost = 1 << 22;
+
+ private:
+  std::atomic<std::size_t> count_ = 0;
+  ReservedList<Interval> list_{kMost};
+};
+
+class Habits {
+ public:
+  // Throws std::bad_alloc.
+  explicit Habits(std::size_t accesses)
+      : habits_(static_cast<std::atomic<Habit>*>(Reserve(accesses + 1))) {}
+
+  Habit Of(std::uint32_t access) const {
+    return habits_[access].load(std::memory_order_relaxed);
+  }
+  void Set(std::uint32_t access, Habit habit) {
+    habits_[access].store(habit, std::memory_order_relaxed);
+  }
+
+  void StopWaiting() {
+    while (waiting > 0) Set(waiters[--waiting], Habit::kPlain);
+  }
+
+  PageRoles pages;
+  NewBlocks new_blocks;
+  // Only whoever hands out the tasks touches the rest.
+  Counters counters;
+  // The accesses that have been told to wait.
+  std::size_t waiting = 0;
+  std::array<std::uint32_t, 32> waiters = {};
+  // Shorter tasks lose less to a conflict.
+  std::int64_t longest_task = 0;
+
+ private:
+  std::atomic<Habit>* const habits_;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_SPECULATION_HABITS_H_

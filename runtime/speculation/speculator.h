@@ -1,0 +1,73 @@
+// Runs the process's speculative loops, one at a time. docs/speculation.md
+// gives the method. It is thread-safe, and is never destroyed.
+#ifndef SLUICE_RUNTIME_SPECULATION_SPECULATOR_H_
+#define SLUICE_RUNTIME_SPECULATION_SPECULATOR_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <random>
+
+#include "placement/speculation.h"
+#include "runtime/abi.h"
+#include "runtime/options.h"
+#include "runtime/page_memory.h"
+#include "runtime/recorder.h"
+#include "runtime/speculation/stretch.h"
+
+namespace sluice::runtime {
+
+class Speculator {
+ public:
+  // The rest of the runtime, for the calling thread.
+  struct Host {
+    int (*count_cores)();
+    // As Submitter's.
+    bool (*run_on_each_core)(sluice_op& op, sluice_kernel kernel,
+                             const void* argument, int threads);
+    // Throws std::bad_alloc.
+    OpRecord* (*record_of)(sluice_op& op);
+  };
+
+  struct Reply {
+    // The default suits a thread that has found another here.
+    long wait = 255;
+    bool has_ended = false;
+  };
+
+  Speculator(const Options& options, const Host& host);
+
+  // For sluice_speculate. Signals must be held.
+  Reply Visit(sluice_loop& loop, long* cells, bool is_first);
+
+ private:
+  struct Loop;
+
+  Reply Pace(Loop& loop, long* cells, bool is_first);
+  Reply Stress(Loop& loop, long* cells);
+  // Null if tasks can run, and otherwise why not.
+  const char* Prepare(Loop& loop, int threads);
+  placement::StretchOutcome Run(Loop& loop, const placement::StretchPlan& plan,
+                                long* cells);
+  void Record(Loop& loop) const;
+
+  const Options& options_;
+  const Host host_;
+  const bool is_on_;
+
+  SpinLock lock_;  // Guards the rest.
+  placement::Allowance allowance_;
+  std::int64_t overhead_ = 0;
+  std::mt19937_64 random_;
+  Arena arena_;
+  // These are made for the first stretch.
+  long* cells_ = nullptr;
+  Effects* effects_ = nullptr;
+  Draws* draws_ = nullptr;
+  std::size_t slot_count_ = 0;
+  std::array<TaskSlot*, Stretch::kSlotsPerThread * kMaxWorkers> slots_ = {};
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_SPECULATION_SPECULATOR_H_
