@@ -31,10 +31,19 @@ Interval OwnBytes(const char* own) {
   return {begin, begin + kOwnBytes};
 }
 
+// The runtime's own locks and system calls must not reach the task's errno. A
+// task that ends meanwhile skips the destructor, and its errno is not used.
+struct KeptErrno {
+  ~KeptErrno() { errno = value; }
+
+  const int value = errno;
+};
+
 // A task's code has no unwind tables.
 template <typename Call>
 auto Serving(Call call) {
   try {
+    const KeptErrno kept;
     return call(*running_task);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): see below
   }
@@ -89,11 +98,13 @@ void LoopTask::RunIterations(const void* task, const long* /*lo*/,
   if (_setjmp(self.landing_) != 0) return;
   auto* const step = self.context_->loop->step;
   long* const cells = self.context_->cells;
+  errno = kErrnoUnset;
   for (; self.result_.done < self.count_; ++self.result_.done) {
     if (step(cells, cells) == 0) continue;
     self.result_.ending = Ending::kEndOfLoop;
-    return;
+    break;
   }
+  self.result_.error = errno;
 }
 
 LoopTask::Result LoopTask::Run(const LoopContext& context, TaskTeam& team,
@@ -111,12 +122,10 @@ LoopTask::Result LoopTask::Run(const LoopContext& context, TaskTeam& team,
   view.locals_end = view.locals_top + SLUICE_MAX_LOCALS;
   sluice_task = &view;
   running_task = this;
-  errno = kErrnoUnset;
   if (sluice_try_kernel(RunIterations, this, nullptr, nullptr) == 0)
     result_ = {Ending::kObstacle, "it faults", result_.done, kErrnoUnset};
   if (result_.ending != Ending::kDone && result_.ending != Ending::kEndOfLoop)
     return result_;
-  result_.error = errno;
   if (heap_.LearnOfEscapes()) result_.ending = Ending::kRestart;
   return result_;
 }
@@ -185,6 +194,7 @@ void sluice_task_be_alone() {
 }
 
 void sluice_task_expect_merge_sort() {
+  const KeptErrno kept;
   static const bool is_merge_sort = IsQsortAMergeSort();
   if (!is_merge_sort) sluice_task_leave("it calls a qsort that is not glibc's");
 }
@@ -252,6 +262,7 @@ std::uint64_t* sluice_task_draws() {
 }
 
 int sluice_task_draw(std::uint64_t number) {
+  const KeptErrno kept;
   Draws* const draws = running_task->context().draws;
   if (draws == nullptr) sluice_task_leave("it calls a rand that is not libc's");
   sluice_task_be_alone();

@@ -112,6 +112,9 @@ void ShadowRegion::Release() {
 }
 
 ShadowRegion& Shadow::Add(std::uintptr_t address) {
+  // Tasks on wrong values would soon use up the regions.
+  [[maybe_unused]] const char probe =
+      *reinterpret_cast<const volatile char*>(address);
   if (count_ == regions_.size()) throw std::bad_alloc();
   regions_[count_].Map(address);
   return regions_[count_++];

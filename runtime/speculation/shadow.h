@@ -77,12 +77,16 @@ class ShadowRegion {
 
 class Shadow {
  public:
-  // Throws std::bad_alloc.
-  ShadowRegion& RegionOf(std::uintptr_t address) {
+  ShadowRegion* Find(std::uintptr_t address) {
     for (ShadowRegion& region : std::span(regions_).first(count_)) {
-      if (region.Holds(address)) return region;
+      if (region.Holds(address)) return &region;
     }
-    return Add(address);
+    return nullptr;
+  }
+  // Throws std::bad_alloc, and faults if the address is wild.
+  ShadowRegion& RegionOf(std::uintptr_t address) {
+    ShadowRegion* const found = Find(address);
+    return found != nullptr ? *found : Add(address);
   }
 
   std::size_t pages() const;

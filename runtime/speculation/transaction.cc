@@ -182,8 +182,11 @@ char* Transaction::Access(std::uint32_t access, AccessKind kind, Number number,
     }
     if (char* const found = GrantConstant(request)) return found;
   }
+  if (kind == AccessKind::kMayRead) {
+    ShadowRegion* const known = shadow_.Find(address);
+    return known == nullptr ? nullptr : TryRead(request, *known);
+  }
   ShadowRegion& region = shadow_.RegionOf(address);
-  if (kind == AccessKind::kMayRead) return TryRead(request, region);
   const ShadowRegion::Survey survey = region.Look(bytes);
   if (survey.lacking.fresh == 0)
     return Grant(request, region.Widen(bytes, &ByteStates::fresh), 0);
@@ -458,9 +461,12 @@ void Transaction::SetFresh(const Interval& bytes, bool is_fresh) {
   for (std::uintptr_t at = bytes.begin; at < bytes.end;) {
     const Interval part = {at,
                            std::min((at | (kRegionBytes - 1)) + 1, bytes.end)};
-    ShadowRegion& region = shadow_.RegionOf(at);
-    (region.*(is_fresh ? &ShadowRegion::Set : &ShadowRegion::Clear))(
-        part, {0, 0, 0, kEvery});
+    // Taking a block away must not throw, even if giving it did.
+    if (is_fresh) {
+      shadow_.RegionOf(at).Set(part, {0, 0, 0, kEvery});
+    } else if (ShadowRegion* const region = shadow_.Find(at)) {
+      region->Clear(part, {0, 0, 0, kEvery});
+    }
     at = part.end;
   }
 }

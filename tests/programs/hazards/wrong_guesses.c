@@ -29,7 +29,7 @@ static void show(const char *name) {
 int main(void) {
   for (int i = 0; i <= N; i++) {
     values[i] = 1.0 / (i + 3);
-    indices[i] = 1L << 40;
+    indices[i] = (i + 1L) << 32;
     limits[i] = depths[i] = -1;
     sizes[i] = (size_t)1 << 46;
     slots[i] = 9 + i * 5;
