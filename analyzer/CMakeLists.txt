@@ -28,12 +28,12 @@ add_library(sluice_frontend STATIC
   frontend/callbacks.cc frontend/doubtful_code.cc frontend/loop_marks.cc frontend/operand_order.cc
   frontend/task_code.cc frontend/tree_editor.cc
   frontend/attributes.cc frontend/constants.cc frontend/folding.cc
-  frontend/macro_loops.cc frontend/unused_errors.cc
+  frontend/macro_loops.cc frontend/clang_errors.cc frontend/own_lambdas.cc
   frontend/layouts.cc frontend/math_values.cc frontend/object_calls.cc
   frontend/cxx_library.cc frontend/cxx_names.cc frontend/cxx_text.cc
   frontend/cxx_unit.cc frontend/flags.cc frontend/frontend.cc
   frontend/host_view.cc frontend/lower_call.cc frontend/lower_cxx.cc
-  frontend/lower_expr.cc frontend/lower_object.cc frontend/lower_place.cc
+  frontend/lower_expr.cc frontend/lower_library.cc frontend/lower_object.cc frontend/lower_place.cc
   frontend/lower_stmt.cc frontend/signature.cc frontend/source_map.cc
   frontend/usage.cc)
 target_compile_definitions(sluice_frontend PRIVATE
@@ -65,7 +65,8 @@ add_library(sluice_analyzer STATIC
   codegen/guard.cc codegen/kernel.cc codegen/plain_copy.cc codegen/ranges.cc codegen/reaches.cc
   codegen/rows.cc codegen/shared_kernels.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
   codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
-  codegen/tile_shape.cc codegen/unit_code.cc codegen/visits.cc codegen/waves.cc
+  codegen/tile_shape.cc codegen/unit_code.cc codegen/visits.cc codegen/waits.cc
+  codegen/waves.cc
   codegen/device.cc codegen/device_tile.cc codegen/jammed.cc codegen/sparse.cc
   analysis/evaluator_merges.cc codegen/foresight.cc codegen/scratch_claims.cc
   codegen/grouped_sums.cc codegen/interposition.cc codegen/staged.cc
@@ -74,7 +75,8 @@ add_library(sluice_analyzer STATIC
   schedule/device_needs.cc schedule/clamp.cc schedule/cost.cc
   schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc
   analysis/punning.cc schedule/masks.cc schedule/operands.cc
-  schedule/plan.cc schedule/tiler.cc schedule/tiling.cc schedule/wavefront.cc)
+  schedule/plan.cc schedule/tiler.cc schedule/tiling.cc schedule/unswitch.cc
+  schedule/wavefront.cc)
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The IR's structs are built by naming only the fields that matter.
 target_compile_options(sluice_ir PUBLIC -Wno-missing-field-initializers)

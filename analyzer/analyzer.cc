@@ -54,6 +54,17 @@ class Outliner {
   const std::map<int, OpCall>& calls() const { return calls_; }
   const std::vector<LoopVisit>& visits() const { return visits_; }
 
+  // Fills in what the unit wants of others, and offers them.
+  void Describe(int unit, Result::Unit& result) {
+    result.wants = wants_[unit];
+    for (const Function& function : program_.functions()) {
+      if (function.unit != unit || !Program::IsSymbol(function.link_name))
+        continue;
+      if (const auto missing = inliner_.MissingFrom(function))
+        result.offers[function.link_name] = *missing;
+    }
+  }
+
   // As a link of these units alone would find.
   Speculations FindSpeculations() const {
     if (candidates_.empty()) return {};
@@ -81,6 +92,11 @@ class Outliner {
       if (plan.ok() && !plan->is_speculative &&
           !plan->analysis->region.HasLocalVector()) {
         return;
+      }
+      if (absl::IsUnimplemented(plan.status())) {
+        if (auto missing = inliner_.MissingFrom(Only(stmt));
+            missing && !missing->empty())
+          wants_[function.unit].insert(*std::move(missing));
       }
       if (!plan.ok() && AddVisit(stmt, function, depth)) ++depth;
     }
@@ -167,6 +183,8 @@ class Outliner {
   // By index in Program::loops.
   std::map<int, const SpeculativeLoop*> candidates_;
   std::vector<LoopVisit> visits_;
+  // By unit.
+  std::map<int, std::set<std::set<std::string>>> wants_;
 };
 
 }  // namespace
@@ -191,16 +209,23 @@ Result Analyze(const Request& request) {
                           [](auto& u) { return u.output.empty(); })) {
     result.report = MakeReport(request.report, outliner.plans(),
                                outliner.FindSpeculations(), program, inliner);
+    for (const Unit& unit : program.units) {
+      for (const std::string& function : unit.hidden_functions) {
+        result.report.notes.push_back(
+            function + " runs as written, since Clang rejects it");
+      }
+    }
     return result;
   }
   Splice(outliner.calls(), outliner.visits(), outliner.recursion(), program,
-         inliner, code);
+         code);
   SpliceVisits(outliner.visits(), program, code);
   for (int unit = 0; unit < static_cast<int>(result.units.size()); ++unit) {
     if (!result.units[unit].status.ok()) continue;
     result.units[unit].files = code.Files(unit, request.units[unit].output,
                                           request.abi_header, request.target);
     result.units[unit].doubts = program.units[unit].doubts;
+    outliner.Describe(unit, result.units[unit]);
   }
   for (const SourceFile& file : program.files)
     result.units[file.unit].sources.push_back(CanonicalPath(file.name));

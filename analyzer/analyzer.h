@@ -2,6 +2,8 @@
 #ifndef SLUICE_ANALYZER_ANALYZER_H_
 #define SLUICE_ANALYZER_ANALYZER_H_
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -41,6 +43,10 @@ struct Result {
       int last = 0;
     };
     std::vector<Lines> ops;
+    // For each loop that lacks only functions of other units, their link names.
+    std::set<std::set<std::string>> wants;
+    // The functions that other units' loops could hold, and what each lacks.
+    std::map<std::string, std::set<std::string>> offers;
   };
 
   // Each unit's generated code relies on the others'.

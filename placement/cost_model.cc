@@ -104,7 +104,8 @@ Plan CostModel::Choose(double work, const Space& space, int cores, int variants,
   const double time =
       plan.work *
       (shape.whole_rate.known() ? shape.whole_rate.value() : shape.rate);
-  plan.time = time;
+  // A tiled kernel is this much faster than the rate that is first assumed.
+  plan.time = latest_rate_ == kFirstRate ? time / 8 : time;
   cores = CountGrains(space, cores);
   if (cores > 1 && ChooseToSplit(shape, time, plan)) {
     ChooseTasks(shape, time, cores, plan);

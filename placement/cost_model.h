@@ -120,7 +120,8 @@ class CostModel {
 
   int latest_ = 0;
   unsigned added_ = 0;
-  double latest_rate_ = 0.25;
+  static constexpr double kFirstRate = 0.25;
+  double latest_rate_ = kFirstRate;
   std::array<std::uint64_t, kMaxShapes> keys_ = {};
   std::array<Shape, kMaxShapes> shapes_;
 };

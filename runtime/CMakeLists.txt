@@ -29,7 +29,7 @@ target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_D
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED
-  ${shared_sources} abi.cc fuser.cc process.cc rebinding.cc recorder.cc submitter.cc
+  ${shared_sources} abi.cc fuser.cc library_calls.cc process.cc rebinding.cc recorder.cc submitter.cc
   window.cc
   memory/hooks.cc memory/mover.cc memory/paging.cc memory/store.cc
   lease.cc offload.cc sparse/copies.cc sparse/exact_order.cc sparse/relaxed_order.cc

@@ -16,6 +16,7 @@
 #include "runtime/aliases.h"
 #include "runtime/devices/program_state.h"
 #include "runtime/inside.h"
+#include "runtime/library_calls.h"
 #include "runtime/memory/hooks.h"
 #include "runtime/memory_access.h"
 #include "runtime/process.h"
@@ -419,6 +420,17 @@ int sluice_is_cxx_library(const void* function) {
   });
   return is_librarys;
 }
+
+int sluice_may_overlap(int uses, const void* object) {
+  bool may = false;
+  runtime::RunInside([&] {
+    may = runtime::MayAskLoader() &&
+          runtime::MayOverlap(uses, object, runtime::process->options());
+  });
+  return may;
+}
+
+long sluice_block_size(const void* block) { return runtime::BlockBound(block); }
 
 int sluice_peek(void* to, unsigned long from, unsigned long size) {
   sluice_wait(from, from + size, 0);

@@ -360,6 +360,22 @@ SLUICE_API void sluice_wait(unsigned long begin, unsigned long end, int writes);
  * the floating-point modes. */
 SLUICE_API void sluice_drain(void);
 
+/* What a library call uses, beside the bytes that its arguments name. */
+#define SLUICE_USES_NOTHING 0
+#define SLUICE_USES_HEAP 1
+#define SLUICE_USES_STDOUT 2
+/* `object` is a FILE, or a std::ostream. */
+#define SLUICE_USES_FILE 3
+#define SLUICE_USES_STREAM 4
+
+/* Whether such a call may run while ops are pending: it runs none of the
+ * program's code, and tells nobody who can see the program's memory to look. */
+SLUICE_API int sluice_may_overlap(int uses, const void* object);
+
+/* At least the size of a block from malloc, where SLUICE_USES_HEAP is allowed.
+ * `block` may be anything. */
+SLUICE_API long sluice_block_size(const void* block);
+
 /* Copies `size` bytes that may not be mapped. Returns 0 if it could not. */
 SLUICE_API int sluice_peek(void* to, unsigned long from, unsigned long size);
 

@@ -82,6 +82,14 @@ void sluice_note_mmap(int protection, int flags, int file) {
   }
 }
 
+int sluice_has_shared_memory(void) { return has_shared_mapping; }
+
+int sluice_may_be_mapped(int file) {
+  struct stat status = {0};
+  return syscall(SYS_fstat, file, &status) != 0 ||
+         NoteFile(files_mapped, status.st_ino, 0);
+}
+
 void sluice_note_mremap(void) {
   if (has_shared_mapping) Suspect();
 }

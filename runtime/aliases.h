@@ -19,6 +19,11 @@ extern "C" {
  * be held. */
 int sluice_is_aliased(uintptr_t begin, uintptr_t end);
 
+/* Whether another process may ever have shared some of this one's memory. */
+int sluice_has_shared_memory(void);
+/* Whether writing to the descriptor may change what a mapping shows. */
+int sluice_may_be_mapped(int file);
+
 /* Each follows the system call that it is named after. */
 void sluice_note_mmap(int protection, int flags, int file);
 void sluice_note_mremap(void);

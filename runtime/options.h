@@ -52,13 +52,14 @@ struct Options {
   // The daemon gives its own children their lease.
   int lease_descriptor = -1;
 
-  // Whether the run is to test, record or move its ops, so that they should be
-  // ops and tasks whether or not that pays on this machine's cores.
-  bool WantsEveryOp() const {
-    return stress_seed || !record_path.empty() || !plan_path.empty() ||
+  bool MovesOrRecordsOps() const {
+    return !record_path.empty() || !plan_path.empty() ||
            devices.value_or(1) != 1 || uses_ranks || memory ||
            nic != NicHome::kEmbedded || attach || lease_descriptor >= 0;
   }
+  // Whether ops should be ops and tasks, whether or not that pays on this
+  // machine's cores.
+  bool WantsEveryOp() const { return stress_seed || MovesOrRecordsOps(); }
 };
 
 // Stores the value of `variable`, such as "SLUICE_WORKERS", in `options`. If

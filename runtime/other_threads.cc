@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -59,6 +60,18 @@ bool AllOtherThreads(
     }
   }
   return disguises_begun - ended_before == own_disguises;
+}
+
+// The runtime's threads never end, so the same number is the same threads.
+bool HasNoOtherThread() {
+  static std::atomic<nlink_t> links_when_alone = 0;
+  struct stat threads = {};
+  if (stat("/proc/self/task", &threads) != 0) return false;
+  if (threads.st_nlink == links_when_alone) return true;
+  const bool is_alone = AllOtherThreads(
+      [](std::string_view name, bool) { return IsRuntimeThread(name); });
+  if (is_alone) links_when_alone = threads.st_nlink;
+  return is_alone;
 }
 
 }  // namespace sluice::runtime

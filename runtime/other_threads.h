@@ -24,6 +24,9 @@ class Disguise {
 bool AllOtherThreads(
     const std::function<bool(std::string_view name, bool has_ended)>& holds);
 
+// Whether the caller is the program's only thread.
+bool HasNoOtherThread();
+
 }  // namespace sluice::runtime
 
 #endif  // SLUICE_RUNTIME_OTHER_THREADS_H_

@@ -88,6 +88,17 @@ void sluice_wait(unsigned long begin, unsigned long end, int writes) {
 
 void sluice_drain(void) {}
 
+int sluice_may_overlap(int uses, const void* object) {
+  (void)uses;
+  (void)object;
+  return 0;
+}
+
+long sluice_block_size(const void* block) {
+  (void)block;
+  return 0;
+}
+
 int sluice_peek(void* to, unsigned long from, unsigned long size) {
   return sluice_copy_if_mapped(to, from, size);
 }

@@ -13,6 +13,13 @@ namespace sluice::runtime {
 // Stands in errno while ops are pending, so that any write to it shows.
 inline constexpr int kErrnoUnset = -0x51c1ce;
 
+// Keeps the runtime's own locks and system calls out of the program's errno.
+struct KeptErrno {
+  ~KeptErrno() { errno = value; }
+
+  const int value = errno;
+};
+
 class FloatState {
  public:
 #ifdef __x86_64__

@@ -15,7 +15,8 @@ target_link_libraries(sluice_system
 
 add_library(sluice_driver STATIC
   driver/analyzer_client.cc driver/build_cache.cc driver/command_line.cc
-  driver/compile.cc driver/host_compiler.cc driver/kernel_compiler.cc driver/link.cc
+  driver/compile.cc driver/host_compiler.cc driver/joint_build.cc
+  driver/kernel_compiler.cc driver/link.cc driver/source_record.cc
   driver/openmp.cc driver/openmp_directive.cc driver/openmp_edits.cc
   driver/preprocessed.cc driver/program.cc driver/token_calls.cc driver/token_uses.cc
   driver/toolchain.cc driver/wrapper.cc)
@@ -51,6 +52,13 @@ set_target_properties(sluice_cc PROPERTIES OUTPUT_NAME sluice-cc)
 set_target_properties(sluice_cxx PROPERTIES OUTPUT_NAME sluice-c++)
 target_link_libraries(sluice_cc PRIVATE sluice_driver)
 target_link_libraries(sluice_cxx PRIVATE sluice_driver)
+
+# CMake takes "sluice-" for a toolchain's prefix, and needs these for LTO.
+foreach(tool gcc-ar gcc-ranlib llvm-ar llvm-ranlib)
+  get_target_property(folder sluice_cc RUNTIME_OUTPUT_DIRECTORY)
+  configure_file(cli/archiver.in ${folder}/sluice-${tool} @ONLY)
+  install(PROGRAMS ${folder}/sluice-${tool} DESTINATION bin)
+endforeach()
 
 # Everything that a user needs, and no tests or benchmarks.
 add_custom_target(sluice_product)

@@ -273,7 +273,10 @@ bool IsPlainlyApart(const Region& region, const Layout& layout, int first,
   for (size_t d = 0; d < layout.strides.size(); ++d) {
     const Polynomial& subscript = layout.subscripts.at(first)[d];
     if (subscript != layout.subscripts.at(second)[d]) continue;
-    const int64_t step = std::abs(subscript.CoefficientOf({counter}));
+    const int64_t step = std::abs(subscript.Slope(counter)
+                                      .value_or(Polynomial())
+                                      .AsConstant()
+                                      .value_or(0));
     const auto clears = [&](int access) {
       return step >=
              (d > 0 ? 1

@@ -101,6 +101,15 @@ bool Fits(const Stmt& call, const Function& callee) {
 
 bool IsOpaque(const Stmt& stmt) { return stmt.kind == Kind::kOpaque; }
 
+Inliner::Missing MissingIn(StmtSpan expanded) {
+  std::set<std::string> names;
+  const Stmt* const other = Find(expanded, [&](const Stmt& stmt) {
+    names.insert(stmt.missing.begin(), stmt.missing.end());
+    return IsOpaque(stmt) && stmt.missing.empty();
+  });
+  return other == nullptr ? Inliner::Missing(std::move(names)) : std::nullopt;
+}
+
 // Library code stands where the user called it.
 void Relocate(Stmts& stmts, Location location) {
   Edit(stmts, [&](Stmt& stmt) { stmt.location = location; });
@@ -128,6 +137,14 @@ Stmts Inliner::Expand(StmtSpan stmts) {
                          reader->location));
   }
   return out;
+}
+
+Inliner::Missing Inliner::MissingFrom(StmtSpan stmts) {
+  return MissingIn(Unfold(stmts));
+}
+
+Inliner::Missing Inliner::MissingFrom(const Function& function) {
+  return Summarise(function).missing;
 }
 
 void Inliner::Tidy(Stmts& stmts) {
@@ -181,7 +198,7 @@ Stmts Inliner::Unfold(StmtSpan stmts) {
       } else {
         out.push_back(std::move(loop));
       }
-    } else if (stmt.kind == Kind::kOpaque) {
+    } else if (IsOpaque(stmt) && stmt.facility == Facility::kNone) {
       out.push_back(Opaque(stmt.name, stmt.location));
       out.back().touches_memory = stmt.touches_memory;
       out.back().results = stmt.results;
@@ -265,7 +282,13 @@ const Inliner::Summary& Inliner::Summarise(const Function& function) {
   VisitExprs(body, [&](const Expr& expr) {
     summary.reads_memory |= expr.kind == Expr::Kind::kLoad;
   });
-  const Stmt* opaque = Find(body, IsOpaque);
+  const Stmt* opaque = Find(body, [&](const Stmt& stmt) {
+    return IsOpaque(stmt) && (stmt.touches_memory || !is_for_waits_);
+  });
+  if (function.is_transparent && function.is_structured &&
+      summary.size <= kMaxInlinedStatements && !returns_from_loop) {
+    summary.missing = MissingIn(body);
+  }
   if (opaque != nullptr) {
     // The innermost cause is the one that the user can act on.
     const size_t call = opaque->name.rfind("a call to '");
@@ -296,11 +319,17 @@ void Inliner::ExpandCall(const Stmt& call, Stmts& out) {
   if (callee == nullptr) {
     refuse("");
     if (call.name == "__errno_location") out.back().name = "a use of errno";
+    if (Program::IsSymbol(call.name)) out.back().missing = {call.name};
     return;
   }
   const Summary& summary = Summarise(*callee);
   const bool is_library = callee->location.file < 0;
-  if (summary.obstacle) return refuse(is_library ? "" : *summary.obstacle);
+  if (summary.obstacle) {
+    refuse(is_library ? "" : *summary.obstacle);
+    if (const Missing& names = summary.missing)
+      out.back().missing.assign(names->begin(), names->end());
+    return;
+  }
   if (!Fits(call, *callee)) return refuse("takes arguments of other types");
   if (call.unsequenced && !call.only_feeds_loads && summary.writes_memory) {
     return refuse("writes memory at a point that the compiler chooses");

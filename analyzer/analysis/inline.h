@@ -5,6 +5,8 @@
 
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "analyzer/ir/program.h"
 
@@ -18,11 +20,20 @@ inline constexpr int kMaxCallTargets = 8;
 
 class Inliner {
  public:
-  explicit Inliner(Program& program) : program_(program) {}
+  // With `is_for_waits`, a helper may hold opaque statements that touch no
+  // memory.
+  explicit Inliner(Program& program, bool is_for_waits = false)
+      : program_(program), is_for_waits_(is_for_waits) {}
 
   // A call that cannot be inlined becomes an opaque statement that says why.
   // Jumps out of `stmts` stay. What they declare is taken to end with them.
   Stmts Expand(StmtSpan stmts);
+
+  // The link names of the other units' functions that alone keep the code from
+  // being understood. Absent if something else does.
+  using Missing = std::optional<std::set<std::string>>;
+  Missing MissingFrom(StmtSpan stmts);
+  Missing MissingFrom(const Function& function);
 
  private:
   // A helper's effect, worked out once: either its body, which returns only in
@@ -33,6 +44,7 @@ class Inliner {
     bool reads_memory = false;
     bool writes_memory = false;
     std::optional<std::string> obstacle;
+    Missing missing;
   };
 
   Stmts Unfold(StmtSpan stmts);
@@ -45,6 +57,7 @@ class Inliner {
   Stmts RemoveJumps(Stmts stmts, Stmt::Kind jump);
 
   Program& program_;
+  const bool is_for_waits_;
   std::map<const Function*, Summary> summaries_;
 };
 

@@ -22,6 +22,14 @@ struct Term {
   Monomial index;
 };
 
+// The index's one symbol that is no step.
+int VaryingPart(const Region& region, const Term& term) {
+  const auto found = std::ranges::find_if(term.index, [&](int symbol) {
+    return region.symbols[symbol].kind != Symbol::Kind::kParameter;
+  });
+  return found == term.index.end() ? term.index.front() : *found;
+}
+
 // Whether it is a counter that constants bound, perhaps through other counters.
 bool HasConstantEnds(const Region& region, int index) {
   const Symbol& symbol = region.symbols[index];
@@ -38,9 +46,10 @@ bool HasConstantEnds(const Region& region, int index) {
 // Whether isl cannot know how far the term's index goes.
 bool IsOpenEnded(const Region& region, const Term& term) {
   if (term.index.empty()) return false;
-  const Symbol& symbol = region.symbols[term.index.front()];
+  const int index = VaryingPart(region, term);
+  const Symbol& symbol = region.symbols[index];
   if (region.IsPrivate(region.accesses[term.access]))
-    return !HasConstantEnds(region, term.index.front());
+    return !HasConstantEnds(region, index);
   return symbol.kind != Symbol::Kind::kCounter ||
          !region.ConstantCount(*symbol.loops.begin());
 }
@@ -51,8 +60,8 @@ bool IsRowIndex(const Region& region, const Term& term) {
   if (term.index.empty()) return false;
   const Symbol& base = region.symbols[region.accesses[term.access].base];
   return base.kind != Symbol::Kind::kPrivate ||
-         !std::ranges::includes(base.loops,
-                                region.symbols[term.index.front()].loops);
+         !std::ranges::includes(
+             base.loops, region.symbols[VaryingPart(region, term)].loops);
 }
 
 // The constant factors at which one stride's terms fall into dimensions, as the
@@ -125,6 +134,38 @@ Layout Arrange(const Region& region, const std::vector<int>& accesses,
 
 using Offsets = std::map<int, Polynomial>;
 
+// A test of padding, as in `x * step + k < width`, shows that the sum is one
+// subscript. The windows may overlap, so `step` is no stride. Gives each such
+// product.
+std::set<Monomial> FindSteps(const Region& region,
+                             const std::vector<int>& accesses) {
+  const auto count = [&](const Monomial& monomial, Symbol::Kind kind) {
+    return std::ranges::count_if(monomial, [&](int symbol) {
+      return region.symbols[symbol].kind == kind;
+    });
+  };
+  std::set<Monomial> steps;
+  for (const int access : accesses) {
+    for (const Polynomial& condition : region.accesses[access].conditions) {
+      std::set<Monomial> products;
+      bool has_window = false;
+      bool has_padding = false;
+      for (const auto& [monomial, coefficient] : condition.terms()) {
+        const auto counters = count(monomial, Symbol::Kind::kCounter);
+        const auto parameters = count(monomial, Symbol::Kind::kParameter);
+        has_window |= counters == 1 && monomial.size() == 1 && coefficient > 0;
+        has_padding |= counters == 0 && coefficient < 0;
+        if (counters == 1 && parameters == 1 && monomial.size() == 2)
+          products.insert(monomial);
+      }
+      // A test of a flat index has no lower end.
+      if (has_window && has_padding && products.size() == 1)
+        steps.merge(products);
+    }
+  }
+  return steps;
+}
+
 // The plausible layouts whose strides are products of parameters.
 std::vector<Layout> ProductLayouts(const Region& region,
                                    const Offsets& offsets) {
@@ -134,6 +175,7 @@ std::vector<Layout> ProductLayouts(const Region& region,
   std::vector<Term> shifts;
   std::vector<Term> shared;
   std::set<Monomial> strides = {{}};
+  const std::set<Monomial> steps = FindSteps(region, accesses);
   for (const int access : accesses) {
     for (const auto& [monomial, coefficient] : offsets.at(access).terms()) {
       Term term = {access, coefficient, {}, {}};
@@ -143,6 +185,12 @@ std::vector<Layout> ProductLayouts(const Region& region,
         (is_fixed ? term.stride : term.index).push_back(symbol);
       }
       if (term.index.size() > 1) return {};
+      for (const Monomial& step : steps) {
+        if (!std::ranges::includes(monomial, step)) continue;
+        term = {access, coefficient, {}, step};
+        std::ranges::set_difference(monomial, step,
+                                    std::back_inserter(term.stride));
+      }
       if (!term.index.empty()) {
         strides.insert(term.stride);
         terms.push_back(term);

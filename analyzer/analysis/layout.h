@@ -1,5 +1,5 @@
 // Delinearisation: reads the offsets from one base as the subscripts of a
-// many-dimensional array, each of which is affine.
+// many-dimensional array, each of which is affine but for a window's step.
 #ifndef SLUICE_ANALYZER_ANALYSIS_LAYOUT_H_
 #define SLUICE_ANALYZER_ANALYSIS_LAYOUT_H_
 

@@ -25,18 +25,6 @@ constexpr char kNoComb[] = "{0}";
 constexpr char kKernelParameters[] =
     "(const void *raw, const long *lo, const long *hi)";
 
-std::string Prototype(const char* result, const std::string& name,
-                      const VariableSet& captures, const char* last) {
-  std::vector<std::string> parameters;
-  for (const Variable* variable : captures) {
-    parameters.push_back(StrCat(CType(variable->type), " ", CName(variable)));
-  }
-  if (last != nullptr) parameters.emplace_back(last);
-  return StrCat(result, " ", name, "(",
-                parameters.empty() ? "void" : absl::StrJoin(parameters, ", "),
-                ")");
-}
-
 class OpEntryWriter {
  public:
   OpEntryWriter(const Plan& plan, std::string name, const Target& target,
@@ -80,8 +68,7 @@ class OpEntryWriter {
     // Pending ops may write any table, or use the arena.
     if (has_rows) guard_.Line("sluice_settle();");
     const std::string work = WriteWork();
-    // Only the data may choose between two ways that give different bits.
-    if (!is_build_inexact_ && !plan_.sparse) WriteChoice(work);
+    if (MayChoose()) WriteChoice(work);
     if (plan_.changes_errno)
       guard_.Line(
           "if (sluice_reads_errno()) ",
@@ -139,6 +126,9 @@ class OpEntryWriter {
   }
 
  private:
+  // Only the data may choose between two ways that give different bits.
+  bool MayChoose() const { return !is_build_inexact_ && !plan_.sparse; }
+
   bool HasWaves() const {
     return std::ranges::any_of(
         plan_.ops, [](const Op& op) { return op.wavefront.has_value(); });
@@ -169,6 +159,7 @@ class OpEntryWriter {
     guard_.Line("static sluice_verdict verdicts[SL_SIZES];");
     guard_.Line("const int choice = sl_choose(verdicts, ", is_risky ? 1 : 0,
                 ", ", work, ");");
+    guard_.Line("sl_note_choice(&rest, total, choice, ", work, ");");
     guard_.Line("timed = (choice & SLUICE_TIMED) != 0;");
     guard_.Line("if (choice & SLUICE_AS_WRITTEN) ", Decline());
   }
@@ -265,6 +256,10 @@ class OpEntryWriter {
     const std::string total = ranges_.Text(plan_.count);
     guard_.Line("const long total = ", total, ";");
     guard_.Line("if (total < 1) ", Decline());
+    if (MayChoose()) {
+      guard_.Line("static sl_rest rest;");
+      guard_.Line("if (sl_is_resting(&rest, total)) ", Decline());
+    }
     std::vector<std::string> works;
     for (const Op& op : plan_.ops) {
       const std::string work = ranges_.Text(WorkExpr(region_, Only(op.nest)));
@@ -272,10 +267,14 @@ class OpEntryWriter {
       guard_.Line("const long ", works.back(), " = sl_work(", work, ");");
     }
     std::string all = absl::StrJoin(works, " + ");
-    guard_.Line(
+    guard_.Open(
         "if (!",
         is_build_inexact_ ? "sluice_always_worthwhile(" : "sluice_worthwhile(",
-        all, ")) ", Decline());
+        all, "))");
+    if (MayChoose())
+      guard_.Line("sl_note_choice(&rest, total, SLUICE_AS_WRITTEN, 0);");
+    guard_.Line(Decline());
+    guard_.Close();
     return all;
   }
 
@@ -612,6 +611,18 @@ class OpEntryWriter {
 
 }  // namespace
 
+std::string Prototype(const char* result, const std::string& name,
+                      const VariableSet& captures, const char* last) {
+  std::vector<std::string> parameters;
+  for (const Variable* variable : captures) {
+    parameters.push_back(StrCat(CType(variable->type), " ", CName(variable)));
+  }
+  if (last != nullptr) parameters.emplace_back(last);
+  return StrCat(result, " ", name, "(",
+                parameters.empty() ? "void" : absl::StrJoin(parameters, ", "),
+                ")");
+}
+
 VariableSet ResultsOf(const Region& region) {
   VariableSet results = region.computed_results;
   if (region.failure != nullptr) results.erase(region.failure);
@@ -626,44 +637,6 @@ Entry WriteOpEntry(const Plan& plan, const std::string& name,
   OpEntryWriter writer(plan, name, target, globals, program);
   writer.WriteKernels(origin, shared);
   return writer.WriteEntry();
-}
-
-std::optional<Entry> WriteWaitEntry(const Region& region,
-                                    const std::string& name,
-                                    const GlobalNamer& globals) {
-  for (const int index : region.GuardedAccesses()) {
-    const Access& access = region.accesses[index];
-    if (access.row >= 0 || !region.IsBounded(access)) return std::nullopt;
-  }
-  CodeWriter out;
-  CodeWriter body = out.Nested();
-  body.Line("sl_guard g = {0};");
-  RangeWriter ranges(region, globals, "return sluice_drain();", body);
-  for (const Symbol& symbol : region.symbols) {
-    if (symbol.definition && symbol.definition->kind == Expr::Kind::kLoad) {
-      ranges.Text(symbol.expr);
-    }
-  }
-  const auto footprints = WriteFootprints(region.GuardedAccesses(), ranges);
-  if (footprints.empty() && ranges.inputs().empty() && region.checks.empty())
-    return Entry{};
-  WriteObligations(ranges);
-  WriteInputTests(footprints, ranges, body);
-  if (!ranges.inputs().empty()) WriteAliasTest(footprints, ranges, body);
-  body.Line("if (g.failed) return sluice_drain();");
-  for (const auto& [base, footprint] : footprints) {
-    if (footprint.all != footprint.written)
-      body.Line("sl_wait(", footprint.all, ", 0);");
-    if (!footprint.written.empty())
-      body.Line("sl_wait(", footprint.written, ", 1);");
-  }
-  Entry entry = {name, Prototype("void", name, ranges.captures(), nullptr), "",
-                 ranges.captures()};
-  out.Open("SL_ENTRY ", entry.prototype);
-  out.Add(body);
-  out.Close("\n");
-  entry.code = out.text();
-  return entry;
 }
 
 }  // namespace sluice::analyzer

@@ -1,5 +1,5 @@
-// The functions that a program's own code calls: one that guards and submits a
-// loop's ops, and one that waits for what a statement touches.
+// The function that a program's own code calls to guard and submit a loop's
+// ops.
 #ifndef SLUICE_ANALYZER_CODEGEN_ENTRY_H_
 #define SLUICE_ANALYZER_CODEGEN_ENTRY_H_
 
@@ -28,6 +28,10 @@ struct OpOrigin {
   int line = 0;
 };
 
+// `last` is a further parameter, or null.
+std::string Prototype(const char* result, const std::string& name,
+                      const VariableSet& captures, const char* last);
+
 // The variables that an op's entry gives back, in order.
 VariableSet ResultsOf(const Region& region);
 
@@ -38,12 +42,6 @@ Entry WriteOpEntry(const Plan& plan, const std::string& name,
                    const OpOrigin& origin, const Target& target,
                    const GlobalNamer& globals, SharedKernels& shared,
                    Program& program);
-
-// `void name(captures...)` returns once the region may run. Absent if what it
-// touches cannot be bounded. Its name is empty if the region touches nothing.
-std::optional<Entry> WriteWaitEntry(const Region& region,
-                                    const std::string& name,
-                                    const GlobalNamer& globals);
 
 }  // namespace sluice::analyzer
 

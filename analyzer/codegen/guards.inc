@@ -234,6 +234,39 @@ SL_INLINE int sl_choose(sluice_verdict *verdicts, int is_risky, long work) {
   return __atomic_load_n(&verdict->choice, __ATOMIC_RELAXED);
 }
 
+/* Working out a call's size may itself cost much. So a site whose calls with one count of iterations
+ * keep running as written looks at only one in seven. Any thread may use it. */
+typedef struct {
+  long total;
+  int declines, skips;
+} sl_rest;
+
+#define SL_GET(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#define SL_SET(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+
+SL_INLINE int sl_is_resting(sl_rest *rest, long total) {
+  const int skips = SL_GET(rest->skips);
+  if (skips <= 0 || SL_GET(rest->total) != total || sluice_pending()) return 0;
+  SL_SET(rest->skips, skips - 1);
+  return 1;
+}
+
+SL_SHARED void sl_note_choice(sl_rest *rest, long total, int choice, long work) {
+  enum { kPatience = 256, kLargeWork = 1 << 20, kNeverRests = -1 };
+  const int declines = SL_GET(rest->declines);
+  if (declines == kNeverRests || choice & SLUICE_TIMED) return;
+  if (!(choice & SLUICE_AS_WRITTEN)) {
+    SL_SET(rest->declines, work >= kLargeWork ? kNeverRests : 0);
+  } else if (SL_GET(rest->total) != total) {
+    SL_SET(rest->total, total);
+    SL_SET(rest->declines, 0);
+  } else if (declines < kPatience) {
+    SL_SET(rest->declines, declines + 1);
+  } else {
+    SL_SET(rest->skips, 6);
+  }
+}
+
 /* Whether to leave alone a loop whose guard would cost more than its work. */
 SL_INLINE int sl_is_too_dear(long cost, long work) {
   return cost > work && cost >= 2048 && !sl_is_eager();
@@ -243,13 +276,39 @@ SL_INLINE void sl_release_arena(char *const *arena) {
   if (*arena) sluice_release_arena();
 }
 
-/* Whether the program has replaced operator new, and so can count its vectors. C has none. */
+/* Whether the program has replaced operator new or delete, and so can count its vectors. C has none. */
 SL_SHARED int sl_has_own_new(void) {
   extern char sl_new[] __asm__("_Znwm") __attribute__((weak));
+  extern char sl_new_array[] __asm__("_Znam") __attribute__((weak));
+  extern char sl_delete[] __asm__("_ZdlPv") __attribute__((weak));
+  extern char sl_delete_sized[] __asm__("_ZdlPvm") __attribute__((weak));
+  extern char sl_delete_array[] __asm__("_ZdaPv") __attribute__((weak));
   static int answer = -1;
   int known = __atomic_load_n(&answer, __ATOMIC_RELAXED);
-  if (known < 0) __atomic_store_n(&answer, known = sl_new && !sluice_is_cxx_library(sl_new), __ATOMIC_RELAXED);
+  if (known >= 0) return known;
+  const char *const forms[] = {sl_new, sl_new_array, sl_delete, sl_delete_sized, sl_delete_array};
+  known = 0;
+  for (int i = 0; i < 5; ++i) known |= forms[i] && !sluice_is_cxx_library(forms[i]);
+  __atomic_store_n(&answer, known, __ATOMIC_RELAXED);
   return known;
+}
+
+/* Library calls that run while ops are pending. */
+
+#define __builtin_sl_block_size sluice_block_size
+
+SL_INLINE int sl_may_overlap_new(void) {
+  extern void *sl_new_handler(void) __asm__("_ZSt15get_new_handlerv") __attribute__((weak));
+  return sluice_may_overlap(SLUICE_USES_HEAP, 0) && !sl_has_own_new() && sl_new_handler && !sl_new_handler();
+}
+
+/* A vector is three pointers, of which the first and last are the ends of its block. */
+SL_INLINE void sl_release_vector(const sluice_local *vector) {
+  if (!sluice_pending()) return;
+  if (!sl_may_overlap_new()) return sluice_drain();
+  sluice_release(vector);
+  const long *const ends = (const long *)vector->begin;
+  sl_wait((sl_range){ends[0], ends[2] - 1}, 1);
 }
 
 /* Signals. A handler may run only where the state is one of the serial program's. */

@@ -107,11 +107,13 @@ std::set<int> KernelWriter::Write(const std::string& name,
   } else if (plan_.sparse && plan_.sparse->is_in_order()) {
     WriteInOrder(is_last_resort ? Freedom::kNone : Freedom::kTiles);
   } else {
-    WriteStmt(op_.nest,
-              plan_.is_literal || is_last_resort ? Freedom::kNone
-              : plan_.sparse                     ? Freedom::kTiles
-                                                 : Freedom::kPackedTiles,
-              nullptr);
+    const Freedom freedom = plan_.is_literal || is_last_resort ? Freedom::kNone
+                            : plan_.sparse                     ? Freedom::kTiles
+                                           : Freedom::kPackedTiles;
+    WriteStmt(op_.unswitched && freedom == Freedom::kPackedTiles
+                  ? *op_.unswitched
+                  : op_.nest,
+              freedom, nullptr);
   }
   StoreState();
   out_.Line("if (sl_domain) *sluice_errno() = SL_EDOM;");
@@ -400,12 +402,20 @@ void KernelWriter::WriteFor(const Stmt& loop, Freedom freedom,
 }
 
 bool KernelWriter::HoldsOnlyShortLoops(const Stmt& loop) const {
+  // Of one statement. The host compiler's time grows faster than these.
+  constexpr int64_t kMostCopies = 128;
   return Find(loop.body, [&](const Stmt& inner) {
            if (inner.kind != Kind::kFor) return IsLoop(inner);
            const int64_t count =
                region().ConstantCount(inner.loop).value_or(kMostUnrolled + 1);
-           return count > kMostUnrolled || !inner.args.empty() ||
-                  region().loops[inner.loop].breaks ||
+           int64_t copies = count;
+           for (const int outer :
+                region().loops[inner.loop].outer | std::views::reverse) {
+             if (outer == loop.loop || copies > kMostCopies) break;
+             copies *= region().ConstantCount(outer).value_or(1);
+           }
+           return count > kMostUnrolled || copies > kMostCopies ||
+                  !inner.args.empty() || region().loops[inner.loop].breaks ||
                   std::ranges::count(op_.dimensions, inner.loop,
                                      &Op::Dimension::loop) > 0 ||
                   (2 * count >= kMostUnrolled &&

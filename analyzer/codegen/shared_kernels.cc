@@ -15,7 +15,8 @@ constexpr const char* kPartMark = "\n/* sluice: part */\n";
 
 bool IsInWord(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
-// Numbers the variables, which CName calls NAME_vNUMBER, as they appear.
+}  // namespace
+
 std::string Renumbered(absl::string_view text, bool keeps_names) {
   std::map<absl::string_view, size_t> numbers;
   std::string result;
@@ -37,8 +38,6 @@ std::string Renumbered(absl::string_view text, bool keeps_names) {
   }
   return result;
 }
-
-}  // namespace
 
 std::string SharedKernels::Add(const std::string& text) {
   const auto [entry, is_new] = names_.try_emplace(Renumbered(text, false));

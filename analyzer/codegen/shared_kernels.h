@@ -8,7 +8,12 @@
 #include <map>
 #include <string>
 
+#include "absl/strings/string_view.h"
+
 namespace sluice::analyzer {
+
+// Numbers the variables, which CName calls NAME_vNUMBER, as they appear.
+std::string Renumbered(absl::string_view text, bool keeps_names);
 
 // For one unit.
 class SharedKernels {

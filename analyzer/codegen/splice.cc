@@ -4,8 +4,10 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "analyzer/codegen/plain_copy.h"
 #include "analyzer/codegen/size_test.h"
+#include "analyzer/codegen/waits.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -24,13 +26,19 @@ std::vector<std::string> Arguments(const Entry& entry) {
   return arguments;
 }
 
+// Whether it runs code that is not instrumented, and may need a wait.
+bool IsForeign(const Stmt& stmt) {
+  return stmt.kind == Kind::kOpaque &&
+         (stmt.touches_memory || stmt.facility != Facility::kNone);
+}
+
 bool MayTouchMemory(StmtSpan stmts) {
   bool loads = false;
   VisitExprs(stmts,
              [&](const Expr& e) { loads |= e.kind == Expr::Kind::kLoad; });
   return loads || Find(stmts, [](const Stmt& stmt) {
                     return stmt.address || stmt.kind == Kind::kCall ||
-                           (stmt.kind == Kind::kOpaque && stmt.touches_memory);
+                           IsForeign(stmt);
                   }) != nullptr;
 }
 
@@ -51,11 +59,29 @@ bool IsTemporary(const Stmt& stmt) {
 std::vector<ExprPtr> Declared(StmtSpan stmts) {
   std::vector<ExprPtr> values;
   for (const Stmt& stmt : stmts) {
-    if (stmt.kind != Kind::kDeclare || IsTemporary(stmt)) continue;
+    if (stmt.kind != Kind::kDeclare || IsTemporary(stmt) ||
+        stmt.variable->role == Variable::Role::kVector) {
+      continue;
+    }
     values.push_back(stmt.size ? AddressOf(stmt.variable)
                                : Read(stmt.variable));
   }
   return values;
+}
+
+// A declaration's statements as the program's own thread runs them, where a
+// vector of any length comes from the heap.
+Stmts OnHost(const Stmt& block) {
+  Stmts stmts = block.body;
+  if (!block.site->has_vector) return stmts;
+  std::erase_if(stmts, [](const Stmt& stmt) {
+    return stmt.kind == Kind::kIf && !stmt.body.empty() &&
+           stmt.body.front().name == kLongVector;
+  });
+  Stmt& allocation = stmts.emplace_back(MakeStmt(Kind::kOpaque));
+  allocation.touches_memory = false;
+  allocation.facility = Facility::kNew;
+  return stmts;
 }
 
 StmtSpan AllButLast(const Stmts& stmts) {
@@ -100,13 +126,12 @@ bool HeaderNeedsDrain(const Stmt& block) {
 class Splicer {
  public:
   Splicer(const std::map<int, OpCall>& calls, std::span<const LoopVisit> visits,
-          const Recursion& recursion, Program& program, Inliner& inliner,
-          ProgramCode& code)
+          const Recursion& recursion, Program& program, ProgramCode& code)
       : calls_(calls),
         visits_(visits),
         recursion_(recursion),
         program_(program),
-        inliner_(inliner),
+        inliner_(program, /*is_for_waits=*/true),
         code_(code),
         copier_(
             program,
@@ -211,8 +236,13 @@ class Splicer {
                                       code_.Globals(unit_));
     if (!entry || !CanSpell(entry->captures)) return kSettle;
     if (entry->name.empty()) return "";
-    code_.AddEntry(unit_, *entry);
-    return StrCat("(sluice_pending() ? ", entry->name, "(",
+    // Statements often touch the same things, in the same way.
+    const auto [known, is_new] = waits_[unit_].try_emplace(
+        Renumbered(absl::StrReplaceAll(entry->code, {{entry->name, ""}}),
+                   false),
+        entry->name);
+    if (is_new) code_.AddEntry(unit_, *entry);
+    return StrCat("(sluice_pending() ? ", known->second, "(",
                   absl::StrJoin(Arguments(*entry), ", "), ") : (void)0)");
   }
 
@@ -265,10 +295,22 @@ class Splicer {
   }
 
   std::string Release(const Variable* object) {
-    return StrCat(
-        " sluice_local ", code_.NewName(unit_, "local"),
-        " __attribute__((__cleanup__(sluice_release))) = {(unsigned long)",
-        SourceText(object), ", sizeof ", object->name, "};");
+    const std::string cleanup = object->role == Variable::Role::kVector
+                                    ? VectorRelease()
+                                    : "sluice_release";
+    return StrCat(" sluice_local ", code_.NewName(unit_, "local"),
+                  " __attribute__((__cleanup__(", cleanup,
+                  "))) = {(unsigned long)", SourceText(object), ", sizeof ",
+                  object->name, "};");
+  }
+
+  const std::string& VectorRelease() {
+    std::string& name = vector_releases_[unit_];
+    if (name.empty()) {
+      name = code_.NewName(unit_, "release");
+      code_.AddEntry(unit_, WriteVectorRelease(name));
+    }
+    return name;
   }
 
   // A declaration that drains when its scope ends, by unwinding too.
@@ -298,7 +340,7 @@ class Splicer {
 
   // The statement's last call, if it is to an instrumented function, is sure to
   // happen, and is the last thing in the statement that touches memory.
-  const Stmt* AnnouncedCall(const Stmt& block) const {
+  const Stmt* AnnouncedCall(const Stmt& block) {
     const auto is_call = [](const Stmt& stmt) {
       return stmt.kind == Kind::kCall;
     };
@@ -318,8 +360,7 @@ class Splicer {
     const bool has_temporary = Find(before, IsTemporary) != nullptr;
     const bool is_plain =
         Find(inliner_.Expand(before), [](const Stmt& stmt) {
-          return IsLoop(stmt) || stmt.kind == Kind::kExit ||
-                 (stmt.kind == Kind::kOpaque && stmt.touches_memory);
+          return IsLoop(stmt) || stmt.kind == Kind::kExit || IsForeign(stmt);
         }) == nullptr;
     return !has_temporary && is_plain && !IsActive(before) ? &*call : nullptr;
   }
@@ -338,7 +379,9 @@ class Splicer {
         continue;
       }
       for (const Stmt& stmt : child.body) {
-        if (DeclaresObject(Only(stmt))) {
+        // A vector's elements have no name, and go with it.
+        if (DeclaresObject(Only(stmt)) &&
+            (!child.site->has_vector || !stmt.variable->lvalue.empty())) {
           code_.InsertAfter(*child.site->text, Release(stmt.variable));
         }
       }
@@ -353,9 +396,8 @@ class Splicer {
     }
     const bool is_active = IsActive(Only(block));
     const bool opens = is_active && CanOpen(block);
-    const Stmt* call = is_active && !block.site->has_hidden_end
-                           ? AnnouncedCall(block)
-                           : nullptr;
+    const Stmt* call =
+        is_active && !block.site->HasEnd() ? AnnouncedCall(block) : nullptr;
     const Form form = block.site->form;
 
     std::string wait;
@@ -372,7 +414,7 @@ class Splicer {
     } else if (call != nullptr) {
       wait = Wait(Evaluating(StmtSpan(block.body.data(), call), call->args));
     } else {
-      wait = is_active ? kSettle : Wait(block.body);
+      wait = is_active ? kSettle : Wait(OnHost(block));
     }
     const std::string before =
         StrCat(wait, wait.empty() ? "" : "; ",
@@ -441,12 +483,15 @@ class Splicer {
   const std::span<const LoopVisit> visits_;
   const Recursion& recursion_;
   Program& program_;
-  Inliner& inliner_;
+  Inliner inliner_;
   ProgramCode& code_;
   // The functions that may submit ops, and those of them that are instrumented.
   std::set<const Function*> reaching_;
   std::set<const Function*> instrumented_;
   PlainCopier copier_;
+  // By unit.
+  std::map<int, std::string> vector_releases_;
+  std::map<int, std::map<std::string, std::string>> waits_;
   const Function* function_ = nullptr;
   int unit_ = 0;
 };
@@ -455,8 +500,8 @@ class Splicer {
 
 void Splice(const std::map<int, OpCall>& calls,
             std::span<const LoopVisit> visits, const Recursion& recursion,
-            Program& program, Inliner& inliner, ProgramCode& code) {
-  Splicer(calls, visits, recursion, program, inliner, code).Run();
+            Program& program, ProgramCode& code) {
+  Splicer(calls, visits, recursion, program, code).Run();
 }
 
 bool CanSpell(const VariableSet& variables) {

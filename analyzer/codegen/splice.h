@@ -31,7 +31,7 @@ struct OpCall {
 // It leaves room for the visits, which are spliced in later.
 void Splice(const std::map<int, OpCall>& calls,
             std::span<const LoopVisit> visits, const Recursion& recursion,
-            Program& program, Inliner& inliner, ProgramCode& code);
+            Program& program, ProgramCode& code);
 
 // Whether the source can name them all.
 bool CanSpell(const VariableSet& variables);

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "analyzer/frontend/cxx_library.h"
 #include "analyzer/frontend/cxx_names.h"
+#include "analyzer/frontend/own_lambdas.h"
 #include "analyzer/frontend/usage.h"
 #include "clang/AST/DeclTemplate.h"
 #include "clang/Basic/SourceManager.h"
@@ -16,17 +17,6 @@ namespace {
 
 using absl::StrCat;
 using llvm::dyn_cast;
-
-// Calls `visit` on everything in `body`, inside lambdas too.
-void VisitAll(const clang::Stmt* body,
-              const std::function<void(const clang::Stmt&)>& visit) {
-  VisitTree(body, [&](const clang::Stmt& stmt) {
-    visit(stmt);
-    if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&stmt)) {
-      VisitAll(lambda->getBody(), visit);
-    }
-  });
-}
 
 // The locals around a lambda that it uses as constants, and does not capture.
 std::vector<const clang::VarDecl*> Uncaptured(const clang::LambdaExpr& lambda) {
@@ -105,7 +95,8 @@ void CxxText::Add(const clang::LambdaExpr& lambda) {
       .has_default = lambda.getCaptureDefault() != clang::LCD_None,
       .has_only_one_layout = lambda.capture_size() <= 1 && constants.empty()};
   // Other units may share a header's closure, and keep its text as it is.
-  const bool is_ours = is_sole_ || !closure.isExternallyVisible() ||
+  const bool is_ours = is_sole_ || IsOwnLambda(closure) ||
+                       !closure.isExternallyVisible() ||
                        closure.getASTContext().getSourceManager().isInMainFile(
                            lambda.getBeginLoc());
   // GCC captures a reference that Clang takes for a constant.

@@ -25,6 +25,18 @@ bool IsAlwaysOpaque(StmtSpan stmts) {
   });
 }
 
+bool IsInTemplate(const clang::FunctionDecl& function) {
+  for (const clang::DeclContext* scope = &function; scope != nullptr;
+       scope = scope->getLexicalParent()) {
+    const auto* outer = dyn_cast<clang::FunctionDecl>(scope);
+    if (llvm::isa<clang::ClassTemplateSpecializationDecl>(scope) ||
+        (outer != nullptr && outer->isTemplateInstantiation())) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 CxxUnit::CxxUnit(clang::ASTContext& context, const SourceMap& sources,
@@ -34,23 +46,30 @@ CxxUnit::CxxUnit(clang::ASTContext& context, const SourceMap& sources,
       host_(host),
       program_(program),
       mangler_(context.createMangleContext()),
-      text_(sources, host.source.is_sole) {}
-
-void CxxUnit::Lower() {
+      text_(sources, host.source.is_sole) {
   for (const clang::Decl* decl : context_.getTranslationUnitDecl()->decls()) {
     Search(*decl);
   }
+}
+
+void CxxUnit::Lower() {
   for (const clang::FunctionDecl* function : pointed_to_) Global(*function);
   const size_t first = program_.functions().size();
   // A header's inline functions are mostly there for other units.
   std::erase_if(definitions_, [&](const clang::FunctionDecl* definition) {
-    return !definition->isUsed() && !context_.DeclMustBeEmitted(definition) &&
+    return !host_.has_hidden_code && !definition->isUsed() &&
+           !context_.DeclMustBeEmitted(definition) &&
            !context_.getSourceManager().isInMainFile(definition->getLocation());
   });
   program_.units.back().doubts = host_.folding.Study(definitions_);
   for (const clang::FunctionDecl* definition : definitions_) {
     Function function = LowerFunction(*definition);
     text_.Describe(*definition, function);
+    if (host_.has_hidden_code && IsInTemplate(*definition)) {
+      function.refusal =
+          "a function that Clang rejects may instantiate its template too";
+      function.is_told_apart = function.may_run_ahead = false;
+    }
     program_.AddFunction(std::move(function));
   }
   for (size_t i = first; i < program_.functions().size(); ++i) {

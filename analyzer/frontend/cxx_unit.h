@@ -29,7 +29,8 @@ class CxxUnit {
   // user's file cannot name it.
   const Variable* Global(const clang::ValueDecl& declaration);
   const CxxText& text() const { return text_; }
-  // The user's functions that Lower has added to the program, in its order.
+  // The user's functions. After Lower, those that it has added to the program,
+  // in its order.
   const std::vector<const clang::FunctionDecl*>& definitions() const {
     return definitions_;
   }

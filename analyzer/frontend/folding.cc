@@ -58,7 +58,8 @@ bool IsOverload(const clang::CallExpr& call) {
 }  // namespace
 
 Folding::Folding(const clang::ASTContext& context, const SourceMap& sources,
-                 const UnitSource& source, const HostView* host)
+                 const UnitSource& source, const HostView* host,
+                 bool has_hidden_code)
     : context_(context),
       sources_(sources),
       source_(source),
@@ -67,6 +68,7 @@ Folding::Folding(const clang::ASTContext& context, const SourceMap& sources,
                  sources.sets_optimisation()),
       inlines_(!Defines(host, "__NO_INLINE__", false) &&
                !sources.sets_optimisation()),
+      has_hidden_code_(has_hidden_code),
       constants_(context, HasOption(source.flags, "lto")) {}
 
 std::optional<double> Folding::Literal(const clang::Expr& expr) const {
@@ -115,10 +117,14 @@ bool Folding::Differs(const MathFunction& function, double a, double b) const {
 
 Folding::Risk Folding::RiskOf(const clang::CallExpr& call,
                               const MathFunction& function) {
-  const Constants first = constants_.Find(*call.getArg(0));
-  const Constants last = call.getNumArgs() > 1
-                             ? constants_.Find(*call.getArg(1))
-                             : Constants{{{0, false}}};
+  const auto find = [&](const clang::Expr& argument) {
+    Constants found = constants_.Find(argument);
+    found.is_open |= has_hidden_code_ && !Literal(argument);
+    return found;
+  };
+  const Constants first = find(*call.getArg(0));
+  const Constants last =
+      call.getNumArgs() > 1 ? find(*call.getArg(1)) : Constants{{{0, false}}};
   Risk risk;
   Doubt::Kind kind = Doubt::Kind::kComputation;
   const auto add = [&](bool is_partial) {

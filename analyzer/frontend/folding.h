@@ -38,7 +38,7 @@ class Folding {
 
   // `host` may be null, which stands for an optimising GCC.
   Folding(const clang::ASTContext& context, const SourceMap& sources,
-          const UnitSource& source, const HostView* host);
+          const UnitSource& source, const HostView* host, bool has_hidden_code);
 
   // Call once, with all the user's functions that will be lowered. Gives the
   // doubts, of which those that the source does not list count as calls.
@@ -70,6 +70,7 @@ class Folding {
   const bool is_clang_;
   const bool optimises_;
   const bool inlines_;
+  const bool has_hidden_code_;
   ConstantFinder constants_;
   std::map<const clang::CallExpr*, Outcome> outcomes_;
 };

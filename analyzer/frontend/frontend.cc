@@ -11,11 +11,12 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "analyzer/frontend/clang_errors.h"
 #include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/flags.h"
 #include "analyzer/frontend/lowering.h"
+#include "analyzer/frontend/own_lambdas.h"
 #include "analyzer/frontend/task_code.h"
-#include "analyzer/frontend/unused_errors.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/Attr.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -58,17 +59,25 @@ std::string TagOf(const UnitSource& source, const Program& program) {
   return absl::StrCat(absl::Hex(std::hash<std::string>()(identity)));
 }
 
-// By name, the text to read in place of a file's own.
-using FileTexts = std::map<std::string, std::string>;
+// What one parse has learned for the next.
+struct Reading {
+  // By name, the text to read in place of a file's own.
+  std::map<std::string, std::string> texts;
+  // The places of the functions whose bodies are passed over.
+  std::set<std::string> skipped;
+  // Each of these steps is taken once, in this order.
+  bool may_expand_macros = true;
+  bool may_wrap_lambdas = true;
+};
 
 class LowerAction : public clang::ASTFrontendAction {
  public:
   LowerAction(const UnitSource& source, const HostView* host, Program& program,
               const std::vector<std::string>& names,
               std::vector<Signature>* signatures, const ErrorList& errors,
-              bool may_expand)
+              Reading& reading)
       : errors_(errors),
-        may_expand_(may_expand),
+        reading_(reading),
         source_(source),
         host_(host),
         program_(program),
@@ -77,17 +86,29 @@ class LowerAction : public clang::ASTFrontendAction {
 
   bool has_parsed() const { return has_parsed_; }
   const absl::Status& status() const { return status_; }
-  // If there are any, nothing has been lowered.
-  const FileTexts& expanded() const { return expanded_; }
+  // If so, nothing has been lowered, and the reading has changed.
+  bool must_repeat() const { return must_repeat_; }
 
  private:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(
       clang::CompilerInstance& compiler, llvm::StringRef /*file*/) override {
     sources_ = std::make_unique<SourceMap>(compiler.getPreprocessor(), host_,
                                            program_);
-    auto record = std::make_unique<ParseRecord>();
+    auto record = std::make_unique<ParseRecord>(reading_.skipped);
     record_ = record.get();
     return record;
+  }
+
+  // Gives whether there are any.
+  bool ReadAgain(const std::map<std::string, std::string>& texts) {
+    for (const auto& [name, text] : texts) reading_.texts[name] = text;
+    return must_repeat_ = !texts.empty();
+  }
+
+  void SkipRejectedFunctions(const clang::ASTContext& context) {
+    const size_t known = reading_.skipped.size();
+    reading_.skipped.merge(FunctionsWith(context, errors_.places()));
+    must_repeat_ = reading_.skipped.size() > known;
   }
 
   void EndSourceFileAction() override {
@@ -97,12 +118,18 @@ class LowerAction : public clang::ASTFrontendAction {
         !messages.hasErrorOccurred() ||
         (!messages.hasFatalErrorOccurred() &&
          AreInUnusedTemplates(compiler.getASTContext(), errors_.places()));
+    if (!has_parsed_ && source_.is_accepted)
+      SkipRejectedFunctions(compiler.getASTContext());
     if (!has_parsed_) return;
     status_ = sources_->CheckAgainstHost();
-    if (may_expand_ && status_.ok()) expanded_ = sources_->ExpandedFiles();
-    if (!expanded_.empty()) return;
-    if (signatures_ != nullptr)
+    if (std::exchange(reading_.may_expand_macros, false) && status_.ok() &&
+        ReadAgain(sources_->ExpandedFiles())) {
+      return;
+    }
+    if (signatures_ != nullptr) {
       FindSignatures(compiler.getASTContext(), names_, *signatures_);
+      reading_.may_wrap_lambdas = false;
+    }
     // Any constant, or any array's bound, could then be wrong.
     if (!source_.mislaid_types.empty() && sources_->measures_types()) {
       status_.Update(absl::FailedPreconditionError(
@@ -122,13 +149,26 @@ class LowerAction : public clang::ASTFrontendAction {
         host_ != nullptr && host_->predefined.contains("__PIC__") &&
         !host_->predefined.contains("__PIE__") &&
         std::ranges::count(source_.flags, "-fno-semantic-interposition") == 0;
-    HostFacts facts = {source_, fuses, allows_interposition,
-                       Folding(context, *sources_, source_, host_),
-                       Layouts(context, *sources_, source_.mislaid_types)};
+    program_.units.back().hidden_functions = reading_.skipped;
+    const bool has_hidden_code = !reading_.skipped.empty();
+    HostFacts facts = {
+        source_,
+        fuses,
+        allows_interposition,
+        has_hidden_code,
+        Folding(context, *sources_, source_, host_, has_hidden_code),
+        Layouts(context, *sources_, source_.mislaid_types)};
     std::optional<CxxUnit> cxx;
     LoweredUnit lowered = {*sources_, facts};
     if (program_.units.back().is_cxx) {
-      cxx.emplace(context, *sources_, facts, program_).Lower();
+      cxx.emplace(context, *sources_, facts, program_);
+      if (std::exchange(reading_.may_wrap_lambdas, false) &&
+          !HasStateForEachLambda(*record_, context) &&
+          ReadAgain(WithOwnLambdas(cxx->definitions(), cxx->text(), *sources_,
+                                   program_))) {
+        return;
+      }
+      cxx->Lower();
       lowered.definitions = cxx->definitions();
       lowered.has_known_layout = [&](const clang::CXXRecordDecl& closure) {
         return cxx->text().HasKnownLayout(closure);
@@ -171,7 +211,7 @@ class LowerAction : public clang::ASTFrontendAction {
   }
 
   const ErrorList& errors_;
-  const bool may_expand_;
+  Reading& reading_;
   const UnitSource& source_;
   const HostView* host_;
   Program& program_;
@@ -181,7 +221,7 @@ class LowerAction : public clang::ASTFrontendAction {
   const ParseRecord* record_ = nullptr;
   bool has_parsed_ = false;
   absl::Status status_;
-  FileTexts expanded_;
+  bool must_repeat_ = false;
 };
 
 // Has Clang read the host's library, and accept what GCC does.
@@ -289,9 +329,13 @@ absl::Status ParseUnit(const UnitSource& source, Program& program,
   for (const std::string& word : words) argv.push_back(word.c_str());
 
   const size_t known_files = program.files.size();
-  for (FileTexts texts;;) {
-    std::string messages;
-    llvm::raw_string_ostream stream(messages);
+  // The first errors are the ones that the user can act on.
+  std::string messages;
+  for (Reading reading = {.may_expand_macros = source.may_edit_text,
+                          .may_wrap_lambdas = source.may_edit_text};
+       ;) {
+    std::string latest;
+    llvm::raw_string_ostream stream(messages.empty() ? messages : latest);
     const auto options = llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>();
     ErrorList errors(stream, options.get());
     clang::CreateInvocationOptions creation;
@@ -301,21 +345,23 @@ absl::Status ParseUnit(const UnitSource& source, Program& program,
         clang::createInvocation(argv, creation);
     if (!invocation) return absl::InvalidArgumentError(messages);
     invocation->getFrontendOpts().DisableFree = false;
-    for (const auto& [name, text] : texts) {
+    invocation->getFrontendOpts().SkipFunctionBodies = !reading.skipped.empty();
+    for (const auto& [name, text] : reading.texts) {
       invocation->getPreprocessorOpts().addRemappedFile(
           name, llvm::MemoryBuffer::getMemBufferCopy(text, name).release());
     }
 
     LowerAction action(source, host, program, names, signatures, errors,
-                       source.expands_macros && texts.empty());
+                       reading);
     clang::CompilerInstance compiler;
     compiler.setInvocation(std::move(invocation));
     compiler.createDiagnostics(&errors, false);
     compiler.setVerboseOutputStream(llvm::nulls());
     compiler.ExecuteAction(action);
-    if (!action.has_parsed()) return absl::InvalidArgumentError(messages);
-    if (action.expanded().empty()) return action.status();
-    texts = action.expanded();
+    if (!action.must_repeat()) {
+      return action.has_parsed() ? action.status()
+                                 : absl::InvalidArgumentError(messages);
+    }
     program.files.resize(known_files);
   }
 }

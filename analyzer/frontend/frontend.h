@@ -28,9 +28,13 @@ struct UnitSource {
   // unit's copies of inline functions.
   bool is_sole = false;
   bool is_inexact = false;
-  // Whether macros that give loops are read as if they were written out. The
-  // files' texts are then not those on disk.
-  bool expands_macros = true;
+  // Nothing will be made of the unit unless the host compiler accepts it, so
+  // the functions that Clang rejects may be passed over.
+  bool is_accepted = false;
+  // Whether macros that give loops are read as if they were written out, and
+  // headers' lambdas as the unit's own. The files' texts are then not those on
+  // disk.
+  bool may_edit_text = true;
   // The literal exponents for which the compiler makes no call to pow.
   std::set<double> replaced_powers = {2, -1};
   // The doubts that the reference's object code has settled: calls that do not

@@ -14,6 +14,9 @@ struct HostFacts {
   bool fuses = false;
   // It builds a shared library whose exported functions may be replaced.
   bool allows_interposition = false;
+  // It compiles functions that Clang has passed over. They may assign to any
+  // variable of the unit's, pass any constant, and instantiate any template.
+  bool has_hidden_code = false;
   Folding folding;
   Layouts layouts;
 };

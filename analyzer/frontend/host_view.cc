@@ -55,7 +55,8 @@ HostView ReadHostView(std::istream& preprocessed) {
   for (std::string text; std::getline(preprocessed, text);) {
     if (const auto marker = ParseMarker(text)) {
       const auto [entry, is_new] = by_name.emplace(marker->name, nullptr);
-      if (is_new && !marker->is_system && !marker->name.starts_with('<')) {
+      if (is_new && IsReadAsUsers(marker->name, marker->is_system) &&
+          !marker->name.starts_with('<')) {
         entry->second = &view.files[CanonicalPath(marker->name)];
         if (entry->second->name.empty()) entry->second->name = marker->name;
       }
@@ -76,6 +77,10 @@ HostView ReadHostView(std::istream& preprocessed) {
     ++line;
   }
   return view;
+}
+
+bool IsReadAsUsers(std::string_view path, bool is_system) {
+  return !is_system || path.find("/Eigen/") != std::string_view::npos;
 }
 
 bool ConfiguresLibrary(std::string_view path) {

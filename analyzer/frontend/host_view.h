@@ -33,6 +33,11 @@ bool ConfiguresLibrary(std::string_view path);
 
 std::string CanonicalPath(const std::string& path);
 
+// Whether a header is read, checked and rewritten like the user's own. Eigen's
+// are, wherever they lie, since they hold the loops of the programs that use
+// it.
+bool IsReadAsUsers(std::string_view path, bool is_system);
+
 }  // namespace sluice::analyzer
 
 #endif  // SLUICE_ANALYZER_FRONTEND_HOST_VIEW_H_

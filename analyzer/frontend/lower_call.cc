@@ -108,6 +108,7 @@ std::optional<Lowering::Values> Lowering::LowerBuiltIn(
     return Values{Zero(Type::kU8)};
   }
   if (AsSearch(call) != nullptr) return Values{LowerSearch(call, false)};
+  if (auto values = LowerInsertions(call)) return values;
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&callee);
   if (method != nullptr && method->isTrivial() &&
       method->getOverloadedOperator() == clang::OO_Equal) {

@@ -49,6 +49,7 @@ std::optional<Lowering::Values> Lowering::DispatchCxx(const clang::Expr& expr) {
     return Values();
   }
   if (llvm::isa<clang::CXXNewExpr, clang::CXXDeleteExpr>(expr)) {
+    if (auto values = LowerNewOrDelete(expr)) return values;
     return OpaqueValues(expr, "a new or delete");
   }
   const auto* list = dyn_cast<clang::InitListExpr>(&expr);

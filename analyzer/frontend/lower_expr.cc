@@ -523,6 +523,9 @@ std::optional<Lowering::Values> Lowering::LowerLibraryCall(
   }
   if (const MathFunction* math = FindMathFunction(name))
     return LowerMath(call, *math);
+  if (auto values = LowerHeapCall(call, name)) return values;
+  if (auto values = LowerFileCall(call, name)) return values;
+  if (auto values = LowerBlasCall(call, name)) return values;
   const bool moves = effect == Effect::kCopy || effect == Effect::kFill;
   if (name != "expect" && !(moves && call.getNumArgs() == 3))
     return std::nullopt;

@@ -322,7 +322,7 @@ bool Lowering::DeclareVector(const clang::VarDecl& variable) {
   Emit(Declare(length->variable));
   Emit(Assign(length->variable, count, location));
   const ExprPtr value = fills ? Keep(LowerScalar(*made->getArg(1))) : nullptr;
-  Stmt decline = Opaque("a long vector", location);
+  Stmt decline = Opaque(kLongVector, location);
   decline.role = Stmt::Role::kNeverReturns;
   const ExprPtr most =
       Integer(Type::kI64, kMaxPrivateVectorBytes / stride->integer);
@@ -368,13 +368,16 @@ bool Lowering::DeclareCxx(const clang::VarDecl& variable, Site& site) {
   const bool is_object = context_.getBaseElementType(type)->isRecordType()
                              ? !ScalarType(type)
                              : type->isConstantArrayType();
-  site.has_hidden_end |= is_destroyed || ExtendsTemporary(variable) ||
-                         (parts != nullptr && is_object);
+  site.has_hidden_end |=
+      ExtendsTemporary(variable) || (parts != nullptr && is_object);
   if (type->isReferenceType()) {
     Bind(variable, LowerAddress(*value));
   } else if (!is_object) {
     return false;
-  } else if (value == nullptr || !DeclareVector(variable)) {
+  } else if (value != nullptr && DeclareVector(variable)) {
+    site.has_vector = true;
+    site.has_hidden_end |= variable.hasAttr<clang::CleanupAttr>();
+  } else {
     const ExprPtr address = DeclareLocal(variable).address;
     const ExprPtr size = SizeExpr(type);
     if (size) Emit(Declare(address->variable, size, location));

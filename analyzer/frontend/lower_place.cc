@@ -164,11 +164,12 @@ Lowering::Place Lowering::DeclareLocal(const clang::VarDecl& declaration,
 
 const clang::Expr* Lowering::FixedValue(const clang::VarDecl& variable) const {
   // C++'s usage is known only for the function's own locals.
-  const bool is_watched = cxx_ != nullptr
-                              ? variable.hasLocalStorage() &&
-                                    !variable.isInitCapture() &&
-                                    variable.getDeclContext() == declaration_
-                              : !variable.isExternallyVisible();
+  const bool is_watched =
+      cxx_ != nullptr
+          ? variable.hasLocalStorage() && !variable.isInitCapture() &&
+                variable.getDeclContext() == declaration_
+          : !variable.isExternallyVisible() &&
+                (variable.isLocalVarDecl() || !host_.has_hidden_code);
   const bool is_fixed = variable.getType().isConstQualified() ||
                         (is_watched && !variable.hasAttrs() &&
                          !usage_.escaped.contains(&variable) &&

@@ -61,6 +61,24 @@ bool IsInert(const clang::Attr* attribute) {
 
 // Whether nothing in the definition is tied to its name or to being the only
 // one.
+// GCC heeds an attribute that follows the definition, which Clang drops.
+bool MayBeWeak(const clang::FunctionDecl& function) {
+  const auto is_late = [&](const clang::FunctionDecl* each) {
+    return each->getPreviousDecl() == &function && !each->isLocalExternDecl() &&
+           each->getFriendObjectKind() == clang::Decl::FOK_None;
+  };
+  const auto weakens = [](const clang::Decl* decl) {
+    const auto* code = dyn_cast<clang::FileScopeAsmDecl>(decl);
+    return code != nullptr &&
+           code->getAsmString()->getBytes().contains(".weak");
+  };
+  return function.isWeak() ||
+         (function.isExternallyVisible() && !function.isInlined() &&
+          !function.isTemplateInstantiation() &&
+          (llvm::any_of(function.redecls(), is_late) ||
+           llvm::any_of(function.getTranslationUnitDecl()->decls(), weakens)));
+}
+
 bool CanCopy(const clang::FunctionDecl& function) {
   bool can =
       function.getLocation().isFileID() && function.getBeginLoc().isFileID() &&
@@ -110,7 +128,7 @@ Function Lowering::Lower(const clang::FunctionDecl& declaration) {
   function_.link_name =
       Program::LinkName(function_.name, unit_, function_.is_static);
   function_.is_transparent =
-      !declaration.isVariadic() && !declaration.isWeak() &&
+      !declaration.isVariadic() && !MayBeWeak(declaration) &&
       std::all_of(declaration.attr_begin(), declaration.attr_end(), IsInert);
   function_.may_run_ahead =
       (function_.is_static || !declaration.isInlined() || cxx_ != nullptr) &&
@@ -288,7 +306,7 @@ void Lowering::LowerClause(const clang::Stmt* source, Site& site) {
   if (source == nullptr) return;
   Site clause;
   LowerInto(*source, clause);
-  site.has_hidden_end |= clause.has_hidden_end;
+  site.has_hidden_end |= clause.HasEnd();
 }
 
 void Lowering::LowerIf(const clang::IfStmt& source, Site& site) {

@@ -172,6 +172,26 @@ class Lowering {
   const Variable* DeclareReference(const clang::ValueDecl& declaration);
   void Bind(const clang::ValueDecl& declaration, ExprPtr address);
 
+  // lower_library.cc
+  // Each is absent, and emits nothing, unless it knows what the call touches.
+  std::optional<Values> LowerHeapCall(const clang::CallExpr& call,
+                                      llvm::StringRef name);
+  std::optional<Values> LowerFileCall(const clang::CallExpr& call,
+                                      llvm::StringRef name);
+  std::optional<Values> LowerBlasCall(const clang::CallExpr& call,
+                                      llvm::StringRef name);
+  std::optional<Values> LowerNewOrDelete(const clang::Expr& expr);
+  std::optional<Values> LowerInsertions(const clang::CallExpr& call);
+  // A literal string, which no op writes, gives a null pointer.
+  Values KeepArguments(llvm::ArrayRef<const clang::Expr*> arguments);
+  // Gives the call's result, and last a value of which nothing is known.
+  Values EmitLibraryCall(const clang::Expr& call, Facility facility,
+                         Values args, ExprPtr object = nullptr);
+  ExprPtr EmitNewObject(const ExprPtr& size, Location location);
+  void EmitRead(const ExprPtr& address, const ExprPtr& size, Location location);
+  void EmitWrite(const ExprPtr& address, const ExprPtr& unknown,
+                 const ExprPtr& size, Location location);
+
   // lower_object.cc
   bool IsClass(clang::QualType type) const;
   // Adds a load of each scalar in an object, or of enough to show that it is

@@ -44,6 +44,12 @@ std::set<int> Stretches(const std::set<int>& lines,
   return stretches;
 }
 
+bool IsUsers(clang::OptionalFileEntryRef file,
+             clang::SrcMgr::CharacteristicKind kind) {
+  return IsReadAsUsers(file ? file->getName() : "",
+                       clang::SrcMgr::isSystem(kind));
+}
+
 }  // namespace
 
 class SourceMap::Watcher : public clang::PPCallbacks {
@@ -57,7 +63,9 @@ class SourceMap::Watcher : public clang::PPCallbacks {
       map_.Refuse(location, "a #line directive");
     }
     map_.OnFileChanged(location, reason == EnterFile,
-                       !clang::SrcMgr::isSystem(kind));
+                       IsUsers(map_.sources_.getFileEntryRefForID(
+                                   map_.sources_.getFileID(location)),
+                               kind));
   }
   void InclusionDirective(SourceLocation /*hash*/, const clang::Token& keyword,
                           llvm::StringRef /*name*/, bool /*angled*/,
@@ -72,13 +80,13 @@ class SourceMap::Watcher : public clang::PPCallbacks {
       map_.Refuse(keyword.getLocation(), "an #include_next");
     }
     map_.OnInclusion(range.getBegin(), range.getEnd(), file,
-                     !clang::SrcMgr::isSystem(kind));
+                     IsUsers(file, kind));
   }
   void HasInclude(SourceLocation location, llvm::StringRef name,
                   bool /*angled*/, clang::OptionalFileEntryRef file,
                   clang::SrcMgr::CharacteristicKind kind) override {
     map_.OnInclusion(location, location.getLocWithOffset(name.size() + 2), file,
-                     !clang::SrcMgr::isSystem(kind));
+                     IsUsers(file, kind));
   }
   void PragmaDirective(SourceLocation location,
                        clang::PragmaIntroducerKind /*kind*/) override {

@@ -17,6 +17,7 @@
 #include "clang/AST/GlobalDecl.h"
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/IRBuilder.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -24,7 +25,7 @@ namespace {
 using llvm::dyn_cast;
 
 Punning WorstPunning(const LoweredUnit& unit) {
-  Punning worst = Punning::kNone;
+  Punning worst = unit.host.has_hidden_code ? Punning::kOther : Punning::kNone;
   for (const clang::FunctionDecl* function : unit.definitions)
     worst = std::max(worst, PunningIn(*function));
   return worst;
@@ -60,6 +61,29 @@ std::vector<clang::GlobalDecl> VariantsOf(const clang::FunctionDecl& function) {
   if (const auto* ended = dyn_cast<clang::CXXDestructorDecl>(&function))
     return {{ended, clang::Dtor_Complete}, {ended, clang::Dtor_Base}};
   return {&function};
+}
+
+bool IsHidden(const clang::FunctionDecl& function) {
+  return llvm::any_of(function.redecls(), [](const clang::FunctionDecl* each) {
+    return each->hasSkippedBody();
+  });
+}
+
+// Another unit may have a function of the same name.
+void DefineAsObstacle(llvm::Function& code,
+                      const clang::FunctionDecl& function) {
+  if (function.isExternallyVisible()) return;
+  llvm::IRBuilder<>(llvm::BasicBlock::Create(code.getContext(), "", &code))
+      .CreateUnreachable();
+  code.setLinkage(llvm::GlobalValue::InternalLinkage);
+  code.addFnAttr(kRefusal,
+                 "Clang rejects '" + function.getNameAsString() + "'");
+}
+
+// A variable that no code in sight assigns to may change all the same.
+void NoteHiddenStores(llvm::Module& module) {
+  for (llvm::GlobalVariable& variable : module.globals())
+    variable.setExternallyInitialized(!variable.isConstant());
 }
 
 class TaskCoder {
@@ -104,6 +128,7 @@ class TaskCoder {
     if (module == nullptr) return unit_.speculative_loops.clear();
     for (llvm::Function& function : *module) Describe(function);
     AskAboutPurity(*module);
+    if (lowered_.host.has_hidden_code) NoteHiddenStores(*module);
     if (punning_ == Punning::kNumbers) NoteForLink(*module, kPunsNumbers);
     unit_.bitcode = MakeUnitBitcode(
         *module,
@@ -304,6 +329,17 @@ class TaskCoder {
                        function.getDeclContext()));
   }
 
+  // Only the user's files are checked against what the host compiler reads.
+  bool IsThirdPartys(const clang::FunctionDecl& function) const {
+    const auto* space =
+        dyn_cast<clang::NamespaceDecl>(function.getEnclosingNamespaceContext());
+    return space != nullptr && !IsStandard(function) &&
+           !NameOf(space).starts_with("__") &&
+           context_.getSourceManager().isInSystemHeader(
+               function.getLocation()) &&
+           !lowered_.sources.IsUserCode(function.getLocation());
+  }
+
   void Describe(llvm::Function& code) {
     const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(
         generator_->GetDeclForMangledName(code.getName()));
@@ -315,9 +351,17 @@ class TaskCoder {
         function->getBuiltinID() != 0) {
       code.addFnAttr(kIsSystems);
     }
+    if (function != nullptr && code.isDeclaration() && IsHidden(*function))
+      return DefineAsObstacle(code, *function);
     if (function == nullptr || code.isDeclaration() ||
         !function->hasBody(function))
       return;
+    if (IsThirdPartys(*function)) {
+      code.addFnAttr(
+          kRefusal,
+          "it calls '" + function->getNameAsString() +
+              "', whose system header compilers may read differently");
+    }
     if (llvm::isa<clang::CXXConstructorDecl>(function))
       code.addFnAttr(kConstructs);
     if (CopiesOnlyNumbers(*function)) code.addFnAttr(kCopiesNumbers);

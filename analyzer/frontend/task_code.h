@@ -6,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "analyzer/frontend/clang_errors.h"
 #include "analyzer/frontend/host_facts.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -15,6 +16,14 @@ namespace sluice::analyzer {
 // Keeps what the parser tells a code generator, to tell one later.
 class ParseRecord : public clang::ASTConsumer {
  public:
+  // `skipped` has the places of the functions whose bodies are not to be read.
+  explicit ParseRecord(const std::set<std::string>& skipped)
+      : skipped_(skipped) {}
+
+  bool shouldSkipFunctionBody(clang::Decl* function) override {
+    return skipped_.contains(PlaceOf(*function));
+  }
+
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
     Keep(&ASTConsumer::HandleTopLevelDecl, group);
     return true;
@@ -47,6 +56,7 @@ class ParseRecord : public clang::ASTConsumer {
         [=](ASTConsumer& listener) { (listener.*method)(argument); });
   }
 
+  const std::set<std::string>& skipped_;
   std::vector<std::function<void(clang::ASTConsumer&)>> events_;
 };
 

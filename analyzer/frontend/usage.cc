@@ -269,4 +269,14 @@ void VisitTree(const clang::Stmt* root,
   }
 }
 
+void VisitAll(const clang::Stmt* body,
+              const std::function<void(const clang::Stmt&)>& visit) {
+  VisitTree(body, [&](const clang::Stmt& stmt) {
+    visit(stmt);
+    if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&stmt)) {
+      VisitAll(lambda->getBody(), visit);
+    }
+  });
+}
+
 }  // namespace sluice::analyzer

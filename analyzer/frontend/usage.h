@@ -42,6 +42,9 @@ const clang::Expr* DefaultIn(const clang::Stmt& stmt);
 // recursion. A lambda's body is a function of its own, and is left out.
 void VisitTree(const clang::Stmt* root,
                const std::function<void(const clang::Stmt&)>& visit);
+// The same, inside lambdas too.
+void VisitAll(const clang::Stmt* body,
+              const std::function<void(const clang::Stmt&)>& visit);
 
 }  // namespace sluice::analyzer
 

@@ -51,6 +51,8 @@ struct Variable {
     // is right only while it keeps them; and the number of those elements.
     kVector,
     kLength,
+    // Stands for memory that a library call allocates, or keeps for itself.
+    kBlock,
   };
 
   int id = 0;

@@ -79,6 +79,13 @@ bool IsReinterpretation(const Expr& expr) {
   return expr.function != nullptr && expr.function->name.starts_with("sl_as_");
 }
 
+ExprPtr BlockSize(ExprPtr block) {
+  static const MathFunction function = {"sl_block_size"};
+  return WithArgs(
+      {.kind = Expr::Kind::kMath, .type = Type::kI64, .function = &function},
+      {std::move(block)});
+}
+
 Effect EffectOf(std::string_view name) {
   const auto among = [&](Names names) {
     return std::ranges::find(names, name) != names.end();

@@ -38,6 +38,9 @@ ExprPtr Reinterpret(Type type, ExprPtr value);
 // Whether it does so between a float and an integer.
 bool IsReinterpretation(const Expr& expr);
 
+// The bytes of a block from malloc. Only a guard can compute it.
+ExprPtr BlockSize(ExprPtr block);
+
 enum class Effect : uint8_t {
   kUnknown,
   kCopy,  // (to, from, bytes), returning `to`.

@@ -1,5 +1,6 @@
 #include "analyzer/ir/program.h"
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 
 namespace sluice::analyzer {
@@ -47,6 +48,12 @@ const Function* Program::FindFunction(const std::string& link_name) const {
 std::string Program::LinkName(const std::string& name, int unit,
                               bool is_static) {
   return is_static ? absl::StrCat(name, "@", unit) : name;
+}
+
+// A unit's own function has the unit's number there, and no symbol starts with
+// a digit.
+bool Program::IsSymbol(const std::string& link_name) {
+  return !absl::ascii_isdigit(link_name[link_name.find('@') + 1]);
 }
 
 std::string Program::SourceName(const std::string& link_name) {

@@ -5,6 +5,7 @@
 #include <compare>
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -173,6 +174,8 @@ struct Unit {
   // Goes after the rewritten file.
   std::string epilogue;
   std::vector<Doubt> doubts;
+  // The functions that Clang rejects, as "FILE:LINE: 'NAME'".
+  std::set<std::string> hidden_functions;
   // For tasks. Empty if they can use nothing of it.
   std::string bitcode;
   std::vector<SpeculativeLoop> speculative_loops;
@@ -211,6 +214,8 @@ class Program {
   const Function* FindFunction(const std::string& link_name) const;
   static std::string LinkName(const std::string& name, int unit,
                               bool is_static);
+  // Whether a link name means the same function in every unit.
+  static bool IsSymbol(const std::string& link_name);
   // The name in a link name, as the user wrote it.
   static std::string SourceName(const std::string& link_name);
 

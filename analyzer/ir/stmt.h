@@ -38,10 +38,29 @@ struct Site {
   std::optional<TextRange> step;
   // It declares something whose end runs a destructor, or has no name.
   bool has_hidden_end = false;
+  // The same for a vector of numbers, whose end only frees its elements.
+  bool has_vector = false;
+
+  bool HasEnd() const { return has_hidden_end || has_vector; }
 };
 
 // What a failed `assert` calls in glibc.
 inline constexpr char kAssertionHandler[] = "__assert_fail";
+
+// The name of the exit that keeps a vector off a worker's stack.
+inline constexpr char kLongVector[] = "a long vector";
+
+// What a call to a known library function uses, beside the bytes that its
+// arguments name. Ops may be pending only if the runtime finds it harmless.
+enum class Facility : uint8_t {
+  kNone,        // It is no such call.
+  kArithmetic,  // Nothing else.
+  kHeap,        // malloc and free.
+  kNew,         // Those, and the operators new and delete.
+  kStdout,
+  kFile,    // The FILE at `value`.
+  kStream,  // The std::ostream at `value`.
+};
 
 struct Stmt;
 using Stmts = std::vector<Stmt>;
@@ -83,6 +102,8 @@ struct Stmt {
     kSwitch,          // On `value`.
     kCase,  // For the constant `value`, or the default if there is none.
     kSwitchBreak,
+    // Of a copy or a fill: it only shows what a library call touches.
+    kFootprint,
   };
 
   Kind kind = Kind::kBlock;
@@ -114,6 +135,11 @@ struct Stmt {
   bool beside_write = false;
   // False for an opaque statement that leaves the program's memory alone.
   bool touches_memory = true;
+  // Such a statement is followed by others that stand for what it touches.
+  Facility facility = Facility::kNone;
+  // An opaque statement that stands only for calls to functions of other units
+  // has their link names.
+  std::vector<std::string> missing;
   // Indexes into Region::accesses: what is written, and what a copy reads.
   int access = -1;
   int source_access = -1;

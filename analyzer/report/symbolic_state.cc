@@ -113,6 +113,7 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
       return named;
     }
     case Expr::Kind::kAddress: {
+      if (expr->variable->role == Variable::Role::kBlock) return {};
       const auto local = objects_.find(expr->variable);
       return {0,
               {local != objects_.end() ? local->second : expr->variable->name},

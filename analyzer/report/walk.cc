@@ -104,7 +104,7 @@ class Walker {
         break;
       case Kind::kCopy:
       case Kind::kFill:
-        Move(stmt);
+        if (stmt.role != Stmt::Role::kFootprint) Move(stmt);
         break;
       case Kind::kIf:
         return Branch(stmt);

@@ -14,6 +14,7 @@
 #include "analyzer/schedule/gather.h"
 #include "analyzer/schedule/inexact.h"
 #include "analyzer/schedule/tiler.h"
+#include "analyzer/schedule/unswitch.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -291,6 +292,8 @@ class Planner {
     Op op = {std::move(nest), {}, kPlain};
     const LoopList free = FreeLoops(op.nest);
     if (free.empty() && TryWavefront(op)) return op;
+    // Under --fast the copies would choose other partial sums.
+    if (!plan_.is_inexact) op.unswitched = Unswitch(op.nest, region_, tiler_);
     LoopList order = free;
     Visit(Only(op.nest), [&](const Stmt& loop) {
       if (loop.kind != Stmt::Kind::kFor || op.kernel == kPacked) return;

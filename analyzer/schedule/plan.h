@@ -50,6 +50,9 @@ struct Op {
   bool is_light = false;
   // If so, its one dimension is the nest's own loop, in blocks.
   std::optional<Wavefront> wavefront;
+  // What a CPU runs in place of `nest`, if it has a setting worth testing
+  // first.
+  std::optional<Stmt> unswitched;
 };
 
 // The ops that replace one source loop, in order, under one guard.

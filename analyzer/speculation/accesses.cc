@@ -253,6 +253,10 @@ class AccessChecker {
     } else if (IsRelease(call)) {
       builder_.Call("sluice_task_free", builder_.getVoidTy(),
                     call.getArgOperand(0));
+    } else if (name == kDraw) {
+      builder_.Call("sluice_check_draw", builder_.getVoidTy(),
+                    {builder_.task(), builder_.NewAccess(),
+                     call.getArgOperand(0), call.getArgOperand(1)});
     } else if (name.starts_with("sluice_borrow")) {
       result = builder_.Check(
           name == "sluice_borrow" ? CheckKind::kRead : CheckKind::kWrite,

@@ -19,7 +19,7 @@ T OrEmpty(llvm::Expected<T> value) {
 }
 
 void ReadRecords(llvm::StringRef records, bool is_member,
-                 CarriedBitcode& found) {
+                 CarriedBitcode::Unit unit, CarriedBitcode& found) {
   while (records.starts_with(kRecordName)) {
     const auto [line, rest] = records.split('\n');
     llvm::SmallVector<llvm::StringRef, 4> words;
@@ -28,9 +28,9 @@ void ReadRecords(llvm::StringRef records, bool is_member,
     if (words.size() < 4 || words[2].getAsInteger(10, size) ||
         size > rest.size())
       return;
-    if (words[1] == kRecordVersion)
-      found.units.push_back(
-          {rest.take_front(size).str(), is_member ? words[3].str() : ""});
+    unit.bitcode = rest.take_front(size);
+    if (is_member) unit.marker = words[3];
+    if (words[1] == kRecordVersion) found.units.push_back(unit);
     records = rest.drop_front(size);
   }
 }
@@ -47,10 +47,7 @@ void ReadBinary(const llvm::object::Binary& binary, bool is_member,
   }
   const auto* object = llvm::dyn_cast<llvm::object::ObjectFile>(&binary);
   if (object == nullptr || !object->isRelocatableObject()) return;
-  for (const llvm::object::SectionRef& section : object->sections()) {
-    if (OrEmpty(section.getName()) == kSection)
-      ReadRecords(OrEmpty(section.getContents()), is_member, found);
-  }
+  CarriedBitcode::Unit unit;
   for (const llvm::object::SymbolRef& symbol : object->symbols()) {
     const llvm::StringRef name = OrEmpty(symbol.getName());
     const uint32_t flags = OrEmpty(symbol.getFlags());
@@ -58,7 +55,13 @@ void ReadBinary(const llvm::object::Binary& binary, bool is_member,
       if (name.starts_with(kLoopSymbol)) found.loops.insert(name.str());
     } else if ((flags & llvm::object::SymbolRef::SF_Global) != 0) {
       found.has_allocator |= name == "malloc" || name == "free";
+      if ((flags & llvm::object::SymbolRef::SF_Weak) != 0)
+        unit.weak.insert(name.str());
     }
+  }
+  for (const llvm::object::SectionRef& section : object->sections()) {
+    if (OrEmpty(section.getName()) == kSection)
+      ReadRecords(OrEmpty(section.getContents()), is_member, unit, found);
   }
 }
 

@@ -28,6 +28,8 @@ struct CarriedBitcode {
     std::string bitcode;
     // Empty if the object is sure to be linked.
     std::string marker;
+    // Its object's weak symbols, which `objcopy` may have made so.
+    std::set<std::string, std::less<>> weak;
   };
 
   std::vector<Unit> units;

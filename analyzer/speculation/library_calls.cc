@@ -1,5 +1,6 @@
 #include "analyzer/speculation/library_calls.h"
 
+#include <array>
 #include <stdexcept>
 
 #include "analyzer/ir/library.h"
@@ -287,6 +288,30 @@ void AddStandIns(llvm::Module& module, const std::string& support) {
   if (llvm::Linker::linkModules(module, std::move(stand_ins),
                                 llvm::Linker::LinkOnlyNeeded))
     throw std::runtime_error("cannot link the stand-ins");
+}
+
+void MarkDraws(llvm::Module& module) {
+  // In the order of the runtime's Engine. They are libstdc++'s.
+  constexpr std::array kEngines = {
+      "_ZNSt26linear_congruential_engineImLm16807ELm0ELm2147483647E",
+      "_ZNSt26linear_congruential_engineImLm48271ELm0ELm2147483647E",
+      "_ZNSt23mersenne_twister_engineImLm32ELm624ELm397E",
+      "_ZNSt23mersenne_twister_engineImLm64ELm312ELm156E"};
+  for (llvm::Function& function : module) {
+    const auto* const engine = llvm::find_if(kEngines, [&](const char* name) {
+      return function.getName().starts_with(name);
+    });
+    if (engine == kEngines.end() || function.isDeclaration() ||
+        !function.getName().contains("EEclEv")) {
+      continue;
+    }
+    llvm::IRBuilder<> builder(&*function.front().getFirstNonPHIOrDbgOrAlloca());
+    llvm::CallInst* const mark = builder.CreateCall(
+        module.getOrInsertFunction(kDraw, builder.getVoidTy(),
+                                   builder.getPtrTy(), builder.getInt32Ty()),
+        {function.getArg(0), builder.getInt32(engine - kEngines.begin())});
+    DeclareAsMath(*mark->getCalledFunction());
+  }
 }
 
 void ObstructUnknownCalls(llvm::Module& module) {

@@ -22,6 +22,8 @@ void LowerLibraryCalls(llvm::Module& module, const std::string& support);
 
 // For the linked units: adds the stand-ins for what they do not define.
 void AddStandIns(llvm::Module& module, const std::string& support);
+// Lets the runtime count the draws from each engine of <random>.
+void MarkDraws(llvm::Module& module);
 // Obstructs all calls to undefined functions that the later passes do not know.
 void ObstructUnknownCalls(llvm::Module& module);
 

@@ -36,8 +36,9 @@ void Join(llvm::Module& whole, const CarriedBitcode::Unit& unit) {
     if (function.isDeclaration() || function.hasLocalLinkage()) continue;
     if (function.hasExternalLinkage()) {
       const llvm::Function* const known = whole.getFunction(function.getName());
-      if (known != nullptr && !known->isDeclaration() &&
-          known->hasExternalLinkage()) {
+      if (unit.weak.contains(function.getName()) ||
+          (known != nullptr && !known->isDeclaration() &&
+           known->hasExternalLinkage())) {
         function.deleteBody();
       } else if (!unit.marker.empty()) {
         llvm::Instruction& start =
@@ -195,6 +196,7 @@ class TaskLinker {
     AnswerPurity(module_);
     backend_->FoldAnswers();
     if (!DropBlockedLoops()) return false;
+    MarkDraws(module_);
     backend_->Simplify();
     return DropBlockedLoops();
   }

@@ -31,6 +31,8 @@ inline constexpr llvm::StringLiteral kArePure = "sluice.pure.";
 inline constexpr llvm::StringLiteral kUnchanged = "sluice.unchanged.";
 // An obstacle unless its argument is true.
 inline constexpr llvm::StringLiteral kRequire = "sluice.require";
+// (engine, kind) precedes each draw from an engine of <random>.
+inline constexpr llvm::StringLiteral kDraw = "sluice.draw";
 
 // Prefixes of other symbols.
 

@@ -10,6 +10,7 @@
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/Regex.h"
@@ -106,7 +107,45 @@ const char* ProblemWith(llvm::Instruction& instruction) {
   return nullptr;
 }
 
+// Assembly that is empty, or a comment, only steers a compiler's optimiser.
+// Each of its results is the operand that is tied to it.
+void DropIfEmpty(llvm::CallInst& call) {
+  const auto& code = *llvm::cast<llvm::InlineAsm>(call.getCalledOperand());
+  const llvm::StringRef text = llvm::StringRef(code.getAsmString()).trim();
+  if (!text.empty() && (!text.starts_with("#") || text.contains('\n'))) return;
+  const llvm::InlineAsm::ConstraintInfoVector constraints =
+      code.ParseConstraints();
+  std::vector<llvm::Value*> operands(constraints.size());
+  for (unsigned i = 0, next = 0; i < constraints.size(); ++i) {
+    if (constraints[i].hasArg()) operands[i] = call.getArgOperand(next++);
+  }
+  auto* const several = llvm::dyn_cast<llvm::StructType>(call.getType());
+  std::vector<llvm::Value*> results;
+  for (const llvm::InlineAsm::ConstraintInfo& each : constraints) {
+    if (each.Type != llvm::InlineAsm::isOutput || each.isIndirect) continue;
+    llvm::Type* const type = several != nullptr
+                                 ? several->getElementType(results.size())
+                                 : call.getType();
+    if (!each.hasMatchingInput() ||
+        operands[each.MatchingInput]->getType() != type)
+      return;
+    results.push_back(operands[each.MatchingInput]);
+  }
+  llvm::Value* result = several != nullptr ? llvm::PoisonValue::get(several)
+                        : results.empty()  ? nullptr
+                                           : results.front();
+  for (unsigned i = 0; several != nullptr && i < results.size(); ++i)
+    result = llvm::IRBuilder<>(&call).CreateInsertValue(result, results[i], i);
+  if (result != nullptr) call.replaceAllUsesWith(result);
+  call.eraseFromParent();
+}
+
 void ObstructInstructions(llvm::Function& function) {
+  for (llvm::Instruction& each :
+       llvm::make_early_inc_range(instructions(function))) {
+    auto* const call = llvm::dyn_cast<llvm::CallInst>(&each);
+    if (call != nullptr && call->isInlineAsm()) DropIfEmpty(*call);
+  }
   for (llvm::Instruction& each :
        llvm::make_early_inc_range(instructions(function))) {
     if (const char* problem = ProblemWith(each))

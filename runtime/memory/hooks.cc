@@ -13,6 +13,7 @@
 #include "runtime/aliases.h"
 #include "runtime/memory/block_cache.h"
 #include "runtime/memory_access.h"
+#include "runtime/thread_state.h"
 
 // NOLINTBEGIN(readability-identifier-naming): glibc's names
 extern "C" {
@@ -40,6 +41,7 @@ ConstantFiles* constant_files = nullptr;
 // A child of vfork shares these variables, and is not the one to report.
 pid_t budgeted_process = 0;
 bool uses_dpdk = false;
+bool is_heap_plain = false;
 // Whether this thread is in a call that a hook makes to the store.
 [[gnu::tls_model("initial-exec")]] thread_local bool is_in_store = false;
 
@@ -57,7 +59,7 @@ bool IsInStore(void* block) {
 
 template <typename Call>
 void KeepingErrno(Call call) {
-  const int error = errno;
+  const KeptErrno kept;
   const bool was_in_store = std::exchange(is_in_store, true);
   try {
     call();
@@ -65,7 +67,6 @@ void KeepingErrno(Call call) {
     std::abort();  // There is no room for a few bytes of a table.
   }
   is_in_store = was_in_store;
-  errno = error;
 }
 
 [[gnu::noinline]] void* Allocate(std::size_t size, bool zeroes,
@@ -251,6 +252,21 @@ void CacheFreedBlocks() {
   __libc_free(probe);
   if (is_usual && std::getenv("MALLOC_PERTURB_") == nullptr)
     block_cache = &cache;
+  is_heap_plain =
+      is_usual &&
+      std::ranges::all_of(
+          std::array{"malloc", "calloc", "aligned_alloc", "free"}, IsOwn);
+}
+
+bool IsHeapPlain() { return is_heap_plain; }
+
+long BlockBound(const void* block) {
+  std::size_t header = 0;
+  const auto start = reinterpret_cast<std::uintptr_t>(block);
+  if (start < sizeof header ||
+      sluice_copy_if_mapped(&header, start - sizeof header, sizeof header) == 0)
+    return 0;
+  return static_cast<long>(header & PTRDIFF_MAX);
 }
 
 void WatchQuickExits(bool has_dpdk) {

@@ -27,6 +27,12 @@ void WatchProtection();
 // TellOfHeap.
 void CacheFreedBlocks();
 
+// After that: whether the program's blocks are glibc's, and reach it by way of
+// these hooks alone.
+bool IsHeapPlain();
+// As sluice_block_size.
+long BlockBound(const void* block);
+
 }  // namespace sluice::runtime
 
 #endif  // SLUICE_RUNTIME_MEMORY_HOOKS_H_

@@ -37,6 +37,9 @@ SLUICE_RARE void MissToAdd(std::uint32_t cache, Number number, char* address,
 
 SLUICE_RARE void Poll() { sluice_task_poll(); }
 SLUICE_RARE void Close(bool has_run) { sluice_task_close(has_run); }
+SLUICE_RARE void UseEngine(std::uint32_t cache, Engine kind, char* engine) {
+  sluice_task_use_engine(cache, kind, engine);
+}
 
 template <typename Sum, typename Term>
 void AddInPlace(char* address, Term term) {
@@ -104,6 +107,14 @@ SLUICE_CHECK void sluice_check_fuel(TaskView* task, std::int64_t amount) {
   task->fuel -= amount;
   if (task->fuel < 0) [[unlikely]]
     Poll();
+}
+
+SLUICE_CHECK void sluice_check_draw(TaskView* task, std::uint32_t number,
+                                    char* engine, Engine kind) {
+  if (task->engine.address != reinterpret_cast<std::uintptr_t>(engine))
+      [[unlikely]]
+    UseEngine(number, kind, engine);
+  ++task->engine.draws;
 }
 
 SLUICE_CHECK char* sluice_check_locals_top(TaskView* task) {

@@ -9,7 +9,14 @@
 #include <ostream>
 #include <typeinfo>
 
+#include "runtime/thread_state.h"
+
 namespace sluice::runtime {
+
+bool IsPlainFile(void* file) {
+  const KeptErrno kept;
+  return file != nullptr && fileno_unlocked(static_cast<std::FILE*>(file)) >= 0;
+}
 
 bool IsPlainStream(const void* stream) {
   constexpr auto kBuffers = std::to_array<std::string_view>(

@@ -13,6 +13,10 @@
 
 namespace sluice::runtime {
 
+// Whether a FILE has a descriptor. One from fopencookie or fmemopen runs the
+// program's code, or writes its memory.
+bool IsPlainFile(void* file);
+
 // Whether a std::ostream writes to a file, and runs none of the program's code.
 bool IsPlainStream(const void* stream);
 

@@ -11,6 +11,7 @@
 
 #include "runtime/speculation/page_roles.h"
 #include "runtime/speculation/reserved.h"
+#include "runtime/speculation/shared_engine.h"
 
 namespace sluice::runtime {
 
@@ -44,9 +45,17 @@ struct Counters {
 
   Counter* begin() { return list.data(); }
   Counter* end() { return list.data() + size; }
+  const Counter* begin() const { return list.data(); }
+  const Counter* end() const { return list.data() + size; }
 
   std::size_t size = 0;
   std::array<Counter, kMost> list;
+};
+
+// The values that a task's first iteration is taken to find.
+struct Guesses {
+  Counters counters;
+  SharedEngine engine;
 };
 
 // The blocks that a stretch's tasks have allocated and left to the program.
@@ -96,6 +105,7 @@ class Habits {
   NewBlocks new_blocks;
   // Only whoever hands out the tasks touches the rest.
   Counters counters;
+  SharedEngine engine;
   // The accesses that have been told to wait.
   std::size_t waiting = 0;
   std::array<std::uint32_t, 32> waiters = {};

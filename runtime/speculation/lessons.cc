@@ -53,9 +53,9 @@ void ExpectStride(Counters& counters, const Interval& word,
       word.begin, static_cast<std::uint32_t>(SizeOf(word)), stride, 0, 0, 0};
 }
 
-void Rebase(Counters& counters, std::int64_t iteration,
-            const Interval& mapped) {
-  for (Counter& counter : counters) {
+void Rebase(Habits& habits, std::int64_t iteration, const Interval& mapped) {
+  habits.engine.Rebase(iteration);
+  for (Counter& counter : habits.counters) {
     const Interval word = {counter.address, counter.address + counter.size};
     counter.iteration = iteration;
     if (mapped.Contains(word)) {
@@ -89,6 +89,11 @@ bool Learn(Transaction& transaction, std::int64_t done, bool may_wait,
   bool has_remedies = count > 0;
   for (const Transaction::Mistake& mistake : std::span(mistakes).first(count)) {
     const Habit habit = habits.Of(mistake.access);
+    const EngineUse& use = transaction.view().engine;
+    if (mistake.bytes.Overlaps(SharedEngine::BytesOf(use)) &&
+        habits.engine.Learn(use, done)) {
+      continue;
+    }
     if (mistake.is_sum && habit == Habit::kPlain) {
       habits.Set(mistake.access, Habit::kLogs);
     } else if (!LearnStride(mistake, done, habits.counters)) {

@@ -12,9 +12,9 @@ namespace sluice::runtime {
 void ExpectStride(Counters& counters, const Interval& word,
                   std::int64_t stride);
 
-// Reads the counters' present values, as those before `iteration`. Those
-// outside `mapped` may be gone.
-void Rebase(Counters& counters, std::int64_t iteration, const Interval& mapped);
+// Reads the present values of the counters and the engine, as those before
+// `iteration`. Those outside `mapped` may be gone.
+void Rebase(Habits& habits, std::int64_t iteration, const Interval& mapped);
 
 // The value of the counter before `iteration`.
 std::uint64_t Guess(const Counter& counter, std::int64_t iteration);

@@ -31,15 +31,8 @@ Interval OwnBytes(const char* own) {
   return {begin, begin + kOwnBytes};
 }
 
-// The runtime's own locks and system calls must not reach the task's errno. A
-// task that ends meanwhile skips the destructor, and its errno is not used.
-struct KeptErrno {
-  ~KeptErrno() { errno = value; }
-
-  const int value = errno;
-};
-
-// A task's code has no unwind tables.
+// A task's code has no unwind tables. One that ends meanwhile skips the
+// destructor, and its errno is not used.
 template <typename Call>
 auto Serving(Call call) {
   try {
@@ -54,13 +47,8 @@ void RequireRoom(bool has_room) {
   if (!has_room) running_task->End(Ending::kObstacle, "it prints too much");
 }
 
-// One from fopencookie or fmemopen runs the program's code, or writes its
-// memory.
 void RequirePlainFile(void* file) {
-  const int error = errno;
-  if (file == nullptr || fileno_unlocked(static_cast<std::FILE*>(file)) < 0)
-    running_task->End(Ending::kObstacle, kNoFile);
-  errno = error;
+  if (!IsPlainFile(file)) running_task->End(Ending::kObstacle, kNoFile);
 }
 
 void RequirePlainStream(const void* inserter, const void* stream) {
@@ -109,7 +97,7 @@ void LoopTask::RunIterations(const void* task, const long* /*lo*/,
 
 LoopTask::Result LoopTask::Run(const LoopContext& context, TaskTeam& team,
                                std::int64_t count, bool is_oldest,
-                               const Counters& guesses) {
+                               const Guesses& guesses) {
   context_ = &context;
   team_ = &team;
   count_ = count;
@@ -118,6 +106,7 @@ LoopTask::Result LoopTask::Run(const LoopContext& context, TaskTeam& team,
   heap_.Begin(*context.habits);
   TaskView& view = transaction_.view();
   view.fuel = kFuel;
+  view.engine = {};
   view.locals_top = OwnBytes(own_).begin;
   view.locals_end = view.locals_top + SLUICE_MAX_LOCALS;
   sluice_task = &view;
@@ -137,14 +126,13 @@ void LoopTask::End(Ending ending, const char* obstacle) {
 }
 
 void LoopTask::Poll() {
-  const int error = errno;
+  const KeptErrno kept;
   std::int64_t& fuel = transaction_.view().fuel;
   const bool is_suspect = std::exchange(fuel, kFuel) < -kSuspectFuel;
-  if (first_frame_ - reinterpret_cast<std::uintptr_t>(&error) > kMostStack)
+  if (first_frame_ - reinterpret_cast<std::uintptr_t>(&kept) > kMostStack)
     End(Ending::kObstacle, "it recurses too deeply");
   team_->Poll(*this);
   if (is_suspect) AwaitTurn();
-  errno = error;
 }
 
 void LoopTask::Commit(Effects& effects) {
@@ -269,6 +257,13 @@ int sluice_task_draw(std::uint64_t number) {
   const std::optional<int> result = draws->At(number);
   if (!result) sluice_task_leave("it calls rand too often");
   return *result;
+}
+
+// One read of the whole state spares each draw its own.
+void sluice_task_use_engine(std::uint32_t cache, Engine kind, char* engine) {
+  sluice_task->engine = {reinterpret_cast<std::uintptr_t>(engine), kind, 0};
+  sluice_task_access(cache, AccessKind::kRead, Number::kOther, engine,
+                     SizeOf(SharedEngine::BytesOf(sluice_task->engine)), 1);
 }
 
 }  // namespace sluice::runtime

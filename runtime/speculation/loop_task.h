@@ -64,7 +64,7 @@ class alignas(128) LoopTask : public TransactionOwner {
 
   // Overwrites errno and the floating-point flags. Discard or Commit follows.
   Result Run(const LoopContext& context, TaskTeam& team, std::int64_t count,
-             bool is_oldest, const Counters& guesses);
+             bool is_oldest, const Guesses& guesses);
   // Requires a valid transaction.
   void Commit(Effects& effects);
   void Discard();

@@ -31,7 +31,6 @@ class ReservedList {
     size_ += count;
     return end() - count;
   }
-  void Shrink(std::size_t size) { size_ = size; }
   void clear() { size_ = 0; }
 
   bool empty() const { return size_ == 0; }

@@ -1,7 +1,6 @@
 #include "runtime/speculation/speculator.h"
 
 #include <pthread.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <mutex>
@@ -29,22 +28,9 @@ constexpr std::uint64_t kVisitsBeforeStress = 32;
 // For the shadow copies of all tasks.
 constexpr std::size_t kMostShadowBytes = 512 << 20;
 
-bool AllowsSpeculation(Options options) {
-  options.stress_seed.reset();
+bool AllowsSpeculation(const Options& options) {
   // A task would run a relaxed loop in order, and so change its bits.
-  return !options.WantsEveryOp() && !options.relax && !options.staleness;
-}
-
-// The runtime's threads never end, so the same number is the same threads.
-bool HasNoOtherThread() {
-  static nlink_t links_when_alone = 0;
-  struct stat threads = {};
-  if (stat("/proc/self/task", &threads) != 0) return false;
-  if (threads.st_nlink == links_when_alone) return true;
-  const bool is_alone = AllOtherThreads(
-      [](std::string_view name, bool) { return IsRuntimeThread(name); });
-  if (is_alone) links_when_alone = threads.st_nlink;
-  return is_alone;
+  return !options.MovesOrRecordsOps() && !options.relax && !options.staleness;
 }
 
 void WorkOnStretch(const void* argument, const long* lo, const long* /*hi*/) {
@@ -210,6 +196,7 @@ const char* Speculator::Prepare(Loop& loop, int threads) {
     loop.habits->StopWaiting();
   if (!is_new) return nullptr;
   loop.habits->pages.Forget();
+  loop.habits->engine.Forget();
   loop.habits->counters.size = 0;
   for (int i = 0; i < loop.code.cell_count; ++i) {
     const auto cell = reinterpret_cast<std::uintptr_t>(&cells_[i]);

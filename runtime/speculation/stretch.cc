@@ -42,7 +42,7 @@ Stretch::Stretch(const Setting& setting)
   habits_.new_blocks.Clear();
   outcome_.new_pages = -ShadowPages();
   if (habits_.longest_task == 0) habits_.longest_task = kLongestTask;
-  Rebase(habits_.counters, 0, setting_.context.Cells());
+  Rebase(habits_, 0, setting_.context.Cells());
 }
 
 std::int64_t Stretch::ShadowPages() const {
@@ -90,10 +90,12 @@ bool Stretch::Claim(TaskSlot& slot) {
   slot.number = next_number_;
   slot.first = next_iteration_;
   slot.count = NextCount(now);
-  slot.guesses.size = 0;
+  habits_.engine.GuessAt(slot.first, slot.guesses.engine);
+  Counters& guesses = slot.guesses.counters;
+  guesses.size = 0;
   for (const Counter& counter : habits_.counters) {
     if (counter.stride == 0) continue;
-    Counter& guess = slot.guesses.list[slot.guesses.size++] = counter;
+    Counter& guess = guesses.list[guesses.size++] = counter;
     guess.value = Guess(counter, slot.first);
   }
   slot.state.store(State::kRunning, std::memory_order_relaxed);
@@ -194,7 +196,7 @@ void Stretch::OnConflict(TaskSlot& slot) {
   const std::scoped_lock lock(claim_lock_);
   // Tasks that began before the last lesson repeat its mistake.
   if (slot.number < first_taught_task_) {
-    Rebase(habits_.counters, slot.first, setting_.context.Cells());
+    Rebase(habits_, slot.first, setting_.context.Cells());
     return;
   }
   const bool is_frequent = outcome_.conflicts + 1 >= plan_.most_conflicts &&
@@ -203,7 +205,7 @@ void Stretch::OnConflict(TaskSlot& slot) {
   const bool has_learned =
       Learn(slot.transaction(), slot.result.done, may_wait, habits_) &&
       ++lessons_ <= kMostLessonsPerStretch;
-  Rebase(habits_.counters, slot.first, setting_.context.Cells());
+  Rebase(habits_, slot.first, setting_.context.Cells());
   if (has_learned) {
     first_taught_task_ = next_number_;
     if (may_wait) outcome_.conflicts = 0;
@@ -294,7 +296,7 @@ void Stretch::PollOverdue(TaskSlot& slot, std::int64_t age) {
 void Stretch::AwaitTurn(LoopTask& task) {
   auto& slot = static_cast<TaskSlot&>(task);
   if (task.transaction().is_oldest()) return;
-  const int error = errno;
+  const KeptErrno kept;
   slot.waited_from = NowNanoseconds();
   if (plan_.is_rehearsal && slot.number != oldest_) {
     TaskSlot& oldest = *Oldest();
@@ -308,7 +310,6 @@ void Stretch::AwaitTurn(LoopTask& task) {
     if (is_stopped_) task.End(Ending::kStopped, nullptr);
   }
   slot.waited = NowNanoseconds() - slot.waited_from;
-  errno = error;
   if (!task.transaction().Validate()) task.End(Ending::kConflict, nullptr);
 }
 
@@ -329,10 +330,9 @@ void Stretch::OnUpdate(LoopTask& task, std::uintptr_t address) {
 
 bool Stretch::IsProgramAlone() {
   if (is_alone_ == 0) {
-    const int error = errno;
+    const KeptErrno kept;
     const std::scoped_lock lock(claim_lock_);
     if (is_alone_ == 0) is_alone_ = setting_.is_program_alone() ? 1 : -1;
-    errno = error;
   }
   return is_alone_ > 0;
 }

@@ -26,7 +26,7 @@ struct TaskSlot final : LoopTask {
   std::int64_t number = 0;
   std::int64_t first = 0;
   std::int64_t count = 0;
-  Counters guesses;
+  Guesses guesses;
   LoopTask::Result result = {};
   bool began_as_oldest = false;
   // When it was handed out, and when its latest run began.

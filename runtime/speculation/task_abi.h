@@ -22,7 +22,7 @@ struct alignas(64) AccessCache {
   std::uintptr_t lists;  // The runtime's.
 };
 
-// The analyzer knows these two by number.
+// The analyzer knows these three by number.
 enum class AccessKind : std::uint32_t {
   kRead,
   kWrite,
@@ -45,6 +45,16 @@ enum class Number : std::uint32_t {
   kDouble,
   // A float, to which doubles are added.
   kWidenedFloat,
+};
+
+// Of <random>.
+enum class Engine : std::uint32_t { kMinimal0, kMinimal, kTwister, kTwister64 };
+
+// A task's latest draws, which were all from one engine.
+struct EngineUse {
+  std::uintptr_t address;
+  Engine kind;
+  std::int64_t draws;
 };
 
 inline std::uintptr_t SumKey(std::uintptr_t address, Number number) {
@@ -73,6 +83,7 @@ struct alignas(64) TaskView {
   char* terms_end;
   // Whether sluice_task_close has anything to do.
   bool has_open_ranges;
+  EngineUse engine;
 
   AccessCache& cache(std::uint32_t number) {
     return reinterpret_cast<AccessCache*>(this + 1)[number];
@@ -121,6 +132,8 @@ void sluice_task_insert_text(void* inserter, void* stream, const char* text,
 // the result of the call that has that number.
 std::uint64_t* sluice_task_draws();
 int sluice_task_draw(std::uint64_t number);
+// The task is about to draw from another engine than its view has.
+void sluice_task_use_engine(std::uint32_t cache, Engine kind, char* engine);
 
 }  // extern "C"
 #pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "runtime/memory/system.h"
@@ -23,7 +24,7 @@ void* TaskHeap::AllocateLasting(std::uint32_t origin, std::size_t size,
                                 std::size_t alignment) {
   if (size > Temporaries::kBytes) return nullptr;
   // glibc's blocks have this much room anyway.
-  size = RoundUp(size + 8, 16) - 8;
+  size = RoundUp(std::max<std::size_t>(size, 16) + 8, 16) - 8;
   void* address = nullptr;
   if (const auto found = spares_.find(size);
       found != spares_.end() && !found->second.empty() &&

@@ -6,6 +6,7 @@
 #ifndef SLUICE_RUNTIME_SPECULATION_TASK_HEAP_H_
 #define SLUICE_RUNTIME_SPECULATION_TASK_HEAP_H_
 
+#include <cstring>
 #include <memory_resource>
 #include <optional>
 #include <unordered_map>
@@ -27,10 +28,14 @@ class TaskHeap {
   // Null if there is no room.
   void* Allocate(std::uint32_t origin, std::size_t size,
                  std::size_t alignment) {
-    return habits_->Of(origin) == Habit::kTemporary &&
-                   alignment <= Temporaries::kAlignment
-               ? temporaries_.Allocate(size, origin)
-               : AllocateLasting(origin, size, alignment);
+    void* const block = habits_->Of(origin) == Habit::kTemporary &&
+                                alignment <= Temporaries::kAlignment
+                            ? temporaries_.Allocate(size, origin)
+                            : AllocateLasting(origin, size, alignment);
+    // glibc leaves pointers here, which read as numbers next to zero. Some
+    // programs get by on that, with a tiny block that they never clear.
+    if (block != nullptr) std::memset(block, 0, Temporaries::kAlignment);
+    return block;
   }
   // False, and absent, for a block that is not the task's.
   bool Free(void* block) {

@@ -98,7 +98,7 @@ Transaction::Transaction(std::size_t accesses, const Interval& own,
       sums_(kMostEntries),
       terms_(kMostLoggedBytes) {}
 
-void Transaction::Begin(Habits& habits, bool is_oldest, const Counters& guesses,
+void Transaction::Begin(Habits& habits, bool is_oldest, const Guesses& guesses,
                         const Interval& locals) {
   const std::uint64_t epoch = habits.pages.epoch();
   if (habits_ != &habits || epoch_ != epoch) {
@@ -108,8 +108,7 @@ void Transaction::Begin(Habits& habits, bool is_oldest, const Counters& guesses,
   habits_ = &habits;
   epoch_ = epoch;
   is_oldest_ = is_oldest;
-  guesses_.size = guesses.size;
-  std::copy_n(guesses.list.begin(), guesses.size, guesses_.list.begin());
+  guesses_ = &guesses;
   locals_ = locals;
   misses_ = 0;
   known_blocks_ = habits.new_blocks.count();
@@ -428,7 +427,8 @@ void Transaction::CopyRun(const Request& request, ShadowRegion& region,
   char* const copy = region.CopyOf(run.begin);
   std::memcpy(copy, StartOf(run), SizeOf(run));
   if (!is_oldest_) {
-    for (const Counter& guess : guesses_) {
+    guesses_->engine.Overlay(run, copy);
+    for (const Counter& guess : guesses_->counters) {
       if (run.Contains({guess.address, guess.address + guess.size}))
         std::memcpy(region.CopyOf(guess.address), &guess.value, guess.size);
     }

@@ -64,9 +64,9 @@ class Transaction {
 
   TaskView& view() { return view_; }
 
-  // `guesses` have the values that the first iteration is taken to find.
-  // `locals` are the loop's variables, to which all iterations add alike.
-  void Begin(Habits& habits, bool is_oldest, const Counters& guesses,
+  // `guesses` must outlast the run. `locals` are the loop's variables, to which
+  // all iterations add alike.
+  void Begin(Habits& habits, bool is_oldest, const Guesses& guesses,
              const Interval& locals);
   char* Access(std::uint32_t access, AccessKind kind, Number number,
                std::uintptr_t address, std::size_t size, std::size_t unit);
@@ -160,7 +160,7 @@ class Transaction {
   Habits* habits_ = nullptr;
   std::uint64_t epoch_ = 0;
   bool is_oldest_ = false;
-  Counters guesses_;
+  const Guesses* guesses_ = nullptr;
   Interval locals_ = {};
   std::uint64_t misses_ = 0;
   // The habits' count when it began, and room to sort the later ones.

@@ -143,7 +143,7 @@ struct Objects {
     }
   }
   ~Objects() {
-    double all = alive + ever_made * 0.5 + static_cast<double>(engine() % 1000) + shared.use_count();
+    double all = alive + ever_made * 0.5 + static_cast<double>((engine() + minimal() + wide()) % 1000) + shared.use_count();
     for (const auto &entry : table) all = all * 0.99 + entry.first + entry.second;
     for (const auto &entry : hashed) all = all * 0.99 + entry.first + entry.second;
     for (int key : seen) all = all * 0.99 + key;
@@ -164,6 +164,8 @@ struct Objects {
   std::vector<std::unique_ptr<Shape>> shapes;
   std::shared_ptr<double> shared = std::make_shared<double>(0.5);
   std::string text;
+  std::minstd_rand minimal;
+  std::mt19937_64 wide;
   std::mt19937 engine{7};
 };
 #endif

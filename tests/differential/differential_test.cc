@@ -1,7 +1,7 @@
 // Compares generated programs under Sluice with their reference builds.
 //
-//   differential_test [--cxx] [--sparse|--traps|--bodies] FIRST_SEED FUNCTIONS
-//                     [flags]
+//   differential_test [--cxx] [--sparse|--traps|--bodies|--calls] FIRST_SEED
+//                     FUNCTIONS [flags]
 //
 // sluice-cc or sluice-c++ builds them, so the flags choose the level, -O2 by
 // default, and the target: -march=native, -mavx2, -mno-avx, or none for all
@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/numbers.h"
@@ -38,22 +39,31 @@ constexpr double kSecondsPerRun = 120;
 constexpr std::chrono::seconds kTimeToShrink(240);
 
 struct Language {
-  std::string (*generate)(int first_seed, int count);
+  std::function<std::string(int first_seed, int count)> generate;
   const char* extension;
   const char* wrapper;
   // The statistics' list of what should run as tasks, and the count in each.
   const char* list = "by_op";
   const char* count = "tasks";
 };
-constexpr Language kC = {GenerateProgram, ".c", "sluice-cc"};
-constexpr Language kSparse = {GenerateSparseProgram, ".c", "sluice-cc"};
-constexpr Language kCxx = {GenerateCxxProgram, ".cpp", "sluice-c++"};
-constexpr Language kTraps = {GenerateTrapsProgram, ".c", "sluice-cc"};
-constexpr Language kCxxTraps = {GenerateCxxTrapsProgram, ".cpp", "sluice-c++"};
-constexpr Language kBodies = {GenerateBodiesProgram, ".c", "sluice-cc",
-                              "speculative_loops", "iterations"};
-constexpr Language kCxxBodies = {GenerateCxxBodiesProgram, ".cpp", "sluice-c++",
-                                 "speculative_loops", "iterations"};
+
+// Takes the options that choose it out of `words`.
+Language TakeLanguage(Words& words) {
+  const bool is_cxx = std::erase(words, "--cxx") > 0;
+  if (std::erase(words, "--sparse") > 0)
+    return {GenerateSparseProgram, ".c", "sluice-cc"};
+  Language language = is_cxx
+                          ? Language{GenerateCxxProgram, ".cpp", "sluice-c++"}
+                          : Language{GenerateProgram, ".c", "sluice-cc"};
+  for (const std::string name : {"traps", "bodies", "calls"}) {
+    if (std::erase(words, "--" + name) == 0) continue;
+    language.generate = std::bind_front(GenerateCases, name, is_cxx);
+    if (name != "bodies") continue;
+    language.list = "speculative_loops";
+    language.count = "iterations";
+  }
+  return language;
+}
 
 struct Trial {
   Language language;
@@ -235,10 +245,7 @@ bool Passes(const Trial& first, int functions, bool shrinks) {
 int main(int argc, char** argv) {
   namespace differential = sluice::differential;
   sluice::tools::Words words(argv + 1, argv + argc);
-  const bool is_cxx = std::erase(words, "--cxx") > 0;
-  const bool is_sparse = std::erase(words, "--sparse") > 0;
-  const bool has_traps = std::erase(words, "--traps") > 0;
-  const bool has_bodies = std::erase(words, "--bodies") > 0;
+  const differential::Language language = differential::TakeLanguage(words);
   const bool shrinks = std::erase(words, "--no-shrink") == 0;
   int first_seed = 0;
   int functions = 0;
@@ -247,18 +254,11 @@ int main(int argc, char** argv) {
       functions < 1) {
     sluice::tools::Print(
         stderr,
-        "usage: differential_test [--cxx] [--sparse|--traps|--bodies] "
-        "[--no-shrink] FIRST_SEED "
-        "FUNCTIONS [compiler flags]\n");
+        "usage: differential_test [--cxx] [--sparse|--traps|--bodies|--calls] "
+        "[--no-shrink] FIRST_SEED FUNCTIONS [compiler flags]\n");
     return 2;
   }
-  differential::Trial first = {is_cxx ? differential::kCxx : differential::kC,
-                               first_seed,
-                               {words.begin() + 2, words.end()}};
-  if (is_sparse) first.language = differential::kSparse;
-  if (has_traps)
-    first.language = is_cxx ? differential::kCxxTraps : differential::kTraps;
-  if (has_bodies)
-    first.language = is_cxx ? differential::kCxxBodies : differential::kBodies;
+  const differential::Trial first = {
+      language, first_seed, {words.begin() + 2, words.end()}};
   return differential::Passes(first, functions, shrinks) ? 0 : 1;
 }

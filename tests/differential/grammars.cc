@@ -79,9 +79,11 @@ class Expander {
   std::map<std::string, int> open_;
 };
 
-// For the grammars that serve both C and C++.
-std::string GenerateCases(const std::string& name, int first_seed, int count,
-                          const std::string& scope) {
+}  // namespace
+
+std::string GenerateCases(const std::string& name, bool is_cxx, int first_seed,
+                          int count) {
+  const std::string scope = is_cxx ? "cxx" : "host";
   const Grammar grammar = ReadGrammar(name + "_grammar.txt");
   std::string text = "#include \"" + name + "_support.inc\"\n";
   std::string calls;
@@ -94,24 +96,6 @@ std::string GenerateCases(const std::string& name, int first_seed, int count,
     absl::StrAppend(&calls, "check(", seed, ", case_", seed, ");\n");
   }
   return absl::StrCat(text, "\nint main(void) {\n", calls, "}\n");
-}
-
-}  // namespace
-
-std::string GenerateTrapsProgram(int first_seed, int count) {
-  return GenerateCases("traps", first_seed, count, "host");
-}
-
-std::string GenerateCxxTrapsProgram(int first_seed, int count) {
-  return GenerateCases("traps", first_seed, count, "cxx");
-}
-
-std::string GenerateBodiesProgram(int first_seed, int count) {
-  return GenerateCases("bodies", first_seed, count, "host");
-}
-
-std::string GenerateCxxBodiesProgram(int first_seed, int count) {
-  return GenerateCases("bodies", first_seed, count, "cxx");
 }
 
 std::string GenerateCxxProgram(int first_seed, int count) {

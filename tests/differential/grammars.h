@@ -13,16 +13,10 @@ std::string GenerateCxxProgram(int first_seed, int count);
 // "sparse_support.inc".
 std::string GenerateSparseProgram(int first_seed, int count);
 
-// Sums of several terms, math calls with constants, large locals and threads
-// with stacks of their own size, from traps_grammar.txt. The C++ form adds
-// classes with padding. It includes "traps_support.inc".
-std::string GenerateTrapsProgram(int first_seed, int count);
-std::string GenerateCxxTrapsProgram(int first_seed, int count);
-
-// Speculative loops, with and without dependences, from bodies_grammar.txt. It
-// includes "bodies_support.inc".
-std::string GenerateBodiesProgram(int first_seed, int count);
-std::string GenerateCxxBodiesProgram(int first_seed, int count);
+// From NAME_grammar.txt, which serves both C and C++. It includes
+// "NAME_support.inc".
+std::string GenerateCases(const std::string& name, bool is_cxx, int first_seed,
+                          int count);
 
 }  // namespace sluice::differential
 

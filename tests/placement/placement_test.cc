@@ -132,6 +132,16 @@ Simulation::Cost Takes(std::int64_t whole, std::int64_t part) {
   };
 }
 
+TEST(CostModel, TakesAnOpThatWasNeverTimedToBeFast) {
+  CostModel model;
+  const Plan first = model.Choose(8e6, kRows, 2, 1);
+  EXPECT_LT(first.time, 500'000);
+  ASSERT_TRUE(first.timed);
+  const TaskTime time = {0, 4'000'000};
+  model.Learn(first, std::span(&time, 1));
+  EXPECT_GT(model.Choose(8e6, kRows, 2, 1).time, 2'000'000);
+}
+
 TEST(CostModel, SplitsOnlyWhileItPays) {
   Simulation op;
   EXPECT_LT(op.Run(1e5, kRows, 4000, Takes(10000, 5000)), 5300);

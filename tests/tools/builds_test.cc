@@ -30,6 +30,20 @@ target_precompile_headers(a PRIVATE all.h))");
   EXPECT_THAT(Output("ninja -C b"), testing::HasSubstr("no work"));
 }
 
+TEST_F(BuildTest, CMakeBuildsAnArchiveWithLto) {
+  Write("empty.c", "int unused;");
+  Write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.16)
+project(p C)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+add_library(all_of_it a.c)
+add_executable(a empty.c)
+target_link_libraries(a all_of_it))");
+  EXPECT_EQ(Output("CC=sluice-cc CFLAGS='-O2 -mno-avx' cmake -G Ninja -B b "
+                   ">log && ninja -C b >log && b/a"),
+            "2997\n");
+  EXPECT_TRUE(HasOp("b/a"));
+}
+
 TEST_F(BuildTest, CompilesEachKernelOnce) {
   const auto layer = [](const std::string& name, const std::string& factor) {
     return "void " + name + "(float *" + name +

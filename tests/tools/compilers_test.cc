@@ -107,7 +107,9 @@ void raise_all(float *x, int n, float p) {
   for (int i = 0; i < n; i++) x[i] = powf(x[i], p);
 })");
   EXPECT_EQ(Shell("sluice-cc -O2 -march=native -c a.c").err, "");
-  EXPECT_THAT(Shell("sluice-cc -O2 -march=native -flto -c a.c").err,
+  EXPECT_THAT(Shell("sluice-cc -O2 -march=native -flto -fPIC -c a.c && "
+                    "sluice-cc -flto -shared a.o")
+                  .err,
               HasSubstr("under -flto the linker may compute the call to powf"));
 }
 
@@ -134,7 +136,7 @@ int main(void) {
   }
 }
 
-TEST_F(CompilerTest, OverlooksAnErrorOnlyInATemplateThatIsNeverUsed) {
+TEST_F(CompilerTest, OverlooksAnErrorInATemplate) {
   const std::string library = R"(template <class T> struct Mirror {
   friend int rank(const Mirror &m) { return m.misspelt(); }
   static int size() { return sizeof(T) + __builtin_clrsbl(__builtin_speculation_safe_value(1L)); }
@@ -145,7 +147,12 @@ Mirror<int> mirror;
   EXPECT_EQ(Output("sluice run --stress 1 --stats stats a.cc 2>&1"), "2997\n");
   EXPECT_EQ(nlohmann::json::parse(Read("stats")).at("ops"), 1);
   Write("b.cc", library + "int used = mirror.size();\n" + kLoopProgram);
-  EXPECT_THAT(Output("sluice run b.cc 2>&1"), HasSubstr("compiled unchanged"));
+  EXPECT_EQ(Output("sluice run --stress 1 --stats stats b.cc 2>&1"), "2997\n");
+  EXPECT_EQ(nlohmann::json::parse(Read("stats")).at("ops"), 1);
+  EXPECT_THAT(Output("sluice analyze a.cc 2>&1"),
+              testing::Not(HasSubstr("Clang rejects")));
+  EXPECT_THAT(Output("sluice analyze b.cc 2>&1"),
+              HasSubstr("'size' runs as written, since Clang rejects it"));
 }
 
 TEST_F(CompilerTest, ReadsTheHostsDefaultDialect) {

@@ -24,7 +24,7 @@ int main(int argc, char **argv) {
   scale(x + argc, x, N);
   for (int step = 0; step < 3; step++) {
     scale(y, x, N);
-    puts("step");
+    (argc > 0 ? puts : atoi)("step");
   }
   if (argc > 1) abort();
   return 3;

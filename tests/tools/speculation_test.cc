@@ -1,5 +1,7 @@
 // Speculative loops whose code comes from several objects. A task must run the
 // function that the linker has chosen, or none.
+#include <nlohmann/json.hpp>
+
 #include "tests/tools/sandbox.h"
 
 namespace sluice::tools {
@@ -99,6 +101,28 @@ double score(int i) {
   Output("sluice-cc -c hash.c");
   EXPECT_EQ(Link("hash.o"),
             Output("cc main.c hash.c -o plain && ./plain") + "tasks\n");
+}
+
+TEST_F(SpeculationTest, PredictsASharedEngine) {
+  Write("draws.cc", R"(#include <random>
+ENGINE engine;
+extern "C" double score(int i) {
+  double kept = 0;
+  for (int k = 0; k < 50; k++) kept += std::bernoulli_distribution(0.7)(engine);
+  return kept;
+})");
+  for (const std::string engine : {"std::mt19937", "std::mt19937_64",
+                                   "std::minstd_rand", "std::minstd_rand0"}) {
+    const std::string flags = "-O2 -DENGINE=" + engine + " draws.cc -o a && ";
+    EXPECT_EQ(
+        Output("sluice-c++ main.o " + flags +
+               "SLUICE_STRESS=1 SLUICE_WORKERS=1 SLUICE_STATS=s ./a"),
+        Output("cc -c main.c -o plain.o && c++ plain.o " + flags + "./a"));
+    const auto loop = nlohmann::json::parse(Read("s")).at("speculative_loops");
+    ASSERT_EQ(loop.at(0).at("line"), 5);
+    EXPECT_GT(loop.at(0).at("iterations"), 1000) << engine;
+    EXPECT_LT(loop.at(0).at("conflicts"), 20) << engine;
+  }
 }
 
 TEST_F(SpeculationTest, SkipsBitcodeOfAnotherVersion) {

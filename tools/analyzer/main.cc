@@ -46,6 +46,7 @@ analyzer::UnitSource ReadSource(const Json& json) {
   source.replaced_powers =
       json.value("replaced_powers", source.replaced_powers);
   source.mislaid_types = json.value("mislaid_types", source.mislaid_types);
+  source.is_accepted = json.value("accepted", false);
   source.task_support = json.value("task_support", "");
   source.directives = json.value("directives", source.directives);
   for (const Json& doubt : json.value("doubts", Json::array())) {
@@ -101,7 +102,7 @@ analyzer::Request ReadRequest(const Json& json) {
   const Json options = json.value("report", Json::object());
   // A patch applies to the files as they are.
   for (analyzer::Request::Unit& unit : request.units)
-    unit.source.expands_macros = options.value("format", "") != "openmp";
+    unit.source.may_edit_text = options.value("format", "") != "openmp";
   request.report = {options.value("headers", false),
                     options.value("function", ""),
                     options.value("bindings", std::map<std::string, int64_t>()),
@@ -232,7 +233,9 @@ void Run(const std::string& request_path, const std::string& result_path) {
                      {"message", std::string(unit.status.message())},
                      {"host", unit.files.host},
                      {"kernels", unit.files.kernels},
-                     {"sources", unit.sources}});
+                     {"sources", unit.sources},
+                     {"wants", unit.wants},
+                     {"offers", unit.offers}});
     for (const auto& [site, calls, kind] : unit.doubts) {
       units.back()["doubts"].push_back(
           {{"file", site.file},

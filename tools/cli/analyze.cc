@@ -11,6 +11,7 @@
 #include "tools/cli/json_inputs.h"
 #include "tools/cli/openmp_patch.h"
 #include "tools/driver/analyzer_client.h"
+#include "tools/driver/host_compiler.h"
 #include "tools/driver/program.h"
 #include "tools/system/messages.h"
 #include "tools/system/progress.h"
@@ -172,6 +173,28 @@ absl::StatusOr<AnalysisRequest> MakeRequest(const std::vector<Source>& sources,
   return request;
 }
 
+// Where Clang rejects what the host compiler accepts, `run` passes over the
+// functions at fault.
+absl::StatusOr<Analysis> AnalyzeAsRunDoes(AnalysisRequest& request,
+                                          const Path& scratch) {
+  auto analysis = Analyze(request, scratch);
+  SLUICE_TRY(analysis.status());
+  bool has_learned = false;
+  for (size_t i = 0; i < request.units.size(); ++i) {
+    if (analysis->units[i].status != Status::kError) continue;
+    AnalysisUnit& unit = request.units[i];
+    const auto compiler = FindCompiler(unit.language != "c");
+    SLUICE_TRY(compiler.status());
+    unit.is_accepted =
+        RunQuietly(Join({*compiler,
+                         unit.flags,
+                         {"-fsyntax-only", "-x", unit.language, unit.source}}))
+            .ok();
+    has_learned |= unit.is_accepted;
+  }
+  return has_learned ? Analyze(request, scratch) : analysis;
+}
+
 // Returns whether every file was read.
 bool ExplainUnits(const AnalysisRequest& request, const Analysis& analysis) {
   bool failed = false;
@@ -227,7 +250,7 @@ absl::Status Report(const Words& compiler_words,
   SLUICE_TRY(request.status());
   request->report =
       wanted->dump(-1, ' ', false, Json::error_handler_t::replace);
-  const auto analysis = Analyze(*request, scratch->path());
+  const auto analysis = AnalyzeAsRunDoes(*request, scratch->path());
   SLUICE_TRY(analysis.status());
   const bool is_complete = ExplainUnits(*request, *analysis);
 

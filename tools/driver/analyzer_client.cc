@@ -52,6 +52,7 @@ Json Encode(const AnalysisRequest& request, const Indices& chosen) {
     Json entry = {{"source", unit.source},
                   {"language", unit.language},
                   {"sole", unit.is_sole},
+                  {"accepted", unit.is_accepted},
                   {"replaced_powers", unit.replaced_powers},
                   {"doubts", EncodeDoubts(unit.doubts)},
                   {"mislaid_types", unit.mislaid_types},
@@ -86,6 +87,9 @@ Analysis Decode(const Json& result) {
          unit.value("message", ""), unit.value("host", ""),
          unit.value("kernels", ""), DecodeDoubts(unit),
          unit.value("sources", Words())});
+    LinkSummary& summary = analysis.units.back().summary;
+    summary = {unit.value("wants", summary.wants),
+               unit.value("offers", summary.offers)};
     for (const Json& op : unit.value("ops", Json::array())) {
       for (int line = op.at("first"); line <= op.at("last"); ++line)
         analysis.units.back().ops[op.at("file")].insert(line);

@@ -51,6 +51,8 @@ struct AnalysisUnit {
   SourceLines directives{};
   // Whether its loops may run ahead as tasks, and tasks may call its functions.
   bool speculates = false;
+  // Whether the host compiler accepts it, or else the result will not be used.
+  bool is_accepted = false;
 };
 
 // Whether a unit that is built with these flags may have `speculates` set.
@@ -65,6 +67,17 @@ struct AnalysisRequest {
   std::string report = "{}";
 };
 
+// What a unit's loops want of other units, and what it can offer theirs.
+struct LinkSummary {
+  // Of functions, as the analyzer names them.
+  using Names = std::set<std::string>;
+
+  // For each loop that could be an op if it had some functions, those.
+  std::set<Names> wants;
+  // Each function that an op could hold, and those that it needs in turn.
+  std::map<std::string, Names> offers;
+};
+
 struct UnitResult {
   enum class Status { kRewritten, kUnchanged, kRefused, kError, kCrashed };
   Status status = Status::kCrashed;
@@ -77,6 +90,7 @@ struct UnitResult {
   Words sources{};
   // The lines of the loops that are ops.
   SourceLines ops{};
+  LinkSummary summary{};
 };
 
 struct Analysis {

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 #include <set>
+#include <sstream>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
@@ -53,21 +54,28 @@ std::string DescribeCpu() {
   return description;
 }
 
-// Covers everything but the files that the build reads.
-std::string Key(const Program& program) {
-  std::error_code ignored;
+// Tells when Sluice, a compiler or the processor is another.
+Words StampTools(const Words& compilers) {
   const Installation own = Installation::Find();
-  Words parts = {
-      fs::current_path(ignored), DescribeCpu(),       own.runtime,
-      Stamp("/proc/self/exe"),   Stamp(own.analyzer), Stamp(own.abi_header)};
-  for (const auto& word : Join({program.c_compiler, program.cxx_compiler})) {
+  Words parts = {DescribeCpu(), Stamp(own.analyzer), Stamp(own.abi_header),
+                 Environment("COMPILER_PATH"), Environment("GCC_EXEC_PREFIX")};
+  for (const auto& word : compilers) {
     parts.push_back(word);
     parts.push_back(Stamp(FindProgram(word).value_or("")));
   }
+  return parts;
+}
+
+// Covers everything but the files that the build reads.
+std::string Key(const Program& program) {
+  std::error_code ignored;
+  Words parts =
+      Join({{fs::current_path(ignored), Installation::Find().runtime,
+             Stamp("/proc/self/exe")},
+            StampTools(Join({program.c_compiler, program.cxx_compiler}))});
   for (const char* name :
        {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
-        "COMPILER_PATH", "GCC_EXEC_PREFIX", "LD_RUN_PATH", "SOURCE_DATE_EPOCH",
-        "SLUICE_ANALYZER_SECONDS"}) {
+        "LD_RUN_PATH", "SOURCE_DATE_EPOCH", "SLUICE_ANALYZER_SECONDS"}) {
     parts.push_back(Environment(name));
   }
   parts.emplace_back(HasBudget() ? "budget" : "");
@@ -198,41 +206,43 @@ void BuildCache::Store(const Program& program, const Build& build,
   Evict(key);
 }
 
-std::string BuildCache::KernelSetting(const Words& compiler,
+std::string BuildCache::ObjectSetting(const Words& compiler,
                                       const Words& flags) {
-  Words parts =
-      Join({flags, {DescribeCpu(), Stamp(Installation::Find().abi_header)}});
-  for (const auto& word : compiler) {
-    parts.push_back(word);
-    parts.push_back(Stamp(FindProgram(word).value_or("")));
-  }
-  for (const char* name : {"COMPILER_PATH", "GCC_EXEC_PREFIX"})
-    parts.push_back(Environment(name));
+  Words parts = Join({flags, StampTools(compiler)});
   // Debug information names the working folder.
   std::error_code ignored;
   if (HasFlag(flags, {"-g"})) parts.push_back(fs::current_path(ignored));
   return absl::StrJoin(parts, std::string(1, '\0'));
 }
 
-// The file starts with the hash of the rest.
-std::optional<std::string> BuildCache::FindObject(
-    const std::string& key) const {
+// The file starts with the hash of the rest, which is a line with the size of
+// each object, followed by that object.
+std::optional<Words> BuildCache::FindObjects(const std::string& key) const {
   if (folder_.empty()) return std::nullopt;
   const Path entry = folder_ / (key + ".object");
   const std::string stored = ReadFileOrEmpty(entry);
-  std::string object = stored.substr(std::min(key.size(), stored.size()));
-  if (!stored.starts_with(Hash(object))) return std::nullopt;
+  const std::string rest = stored.substr(std::min(key.size(), stored.size()));
+  if (!stored.starts_with(Hash(rest))) return std::nullopt;
   utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
-  return object;
+  Words objects;
+  std::istringstream stream(rest);
+  for (size_t size = 0; stream >> size && size <= rest.size();) {
+    stream.ignore().read(objects.emplace_back(size, '\0').data(),
+                         static_cast<std::streamsize>(size));
+  }
+  return objects;
 }
 
-void BuildCache::StoreObject(const std::string& key,
-                             const std::string& object) const {
+void BuildCache::StoreObjects(const std::string& key,
+                              const Words& objects) const {
   const auto drafts = Workspace();
   if (folder_.empty() || !drafts.ok()) return;
+  std::string rest;
+  for (const std::string& object : objects)
+    absl::StrAppend(&rest, object.size(), "\n", object);
   const Path draft = drafts->path() / "object";
   std::error_code ignored;
-  if (WriteFile(draft, Hash(object) + object).ok())
+  if (WriteFile(draft, Hash(rest) + rest).ok())
     fs::rename(draft, folder_ / (key + ".object"), ignored);
 }
 

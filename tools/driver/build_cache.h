@@ -42,10 +42,11 @@ class BuildCache {
   void Store(const Program& program, const Build& build,
              const timespec& started) const;
 
-  // Covers all that a kernel's object depends on, but for its text.
-  static std::string KernelSetting(const Words& compiler, const Words& flags);
-  std::optional<std::string> FindObject(const std::string& key) const;
-  void StoreObject(const std::string& key, const std::string& object) const;
+  // Covers all that an object depends on, but for its text.
+  static std::string ObjectSetting(const Words& compiler, const Words& flags);
+  // The contents of objects that were compiled together.
+  std::optional<Words> FindObjects(const std::string& key) const;
+  void StoreObjects(const std::string& key, const Words& objects) const;
 
   // Drops the entries least recently used, apart from `newest`.
   void Evict(const std::string& newest = "") const;

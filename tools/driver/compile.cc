@@ -15,12 +15,14 @@
 #include "tools/driver/host_compiler.h"
 #include "tools/driver/kernel_compiler.h"
 #include "tools/driver/openmp.h"
+#include "tools/driver/source_record.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
 namespace {
 
 using Jobs = std::vector<std::function<absl::Status()>>;
+using Stage = CompileOptions::Stage;
 using Status = UnitResult::Status;
 
 // These count or describe the source as it is written, or rule out the runtime.
@@ -79,30 +81,34 @@ class Compilation {
         options_(options),
         compiler_(options.c_compiler.empty() ? options.cxx_compiler
                                              : options.c_compiler),
-        is_fast_(HasFlag(options.flags, {kFastFlag})) {
+        is_fast_(HasFlag(options.flags, {kFastFlag})),
+        keeps_lto_(options.stage != Stage::kObjects && HasLto(options.flags)) {
     for (size_t i = 0; i < units.size(); ++i) {
       const std::string& language = units[i].language;
       states_.push_back(
           {HostCompiler(
                language == "c" ? options.c_compiler : options.cxx_compiler,
-               Join({options.flags, options.host_flags}), language,
-               File(i, "")),
+               Join({options.flags, units[i].flags, options.host_flags}),
+               language, File(i, "")),
            {.source = units[i].source,
             .preprocessed = File(i, ".i"),
             .output = File(i, ".generated"),
+            .flags = units[i].flags,
             .language = language,
             .is_sole = options.is_whole &&
                        std::ranges::count(units, "c++", &Unit::language) == 1,
-            .speculates = !options.is_shared && MaySpeculate(options.flags)}});
+            .speculates = !options.is_shared && MaySpeculate(options.flags),
+            .is_accepted = true}});
     }
   }
 
-  absl::StatusOr<Words> Execute() {
+  absl::StatusOr<Compiled> Execute() {
     std::vector<size_t> candidates;
     Jobs jobs;
     for (size_t i = 0; i < units_.size(); ++i) {
       if (HasOpenMp(options_.flags)) PlanDirectives(i);
-      jobs.emplace_back([this, i] { return CompileOriginal(i); });
+      if (options_.stage != Stage::kAgain)
+        jobs.emplace_back([this, i] { return CompileOriginal(i); });
       candidates.push_back(i);
     }
     // The originals compile meanwhile, since only the last step needs them.
@@ -116,8 +122,10 @@ class Compilation {
     SLUICE_TRY(rewritten);
     for (const auto& [i, reason] : lost_speculation_)
       Warn(i, reason, "has no speculative loops");
-    if (!is_fast_ && !options_.reference) NoteDirectives();
-    return warnings_;
+    if (!is_fast_ && !options_.reference && !is_deferred_) NoteDirectives();
+    for (size_t i = 0; i < units_.size() && Records(); ++i)
+      SLUICE_TRY(Record(i));
+    return compiled_;
   }
 
  private:
@@ -127,6 +135,7 @@ class Compilation {
     OpenMpPlan openmp{};
     // Set once the unit's object is the rewritten one.
     SourceLines ops{};
+    LinkSummary summary{};
 
     // The plan's, with the directives that --fast has since kept.
     OpenMpEdits Edits() const {
@@ -140,9 +149,24 @@ class Compilation {
 
   void Warn(size_t unit, absl::string_view reason,
             absl::string_view fate = "is compiled unchanged") {
-    warnings_.push_back(absl::StrCat("warning: ", units_[unit].source, " ",
-                                     fate, ": ",
-                                     FirstError(std::string(reason))));
+    compiled_.warnings.push_back(absl::StrCat("warning: ", units_[unit].source,
+                                              " ", fate, ": ",
+                                              FirstError(std::string(reason))));
+  }
+
+  bool Records() const {
+    return options_.stage == Stage::kObjects && CanRecord(options_.flags);
+  }
+
+  absl::Status Record(size_t i) const {
+    const LinkSummary& summary = states_[i].summary;
+    if (!is_deferred_ && summary.wants.empty() && summary.offers.empty())
+      return absl::OkStatus();
+    const std::string text = ReadFileOrEmpty(states_[i].request.preprocessed);
+    if (text.empty() || HasAssemblerInclude(text)) return absl::OkStatus();
+    return AppendRecord({units_[i].source, units_[i].language, options_.flags,
+                         HashOfProgram(text), is_deferred_, summary},
+                        units_[i].object);
   }
 
   // If this fails, so does the compile of the original, which says why.
@@ -165,7 +189,7 @@ class Compilation {
       }
     }
     if (places.empty()) return;
-    warnings_.push_back(absl::StrCat(
+    compiled_.warnings.push_back(absl::StrCat(
         "note: to keep the serial bits, OpenMP is set aside at ",
         absl::StrJoin(places, ", "),
         ", and no op replaces it there (--fast keeps such pragmas)"));
@@ -175,7 +199,7 @@ class Compilation {
   // object that stands if the rewriting comes to nothing.
   absl::Status CompileOriginal(size_t i) const {
     const Unit& unit = units_[i];
-    const auto& [compiler, request, openmp, ops] = states_[i];
+    const auto& [compiler, request, openmp, ops, summary] = states_[i];
     const auto outcome =
         Run({.words = Join({compiler.Command(unit.source),
                             unit.dependency_flags,
@@ -213,6 +237,9 @@ class Compilation {
       if (!status.ok()) Warn(i, status.message());
       return !status.ok();
     });
+    // Clang's objects are then bitcode, which can take no record.
+    is_deferred_ = Records() && HasLto(options_.flags) && target->is_gcc;
+    if (is_deferred_) return absl::OkStatus();
     // Units analysed together assume each other's rewriting, so whenever one
     // drops out or learns something, all are analysed again.
     for (bool is_settled = candidates.empty(); !is_settled;) {
@@ -229,7 +256,7 @@ class Compilation {
   }
 
   absl::Status Prepare(size_t i) {
-    auto& [compiler, request, openmp, ops] = states_[i];
+    auto& [compiler, request, openmp, ops, summary] = states_[i];
     std::error_code ignored;
     if (!HasOpenMp(options_.flags) || !exists(request.preprocessed, ignored))
       SLUICE_TRY(compiler.Preprocess(request.source, request.preprocessed));
@@ -254,9 +281,9 @@ class Compilation {
   // Asks the reference's object code about the unit's doubts. Gives whether the
   // analyzer has assumed something false.
   absl::StatusOr<bool> SettleDoubts(size_t i, const UnitResult& result) {
-    auto& [compiler, request, openmp, ops] = states_[i];
+    auto& [compiler, request, openmp, ops, summary] = states_[i];
     if (result.doubts.empty() || !request.doubts.empty()) return false;
-    if (HasFlag(options_.flags, {"-flto"})) {
+    if (HasLto(options_.flags)) {
       const Doubt& doubt = result.doubts.front();
       return absl::FailedPreconditionError(
           absl::StrCat("under -flto the linker may compute the call to ",
@@ -271,12 +298,29 @@ class Compilation {
         *doubts, [](const Doubt& doubt) { return doubt.survivors != "all"; });
   }
 
+  // Whether the rewritten file's object also serves to check its doubts, which
+  // saves a compile.
+  bool IsTraced(size_t i, const UnitResult& result) const {
+    const Words flags =
+        Join({options_.flags, units_[i].flags, options_.host_flags});
+    return !result.doubts.empty() && !keeps_lto_ &&
+           std::ranges::none_of(flags, [](const std::string& flag) {
+             return IsPrefixMap(flag) ||
+                    (flag.starts_with("-g") && flag != "-g");
+           });
+  }
+
+  bool HasDebugInformation() const {
+    return HasFlag(Join({options_.flags, options_.host_flags}), {"-g"});
+  }
+
   // Spliced text may change what is inlined, and so what the compiler folds.
   absl::Status CheckDoubts(size_t i, const UnitResult& result) const {
-    const auto& [compiler, request, openmp, ops] = states_[i];
+    const auto& [compiler, request, openmp, ops, summary] = states_[i];
     if (result.doubts.empty()) return absl::OkStatus();
-    const auto doubts = compiler.SurveyCalls(result.host, states_[i].Edits(),
-                                             result, /*tests_use=*/false);
+    const auto doubts = compiler.SurveyCalls(
+        result.host, states_[i].Edits(), result, /*tests_use=*/false,
+        IsTraced(i, result) ? File(i, ".host.o") : Path());
     SLUICE_TRY(doubts.status());
     const auto [changed, other] = std::ranges::mismatch(
         *doubts, request.doubts, [](const Doubt& now, const Doubt& before) {
@@ -331,7 +375,12 @@ class Compilation {
       jobs.emplace_back([&, i, status = &hosts[i]] {
         // Spliced code moves the user's loops, and a tiny one is slower if it
         // then straddles a fetch block.
-        Words extra = {map, "-fno-lto"};
+        Words extra = {map};
+        if (IsTraced(i, result)) {
+          extra = Join({extra, TracingFlags()});
+          if (HasDebugInformation()) extra.emplace_back("-g2");
+        }
+        if (!keeps_lto_) extra.emplace_back("-fno-lto");
         if (!HasFlag(options_.flags, {"-falign-loops"}))
           extra.emplace_back("-falign-loops=32");
         *status = states_[i].compiler.Build(result.host, states_[i].Edits(),
@@ -343,11 +392,15 @@ class Compilation {
     for (auto& [i, status] : hosts) {
       status.Update(kernels[i].status());
       if (status.ok()) {
-        status = RunQuietly(Join({compiler_,
-                                  MachineFlags(options_.flags),
-                                  {"-r", "-nostdlib", "-o",
-                                   File(i, ".combined.o"), File(i, ".host.o")},
-                                  *kernels[i]}));
+        status = RunQuietly(
+            Join({compiler_,
+                  MachineFlags(options_.flags),
+                  {"-r", "-nostdlib", "-o", File(i, ".combined.o")},
+                  IsTraced(i, *results.at(i)) && !HasDebugInformation()
+                      ? Words{"-Wl,-S"}
+                      : Words(),
+                  keeps_lto_ ? Words() : Words{File(i, ".host.o")},
+                  *kernels[i]}));
       }
       if (status.ok()) status = CheckDoubts(i, *results.at(i));
       if (absl::IsCancelled(status)) return status;
@@ -417,12 +470,16 @@ class Compilation {
     for (const auto& [i, result] : rewritten) {
       SLUICE_TRY(ReplaceObject(i));
       states_[i].ops = result->ops;
+      if (keeps_lto_) compiled_.kernels.push_back(File(i, ".combined.o"));
     }
+    for (size_t k = 0; k < analysed.size(); ++k)
+      states_[analysed[k]].summary = analysis.units[k].summary;
     return true;
   }
 
   absl::Status ReplaceObject(size_t i) const {
-    const auto object = ReadFile(File(i, ".combined.o"));
+    const auto object =
+        ReadFile(File(i, keeps_lto_ ? ".host.o" : ".combined.o"));
     SLUICE_TRY(object.status());
     const absl::Status status = WriteFile(units_[i].object, *object);
     // Half an object would look up to date to make.
@@ -437,10 +494,14 @@ class Compilation {
   // Builds the kernels, which are C.
   const Words compiler_;
   const bool is_fast_;
+  // Whether the user's code still goes through link-time optimisation.
+  const bool keeps_lto_;
+  // Whether the rewriting is left to the link, which can keep it so.
+  bool is_deferred_ = false;
   const DependencyVariables dependency_variables_;
   std::vector<State> states_;
   std::optional<KernelCompiler> kernel_compiler_;
-  Words warnings_;
+  Compiled compiled_;
   // By unit, the errors that went away without speculative loops.
   std::map<size_t, std::string> lost_speculation_;
   // Last, so that it is waited for before the rest is destroyed.
@@ -449,9 +510,9 @@ class Compilation {
 
 }  // namespace
 
-absl::StatusOr<Words> Compile(const std::vector<Unit>& units,
-                              const CompileOptions& options) {
-  if (units.empty()) return Words{};
+absl::StatusOr<Compiled> Compile(const std::vector<Unit>& units,
+                                 const CompileOptions& options) {
+  if (units.empty()) return Compiled{};
   return Compilation(units, options).Execute();
 }
 

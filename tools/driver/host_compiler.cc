@@ -56,6 +56,21 @@ bool HasOpenMp(const Words& flags) {
   return has_threads || has_lanes;
 }
 
+bool HasLto(const Words& flags) {
+  bool is_on = false;
+  for (const std::string& flag : flags) {
+    if (flag == "-flto" || flag.starts_with("-flto=")) is_on = true;
+    if (flag == "-fno-lto") is_on = false;
+  }
+  return is_on;
+}
+
+bool HasAssemblerInclude(const std::string& text) {
+  return absl::StrContains(text, ".incbin") ||
+         absl::StrContains(text, ".include ") ||
+         absl::StrContains(text, ".include\\");
+}
+
 HostCompiler::HostCompiler(Words compiler, const Words& flags,
                            std::string language, const Path& stem)
     : compiler_(std::move(compiler)),
@@ -89,22 +104,29 @@ absl::Status HostCompiler::Build(const std::string& source,
                           output}));
 }
 
+Words TracingFlags() { return {"-g1", "-ffunction-sections"}; }
+
 absl::StatusOr<std::vector<Doubt>> HostCompiler::SurveyCalls(
     const std::string& source, const OpenMpEdits& openmp,
-    const UnitResult& unit, bool tests_use) const {
+    const UnitResult& unit, bool tests_use, const Path& traced_object) const {
   // Debug information must give the files' real names.
   HostCompiler probe = *this;
   std::erase_if(probe.flags_, [](const std::string& flag) {
     return IsPrefixMap(flag) || flag.starts_with("-g");
   });
-  const Words traced = {"-g1", "-ffunction-sections"};
+  const Words traced = TracingFlags();
   const Path plain = stem_ + ".plain.o";
-  const Path optimised = stem_ + ".optimised.o";
+  const Path optimised =
+      traced_object.empty() ? Path(stem_ + ".optimised.o") : traced_object;
   SLUICE_TRY(RunJobs(
       {[&] {
          return probe.Build(source, openmp, Join({traced, {"-O0"}}), plain);
        },
-       [&] { return probe.Build(source, openmp, traced, optimised); }}));
+       [&] {
+         return traced_object.empty()
+                    ? probe.Build(source, openmp, traced, optimised)
+                    : absl::OkStatus();
+       }}));
   auto doubts = Survey(unit, plain, optimised, plain.parent_path());
   SLUICE_TRY(doubts.status());
   if (!tests_use ||

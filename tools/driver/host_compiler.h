@@ -21,6 +21,12 @@ std::string FirstError(const std::string& messages);
 // Whether the flags turn on any of OpenMP's directives.
 bool HasOpenMp(const Words& flags);
 
+// Whether they ask for link-time optimisation.
+bool HasLto(const Words& flags);
+
+// Whether the assembler may read a file that the preprocessor does not.
+bool HasAssemblerInclude(const std::string& text);
+
 class HostCompiler {
  public:
   // `language` is "c" or "c++". The names of its own files start with `stem`.
@@ -39,11 +45,12 @@ class HostCompiler {
 
   // Says what the compiler makes of the unit's doubts in `source`, which is
   // the user's file or its rewriting. With `tests_use`, a call survives only if
-  // its result is used too.
-  absl::StatusOr<std::vector<Doubt>> SurveyCalls(const std::string& source,
-                                                 const OpenMpEdits& openmp,
-                                                 const UnitResult& unit,
-                                                 bool tests_use) const;
+  // its result is used too. `traced_object`, if given, is the source's, built
+  // with TracingFlags.
+  absl::StatusOr<std::vector<Doubt>> SurveyCalls(
+      const std::string& source, const OpenMpEdits& openmp,
+      const UnitResult& unit, bool tests_use,
+      const Path& traced_object = {}) const;
 
   // Those of 2, -1 and 0.5 for which, as a literal, it makes no call to pow.
   absl::StatusOr<std::vector<double>> ReplacedPowers() const;
@@ -54,6 +61,9 @@ class HostCompiler {
   std::string language_;
   std::string stem_;
 };
+
+// With these an object shows which lines' calls it has kept.
+Words TracingFlags();
 
 }  // namespace sluice::tools
 

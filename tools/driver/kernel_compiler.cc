@@ -1,5 +1,7 @@
 #include "tools/driver/kernel_compiler.h"
 
+#include <atomic>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -72,8 +74,9 @@ absl::StatusOr<Words> KernelCompiler::Build(const Path& source,
   const Words parts =
       absl::StrSplit(ReadFileOrEmpty(source), "\n/* sluice: part */\n");
   const BuildCache cache = BuildCache::FromEnvironment();
-  const std::string setting = BuildCache::KernelSetting(compiler_, flags_);
+  const std::string setting = BuildCache::ObjectSetting(compiler_, flags_);
   Words objects;
+  std::atomic<bool> has_stored = false;
   std::vector<std::function<absl::Status()>> jobs;
   for (size_t i = 1; i < parts.size(); ++i) {
     objects.push_back(absl::StrCat(stem.string(), i, ".o"));
@@ -82,20 +85,23 @@ absl::StatusOr<Words> KernelCompiler::Build(const Path& source,
       const std::string text = parts[0] + "\n" + parts[i];
       const bool is_kernel = i + 1 < parts.size();
       const std::string key = Hash(setting + text);
-      if (const auto found = is_kernel ? cache.FindObject(key) : std::nullopt)
-        return WriteFile(object, *found);
+      if (const auto found = is_kernel ? cache.FindObjects(key) : std::nullopt;
+          found && found->size() == 1)
+        return WriteFile(object, found->front());
       // An object names its source, and must be the same wherever it was built.
       const Path folder = object.string() + ".source";
       std::error_code ignored;
       create_directory(folder, ignored);
       SLUICE_TRY(WriteFile(folder / "kernels.c", text));
       SLUICE_TRY(Compile(folder / "kernels.c", object));
-      if (is_kernel) cache.StoreObject(key, ReadFileOrEmpty(object));
+      if (!is_kernel) return absl::OkStatus();
+      cache.StoreObjects(key, {ReadFileOrEmpty(object)});
+      has_stored = true;
       return absl::OkStatus();
     });
   }
   SLUICE_TRY(RunJobs(jobs));
-  if (jobs.size() > 1) cache.Evict();
+  if (has_stored) cache.Evict();
   return objects;
 }
 

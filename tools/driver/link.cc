@@ -9,36 +9,6 @@
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
-namespace {
-
-// The archives that -l finds in the line's own folders.
-Words NamedArchives(const CommandLine& line) {
-  Words archives;
-  for (const std::string& name : line.Values("-l")) {
-    for (const Path folder : line.Values("-L")) {
-      const Path archive =
-          folder /
-          (name.starts_with(':') ? name.substr(1) : "lib" + name + ".a");
-      std::error_code ignored;
-      if (!exists(archive, ignored)) continue;
-      archives.push_back(archive);
-      break;
-    }
-  }
-  return archives;
-}
-
-// Whether a call may reach another function than its name says.
-bool RedirectsCalls(const CommandLine& line) {
-  return std::ranges::any_of(LinkerWords(line), [](const std::string& word) {
-    return absl::StrContains(word, "-wrap") ||
-           absl::StrContains(word, "-defsym") ||
-           absl::StrContains(word, "muldefs") ||
-           absl::StrContains(word, "-allow-multiple-definition");
-  });
-}
-
-}  // namespace
 
 Words LinkerWords(const CommandLine& line) {
   Words words;
@@ -55,6 +25,56 @@ Words LinkerWords(const CommandLine& line) {
   return words;
 }
 
+bool RedirectsCalls(const CommandLine& line) {
+  return std::ranges::any_of(LinkerWords(line), [](const std::string& word) {
+    return absl::StrContains(word, "-wrap") ||
+           absl::StrContains(word, "-defsym") ||
+           absl::StrContains(word, "muldefs") ||
+           absl::StrContains(word, "-allow-multiple-definition");
+  });
+}
+
+Path LinkDependencyFile(const CommandLine& line) {
+  constexpr std::string_view kOption = "--dependency-file";
+  const Words words = LinkerWords(line);
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (words[i] == kOption && i + 1 < words.size()) return words[i + 1];
+    if (words[i].starts_with(kOption) && words[i] != kOption)
+      return words[i].substr(kOption.size() + 1);
+  }
+  return {};
+}
+
+bool IsShared(const Words& flags) {
+  return HasFlag(flags, {"--shared"}) ||
+         std::ranges::count(flags, "-shared") > 0;
+}
+
+Path FileOf(const Argument& argument, const CommandLine& line) {
+  const std::string& word = argument.words[0];
+  std::vector<Path> places;
+  if (argument.kind == Argument::Kind::kOtherInput && argument.language.empty())
+    places = {word};
+  if (argument.kind == Argument::Kind::kLinkFlag && word.starts_with("-l")) {
+    const std::string name = word == "-l" ? argument.words[1] : word.substr(2);
+    for (const Path folder : line.Values("-L")) {
+      places.push_back(folder / (name.starts_with(':') ? name.substr(1)
+                                                       : "lib" + name + ".a"));
+    }
+  }
+  // The linker reads a pipe or a device only once.
+  const auto found = std::ranges::find_if(places, [](const Path& place) {
+    std::error_code ignored;
+    return is_regular_file(place, ignored);
+  });
+  if (found == places.end()) return {};
+  const Path extension = found->extension();
+  return extension == ".o" || extension == ".a" || extension == ".obj" ||
+                 extension.empty()
+             ? *found
+             : Path();
+}
+
 bool HasHiddenInputs(const CommandLine& line) {
   return line.Has("-l") || line.Has("-T") || !LinkerWords(line).empty();
 }
@@ -66,10 +86,9 @@ Words RuntimeLinkFlags(const CommandLine& line, bool is_needed) {
                names, word.starts_with("--") ? word.substr(1) : word) > 0;
   };
   bool is_static = false;
-  bool is_shared = false;
+  const bool is_shared = IsShared(line.Of(Argument::Kind::kLinkFlag));
   for (const std::string& flag : line.Of(Argument::Kind::kLinkFlag)) {
     is_static |= is_among(flag, {"-static", "-static-pie"});
-    is_shared |= is_among(flag, {"-shared"});
     if (flag == "-r") return {};
   }
   // The C library comes last, and so is static if these words end that way.
@@ -97,19 +116,15 @@ Words RuntimeLinkFlags(const CommandLine& line, bool is_needed) {
 
 Words TaskLinkFlags(const CommandLine& line, const Words& objects, bool native,
                     const Path& scratch) {
-  if (RuntimeLinkFlags(line).size() <= 1 || line.Has("-shared") ||
-      line.Has("--shared") || RedirectsCalls(line)) {
+  if (RuntimeLinkFlags(line).size() <= 1 ||
+      IsShared(line.Of(Argument::Kind::kLinkFlag)) || RedirectsCalls(line)) {
     return {};
   }
-  Words inputs = Join(
-      {objects, line.Of(Argument::Kind::kOtherInput), NamedArchives(line)});
-  // The linker reads a pipe or a device only once.
-  std::erase_if(inputs, [](const Path& input) {
-    std::error_code ignored;
-    return !is_regular_file(input, ignored) ||
-           (input.extension() != ".o" && input.extension() != ".a" &&
-            input.extension() != ".obj" && input.has_extension());
-  });
+  Words inputs = objects;
+  for (const Argument& argument : line.arguments) {
+    if (const Path file = FileOf(argument, line); !file.empty())
+      inputs.push_back(file);
+  }
   if (std::ranges::none_of(inputs, [](const Path& input) {
         return absl::StrContains(ReadFileOrEmpty(input), "sluice_loop_") ||
                input.extension() == ".a";

@@ -10,6 +10,19 @@ namespace sluice::tools {
 // each after the word that names its file.
 Words LinkerWords(const CommandLine& line);
 
+// Whether a call may reach another function than its name says.
+bool RedirectsCalls(const CommandLine& line);
+
+// Where the linker is told to list what it reads. Empty if it is not.
+Path LinkDependencyFile(const CommandLine& line);
+
+// Whether the flags ask for a shared library.
+bool IsShared(const Words& flags);
+
+// The object or archive that one of the line's arguments names, itself or by -l
+// in the line's own folders. Empty if there is none.
+Path FileOf(const Argument& argument, const CommandLine& line);
+
 // Whether the link has inputs that the compiler does not see as files.
 bool HasHiddenInputs(const CommandLine& line);
 

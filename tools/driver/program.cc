@@ -6,10 +6,10 @@
 #include <cerrno>
 #include <cstring>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "tools/driver/compile.h"
+#include "tools/driver/host_compiler.h"
 #include "tools/driver/link.h"
 #include "tools/system/messages.h"
 #include "tools/system/progress.h"
@@ -33,14 +33,6 @@ absl::Status CheckInput(const Argument& input) {
         "; check the path, and put the program's own arguments after --"));
   }
   return absl::OkStatus();
-}
-
-// Whether the assembler may read a file that no dependency file lists.
-bool HasAssemblerInclude(const std::string& source) {
-  const std::string text = ReadFileOrEmpty(source);
-  return absl::StrContains(text, ".incbin") ||
-         absl::StrContains(text, ".include ") ||
-         absl::StrContains(text, ".include\\");
 }
 
 // Adds the files that the linker's --trace lists, except our own objects.
@@ -126,33 +118,33 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
       link.insert(link.end(), argument.words.begin(), argument.words.end());
     }
   }
-  const auto warnings =
+  const bool is_shared = IsShared(options.link_flags);
+  const auto compiled =
       Compile(units, {.c_compiler = program.c_compiler,
                       .cxx_compiler = program.cxx_compiler,
                       .flags = line.Of(Kind::kFlag),
                       .host_flags = options.host_flags,
                       .native = true,
                       .is_whole = line.Of(Kind::kOtherInput).empty(),
-                      .is_shared = HasFlag(options.link_flags, {"-shared"}),
+                      .is_shared = is_shared,
                       .reference = options.reference,
                       .scratch = folder});
-  SLUICE_TRY(warnings.status());
-  build.warnings = *warnings;
+  SLUICE_TRY(compiled.status());
+  build.warnings = compiled->warnings;
   for (const Unit& unit : units) {
     const Words read =
         ParseDependencyFile(ReadFileOrEmpty(unit.object.string() + ".d"));
     build.inputs_known &=
-        !read.empty() && std::ranges::none_of(read, HasAssemblerInclude);
+        !read.empty() &&
+        std::ranges::none_of(read, HasAssemblerInclude, ReadFileOrEmpty);
     build.inputs.insert(build.inputs.end(), read.begin(), read.end());
   }
 
   if (!options.reference) {
     Words objects;
     for (const Unit& unit : units) objects.push_back(unit.object);
-    const bool is_shared =
-        std::ranges::count(options.link_flags, "-shared") > 0;
     link =
-        Join({link,
+        Join({link, compiled->kernels,
               is_shared ? Words()
                         : TaskLinkFlags(line, objects, /*native=*/true, folder),
               RuntimeLinkFlags(line, HasBudget())});

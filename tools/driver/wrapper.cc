@@ -7,6 +7,7 @@
 #include "tools/driver/command_line.h"
 #include "tools/driver/compile.h"
 #include "tools/driver/host_compiler.h"
+#include "tools/driver/joint_build.h"
 #include "tools/driver/link.h"
 #include "tools/driver/openmp.h"
 #include "tools/system/messages.h"
@@ -32,6 +33,10 @@ bool IsHeader(const Argument& input) {
            extension == ".hxx"));
 }
 
+bool IsLastLink(const CommandLine& line) {
+  return line.goal == Goal::kLink && !RuntimeLinkFlags(line).empty();
+}
+
 // The names that the compiler would choose, had it built the program at once.
 Words DependencyFlags(const CommandLine& line, const std::string& source) {
   Words flags = line.Of(Kind::kDependencyFlag);
@@ -52,6 +57,12 @@ Words DependencyFlags(const CommandLine& line, const std::string& source) {
 // to link; otherwise takes them off the line.
 absl::Status CompileSources(CommandLine& line, const Words& compiler,
                             const Path& scratch) {
+  // Other objects may hold what the sources' loops lack.
+  const bool is_whole =
+      IsLastLink(line) &&
+      std::ranges::all_of(line.arguments, [&](const Argument& argument) {
+        return FileOf(argument, line).empty();
+      });
   std::vector<Unit> units;
   for (Argument& argument : line.arguments) {
     if (argument.kind != Kind::kSource) continue;
@@ -68,14 +79,32 @@ absl::Status CompileSources(CommandLine& line, const Words& compiler,
   }
   std::erase_if(line.arguments,
                 [](const auto& entry) { return entry.kind == Kind::kSource; });
-  const auto warnings = Compile(units, {.c_compiler = compiler,
-                                        .cxx_compiler = compiler,
-                                        .flags = line.Of(Kind::kFlag),
-                                        .is_shared = line.Has("-shared"),
-                                        .scratch = scratch});
-  SLUICE_TRY(warnings.status());
-  for (const auto& warning : *warnings) Say(warning);
-  return absl::OkStatus();
+  CompileOptions options = {.c_compiler = compiler,
+                            .cxx_compiler = compiler,
+                            .flags = line.Of(Kind::kFlag),
+                            .stage = is_whole ? CompileOptions::Stage::kProgram
+                                              : CompileOptions::Stage::kObjects,
+                            .is_shared = IsShared(line.Of(Kind::kLinkFlag))};
+  // Objects from one `-c` may go into different programs, and a program may
+  // replace a shared library's functions. So none may hold another's.
+  const size_t together =
+      line.goal == Goal::kLink && !options.is_shared ? units.size() : 1;
+  absl::Status status;
+  for (size_t i = 0; i < units.size() && !absl::IsCancelled(status);
+       i += together) {
+    options.scratch = scratch / absl::StrCat("units", i);
+    create_directory(options.scratch);
+    const auto compiled =
+        Compile(together == 1 ? std::vector{units[i]} : units, options);
+    if (!compiled.ok()) {
+      status = compiled.status();
+      continue;
+    }
+    for (const auto& warning : compiled->warnings) Say(warning);
+    for (const std::string& kernels : compiled->kernels)
+      line.arguments.push_back({Kind::kOtherInput, {kernels}});
+  }
+  return status;
 }
 
 // Sets OpenMP aside in the code that the host compiler takes as it is: standard
@@ -128,8 +157,8 @@ absl::Status OrderRemainingCode(CommandLine& line, const Words& compiler,
 
 // What is left for the host compiler to do.
 absl::StatusOr<Words> RemainingWords(const CommandLine& line,
-                                     const Words& compiler,
-                                     const Path& scratch) {
+                                     const Words& compiler, const Path& scratch,
+                                     bool has_tasks) {
   Words words;
   std::string language;
   bool has_input = false;
@@ -153,8 +182,80 @@ absl::StatusOr<Words> RemainingWords(const CommandLine& line,
   SLUICE_TRY(target.status());
   if (!target->has_runtime) return words;
   if (!language.empty()) words.insert(words.end(), {"-x", "none"});
-  return Join({words, TaskLinkFlags(line, {}, /*native=*/false, scratch),
-               RuntimeLinkFlags(line)});
+  return Join(
+      {words,
+       has_tasks ? TaskLinkFlags(line, {}, /*native=*/false, scratch) : Words(),
+       RuntimeLinkFlags(line)});
+}
+
+absl::StatusOr<Words> RemainingCommand(const CommandLine& line,
+                                       const Words& compiler,
+                                       const Path& scratch,
+                                       bool has_tasks = true) {
+  auto rest = RemainingWords(line, compiler, scratch, has_tasks);
+  SLUICE_TRY(rest.status());
+  std::string response;
+  for (const auto& word : *rest) {
+    absl::StrAppend(&response, "\"",
+                    absl::StrReplaceAll(word, {{"\\", "\\\\"}, {"\"", "\\\""}}),
+                    "\"\n");
+  }
+  if (response.size() > kMaxCommandBytes) {
+    const Path file = scratch / "arguments";
+    SLUICE_TRY(WriteFile(file, response));
+    *rest = {"@" + file.string()};
+  }
+  return Join({compiler, *rest});
+}
+
+// Without tasks, and in silence.
+absl::StatusOr<Outcome> LinkPlainly(const CommandLine& line,
+                                    const Words& compiler,
+                                    const Path& scratch) {
+  const auto command =
+      RemainingCommand(line, compiler, scratch, /*has_tasks=*/false);
+  SLUICE_TRY(command.status());
+  return Run({*command});
+}
+
+// Links with the objects that gain by being compiled again together. False if
+// there are none, or if that fails, since the link as given will say why.
+absl::StatusOr<bool> LinkJointly(const CommandLine& line, const Words& compiler,
+                                 const Path& scratch) {
+  // Standard input can be read only once.
+  if (std::ranges::count(line.Of(Kind::kOtherInput), "-") > 0) return false;
+  const auto trace = [&]() -> std::string {
+    CommandLine traced = line;
+    traced.output = scratch / "traced";
+    traced.arguments.push_back({Kind::kLinkFlag, {"-Wl,--trace,--trace"}});
+    const auto outcome = LinkPlainly(traced, compiler, scratch);
+    return outcome.ok() && outcome->ok() ? outcome->out : "";
+  };
+  const auto joint = BuildJointly(line, trace, scratch);
+  SLUICE_TRY(joint.status());
+  if (!*joint) return false;
+  const auto command = RemainingCommand(**joint, compiler, scratch);
+  SLUICE_TRY(command.status());
+  const auto outcome = Run({*command});
+  SLUICE_TRY(outcome.status());
+  if (!outcome->ok()) return false;
+  Print(stdout, outcome->out);
+  Print(stderr, outcome->err);
+  return true;
+}
+
+absl::StatusOr<int> Finish(const CommandLine& line, const Words& compiler,
+                           const Path& scratch, bool is_last_link) {
+  if (is_last_link) {
+    const auto has_linked = LinkJointly(line, compiler, scratch);
+    SLUICE_TRY(has_linked.status());
+    if (*has_linked) return 0;
+  }
+  const auto command = RemainingCommand(line, compiler, scratch);
+  SLUICE_TRY(command.status());
+  const auto outcome = Run({.words = *command, .input = 0, .capture = false});
+  SLUICE_TRY(outcome.status());
+  return outcome->signal ? 1 : outcome->exit_code;
 }
 
 absl::StatusOr<int> Wrap(const Words& words, bool cxx) {
@@ -184,23 +285,16 @@ absl::StatusOr<int> Wrap(const Words& words, bool cxx) {
 
   if (!mistaken)
     SLUICE_TRY(OrderRemainingCode(*line, *compiler, scratch->path()));
-  auto rest = RemainingWords(*line, *compiler, scratch->path());
-  SLUICE_TRY(rest.status());
-  std::string response;
-  for (const auto& word : *rest) {
-    absl::StrAppend(&response, "\"",
-                    absl::StrReplaceAll(word, {{"\\", "\\\\"}, {"\"", "\\\""}}),
-                    "\"\n");
-  }
-  if (response.size() > kMaxCommandBytes) {
-    const Path file = scratch->path() / "arguments";
-    SLUICE_TRY(WriteFile(file, response));
-    *rest = {"@" + file.string()};
-  }
-  const auto outcome =
-      Run({.words = Join({*compiler, *rest}), .input = 0, .capture = false});
-  SLUICE_TRY(outcome.status());
-  return outcome->signal ? 1 : outcome->exit_code;
+  const bool is_last_link = !mistaken && IsLastLink(*line);
+  // The linker would list objects that are about to go.
+  const Path list = is_last_link ? LinkDependencyFile(*line) : Path();
+  const std::string listed =
+      !list.empty() && LinkPlainly(*line, *compiler, scratch->path()).ok()
+          ? ReadFileOrEmpty(list)
+          : "";
+  auto status = Finish(*line, *compiler, scratch->path(), is_last_link);
+  if (!listed.empty()) SLUICE_TRY(WriteFile(list, listed));
+  return status;
 }
 
 }  // namespace

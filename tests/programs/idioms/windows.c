@@ -29,6 +29,19 @@ static void scatter(float *dx, const float *dy, const float *w, int planes,
                 dy[(p * out + r) * out + c] * w[i * k + j];
 }
 
+static void scatter_in_steps(float *dx, const float *dy, const float *w, int planes,
+                             int side, int out, int k, int step, int pad) {
+  for (int p = 0; p < planes; p++)  // expect: guarded, tasks
+    for (int r = 0; r < out; r++)
+      for (int c = 0; c < out; c++)
+        for (int i = 0; i < k; i++)
+          for (int j = 0; j < k; j++) {
+            int row = r * step - pad + i, column = c * step - pad + j;
+            if (row >= 0 && row < side && column >= 0 && column < side)
+              dx[(p * side + row) * side + column] += dy[(p * out + r) * out + c] * w[i * k + j];
+          }
+}
+
 int main(void) {
   enum { PLANES = 5 };
   const int sides[] = {0, 1, 2, 7, 15, 16, 17, 33};
@@ -42,6 +55,8 @@ int main(void) {
       }
       scatter(x, y, w, PLANES, side, k);
       show("backward", x, count * sizeof *x);
+      scatter_in_steps(x, y, w, PLANES, side, side / 2, 3 * (k > 1), 2, 1);
+      show("steps", x, count * sizeof *x);
       free(x), free(y), free(w);
     }
   return 0;

@@ -1,8 +1,9 @@
-#include "analyzer/frontend/unused_errors.h"
+#include "analyzer/frontend/clang_errors.h"
 
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/str_cat.h"
 #include "clang/AST/DeclFriend.h"
 #include "clang/AST/DeclTemplate.h"
 #include "clang/Basic/SourceManager.h"
@@ -44,6 +45,14 @@ class FunctionList {
   std::vector<const clang::FunctionDecl*> functions_;
 };
 
+bool Holds(clang::SourceRange code, clang::SourceLocation error,
+           const clang::SourceManager& sources) {
+  const clang::CharSourceRange range = sources.getExpansionRange(code);
+  return code.isValid() && error.isValid() &&
+         sources.isPointWithin(sources.getExpansionLoc(error), range.getBegin(),
+                               range.getEnd());
+}
+
 }  // namespace
 
 bool AreInUnusedTemplates(const clang::ASTContext& context,
@@ -69,13 +78,40 @@ bool AreInUnusedTemplates(const clang::ASTContext& context,
           instantiated.contains(function->getCanonicalDecl())) {
         return false;
       }
-      const clang::CharSourceRange body =
-          sources.getExpansionRange(function->getBody()->getSourceRange());
-      return sources.isPointWithin(sources.getExpansionLoc(error),
-                                   body.getBegin(), body.getEnd());
+      return Holds(function->getBody()->getSourceRange(), error, sources);
     };
-    return error.isValid() && std::ranges::any_of(list.functions(), holds_it);
+    return std::ranges::any_of(list.functions(), holds_it);
   });
+}
+
+std::string PlaceOf(const clang::Decl& function) {
+  const clang::PresumedLoc at =
+      function.getASTContext().getSourceManager().getPresumedLoc(
+          function.getLocation());
+  const clang::FunctionDecl* const named = function.getAsFunction();
+  return at.isInvalid() || named == nullptr
+             ? ""
+             : absl::StrCat(at.getFilename(), ":", at.getLine(), ": '",
+                            named->getNameAsString(), "'");
+}
+
+std::set<std::string> FunctionsWith(
+    const clang::ASTContext& context,
+    const std::vector<clang::SourceLocation>& errors) {
+  FunctionList list;
+  list.Add(*context.getTranslationUnitDecl());
+  std::set<std::string> places;
+  for (const clang::FunctionDecl* function : list.functions()) {
+    if (function->isTemplateInstantiation() ||
+        !function->doesThisDeclarationHaveABody()) {
+      continue;
+    }
+    for (const clang::SourceLocation error : errors) {
+      if (Holds(function->getSourceRange(), error, context.getSourceManager()))
+        places.insert(PlaceOf(*function));
+    }
+  }
+  return places;
 }
 
 }  // namespace sluice::analyzer
