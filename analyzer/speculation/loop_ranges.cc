@@ -179,7 +179,7 @@ class RangeChecker {
   std::vector<llvm::Value*> CheckRanges() {
     std::vector<llvm::Value*> shifts;
     for (const auto& [walk, begin, size] : loop_.ranges) {
-      if (size == builder_.getInt64(0)) {
+      if (walk.follows >= 0 && size == builder_.getInt64(0)) {
         shifts.push_back(nullptr);
         continue;
       }

@@ -13,6 +13,7 @@ add_dependencies(differential_test sluice_product)
 
 add_test(NAME differential.native COMMAND differential_test 0 20 -march=native)
 add_test(NAME differential.variants COMMAND differential_test 20 15)
+add_test(NAME differential.empty_range COMMAND differential_test 3078 1 -march=native)
 add_test(NAME differential.sse2 COMMAND differential_test 35 10 -mno-avx)
 add_test(NAME differential.fast COMMAND differential_test 45 10 -march=native --fast)
 add_test(NAME differential.cxx COMMAND differential_test --cxx 0 10)
