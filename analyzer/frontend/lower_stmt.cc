@@ -59,8 +59,6 @@ bool IsInert(const clang::Attr* attribute) {
       attribute);
 }
 
-// Whether nothing in the definition is tied to its name or to being the only
-// one.
 // GCC heeds an attribute that follows the definition, which Clang drops.
 bool MayBeWeak(const clang::FunctionDecl& function) {
   const auto is_late = [&](const clang::FunctionDecl* each) {
@@ -79,6 +77,8 @@ bool MayBeWeak(const clang::FunctionDecl& function) {
            llvm::any_of(function.getTranslationUnitDecl()->decls(), weakens)));
 }
 
+// Whether nothing in the definition is tied to its name or to being the only
+// one.
 bool CanCopy(const clang::FunctionDecl& function) {
   bool can =
       function.getLocation().isFileID() && function.getBeginLoc().isFileID() &&
