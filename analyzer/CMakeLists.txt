@@ -34,7 +34,8 @@ add_library(sluice_frontend STATIC
   frontend/cxx_unit.cc frontend/flags.cc frontend/frontend.cc
   frontend/host_view.cc frontend/lower_call.cc frontend/lower_cxx.cc
   frontend/lower_expr.cc frontend/lower_library.cc frontend/lower_object.cc frontend/lower_place.cc
-  frontend/lower_stmt.cc frontend/signature.cc frontend/source_map.cc
+  frontend/lower_stmt.cc frontend/lower_vector.cc frontend/operators.cc
+  frontend/signature.cc frontend/source_map.cc
   frontend/usage.cc)
 target_compile_definitions(sluice_frontend PRIVATE
   SLUICE_CLANG_RESOURCE_DIR="${llvm}/lib/clang/19")
@@ -66,7 +67,7 @@ add_library(sluice_analyzer STATIC
   codegen/rows.cc codegen/shared_kernels.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
   codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
   codegen/tile_shape.cc codegen/unit_code.cc codegen/visits.cc codegen/waits.cc
-  codegen/waves.cc
+  codegen/chains.cc codegen/waves.cc
   codegen/device.cc codegen/device_tile.cc codegen/jammed.cc codegen/sparse.cc
   analysis/evaluator_merges.cc codegen/foresight.cc codegen/scratch_claims.cc
   codegen/grouped_sums.cc codegen/interposition.cc codegen/staged.cc

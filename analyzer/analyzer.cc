@@ -219,7 +219,6 @@ Result Analyze(const Request& request) {
   }
   Splice(outliner.calls(), outliner.visits(), outliner.recursion(), program,
          code);
-  SpliceVisits(outliner.visits(), program, code);
   for (int unit = 0; unit < static_cast<int>(result.units.size()); ++unit) {
     if (!result.units[unit].status.ok()) continue;
     result.units[unit].files = code.Files(unit, request.units[unit].output,

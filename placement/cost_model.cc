@@ -79,7 +79,7 @@ CostModel::Shape& CostModel::FindOrAdd(std::uint64_t key) {
   latest_ = static_cast<int>(added_++ % kMaxShapes);
   keys_[latest_] = key;
   Shape& shape = shapes_[latest_] = Shape();
-  shape.rate = latest_rate_;
+  shape.rate = latest_rate_.value_or(kFirstRate);
   return shape;
 }
 
@@ -105,7 +105,7 @@ Plan CostModel::Choose(double work, const Space& space, int cores, int variants,
       plan.work *
       (shape.whole_rate.known() ? shape.whole_rate.value() : shape.rate);
   // A tiled kernel is this much faster than the rate that is first assumed.
-  plan.time = latest_rate_ == kFirstRate ? time / 8 : time;
+  plan.time = latest_rate_ ? time : time / 8;
   cores = CountGrains(space, cores);
   if (cores > 1 && ChooseToSplit(shape, time, plan)) {
     ChooseTasks(shape, time, cores, plan);

@@ -12,6 +12,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "placement/race.h"
@@ -121,7 +122,7 @@ class CostModel {
   int latest_ = 0;
   unsigned added_ = 0;
   static constexpr double kFirstRate = 0.25;
-  double latest_rate_ = kFirstRate;
+  std::optional<double> latest_rate_;
   std::array<std::uint64_t, kMaxShapes> keys_ = {};
   std::array<Shape, kMaxShapes> shapes_;
 };

@@ -14,6 +14,9 @@ constexpr std::int64_t kTimePerAllowance = 64;
 // A resting loop looks at the clock at least this often, in iterations.
 constexpr std::int64_t kLongestWait = 1023;
 constexpr std::int64_t kVisitPeriod = 100'000;
+// A loop that waits this long has iterations of a few microseconds at most.
+constexpr std::int64_t kWaitOfLightLoop = 63;
+constexpr std::int64_t kLongestTimeUnseen = 4'000'000;
 constexpr std::int64_t kFirstRest = 1'000'000;
 constexpr std::int64_t kLongestRest = 10'000'000'000;
 constexpr std::int64_t kRestPerLoss = 100;
@@ -58,20 +61,29 @@ void Allowance::Add(std::int64_t gain, std::int64_t now) {
 
 bool Pacer::IsLong() const { return iteration_time_ > kLongIteration; }
 
+bool Pacer::MayGoUnseen(std::int64_t now) const {
+  return wait_ >= kWaitOfLightLoop && IsResting(now + kLongestTimeUnseen);
+}
+
 std::optional<StretchPlan> Pacer::OnVisit(const Visit& visit,
                                           Allowance& allowance) {
-  ticks_ += wait_ + 1;
+  ticks_ += wait_ + 1 + visit.unseen;
   if (visit.is_first && position_ > 0 && (wait_ == 0 || is_sampling_))
     last_length_ = position_ + (wait_ / 2);
   position_ = visit.is_first ? 0 : position_ + wait_ + 1;
   if (first_seen_ == 0) first_seen_ = visit.now;
   const std::int64_t since = visit.now - std::exchange(last_seen_, visit.now);
-  if (!visit.is_first && wait_ == 0)
+  if (!visit.is_first && wait_ == 0) {
     longest_iteration_ = std::max(since, longest_iteration_ * 15 / 16);
+    usual_iteration_ =
+        usual_iteration_ == 0 ? since : ((7 * usual_iteration_) + since) / 8;
+  }
   sample_behind_ = 0;
   if (IsResting(visit.now)) {
-    wait_ = since < kVisitPeriod ? std::min((2 * wait_) + 1, kLongestWait)
-                                 : wait_ / 2;
+    const std::int64_t waits = 1 + (visit.unseen / (wait_ + 1));
+    wait_ = since < kVisitPeriod * waits
+                ? std::min((2 * wait_) + 1, kLongestWait)
+                : wait_ / 2;
     return std::nullopt;
   }
   // A trial needs all of a short loop.
@@ -227,8 +239,12 @@ std::int64_t Pacer::Count(const StretchOutcome& outcome) {
     last_length_ = position_;
     last_time_ = outcome.task_time;
   }
+  // A sample of one iteration says little where they differ in length.
+  const std::int64_t each = sample_behind_ == 1
+                                ? std::min(iteration_time_, usual_iteration_)
+                                : iteration_time_;
   const std::int64_t written = is_paired_
-                                   ? outcome.iterations * iteration_time_
+                                   ? outcome.iterations * each
                                    : outcome.task_time * time_ratio_ / 1024;
   // A sample may have been of unusual iterations.
   const std::int64_t gain =

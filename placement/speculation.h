@@ -105,6 +105,8 @@ class Pacer {
     // leave it out, or an inner loop's trial would flatter an outer one's
     // tasks.
     std::int64_t overhead = 0;
+    // The iterations since the last visit, beyond its wait.
+    std::int64_t unseen = 0;
   };
 
   // Gives a plan, or else leaves the number of iterations to run as written in
@@ -119,6 +121,8 @@ class Pacer {
   bool IsResting(std::int64_t now) const {
     return stage_ == Stage::kResting && now < rests_until_;
   }
+  // Whether it would miss little by running some dozens of waits without one.
+  bool MayGoUnseen(std::int64_t now) const;
   std::int64_t wait() const { return wait_; }
   // The length of the sample that starts with this visit, or that has ended
   // with it. Each is 0 if there is none.
@@ -180,6 +184,7 @@ class Pacer {
   std::int64_t iteration_time_ = 0;
   // Of those that have lately been timed alone.
   std::int64_t longest_iteration_ = 0;
+  std::int64_t usual_iteration_ = 0;
 
   // Since the last rest.
   bool is_proven_ = false;

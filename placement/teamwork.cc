@@ -28,7 +28,12 @@ constexpr int kLastOfNew = 8;
 bool Teamwork::MaySplit(std::uint64_t key, double time, int cores,
                         std::int64_t now) {
   if (!has_started_) return Start(time, cores, now);
-  if (time >= kLongCall) return true;
+  if (time >= kLongCall) {
+    // Otherwise each such call would wait for the end of a lap that never
+    // comes.
+    if (key == anchor_) EndTrial(split_before_, now);
+    return true;
+  }
   if (anchor_ == 0) {
     if (now < next_trial_) return splits_;
     anchor_ = key;

@@ -29,9 +29,9 @@ target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_D
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED
-  ${shared_sources} abi.cc fuser.cc library_calls.cc process.cc rebinding.cc recorder.cc submitter.cc
-  window.cc
-  memory/hooks.cc memory/mover.cc memory/paging.cc memory/store.cc
+  ${shared_sources} abi.cc fuser.cc library_calls.cc process.cc random.c rebinding.cc recorder.cc
+  submitter.cc window.cc
+  memory/hooks.cc memory/mover.cc memory/paging.cc memory/recycling.cc memory/store.cc
   lease.cc offload.cc sparse/copies.cc sparse/exact_order.cc sparse/relaxed_order.cc
   sparse/pushes.cc sparse/rotation.cc sparse/sparse_call.cc sparse/sparse_loop.cc
   sparse/streamed_order.cc worker_pool.cc)

@@ -351,13 +351,15 @@ int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
   return ran;
 }
 
-long sluice_speculate(sluice_loop* loop, long* cells, int is_first) {
+long sluice_speculate(sluice_loop* loop, long* cells, int is_first, long rest) {
   runtime::Speculator::Reply reply;
   runtime::RunInside([&] {
     if (runtime::MayAskLoader())
-      reply = runtime::TheSpeculator().Visit(*loop, cells, is_first != 0);
+      reply = runtime::TheSpeculator().Visit(*loop, cells, is_first != 0, rest);
   });
-  return (reply.wait * 2) + (reply.has_ended ? 1 : 0);
+  return (reply.wait * SLUICE_WAIT_UNIT) +
+         (reply.may_rest ? SLUICE_MAY_REST : 0) +
+         (reply.has_ended ? SLUICE_HAS_ENDED : 0);
 }
 
 int sluice_relay_lanes() {
@@ -428,6 +430,12 @@ int sluice_may_overlap(int uses, const void* object) {
           runtime::MayOverlap(uses, object, runtime::process->options());
   });
   return may;
+}
+
+int sluice_is_fusing() {
+  const runtime::Submitter* const submitter = runtime::context.submitter;
+  return submitter != nullptr && submitter->is_fusing() &&
+         sluice_may_overlap(SLUICE_USES_NOTHING, nullptr) != 0;
 }
 
 long sluice_block_size(const void* block) { return runtime::BlockBound(block); }

@@ -252,7 +252,7 @@ typedef struct sluice_verdict {
  * only if it has read what the serial program would. The link defines it. */
 typedef struct sluice_loop {
   /* sluice_speculate, which the loop's own file then need not refer to. */
-  long (*visit)(struct sluice_loop* loop, long* cells, int is_first);
+  long (*visit)(struct sluice_loop* loop, long* cells, int is_first, long rest);
   /* Tests the condition and runs one iteration, within a task. Gives 1 if that
    * has ended the loop. It never writes through `same_cells`. */
   int (*step)(long* cells, const long* same_cells);
@@ -271,8 +271,15 @@ typedef struct sluice_loop {
 } sluice_loop;
 
 #define SLUICE_MAX_CELLS 128
-/* A reply of sluice_speculate's that ends the visits. */
-#define SLUICE_NEVER (1L << 62)
+/* A reply of sluice_speculate's is a wait times SLUICE_WAIT_UNIT, and flags. */
+#define SLUICE_WAIT_UNIT 4
+#define SLUICE_HAS_ENDED 1
+/* Later runs of the loop need not count down or visit, until they have had
+ * SLUICE_WAITS_PER_REST times as many iterations as the wait. */
+#define SLUICE_MAY_REST 2
+#define SLUICE_WAITS_PER_REST 32
+/* It ends the visits. */
+#define SLUICE_NEVER ((1L << 56) | SLUICE_MAY_REST)
 
 /* What generated code tests inline, so that small loops cost no call. */
 typedef struct sluice_thread_state {
@@ -291,6 +298,9 @@ typedef struct sluice_thread_state {
    */
   volatile int holds;
   volatile int deferred;
+  /* How many more of this statement's C++ operators may leave ops pending. It
+   * is negative while one of those runs. */
+  int operands;
 } sluice_thread_state;
 
 SLUICE_API __thread sluice_thread_state sluice_thread
@@ -346,10 +356,11 @@ SLUICE_API int sluice_choose(sluice_verdict* verdict, int is_risky, long work);
 SLUICE_API void sluice_end_trial(void);
 
 /* Precedes the test of a loop's condition, and may run some of its iterations.
- * `is_first` is set in the first call of each run of the loop. Gives twice the
- * number of tests to make before the next call, plus 1 if the loop has ended.
- */
-SLUICE_API long sluice_speculate(sluice_loop* loop, long* cells, int is_first);
+ * `is_first` is set in the first call of each run of the loop, and `rest` is
+ * what is left of the last reply's. The reply's wait is the number of tests to
+ * make before the next call. */
+SLUICE_API long sluice_speculate(sluice_loop* loop, long* cells, int is_first,
+                                 long rest);
 
 /* Returns once the caller may read, or write, the bytes [begin, end). */
 SLUICE_API void sluice_wait(unsigned long begin, unsigned long end, int writes);
@@ -371,6 +382,9 @@ SLUICE_API void sluice_drain(void);
 /* Whether such a call may run while ops are pending: it runs none of the
  * program's code, and tells nobody who can see the program's memory to look. */
 SLUICE_API int sluice_may_overlap(int uses, const void* object);
+
+/* Whether a call is being held back, so that the next may fuse with it. */
+SLUICE_API int sluice_is_fusing(void);
 
 /* At least the size of a block from malloc, where SLUICE_USES_HEAP is allowed.
  * `block` may be anything. */
@@ -527,6 +541,13 @@ SLUICE_INLINE long sluice_from_f64(double sluice_value) {
 #define SLUICE_NEARLY_ALWAYS(test) __builtin_expect(test, 1)
 #endif
 
+/* The iterations that such a reply lets the loop run without a visit. */
+SLUICE_INLINE long sluice_rest_of(long sluice_reply) {
+  return sluice_reply & SLUICE_MAY_REST
+             ? sluice_reply / SLUICE_WAIT_UNIT * SLUICE_WAITS_PER_REST
+             : 0;
+}
+
 /* Tells tasks the address of a function's static variable. */
 SLUICE_INLINE int sluice_offer(void** sluice_entry, void* sluice_address) {
   if (!__atomic_load_n(sluice_entry, __ATOMIC_RELAXED))
@@ -608,6 +629,47 @@ SLUICE_INLINE void sluice_release(const sluice_local* sluice_object) {
     sluice_wait(sluice_object->begin,
                 sluice_object->begin + sluice_object->size, 1);
   }
+}
+
+/* The operators of one C++ statement, as in `a * s + b`. Each has a marker,
+ * which it sets to say that it waits for the bytes that it touches, or also
+ * that its ops write only its result. All calls to it must reach one copy. */
+#define SLUICE_WAITS 1
+#define SLUICE_HANDS_OVER 2
+#ifdef __clang__
+#define SLUICE_ONE_COPY __attribute__((__noinline__))
+#else
+#define SLUICE_ONE_COPY __attribute__((__noinline__, __noclone__))
+#endif
+
+SLUICE_INLINE int sluice_is_marked(const char* sluice_marker, int sluice_mark) {
+  return __atomic_load_n(sluice_marker, __ATOMIC_RELAXED) >= sluice_mark;
+}
+
+SLUICE_INLINE void sluice_announce_operands(int sluice_count) {
+  sluice_settle();
+  sluice_thread.operands = sluice_count;
+}
+
+/* It takes the count, so that an exception leaves none behind. */
+SLUICE_INLINE int sluice_enter_operator(char* sluice_marker, char sluice_mark) {
+  int sluice_operands = sluice_thread.operands > 0 ? sluice_thread.operands : 0;
+  sluice_thread.operands = -sluice_operands;
+  if (!sluice_is_marked(sluice_marker, sluice_mark))
+    __atomic_store_n(sluice_marker, sluice_mark, __ATOMIC_RELAXED);
+  return sluice_operands;
+}
+
+/* Precedes the return of `result`. Gives whether ops are left pending. */
+SLUICE_INLINE int sluice_hand_over(int sluice_operands,
+                                   const char* sluice_result,
+                                   unsigned long sluice_size) {
+  if (sluice_operands > 0) sluice_thread.operands = sluice_operands - 1;
+  if (!sluice_pending()) return 0;
+  if (sluice_operands == 0 || !sluice_is_fusing()) return sluice_drain(), 0;
+  sluice_wait((unsigned long)sluice_result,
+              (unsigned long)sluice_result + sluice_size, 1);
+  return 1;
 }
 
 #ifdef __cplusplus

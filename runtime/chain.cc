@@ -112,7 +112,7 @@ bool Chain::Append(const Call& call, std::uint64_t cache_bytes) {
 
   std::size_t count = access_count_;
   std::uint64_t row_bytes = row_bytes_;
-  bool shares = size_ == 0;
+  bool shares = size_ == 0 || call.is_operand;
   for (const Access& whole : call.accesses) {
     const Access access = ByRows(whole, call.space.extent);
     // Every stage's box may reach the chain's last row.

@@ -33,6 +33,8 @@ class Chain {
     std::span<const std::byte> args;
     placement::Space space;
     std::span<const Access> accesses;
+    // Whether a later call is known to read its result, and the chain's too.
+    bool is_operand = false;
   };
 
   // The bytes that the call passes through once, row by row.

@@ -86,6 +86,21 @@ bool NeedsRebinding() {
          reinterpret_cast<void*>(__sigaction);
 }
 
+void RebindProgram(std::span<const Binding> bindings) {
+  dl_phdr_info program = {};
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* first) {
+        *static_cast<dl_phdr_info*>(first) = *object;
+        return 1;
+      },
+      &program);
+  ForEachImport(program, [&](std::string_view name, void** slot) {
+    for (const Binding& binding : bindings) {
+      if (name == binding.name) FillSlot(program, slot, binding.function);
+    }
+  });
+}
+
 void RebindNewObjects() {
   static std::atomic<std::uint64_t> known_loads = 0;
   const std::uint64_t loads = CountLoads();

@@ -4,6 +4,8 @@
 #ifndef SLUICE_RUNTIME_REBINDING_H_
 #define SLUICE_RUNTIME_REBINDING_H_
 
+#include <span>
+
 namespace sluice::runtime {
 
 // Whether the program's calls pass the stand-ins by.
@@ -13,6 +15,15 @@ bool NeedsRebinding();
 // stand-ins, and takes over the handlers that they have installed meanwhile.
 // Thread-safe.
 void RebindNewObjects();
+
+struct Binding {
+  const char* name;
+  void* function;
+};
+
+// Binds the executable's own calls to these names anew. It precedes the
+// program's code.
+void RebindProgram(std::span<const Binding> bindings);
 
 }  // namespace sluice::runtime
 

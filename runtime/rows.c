@@ -12,9 +12,38 @@ static size_t EndOfRun(const sluice_row* rows, size_t start, size_t count) {
   return end < count ? end : count;
 }
 
-/* Rows are mostly allocated in order, so this merges the ascending runs. It
+/* A walk lists the rows of several tables in turn. This puts those of each
+ * table together. */
+static void GroupByTable(const sluice_row* from, sluice_row* to, size_t count) {
+  enum { kGroups = 8, kTableShift = 52 };
+  size_t starts[kGroups + 1] = {0};
+  for (size_t i = 0; i < count; ++i)
+    ++starts[((from[i].key >> kTableShift) % kGroups) + 1];
+  for (size_t group = 1; group < kGroups; ++group)
+    starts[group] += starts[group - 1];
+  for (size_t i = 0; i < count; ++i)
+    to[starts[(from[i].key >> kTableShift) % kGroups]++] = from[i];
+}
+
+/* Rows that were freed in order are allocated again in reverse. */
+static void ReverseDescents(sluice_row* rows, size_t count) {
+  for (size_t start = 0, end = 1; start < count; start = end++) {
+    while (end < count && rows[end].first < rows[end - 1].first) ++end;
+    for (size_t low = start, high = end - 1; low < high; ++low, --high) {
+      const sluice_row row = rows[low];
+      rows[low] = rows[high];
+      rows[high] = row;
+    }
+  }
+}
+
+/* A table's rows mostly lie in order, so this merges the ascending runs. It
  * returns whichever buffer holds the result. */
-static const sluice_row* Sort(sluice_row* from, sluice_row* to, size_t count) {
+static const sluice_row* Sort(sluice_row* rows, sluice_row* from,
+                              size_t count) {
+  sluice_row* to = rows;
+  GroupByTable(rows, from, count);
+  ReverseDescents(from, count);
   while (EndOfRun(from, 0, count) < count) {
     for (size_t start = 0; start < count;) {
       const size_t middle = EndOfRun(from, start, count);

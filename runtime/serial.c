@@ -94,6 +94,8 @@ int sluice_may_overlap(int uses, const void* object) {
   return 0;
 }
 
+int sluice_is_fusing(void) { return 0; }
+
 long sluice_block_size(const void* block) {
   (void)block;
   return 0;

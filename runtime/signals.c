@@ -110,6 +110,7 @@ static void RunHandler(sighandler_t handler, siginfo_t* info, int number,
   const HandlerFrame outer = handler_frame;
   const int holds = sluice_thread.holds;
   const int announced = sluice_thread.announced;
+  const int operands = sluice_thread.operands;
   volatile uintptr_t mark = 0;
   mark = ~(uintptr_t)&mark;
   const stack_t* const stack = &context->uc_stack;
@@ -119,7 +120,7 @@ static void RunHandler(sighandler_t handler, siginfo_t* info, int number,
                              ? stack->ss_sp
                              : sluice_own_stack_around(here))};
   sluice_thread.holds = 0;
-  sluice_thread.announced = 0;
+  sluice_thread.announced = sluice_thread.operands = 0;
   if (sluice_pending()) {
     sluice_drain();
     PassFlagsTo(context);
@@ -129,6 +130,7 @@ static void RunHandler(sighandler_t handler, siginfo_t* info, int number,
                                                               context);
   sluice_settle();
   sluice_thread.announced = announced;
+  sluice_thread.operands = operands;
   sluice_thread.holds = holds;
   handler_frame = outer;
 }

@@ -167,7 +167,8 @@ void Submitter::Record(const Request& request, OpNotes& notes) {
       .args = {static_cast<const std::byte*>(request.call.args),
                request.call.args_size},
       .space = request.space,
-      .accesses = ReadAccesses(request.call, request.space.extent, storage)};
+      .accesses = ReadAccesses(request.call, request.space.extent, storage),
+      .is_operand = sluice_thread.operands < 0};
 
   // A graph file gives each op's own cost.
   const bool may_fuse = (stress_ || IsHuge(work)) && request.op.dims > 0 &&
@@ -411,7 +412,8 @@ bool Submitter::Hold(const Chain::Call& call, double work, const OpNotes& notes,
     return true;
   Flush();
   int& unheld = memories_[notes.record->index]->unheld;
-  if (!stress_ && (unheld > 0 || !Fuser::IsWorthHolding(call, work, cores_))) {
+  if (!stress_ && ((unheld > 0 && !call.is_operand) ||
+                   !Fuser::IsWorthHolding(call, work, cores_))) {
     unheld = std::max(unheld - 1, 0);
     return false;
   }

@@ -53,6 +53,7 @@ class Submitter {
 
   int cores() const { return cores_; }
   int relay_lanes() const;
+  bool is_fusing() const { return fuser_ != nullptr && !fuser_->empty(); }
   bool has_devices() const { return offloader_ != nullptr; }
 
   void CountFailedGuard(sluice_op& op, std::string_view test,

@@ -419,6 +419,7 @@ Value Evaluator::EvaluateSelect(const ExprPtr& select) {
   const Value b = Exact(select->args[2]);
   point.is_certain = was_certain;
   point.out = out;
+  if (auto chosen = Choose(rewritten->args[0], a, b)) return *chosen;
 
   Symbol::Kind kind = Symbol::Kind::kEither;
   const Expr& test = *select->args[0];

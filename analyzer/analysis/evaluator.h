@@ -65,6 +65,11 @@ class Evaluator {
   void Merge(const Variable* variable,
              const std::vector<std::optional<Value>>& candidates);
 
+  // `test ? a : b` as one polynomial, whose strides the test chooses. Absent
+  // unless the test, which has been rewritten, is invariant.
+  std::optional<Value> Choose(const ExprPtr& test, const Value& a,
+                              const Value& b);
+
   // a % b, where a is steady and b is invariant.
   Value Remainder(const Value& a, const Value& b);
 

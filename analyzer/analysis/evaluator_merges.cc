@@ -1,5 +1,6 @@
 // The part of Evaluator that names what branches and loops leave in variables.
 #include <algorithm>
+#include <array>
 
 #include "analyzer/analysis/evaluator.h"
 
@@ -34,6 +35,41 @@ VariableSet SubscriptVariables(StmtSpan stmts) {
     return IsFloat(variable->type) || variable->type == Type::kPointer;
   });
   return found;
+}
+
+std::optional<Value> Evaluator::Choose(const ExprPtr& test, const Value& a,
+                                       const Value& b) {
+  if (!IsInvariant(test)) return std::nullopt;
+  // By the product of symbols that vary: its factor in each arm.
+  std::map<Monomial, std::array<Polynomial, 2>> strides;
+  for (const int arm : {0, 1}) {
+    const Polynomial& value = (arm == 0 ? a : b).polynomial;
+    if (!region_.IsPure(value)) return std::nullopt;
+    for (const auto& [monomial, coefficient] : value.terms()) {
+      Monomial varying;
+      Monomial fixed;
+      for (const int index : monomial) {
+        const Symbol& symbol = region_.symbols[index];
+        if (symbol.expr->type == Type::kPointer) return std::nullopt;
+        (symbol.kind == Symbol::Kind::kParameter ? fixed : varying)
+            .push_back(index);
+      }
+      Polynomial& stride = strides[varying][arm];
+      stride = stride + Polynomial::Term(fixed, coefficient);
+    }
+  }
+  Value chosen = {{}, a.is_exact && b.is_exact, a.obligations};
+  chosen.obligations.insert(b.obligations.begin(), b.obligations.end());
+  for (const auto& [varying, arms] : strides) {
+    const Polynomial stride =
+        arms[0] == arms[1]
+            ? arms[0]
+            : Polynomial::Of(Parameter(Select(test, region_.ToExpr(arms[0]),
+                                              region_.ToExpr(arms[1]))));
+    chosen.polynomial =
+        chosen.polynomial + stride * Polynomial::Term(varying, 1);
+  }
+  return chosen;
 }
 
 void Evaluator::Merge(const Variable* variable,

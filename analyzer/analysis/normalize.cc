@@ -273,9 +273,15 @@ class Normalizer {
       then.try_emplace(variable);
     point_ = std::move(before);
     point_.values = std::move(then);
+    const ExprPtr condition = out.value;
     Emit(std::move(out));
-    for (const auto& [variable, values] : merges)
-      evaluator_.Merge(variable, values);
+    for (const auto& [variable, values] : merges) {
+      if (auto chosen = evaluator_.Choose(condition, *values[0], *values[1])) {
+        point_.values[variable] = std::move(chosen);
+      } else {
+        evaluator_.Merge(variable, values);
+      }
+    }
   }
 
   void Forget(const VariableSet& variables) {

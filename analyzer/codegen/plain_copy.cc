@@ -17,9 +17,18 @@ constexpr int64_t kMostCopiedBytes = 4096;
 
 std::string CopyName(const std::string& name) { return "sluice_plain_" + name; }
 
-// Whether the preprocessor would treat a second copy of the text like the
-// first.
-bool ExpandsAlike(absl::string_view text) {
+std::string LineMarker(const std::string& source, unsigned offset) {
+  return StrCat("\n#line ",
+                1 + std::count(source.begin(), source.begin() + offset, '\n'),
+                "\n");
+}
+
+}  // namespace
+
+bool ExpandsAlike(const Program& program, const TextRange& range) {
+  const SourceFile& file = program.files[range.file];
+  const absl::string_view text =
+      absl::string_view(file.text).substr(range.begin, range.end - range.begin);
   for (absl::string_view line : absl::StrSplit(text, '\n')) {
     line = absl::StripLeadingAsciiWhitespace(line);
     if (absl::StartsWith(line, "#") && !absl::StartsWith(line, "#pragma omp") &&
@@ -28,18 +37,26 @@ bool ExpandsAlike(absl::string_view text) {
       return false;
     }
   }
-  return true;
+  return std::ranges::none_of(program.files, [&](const SourceFile& other) {
+    return other.unit == file.unit &&
+           absl::StrContains(other.text, "__COUNTER__");
+  });
 }
 
-}  // namespace
+std::string CopyOfText(const Program& program, const TextRange& range,
+                       const TextEdits& edits, unsigned next_offset) {
+  const std::string& source = program.files[range.file].text;
+  std::string text = LineMarker(source, range.begin);
+  unsigned done = range.begin;
+  for (const auto& [begin, edit] : edits) {
+    StrAppend(&text, source.substr(done, begin - done), edit.second);
+    done = edit.first;
+  }
+  return StrCat(text, source.substr(done, range.end - done),
+                LineMarker(source, next_offset));
+}
 
 bool PlainCopier::CanCopy(const Stmt& body, const TextRange& text) const {
-  const SourceFile& file = program_.files[text.file];
-  const bool counts =
-      std::ranges::any_of(program_.files, [&](const SourceFile& other) {
-        return other.unit == file.unit &&
-               absl::StrContains(other.text, "__COUNTER__");
-      });
   const Stmt* sometimes = Find(Only(body), [&](const Stmt& stmt) {
     return (stmt.kind == Kind::kIf || stmt.kind == Kind::kOpaque) &&
            Find(Only(stmt), is_op_) != nullptr;
@@ -49,13 +66,12 @@ bool PlainCopier::CanCopy(const Stmt& body, const TextRange& text) const {
   Visit(Only(body), [&](const Stmt& stmt) {
     if (stmt.kind == Kind::kDeclare && stmt.size) bytes += stmt.variable->bytes;
   });
-  return !counts && sometimes == nullptr && bytes <= kMostCopiedBytes &&
-         ExpandsAlike(absl::string_view(file.text).substr(
-             text.begin, text.end - text.begin));
+  return sometimes == nullptr && bytes <= kMostCopiedBytes &&
+         ExpandsAlike(program_, text);
 }
 
 void PlainCopier::FindRenames(StmtSpan stmts, const Function& caller,
-                              Renames& renames) {
+                              TextEdits& renames) {
   for (const Stmt& stmt : stmts) {
     if (stmt.kind == Kind::kBlock || stmt.kind == Kind::kLoop) {
       FindRenames(stmt.body, caller, renames);
@@ -72,42 +88,23 @@ void PlainCopier::FindRenames(StmtSpan stmts, const Function& caller,
     callees_[&caller].insert(callee->name);
     if (!copies_.emplace(callee, "").second) continue;
     const Function::Text& text = *callee->copyable;
-    Renames inner = {{text.name.begin, {text.name.end, name}}};
+    TextEdits inner = {{text.name.begin, {text.name.end, name}}};
     FindRenames(Only(callee->body), *callee, inner);
     copies_[callee] =
-        StrCat(callee->is_static ? "" : " static", Text(text.whole, inner));
+        StrCat(callee->is_static ? "" : " static",
+               CopyOfText(program_, text.whole, inner, text.whole.end));
   }
-}
-
-std::string PlainCopier::LineMarker(int file, unsigned offset) const {
-  const std::string& text = program_.files[file].text;
-  return StrCat("\n#line ",
-                1 + std::count(text.begin(), text.begin() + offset, '\n'),
-                "\n");
-}
-
-std::string PlainCopier::Text(const TextRange& range,
-                              const Renames& renames) const {
-  const std::string& source = program_.files[range.file].text;
-  std::string text = LineMarker(range.file, range.begin);
-  unsigned done = range.begin;
-  for (const auto& [begin, rename] : renames) {
-    StrAppend(&text, source.substr(done, begin - done), rename.second);
-    done = rename.first;
-  }
-  return text + source.substr(done, range.end - done);
 }
 
 std::optional<std::string> PlainCopier::Copy(const Stmt& body,
                                              const Function& caller) {
   const std::optional<TextRange>& text = body.site->text;
   if (!text || !caller.copyable || !CanCopy(body, *text)) return std::nullopt;
-  Renames renames;
+  TextEdits renames;
   FindRenames(Only(body), caller, renames);
   if (renames.empty() && Find(Only(body), is_op_) == nullptr)
     return std::nullopt;
-  return StrCat("{", Text(*text, renames), " }",
-                LineMarker(text->file, text->begin));
+  return StrCat("{", CopyOfText(program_, *text, renames, text->begin), " }");
 }
 
 void PlainCopier::Finish() {
@@ -115,8 +112,7 @@ void PlainCopier::Finish() {
     if (!function.copyable) continue;
     const TextRange& whole = function.copyable->whole;
     if (copies_.contains(&function)) {
-      code_.InsertAfter(whole,
-                        copies_[&function] + LineMarker(whole.file, whole.end));
+      code_.InsertAfter(whole, copies_[&function]);
     }
   }
   // One function may end where the next begins.

@@ -19,6 +19,17 @@
 
 namespace sluice::analyzer {
 
+// By offset: where the source goes on, and the text to put there.
+using TextEdits = std::map<unsigned, std::pair<unsigned, std::string>>;
+
+// Whether the preprocessor would treat a second copy of the text like the
+// first.
+bool ExpandsAlike(const Program& program, const TextRange& range);
+
+// A copy that keeps its line numbers, and says which line follows it.
+std::string CopyOfText(const Program& program, const TextRange& range,
+                       const TextEdits& edits, unsigned next_offset);
+
 class PlainCopier {
  public:
   // `is_op` knows the statements that are ops, and `reaching` the functions
@@ -38,13 +49,8 @@ class PlainCopier {
   void Finish();
 
  private:
-  // By offset: the end of a name, and what replaces it.
-  using Renames = std::map<unsigned, std::pair<unsigned, std::string>>;
-
   bool CanCopy(const Stmt& body, const TextRange& text) const;
-  void FindRenames(StmtSpan stmts, const Function& caller, Renames& renames);
-  std::string Text(const TextRange& range, const Renames& renames) const;
-  std::string LineMarker(int file, unsigned offset) const;
+  void FindRenames(StmtSpan stmts, const Function& caller, TextEdits& renames);
 
   const Program& program_;
   const std::function<bool(const Stmt&)> is_op_;

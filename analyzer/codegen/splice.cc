@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "analyzer/codegen/chains.h"
 #include "analyzer/codegen/plain_copy.h"
 #include "analyzer/codegen/size_test.h"
 #include "analyzer/codegen/waits.h"
@@ -133,6 +134,7 @@ class Splicer {
         program_(program),
         inliner_(program, /*is_for_waits=*/true),
         code_(code),
+        chains_(program, code),
         copier_(
             program,
             [this](const Stmt& stmt) { return CallAt(stmt) != nullptr; },
@@ -149,7 +151,7 @@ class Splicer {
       if (function->is_transparent && function->is_structured &&
           function->may_run_ahead && !recursion_.members.contains(function) &&
           !MayTouchMemory(WithoutObjects(*function)) &&
-          CanInstrument(function->body)) {
+          CanPrecedeBody(*function) && CanOpen(function->body)) {
         instrumented_.insert(function);
       }
     }
@@ -157,18 +159,17 @@ class Splicer {
       unit_ = function.unit;
       function_ = &function;
       const bool keeps_frame = KeepsOwnFrame(function);
-      if (keeps_frame) {
-        code_.InsertBefore(*function.body.site->text,
-                           "{ SLUICE_KEEP_OWN_FRAME(); ");
-      }
+      if (keeps_frame) OpenBody("SLUICE_KEEP_OWN_FRAME();");
       if (instrumented_.contains(&function)) {
         InstrumentFunction(function);
       } else {
         SpliceDraining(function.body);
       }
-      if (keeps_frame) code_.InsertAfter(*function.body.site->text, " }");
+      if (keeps_frame) CloseBody();
     }
     copier_.Finish();
+    SpliceVisits(visits_, program_, code_);
+    chains_.Finish(recursion_.members);
   }
 
  private:
@@ -180,12 +181,39 @@ class Splicer {
     return rest;
   }
 
+  // GCC builds a returned local in its caller's place only if it is declared in
+  // the outermost block. Another would cost a copy, which the program can see.
+  static bool KeepsOutermostBlock(const Function& function) {
+    return function.constructs;
+  }
+
+  bool CanPrecedeBody(const Function& function) const {
+    const std::optional<TextRange>& text = function.body.site->text;
+    return text && (!KeepsOutermostBlock(function) ||
+                    program_.files[text->file].text[text->begin] == '{');
+  }
+
+  // Puts `text` before the function's statements. CloseBody must follow them.
+  void OpenBody(const std::string& text) {
+    const auto [file, begin, end] = *function_->body.site->text;
+    if (KeepsOutermostBlock(*function_)) {
+      code_.InsertBefore({file, begin + 1, end - 1}, StrCat(" ", text, " "));
+    } else {
+      code_.InsertBefore({file, begin, end}, StrCat("{ ", text, " "));
+    }
+  }
+
+  void CloseBody() {
+    if (!KeepsOutermostBlock(*function_))
+      code_.InsertAfter(*function_->body.site->text, " }");
+  }
+
   // Whether it gains code that must not be inlined into a recursive function.
   bool KeepsOwnFrame(const Function& function) const {
     const Site& site = *function.body.site;
     return recursion_.callees.contains(
                program_.FindFunction(function.link_name)) &&
-           site.text && site.form == Form::kCompound &&
+           CanPrecedeBody(function) && site.form == Form::kCompound &&
            (instrumented_.contains(&function) ||
             std::ranges::any_of(visits_,
                                 [&](const LoopVisit& visit) {
@@ -220,10 +248,6 @@ class Splicer {
            std::ranges::all_of(children, [&](const Stmt* child) {
              return child->site->text || child->body.empty();
            });
-  }
-
-  bool CanInstrument(const Stmt& body) const {
-    return body.site->text && CanOpen(body);
   }
 
   // A C expression that returns once `stmts` may run. Empty if they always may.
@@ -321,8 +345,11 @@ class Splicer {
 
   void InstrumentFunction(const Function& function) {
     std::string text =
-        "{ const int sluice_frame __attribute__((__cleanup__(sluice_leave))) = "
+        "int sluice_frame __attribute__((__cleanup__(sluice_leave))) = "
         "sluice_enter();";
+    const auto [mark, hands_over] = chains_.Mark(function);
+    text += mark;
+    handover_ = hands_over ? &function.body.body.back() : nullptr;
     for (const Variable* object : function.parameter_objects)
       text += Release(object);
     // The compiler may move an access through a restrict pointer across a
@@ -333,9 +360,9 @@ class Splicer {
                   parameter->name, "));");
       }
     }
-    code_.InsertBefore(*function.body.site->text, text + " ");
+    OpenBody(text);
     InstrumentChildren(function.body);
-    code_.InsertAfter(*function.body.site->text, " }");
+    CloseBody();
   }
 
   // The statement's last call, if it is to an instrumented function, is sure to
@@ -374,6 +401,15 @@ class Splicer {
       is_drained =
           Instrument(child, is_drained) && block.site->form == Form::kCompound;
       if (child.site->form != Form::kDeclaration) continue;
+      if (child.site->has_result && handover_ != nullptr) {
+        result_ = std::ranges::find_if(child.body, [](const Stmt& stmt) {
+                    return DeclaresObject(Only(stmt));
+                  })->variable;
+        code_.InsertAfter(*child.site->text,
+                          " int sluice_returns "
+                          "__attribute__((__cleanup__(sluice_leave))) = 0;");
+        continue;
+      }
       if (child.site->has_hidden_end) {
         code_.InsertAfter(*child.site->text, DrainAtEnd());
         continue;
@@ -394,6 +430,15 @@ class Splicer {
       SpliceOp(block, *call, false);
       return false;
     }
+    if (&block == handover_) {
+      // A move reads and writes the object, but not its vectors' elements.
+      code_.InsertBefore(
+          *block.site->text,
+          StrCat("sluice_frame = sluice_returns = "
+                 "sluice_hand_over(sluice_operands, ",
+                 SourceText(result_), ", sizeof ", result_->name, "); "));
+      return false;
+    }
     const bool is_active = IsActive(Only(block));
     const bool opens = is_active && CanOpen(block);
     const Stmt* call =
@@ -403,7 +448,7 @@ class Splicer {
     std::string wait;
     if (is_drained || (opens && form == Form::kCompound)) {
       wait = "";
-    } else if (block.site->has_hidden_end ||
+    } else if ((block.site->has_hidden_end && !block.site->has_result) ||
                (opens && HeaderNeedsDrain(block))) {
       wait = kSettle;
     } else if (opens) {
@@ -485,6 +530,7 @@ class Splicer {
   Program& program_;
   Inliner inliner_;
   ProgramCode& code_;
+  ChainSplicer chains_;
   // The functions that may submit ops, and those of them that are instrumented.
   std::set<const Function*> reaching_;
   std::set<const Function*> instrumented_;
@@ -493,6 +539,9 @@ class Splicer {
   std::map<int, std::string> vector_releases_;
   std::map<int, std::map<std::string, std::string>> waits_;
   const Function* function_ = nullptr;
+  // Its return statement, if that may leave ops pending, and what that returns.
+  const Stmt* handover_ = nullptr;
+  const Variable* result_ = nullptr;
   int unit_ = 0;
 };
 

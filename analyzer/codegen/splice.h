@@ -28,7 +28,6 @@ struct OpCall {
 };
 
 // `calls` is by the loops' indexes in Program::loops.
-// It leaves room for the visits, which are spliced in later.
 void Splice(const std::map<int, OpCall>& calls,
             std::span<const LoopVisit> visits, const Recursion& recursion,
             Program& program, ProgramCode& code);

@@ -58,6 +58,29 @@ void ProgramCode::Replace(const TextRange& at, const std::string& text) {
   replacements_.push_back({at, text});
 }
 
+bool ProgramCode::IsEdited(const TextRange& range) const {
+  const auto overlaps = [&](const TextRange& other) {
+    return other.file == range.file && other.begin < range.end &&
+           other.end > range.begin;
+  };
+  const auto is_inside = [&](const Insertion& insertion) {
+    const TextRange& around = insertion.around;
+    return overlaps(around) &&
+           (around.begin > range.begin || around.end < range.end);
+  };
+  const SourceFile& file = program_.files[range.file];
+  if (std::ranges::any_of(file.replacements, overlaps, &Replacement::range) ||
+      std::ranges::any_of(replacements_, overlaps, &Replacement::range)) {
+    return true;
+  }
+  const auto found = insertions_.find(range.file);
+  return found != insertions_.end() &&
+         std::any_of(found->second.lower_bound(range.begin),
+                     found->second.upper_bound(range.end), [&](const auto& at) {
+                       return std::ranges::any_of(at.second, is_inside);
+                     });
+}
+
 void ProgramCode::Declare(int unit, const std::string& text) {
   units_[unit].prototypes += text;
 }

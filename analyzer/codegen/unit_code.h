@@ -32,6 +32,8 @@ class ProgramCode {
   void InsertAround(const TextRange& at, const std::string& before,
                     const std::string& after);
   void Replace(const TextRange& at, const std::string& text);
+  // Whether any of that has changed the text inside the range.
+  bool IsEdited(const TextRange& range) const;
   // For the start of the unit's text.
   void Declare(int unit, const std::string& text);
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "analyzer/codegen/plain_copy.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -18,6 +20,9 @@ using Instances = std::vector<const LoopVisit*>;
 
 // Each is tested whenever the loop starts.
 constexpr size_t kMostInstances = 64;
+// Past these, a copy adds more to the build than it saves.
+constexpr size_t kMostCopiedText = 2048;
+constexpr size_t kMostInnerVisits = 2;
 constexpr const char* kHiddenSymbol =
     "extern __attribute__((__visibility__(\"hidden\"))) ";
 
@@ -44,8 +49,8 @@ std::string Unpacked(const LoopCell& cell, const std::string& value,
                 "(", value, "); ");
 }
 
-// Sets sluice_reply.
-std::string VisitText(const SpeculativeLoop& loop, const std::string& is_first,
+// Sets sluice_reply. `state` is the arguments that follow the cells.
+std::string VisitText(const SpeculativeLoop& loop, const std::string& state,
                       bool is_cxx) {
   std::string before;
   std::string after;
@@ -59,7 +64,40 @@ std::string VisitText(const SpeculativeLoop& loop, const std::string& is_first,
   return StrCat("if (&", loop.symbol, ") { long sluice_cells[",
                 loop.cells.size() + 1, "]; ", before,
                 "sluice_reply = ", loop.symbol, ".visit(&", loop.symbol,
-                ", sluice_cells, ", is_first, "); ", after, "} ");
+                ", sluice_cells, ", state, "); ", after, "} ");
+}
+
+// One loop of the text.
+struct VisitedLoop {
+  Instances instances;
+  // The name of its array of rests, by instance.
+  std::string rests;
+  // Present if it has a plain copy: the visited loops inside it.
+  std::optional<std::vector<const VisitedLoop*>> inner;
+
+  const TextRange& text() const { return instances.front()->text; }
+  const SpeculativeLoop& first() const { return *instances.front()->loop; }
+};
+
+// `later` are those that start after it.
+void PlanCopy(VisitedLoop& loop, std::span<const VisitedLoop> later,
+              const Program& program, const ProgramCode& code) {
+  const TextRange& text = loop.text();
+  std::vector<const VisitedLoop*> inner;
+  for (const VisitedLoop& other : later) {
+    if (other.text().file != text.file || other.text().begin >= text.end) break;
+    inner.push_back(&other);
+  }
+  // Loops number their instantiations each in their own way.
+  const size_t most_inner =
+      loop.first().owner->op_condition.empty() ? kMostInnerVisits : 0;
+  if (inner.size() <= most_inner && text.end - text.begin <= kMostCopiedText &&
+      std::ranges::all_of(
+          loop.instances,
+          [](const LoopVisit* visit) { return visit->loop->is_copyable; }) &&
+      !code.IsEdited(text) && ExpandsAlike(program, text)) {
+    loop.inner = std::move(inner);
+  }
 }
 
 class VisitSplicer {
@@ -67,14 +105,16 @@ class VisitSplicer {
   VisitSplicer(const Program& program, ProgramCode& code)
       : program_(program), code_(code) {}
 
-  void Splice(const Instances& instances) {
-    const SpeculativeLoop& first = *instances.front()->loop;
+  void Splice(const VisitedLoop& visited) {
+    const Instances& instances = visited.instances;
+    const SpeculativeLoop& first = visited.first();
     const int unit = first.owner->unit;
     const bool is_cxx = program_.units[unit].is_cxx;
     const std::string is_first = code_.NewName(unit, "first");
     const std::string waits = code_.NewName(unit, "waits");
     const bool has_choice = !first.owner->op_condition.empty();
     const std::string which = has_choice ? code_.NewName(unit, "which") : "0";
+    const std::string rest = StrCat(visited.rests, "[", which, "]");
     std::string choice;
     std::string calls;
     for (size_t i = 0; i < instances.size(); ++i) {
@@ -85,27 +125,55 @@ class VisitSplicer {
       StrAppend(&choice, loop.owner->op_condition, " ? ", i, " : ");
       StrAppend(&calls,
                 has_choice ? StrCat("if (", which, " == ", i, ") ") : "",
-                VisitText(loop, is_first, is_cxx));
+                VisitText(loop, StrCat(is_first, ", ", rest), is_cxx));
     }
-    code_.Declare(unit, StrCat("static __thread long ", waits, "[",
-                               instances.size() + 1, "];\n"));
+    for (const std::string& array : {waits, visited.rests}) {
+      code_.Declare(unit, StrCat("static __thread long ", array, "[",
+                                 instances.size() + 1, "];\n"));
+    }
     const std::string wait = StrCat(waits, "[", which, "]");
-    const std::string goes_on =
-        StrCat("(SLUICE_NEARLY_ALWAYS(--", wait,
-               " >= 0) || __extension__({ long sluice_reply = SLUICE_NEVER; ",
-               calls, is_first, " = 0; ", wait,
-               " = sluice_reply >> 1; !(sluice_reply & 1); }))");
+    const std::string goes_on = StrCat(
+        "(SLUICE_NEARLY_ALWAYS(--", wait,
+        " >= 0) || __extension__({ long sluice_reply = SLUICE_NEVER; ", calls,
+        is_first, " = 0; ", wait, " = sluice_reply / SLUICE_WAIT_UNIT; ", rest,
+        " = sluice_rest_of(sluice_reply); "
+        "!(sluice_reply & SLUICE_HAS_ENDED); }))");
     std::string opening = StrCat("{ int ", is_first, " = 1; ");
     if (has_choice)
       StrAppend(&opening, "const int ", which, " = ", choice, instances.size(),
                 "; ");
-    code_.InsertAround(instances.front()->text, opening,
-                       first.range ? " } }" : " }");
+    if (visited.inner) opening += WhileResting(visited, rest) + " else ";
+    code_.InsertAround(visited.text(), opening + "{ ",
+                       first.range ? " } } }" : " } }");
     if (first.range) return WriteOutRange(*first.range, goes_on, unit);
     code_.InsertAround(*first.condition, goes_on + " && (", ")");
   }
 
  private:
+  // Counting down in memory, around a call that may change anything, slows a
+  // light loop. This copy counts in a register, and settles up at its end.
+  std::string WhileResting(const VisitedLoop& visited,
+                           const std::string& rest) {
+    const SpeculativeLoop& loop = visited.first();
+    const std::string count = code_.NewName(loop.owner->unit, "count");
+    std::string test = rest + " > 0";
+    for (const VisitedLoop* inner : *visited.inner)
+      StrAppend(&test, " && ", inner->rests, "[0] > 0");
+    TextEdits edits;
+    const auto insert = [&](unsigned at, const std::string& text) {
+      edits[at] = {at, text};
+    };
+    if (loop.range) {
+      insert(loop.range->close.end, StrCat(" if (++", count, ", 0) {} else "));
+    } else {
+      insert(loop.condition->begin, StrCat("(void)++", count, ", "));
+    }
+    return StrCat(
+        "if (", test, ") { long ", count, " = 0; --", rest, ";",
+        CopyOfText(program_, visited.text(), edits, visited.text().begin), rest,
+        " -= ", count, "; }");
+  }
+
   void WriteOutRange(const SpeculativeLoop::RangeText& text,
                      const std::string& goes_on, int unit) {
     const std::string& source = program_.files[text.head.file].text;
@@ -153,10 +221,16 @@ void SpliceVisits(std::span<const LoopVisit> visits, const Program& program,
         CanWriteOut(*visit.loop, visit.text, program))
       instances.push_back(&visit);
   }
-  VisitSplicer splicer(program, code);
-  for (const auto& [place, instances] : by_text) {
-    if (!instances.empty()) splicer.Splice(instances);
+  std::vector<VisitedLoop> loops;
+  for (auto& [place, instances] : by_text) {
+    if (instances.empty()) continue;
+    const int unit = instances.front()->loop->owner->unit;
+    loops.push_back({std::move(instances), code.NewName(unit, "rests"), {}});
   }
+  for (size_t i = 0; i < loops.size(); ++i)
+    PlanCopy(loops[i], std::span(loops).subspan(i + 1), program, code);
+  VisitSplicer splicer(program, code);
+  for (const VisitedLoop& loop : loops) splicer.Splice(loop);
   for (int index = 0; const Unit& unit : program.units) {
     const std::string table = AddressTableOf(unit);
     if (!unit.addresses.empty())

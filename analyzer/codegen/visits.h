@@ -17,7 +17,8 @@ struct LoopVisit {
   TextRange text;
 };
 
-// Follows all other splicing. It also offers the addresses of static locals.
+// Follows the splicing of ops and waits. It also offers the addresses of static
+// locals.
 void SpliceVisits(std::span<const LoopVisit> visits, const Program& program,
                   ProgramCode& code);
 

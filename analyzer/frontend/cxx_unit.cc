@@ -7,9 +7,11 @@
 #include "analyzer/frontend/cxx_library.h"
 #include "analyzer/frontend/cxx_names.h"
 #include "analyzer/frontend/lowering.h"
+#include "analyzer/frontend/operators.h"
 #include "clang/AST/DeclFriend.h"
 #include "clang/AST/DeclTemplate.h"
 #include "clang/Basic/SourceManager.h"
+#include "llvm/Support/xxhash.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -19,9 +21,10 @@ using llvm::dyn_cast;
 // Whether every call runs something opaque, so that none is ever inlined.
 bool IsAlwaysOpaque(StmtSpan stmts) {
   return std::ranges::any_of(stmts, [](const Stmt& stmt) {
-    return stmt.kind == Stmt::Kind::kBlock ? IsAlwaysOpaque(stmt.body)
-                                           : stmt.kind == Stmt::Kind::kOpaque &&
-                                                 stmt.role == Stmt::Role::kNone;
+    return stmt.kind == Stmt::Kind::kBlock
+               ? IsAlwaysOpaque(stmt.body)
+               : stmt.kind == Stmt::Kind::kOpaque && stmt.touches_memory &&
+                     stmt.role == Stmt::Role::kNone;
   });
 }
 
@@ -69,6 +72,11 @@ void CxxUnit::Lower() {
       function.refusal =
           "a function that Clang rejects may instantiate its template too";
       function.is_told_apart = function.may_run_ahead = false;
+    }
+    const auto head = sources_.Text(definition->getInnerLocStart(), false);
+    if (head && definition->getInnerLocStart().isFileID() &&
+        IsMatrixOperator(*definition)) {
+      function.as_operator = {MarkerOf(*definition), *head};
     }
     program_.AddFunction(std::move(function));
   }
@@ -235,6 +243,25 @@ std::string CxxUnit::LinkName(const clang::FunctionDecl& function) {
   llvm::raw_string_ostream stream(link_name);
   mangler_->mangleName(symbol, stream);
   return link_name;
+}
+
+std::string CxxUnit::MarkerOf(const clang::FunctionDecl& function) {
+  std::string name = function.getNameAsString();
+  if (!function.isExternallyVisible()) name += program_.units.back().tag;
+  llvm::raw_string_ostream stream(name);
+  if (mangler_->shouldMangleDeclName(&function))
+    mangler_->mangleName(clang::GlobalDecl(&function), stream);
+  return absl::StrCat("sluice_operator_", absl::Hex(llvm::xxh3_64bits(name)));
+}
+
+std::optional<Chain> CxxUnit::ChainOf(const clang::Stmt& stmt) {
+  Chain chain;
+  for (const clang::FunctionDecl* callee : FindChain(stmt)) {
+    if (IsStandard(*callee)) return std::nullopt;
+    chain.calls.push_back(
+        {LinkName(*callee), MarkerOf(*callee), callee->isDefined()});
+  }
+  return chain.calls.empty() ? std::nullopt : std::optional(chain);
 }
 
 const Variable* CxxUnit::Global(const clang::ValueDecl& declaration) {

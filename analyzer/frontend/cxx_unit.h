@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -25,6 +26,7 @@ class CxxUnit {
 
   // What a kCall names the function by.
   std::string LinkName(const clang::FunctionDecl& function);
+  std::optional<Chain> ChainOf(const clang::Stmt& stmt);
   // The global object that a variable or function is. Null if text after the
   // user's file cannot name it.
   const Variable* Global(const clang::ValueDecl& declaration);
@@ -39,6 +41,7 @@ class CxxUnit {
   void Search(const clang::Decl& declaration);
   void SearchCode(const clang::Stmt* code);
   void AddDefinition(const clang::FunctionDecl& function);
+  std::string MarkerOf(const clang::FunctionDecl& function);
   Function LowerFunction(const clang::FunctionDecl& definition);
   void LowerCallees(const Function& function);
   void ListUninstantiatedLoops();

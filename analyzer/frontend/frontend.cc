@@ -28,6 +28,15 @@
 namespace sluice::analyzer {
 namespace {
 
+bool HasWeakDirective(const clang::ASTContext& context) {
+  return llvm::any_of(
+      context.getTranslationUnitDecl()->decls(), [](const clang::Decl* decl) {
+        const auto* code = llvm::dyn_cast<clang::FileScopeAsmDecl>(decl);
+        return code != nullptr &&
+               code->getAsmString()->getBytes().contains(".weak");
+      });
+}
+
 // Prints Clang's messages, and keeps the places of its errors.
 class ErrorList : public clang::TextDiagnosticPrinter {
  public:
@@ -156,17 +165,20 @@ class LowerAction : public clang::ASTFrontendAction {
         fuses,
         allows_interposition,
         has_hidden_code,
+        HasWeakDirective(context),
         Folding(context, *sources_, source_, host_, has_hidden_code),
         Layouts(context, *sources_, source_.mislaid_types)};
     std::optional<CxxUnit> cxx;
     LoweredUnit lowered = {*sources_, facts};
     if (program_.units.back().is_cxx) {
       cxx.emplace(context, *sources_, facts, program_);
-      if (std::exchange(reading_.may_wrap_lambdas, false) &&
-          !HasStateForEachLambda(*record_, context) &&
-          ReadAgain(WithOwnLambdas(cxx->definitions(), cxx->text(), *sources_,
-                                   program_))) {
-        return;
+      if (std::exchange(reading_.may_wrap_lambdas, false)) {
+        const auto texts = WithOwnLambdas(cxx->definitions(), cxx->text(),
+                                          *sources_, program_);
+        if (!texts.empty() && !HasStateForEachLambda(*record_, context) &&
+            ReadAgain(texts)) {
+          return;
+        }
       }
       cxx->Lower();
       lowered.definitions = cxx->definitions();

@@ -17,6 +17,8 @@ struct HostFacts {
   // It compiles functions that Clang has passed over. They may assign to any
   // variable of the unit's, pass any constant, and instantiate any template.
   bool has_hidden_code = false;
+  // Assembly at file scope may make any function weak.
+  bool has_weak_directive = false;
   Folding folding;
   Layouts layouts;
 };

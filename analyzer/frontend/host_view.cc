@@ -79,8 +79,12 @@ HostView ReadHostView(std::istream& preprocessed) {
   return view;
 }
 
+bool IsEigens(std::string_view path) {
+  return path.find("/Eigen/") != std::string_view::npos;
+}
+
 bool IsReadAsUsers(std::string_view path, bool is_system) {
-  return !is_system || path.find("/Eigen/") != std::string_view::npos;
+  return !is_system || IsEigens(path);
 }
 
 bool ConfiguresLibrary(std::string_view path) {

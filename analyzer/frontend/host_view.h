@@ -33,6 +33,8 @@ bool ConfiguresLibrary(std::string_view path);
 
 std::string CanonicalPath(const std::string& path);
 
+bool IsEigens(std::string_view path);
+
 // Whether a header is read, checked and rewritten like the user's own. Eigen's
 // are, wherever they lie, since they hold the loops of the programs that use
 // it.

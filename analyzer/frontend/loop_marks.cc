@@ -1,6 +1,7 @@
 #include "analyzer/frontend/loop_marks.h"
 
 #include "analyzer/frontend/cxx_library.h"
+#include "analyzer/frontend/host_view.h"
 #include "analyzer/frontend/lowering.h"
 #include "analyzer/speculation/markers.h"
 #include "llvm/ADT/SetVector.h"
@@ -64,6 +65,50 @@ bool CallsOnlyPublic(const clang::Stmt* code) {
   return is_public;
 }
 
+// A compiler inlines a unit's own function if one place calls it.
+bool NeedsSingleCall(const clang::FunctionDecl* callee) {
+  bool has_loop = false;
+  if (callee != nullptr && !callee->isExternallyVisible()) {
+    VisitTree(callee->getBody(),
+              [&](const clang::Stmt& stmt) { has_loop |= IsSourceLoop(stmt); });
+  }
+  return has_loop;
+}
+
+// A copy would have types and static variables of its own, and might not share
+// the room for large arrays.
+bool CanStandTwice(const clang::Decl* declaration) {
+  constexpr int64_t kMostBytes = 1024;
+  const auto* variable = dyn_cast<clang::VarDecl>(declaration);
+  if (variable == nullptr)
+    return llvm::isa<clang::TypedefNameDecl>(declaration);
+  const clang::QualType type = variable->getType();
+  return variable->hasLocalStorage() && !type->isDependentType() &&
+         type->isConstantSizeType() &&
+         variable->getASTContext().getTypeSizeInChars(type).getQuantity() <=
+             kMostBytes;
+}
+
+bool IsCopyable(const clang::Stmt& loop) {
+  bool is_copyable = true;
+  VisitTree(&loop, [&](const clang::Stmt& stmt) {
+    // Other instantiations have the arm that this one discards.
+    const auto* branch = dyn_cast<clang::IfStmt>(&stmt);
+    const auto* call = dyn_cast<clang::CallExpr>(&stmt);
+    const auto* group = dyn_cast<clang::DeclStmt>(&stmt);
+    // Returning a second variable may cost a copy.
+    const auto* exit = dyn_cast<clang::ReturnStmt>(&stmt);
+    is_copyable &=
+        (exit == nullptr || exit->getNRVOCandidate() == nullptr) &&
+        !llvm::isa<clang::LambdaExpr, clang::AsmStmt, clang::SourceLocExpr,
+                   clang::CompoundLiteralExpr>(stmt) &&
+        (branch == nullptr || !branch->isConstexpr()) &&
+        (call == nullptr || !NeedsSingleCall(call->getDirectCallee())) &&
+        (group == nullptr || llvm::all_of(group->decls(), CanStandTwice));
+  });
+  return is_copyable;
+}
+
 class CandidateFinder {
  public:
   CandidateFinder(const clang::FunctionDecl& function, const Usage& usage,
@@ -82,7 +127,11 @@ class CandidateFinder {
     used_.remove_if([&](const clang::ValueDecl* variable) {
       return declared_.contains(variable);
     });
-    if (!has_work_ || is_entered_ || used_.size() > kMostCells)
+    // Eigen's innermost loops call a few instructions.
+    const bool has_work =
+        has_loop_ ||
+        (has_call_ && !IsEigens(sources_.PathOf(loop.getBeginLoc())));
+    if (!has_work || is_entered_ || used_.size() > kMostCells)
       return std::nullopt;
     for (const clang::ValueDecl* variable : used_) {
       const std::optional<Cell> cell = CellFor(variable, loop);
@@ -90,6 +139,7 @@ class CandidateFinder {
       candidate.loop.cells.push_back(*cell);
       candidate.variables.push_back(variable);
     }
+    candidate.loop.is_copyable = IsCopyable(loop);
     return candidate;
   }
 
@@ -159,8 +209,8 @@ class CandidateFinder {
         used_.insert(nullptr);
         this_type_ = self->getType()->getPointeeType();
       }
-      has_work_ |= IsSourceLoop(stmt) ||
-                   llvm::isa<clang::CallExpr, clang::CXXConstructExpr>(stmt);
+      has_loop_ |= IsSourceLoop(stmt);
+      has_call_ |= llvm::isa<clang::CallExpr, clang::CXXConstructExpr>(stmt);
       if (const auto* choice = dyn_cast<clang::SwitchStmt>(&stmt)) {
         for (auto* each = choice->getSwitchCaseList(); each != nullptr;
              each = each->getNextSwitchCase())
@@ -243,7 +293,8 @@ class CandidateFinder {
   std::set<const clang::ValueDecl*> modified_;
   std::set<const clang::ValueDecl*> stepped_;
   clang::QualType this_type_;
-  bool has_work_ = false;
+  bool has_loop_ = false;
+  bool has_call_ = false;
   // By a `case` of a switch around it.
   bool is_entered_ = false;
 };

@@ -109,6 +109,7 @@ std::optional<Lowering::Values> Lowering::LowerBuiltIn(
   }
   if (AsSearch(call) != nullptr) return Values{LowerSearch(call, false)};
   if (auto values = LowerInsertions(call)) return values;
+  if (LowerResize(call)) return Values();
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&callee);
   if (method != nullptr && method->isTrivial() &&
       method->getOverloadedOperator() == clang::OO_Equal) {

@@ -143,7 +143,8 @@ Lowering::Values Lowering::EmitLibraryCall(const clang::Expr& call,
                                            ExprPtr object) {
   const auto* named = dyn_cast<clang::CallExpr>(&call);
   Stmt stmt = Opaque(
-      named == nullptr
+      llvm::isa<clang::CXXConstructExpr>(call) ? "a new vector"
+      : named == nullptr
           ? "a new or delete"
           : "a call to '" + named->getDirectCallee()->getNameAsString() + "'",
       Locate(call));

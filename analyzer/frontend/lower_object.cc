@@ -1,11 +1,12 @@
 // C++ objects. Each is built in place at an address, as the language has it,
 // and becomes registers only after inlining. A destructor that does anything is
-// opaque, except that of a local vector of numbers.
+// opaque, except that of a local vector of numbers and of a function's result.
 #include <algorithm>
 #include <utility>
 
 #include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/lowering.h"
+#include "analyzer/frontend/operators.h"
 #include "clang/AST/Attr.h"
 
 namespace sluice::analyzer {
@@ -16,8 +17,6 @@ using llvm::dyn_cast;
 
 // A larger object is copied and cleared as bytes.
 constexpr size_t kMaxMembers = 32;
-// A local vector stands on a worker's stack. A guard declines a larger one.
-constexpr int64_t kMaxPrivateVectorBytes = 256 << 10;
 
 constexpr const char* kNotUnderstood = "an initialiser that is not understood";
 
@@ -236,7 +235,7 @@ void Lowering::ConstructByConstructor(const ExprPtr& address,
     return Emit(
         OpaqueStmt(made, "a constructor of '" + type.getAsString() + "'"));
   }
-  CallConstructor(address, made);
+  if (!ConstructVector(address, made)) CallConstructor(address, made);
 }
 
 void Lowering::ConstructByList(const ExprPtr& address,
@@ -275,88 +274,12 @@ void Lowering::ConstructByList(const ExprPtr& address,
   }
 }
 
-bool Lowering::DeclareVector(const clang::VarDecl& variable) {
-  const clang::QualType element = VectorElement(variable.getType());
-  const auto* made =
-      element.isNull()
-          ? nullptr
-          : dyn_cast<clang::CXXConstructExpr>(&Unwrapped(*variable.getInit()));
-  if (made == nullptr || made->getNumArgs() == 0 || !ScalarType(element)) {
-    return false;
-  }
-  const auto given =
-      llvm::count_if(made->arguments(), [](const auto* argument) {
-        return !llvm::isa<clang::CXXDefaultArgExpr>(argument);
-      });
-  const bool copies = made->getConstructor()->isCopyConstructor();
-  const bool fills =
-      given == 2 && made->getArg(1)->isGLValue() &&
-      context_.hasSameUnqualifiedType(made->getArg(1)->getType(), element);
-  if (!copies &&
-      (!made->getArg(0)->getType()->isIntegerType() || (given > 1 && !fills))) {
-    return false;
-  }
-
-  const Location location = sources_.Locate(variable.getLocation());
-  const std::string name = variable.getNameAsString();
-  const int64_t pointer_size = SizeOf(Type::kPointer);
-  const ExprPtr stride = SizeExpr(element);
-  const ExprPtr length =
-      Read(program_.AddVariable({.name = "length of " + name,
-                                 .type = Type::kI64,
-                                 .role = Variable::Role::kLength}));
-  const ExprPtr size = Binary(Operator::kMultiply, length, stride);
-  ExprPtr source;
-  ExprPtr count;
-  if (copies) {
-    const ExprPtr other = LowerAddress(*made->getArg(0));
-    const clang::QualType pointer = context_.getPointerType(element);
-    source = Load(Type::kPointer, other, location);
-    count =
-        Arithmetic(Operator::kSubtract,
-                   Load(Type::kPointer, Offset(other, pointer_size), location),
-                   pointer, source, pointer);
-  } else {
-    count = Cast(Type::kI64, LowerScalar(*made->getArg(0)));
-  }
-  Emit(Declare(length->variable));
-  Emit(Assign(length->variable, count, location));
-  const ExprPtr value = fills ? Keep(LowerScalar(*made->getArg(1))) : nullptr;
-  Stmt decline = Opaque(kLongVector, location);
-  decline.role = Stmt::Role::kNeverReturns;
-  const ExprPtr most =
-      Integer(Type::kI64, kMaxPrivateVectorBytes / stride->integer);
-  Emit(If(Binary(Operator::kOr,
-                 Binary(Operator::kLess, length, Integer(Type::kI64, 1)),
-                 Binary(Operator::kGreater, length, most)),
-          {decline}));
-
-  const ExprPtr header =
-      DeclareLocal(variable, Variable::Role::kVector).address;
-  const ExprPtr begin = AddressOf(program_.AddVariable(
-      {.name = "elements of " + name, .storage = Storage::kLocalObject}));
-  const ExprPtr end = Binary(Operator::kAdd, begin, size);
-  Emit(Declare(header->variable, SizeExpr(variable.getType()), location));
-  Emit(Declare(begin->variable, size, location));
-  for (const int64_t i : {0, 1, 2}) {
-    Emit(Store(Offset(header, i * pointer_size), i == 0 ? begin : end,
-               location));
-  }
-  if (!fills) {
-    EmitBytes(copies ? Kind::kCopy : Kind::kFill, begin,
-              copies ? source : Zero(Type::kI32), size, location);
-    return true;
-  }
-  const ExprPtr index = Keep(Zero(Type::kI64));
-  Stmt loop = MakeStmt(Kind::kLoop, location);
-  loop.value = Binary(Operator::kLess, index, length);
-  loop.body = {Store(
-      Binary(Operator::kAdd, begin, Binary(Operator::kMultiply, index, stride)),
-      value, location)};
-  loop.other = {Assign(index->variable,
-                       Binary(Operator::kAdd, index, Integer(Type::kI64, 1)))};
-  Emit(std::move(loop));
-  return true;
+// Only an exception destroys it, so nothing here need stand for its end.
+void Lowering::DeclareResult(const clang::VarDecl& variable) {
+  const ExprPtr address = DeclareLocal(variable).address;
+  Emit(Declare(address->variable, SizeExpr(variable.getType()),
+               sources_.Locate(variable.getLocation())));
+  Construct(address, *variable.getInit());
 }
 
 bool Lowering::DeclareCxx(const clang::VarDecl& variable, Site& site) {
@@ -374,6 +297,9 @@ bool Lowering::DeclareCxx(const clang::VarDecl& variable, Site& site) {
     Bind(variable, LowerAddress(*value));
   } else if (!is_object) {
     return false;
+  } else if (&variable == ResultVariableOf(*declaration_)) {
+    DeclareResult(variable);
+    site.has_hidden_end = site.has_result = true;
   } else if (value != nullptr && DeclareVector(variable)) {
     site.has_vector = true;
     site.has_hidden_end |= variable.hasAttr<clang::CleanupAttr>();

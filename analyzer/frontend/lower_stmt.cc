@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analyzer/frontend/cxx_names.h"
+#include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/lowering.h"
 #include "analyzer/ir/library.h"
 #include "clang/AST/Attr.h"
@@ -60,21 +61,16 @@ bool IsInert(const clang::Attr* attribute) {
 }
 
 // GCC heeds an attribute that follows the definition, which Clang drops.
-bool MayBeWeak(const clang::FunctionDecl& function) {
+bool MayBeWeak(const clang::FunctionDecl& function, const HostFacts& host) {
   const auto is_late = [&](const clang::FunctionDecl* each) {
     return each->getPreviousDecl() == &function && !each->isLocalExternDecl() &&
            each->getFriendObjectKind() == clang::Decl::FOK_None;
   };
-  const auto weakens = [](const clang::Decl* decl) {
-    const auto* code = dyn_cast<clang::FileScopeAsmDecl>(decl);
-    return code != nullptr &&
-           code->getAsmString()->getBytes().contains(".weak");
-  };
   return function.isWeak() ||
          (function.isExternallyVisible() && !function.isInlined() &&
           !function.isTemplateInstantiation() &&
-          (llvm::any_of(function.redecls(), is_late) ||
-           llvm::any_of(function.getTranslationUnitDecl()->decls(), weakens)));
+          (host.has_weak_directive ||
+           llvm::any_of(function.redecls(), is_late)));
 }
 
 // Whether nothing in the definition is tied to its name or to being the only
@@ -128,7 +124,7 @@ Function Lowering::Lower(const clang::FunctionDecl& declaration) {
   function_.link_name =
       Program::LinkName(function_.name, unit_, function_.is_static);
   function_.is_transparent =
-      !declaration.isVariadic() && !MayBeWeak(declaration) &&
+      !declaration.isVariadic() && !MayBeWeak(declaration, host_) &&
       std::all_of(declaration.attr_begin(), declaration.attr_end(), IsInert);
   function_.may_run_ahead =
       (function_.is_static || !declaration.isInlined() || cxx_ != nullptr) &&
@@ -259,6 +255,7 @@ Stmt Lowering::LowerStatement(const clang::Stmt& source) {
       out_->back().other.push_back(Opaque(kDirective, Locate(source)));
   });
   --depth_;
+  if (cxx_ != nullptr && site->text) site->chain = cxx_->ChainOf(source);
   block.site = std::move(site);
   const auto* expr = dyn_cast<clang::Expr>(&source);
   return expr != nullptr && block.site->text && IsAlgorithm(Unwrapped(*expr))
@@ -310,7 +307,15 @@ void Lowering::LowerClause(const clang::Stmt* source, Site& site) {
 }
 
 void Lowering::LowerIf(const clang::IfStmt& source, Site& site) {
-  if (source.isConsteval()) return Emit(OpaqueStmt(source, "an if consteval"));
+  if (source.isConsteval()) {
+    // The library computes the same either way, but the user's code may not.
+    if (function_.location.file >= 0)
+      return Emit(OpaqueStmt(source, "an if consteval"));
+    const clang::Stmt* arm =
+        source.isNegatedConsteval() ? source.getThen() : source.getElse();
+    if (arm != nullptr) Emit(LowerChild(*arm));
+    return;
+  }
   const bool declares = source.hasInitStorage() || source.hasVarStorage();
   LowerClause(source.getInit(), site);
   LowerClause(source.getConditionVariableDeclStmt(), site);

@@ -214,9 +214,29 @@ class Lowering {
   void ConstructByConstructor(const ExprPtr& address,
                               const clang::CXXConstructExpr& made);
   void ConstructByList(const ExprPtr& address, const clang::InitListExpr& list);
-  // These two are false, and emit nothing, for a variable of another kind.
-  bool DeclareVector(const clang::VarDecl& variable);
+  void DeclareResult(const clang::VarDecl& variable);
+  // False, and emits nothing, for a variable that C has too.
   bool DeclareCxx(const clang::VarDecl& variable, Site& site);
+
+  // lower_vector.cc
+  // How many elements, and the value of each or the address of all, if any.
+  struct VectorStart {
+    ExprPtr count;
+    ExprPtr value;
+    ExprPtr source;
+  };
+  bool IsKnownVector(const clang::CXXConstructExpr& made) const;
+  VectorStart LowerVectorStart(llvm::ArrayRef<const clang::Expr*> arguments,
+                               clang::QualType element);
+  // A replacement may really keep the old block, so it waits for all of that.
+  void EmitNewElements(const ExprPtr& vector, const VectorStart& start,
+                       clang::QualType element, const clang::Expr& call,
+                       bool is_replacement);
+  // These three are false, and emit nothing, for anything else.
+  bool ConstructVector(const ExprPtr& address,
+                       const clang::CXXConstructExpr& made);
+  bool LowerResize(const clang::CallExpr& call);
+  bool DeclareVector(const clang::VarDecl& variable);
 
   // lower_stmt.cc
   Stmt LowerStatement(const clang::Stmt& source);

@@ -53,6 +53,13 @@ struct Function {
     TextRange whole;
     TextRange name;
   };
+  // What it needs to be a link of a Chain.
+  struct Operator {
+    // A symbol that stands for the same function in every unit.
+    std::string marker;
+    // Where an attribute can go.
+    TextRange head;
+  };
 
   std::string name;
   // What calls name it by.
@@ -92,6 +99,7 @@ struct Function {
   bool is_told_apart = true;
   // Present if a copy of the definition, under another name, would do the same.
   std::optional<Text> copyable;
+  std::optional<Operator> as_operator;
 };
 
 // The calls to one math function on one line.
@@ -151,6 +159,8 @@ struct SpeculativeLoop {
   std::optional<TextRange> condition;
   std::optional<RangeText> range;
   std::vector<Cell> cells;
+  // Whether a second copy of its text, beside the first, would do the same.
+  bool is_copyable = false;
   // Why its unit has no task for it. Empty if it has.
   std::string obstacle;
   // How deeply loops may be nested in an iteration, callees included.

@@ -21,6 +21,21 @@ struct TextRange {
   unsigned end = 0;
 };
 
+// A statement whose calls pass their results to each other as temporaries, as
+// in `w -= g * rate + m * decay`, and in which nothing else does more than
+// read.
+struct Chain {
+  struct Link {
+    // As in Stmt::name, and as in Function::Operator.
+    std::string name;
+    std::string marker;
+    bool is_defined_here = false;
+  };
+
+  // The last one takes the others' results.
+  std::vector<Link> calls;
+};
+
 // The source statement that a block was lowered from.
 struct Site {
   enum class Form : uint8_t {
@@ -40,6 +55,9 @@ struct Site {
   bool has_hidden_end = false;
   // The same for a vector of numbers, whose end only frees its elements.
   bool has_vector = false;
+  // It declares what its function's last statement returns, by a move at most.
+  bool has_result = false;
+  std::optional<Chain> chain;
 
   bool HasEnd() const { return has_hidden_end || has_vector; }
 };

@@ -146,7 +146,7 @@ bool IsInCxxLibrary(const void* function) {
   const std::string_view path = object.dli_fname;
   return std::ranges::any_of(
       std::array{"libstdc++.", "libc++.", "libc++abi.", "libasan.", "libtsan.",
-                 "libsluice_recorder."},
+                 "libsluice.", "libsluice_recorder."},
       [&](const char* name) {
         return path.substr(path.rfind('/') + 1).starts_with(name);
       });

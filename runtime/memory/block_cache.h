@@ -18,10 +18,20 @@ class BlockCache {
  public:
   static constexpr std::size_t kLargestBlock = 32 << 10;
   static constexpr std::size_t kMostBytes = 16 << 20;
+  // A longer list means that a large structure is going. Any of its blocks that
+  // stayed here would keep glibc from merging them, and scatter the next one.
+  static constexpr std::size_t kLongestList = 4096;
 
   // glibc puts a word before each block: the size with that word, and flags.
   static std::size_t HeaderOf(const void* block) {
     return static_cast<const std::size_t*>(block)[-1];
+  }
+  static bool IsMapped(const void* block) {
+    return (HeaderOf(block) & kIsMapped) != 0;
+  }
+  // A block in the heap may also use the first word of the next one's header.
+  static std::size_t RoomIn(const void* block) {
+    return (HeaderOf(block) & -kStep) - (IsMapped(block) ? kStep : kStep / 2);
   }
   static std::size_t ChunkFor(std::size_t size) {
     return std::max<std::size_t>((size + sizeof size + kStep - 1) & -kStep,
@@ -33,7 +43,7 @@ class BlockCache {
     if (size > kLargestBlock) return nullptr;
     const std::size_t chunk = ChunkFor(size);
     void*& list = lists_[chunk / kStep];
-    if (list == nullptr) return nullptr;
+    if (list == nullptr) return is_bypassed_ = false, nullptr;
     bytes_ -= chunk;
     MarkOf(list) = nullptr;
     return std::exchange(list, *static_cast<void**>(list));
@@ -46,8 +56,13 @@ class BlockCache {
       return false;
     // If the block is here already, glibc now sees it freed twice, and aborts.
     if (MarkOf(block) == this) return Empty(free), false;
+    void*& list = lists_[header / kStep];
+    if (list == nullptr && is_bypassed_) return false;
+    const std::size_t length = list == nullptr ? 1 : LengthAt(list) + 1;
+    if (length > kLongestList) return is_bypassed_ = true, Empty(free), false;
     MarkOf(block) = this;
-    *static_cast<void**>(block) = std::exchange(lists_[header / kStep], block);
+    LengthAt(block) = length;
+    *static_cast<void**>(block) = std::exchange(list, block);
     bytes_ += header & -kStep;
     if (bytes_ > kMostBytes) Empty(free);
     return true;
@@ -71,7 +86,13 @@ class BlockCache {
   static constexpr std::size_t kIsMapped = 2;
 
   static void*& MarkOf(void* block) { return static_cast<void**>(block)[1]; }
+  // Of the list from this block on. The smallest has room for three words.
+  static std::size_t& LengthAt(void* block) {
+    return static_cast<std::size_t*>(block)[2];
+  }
 
+  // Until the next request.
+  bool is_bypassed_ = false;
   std::size_t bytes_ = 0;
   std::array<void*, (kLargestBlock / kStep) + 2> lists_ = {};
 };

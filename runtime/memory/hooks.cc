@@ -11,19 +11,11 @@
 #include <utility>
 
 #include "runtime/aliases.h"
-#include "runtime/memory/block_cache.h"
+#include "runtime/devices/program_state.h"
+#include "runtime/memory/recycling.h"
 #include "runtime/memory_access.h"
+#include "runtime/rebinding.h"
 #include "runtime/thread_state.h"
-
-// NOLINTBEGIN(readability-identifier-naming): glibc's names
-extern "C" {
-void* __libc_malloc(size_t size);
-void* __libc_calloc(size_t count, size_t size);
-void* __libc_realloc(void* block, size_t size);
-void* __libc_memalign(size_t alignment, size_t size);
-void __libc_free(void* block);
-}
-// NOLINTEND(readability-identifier-naming)
 
 namespace sluice::runtime {
 namespace {
@@ -44,10 +36,6 @@ bool uses_dpdk = false;
 bool is_heap_plain = false;
 // Whether this thread is in a call that a hook makes to the store.
 [[gnu::tls_model("initial-exec")]] thread_local bool is_in_store = false;
-
-// Only one thread has one, which spares it locks and any work at its exit.
-[[gnu::tls_model("initial-exec")]] thread_local BlockCache* block_cache =
-    nullptr;
 
 bool IsForStore(std::size_t size) {
   return size >= least_size && heap_store != nullptr && !is_runtimes_call();
@@ -106,34 +94,73 @@ void* Counted(void* block) {
   return block;
 }
 
-// `allocate` calls the C library, which may find room once the cache is empty.
+// `allocate` calls the C library, which may find room once the caches are
+// empty.
 template <typename Call>
-[[gnu::noinline]] void* FromLibrary(Call allocate) {
+void* FromLibrary(std::size_t size, Call allocate) {
+  MakeRoomFor(size);
   void* block = allocate();
-  if (block == nullptr && block_cache != nullptr &&
-      block_cache->Empty(__libc_free)) {
+  if (block == nullptr) {
+    FreeKeptBlocks();
     block = allocate();
   }
   return Counted(block);
 }
 
-[[maybe_unused]] void* FromCache(std::size_t size) {
-  return block_cache == nullptr ? nullptr : block_cache->Take(size);
+[[gnu::noinline, maybe_unused]] void* AllocateUncached(std::size_t size) {
+  if (void* const block = TakeLargeBlock(size, false)) return block;
+  return IsForStore(size)
+             ? Allocate(size, false)
+             : FromLibrary(size, [=] { return __libc_malloc(size); });
 }
 
-void FreeAnywhere(void* block) {
-  if (block_cache != nullptr && block != nullptr &&
-      block_cache->Keep(block, __libc_free))
-    return;
+[[gnu::noinline]] void FreeUncached(void* block) {
   if (IsInStore(block)) return Free(block);
   if (small_blocks != nullptr) CountIfSmall(block, -1);
-  __libc_free(block);
+  if (!KeepLargeBlock(block)) __libc_free(block);
+}
+
+[[gnu::always_inline]] inline void FreeAnywhere(void* block) {
+  if (block != nullptr && !KeepSmallBlock(block)) FreeUncached(block);
+}
+
+// The C++ library's operator, which calls malloc, and the new-handler.
+void* (*library_new)(std::size_t) = nullptr;
+
+void* QuickNew(std::size_t size) {
+  void* const block = TakeSmallBlock(size);
+  return block != nullptr ? block : library_new(size);
+}
+
+void QuickDelete(void* block) { FreeAnywhere(block); }
+
+// Spares the program the way through that library, which takes longer than a
+// cached block does.
+void ShortenNewAndDelete() {
+  auto* const quick_new = reinterpret_cast<void*>(QuickNew);
+  auto* const quick_delete = reinterpret_cast<void*>(QuickDelete);
+  const std::array<Binding, 6> shortcuts = {{{"_Znwm", quick_new},
+                                             {"_Znam", quick_new},
+                                             {"_ZdlPv", quick_delete},
+                                             {"_ZdlPvm", quick_delete},
+                                             {"_ZdaPv", quick_delete},
+                                             {"_ZdaPvm", quick_delete}}};
+  const bool is_librarys =
+      std::ranges::all_of(shortcuts, [](const Binding& shortcut) {
+        return IsInCxxLibrary(dlsym(RTLD_DEFAULT, shortcut.name));
+      });
+  // A failed search must not show in the program's dlerror.
+  dlerror();
+  if (!is_librarys) return;
+  library_new =
+      reinterpret_cast<decltype(library_new)>(dlsym(RTLD_DEFAULT, "_Znwm"));
+  RebindProgram(shortcuts);
 }
 
 [[maybe_unused]] void* ReallocateInLibrary(void* old, std::size_t size) {
   if (small_blocks == nullptr && size == 0) return __libc_realloc(old, 0);
   if (small_blocks == nullptr)
-    return FromLibrary([=] { return __libc_realloc(old, size); });
+    return FromLibrary(size, [=] { return __libc_realloc(old, size); });
   CountIfSmall(old, -1);
   void* const block = __libc_realloc(old, size);
   CountIfSmall(block == nullptr && size > 0 ? old : block, 1);
@@ -178,6 +205,7 @@ void BeforeChange(const void* start, std::size_t size) {
 [[maybe_unused]] void* Map(void* at, std::size_t size, int protection,
                            int flags, int file, off_t offset) {
   if ((flags & MAP_FIXED) != 0) BeforeChange(at, size);
+  MakeRoomFor(size);
   const bool is_of_file = (flags & MAP_ANONYMOUS) == 0;
   const bool is_covered = is_of_file && protection == PROT_READ &&
                           size >= Store::kLeastRegion &&
@@ -242,20 +270,11 @@ void WatchProtection() {
 }
 
 void CacheFreedBlocks() {
-  static BlockCache cache;
-  // glibc's own checks, and another layout of its blocks, rule it out.
-  constexpr std::size_t kSize = 100;
-  void* const probe = __libc_malloc(kSize);
-  const bool is_usual =
-      probe != nullptr &&
-      (BlockCache::HeaderOf(probe) & ~7UL) == BlockCache::ChunkFor(kSize);
-  __libc_free(probe);
-  if (is_usual && std::getenv("MALLOC_PERTURB_") == nullptr)
-    block_cache = &cache;
   is_heap_plain =
-      is_usual &&
+      AreBlocksUsual() &&
       std::ranges::all_of(
           std::array{"malloc", "calloc", "aligned_alloc", "free"}, IsOwn);
+  if (StartRecycling(is_heap_plain) && is_heap_plain) ShortenNewAndDelete();
 }
 
 bool IsHeapPlain() { return is_heap_plain; }
@@ -293,19 +312,19 @@ bool TellOfMappings(Store* store, ConstantFiles* files) {
 extern "C" {
 
 void* malloc(size_t size) noexcept {
-  if (void* const block = FromCache(size)) return block;
-  return IsForStore(size) ? Allocate(size, false)
-                          : FromLibrary([=] { return __libc_malloc(size); });
+  void* const block = TakeSmallBlock(size);
+  return block != nullptr ? block : AllocateUncached(size);
 }
 
 void* calloc(size_t count, size_t size) noexcept {
   size_t bytes = 0;
   if (!__builtin_mul_overflow(count, size, &bytes)) {
-    if (void* const block = FromCache(bytes))
+    if (void* const block = TakeSmallBlock(bytes))
       return std::memset(block, 0, bytes);
+    if (void* const block = TakeLargeBlock(bytes, true)) return block;
     if (IsForStore(bytes)) return Allocate(bytes, true);
   }
-  return FromLibrary([=] { return __libc_calloc(count, size); });
+  return FromLibrary(bytes, [=] { return __libc_calloc(count, size); });
 }
 
 void* realloc(void* old, size_t size) noexcept {
@@ -315,19 +334,26 @@ void* realloc(void* old, size_t size) noexcept {
 
 void free(void* block) noexcept { FreeAnywhere(block); }
 
+int malloc_trim(size_t pad) noexcept {
+  static auto* const next = Next<decltype(malloc_trim)>("malloc_trim");
+  FreeKeptBlocks();
+  return next(pad);
+}
+
 size_t malloc_usable_size(void* block) noexcept { return UsableSize(block); }
 
 void* memalign(size_t alignment, size_t size) noexcept {
   return IsAlignedForStore(alignment, size)
              ? Allocate(size, false, alignment)
-             : FromLibrary([=] { return __libc_memalign(alignment, size); });
+             : FromLibrary(size,
+                           [=] { return __libc_memalign(alignment, size); });
 }
 
 void* aligned_alloc(size_t alignment, size_t size) noexcept {
   static auto* const next = Next<decltype(aligned_alloc)>("aligned_alloc");
   return IsAlignedForStore(alignment, size)
              ? Allocate(size, false, alignment)
-             : FromLibrary([=] { return next(alignment, size); });
+             : FromLibrary(size, [=] { return next(alignment, size); });
 }
 
 int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
@@ -336,7 +362,7 @@ int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
   void* const block =
       IsAlignedForStore(alignment, size)
           ? Allocate(size, false, alignment)
-          : FromLibrary([=] { return __libc_memalign(alignment, size); });
+          : FromLibrary(size, [=] { return __libc_memalign(alignment, size); });
   if (block == nullptr) return ENOMEM;
   *result = block;
   return 0;

@@ -23,7 +23,7 @@ bool TellOfMappings(Store* store, ConstantFiles* files);
 // Spares guards their system calls, if the program's mprotect comes here.
 void WatchProtection();
 
-// Gives the calling thread a BlockCache. Call at most once, and never with
+// Has the calling thread recycle its blocks. Call at most once, and never with
 // TellOfHeap.
 void CacheFreedBlocks();
 

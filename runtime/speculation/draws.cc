@@ -5,13 +5,18 @@
 
 #include <cstring>
 #include <mutex>
+#include <string_view>
 
 namespace sluice::runtime {
 
 bool Draws::IsStandard() {
-  void* const library = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-  return library != nullptr &&
-         dlsym(library, "rand") == dlsym(RTLD_DEFAULT, "rand");
+  void* const found = dlsym(RTLD_DEFAULT, "rand");
+  Dl_info object = {};
+  Dl_info runtime = {};
+  return dladdr(found, &object) != 0 &&
+         dladdr(reinterpret_cast<void*>(IsStandard), &runtime) != 0 &&
+         (object.dli_fbase == runtime.dli_fbase ||
+          std::string_view(object.dli_fname).ends_with(LIBC_SO));
 }
 
 // Leaving a state makes it describe itself: its first word then has its type,

@@ -20,7 +20,7 @@ class Draws {
  public:
   static constexpr std::size_t kMost = 1 << 26;
 
-  // Whether the program's rand is the C library's.
+  // Whether the program's rand is the C library's, or the runtime's stand-in.
   static bool IsStandard();
 
   // Thread-safe. Absent past kMost.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "runtime/devices/program_state.h"
 #include "runtime/other_threads.h"
@@ -18,7 +19,8 @@ using placement::StretchOutcome;
 using placement::StretchPlan;
 using LoopEnd = StretchOutcome::End;
 
-constexpr long kNever = SLUICE_NEVER / 2;
+constexpr Speculator::Reply kNever = {.wait = SLUICE_NEVER / SLUICE_WAIT_UNIT,
+                                      .may_rest = true};
 // A loop's samples are those of one thread, until that has been away so long.
 constexpr std::int64_t kTimeToChangeThreads = 50'000'000;
 // In nanoseconds, to reach the runtime and return.
@@ -47,6 +49,8 @@ struct Speculator::Loop {
   Pacer pacer;
   pthread_t thread = {};
   std::int64_t last_visit = 0;
+  // The iterations that the latest reply let it run without a visit.
+  long rest = 0;
   // Null until its first stretch.
   Habits* habits = nullptr;
   // As they were when the latest sample began.
@@ -67,8 +71,8 @@ Speculator::Speculator(const Options& options, const Host& host)
       random_(options.stress_seed.value_or(0)) {}
 
 Speculator::Reply Speculator::Visit(sluice_loop& code, long* cells,
-                                    bool is_first) {
-  if (!is_on_) return {kNever};
+                                    bool is_first, long rest) {
+  if (!is_on_) return kNever;
   const std::unique_lock lock(lock_, std::try_to_lock);
   if (!lock) return {};
   try {
@@ -78,13 +82,14 @@ Speculator::Reply Speculator::Visit(sluice_loop& code, long* cells,
     }
     Loop& loop = *static_cast<Loop*>(code.state);
     return options_.stress_seed ? Stress(loop, cells)
-                                : Pace(loop, cells, is_first);
+                                : Pace(loop, cells, is_first, rest);
   } catch (const std::bad_alloc&) {
-    return {kNever};
+    return kNever;
   }
 }
 
-Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first) {
+Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first,
+                                   long rest) {
   Pacer::Visit visit = {NowNanoseconds(), is_first, 0, 0};
   overhead_ += kTimeOfVisit;
   if (loop.thread != pthread_self()) {
@@ -94,13 +99,16 @@ Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first) {
   }
   loop.last_visit = visit.now;
   Pacer& pacer = loop.pacer;
+  visit.unseen = std::max(std::exchange(loop.rest, 0) - rest, 0L);
   if (pacer.IsResting(visit.now)) {
     pacer.OnVisit(visit, allowance_);
-    return {pacer.wait()};
+    const bool may_rest = pacer.MayGoUnseen(visit.now);
+    if (may_rest) loop.rest = pacer.wait() * SLUICE_WAITS_PER_REST;
+    return {.wait = pacer.wait(), .may_rest = may_rest};
   }
   sluice_drain();
   visit.threads = host_.count_cores();
-  if (visit.threads < 2) return {kNever};
+  if (visit.threads < 2) return kNever;
   visit.now = NowNanoseconds();
   visit.overhead = overhead_;
   visit.submitted = sluice_thread.submitted;
@@ -143,7 +151,8 @@ Speculator::Reply Speculator::Stress(Loop& loop, long* cells) {
   if (++loop.stressed_visits <= kVisitsBeforeStress) return {0};
   const auto wait = static_cast<long>(
       random_() % (2 + std::min<std::uint64_t>(loop.stretches / 4, 1000)));
-  if (random_() % 2 == 0) return {wait};
+  if (random_() % 2 == 0)
+    return {.wait = wait, .may_rest = random_() % 16 == 0};
   sluice_drain();
   const int threads = host_.count_cores();
   if (threads == 0 || Prepare(loop, threads) != nullptr) return {wait};

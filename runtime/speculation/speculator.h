@@ -33,17 +33,18 @@ class Speculator {
     // The default suits a thread that has found another here.
     long wait = 255;
     bool has_ended = false;
+    bool may_rest = false;
   };
 
   Speculator(const Options& options, const Host& host);
 
   // For sluice_speculate. Signals must be held.
-  Reply Visit(sluice_loop& loop, long* cells, bool is_first);
+  Reply Visit(sluice_loop& loop, long* cells, bool is_first, long rest);
 
  private:
   struct Loop;
 
-  Reply Pace(Loop& loop, long* cells, bool is_first);
+  Reply Pace(Loop& loop, long* cells, bool is_first, long rest);
   Reply Stress(Loop& loop, long* cells);
   // Null if tasks can run, and otherwise why not.
   const char* Prepare(Loop& loop, int threads);

@@ -35,6 +35,7 @@ add_test(NAME differential.bodies_cxx COMMAND differential_test --cxx --bodies 8
 add_test(NAME differential.bodies_clang COMMAND differential_test --bodies 100 20)
 add_test(NAME differential.calls COMMAND differential_test --calls 0 10 -march=native)
 add_test(NAME differential.calls_cxx COMMAND differential_test --cxx --calls 10 10 -march=native)
+add_test(NAME differential.operators COMMAND differential_test --cxx --operators 0 10 -march=native)
 set_tests_properties(differential.traps_clang differential.bodies_clang PROPERTIES
                      ENVIRONMENT SLUICE_CC=clang-19)
 set_tests_properties(differential.relaxed differential.relaxed_order PROPERTIES

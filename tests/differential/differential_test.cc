@@ -1,6 +1,7 @@
 // Compares generated programs under Sluice with their reference builds.
 //
-//   differential_test [--cxx] [--sparse|--traps|--bodies|--calls] FIRST_SEED
+//   differential_test [--cxx] [--sparse|--traps|--bodies|--calls|--operators]
+//   FIRST_SEED
 //                     FUNCTIONS [flags]
 //
 // sluice-cc or sluice-c++ builds them, so the flags choose the level, -O2 by
@@ -55,7 +56,7 @@ Language TakeLanguage(Words& words) {
   Language language = is_cxx
                           ? Language{GenerateCxxProgram, ".cpp", "sluice-c++"}
                           : Language{GenerateProgram, ".c", "sluice-cc"};
-  for (const std::string name : {"traps", "bodies", "calls"}) {
+  for (const std::string name : {"traps", "bodies", "calls", "operators"}) {
     if (std::erase(words, "--" + name) == 0) continue;
     language.generate = std::bind_front(GenerateCases, name, is_cxx);
     if (name != "bodies") continue;
@@ -254,7 +255,8 @@ int main(int argc, char** argv) {
       functions < 1) {
     sluice::tools::Print(
         stderr,
-        "usage: differential_test [--cxx] [--sparse|--traps|--bodies|--calls] "
+        "usage: differential_test [--cxx] "
+        "[--sparse|--traps|--bodies|--calls|--operators] "
         "[--no-shrink] FIRST_SEED FUNCTIONS [compiler flags]\n");
     return 2;
   }

@@ -117,6 +117,16 @@ TEST(Pacer, NeverTriesLightIterations) {
   EXPECT_EQ(loop.pacer.gain(), 0);
 }
 
+TEST(Pacer, LetsOnlyALightLoopGoUnseen) {
+  for (const auto& [each, may] : {std::pair{10, true}, {50'000, false}}) {
+    PacedLoop loop = {1'000, each, each * 5};
+    EXPECT_FALSE(loop.pacer.MayGoUnseen(loop.now));
+    loop.Run(2);
+    EXPECT_EQ(loop.pacer.MayGoUnseen(loop.now), may) << each;
+    EXPECT_FALSE(loop.pacer.MayGoUnseen(loop.now + 10'000'000'000));
+  }
+}
+
 TEST(Pacer, FollowsAChangeInTheLoop) {
   PacedLoop loop = {1'000, 3'000, 3'000, PacedLoop::End::kDependent};
   EXPECT_LT(loop.Run(1), 1.0);

@@ -55,6 +55,15 @@ TEST(Teamwork, FollowsWhatTheWholeSequenceGains) {
   EXPECT_GT(sequence.Run(kSecond), 0.98);
 }
 
+TEST(Teamwork, WaitsForNoLapOfCallsThatTurnOutLong) {
+  Teamwork teamwork;
+  ASSERT_TRUE(teamwork.MaySplit(1, 5'000'000, 2, kSecond));
+  teamwork.MaySplit(1, 100'000, 2, 2 * kSecond);
+  ASSERT_TRUE(teamwork.EndsLap(1));
+  EXPECT_TRUE(teamwork.MaySplit(1, 5'000'000, 2, 3 * kSecond));
+  EXPECT_FALSE(teamwork.EndsLap(1));
+}
+
 TEST(Teamwork, SplitsAgainWhenTheSequenceEnds) {
   Sequence sequence = {.whole = 100'000, .split = 130'000};
   sequence.Run(kSecond);

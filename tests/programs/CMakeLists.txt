@@ -41,6 +41,6 @@ foreach(file embeddings.c factorisation.c propagation.cc skip_gram.c sparse_logi
   program_test(examples.${name} examples/${file} -- 6000 3)
 endforeach()
 
-foreach(year 98 20)
+foreach(year 98 20 23)
   program_test(dialects.cxx${year} tests/programs/dialects/cxx${year}.cpp -std=c++${year})
 endforeach()

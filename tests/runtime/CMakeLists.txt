@@ -9,8 +9,8 @@ sluice_test(process_test THREADED SOURCES process_test.cc
 sluice_test(serial_test SOURCES serial_test.cc sites_test.cc
             LIBRARIES sluice_random_program sluice_serial)
 sluice_test(parts_test SOURCES block_cache_test.cc cluster_parts_test.cc interval_set_test.cc
-                               parts_test.cc
-            LIBRARIES sluice_cluster_parts sluice_placement)
+                               large_blocks_test.cc parts_test.cc
+            LIBRARIES sluice_cluster_parts sluice_memory sluice_placement)
 sluice_test(speculation_parts_test
             SOURCES speculation_parts_test.cc ../../runtime/speculation/page_roles.cc
                     ../../runtime/speculation/reserved.cc

@@ -14,6 +14,7 @@ struct FakeBlock {
   std::size_t header;
   void* first_word = nullptr;
   void* second_word = nullptr;
+  std::size_t third_word = 0;
 };
 
 int blocks_freed = 0;
@@ -48,6 +49,20 @@ TEST(BlockCache, EmptiesWhenItIsFull) {
   }
   EXPECT_EQ(blocks_freed, 1025);
   EXPECT_FALSE(cache->Empty(CountFree));
+}
+
+TEST(BlockCache, PassesOnAllOfALargeStructure) {
+  const auto cache = std::make_unique<BlockCache>();
+  std::vector<FakeBlock> blocks(BlockCache::kLongestList, {.header = 32});
+  for (FakeBlock& block : blocks)
+    ASSERT_TRUE(cache->Keep(&block.first_word, CountFree));
+  FakeBlock extra = {.header = 32};
+  blocks_freed = 0;
+  EXPECT_FALSE(cache->Keep(&extra.first_word, CountFree));
+  EXPECT_EQ(blocks_freed, BlockCache::kLongestList);
+  EXPECT_FALSE(cache->Keep(&extra.first_word, CountFree));
+  EXPECT_EQ(cache->Take(1), nullptr);
+  EXPECT_TRUE(cache->Keep(&extra.first_word, CountFree));
 }
 
 TEST(BlockCache, PassesOnBothOfTwoFrees) {

@@ -32,9 +32,9 @@ std::vector<sluice_row> RandomRows(std::mt19937& random, uint32_t count) {
   for (uint32_t i = 0; i < count; ++i) {
     const auto slot = static_cast<int64_t>(random() % count);
     const int64_t first = 64 + (slot * 16);
-    rows.push_back(
-        {first, first + (random() % count == 0 ? 16 : 15),
-         (kFirstKey + slot) | (random() % 2 == 0 ? SLUICE_ROW_WRITES : 0)});
+    rows.push_back({first, first + (random() % count == 0 ? 16 : 15),
+                    ((kFirstKey * (1 + (slot % 11))) + slot) |
+                        (random() % 2 == 0 ? SLUICE_ROW_WRITES : 0)});
   }
   return rows;
 }

@@ -20,8 +20,8 @@ sluice_test(driver_test SOURCES builds_test.cc compilers_test.cc driver_test.cc
             LIBRARIES sluice_driver nlohmann_json::nlohmann_json)
 target_compile_definitions(driver_test PRIVATE SLUICE_SOURCE="${PROJECT_SOURCE_DIR}")
 sluice_test(cli_test SOURCES cli_test.cc example_readers_test.cc fast_test.cc formats_test.cc install_test.cc
-                            joint_build_test.cc layers_test.cc process_state_test.cc profile_test.cc
-                            reach_test.cc sparse_test.cc speculation_test.cc
+                            joint_build_test.cc layers_test.cc operators_test.cc process_state_test.cc
+                            profile_test.cc reach_test.cc sparse_test.cc speculation_test.cc
             LIBRARIES sluice_system nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_test PRIVATE
   SLUICE_BUILD="${PROJECT_BINARY_DIR}" SLUICE_SOURCE="${PROJECT_SOURCE_DIR}")

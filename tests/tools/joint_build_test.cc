@@ -31,21 +31,20 @@ float at(const float *x, int i) { return x[i] * FACTOR + OFFSET; })");
 
   // Gives the program's output, and whether its loop was an op.
   std::string Link(const std::string& words) const {
-    return Output("sluice-cc main.o " + words +
-                  " -o a 2>&1 && SLUICE_STRESS=1 SLUICE_STATS=s ./a && if grep "
-                  "-qs '\"calls\": *[1-9]' s; then echo op; fi; rm -f s");
+    return Output("sluice-cc main.o " + words + " -o a 2>&1 && " +
+                  RunCounting("calls"));
   }
 };
 
 TEST_F(JointBuildTest, SeesAcrossObjectsAndArchives) {
   Compile();
   const std::string before = Read("main.o");
-  EXPECT_EQ(Link("lib/at.o"), "4\nop\n");
+  EXPECT_EQ(Link("lib/at.o"), "4\ncalls\n");
   EXPECT_TRUE(Read("main.o") == before);
   Output("ar rc lib/libat.a lib/at.o && ar rc libother.a other.o");
-  EXPECT_EQ(Link("-Llib -L. -lat -lother"), "4\nop\n");
-  EXPECT_EQ(Link("-Llib -L. -lother -lat"), "7\nop\n");
-  EXPECT_EQ(Link("other.o lib/libat.a"), "7\nop\n");
+  EXPECT_EQ(Link("-Llib -L. -lat -lother"), "4\ncalls\n");
+  EXPECT_EQ(Link("-Llib -L. -lother -lat"), "7\ncalls\n");
+  EXPECT_EQ(Link("other.o lib/libat.a"), "7\ncalls\n");
 }
 
 TEST_F(JointBuildTest, KeepsTheObjectOfASourceThatHasChangedOrGone) {
@@ -98,17 +97,28 @@ TEST_F(JointBuildTest, LetsAProgramReplaceALibrarysFunction) {
 
 TEST_F(JointBuildTest, KeepsScratchFilesOutOfTheLinkersList) {
   Compile();
-  EXPECT_EQ(Link("lib/at.o -Wl,--dependency-file=list"), "4\nop\n");
+  EXPECT_EQ(Link("lib/at.o -Wl,--dependency-file=list"), "4\ncalls\n");
   EXPECT_THAT(Read("list"), testing::HasSubstr("lib/at.o"));
   EXPECT_THAT(Read("list"), testing::Not(testing::HasSubstr("joint")));
 }
 
 TEST_F(JointBuildTest, LeavesRewritingToTheLinkUnderLto) {
   Compile("-flto");
-  EXPECT_EQ(Link("-O2 -flto lib/at.o"), "4\nop\n");
+  EXPECT_EQ(Link("-O2 -flto lib/at.o"), "4\ncalls\n");
   Output("rm -r main.c cache");
   EXPECT_THAT(Link("-O2 -flto lib/at.o"),
               testing::ContainsRegex("main.c is compiled unchanged.*\n4\n$"));
+}
+
+TEST_F(JointBuildTest, WarnsOfEachSourceThatItCannotRewriteUnderLto) {
+  Compile("-flto");
+  Output(
+      "ar rcT thin.a lib/at.o && cp other.o at.o && "
+      "ar qc twice.a lib/at.o at.o");
+  for (const std::string archive : {"thin.a", "twice.a"}) {
+    EXPECT_THAT(Link("-O2 -flto " + archive),
+                testing::ContainsRegex("at.c is compiled unchanged.*\n4\n$"));
+  }
 }
 
 TEST_F(JointBuildTest, IgnoresARecordThatIsNewerOrDamaged) {

@@ -12,9 +12,7 @@ class ReachTest : public Sandbox {
   // Gives what the build says, the program's output, and whether it had tasks.
   std::string BuildAndRun(const std::string& command) const {
     return Output("SLUICE_CC=gcc SLUICE_CXX=g++ " + command +
-                  " -O2 -mno-avx -o a 2>&1 && SLUICE_STRESS=1 SLUICE_WORKERS=2 "
-                  "SLUICE_STATS=s ./a && if grep -qs '\"tasks\": *[1-9]' s; "
-                  "then echo tasks; fi; rm -f s");
+                  " -O2 -mno-avx -o a 2>&1 && " + RunCounting("tasks"));
   }
 };
 

@@ -49,6 +49,14 @@ class Sandbox : public testing::Test {
     return outcome.out;
   }
 
+  // A command that runs ./a under stress, and then prints `key` if the
+  // statistics count any.
+  static std::string RunCounting(const std::string& key) {
+    return "SLUICE_STRESS=1 SLUICE_WORKERS=2 SLUICE_STATS=s ./a && if grep -qs "
+           "'\"" +
+           key + "\": *[1-9]' s; then echo " + key + "; fi; rm -f s";
+  }
+
   const Path& path() const { return folder_.path(); }
 
  private:

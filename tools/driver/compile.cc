@@ -158,14 +158,21 @@ class Compilation {
     return options_.stage == Stage::kObjects && CanRecord(options_.flags);
   }
 
+  // Absent if the preprocessed text is not all that the object depends on.
+  std::optional<std::string> RecordedText(size_t i) const {
+    std::string text = ReadFileOrEmpty(states_[i].request.preprocessed);
+    if (text.empty() || HasAssemblerInclude(text)) return std::nullopt;
+    return text;
+  }
+
   absl::Status Record(size_t i) const {
     const LinkSummary& summary = states_[i].summary;
     if (!is_deferred_ && summary.wants.empty() && summary.offers.empty())
       return absl::OkStatus();
-    const std::string text = ReadFileOrEmpty(states_[i].request.preprocessed);
-    if (text.empty() || HasAssemblerInclude(text)) return absl::OkStatus();
+    const std::optional<std::string> text = RecordedText(i);
+    if (!text) return absl::OkStatus();
     return AppendRecord({units_[i].source, units_[i].language, options_.flags,
-                         HashOfProgram(text), is_deferred_, summary},
+                         HashOfProgram(*text), is_deferred_, summary},
                         units_[i].object);
   }
 
@@ -238,7 +245,10 @@ class Compilation {
       return !status.ok();
     });
     // Clang's objects are then bitcode, which can take no record.
-    is_deferred_ = Records() && HasLto(options_.flags) && target->is_gcc;
+    is_deferred_ = Records() && HasLto(options_.flags) && target->is_gcc &&
+                   std::ranges::all_of(candidates, [&](size_t i) {
+                     return RecordedText(i).has_value();
+                   });
     if (is_deferred_) return absl::OkStatus();
     // Units analysed together assume each other's rewriting, so whenever one
     // drops out or learns something, all are analysed again.
@@ -481,12 +491,7 @@ class Compilation {
     const auto object =
         ReadFile(File(i, keeps_lto_ ? ".host.o" : ".combined.o"));
     SLUICE_TRY(object.status());
-    const absl::Status status = WriteFile(units_[i].object, *object);
-    // Half an object would look up to date to make.
-    std::error_code ignored;
-    if (!status.ok() && is_regular_file(units_[i].object, ignored))
-      remove(units_[i].object, ignored);
-    return status;
+    return WriteObject(units_[i].object, *object);
   }
 
   const std::vector<Unit>& units_;

@@ -32,13 +32,30 @@ struct Part {
 };
 using Parts = std::vector<Part*>;
 
-constexpr char kCannotOpen[] = "cannot replace this archive's members";
+// What compiling a group gives.
+struct NewObjects {
+  // One for each of the group, empty if it stays as it is, and then any of
+  // kernels.
+  Words objects;
+  // Whether another link would make the same.
+  bool is_lasting = false;
+};
 
-void WarnOfLostRewriting(const std::string& file, const char* reason) {
+constexpr char kCannotOpen[] = "cannot replace its archive's members";
+
+void WarnIfDeferred(const SourceRecord& record, const char* reason) {
+  if (!record.is_deferred) return;
   Say(absl::StrCat(
-      "warning: ", file,
+      "warning: ", record.source,
       " is compiled unchanged: under -flto the link rewrites it, and ",
       reason));
+}
+
+Words ListMembers(const Path& archive) {
+  const auto listed = Run({{"ar", "t", absolute(archive)}});
+  return listed.ok()
+             ? Words(absl::StrSplit(listed->out, '\n', absl::SkipEmpty()))
+             : Words();
 }
 
 // Of a unit's flags: those that all units compiled together must share, and the
@@ -113,11 +130,10 @@ class JointBuild {
     for (size_t i = 0; i < line_.arguments.size(); ++i) AddParts(i);
     if (Groups().empty()) return std::nullopt;
     const auto is_member = [](const Part& p) { return !p.member.empty(); };
-    if (std::ranges::any_of(parts_, is_member) &&
-        !KeepLinkedMembers("\n" + trace())) {
+    if (std::ranges::any_of(parts_, is_member) && !KeepLinkedMembers(trace())) {
       for (const Part& part : parts_) {
-        if (is_member(part) && part.record && part.record->is_deferred)
-          WarnOfLostRewriting(part.member, kCannotOpen);
+        if (is_member(part) && part.record)
+          WarnIfDeferred(*part.record, kCannotOpen);
       }
       std::erase_if(parts_, is_member);
     }
@@ -150,35 +166,45 @@ class JointBuild {
 
   void AddParts(size_t argument) {
     const Path file = FileAt(argument);
-    const std::string bytes = file.empty() ? "" : ReadFileOrEmpty(file);
-    if (!bytes.starts_with("!<arch>")) {
+    std::string bytes = file.empty() ? "" : ReadFileOrEmpty(file);
+    const bool is_thin = bytes.starts_with("!<thin>");
+    if (!is_thin && !bytes.starts_with("!<arch>")) {
       parts_.push_back({argument, file, "", ReadSourceRecord(bytes)});
       return;
     }
-    if (!absl::StrContains(bytes, std::string(kRecordEnd))) return;
-    if (!CanOpen(file)) {
-      if (absl::StrContains(bytes, kDeferredMark))
-        WarnOfLostRewriting(file, kCannotOpen);
-      return;
-    }
+    for (const std::string& member : is_thin ? ListMembers(file) : Words())
+      bytes += ReadFileOrEmpty(member);
+    const std::vector<SourceRecord> records = FindSourceRecords(bytes);
+    if (records.empty() || (!is_thin && AddMembers(argument))) return;
+    for (const SourceRecord& record : records)
+      WarnIfDeferred(record, kCannotOpen);
+  }
+
+  bool AddMembers(size_t argument) {
+    const Path archive = FileAt(argument);
+    if (!CanOpen(archive)) return false;
     const Path folder = NewFolder();
-    const auto listed = Run({{"ar", "t", absolute(file)}});
+    const Words names = ListMembers(archive);
     const auto opened =
-        Run({.words = {"ar", "x", absolute(file)}, .folder = folder});
-    if (!listed.ok() || !opened.ok() || !opened->ok()) return;
-    const Words names = absl::StrSplit(listed->out, '\n', absl::SkipEmpty());
+        Run({.words = {"ar", "x", absolute(archive)}, .folder = folder});
     // Two members may have one name.
-    if (names.size() != ListFolder(folder).size()) return;
+    if (!opened.ok() || !opened->ok() ||
+        names.size() != ListFolder(folder).size()) {
+      return false;
+    }
     for (const std::string& name : names) {
       parts_.push_back({argument, folder / name, name,
                         ReadSourceRecord(ReadFileOrEmpty(folder / name))});
     }
+    return true;
   }
 
   // Leaves each archive with the members that the linker takes, in its order.
   // A function that one of those defines can come from nowhere else. Gives
   // whether that is the line's order too, since lld may go back to an archive.
-  bool KeepLinkedMembers(const std::string& trace) {
+  bool KeepLinkedMembers(std::string trace) {
+    if (trace.empty()) return false;
+    trace.insert(0, "\n");
     const auto place = [&](const Part& part) -> size_t {
       if (part.member.empty())
         return trace.find(absl::StrCat("\n", part.object.string(), "\n"));
@@ -246,10 +272,8 @@ class JointBuild {
     return std::nullopt;
   }
 
-  // Gives new objects: one for each of the group, empty if it stays as it is,
-  // and then any of kernels.
-  absl::StatusOr<Words> CompileGroup(const Parts& group,
-                                     CompileOptions options) {
+  absl::StatusOr<NewObjects> CompileGroup(const Parts& group,
+                                          CompileOptions options) {
     options.scratch = NewFolder();
     std::vector<Unit> units;
     Words objects(group.size());
@@ -261,11 +285,11 @@ class JointBuild {
                      part.record->language == "c" ? options.c_compiler
                                                   : options.cxx_compiler,
                      options.scratch / absl::StrCat("part", i));
-      if (!unit && part.record->is_deferred) {
-        WarnOfLostRewriting(part.record->source,
-                            "cannot find that source with the same text");
+      if (!unit) {
+        WarnIfDeferred(*part.record,
+                       "cannot find that source with the same text");
+        continue;
       }
-      if (!unit) continue;
       units.push_back(*unit);
       places.push_back(i);
     }
@@ -279,8 +303,8 @@ class JointBuild {
       objects[places[k]] = ReadFileOrEmpty(units[k].object);
     for (const Path kernels : compiled->kernels)
       objects.push_back(ReadFileOrEmpty(kernels));
-    is_lasting_ = units.size() == group.size() && compiled->warnings.empty();
-    return objects;
+    return NewObjects{std::move(objects), units.size() == group.size() &&
+                                              compiled->warnings.empty()};
   }
 
   absl::Status Rebuild(const Parts& group) {
@@ -307,9 +331,9 @@ class JointBuild {
       if (!made.ok())
         return absl::IsCancelled(made.status()) ? made.status()
                                                 : absl::OkStatus();
-      if (is_lasting_) cache.StoreObjects(key, *made);
+      if (made->is_lasting) cache.StoreObjects(key, made->objects);
       cache.Evict();
-      objects = *std::move(made);
+      objects = std::move(made->objects);
     }
     const Path folder = NewFolder();
     for (size_t i = 0; i < objects->size(); ++i) {
@@ -349,8 +373,6 @@ class JointBuild {
   const Path& scratch_;
   std::vector<Part> parts_;
   int folders_ = 0;
-  // Whether another link would make the same of the latest group.
-  bool is_lasting_ = false;
 };
 
 }  // namespace

@@ -9,6 +9,8 @@
 
 namespace sluice::tools {
 
+constexpr std::string_view kRecordEnd = "\nsluice-source 1\n";
+
 bool CanRecord(const Words& flags) {
   for (size_t i = 0; i < flags.size(); ++i) {
     const std::string& flag = flags[i];
@@ -40,6 +42,13 @@ std::string HashOfProgram(std::string_view preprocessed) {
   return Hash(text);
 }
 
+absl::Status WriteObject(const Path& object, std::string_view bytes) {
+  const absl::Status status = WriteFile(object, std::string(bytes));
+  std::error_code ignored;
+  if (!status.ok() && is_regular_file(object, ignored)) remove(object, ignored);
+  return status;
+}
+
 absl::Status AppendRecord(const SourceRecord& record, const Path& object) {
   std::error_code ignored;
   if (!is_regular_file(object, ignored)) return absl::OkStatus();
@@ -50,14 +59,11 @@ absl::Status AppendRecord(const SourceRecord& record, const Path& object) {
       {"flags", record.flags},          {"program", record.program},
       {"deferred", record.is_deferred}, {"wants", record.summary.wants},
       {"offers", record.summary.offers}};
-  const absl::Status status = WriteFile(
+  return WriteObject(
       object,
       bytes + "\n" +
           json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) +
           std::string(kRecordEnd));
-  // Half an object would look up to date to make.
-  if (!status.ok()) remove(object, ignored);
-  return status;
 }
 
 std::optional<SourceRecord> ReadSourceRecord(std::string_view object) {
@@ -78,6 +84,16 @@ std::optional<SourceRecord> ReadSourceRecord(std::string_view object) {
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }
+}
+
+std::vector<SourceRecord> FindSourceRecords(std::string_view archive) {
+  std::vector<SourceRecord> records;
+  for (size_t end = 0; (end = archive.find(kRecordEnd, end)) != archive.npos;) {
+    end += kRecordEnd.size();
+    if (auto record = ReadSourceRecord(archive.substr(0, end)))
+      records.push_back(*std::move(record));
+  }
+  return records;
 }
 
 }  // namespace sluice::tools

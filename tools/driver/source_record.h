@@ -11,13 +11,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tools/driver/analyzer_client.h"
 
 namespace sluice::tools {
-
-inline constexpr std::string_view kRecordEnd = "\nsluice-source 1\n";
-inline constexpr char kDeferredMark[] = R"("deferred":true)";
 
 struct SourceRecord {
   // As the command line had them.
@@ -38,11 +36,17 @@ bool CanRecord(const Words& flags);
 // Of preprocessed text, whatever its files are called.
 std::string HashOfProgram(std::string_view preprocessed);
 
+// Removes the file if it fails, since half an object would look up to date to
+// make.
+absl::Status WriteObject(const Path& object, std::string_view bytes);
+
 // Does nothing unless `object` is an ELF file.
 absl::Status AppendRecord(const SourceRecord& record, const Path& object);
 
 // Absent if the object has none, or one that is damaged or of another version.
 std::optional<SourceRecord> ReadSourceRecord(std::string_view object);
+// Those of all of an archive's members.
+std::vector<SourceRecord> FindSourceRecords(std::string_view archive);
 
 }  // namespace sluice::tools
 

@@ -191,11 +191,11 @@ void sluice_fail_guard(sluice_op* op, const char* test, long first,
   tools::Forward<sluice_fail_guard>(__func__, op, test, first, second);
 }
 
-long sluice_speculate(sluice_loop* loop, long* cells, int is_first) {
+long sluice_speculate(sluice_loop* loop, long* cells, int is_first, long rest) {
   const tools::InRuntime inside;
   tools::is_speculating = 1;
   const long reply =
-      tools::Forward<sluice_speculate>(__func__, loop, cells, is_first);
+      tools::Forward<sluice_speculate>(__func__, loop, cells, is_first, rest);
   tools::is_speculating = 0;
   return reply;
 }
