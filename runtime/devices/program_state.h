@@ -50,8 +50,8 @@ bool ReadsFloatFlags();
 // only after a call of their own has failed.
 bool ReadsErrno();
 
-// Whether the function lies in the C++ library, or in a sanitizer's or
-// `verify`'s stand-in for it.
+// Whether the function lies in the C++ library, or in the runtime's, a
+// sanitizer's or `verify`'s stand-in for it.
 bool IsInCxxLibrary(const void* function);
 
 // Whether main has called pthread_exit, and only drivers' threads are left.

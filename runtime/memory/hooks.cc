@@ -132,13 +132,11 @@ void* QuickNew(std::size_t size) {
   return block != nullptr ? block : library_new(size);
 }
 
-void QuickDelete(void* block) { FreeAnywhere(block); }
-
 // Spares the program the way through that library, which takes longer than a
 // cached block does.
 void ShortenNewAndDelete() {
   auto* const quick_new = reinterpret_cast<void*>(QuickNew);
-  auto* const quick_delete = reinterpret_cast<void*>(QuickDelete);
+  auto* const quick_delete = reinterpret_cast<void*>(FreeAnywhere);
   const std::array<Binding, 6> shortcuts = {{{"_Znwm", quick_new},
                                              {"_Znam", quick_new},
                                              {"_ZdlPv", quick_delete},
@@ -270,10 +268,9 @@ void WatchProtection() {
 }
 
 void CacheFreedBlocks() {
-  is_heap_plain =
-      AreBlocksUsual() &&
-      std::ranges::all_of(
-          std::array{"malloc", "calloc", "aligned_alloc", "free"}, IsOwn);
+  if (!AreBlocksUsual()) return;
+  is_heap_plain = std::ranges::all_of(
+      std::array{"malloc", "calloc", "aligned_alloc", "free"}, IsOwn);
   if (StartRecycling(is_heap_plain) && is_heap_plain) ShortenNewAndDelete();
 }
 

@@ -54,8 +54,7 @@ bool AreBlocksUsual() {
 bool StartRecycling(bool may_keep_large_blocks) {
   static BlockCache cache;
   // That asks glibc to fill each block.
-  if (!AreBlocksUsual() || std::getenv("MALLOC_PERTURB_") != nullptr)
-    return false;
+  if (std::getenv("MALLOC_PERTURB_") != nullptr) return false;
   block_cache = &cache;
   keeps_large_blocks = may_keep_large_blocks && IsAddressSpaceFree();
   return true;

@@ -24,7 +24,8 @@ namespace sluice::runtime {
 // Whether blocks are laid out as BlockCache expects.
 bool AreBlocksUsual();
 
-// Makes the caller that thread. False if it cannot be. Call at most once.
+// Makes the caller that thread. False if it cannot be. Call at most once, and
+// only if blocks are usual.
 bool StartRecycling(bool may_keep_large_blocks);
 
 // Only one thread has one, which spares it locks and any work at its exit.
