@@ -71,7 +71,7 @@ fuzz:
 	cd $(BUILD)/fuzz && bin/fuzz_readers -max_total_time=$(FUZZ_SECONDS) files $(CURDIR)/tests/tools/samples
 	cd $(BUILD)/fuzz && bin/fuzz_parsers -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 corpus
 	cd $(BUILD)/fuzz && bin/fuzz_daemon -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 \
-	  daemon_corpus $(CURDIR)/tests/daemon/samples
+	  daemon_corpus $(CURDIR)/tests/runtime/daemon/samples
 
 soak:
 	@tools/setup/packages.sh install build daemon test

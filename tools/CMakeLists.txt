@@ -3,7 +3,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 # The programs find the header, like the rest, relative to themselves.
-configure_file(${PROJECT_SOURCE_DIR}/runtime/abi.h
+configure_file(${PROJECT_SOURCE_DIR}/runtime/include/abi.h
                ${CMAKE_BINARY_DIR}/include/sluice/abi.h COPYONLY)
 
 add_library(sluice_system STATIC

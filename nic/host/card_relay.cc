@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 #include "nic/wire/packets.h"
 
 namespace sluice::nic {

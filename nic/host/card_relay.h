@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "nic/host/session.h"
-#include "nic/relay.h"
+#include "nic/modes/relay.h"
 
 namespace sluice::nic {
 

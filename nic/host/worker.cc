@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 
 namespace sluice::nic {
 namespace {

@@ -9,8 +9,8 @@
 #include <cstdint>
 #include <span>
 
+#include "nic/base/ring.h"
 #include "nic/core/run_queue.h"
-#include "nic/ring.h"
 
 namespace sluice::nic {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "placement/graph_file.h"
+#include "placement/formats/graph_file.h"
 #include "placement/plan/problem.h"
 
 namespace sluice::placement {

@@ -1,9 +1,9 @@
 # The parts that need no window.
-add_library(sluice_cluster_parts STATIC command.cc pattern.cc rank_cache.cc)
+add_library(sluice_cluster_parts STATIC command.cc ../call/pattern.cc rank_cache.cc)
 target_link_libraries(sluice_cluster_parts PUBLIC sluice_cache sluice_runtime_parts)
 
 add_library(sluice_cluster STATIC
-  cluster.cc code_map.cc conductor.cc courier.cc executor.cc image.cc launch.cc
+  cluster.cc code_map.cc conductor.cc progress_thread.cc executor.cc image.cc launch.cc
   runner.cc serve.cc spreader.cc)
 target_link_libraries(sluice_cluster PUBLIC
   sluice_cluster_parts sluice_placement sluice_router)

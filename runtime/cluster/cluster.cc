@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/base/own_stack.h"
+#include "runtime/base/program_state.h"
 #include "runtime/cluster/serve.h"
-#include "runtime/devices/program_state.h"
 #include "runtime/memory/shortfall.h"
-#include "runtime/own_stack.h"
 
 namespace sluice::runtime {
 namespace {

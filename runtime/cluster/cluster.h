@@ -8,11 +8,11 @@
 #include <set>
 #include <vector>
 
+#include "runtime/call/request.h"
 #include "runtime/cluster/conductor.h"
+#include "runtime/cluster/remote_call.h"
 #include "runtime/cluster/spreader.h"
-#include "runtime/errand.h"
-#include "runtime/offloader.h"
-#include "runtime/request.h"
+#include "runtime/window/destination.h"
 
 namespace sluice::runtime {
 

@@ -9,7 +9,7 @@
 #include <map>
 #include <string_view>
 
-#include "runtime/devices/program_state.h"
+#include "runtime/base/program_state.h"
 
 namespace sluice::runtime {
 namespace {

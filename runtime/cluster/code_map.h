@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/abi.h"
-#include "runtime/footprint.h"
+#include "runtime/call/footprint.h"
+#include "runtime/include/abi.h"
 
 namespace sluice::runtime {
 

@@ -7,10 +7,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "runtime/base/thread_state.h"
+#include "runtime/call/pattern.h"
 #include "runtime/cluster/code_map.h"
 #include "runtime/cluster/message.h"
-#include "runtime/cluster/pattern.h"
-#include "runtime/thread_state.h"
 
 namespace sluice::runtime {
 

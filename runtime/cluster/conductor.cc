@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/memory_access.h"
+#include "runtime/base/memory_access.h"
 
 namespace sluice::runtime {
 namespace {

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "runtime/cluster/command.h"
-#include "runtime/cluster/courier.h"
 #include "runtime/cluster/image.h"
+#include "runtime/cluster/progress_thread.h"
 
 namespace sluice::runtime {
 

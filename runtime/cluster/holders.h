@@ -8,7 +8,7 @@
 #include <map>
 #include <memory_resource>
 
-#include "runtime/footprint.h"
+#include "runtime/call/footprint.h"
 
 namespace sluice::runtime {
 

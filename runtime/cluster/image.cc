@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "runtime/cluster/courier.h"
+#include "runtime/cluster/progress_thread.h"
 
 namespace sluice::runtime {
 namespace {

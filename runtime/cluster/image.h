@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/devices/interval_set.h"
+#include "runtime/base/interval_set.h"
 
 namespace sluice::runtime {
 

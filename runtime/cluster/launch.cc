@@ -10,11 +10,11 @@
 #include <cstdlib>
 #include <memory>
 
+#include "runtime/base/program_state.h"
+#include "runtime/card/open_card.h"
 #include "runtime/cluster/launcher.h"
-#include "runtime/cpus.h"
-#include "runtime/devices/program_state.h"
-#include "runtime/offload.h"
-#include "runtime/task.h"
+#include "runtime/workers/cpus.h"
+#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {

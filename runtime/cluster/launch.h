@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "placement/plan/problem.h"
+#include "runtime/base/options.h"
 #include "runtime/cluster/code_map.h"
-#include "runtime/cluster/courier.h"
-#include "runtime/options.h"
+#include "runtime/cluster/progress_thread.h"
 
 namespace sluice::runtime {
 

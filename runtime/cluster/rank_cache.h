@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cache/directory.h"
-#include "runtime/cluster/pattern.h"
+#include "runtime/call/pattern.h"
 
 namespace sluice::runtime {
 

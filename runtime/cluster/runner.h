@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "runtime/cluster/command.h"
-#include "runtime/window.h"
+#include "runtime/window/window.h"
 
 namespace sluice::runtime {
 

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
+#include "runtime/base/driver_name.h"
 #include "runtime/cluster/executor.h"
 #include "runtime/cluster/runner.h"
-#include "runtime/devices/driver_name.h"
 
 namespace sluice::runtime {
 

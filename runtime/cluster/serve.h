@@ -3,8 +3,8 @@
 #define SLUICE_RUNTIME_CLUSTER_SERVE_H_
 
 #include "runtime/cluster/launch.h"
-#include "runtime/recorder.h"
-#include "runtime/worker_pool.h"
+#include "runtime/record/recorder.h"
+#include "runtime/workers/worker_pool.h"
 
 namespace sluice::runtime {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/task.h"
+#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {

@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "placement/dynamic/cost_book.h"
-#include "placement/spread.h"
-#include "runtime/footprint.h"
+#include "placement/cluster/spread.h"
+#include "placement/devices/cost_book.h"
+#include "runtime/call/footprint.h"
 
 namespace sluice::runtime {
 

@@ -1,7 +1,7 @@
 # What needs no gRPC, and so builds everywhere.
 add_library(sluice_dispatcher STATIC
-  admission.cc card_home.cc core_board.cc datagram.cc dispatcher.cc
-  dispatcher_services.cc grants.cc lanes.cc local_home.cc log.cc spec.cc)
+  dispatch/admission.cc dispatch/card_mode.cc dispatch/core_board.cc dispatch/datagram.cc dispatch/dispatcher.cc
+  dispatch/dispatcher_services.cc tenants/grants.cc tenants/service_queues.cc dispatch/local_mode.cc base/log.cc tenants/spec.cc)
 target_link_libraries(sluice_dispatcher
   PUBLIC sluice_nic_wire sluice_options absl::statusor absl::strings absl::str_format
   PRIVATE absl::time nlohmann_json::nlohmann_json)
@@ -35,7 +35,7 @@ foreach(name control health inference)
   list(APPEND messages ${stem}.pb.cc)
   string(APPEND stubs "#include \"runtime/daemon/rpc/${name}.grpc.pb.cc\"\n")
 endforeach()
-add_library(sluice_messages STATIC ${messages} rpc/convert.cc state_folder.cc)
+add_library(sluice_messages STATIC ${messages} rpc/convert.cc supervisor/state_folder.cc)
 target_include_directories(sluice_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(sluice_messages PUBLIC sluice_dispatcher ${Protobuf_LIBRARIES})
 # Generated files define the same static names.
@@ -53,8 +53,8 @@ add_library(sluice_tensors STATIC rpc/tensors.cc)
 target_link_libraries(sluice_tensors PUBLIC sluice_messages)
 
 add_library(sluice_daemon STATIC
-  child.cc daemon.cc door.cc engine.cc metrics.cc ports.cc rpc/connections.cc
-  rpc/handlers.cc rpc/server.cc supervisor.cc udp_sockets.cc ../offload/local_card.cc)
+  supervisor/child.cc server/daemon.cc server/control_socket.cc transport/engine.cc server/metrics.cc transport/ports.cc server/connections.cc
+  server/handlers.cc server/server.cc supervisor/supervisor.cc transport/udp_sockets.cc ../card/local_card.cc)
 target_link_libraries(sluice_daemon
   PUBLIC sluice_messages
   PRIVATE sluice_stubs sluice_tensors sluice_nic_dpdk grpc++_reflection

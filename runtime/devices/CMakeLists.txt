@@ -5,7 +5,7 @@ configure_file(prelude.h.in
 
 # The drivers are loaded at run time, so this links none of them.
 add_library(sluice_devices STATIC
-  cuda.cc device.cc opencl.cc program_state.cc)
+  cuda.cc device.cc opencl.cc ../base/program_state.cc)
 target_include_directories(sluice_devices PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(sluice_devices PUBLIC sluice_other_threads PRIVATE ${CMAKE_DL_LIBS})
 

@@ -5,9 +5,9 @@
 #include <cerrno>
 #include <cstring>
 
-#include "runtime/devices/driver_name.h"
-#include "runtime/memory_access.h"
-#include "runtime/thread_state.h"
+#include "runtime/base/driver_name.h"
+#include "runtime/base/memory_access.h"
+#include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
 namespace {

@@ -14,8 +14,8 @@
 #include <optional>
 #include <string>
 
-#include "placement/split.h"
-#include "runtime/abi.h"
+#include "placement/cpu/split.h"
+#include "runtime/include/abi.h"
 
 namespace sluice::runtime {
 

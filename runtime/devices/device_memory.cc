@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "runtime/devices/interval_set.h"
+#include "runtime/base/interval_set.h"
 
 namespace sluice::runtime {
 namespace {

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "cache/directory.h"
+#include "runtime/call/footprint.h"
 #include "runtime/devices/device.h"
-#include "runtime/footprint.h"
-#include "runtime/recorder.h"
+#include "runtime/record/recorder.h"
 
 namespace sluice::runtime {
 

@@ -11,8 +11,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/devices/program_state.h"
-#include "runtime/task.h"
+#include "runtime/base/program_state.h"
+#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {

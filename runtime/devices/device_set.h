@@ -9,12 +9,12 @@
 #include <string>
 #include <unordered_map>
 
-#include "placement/dynamic/cost_book.h"
-#include "placement/dynamic/given_plan.h"
-#include "placement/dynamic/placer.h"
+#include "placement/devices/cost_book.h"
+#include "placement/devices/given_plan.h"
+#include "placement/devices/placer.h"
+#include "runtime/base/options.h"
 #include "runtime/devices/device.h"
 #include "runtime/memory/constant_files.h"
-#include "runtime/options.h"
 
 namespace sluice::runtime {
 

@@ -11,11 +11,11 @@
 #include <cstdint>
 #include <span>
 
-#include "placement/dynamic/cost_book.h"
+#include "placement/devices/cost_book.h"
+#include "runtime/base/interval_set.h"
 #include "runtime/devices/commands.h"
 #include "runtime/devices/device_memory.h"
-#include "runtime/devices/interval_set.h"
-#include "runtime/window.h"
+#include "runtime/window/window.h"
 
 namespace sluice::runtime {
 

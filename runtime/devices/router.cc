@@ -6,11 +6,11 @@
 #include <string_view>
 #include <utility>
 
-#include "placement/cost_model.h"
-#include "runtime/devices/program_state.h"
+#include "placement/cpu/cost_model.h"
+#include "runtime/base/own_stack.h"
+#include "runtime/base/program_state.h"
 #include "runtime/memory/pieces.h"
 #include "runtime/memory/shortfall.h"
-#include "runtime/own_stack.h"
 
 namespace sluice::runtime {
 namespace {

@@ -9,12 +9,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "placement/dynamic/placer.h"
+#include "placement/devices/placer.h"
+#include "runtime/call/request.h"
 #include "runtime/devices/device_set.h"
 #include "runtime/devices/mirror.h"
-#include "runtime/offloader.h"
-#include "runtime/request.h"
-#include "runtime/window.h"
+#include "runtime/window/destination.h"
+#include "runtime/window/window.h"
 
 namespace sluice::runtime {
 

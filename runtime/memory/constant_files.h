@@ -9,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "runtime/memory/system.h"
+#include "runtime/base/system.h"
 
 namespace sluice::runtime {
 

@@ -10,12 +10,12 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/aliases.h"
-#include "runtime/devices/program_state.h"
+#include "runtime/base/memory_access.h"
+#include "runtime/base/program_state.h"
+#include "runtime/base/thread_state.h"
+#include "runtime/libc/aliases.h"
+#include "runtime/libc/rebinding.h"
 #include "runtime/memory/recycling.h"
-#include "runtime/memory_access.h"
-#include "runtime/rebinding.h"
-#include "runtime/thread_state.h"
 
 namespace sluice::runtime {
 namespace {

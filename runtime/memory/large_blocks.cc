@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "runtime/memory/system.h"
+#include "runtime/base/system.h"
 
 namespace sluice::runtime {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <charconv>
 
-#include "nic/futex.h"
-#include "runtime/task.h"
+#include "nic/base/futex.h"
+#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {

@@ -10,9 +10,9 @@
 #include <span>
 #include <vector>
 
-#include "nic/home.h"
+#include "nic/modes/home.h"
 #include "runtime/memory/store.h"
-#include "runtime/recorder.h"
+#include "runtime/record/recorder.h"
 
 namespace sluice::runtime {
 

@@ -9,7 +9,7 @@
 #include <functional>
 #include <string_view>
 
-#include "runtime/memory/system.h"
+#include "runtime/base/system.h"
 
 namespace sluice::runtime {
 namespace {

@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "nic/home.h"
+#include "nic/modes/home.h"
 #include "runtime/memory/store.h"
-#include "runtime/window.h"
+#include "runtime/window/window.h"
 
 namespace sluice::runtime {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "placement/split.h"
+#include "placement/cpu/split.h"
 
 namespace sluice::runtime {
 

@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "runtime/base/reserved.h"
+#include "runtime/base/system.h"
+#include "runtime/base/thread_state.h"
 #include "runtime/memory/large_blocks.h"
-#include "runtime/memory/system.h"
-#include "runtime/speculation/reserved.h"
-#include "runtime/thread_state.h"
 
 namespace sluice::runtime {
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string>
 
-#include "runtime/abi.h"
+#include "runtime/include/abi.h"
 
 namespace sluice::runtime {
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime/memory/system.h"
+#include "runtime/base/system.h"
 
 namespace sluice::runtime {
 

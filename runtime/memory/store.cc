@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "runtime/abi.h"
+#include "runtime/include/abi.h"
 
 namespace sluice::runtime {
 namespace {

@@ -23,7 +23,7 @@
 #include <vector>
 
 #include "cache/policy.h"
-#include "runtime/devices/interval_set.h"
+#include "runtime/base/interval_set.h"
 #include "runtime/memory/overrun.h"
 #include "runtime/memory/spill_file.h"
 

@@ -3,7 +3,7 @@
 #include <random>
 #include <ranges>
 
-#include "runtime/abi.h"
+#include "runtime/include/abi.h"
 #include "runtime/sparse/schedule.h"
 
 namespace sluice::runtime {

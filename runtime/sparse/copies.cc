@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "runtime/memory/system.h"
+#include "runtime/base/system.h"
 
 namespace sluice::runtime {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/abi.h"
+#include "runtime/include/abi.h"
 
 namespace sluice::runtime {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <new>
 
-#include "nic/clock.h"
-#include "runtime/thread_state.h"
+#include "nic/base/clock.h"
+#include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "runtime/thread_state.h"
+#include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/thread_state.h"
+#include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
 namespace {

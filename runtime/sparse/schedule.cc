@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/abi.h"
+#include "runtime/include/abi.h"
 
 namespace sluice::runtime {
 namespace {

@@ -9,8 +9,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/abi.h"
-#include "runtime/errand.h"
+#include "runtime/cluster/remote_call.h"
+#include "runtime/include/abi.h"
 #include "runtime/sparse/copies.h"
 #include "runtime/sparse/schedule.h"
 

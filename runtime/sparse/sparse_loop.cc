@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "runtime/thread_state.h"
+#include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
 

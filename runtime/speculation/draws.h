@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "runtime/speculation/reserved.h"
+#include "runtime/base/reserved.h"
 #include "runtime/speculation/spin.h"
 
 namespace sluice::runtime {

@@ -9,7 +9,7 @@
 #include <ostream>
 #include <typeinfo>
 
-#include "runtime/thread_state.h"
+#include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
 

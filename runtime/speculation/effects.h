@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "runtime/speculation/reserved.h"
+#include "runtime/base/reserved.h"
 #include "runtime/speculation/task_abi.h"
 
 namespace sluice::runtime {

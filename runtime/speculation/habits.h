@@ -9,8 +9,8 @@
 #include <optional>
 #include <span>
 
+#include "runtime/base/reserved.h"
 #include "runtime/speculation/page_roles.h"
-#include "runtime/speculation/reserved.h"
 #include "runtime/speculation/shared_engine.h"
 
 namespace sluice::runtime {

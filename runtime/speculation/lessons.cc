@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/memory/system.h"
-#include "runtime/memory_access.h"
+#include "runtime/base/memory_access.h"
+#include "runtime/base/system.h"
 
 namespace sluice::runtime {
 namespace {

@@ -6,7 +6,7 @@
 #include <csetjmp>
 #include <cstdint>
 
-#include "runtime/abi.h"
+#include "runtime/include/abi.h"
 #include "runtime/speculation/draws.h"
 #include "runtime/speculation/effects.h"
 #include "runtime/speculation/task_heap.h"

@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "runtime/speculation/reserved.h"
+#include "runtime/base/reserved.h"
 
 namespace sluice::runtime {
 namespace {

@@ -11,7 +11,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "runtime/footprint.h"
+#include "runtime/call/footprint.h"
 #include "runtime/speculation/spin.h"
 
 namespace sluice::runtime {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "runtime/memory/system.h"
-#include "runtime/memory_access.h"
+#include "runtime/base/memory_access.h"
+#include "runtime/base/system.h"
 
 namespace sluice::runtime {
 

@@ -9,7 +9,7 @@
 #include <random>
 #include <variant>
 
-#include "runtime/footprint.h"
+#include "runtime/call/footprint.h"
 #include "runtime/speculation/task_abi.h"
 
 namespace sluice::runtime {

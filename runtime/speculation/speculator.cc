@@ -6,10 +6,10 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/devices/program_state.h"
-#include "runtime/other_threads.h"
+#include "runtime/base/other_threads.h"
+#include "runtime/base/program_state.h"
 #include "runtime/speculation/lessons.h"
-#include "runtime/task.h"
+#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {

@@ -8,11 +8,11 @@
 #include <optional>
 #include <random>
 
-#include "placement/speculation.h"
-#include "runtime/abi.h"
-#include "runtime/options.h"
-#include "runtime/page_memory.h"
-#include "runtime/recorder.h"
+#include "placement/cpu/speculation.h"
+#include "runtime/base/options.h"
+#include "runtime/base/page_memory.h"
+#include "runtime/include/abi.h"
+#include "runtime/record/recorder.h"
 #include "runtime/speculation/stretch.h"
 
 namespace sluice::runtime {

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "runtime/speculation/lessons.h"
-#include "runtime/task.h"
+#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {

@@ -10,8 +10,8 @@
 #include <cstdint>
 #include <span>
 
-#include "placement/speculation.h"
-#include "runtime/options.h"
+#include "placement/cpu/speculation.h"
+#include "runtime/base/options.h"
 #include "runtime/speculation/loop_task.h"
 
 namespace sluice::runtime {

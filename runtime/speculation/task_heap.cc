@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/memory/system.h"
+#include "runtime/base/system.h"
 
 namespace sluice::runtime {
 namespace {

@@ -12,7 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/page_memory.h"
+#include "runtime/base/page_memory.h"
 #include "runtime/speculation/temporaries.h"
 #include "runtime/speculation/transaction.h"
 

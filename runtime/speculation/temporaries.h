@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "runtime/speculation/reserved.h"
+#include "runtime/base/reserved.h"
 
 namespace sluice::runtime {
 

@@ -5,8 +5,8 @@
 #include <limits>
 #include <utility>
 
-#include "runtime/aliases.h"
-#include "runtime/memory/system.h"
+#include "runtime/base/system.h"
+#include "runtime/libc/aliases.h"
 
 namespace sluice::runtime {
 namespace {

@@ -197,7 +197,7 @@ class Harness {
     const Path err = folder_.path() / (cluster[0] + ".err");
     const Outcome job =
         Run({.words =
-                 Join({{absolute(Path("tests/cluster/launch.sh"))},
+                 Join({{absolute(Path("tests/runtime/cluster/launch.sh"))},
                        cluster,
                        {"bash", "-c", R"(exec -a "$0" "${@:3}" >>"$1" 2>>"$2")",
                         program_.name, out, err, build.executable},

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/cpus.h"
-#include "runtime/footprint.h"
+#include "runtime/call/footprint.h"
+#include "runtime/workers/cpus.h"
 
 namespace sluice::runtime {
 namespace {

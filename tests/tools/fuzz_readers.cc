@@ -7,9 +7,9 @@
 #include <string>
 
 #include "analyzer/frontend/host_view.h"
-#include "placement/dynamic/cost_book.h"
-#include "placement/dynamic/given_plan.h"
-#include "runtime/options.h"
+#include "placement/devices/cost_book.h"
+#include "placement/devices/given_plan.h"
+#include "runtime/base/options.h"
 #include "tools/driver/command_line.h"
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"

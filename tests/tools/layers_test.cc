@@ -48,8 +48,8 @@ bool MayInclude(const std::string& file, const std::string& header) {
 }
 
 TEST(Layers, RefusesWhatTheRulesForbid) {
-  EXPECT_TRUE(MayInclude("runtime/window.cc", "nic/home.h"));
-  EXPECT_FALSE(MayInclude("nic/home.cc", "runtime/window.h"));
+  EXPECT_TRUE(MayInclude("runtime/window/window.cc", "nic/modes/home.h"));
+  EXPECT_FALSE(MayInclude("nic/modes/home.cc", "runtime/window/window.h"));
   EXPECT_FALSE(MayInclude("nic/core/scheduler.cc", "rte_ring.h"));
   EXPECT_FALSE(MayInclude("analyzer/ir/expr.cc", "clang/AST/Expr.h"));
 }

@@ -18,7 +18,7 @@
 #include "analyzer/report/formats.h"
 #include "analyzer/service.h"
 #include "analyzer/speculation/link_tasks.h"
-#include "placement/graph_file.h"
+#include "placement/formats/graph_file.h"
 
 namespace sluice::tools {
 namespace {

@@ -186,15 +186,15 @@ class Clusters {
     const bool is_alone = link == "alone" || link == "threads";
     settings.emplace_back(is_alone ? "SLUICE_DEVICES=cpu"
                                    : "SLUICE_DEVICES=cpu,mpi");
-    const auto outcome =
-        RunOk(Join({{"tests/cluster/launch.sh", is_alone ? "memory" : link,
-                     is_alone ? "1" : "2", "--bind-to", "none", "bash", "-c",
-                     link == "threads"
-                         ? R"(exec taskset -c 0,1 "$@")"
-                         : R"(exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@")",
-                     "rank"},
-                    command}),
-              settings);
+    const auto outcome = RunOk(
+        Join({{"tests/runtime/cluster/launch.sh", is_alone ? "memory" : link,
+               is_alone ? "1" : "2", "--bind-to", "none", "bash", "-c",
+               link == "threads"
+                   ? R"(exec taskset -c 0,1 "$@")"
+                   : R"(exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@")",
+               "rank"},
+              command}),
+        settings);
     SLUICE_TRY(outcome.status());
     if (outputs_.try_emplace(command, outcome->out).first->second !=
         outcome->out) {

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <random>
 
-#include "placement/dynamic/placer.h"
+#include "placement/devices/placer.h"
 
 namespace {
 

@@ -16,7 +16,7 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/abi.h"
+#include "runtime/include/abi.h"
 
 namespace {
 

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 #include "runtime/daemon/rpc/inference.grpc.pb.h"
 
 namespace {

@@ -14,11 +14,11 @@
 #include <string>
 #include <vector>
 
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 #include "nic/core/request_scheduler.h"
 #include "nic/dpdk/eal.h"
-#include "nic/home.h"
 #include "nic/host/worker.h"
+#include "nic/modes/home.h"
 
 namespace {
 

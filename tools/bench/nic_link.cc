@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 #include "nic/sim/theory.h"
 #include "tools/driver/toolchain.h"
 #include "tools/system/background.h"

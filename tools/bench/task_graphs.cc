@@ -16,8 +16,8 @@
 #include <thread>
 #include <vector>
 
-#include "nic/home.h"
 #include "nic/load/task_graph.h"
+#include "nic/modes/home.h"
 
 namespace {
 

@@ -12,7 +12,7 @@
 #include <stdexcept>
 
 #include "nic/load/stamp.h"
-#include "runtime/daemon/scheduling.h"
+#include "runtime/daemon/base/scheduling.h"
 
 namespace sluice::tools {
 namespace {

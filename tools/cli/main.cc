@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "runtime/options.h"
+#include "runtime/base/options.h"
 #include "tools/cli/commands.h"
 #include "tools/driver/command_line.h"
 #include "tools/system/messages.h"

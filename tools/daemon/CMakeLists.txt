@@ -14,7 +14,7 @@ target_compile_definitions(sluiced PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 
 # The runtime opens its lease as it loads, whether or not the service has ops.
 add_executable(sluice_service service_main.cc
-  ${PROJECT_SOURCE_DIR}/runtime/daemon/service_process.cc)
+  ${PROJECT_SOURCE_DIR}/runtime/daemon/tenants/service_process.cc)
 target_link_libraries(sluice_service PRIVATE sluice_runtime Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(sluice_service PRIVATE LINKER:--no-as-needed)
 

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "runtime/daemon/daemon.h"
+#include "runtime/daemon/server/daemon.h"
 #include "tools/daemon/settings.h"
 #include "tools/system/messages.h"
 

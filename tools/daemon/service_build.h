@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "runtime/daemon/spec.h"
+#include "runtime/daemon/tenants/spec.h"
 #include "tools/system/process.h"
 
 namespace sluice::tools {

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "runtime/daemon/service_process.h"
+#include "runtime/daemon/tenants/service_process.h"
 
 int main(int argc, char** argv) {
   const std::string problem = argc == 3

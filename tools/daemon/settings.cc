@@ -10,10 +10,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "nic/load/workload.h"
-#include "runtime/cpus.h"
-#include "runtime/daemon/request_home.h"
-#include "runtime/daemon/state_folder.h"
-#include "runtime/daemon_socket.h"
+#include "runtime/base/daemon_socket.h"
+#include "runtime/daemon/dispatch/request_mode.h"
+#include "runtime/daemon/supervisor/state_folder.h"
+#include "runtime/workers/cpus.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "runtime/daemon/config.h"
+#include "runtime/daemon/base/config.h"
 #include "tools/system/files.h"
 
 namespace sluice::tools {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "runtime/daemon/spec.h"
+#include "runtime/daemon/tenants/spec.h"
 #include "tools/daemon/settings.h"
 #include "tools/system/messages.h"
 

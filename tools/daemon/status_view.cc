@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "runtime/daemon_socket.h"
+#include "runtime/base/daemon_socket.h"
 
 namespace sluice::tools {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "runtime/cpus.h"
 #include "runtime/devices/device_set.h"
+#include "runtime/workers/cpus.h"
 #include "tools/doctor/measure.h"
 #include "tools/doctor/modules.h"
 #include "tools/driver/toolchain.h"

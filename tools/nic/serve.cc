@@ -1,6 +1,6 @@
 #include "tools/nic/serve.h"
 
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {

@@ -11,7 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "placement/spread.h"
+#include "placement/cluster/spread.h"
 #include "tools/plan/formats.h"
 
 namespace sluice::tools {

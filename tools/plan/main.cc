@@ -4,7 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <new>
 
-#include "placement/spread.h"
+#include "placement/cluster/spread.h"
 #include "tools/plan/commands.h"
 #include "tools/plan/output.h"
 #include "tools/system/messages.h"

@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "cache/size.h"
-#include "placement/spread.h"
+#include "placement/cluster/spread.h"
 #include "tools/plan/commands.h"
 #include "tools/plan/output.h"
 #include "tools/system/messages.h"

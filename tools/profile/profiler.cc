@@ -16,8 +16,8 @@
 #include <ctime>
 #include <span>
 
-#include "runtime/abi.h"
-#include "runtime/signals.h"
+#include "runtime/include/abi.h"
+#include "runtime/libc/signals.h"
 #include "tools/profile/log_format.h"
 
 namespace sluice::tools {

@@ -110,7 +110,7 @@ while read -r file; do
     echo "$file is not part of the build in $build"
     status=1
   fi
-done < <(files '\.(c|cc)$' | grep -Ev '^(examples|tools/bench/programs|tests/daemon/programs)/')
+done < <(files '\.(c|cc)$' | grep -Ev '^(examples|tools/bench/programs|tests/runtime/daemon/programs)/')
 # shellcheck disable=SC2016 # The inner shell expands it.
 for unit in "${!units[@]}"; do echo "$unit"; done | sort |
   xargs -r -d '\n' -n 1 -P "${JOBS:-$(nproc)}" bash -c 'tidy "$1"' tidy || status=1

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 #include "tools/system/files.h"
 #include "tools/system/messages.h"
 #include "tools/testpmd/setters.h"

@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {

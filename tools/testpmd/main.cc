@@ -4,7 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "absl/strings/str_cat.h"
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 #include "nic/dpdk/eal.h"
 #include "tools/system/messages.h"
 #include "tools/testpmd/console.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nic/clock.h"
+#include "nic/base/clock.h"
 #include "nic/load/stamp.h"
 #include "tools/nic/program.h"
 

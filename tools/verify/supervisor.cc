@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
-#include "runtime/devices/driver_name.h"
+#include "runtime/base/driver_name.h"
 #include "tools/verify/file_copies.h"
 
 namespace sluice::tools {

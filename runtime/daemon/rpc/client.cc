@@ -9,7 +9,7 @@
 #include <chrono>
 #include <utility>
 
-#include "runtime/daemon_socket.h"
+#include "runtime/base/daemon_socket.h"
 
 namespace sluice::daemon {
 namespace {

@@ -3,7 +3,7 @@
 #define SLUICE_RUNTIME_DAEMON_RPC_CONVERT_H_
 
 #include "runtime/daemon/rpc/control.pb.h"
-#include "runtime/daemon/snapshot.h"
+#include "runtime/daemon/tenants/snapshot.h"
 
 namespace sluice::daemon {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/daemon/call.h"
 #include "runtime/daemon/rpc/inference.pb.h"
+#include "runtime/daemon/tenants/call.h"
 
 namespace sluice::daemon {
 

@@ -14,7 +14,7 @@
 #include <mutex>
 #include <set>
 
-#include "runtime/devices/driver_name.h"
+#include "runtime/base/driver_name.h"
 #include "tools/verify/recorder/recorder.h"
 
 namespace sluice::tools::recorder {

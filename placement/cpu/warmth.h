@@ -1,0 +1,71 @@
+// Remembers which lanes last held a few regions of memory, so that a task can
+// go where its input is warm. A lane is a core, counted from the submitter's.
+#ifndef SLUICE_PLACEMENT_CPU_WARMTH_H_
+#define SLUICE_PLACEMENT_CPU_WARMTH_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+namespace sluice::placement {
+
+// The bytes [begin, end), which an op visits downwards if `descending`.
+struct Region {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  bool descending = false;
+};
+
+// Adjacent lanes that share an op evenly.
+struct Lanes {
+  int first = 0;
+  int count = 1;
+  bool reversed = false;
+
+  int operator[](int i) const { return first + (reversed ? count - 1 - i : i); }
+};
+
+class Warmth {
+ public:
+  // Chooses `count` of `cores` lanes for an op that mostly touches `region`.
+  // Unknown memory always gets the same lanes, so that its ranges return to
+  // their cores on every iteration.
+  Lanes Place(const Region& region, int count, int cores) const {
+    for (unsigned age = 1; age <= kEntries; ++age) {
+      const auto& [held, lanes] = entries_[(next_ - age) % kEntries];
+      if (region.begin < held.begin || region.begin >= held.end) continue;
+      const bool falling = held.descending != lanes.reversed;
+      const bool reversed = falling != region.descending;
+      if (count == cores) return {.count = count, .reversed = reversed};
+      const std::uintptr_t share =
+          (held.end - held.begin - 1) / lanes.count + 1;
+      const std::uintptr_t last = std::min(region.end, held.end) - 1;
+      const auto part = static_cast<int>(
+          ((falling ? last : region.begin) - held.begin) / share);
+      const int first = lanes.first + (falling ? lanes.count - 1 - part : part);
+      return {.first = std::clamp(first, 0, cores - count),
+              .count = count,
+              .reversed = reversed};
+    }
+    return {.count = count};
+  }
+
+  void Record(const Region& region, const Lanes& lanes) {
+    entries_[next_++ % kEntries] = {.region = region, .lanes = lanes};
+  }
+
+ private:
+  static constexpr unsigned kEntries = 16;
+
+  struct Entry {
+    Region region;
+    Lanes lanes;
+  };
+
+  std::array<Entry, kEntries> entries_;
+  unsigned next_ = 0;
+};
+
+}  // namespace sluice::placement
+
+#endif  // SLUICE_PLACEMENT_CPU_WARMTH_H_

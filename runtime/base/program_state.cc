@@ -1,0 +1,172 @@
+#include "runtime/base/program_state.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <span>
+#include <utility>
+
+#include "runtime/base/other_threads.h"
+
+namespace sluice::runtime {
+namespace {
+
+// Or 0, if the dynamic section has no such entry.
+std::uintptr_t DynamicValue(const dl_phdr_info& object, int tag) {
+  for (const ElfW(Phdr) & header :
+       std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    if (header.p_type != PT_DYNAMIC) continue;
+    for (const auto* entry =
+             std::bit_cast<const ElfW(Dyn)*>(object.dlpi_addr + header.p_vaddr);
+         entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == tag) return entry->d_un.d_val;
+    }
+  }
+  return 0;
+}
+
+template <typename T>
+const T* DynamicTable(const dl_phdr_info& object, int tag) {
+  const std::uintptr_t table = DynamicValue(object, tag);
+  // The loader relocates the entry only where it can write to it.
+  return std::bit_cast<const T*>(
+      table < object.dlpi_addr ? table + object.dlpi_addr : table);
+}
+
+// Whether an object whose path `counts` calls one of the functions.
+bool IsImported(std::span<const std::string_view> functions,
+                bool (*counts)(std::string_view path)) {
+  bool is_imported = false;
+  auto search = [&](const dl_phdr_info& object) {
+    const std::string_view path = object.dlpi_name;
+    if (path.substr(path.rfind('/') + 1).starts_with("libsluice") ||
+        !counts(path)) {
+      return;
+    }
+    ForEachImport(object, [&](std::string_view name, void** /*slot*/) {
+      is_imported |= std::ranges::find(functions, name) != functions.end();
+    });
+  };
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* function) {
+        (*static_cast<decltype(search)*>(function))(*object);
+        return 0;
+      },
+      &search);
+  return is_imported;
+}
+
+}  // namespace
+
+std::string_view DynamicNames(const dl_phdr_info& object) {
+  return {DynamicTable<char>(object, DT_STRTAB),
+          DynamicValue(object, DT_STRSZ)};
+}
+
+void ForEachImport(
+    const dl_phdr_info& object,
+    const std::function<void(std::string_view name, void** slot)>& visit) {
+  constexpr std::array kSlotTypes = {R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT,
+                                     R_AARCH64_GLOB_DAT, R_AARCH64_JUMP_SLOT};
+  const char* const names = DynamicTable<char>(object, DT_STRTAB);
+  const auto* const symbols = DynamicTable<ElfW(Sym)>(object, DT_SYMTAB);
+  for (const auto& [table, bytes] :
+       {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
+    for (const ElfW(Rela) & relocation :
+         std::span(DynamicTable<ElfW(Rela)>(object, table),
+                   DynamicValue(object, bytes) / sizeof(ElfW(Rela)))) {
+      const auto type = static_cast<int>(ELF64_R_TYPE(relocation.r_info));
+      if (std::ranges::find(kSlotTypes, type) == kSlotTypes.end()) continue;
+      const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+      if (symbol.st_shndx != SHN_UNDEF) continue;
+      visit(names + symbol.st_name,
+            std::bit_cast<void**>(object.dlpi_addr + relocation.r_offset));
+    }
+  }
+}
+
+std::uint64_t CountLoads() {
+  std::uint64_t loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* count) {
+        *static_cast<std::uint64_t*>(count) = object->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
+}
+
+SignalGuard::SignalGuard() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &mask_);
+  for (int number = 1; number < std::ssize(actions_); ++number)
+    sigaction(number, nullptr, &actions_[number]);
+}
+
+SignalGuard::~SignalGuard() {
+  for (int number = 1; number < std::ssize(actions_); ++number) {
+    struct sigaction now = {};
+    sigaction(number, nullptr, &now);
+    if (now.sa_handler != actions_[number].sa_handler)
+      sigaction(number, &actions_[number], nullptr);
+  }
+  pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+}
+
+bool ReadsFloatFlags() {
+  constexpr auto kReaders = std::to_array<std::string_view>(
+      {"fetestexcept", "fegetexceptflag", "fegetenv", "feholdexcept",
+       "feupdateenv"});
+  return IsImported(kReaders, [](std::string_view path) {
+    return !path.substr(path.rfind('/') + 1).starts_with("libm.");
+  });
+}
+
+bool ReadsErrno() {
+  constexpr auto kReaders = std::to_array<std::string_view>(
+      {"__errno_location", "perror", "err", "warn", "verr", "vwarn"});
+  // The count of loads at the last search, doubled, plus its answer.
+  static std::atomic<std::uint64_t> known = 0;
+  const std::uint64_t loads = CountLoads();
+  if (const std::uint64_t last = known; last / 2 == loads) return last % 2 != 0;
+  const bool reads = IsImported(kReaders, [](std::string_view path) {
+    return !path.starts_with("/lib") && !path.starts_with("/usr/lib");
+  });
+  known = (loads * 2) + (reads ? 1 : 0);
+  return reads;
+}
+
+bool IsInCxxLibrary(const void* function) {
+  Dl_info object = {};
+  if (dladdr(function, &object) == 0) return false;
+  const std::string_view path = object.dli_fname;
+  return std::ranges::any_of(
+      std::array{"libstdc++.", "libc++.", "libc++abi.", "libasan.", "libtsan.",
+                 "libsluice.", "libsluice_recorder."},
+      [&](const char* name) {
+        return path.substr(path.rfind('/') + 1).starts_with(name);
+      });
+}
+
+bool HaveProgramThreadsEnded() {
+  return AllOtherThreads([](std::string_view name, bool has_ended) {
+    return has_ended || name == "sluice-driver";
+  });
+}
+
+Interval StackOfThisThread() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* lowest = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  const auto begin = reinterpret_cast<std::uintptr_t>(lowest);
+  return {.begin = begin, .end = begin + size};
+}
+
+}  // namespace sluice::runtime

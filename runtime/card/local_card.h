@@ -1,0 +1,41 @@
+// A card process for one program. It is no child of the program's, which
+// therefore gets no SIGCHLD from it and never waits for it. It leaves when the
+// program does.
+#ifndef SLUICE_RUNTIME_CARD_LOCAL_CARD_H_
+#define SLUICE_RUNTIME_CARD_LOCAL_CARD_H_
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace sluice::runtime {
+
+class LocalCard {
+ public:
+  LocalCard() = default;
+  LocalCard(const LocalCard&) = delete;
+  LocalCard& operator=(const LocalCard&) = delete;
+  // Removes its folder. A link that is up needs it no more.
+  ~LocalCard();
+
+  absl::Status Start(const std::string& program,
+                     std::vector<std::string> eal_options,
+                     const std::vector<std::string>& options = {});
+
+  std::string socket() const { return folder_ + "/card"; }
+  // An error with the card's last words, if it has ended.
+  absl::Status Check() const;
+
+ private:
+  std::string log() const { return folder_ + "/log"; }
+
+  std::string folder_;
+  pid_t process_ = 0;
+};
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_CARD_LOCAL_CARD_H_

@@ -1,0 +1,188 @@
+#include "runtime/cluster/progress_thread.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "runtime/base/program_state.h"
+#include "runtime/workers/task.h"
+
+namespace sluice::runtime {
+namespace {
+
+constexpr int kLetterTag = 0;
+constexpr unsigned kParcelTags = 32000;
+static_assert(kParcelTags < Transport::kMaxTag);
+
+constexpr int kTicksPerSecond = 4;
+// In nanoseconds. Each poll in the background takes a core from its kernel.
+constexpr std::int64_t kBusyPeriod = 1'000'000;
+constexpr std::int64_t kQuietPeriod = 20'000'000;
+constexpr std::int64_t kSpin = 20'000'000;
+constexpr std::int64_t kCrowdedSpin = 10'000;
+constexpr std::int64_t kLongestRest = 1'000'000;
+
+// By number, since this must not be a cancellation point.
+void Sleep(std::int64_t nanoseconds) {
+  const timespec time = {.tv_sec = 0, .tv_nsec = nanoseconds};
+  syscall(SYS_nanosleep, &time, nullptr);
+}
+
+// MPI's sockets are cancellation points, and the program's thread uses them.
+class Uncancelled {
+ public:
+  explicit Uncancelled(std::mutex& mutex) : lock_(mutex) {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state_);
+  }
+  Uncancelled(const Uncancelled&) = delete;
+  Uncancelled& operator=(const Uncancelled&) = delete;
+  ~Uncancelled() { pthread_setcancelstate(state_, nullptr); }
+
+ private:
+  std::lock_guard<std::mutex> lock_;
+  int state_ = 0;
+};
+
+}  // namespace
+
+void EndJob(const std::string& why) {
+  const std::string line = "sluice: " + why + "\n";
+  syscall(SYS_write, STDERR_FILENO, line.data(), line.size());
+  std::_Exit(1);
+}
+
+Courier::Courier(Transport& transport, int patience_seconds)
+    : transport_(transport),
+      rank_(transport.rank()),
+      size_(transport.size()),
+      patience_seconds_(patience_seconds) {
+  pthread_t thread = {};
+  if (pthread_create(&thread, nullptr, Main, this) != 0)
+    EndJob("rank " + std::to_string(rank_) + " cannot start a thread");
+  pthread_detach(thread);
+}
+
+void* Courier::Main(void* courier) {
+  auto& self = *static_cast<Courier*>(courier);
+  std::int64_t period = kBusyPeriod;
+  for (std::int64_t slept = 0; !self.is_finished_; slept += period) {
+    if (slept * kTicksPerSecond >= 1'000'000'000) {
+      slept = 0;
+      self.Tick();
+    }
+    period = self.is_busy_.exchange(false)
+                 ? kBusyPeriod
+                 : std::min(period + (period / 8), kQuietPeriod);
+    Sleep(period);
+    if (const std::unique_lock lock(self.mutex_, std::try_to_lock); lock)
+      self.Progress();
+  }
+  return nullptr;
+}
+
+void Courier::Tick() {
+  // MPI's threads would keep the process alive.
+  if (rank_ == 0 && HaveProgramThreadsEnded()) std::exit(0);
+  for (int peer = 0; peer < size_; ++peer) {
+    if ((peer == 0) == (rank_ == 0)) continue;
+    if (patience_seconds_ > 0 &&
+        ++silence_[peer] > patience_seconds_ * kTicksPerSecond) {
+      EndJob("rank " + std::to_string(peer) + " is lost: rank " +
+             std::to_string(rank_) + " has not heard from it for " +
+             std::to_string(patience_seconds_) + " s, so the job ends");
+    }
+    wants_beat_ |= Only(peer);
+  }
+}
+
+void Courier::Start(const ParcelPtr& parcel, int tag, bool is_outgoing) {
+  std::byte* const data = parcel->bytes.data();
+  const auto size = static_cast<int>(parcel->bytes.size());
+  parcel->ticket = is_outgoing
+                       ? transport_.Send(parcel->peer, tag, data, size)
+                       : transport_.Receive(parcel->peer, tag, data, size);
+  under_way_.push_back(parcel);
+  if (size > 0) is_busy_ = true;
+}
+
+void Courier::Post(int peer, Message bytes) {
+  const auto parcel = std::make_shared<Parcel>(peer, std::move(bytes));
+  const Uncancelled lock(mutex_);
+  Start(parcel, kLetterTag, /*is_outgoing=*/true);
+}
+
+void Courier::Send(const ParcelPtr& parcel, unsigned number) {
+  const Uncancelled lock(mutex_);
+  Start(parcel, 1 + static_cast<int>(number % kParcelTags), true);
+}
+
+void Courier::Receive(const ParcelPtr& parcel, unsigned number) {
+  const Uncancelled lock(mutex_);
+  Start(parcel, 1 + static_cast<int>(number % kParcelTags), false);
+}
+
+// An empty letter says only that its sender lives.
+bool Courier::Progress() {
+  for (RankSet peers = wants_beat_.exchange(0); peers != 0; peers &= peers - 1)
+    Start(std::make_shared<Parcel>(std::countr_zero(peers)), kLetterTag, true);
+  int peer = 0;
+  for (int size = 0; transport_.Probe(kLetterTag, peer, size);) {
+    const auto parcel = std::make_shared<Parcel>(peer, Message(size));
+    Start(parcel, kLetterTag, /*is_outgoing=*/false);
+    silence_[peer] = 0;
+    if (size > 0) inbox_.push_back(parcel);
+  }
+  bool has_finished = false;
+  std::erase_if(under_way_, [&](const ParcelPtr& parcel) {
+    if (!transport_.IsDone(parcel->ticket, parcel->peer)) return false;
+    has_finished |= !parcel->bytes.empty();
+    parcel->is_done = true;
+    return true;
+  });
+  if (!under_way_.empty()) is_busy_ = true;
+  return has_finished;
+}
+
+bool Courier::Poll() {
+  const Uncancelled lock(mutex_);
+  return Progress();
+}
+
+void Courier::Idle(std::int64_t& since) {
+  if (Poll()) {
+    since = 0;
+    return;
+  }
+  const std::int64_t now = NowNanoseconds();
+  if (since == 0) since = now;
+  if (now - since > (is_crowded_ ? kCrowdedSpin : kSpin))
+    Sleep(std::min((now - since) / 64, kLongestRest));
+}
+
+std::optional<Courier::Letter> Courier::Collect() {
+  const std::lock_guard lock(mutex_);
+  if (inbox_.empty() || !inbox_.front()->is_done) return std::nullopt;
+  Letter letter = {inbox_.front()->peer, std::move(inbox_.front()->bytes)};
+  inbox_.pop_front();
+  return letter;
+}
+
+Courier::Letter Courier::AwaitLetter() {
+  for (std::int64_t since = 0;; Idle(since)) {
+    if (std::optional<Letter> letter = Collect()) return *std::move(letter);
+  }
+}
+
+void Courier::Finish() {
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+  mutex_.lock();
+  Progress();
+  transport_.Finish();
+  is_finished_ = true;
+}
+
+}  // namespace sluice::runtime

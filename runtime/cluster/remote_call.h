@@ -1,0 +1,45 @@
+// A call of one of the runtime's own kernels, for the ranks to share. It has
+// one dimension, and says itself which bytes each stretch of that touches.
+#ifndef SLUICE_RUNTIME_CLUSTER_REMOTE_CALL_H_
+#define SLUICE_RUNTIME_CLUSTER_REMOTE_CALL_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "runtime/call/pattern.h"
+
+namespace sluice::runtime {
+
+struct Errand {
+  sluice_op& op;
+  std::span<const std::byte> args;
+  // The offsets of the argument's pointers.
+  std::vector<std::uint32_t> pointers;
+  long extent;
+  double work;
+  std::function<void(long lo, long hi, Intervals& read, Intervals& written)>
+      list;
+
+  // If set, the argument starts with this kernel's address.
+  sluice_kernel inner = nullptr;
+  // Pointers of the program's, with the bytes that each leads to.
+  std::vector<std::pair<std::uintptr_t, Interval>> anchors = {};
+  // Whether each rank does all of it.
+  bool is_everywhere = false;
+  // Whether it may store less than an aligned word.
+  bool is_narrow = false;
+  bool is_inexact = false;
+  // Whether it should stay on rank 0 unless spreading it pays.
+  bool is_optional = false;
+};
+
+// It must be called from outside the runtime. False if nothing was submitted.
+// Otherwise the caller waits for bytes, or drains, as after any op.
+using SendErrand = bool (*)(const Errand& errand);
+
+}  // namespace sluice::runtime
+
+#endif  // SLUICE_RUNTIME_CLUSTER_REMOTE_CALL_H_

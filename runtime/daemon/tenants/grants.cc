@@ -1,0 +1,72 @@
+#include "runtime/daemon/tenants/grants.h"
+
+#include <new>
+#include <utility>
+
+namespace sluice::daemon {
+
+absl::StatusOr<Grants> Grants::Create(const Terms& terms) {
+  auto memory =
+      SharedMemory::Create("sluice-lease", sizeof(runtime::LeasePage));
+  if (!memory.ok()) return memory.status();
+  return Grants(*std::move(memory), terms);
+}
+
+Grants::Grants(SharedMemory memory, const Terms& terms)
+    : memory_(std::move(memory)),
+      page_(new(memory_.data()) runtime::LeasePage),
+      seats_(terms.cores),
+      workers_(terms.cores) {
+  page_->cores = terms.cores;
+  page_->longest_task = terms.longest_task;
+  page_->has_pinned_seats = terms.has_pinned_seats;
+  page_->runs_when_idle = terms.runs_when_idle;
+}
+
+void Grants::Set(runtime::Permit& permit, State& known, State wanted) {
+  if (known == wanted) return;
+  permit.cpu = wanted.cpu;
+  permit.granted = wanted.granted;
+  if (known.granted) permit.changed = true;
+  if (wanted.granted) permit.bell.Ring();
+  known = wanted;
+}
+
+void Grants::SetHelpers(int helpers) {
+  if (helpers == helpers_) return;
+  for (int worker = helpers; worker < helpers_; ++worker)
+    SetWorker(worker, false, workers_[worker].cpu);
+  page_->helpers = helpers_ = helpers;
+}
+
+void Grants::Release() {
+  page_->released = true;
+  for (std::size_t i = 0; i < seats_.size(); ++i) {
+    page_->seats[i].bell.Ring();
+    page_->workers[i].changed = true;
+    page_->workers[i].bell.Ring();
+  }
+}
+
+bool Grants::WantsCores() {
+  const std::uint64_t looks = page_->seats[0].looks + WorkerTasks();
+  return std::exchange(looks_, looks) != looks ||
+         (!seats_[0].granted && page_->seats[0].bell.is_awaited());
+}
+
+std::uint64_t Grants::WorkerTasks() const {
+  std::uint64_t tasks = 0;
+  for (std::size_t i = 0; i < workers_.size(); ++i)
+    tasks += page_->workers[i].tasks;
+  return tasks;
+}
+
+TenantCounts Grants::Counts() const {
+  TenantCounts counts = {WorkerTasks(), page_->cache_bytes_loaded,
+                         page_->cache_evictions};
+  for (std::size_t i = 0; i < seats_.size(); ++i)
+    counts.tasks += page_->seats[i].tasks;
+  return counts;
+}
+
+}  // namespace sluice::daemon

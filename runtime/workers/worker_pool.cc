@@ -1,0 +1,250 @@
+#include "runtime/workers/worker_pool.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <bit>
+#include <csignal>
+#include <utility>
+
+#include "placement/cpu/cost_model.h"
+#include "runtime/base/own_stack.h"
+#include "runtime/card/open_card.h"
+
+namespace sluice::runtime {
+namespace {
+
+// Reading the topology takes longer on a larger machine.
+constexpr std::int64_t kPinAfterNanoseconds = 100'000'000;
+constexpr std::int64_t kPinAfterPerCpu = 10'000'000;
+constexpr std::int64_t kFollowEveryNanoseconds = 500'000;
+
+// glibc takes a thread's copy of every thread-local variable out of its stack.
+std::size_t StackSize() {
+  std::size_t size = sluice_stack_bytes();
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* total) {
+        for (const auto& header :
+             std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          if (header.p_type == PT_TLS)
+            *static_cast<std::size_t*>(total) += header.p_memsz;
+        }
+        return 0;
+      },
+      &size);
+  return size;
+}
+
+class WorkerAttributes {
+ public:
+  explicit WorkerAttributes(const cpu_set_t& allowed) {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS})
+      sigdelset(&blocked, fault);
+    pthread_attr_init(&attributes_);
+    valid_ = pthread_attr_setstacksize(&attributes_, StackSize()) == 0 &&
+             pthread_attr_setsigmask_np(&attributes_, &blocked) == 0;
+    // The creating thread may have bound itself to one CPU.
+    if (CPU_COUNT(&allowed) > 0)
+      pthread_attr_setaffinity_np(&attributes_, sizeof allowed, &allowed);
+  }
+  WorkerAttributes(const WorkerAttributes&) = delete;
+  WorkerAttributes& operator=(const WorkerAttributes&) = delete;
+  ~WorkerAttributes() { pthread_attr_destroy(&attributes_); }
+
+  bool Start(pthread_t& thread, void* (*main)(void*), void* argument) const {
+    return valid_ && pthread_create(&thread, &attributes_, main, argument) == 0;
+  }
+
+ private:
+  pthread_attr_t attributes_;
+  bool valid_;
+};
+
+// Whether the scheduler runs on one of this machine's CPUs, beside the workers.
+bool SchedulerTakesCpu(const Options& options) {
+  return options.nic != NicHome::kEmbedded &&
+         (options.card_address.empty() || options.card_address[0] == '/');
+}
+
+int CountWorkers(int threads, const Options& options) {
+  const bool gives_way =
+      !options.workers && threads > 2 && SchedulerTakesCpu(options);
+  return threads - (gives_way ? 2 : 1);
+}
+
+cpu_set_t ServerCpus(const cpu_set_t& allowed, int threads,
+                     const Options& options) {
+  if (options.nic != NicHome::kDedicated || CPU_COUNT(&allowed) <= threads)
+    return allowed;
+  int last = CPU_SETSIZE - 1;
+  while (!CPU_ISSET(last, &allowed)) --last;
+  cpu_set_t one = {};
+  CPU_SET(last, &one);
+  return one;
+}
+
+cpu_set_t WorkerCpus(cpu_set_t allowed, const cpu_set_t& server) {
+  if (!CPU_EQUAL(&allowed, &server)) CPU_XOR(&allowed, &allowed, &server);
+  return allowed;
+}
+
+// A seat must hold an op's tasks and its join. A lease cuts an op into up to
+// kMaxTasks, however few the threads are.
+unsigned CountSlots(int threads, bool is_leased) {
+  return std::clamp(std::bit_ceil(64U * threads),
+                    is_leased ? 4U * placement::kMaxTasks : 256U, 2048U);
+}
+
+}  // namespace
+
+WorkerPool::WorkerPool(int threads, const cpu_set_t& allowed,
+                       const Options& options, nic::RelayCounts& card,
+                       Lease* lease)
+    : lease_(lease),
+      workers_(CountWorkers(threads, options)),
+      tasks_per_seat_(CountSlots(threads, lease != nullptr)),
+      server_cpus_(ServerCpus(allowed, workers_ + 1, options)),
+      allowed_(WorkerCpus(allowed, server_cpus_)),
+      wants_server_(options.nic == NicHome::kDedicated),
+      home_({.workers = workers_,
+             .tasks_per_service = tasks_per_seat_,
+             .edges_per_service = kEdgesPerSeat,
+             .oversubscribed = workers_ + (SchedulerTakesCpu(options) ? 2 : 1) >
+                               CPU_COUNT(&allowed),
+             .dedicated = wants_server_,
+             .relay = options.nic == NicHome::kOffload
+                          ? OpenCard(options.card_address, allowed, card)
+                          : nullptr,
+             .fetch_worker =
+                 [lease] { return lease != nullptr && lease->FetchWorker(); }},
+            arena_.resource()) {}
+
+std::optional<WorkerPool::Seat> WorkerPool::AddSeat() {
+  const std::lock_guard lock(mutex_);
+  const std::optional<nic::ServiceId> service = home_.AddService();
+  if (!service) return std::nullopt;
+  Task* tasks = std::pmr::polymorphic_allocator<Task>(arena_.resource())
+                    .allocate(tasks_per_seat_);
+  std::uninitialized_value_construct_n(tasks, tasks_per_seat_);
+  tasks_[*service] = tasks;
+  return Seat{.service = *service, .tasks = {tasks, tasks_per_seat_}};
+}
+
+int WorkerPool::Occupy(const Seat& seat) {
+  const std::lock_guard lock(mutex_);
+  if (occupied_++ == 0) {
+    if (wants_server_) StartServer();
+    StartWorkers();
+  }
+  home_.SetWorkers(seat.service, running_);
+  return running_;
+}
+
+void WorkerPool::Vacate() {
+  const std::lock_guard lock(mutex_);
+  if (--occupied_ > 0) return;
+  stopping_ = true;
+  for (nic::CoreId core = 0; core < running_; ++core) {
+    if (lease_ != nullptr) lease_->Interrupt(core);
+    home_.Wake(core);
+  }
+  for (; running_ > 0; --running_)
+    pthread_join(threads_[running_ - 1], nullptr);
+  if (server_) {
+    home_.WakeServer();
+    pthread_join(*std::exchange(server_, std::nullopt), nullptr);
+  }
+  stopping_ = false;
+}
+
+void WorkerPool::PinIfDue(std::int64_t now) {
+  if (now < pin_at_.load(std::memory_order_relaxed)) return;
+  const std::lock_guard lock(mutex_);
+  if (now < pin_at_) return;
+  if (!shares_) {
+    // hwloc reads files, and the program's thread must not be cancelled there.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    shares_ = CpuShares::Divide(allowed_, running_ + 1);
+    pthread_setcancelstate(cancel_state, nullptr);
+    if (!shares_) {
+      pin_at_ = INT64_MAX;
+      return;
+    }
+    free_share_ = shares_->ShareOf(sched_getcpu()).value_or(0);
+    for (int worker = 0; worker < running_; ++worker) {
+      Pin(worker, shares_->Nearest(free_share_, worker + 1, running_ + 1));
+    }
+  }
+  pin_at_ = now + kFollowEveryNanoseconds;
+  const int here = shares_->ShareOf(sched_getcpu()).value_or(free_share_);
+  // Several threads of the program would chase the workers about.
+  if (here == free_share_ || occupied_ > 1) return;
+  Pin(worker_on_share_[here], std::exchange(free_share_, here));
+}
+
+// A worker that cannot be pinned runs where it did.
+void WorkerPool::Pin(int worker, int share) {
+  worker_on_share_[share] = worker;
+  const cpu_set_t cpus = shares_->CpusOf(share);
+  pthread_setaffinity_np(threads_[worker], sizeof cpus, &cpus);
+}
+
+void WorkerPool::Work(nic::CoreId core, const std::atomic<bool>& until) {
+  home_.Work(core, until, [&](nic::TaskId id) -> std::atomic<bool>& {
+    Task& task = tasks_[id / tasks_per_seat_][id % tasks_per_seat_];
+    if (lease_ != nullptr)
+      lease_->BeginTask(core < workers_ ? core : nic::kNoCore);
+    task.Run(core);
+    return task.finished;
+  });
+}
+
+void* WorkerPool::WorkerMain(void* start) {
+  const Start own = *static_cast<Start*>(start);
+  WorkerPool& pool = *own.pool;
+  const auto work = [&](const std::atomic<bool>& until) {
+    pool.Work(own.core, until);
+  };
+  if (pool.lease_ == nullptr) {
+    work(pool.stopping_);
+  } else {
+    pool.lease_->RunWorker(pool.home_, own.core, pool.stopping_, work);
+  }
+  return nullptr;
+}
+
+void* WorkerPool::ServerMain(void* pool) {
+  auto& self = *static_cast<WorkerPool*>(pool);
+  pthread_setname_np(pthread_self(), "sluice-dispatch");
+  self.home_.Serve(self.stopping_);
+  return nullptr;
+}
+
+void WorkerPool::StartServer() {
+  if (WorkerAttributes(server_cpus_).Start(server_.emplace(), ServerMain, this))
+    return;
+  server_.reset();
+  wants_server_ = false;
+  home_.ForgoServer();
+}
+
+void WorkerPool::StartWorkers() {
+  const WorkerAttributes attributes(allowed_);
+  for (; running_ < workers_; ++running_) {
+    starts_[running_] = {.pool = this, .core = running_};
+    if (!attributes.Start(threads_[running_], WorkerMain, &starts_[running_]))
+      break;
+    pthread_setname_np(threads_[running_], "sluice-worker");
+  }
+  shares_.reset();
+  const int cpus = CPU_COUNT(&allowed_);
+  pin_at_ =
+      running_ > 0 && running_ < cpus && lease_ == nullptr
+          ? NowNanoseconds() + kPinAfterNanoseconds + kPinAfterPerCpu * cpus
+          : INT64_MAX;
+}
+
+}  // namespace sluice::runtime
