@@ -19,7 +19,7 @@ foreach(target IN LISTS products)
   install(TARGETS ${target} DESTINATION ${folder})
 endforeach()
 
-install(FILES runtime/include/abi.h DESTINATION include/sluice)
+install(FILES ${CMAKE_BINARY_DIR}/include/sluice/abi.h DESTINATION include/sluice)
 install(TARGETS sluice_cache sluice_nic_core DESTINATION lib)
 install(DIRECTORY nic/core DESTINATION include/sluice/nic FILES_MATCHING PATTERN *.h)
 install(DIRECTORY cache DESTINATION include/sluice FILES_MATCHING PATTERN *.h PATTERN sim EXCLUDE)

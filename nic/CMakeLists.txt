@@ -16,8 +16,8 @@ add_library(sluice_dpdk INTERFACE)
 target_link_libraries(sluice_dpdk INTERFACE sluice_dpdk_headers ${DPDK_LDFLAGS})
 
 add_library(sluice_nic STATIC
-  modes/home.cc modes/home_dedicated.cc modes/home_leasing.cc modes/home_paging.cc modes/home_waiting.cc
-  base/ring.cc modes/task_ring.cc)
+  base/ring.cc modes/dedicated.cc modes/embedded.cc modes/mode.cc modes/offload.cc
+  modes/task_ring.cc)
 target_link_libraries(sluice_nic PUBLIC sluice_nic_core PRIVATE sluice_dpdk_headers)
 
 add_library(sluice_nic_load STATIC load/workload.cc)

@@ -5,6 +5,14 @@ add_compile_options(-ffunction-sections -fdata-sections -ftls-model=initial-exec
                     -fno-semantic-interposition)
 add_compile_definitions(_GNU_SOURCE)
 
+# Users get one header that includes nothing. The programs find it, like the
+# rest, relative to themselves.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/abi.h include/spliced.h)
+file(READ include/abi.h abi)
+file(READ include/spliced.h spliced)
+string(REPLACE "#include \"runtime/include/abi.h\"\n\n" "" spliced "${spliced}")
+file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/include/sluice/abi.h CONTENT "@abi@\n@spliced@" @ONLY)
+
 add_subdirectory(cluster)
 add_subdirectory(devices)
 add_subdirectory(memory)
@@ -13,28 +21,31 @@ add_subdirectory(speculation)
 add_library(sluice_options STATIC base/daemon_socket.cc base/options.cc)
 target_link_libraries(sluice_options PUBLIC sluice_cache)
 add_library(sluice_other_threads STATIC base/other_threads.cc)
+add_library(sluice_runtime_base STATIC base/loaded_objects.cc base/reserved.cc base/system.cc)
+target_link_libraries(sluice_runtime_base PUBLIC sluice_other_threads PRIVATE ${CMAKE_DL_LIBS})
 
 # What both libraries need, in C.
-set(shared_sources libc/aliases.c base/memory_access.c base/own_stack.c abi/rows.c libc/signal_actions.c libc/signals.c
-                   abi/sites.c)
+set(shared_sources abi/rows.c abi/sites.c base/memory_access.c base/own_stack.c
+                   libc/aliases.c libc/signal_actions.c libc/signals.c)
 
 add_library(sluice_serial STATIC abi/serial.c ${shared_sources})
 set_target_properties(sluice_serial PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
 # The parts that hold no state of the process.
-add_library(sluice_runtime_parts STATIC window/chain.cc workers/cpus.cc call/footprint.cc
-  sparse/blocks.cc sparse/schedule.cc)
+add_library(sluice_runtime_parts STATIC call/footprint.cc call/pattern.cc
+  sparse/blocks.cc sparse/schedule.cc window/chain.cc workers/cpus.cc)
 target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_DIRS})
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
-add_library(sluice_runtime SHARED
-  ${shared_sources} abi/abi.cc window/fuser.cc abi/library_calls.cc submit/process.cc libc/random.c libc/rebinding.cc record/recorder.cc
-  submit/submitter.cc window/window.cc
+add_library(sluice_runtime SHARED ${shared_sources}
+  abi/abi.cc abi/library_calls.cc abi/lifetime.cc card/open_card.cc libc/random.c libc/rebinding.cc
   memory/hooks.cc memory/mover.cc memory/paging.cc memory/recycling.cc memory/store.cc
-  workers/lease.cc card/open_card.cc sparse/copies.cc sparse/exact_order.cc sparse/relaxed_order.cc
-  sparse/pushes.cc sparse/rotation.cc sparse/sparse_call.cc sparse/sparse_loop.cc
-  sparse/streamed_order.cc workers/worker_pool.cc)
+  record/recorder.cc sparse/copies.cc sparse/exact_order.cc sparse/pushes.cc sparse/relaxed_order.cc
+  sparse/rotation.cc sparse/sparse_call.cc sparse/sparse_loop.cc sparse/streamed_order.cc
+  submit/destinations.cc submit/entry.cc submit/observers.cc submit/process.cc submit/submitter.cc
+  window/backlog.cc window/fuser.cc window/task_policy.cc window/window.cc
+  workers/lease.cc workers/worker_pool.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
 set_target_properties(sluice_runtime PROPERTIES
   OUTPUT_NAME sluice LINK_DEPENDS ${exports} VISIBILITY_INLINES_HIDDEN ON
@@ -53,7 +64,7 @@ if(NOT SLUICE_SANITIZE)
   target_link_options(sluice_runtime PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 
-# Loaded only for the offload home.
+# Loaded only for the offload mode.
 add_library(sluice_offload MODULE card/local_card.cc card/module.cc)
 set_target_properties(sluice_offload PROPERTIES CXX_EXTENSIONS ON CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(sluice_offload PRIVATE

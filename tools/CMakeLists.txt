@@ -2,10 +2,6 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
-# The programs find the header, like the rest, relative to themselves.
-configure_file(${PROJECT_SOURCE_DIR}/runtime/include/abi.h
-               ${CMAKE_BINARY_DIR}/include/sluice/abi.h COPYONLY)
-
 add_library(sluice_system STATIC
   system/background.cc system/files.cc system/process.cc system/progress.cc
   system/source_lines.cc)

@@ -10,7 +10,7 @@
 namespace sluice::nic {
 namespace {
 
-// The card may send this many choices that the home has not yet taken.
+// The card may send this many choices that the host has not yet taken.
 constexpr std::uint32_t kRoom = 4096;
 constexpr Nanos kLongestPollGap = 5'000'000;
 
@@ -51,13 +51,14 @@ void CardRelay::Receive() {
     if (ParsePacket(frame, false).kind != Packet::kControl) continue;
     // This host has asked for nothing but tasks and moves, and given no other
     // credit.
-    session_.Receive(frame, [this]<typename Record>(const Record& record,
-                                                    auto... /*payload*/) {
-      if constexpr (std::is_same_v<Record, wire::Assign> ||
-                    std::is_same_v<Record, wire::Evict>)
-        return Take(record);
-      return false;
-    });
+    session_.Receive(
+        frame, polled_at_,
+        [this]<typename Record>(const Record& record, auto... /*payload*/) {
+          if constexpr (std::is_same_v<Record, wire::Assign> ||
+                        std::is_same_v<Record, wire::Evict>)
+            return Take(record);
+          return false;
+        });
   }
 }
 
@@ -80,23 +81,18 @@ bool CardRelay::Take(const wire::Evict& record) {
 template <typename Record>
 void CardRelay::Write(const Record& record, Bytes payload) {
   wire::Channel& channel = session_.channel();
-  while (channel.is_open() && channel.free_frames() == 0) {
+  while (channel.is_open() && !session_.has_room()) {
     Receive();
-    if (Await(channel.free_frames() == 0)) sched_yield();
+    if (Await(!session_.has_room())) sched_yield();
   }
   if (channel.is_open()) channel.Write(record, payload);
 }
 
 void CardRelay::SetService(ServiceId service, int priority,
                            const CoreSet& cores) {
-  Write(wire::Service{.service = static_cast<std::uint8_t>(service),
-                      .priority = static_cast<std::uint8_t>(priority),
-                      .udp_port = 0,
-                      .queue_limit = 0,
-                      .deadline = 0,
-                      .patience = 0,
-                      .epoch = 0,
-                      .cores = cores});
+  Write(ServiceRecord(
+      service,
+      {.priority = priority, .cores = cores, .queue_limit = 0, .patience = 0}));
 }
 
 void CardRelay::Add(ServiceId service, const NewTask& task) {
@@ -134,18 +130,16 @@ void CardRelay::Acknowledge(const Move& move) {
 }
 
 std::optional<std::span<Assignment>> CardRelay::Exchange(bool owed) {
-  if (credit_ - taken_ < kRoom / 2 ||
-      (blocks_ > 0 && move_credit_ - moves_done_ < moves_.size() / 2)) {
-    credit_ = taken_ + kRoom;
-    move_credit_ = moves_done_ + (blocks_ > 0 ? moves_.size() : 0);
-    Write(wire::Credit{.dispatches = credit_, .evictions = move_credit_});
-  }
+  if (blocks_ > 0 && move_credit_ - moves_done_ < moves_.size() / 2)
+    move_credit_ = moves_done_ + moves_.size();
+  if (const auto credit = session_.CreditIfDue(
+          kRoom - arrived_.size(), kRoom / 2, polled_at_, move_credit_))
+    Write(*credit);
   Receive();
   if (!Await(owed && arrived_.empty() && moves_done_ == moves_arrived_))
     return std::nullopt;
   returned_.clear();
   returned_.swap(arrived_);
-  taken_ += returned_.size();
   if (!returned_.empty())
     counts_.tasks.fetch_add(returned_.size(), std::memory_order_relaxed);
   return returned_;
@@ -153,8 +147,7 @@ std::optional<std::span<Assignment>> CardRelay::Exchange(bool owed) {
 
 void CardRelay::Abandon() {
   counts_.taken_over = true;
-  session_.channel().Close();
-  link_.Flush();
+  session_.Close();
 }
 
 }  // namespace sluice::nic

@@ -52,8 +52,6 @@ class CardRelay : public Relay {
   HostSession session_;
   Nanos polled_at_ = 0;
   Nanos awaited_ = 0;
-  std::uint32_t taken_ = 0;
-  std::uint32_t credit_ = 0;
   std::vector<Assignment> arrived_;
   std::vector<Assignment> returned_;
   std::uint32_t blocks_ = 0;

@@ -9,10 +9,6 @@
 namespace sluice::nic {
 namespace {
 
-// Credit goes at least this often, so a card that is alive is always heard.
-constexpr Nanos kCreditEvery = 100'000'000;
-constexpr Nanos kLongestSilence = 2'000'000'000;
-
 std::uint32_t Saturate(Nanos time) {
   return std::clamp<Nanos>(time, 0, UINT32_MAX);
 }
@@ -25,7 +21,7 @@ std::uint64_t FirstBits(std::size_t count) {
 
 RequestHost::RequestHost(Link& link, std::uint32_t tag,
                          const std::vector<Worker*>& workers)
-    : link_(link), session_(link, tag) {
+    : session_(link, tag) {
   for (Worker* worker : workers)
     cores_.emplace_back(worker).staged.reserve(Worker::kMostJobs);
   for (std::uint32_t slot = slots_.size(); slot-- > 0;)
@@ -63,18 +59,11 @@ void RequestHost::Restart() {
   Forget();
 }
 
-void RequestHost::Close() {
-  session_.channel().Close();
-  link_.Flush();
-}
-
 // Jobs of the old session run to their ends, and are not answered.
 void RequestHost::Forget() {
-  ++sessions_;
   ready_ = false;
   bound_undeclared_ = true;
   undeclared_ = FirstBits(services_.size());
-  taken_ = credit_ = 0;
   graphs_ = {};
   free_graphs_.clear();
   for (std::uint32_t graph = graphs_.size(); graph-- > 0;)
@@ -82,9 +71,10 @@ void RequestHost::Forget() {
 }
 
 void RequestHost::Receive(Bytes frame, Nanos now) {
-  now_ = heard_at_ = now;
-  session_.Receive(
-      frame, [this](const auto&... record) { return this->Take(record...); });
+  now_ = now;
+  session_.Receive(frame, now, [this](const auto&... record) {
+    return this->Take(record...);
+  });
 }
 
 void RequestHost::HandOut() {
@@ -103,14 +93,13 @@ RequestHost::Slot* RequestHost::Stage(const wire::Assign& assign, Nanos work) {
   }
   const std::uint32_t index = free_slots_.back();
   free_slots_.pop_back();
-  ++taken_;
   Core& core = cores_[assign.core];
   ++core.jobs;
   busy_.Insert(assign.core);
   core.staged.push_back({index, assign.priority, work});
   Slot& slot = slots_[index];
   slot.id = assign.task;
-  slot.session = sessions_;
+  slot.session = session_.tag();
   slot.arrived = now_;
   slot.work = Saturate(work);
   slot.size = -1;
@@ -135,10 +124,7 @@ bool RequestHost::Take(const wire::Assign& record) {
 }
 
 bool RequestHost::Take(const wire::Hint& record) {
-  if (record.service >= services_.size() ||
-      record.hint > static_cast<int>(Hint::kScaleDown)) {
-    return false;
-  }
+  if (record.service >= services_.size()) return false;
   ++hints_;
   disarmed_ |= std::uint64_t{1} << record.service;
   const std::uint64_t changed =
@@ -152,10 +138,7 @@ bool RequestHost::Take(const wire::Hint& record) {
 
 void RequestHost::Send(Nanos now) {
   now_ = now;
-  if (session_.has_ended() ||
-      (session_.is_open() && now - heard_at_ > kLongestSilence)) {
-    Restart();
-  }
+  if (session_.IsLost(now)) Restart();
   busy_.ForEach([this](CoreId id) {
     Collect(cores_[id]);
     if (cores_[id].jobs == 0) busy_.Erase(id);
@@ -173,7 +156,7 @@ void RequestHost::Collect(Core& core) {
   for (const Job& job :
        core.worker->TakeFinished(std::span(room).first(most))) {
     const Slot& slot = slots_[job.slot];
-    if (slot.session == sessions_) Answer(slot);
+    if (slot.session == session_.tag()) Answer(slot);
     free_slots_.push_back(job.slot);
     --core.jobs;
   }
@@ -195,31 +178,22 @@ void RequestHost::Answer(const Slot& slot) {
 
 void RequestHost::Declare() {
   wire::Channel& channel = session_.channel();
-  if (HasRoom() && std::exchange(bound_undeclared_, false))
+  if (session_.has_room() && std::exchange(bound_undeclared_, false))
     channel.Write(wire::Bound{static_cast<std::uint32_t>(bound_)});
-  for (; HasRoom() && undeclared_ != 0; undeclared_ &= undeclared_ - 1) {
+  for (; session_.has_room() && undeclared_ != 0;
+       undeclared_ &= undeclared_ - 1) {
     const ServiceId id = std::countr_zero(undeclared_);
-    const ServiceConfig& config = services_[id].config;
     channel.Write(
-        wire::Service{.service = static_cast<std::uint8_t>(id),
-                      .priority = static_cast<std::uint8_t>(config.priority),
-                      .udp_port = services_[id].udp_port,
-                      .queue_limit = config.queue_limit,
-                      .deadline = config.deadline,
-                      .patience = config.patience,
-                      .epoch = config.epoch,
-                      .cores = config.cores});
+        ServiceRecord(id, services_[id].config, services_[id].udp_port));
   }
-  for (; HasRoom() && disarmed_ != 0; disarmed_ &= disarmed_ - 1) {
+  for (; session_.has_room() && disarmed_ != 0; disarmed_ &= disarmed_ - 1) {
     channel.Write(
         wire::Rearm{static_cast<std::uint32_t>(std::countr_zero(disarmed_))});
   }
-  const std::uint32_t credit = taken_ + free_slots_.size();
-  if (HasRoom() && (credit - credit_ >= Worker::kSlots / 4 ||
-                    now_ - credited_at_ > kCreditEvery)) {
-    credit_ = credit;
-    credited_at_ = now_;
-    channel.Write(wire::Credit{.dispatches = credit, .evictions = 0});
+  if (session_.has_room()) {
+    if (const auto credit =
+            session_.CreditIfDue(free_slots_.size(), Worker::kSlots / 4, now_))
+      channel.Write(*credit);
   }
   ready_ |= channel.all_acked();
 }

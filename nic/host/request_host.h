@@ -52,7 +52,7 @@ class RequestHost {
   void Send(Nanos now);
   void Restart();
   // Ends the session, for good unless Send is called again.
-  void Close();
+  void Close() { session_.Close(); }
 
   // Each task takes `work`. Returns false if too many graphs are unfinished.
   [[nodiscard]] bool SubmitGraph(const TaskGraph& graph, ServiceId service,
@@ -99,14 +99,9 @@ class RequestHost {
   void Answer(const Slot& slot);
   void Declare();
   void Forget();
-  bool HasRoom() const { return session_.channel().free_frames() > 0; }
 
-  Link& link_;
   HostSession session_;
-  std::uint32_t sessions_ = 0;
   Nanos now_ = 0;
-  Nanos heard_at_ = 0;
-  Nanos credited_at_ = 0;
   bool ready_ = false;
 
   std::vector<HostService> services_;
@@ -116,8 +111,6 @@ class RequestHost {
   std::uint64_t undeclared_ = 0;
   std::uint64_t disarmed_ = 0;
   bool bound_undeclared_ = true;
-  std::uint32_t taken_ = 0;
-  std::uint32_t credit_ = 0;
 
   std::vector<Core> cores_;
   CoreSet busy_;

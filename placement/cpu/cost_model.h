@@ -48,11 +48,11 @@ struct TaskTime {
 std::uint64_t ShapeKey(double work, const Space& space);
 
 // Which of the plan's cores should run task `index` of `count`.
-inline int LaneOf(const Plan& plan, int index, int count) {
+inline int CoreOf(const Plan& plan, int index, int count) {
   if (count <= plan.cores) return index;
   if (!plan.folded) return index * plan.cores / count;
-  const int lane = index % plan.cores;
-  return index / plan.cores % 2 == 0 ? lane : plan.cores - 1 - lane;
+  const int core = index % plan.cores;
+  return index / plan.cores % 2 == 0 ? core : plan.cores - 1 - core;
 }
 
 class CostModel {
@@ -67,6 +67,15 @@ class CostModel {
   // far as the grain allows, even on one core.
   Plan Choose(double work, const Space& space, int cores, int variants = 1,
               double longest = 0);
+
+  // Whether to hold a call back, so that the next may fuse with it. If nothing
+  // joined the last one, the next few are held only if a reader will follow.
+  bool ShouldHold(bool could_gain, bool has_reader) {
+    if (could_gain && (calls_not_to_hold_ == 0 || has_reader)) return true;
+    if (calls_not_to_hold_ > 0) --calls_not_to_hold_;
+    return false;
+  }
+  void NoteHeldInVain() { calls_not_to_hold_ = 16; }
 
   // Takes the times of a timed plan's tasks, possibly after later Chooses.
   void Learn(const Plan& plan, std::span<const TaskTime> times);
@@ -120,6 +129,7 @@ class CostModel {
                         std::span<const TaskTime> times);
 
   int latest_ = 0;
+  int calls_not_to_hold_ = 0;
   unsigned added_ = 0;
   static constexpr double kFirstRate = 0.25;
   std::optional<double> latest_rate_;

@@ -91,6 +91,17 @@ int Split(const Space& space, std::span<Box> boxes) {
   return Tile(space, parts, cut, boxes);
 }
 
+int Split(const Box& whole, const Point& grain, std::span<Box> boxes) {
+  const int count = Split(Space{ExtentOf(whole), grain}, boxes);
+  for (Box& box : boxes.first(count)) {
+    for (int d = 0; d < kMaxDims; ++d) {
+      box.lo[d] += whole.lo[d];
+      box.hi[d] += whole.lo[d];
+    }
+  }
+  return count;
+}
+
 int SplitAtRandom(const Space& space, std::mt19937_64& random,
                   std::span<Box> boxes) {
   const auto below = [&](std::int64_t limit) {

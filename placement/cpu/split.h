@@ -26,15 +26,22 @@ struct Box {
   Point hi;
 };
 
+inline Point ExtentOf(const Box& box) {
+  return {box.hi[0] - box.lo[0], box.hi[1] - box.lo[1], box.hi[2] - box.lo[2]};
+}
+
 // How many boxes that start at multiples of the grain fit, up to `limit`.
 int CountGrains(const Space& space, int limit);
 
-// Both functions tile `space` with 1 to boxes.size() boxes, none empty, in
+// These functions tile `space` with 1 to boxes.size() boxes, none empty, in
 // row-major order, and return how many.
 
 // Boxes start at multiples of the grain. Earlier dimensions are preferred
 // unless they would load the tasks unevenly.
 int Split(const Space& space, std::span<Box> boxes);
+
+// The same for a part of a space, counting grains from its corner.
+int Split(const Box& whole, const Point& grain, std::span<Box> boxes);
 
 // For stress: ignores the grain, and makes at least two boxes if it can.
 int SplitAtRandom(const Space& space, std::mt19937_64& random,

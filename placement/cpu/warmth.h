@@ -17,7 +17,7 @@ struct Region {
 };
 
 // Adjacent lanes that share an op evenly.
-struct Lanes {
+struct CoreRange {
   int first = 0;
   int count = 1;
   bool reversed = false;
@@ -28,21 +28,21 @@ struct Lanes {
 class Warmth {
  public:
   // Chooses `count` of `cores` lanes for an op that mostly touches `region`.
-  // Unknown memory always gets the same lanes, so that its ranges return to
+  // Unknown memory always gets the same range, so that its ranges return to
   // their cores on every iteration.
-  Lanes Place(const Region& region, int count, int cores) const {
+  CoreRange Place(const Region& region, int count, int cores) const {
     for (unsigned age = 1; age <= kEntries; ++age) {
-      const auto& [held, lanes] = entries_[(next_ - age) % kEntries];
+      const auto& [held, range] = entries_[(next_ - age) % kEntries];
       if (region.begin < held.begin || region.begin >= held.end) continue;
-      const bool falling = held.descending != lanes.reversed;
+      const bool falling = held.descending != range.reversed;
       const bool reversed = falling != region.descending;
       if (count == cores) return {.count = count, .reversed = reversed};
       const std::uintptr_t share =
-          (held.end - held.begin - 1) / lanes.count + 1;
+          (held.end - held.begin - 1) / range.count + 1;
       const std::uintptr_t last = std::min(region.end, held.end) - 1;
       const auto part = static_cast<int>(
           ((falling ? last : region.begin) - held.begin) / share);
-      const int first = lanes.first + (falling ? lanes.count - 1 - part : part);
+      const int first = range.first + (falling ? range.count - 1 - part : part);
       return {.first = std::clamp(first, 0, cores - count),
               .count = count,
               .reversed = reversed};
@@ -50,8 +50,8 @@ class Warmth {
     return {.count = count};
   }
 
-  void Record(const Region& region, const Lanes& lanes) {
-    entries_[next_++ % kEntries] = {.region = region, .lanes = lanes};
+  void Record(const Region& region, const CoreRange& range) {
+    entries_[next_++ % kEntries] = {.region = region, .range = range};
   }
 
  private:
@@ -59,7 +59,7 @@ class Warmth {
 
   struct Entry {
     Region region;
-    Lanes lanes;
+    CoreRange range;
   };
 
   std::array<Entry, kEntries> entries_;

@@ -188,10 +188,10 @@ bool IsPciAddress(std::string_view address) {
 Problem ParseNic(std::string_view value, Options& options) {
   constexpr std::string_view kPrefix = "offload:";
   options.card_address.clear();
-  options.nic = value == "embedded"    ? NicHome::kEmbedded
-                : value == "dedicated" ? NicHome::kDedicated
-                                       : NicHome::kOffload;
-  if (options.nic != NicHome::kOffload || value == "offload")
+  options.nic = value == "embedded"    ? NicMode::kEmbedded
+                : value == "dedicated" ? NicMode::kDedicated
+                                       : NicMode::kOffload;
+  if (options.nic != NicMode::kOffload || value == "offload")
     return std::nullopt;
   if (!value.starts_with(kPrefix) || value == kPrefix) {
     return Quote(value) + " is not a home for the scheduler; use embedded, " +

@@ -14,7 +14,7 @@ namespace sluice::runtime {
 
 inline constexpr int kMaxWorkers = 256;
 
-enum class NicHome { kEmbedded, kDedicated, kOffload };
+enum class NicMode { kEmbedded, kDedicated, kOffload };
 
 struct Options {
   // Threads in all, the program's own included. Unset means as many as the
@@ -41,7 +41,7 @@ struct Options {
   // In bytes a second.
   std::optional<double> bandwidth;
   std::uint64_t seed = 0;
-  NicHome nic = NicHome::kEmbedded;
+  NicMode nic = NicMode::kEmbedded;
   // Of the offload home: an absolute path, a DPDK device, or empty to start
   // one.
   std::string card_address;
@@ -55,7 +55,7 @@ struct Options {
   bool MovesOrRecordsOps() const {
     return !record_path.empty() || !plan_path.empty() ||
            devices.value_or(1) != 1 || uses_ranks || memory ||
-           nic != NicHome::kEmbedded || attach || lease_descriptor >= 0;
+           nic != NicMode::kEmbedded || attach || lease_descriptor >= 0;
   }
   // Whether ops should be ops and tasks, whether or not that pays on this
   // machine's cores.

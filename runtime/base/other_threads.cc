@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -72,6 +73,23 @@ bool HasNoOtherThread() {
       [](std::string_view name, bool) { return IsRuntimeThread(name); });
   if (is_alone) links_when_alone = threads.st_nlink;
   return is_alone;
+}
+
+bool HaveProgramThreadsEnded() {
+  return AllOtherThreads([](std::string_view name, bool has_ended) {
+    return has_ended || name == "sluice-driver";
+  });
+}
+
+Interval StackOfThisThread() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* lowest = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  const auto begin = reinterpret_cast<std::uintptr_t>(lowest);
+  return {.begin = begin, .end = begin + size};
 }
 
 }  // namespace sluice::runtime

@@ -5,6 +5,8 @@
 #include <functional>
 #include <string_view>
 
+#include "runtime/base/interval.h"
+
 namespace sluice::runtime {
 
 // Whether this names a thread that runs only tasks, or a driver's code.
@@ -26,6 +28,12 @@ bool AllOtherThreads(
 
 // Whether the caller is the program's only thread.
 bool HasNoOtherThread();
+
+// Whether main has called pthread_exit, and only drivers' threads are left.
+bool HaveProgramThreadsEnded();
+
+// Empty if it cannot be found.
+Interval StackOfThisThread();
 
 }  // namespace sluice::runtime
 

@@ -14,20 +14,20 @@
 #include <string_view>
 #include <utility>
 
-#include "runtime/call/footprint.h"
+#include "runtime/base/interval.h"
 
 namespace sluice::runtime {
 
-inline std::size_t SizeOf(const Interval& bytes) {
-  return bytes.end - bytes.begin;
-}
-inline void* StartOf(const Interval& bytes) {
-  return reinterpret_cast<void*>(bytes.begin);
-}
 inline std::uintptr_t RoundUp(std::uintptr_t size, std::uintptr_t unit) {
   return (size + unit - 1) / unit * unit;
 }
 inline std::size_t PageSize() { return getpagesize(); }
+
+// Writes to standard error past the program's stdio, and is no cancellation
+// point.
+inline void Say(std::string_view text) {
+  syscall(SYS_write, STDERR_FILENO, text.data(), text.size());
+}
 
 inline void* MapDirectly(void* at, std::size_t size, int protection, int flags,
                          int file, off_t offset) {

@@ -3,8 +3,11 @@
 #ifndef SLUICE_RUNTIME_BASE_THREAD_STATE_H_
 #define SLUICE_RUNTIME_BASE_THREAD_STATE_H_
 
+#include <pthread.h>
+
 #include <cerrno>
 #include <cfenv>
+#include <csignal>
 #include <cstdint>
 #include <cstring>
 
@@ -18,6 +21,35 @@ struct KeptErrno {
   ~KeptErrno() { errno = value; }
 
   const int value = errno;
+};
+
+// The runtime borrows the program's threads, which must not be cancelled, or
+// run a handler, at a point that the serial program does not have.
+class Uncancellable {
+ public:
+  Uncancellable() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state_); }
+  Uncancellable(const Uncancellable&) = delete;
+  Uncancellable& operator=(const Uncancellable&) = delete;
+  ~Uncancellable() { pthread_setcancelstate(state_, nullptr); }
+
+ private:
+  int state_ = 0;
+};
+
+// Threads that start meanwhile inherit the mask.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &mask_, nullptr); }
+
+ private:
+  sigset_t mask_;
 };
 
 class FloatState {

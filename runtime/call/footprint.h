@@ -8,23 +8,10 @@
 #include <span>
 
 #include "placement/cpu/split.h"
+#include "runtime/base/interval.h"
 #include "runtime/include/abi.h"
 
 namespace sluice::runtime {
-
-// The bytes [begin, end).
-struct Interval {
-  std::uintptr_t begin;
-  std::uintptr_t end;
-
-  bool Overlaps(const Interval& other) const {
-    return begin < other.end && other.begin < end;
-  }
-  bool Contains(const Interval& other) const {
-    return begin <= other.begin && other.end <= end;
-  }
-  bool operator==(const Interval&) const = default;
-};
 
 // A span of one call.
 struct Access {
@@ -50,10 +37,6 @@ struct Access {
 
 inline Access Stationary(const Interval& bytes, bool writes) {
   return {.first = bytes, .step = {}, .bounds = bytes, .writes = writes};
-}
-
-inline Interval Hull(const Interval& a, const Interval& b) {
-  return {.begin = std::min(a.begin, b.begin), .end = std::max(a.end, b.end)};
 }
 
 inline constexpr int kMaxAccesses = 24;

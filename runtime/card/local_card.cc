@@ -12,6 +12,8 @@
 #include <fstream>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "nic/dpdk/eal.h"
 
 namespace sluice::runtime {
@@ -46,6 +48,36 @@ void LaunchOrphan(Launch& launch) {
 }
 
 }  // namespace
+
+std::vector<std::string> EalOptions(const std::vector<int>& cpus, int megabytes,
+                                    const std::vector<std::string>& vdevs,
+                                    const std::vector<std::string>& pci) {
+  std::vector<std::string> options = {
+      "--lcores", absl::StrCat("0@(", absl::StrJoin(cpus, ","), ")"),
+      "--no-telemetry"};
+  if (pci.empty()) {
+    options.insert(options.end(), {"--no-pci", "--no-huge", "-m",
+                                   std::to_string(megabytes), "--no-shconf"});
+  } else {
+    options.emplace_back("--in-memory");
+  }
+  for (const std::string& device : pci)
+    options.insert(options.end(), {"-a", device});
+  for (const std::string& device : vdevs)
+    options.insert(options.end(), {"--vdev", device});
+  return options;
+}
+
+absl::StatusOr<std::vector<std::string>> EalOptionsForCard(
+    const std::vector<int>& cpus, int megabytes, const std::string& address) {
+  if (address.starts_with("net_"))
+    return EalOptions(cpus, megabytes, {address});
+  if (!address.starts_with('/'))
+    return EalOptions(cpus, megabytes, {}, {address});
+  const auto device = nic::MemifDevice("net_memif_card", address, false);
+  if (!device.ok()) return device.status();
+  return EalOptions(cpus, megabytes, {*device});
+}
 
 LocalCard::~LocalCard() {
   if (folder_.empty()) return;

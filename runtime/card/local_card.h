@@ -9,9 +9,23 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "nic/core/types.h"
 
 namespace sluice::runtime {
+
+// On a busy machine, a new process may take long to load DPDK's drivers.
+inline constexpr nic::Nanos kLocalLinkWithin = 20'000'000'000;
+
+// The EAL's options for a host or a local card. Without PCI devices they need
+// no privileges and no hugepages, and use `megabytes` of plain memory.
+std::vector<std::string> EalOptions(const std::vector<int>& cpus, int megabytes,
+                                    const std::vector<std::string>& vdevs = {},
+                                    const std::vector<std::string>& pci = {});
+// The same, with the link to a card as the one port. An absolute path is a
+// memif socket, net_... a virtual device, and anything else a PCI device.
+absl::StatusOr<std::vector<std::string>> EalOptionsForCard(
+    const std::vector<int>& cpus, int megabytes, const std::string& address);
 
 class LocalCard {
  public:

@@ -2,33 +2,26 @@
 // its card.
 #include <execinfo.h>
 #include <rte_log.h>
-#include <sys/syscall.h>
 #include <syslog.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
 #include <random>
-#include <string_view>
 #include <thread>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "nic/base/clock.h"
 #include "nic/dpdk/eal.h"
 #include "nic/dpdk/port_set.h"
 #include "nic/host/card_relay.h"
+#include "runtime/base/system.h"
 #include "runtime/card/local_card.h"
 #include "runtime/card/open_card.h"
 
 namespace sluice::runtime {
 namespace {
 
-using Words = std::vector<std::string>;
-
 constexpr nic::Nanos kLinkWithin = 5'000'000'000;
-// On a busy machine, a new process may take long to load DPDK's drivers.
-constexpr nic::Nanos kLocalLinkWithin = 20'000'000'000;
+constexpr int kEalMegabytes = 32;
 constexpr nic::Nanos kPatience = 2'000'000'000;
 
 class ProgramRelay final : public nic::CardRelay {
@@ -38,40 +31,9 @@ class ProgramRelay final : public nic::CardRelay {
 
   void Abandon() override {
     CardRelay::Abandon();
-    constexpr std::string_view kLine =
-        "sluice: the card has failed; the host schedules instead\n";
-    syscall(SYS_write, STDERR_FILENO, kLine.data(), kLine.size());
+    Say("sluice: the card has failed; the host schedules instead\n");
   }
 };
-
-Words CommonOptions(const cpu_set_t& cpus) {
-  std::vector<int> list;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &cpus)) list.push_back(cpu);
-  }
-  return {"--lcores", absl::StrCat("0@(", absl::StrJoin(list, ","), ")"),
-          "--no-shconf", "--no-telemetry"};
-}
-
-Words Unprivileged(Words options) {
-  options.insert(options.end(), {"--no-pci", "--no-huge", "-m", "32"});
-  return options;
-}
-
-// An absolute path is a memif socket, net_... a virtual device, and anything
-// else a PCI device.
-absl::StatusOr<Words> OptionsFor(const std::string& address, Words options) {
-  if (!address.starts_with('/') && !address.starts_with("net_")) {
-    options.insert(options.end(), {"--in-memory", "-a", address});
-    return options;
-  }
-  const absl::StatusOr<std::string> device =
-      address.starts_with('/') ? nic::MemifDevice("net_memif0", address, false)
-                               : address;
-  if (!device.ok()) return device.status();
-  options.insert(options.end(), {"--vdev", *device});
-  return Unprivileged(options);
-}
 
 absl::Status AwaitLink(nic::PortSet& ports, const std::string& address,
                        const LocalCard& card, nic::Nanos within) {
@@ -97,17 +59,20 @@ absl::Status AwaitLink(nic::PortSet& ports, const std::string& address,
 }
 
 absl::StatusOr<nic::Relay*> Open(const CardRequest& request) {
-  const Words common = CommonOptions(*request.cpus);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, request.cpus)) cpus.push_back(cpu);
+  }
   std::string address = request.address;
   const bool local = address.empty();
   LocalCard card;
   if (local) {
     absl::Status status =
-        card.Start(request.card_program, Unprivileged(common));
+        card.Start(request.card_program, EalOptions(cpus, kEalMegabytes));
     if (!status.ok()) return status;
     address = card.socket();
   }
-  const absl::StatusOr<Words> options = OptionsFor(address, common);
+  const auto options = EalOptionsForCard(cpus, kEalMegabytes, address);
   if (!options.ok()) return options.status();
   // A stream with no functions discards the EAL's log.
   rte_openlog_stream(fopencookie(nullptr, "w", {}));

@@ -2,17 +2,17 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
 #include <vector>
+
+#include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
 namespace {
@@ -29,10 +29,6 @@ std::vector<char*> Environment() {
 class EalShield {
  public:
   EalShield() {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &signals_);
     sched_getaffinity(0, sizeof cpus_, &cpus_);
     getrlimit(RLIMIT_NOFILE, &files_);
     // A standard stream that is closed must not become one of the EAL's files.
@@ -50,8 +46,6 @@ class EalShield {
     opterr = opterr_;
     setrlimit(RLIMIT_NOFILE, &files_);
     sched_setaffinity(0, sizeof cpus_, &cpus_);
-    pthread_sigmask(SIG_SETMASK, &signals_, nullptr);
-    pthread_setcancelstate(cancel_state_, nullptr);
   }
 
  private:
@@ -72,11 +66,11 @@ class EalShield {
     }
   }
 
+  const Uncancellable uncancellable_;
+  const BlockedSignals signals_;
   const std::vector<char*> variables_ = Environment();
   const int opterr_ = opterr;
   std::array<int, 3> stand_ins_ = {-1, -1, -1};
-  int cancel_state_ = 0;
-  sigset_t signals_ = {};
   cpu_set_t cpus_ = {};
   rlimit files_ = {};
 };

@@ -1,5 +1,5 @@
 # The parts that need no window.
-add_library(sluice_cluster_parts STATIC command.cc ../call/pattern.cc rank_cache.cc)
+add_library(sluice_cluster_parts STATIC command.cc rank_cache.cc)
 target_link_libraries(sluice_cluster_parts PUBLIC sluice_cache sluice_runtime_parts)
 
 add_library(sluice_cluster STATIC

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/base/other_threads.h"
 #include "runtime/base/own_stack.h"
-#include "runtime/base/program_state.h"
 #include "runtime/cluster/serve.h"
 #include "runtime/memory/shortfall.h"
 
@@ -30,7 +30,7 @@ constexpr std::uintptr_t kWriteAhead = 4 << 10;
 
 // Seconds: for a unit of a sparse loop's work, to pack and unpack a byte, and
 // to plan the journey of a run of bytes.
-constexpr double kErrandRate = 1.5e-10;
+constexpr double kRemoteRate = 1.5e-10;
 constexpr double kCopySeconds = 4e-10;
 constexpr double kRunSeconds = 5e-7;
 
@@ -51,16 +51,6 @@ void AddUses(Intervals& bytes, bool writes, std::vector<Job::Use>& uses) {
   }
 }
 
-std::uintptr_t PointerOf(const Request& request,
-                         const sluice_parameter& parameter) {
-  std::uintptr_t value = 0;
-  std::memcpy(
-      &value,
-      static_cast<const std::byte*>(request.call.args) + parameter.offset,
-      sizeof value);
-  return value;
-}
-
 }  // namespace
 
 Cluster::Cluster(const Team& team, const Options& options, Recorder& recorder,
@@ -69,8 +59,8 @@ Cluster::Cluster(const Team& team, const Options& options, Recorder& recorder,
       options_(options),
       offers_home_(options.devices == 1U << placement::kCpu),
       conductor_(team, options, recorder, files),
-      spreader_({team.courier->size(), team.link}) {
-  recorder.cluster().ranks = team.courier->size();
+      spreader_({team.progress->size(), team.link}) {
+  recorder.cluster().ranks = team.progress->size();
   recorder.cluster().link = team.link;
 }
 
@@ -104,7 +94,7 @@ bool Cluster::IsMovable(const Request& request) const {
     if (request.call.spans[span].begin == request.call.spans[span].end)
       continue;
     const std::uintptr_t pointer =
-        PointerOf(request, layout->parameters[layout->span_parameters[span]]);
+        request.ValueOf(layout->parameters[layout->span_parameters[span]]);
     if (!conductor_.image().Admits(pointer, patterns_[next++].access().bounds))
       return false;
   }
@@ -189,7 +179,7 @@ placement::Layout Cluster::ChooseAtRandom(unsigned allowed) {
 // array in the same places.
 std::vector<Conductor::Part> Cluster::Deal(const placement::Point& extent,
                                            double work) {
-  const int ranks = team_.courier->size();
+  const int ranks = team_.progress->size();
   const placement::Box whole = {.lo = {}, .hi = extent};
   if (layout_ == kAtHome) {
     const auto other = stress_ == nullptr ? 0 : (*stress_)() % (ranks - 1);
@@ -228,14 +218,13 @@ Job Cluster::MakeJob(const Request& request, bool& is_narrow) const {
   job.head.kernels[0] = team_.code.NameOf(request.op.kernel);
   for (int i = 1; i < request.variants(); ++i)
     job.head.kernels[i] = team_.code.NameOf(request.extras.variants[i - 1]);
-  const auto* args = static_cast<const std::byte*>(request.call.args);
-  job.args.assign(args, args + request.call.args_size);
+  job.args.assign(request.args().begin(), request.args().end());
   is_narrow = layout.store_size < 4;
   for (const sluice_parameter& parameter :
        std::span(layout.parameters, layout.parameter_count)) {
     if (parameter.alignment == 0) continue;
     job.pointers.push_back(parameter.offset);
-    is_narrow |= PointerOf(request, parameter) % parameter.alignment != 0;
+    is_narrow |= request.ValueOf(parameter) % parameter.alignment != 0;
   }
   return job;
 }
@@ -293,37 +282,37 @@ bool Cluster::Pays(const Conductor::Call& call, double seconds) const {
          moving + (seconds / static_cast<double>(call.parts.size())) < seconds;
 }
 
-bool Cluster::Send(const Errand& errand, const OpNotes& notes,
+bool Cluster::Send(const RemoteCall& remote, const OpNotes& notes,
                    const FloatState& floats) {
   const sluice_kernel kernel =
-      errand.inner != nullptr ? errand.inner : errand.op.kernel;
-  if (!CanMove(kernel, errand.is_inexact) ||
-      !std::ranges::all_of(errand.anchors, [&](const auto& anchor) {
+      remote.inner != nullptr ? remote.inner : remote.op.kernel;
+  if (!CanMove(kernel, remote.is_inexact) ||
+      !std::ranges::all_of(remote.anchors, [&](const auto& anchor) {
         return conductor_.image().Admits(anchor.first, anchor.second);
       })) {
     return false;
   }
-  layout_ = errand.is_everywhere ? kEverywhere : 0;
+  layout_ = remote.is_everywhere ? kEverywhere : 0;
   Conductor::Call call = {
-      .job = {.head = {.kernels = {team_.code.NameOf(errand.op.kernel)},
-                       .inner = team_.code.NameOf(errand.inner),
+      .job = {.head = {.kernels = {team_.code.NameOf(remote.op.kernel)},
+                       .inner = team_.code.NameOf(remote.inner),
                        .floats = floats},
-              .args = {errand.args.begin(), errand.args.end()},
-              .pointers = errand.pointers,
+              .args = {remote.args.begin(), remote.args.end()},
+              .pointers = remote.pointers,
               .uses = {}},
-      .parts = Deal({errand.extent, 1, 1}, std::max(errand.work, 1.0)),
-      .is_everywhere = errand.is_everywhere,
-      .is_narrow = errand.is_narrow,
+      .parts = Deal({remote.extent, 1, 1}, std::max(remote.work, 1.0)),
+      .is_everywhere = remote.is_everywhere,
+      .is_narrow = remote.is_narrow,
       .notes = notes};
   for (Conductor::Part& part : call.parts) {
-    errand.list(part.box.lo[0], part.box.hi[0], part.touched, part.written);
+    remote.list(part.box.lo[0], part.box.hi[0], part.touched, part.written);
     AddUses(part.touched, /*writes=*/false, part.uses);
     AddUses(part.written, /*writes=*/true, part.uses);
   }
-  const double seconds = errand.work * kErrandRate / cores_;
-  if (errand.is_optional && !is_forced() && !Pays(call, seconds)) return false;
+  const double seconds = remote.work * kRemoteRate / cores_;
+  if (remote.is_optional && !is_forced() && !Pays(call, seconds)) return false;
   Wake(seconds);
-  return Conduct(call, errand.op);
+  return Conduct(call, remote.op);
 }
 
 void Cluster::NoteHostTouch(const Interval& bytes, bool writes) {

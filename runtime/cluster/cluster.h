@@ -12,11 +12,11 @@
 #include "runtime/cluster/conductor.h"
 #include "runtime/cluster/remote_call.h"
 #include "runtime/cluster/spreader.h"
-#include "runtime/window/destination.h"
+#include "runtime/window/remote_memory.h"
 
 namespace sluice::runtime {
 
-class Cluster final : public Offloader {
+class Cluster final : public RemoteMemory {
  public:
   Cluster(const Team& team, const Options& options, Recorder& recorder,
           ConstantFiles& files);
@@ -35,7 +35,7 @@ class Cluster final : public Offloader {
               const FloatState& floats);
 
   // Likewise.
-  bool Send(const Errand& errand, const OpNotes& notes,
+  bool Send(const RemoteCall& remote, const OpNotes& notes,
             const FloatState& floats);
 
   // Ends the other ranks. Later calls stay on this one.
@@ -46,7 +46,7 @@ class Cluster final : public Offloader {
   bool Holds(const Interval& bytes, bool writes) const override {
     return is_awake_ && conductor_.Holds(bytes, writes);
   }
-  bool IsOutstayed(unsigned /*touches*/) const override {
+  bool ShouldReclaimAll(unsigned /*touches*/) const override {
     return is_awake_ && patience_ < 0;
   }
   void Reclaim(const Interval& bytes, bool writes) override;

@@ -9,7 +9,7 @@
 #include <map>
 #include <string_view>
 
-#include "runtime/base/program_state.h"
+#include "runtime/base/loaded_objects.h"
 
 namespace sluice::runtime {
 namespace {
@@ -29,8 +29,7 @@ std::uint64_t Mix(std::uint64_t hash, std::uint64_t value) {
 
 std::vector<Interval> SegmentsOf(const dl_phdr_info& object) {
   std::vector<Interval> segments;
-  for (const ElfW(Phdr) & header :
-       std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+  for (const ElfW(Phdr) & header : HeadersOf(object)) {
     const std::uintptr_t begin = object.dlpi_addr + header.p_vaddr;
     if (header.p_type == PT_LOAD && (header.p_flags & (PF_R | PF_W)) == PF_R)
       segments.push_back({begin, begin + header.p_filesz});
@@ -42,16 +41,6 @@ bool Holds(const std::vector<Interval>& segments, std::uintptr_t address) {
   return std::ranges::any_of(segments, [&](const Interval& segment) {
     return segment.Contains({address, address + 1});
   });
-}
-
-template <typename Visit>
-void ForEachObject(Visit visit) {
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
-        (*static_cast<Visit*>(data))(*object);
-        return 0;
-      },
-      &visit);
 }
 
 }  // namespace

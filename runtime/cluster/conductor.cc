@@ -46,15 +46,15 @@ void ForEachSlice(const Intervals& bytes, Visit visit) {
 Conductor::Conductor(const Team& team, const Options& options,
                      Recorder& recorder, ConstantFiles& files)
     : team_(team),
-      courier_(*team.courier),
+      progress_(*team.progress),
       options_(options),
       recorder_(recorder),
       files_(files),
       runner_(team.code),
-      executor_(courier_, [this](const Command& run) { RunHere(run); }),
-      caches_(courier_.size()),
-      outbox_(courier_.size()),
-      parcel_counts_(courier_.size() * courier_.size()) {}
+      executor_(progress_, [this](const Command& run) { RunHere(run); }),
+      caches_(progress_.size()),
+      outbox_(progress_.size()),
+      parcel_counts_(progress_.size() * progress_.size()) {}
 
 void Conductor::Attach(Window& window, int cores) {
   window_ = &window;
@@ -72,7 +72,7 @@ void Conductor::Wake() {
   files_.Look(constants_);
   for (const ConstantFiles::Version& version : constants_) {
     if (std::ranges::count(before, version) == 0)
-      holders_.Update(version.bytes, [](const Held&) { return Held(); });
+      holders_.Set(version.bytes, Held());
   }
 }
 
@@ -117,7 +117,7 @@ Conductor::Outcome Conductor::Submit(Call& call) {
     // What one rank writes comes back as its differences from the twin.
     for (const Interval& bytes : part.written) {
       holders_.Update(bytes, [&](const Held& held) {
-        return held.is_untwinned && !call.is_everywhere ? Held() : held;
+        return held.has_stale_shadow && !call.is_everywhere ? Held() : held;
       });
     }
   }
@@ -160,8 +160,7 @@ void Conductor::Check(Intervals bytes) {
             std::memcmp(&now[done], image().At(at + done), length) == 0) {
           continue;
         }
-        holders_.Update({at + done, at + done + length},
-                        [](const Held&) { return Held(); });
+        holders_.Set({at + done, at + done + length}, Held());
       }
     }
     holders_.Update(run, [](const Held& held) { return Held{held.ranks}; });
@@ -174,15 +173,15 @@ void Conductor::Evict(int rank, const Interval& bytes) {
     if (held.ranks == Only(rank)) only_there.push_back(run);
   });
   BringHome(std::move(only_there));
-  bool needs_twin = false;
+  bool needs_shadow = false;
   holders_.Update(bytes, [&](Held held) {
     held.ranks &= ~Only(rank);
-    needs_twin |= held.ranks != Only(0);
+    needs_shadow |= held.ranks != Only(0);
     return held.ranks == Only(0) ? Held() : held;
   });
   ++step_;
   Tell(rank, {.head = {.kind = Command::kDrop}, .bytes = {bytes}});
-  if (!needs_twin)
+  if (!needs_shadow)
     Tell(0, {.head = {.kind = Command::kDrop}, .bytes = {bytes}});
   ++recorder_.cache().evictions;
 }
@@ -203,7 +202,7 @@ void Conductor::Gather(std::span<const Part> parts) {
           from = std::countr_zero(rest);
       }
       loads[from] += run.end - run.begin;
-      if (from == 0 && (held.ranks == Only(0) || held.is_untwinned))
+      if (from == 0 && (held.ranks == Only(0) || held.has_stale_shadow))
         staged.push_back(run);
       Append(moves[{from, part.rank}], run);
     };
@@ -224,7 +223,7 @@ void Conductor::Move(int from, int to, const Intervals& bytes) {
                  .is_narrow =
                      narrow_.Overlaps(Hull(slice.front(), slice.back())),
                  .peer = to,
-                 .number = parcel_counts_[(from * courier_.size()) + to]++},
+                 .number = parcel_counts_[(from * progress_.size()) + to]++},
         .bytes = std::move(slice)};
     Tell(from, command);
     command.head.kind = Command::kReceive;
@@ -249,9 +248,8 @@ void Conductor::NoteWrites(const Call& call) {
   for (const Part& part : call.parts) all |= Only(part.rank);
   for (const Part& part : call.parts) {
     const Held after = {.ranks = call.is_everywhere ? all : Only(part.rank),
-                        .is_untwinned = call.is_everywhere};
-    for (const Interval& bytes : part.written)
-      holders_.Update(bytes, [&](const Held&) { return after; });
+                        .has_stale_shadow = call.is_everywhere};
+    for (const Interval& bytes : part.written) holders_.Set(bytes, after);
     for (const Job::Use& use : part.uses) {
       if (use.writes && call.is_narrow) narrow_.Add(use.bounds);
     }
@@ -270,7 +268,7 @@ bool Conductor::Holds(const Interval& bytes, bool writes) const {
 
 void Conductor::Reclaim(const Interval& bytes, bool writes) {
   BringHome({bytes});
-  if (writes) holders_.Update(bytes, [](const Held&) { return Held(); });
+  if (writes) holders_.Set(bytes, Held());
   WorkWhile([&] { return executor_.Conflicts(bytes, writes); });
 }
 
@@ -278,7 +276,7 @@ void Conductor::Drain() {
   BringHome({kAllMemory});
   WorkWhile([&] { return executor_.size() > 0 || !unreported_.empty(); });
   holders_.Update(kAllMemory, [](const Held& held) {
-    if (held.is_untwinned || held.ranks == Only(0)) return Held();
+    if (held.has_stale_shadow || held.ranks == Only(0)) return Held();
     return Held{.ranks = held.ranks, .is_unchecked = true};
   });
 }
@@ -298,22 +296,23 @@ void Conductor::Tell(int rank, Command command) {
 // Also sends what it can, so that no rank waits for the program's own code.
 template <typename Condition>
 void Conductor::WorkWhile(Condition condition) {
-  for (int rank = 1; rank < courier_.size(); ++rank) {
+  for (int rank = 1; rank < progress_.size(); ++rank) {
     if (!outbox_[rank].empty())
-      courier_.Post(rank, std::exchange(outbox_[rank], {}));
+      progress_.Post(rank, std::exchange(outbox_[rank], {}));
   }
   for (std::int64_t since = 0;;) {
-    while (const std::optional<Courier::Letter> letter = courier_.Collect()) {
+    while (const std::optional<ProgressThread::Letter> letter =
+               progress_.Collect()) {
       Report report = {};
       MessageReader(letter->bytes).Take(report);
       Hear(letter->sender, report);
     }
     const bool has_moved = executor_.Transfer();
     if (!condition()) return;
-    if (has_moved || courier_.Poll() || executor_.RunOne()) {
+    if (has_moved || progress_.Poll() || executor_.RunOne()) {
       since = 0;
     } else {
-      courier_.Idle(since);
+      progress_.Idle(since);
     }
   }
 }

@@ -88,7 +88,7 @@ class Conductor {
   void NoteError(std::uint64_t step, int place, int error);
 
   const Team& team_;
-  Courier& courier_;
+  ProgressThread& progress_;
   const Options& options_;
   Recorder& recorder_;
   ConstantFiles& files_;
@@ -97,7 +97,8 @@ class Conductor {
   Runner runner_;
   Executor executor_;
 
-  Holders holders_;
+  std::pmr::unsynchronized_pool_resource holder_nodes_;
+  Holders holders_{&holder_nodes_};
   std::vector<std::unique_ptr<RankCache>> caches_;
   std::uint64_t shortfall_ = 0;
   IntervalSet narrow_;

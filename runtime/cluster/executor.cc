@@ -85,17 +85,18 @@ void Executor::Finish(Entry& entry) {
   for (Entry* follower : entry.followers) --follower->blockers;
 }
 
-Courier::ParcelPtr Executor::NewParcel(const Command& command) {
+ProgressThread::ParcelPtr Executor::NewParcel(const Command& command) {
   Message bytes;
   if (!spares_.empty()) {
     bytes = std::move(spares_.back());
     spares_.pop_back();
   }
   bytes.resize(CountBytes(command.bytes));
-  return std::make_shared<Courier::Parcel>(command.head.peer, std::move(bytes));
+  return std::make_shared<ProgressThread::Parcel>(command.head.peer,
+                                                  std::move(bytes));
 }
 
-void Executor::Recycle(const Courier::ParcelPtr& parcel) {
+void Executor::Recycle(const ProgressThread::ParcelPtr& parcel) {
   if (spares_.size() < kMaxSpares) spares_.push_back(std::move(parcel->bytes));
 }
 
@@ -106,12 +107,12 @@ bool Executor::Send(const Entry& entry) {
       })) {
     return false;
   }
-  const Courier::ParcelPtr parcel = NewParcel(entry.command);
+  const ProgressThread::ParcelPtr parcel = NewParcel(entry.command);
   std::byte* to = parcel->bytes.data();
   for (const auto& [begin, end] : entry.command.bytes)
     to = std::copy_n(image_.At(begin), end - begin, to);
   outgoing_bytes_ += parcel->bytes.size();
-  courier_.Send(parcel, entry.command.head.number);
+  progress_.Send(parcel, entry.command.head.number);
   sent_.push_back({entry.position, parcel});
   return true;
 }
@@ -171,7 +172,7 @@ bool Executor::Transfer() {
     if (is_due && has_room) {
       entry.parcel = NewParcel(entry.command);
       incoming_bytes_ += entry.parcel->bytes.size();
-      courier_.Receive(entry.parcel, entry.command.head.number);
+      progress_.Receive(entry.parcel, entry.command.head.number);
     }
     if (entry.is_done || entry.blockers > 0 || !Attempt(entry)) continue;
     Finish(entry);

@@ -23,9 +23,9 @@ class Executor {
   static constexpr std::size_t kLookAhead = 256;
 
   // `run` gets a kRun whose pointers are this rank's.
-  Executor(Courier& courier, std::function<void(const Command&)> run)
-      : courier_(courier),
-        is_home_(courier.rank() == 0),
+  Executor(ProgressThread& progress, std::function<void(const Command&)> run)
+      : progress_(progress),
+        is_home_(progress.rank() == 0),
         run_(std::move(run)) {}
 
   const Image& image() const { return image_; }
@@ -47,23 +47,23 @@ class Executor {
     std::vector<Job::Use> uses = {};
     int blockers = 0;
     std::vector<Entry*> followers = {};
-    Courier::ParcelPtr parcel = nullptr;
+    ProgressThread::ParcelPtr parcel = nullptr;
     bool is_done = false;
   };
   struct Sent {
     std::uint64_t position;
-    Courier::ParcelPtr parcel;
+    ProgressThread::ParcelPtr parcel;
   };
 
   void Admit();
-  Courier::ParcelPtr NewParcel(const Command& command);
-  void Recycle(const Courier::ParcelPtr& parcel);
+  ProgressThread::ParcelPtr NewParcel(const Command& command);
+  void Recycle(const ProgressThread::ParcelPtr& parcel);
   bool Send(const Entry& entry);
   void Unpack(const Entry& entry);
   bool Attempt(Entry& entry);
   void Finish(Entry& entry);
 
-  Courier& courier_;
+  ProgressThread& progress_;
   const bool is_home_;
   const std::function<void(const Command&)> run_;
   Image image_;

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/base/interval_set.h"
+#include "runtime/base/interval_map.h"
 
 namespace sluice::runtime {
 

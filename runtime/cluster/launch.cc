@@ -10,11 +10,11 @@
 #include <cstdlib>
 #include <memory>
 
-#include "runtime/base/program_state.h"
+#include "nic/base/clock.h"
 #include "runtime/card/open_card.h"
 #include "runtime/cluster/launcher.h"
+#include "runtime/devices/signal_guard.h"
 #include "runtime/workers/cpus.h"
-#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {
@@ -56,7 +56,7 @@ void RequireWholeJob(const JobPlace& launch, Transport& transport) {
 }
 
 Transport& OpenTransport() {
-  // A child only ever runs serially, and the courier does its own resting.
+  // A child only ever runs serially, and the progress does its own resting.
   setenv("OMPI_MCA_mpi_warn_on_fork", "0", /*overwrite=*/0);
   setenv("OMPI_MCA_mpi_yield_when_idle", "0", /*overwrite=*/0);
   // Open MPI's plug-ins need its symbols to be global.
@@ -128,41 +128,41 @@ std::vector<Greeting> ReadGreetings(const std::vector<Message>& messages) {
 }
 
 // The least time for a message to go one way, from several round trips.
-double Probe(Courier& courier, int peer, std::size_t size, int trips) {
+double Probe(ProgressThread& progress, int peer, std::size_t size, int trips) {
   std::int64_t least = INT64_MAX;
   Message bytes(size);
   for (int trip = 0; trip < trips; ++trip) {
-    const std::int64_t start = NowNanoseconds();
-    for (const bool sends : {courier.rank() == 0, courier.rank() != 0}) {
+    const std::int64_t start = nic::Now();
+    for (const bool sends : {progress.rank() == 0, progress.rank() != 0}) {
       const auto parcel =
-          std::make_shared<Courier::Parcel>(peer, std::move(bytes));
-      sends ? courier.Send(parcel, 0) : courier.Receive(parcel, 0);
-      for (std::int64_t since = 0; !parcel->is_done;) courier.Idle(since);
+          std::make_shared<ProgressThread::Parcel>(peer, std::move(bytes));
+      sends ? progress.Send(parcel, 0) : progress.Receive(parcel, 0);
+      for (std::int64_t since = 0; !parcel->is_done;) progress.Idle(since);
       bytes = std::move(parcel->bytes);
     }
-    least = std::min(least, NowNanoseconds() - start);
+    least = std::min(least, nic::Now() - start);
   }
   return static_cast<double>(least) / 2e9;
 }
 
-placement::Link MeasureLink(Courier& courier, int peer) {
-  const double latency = Probe(courier, peer, 8, kShortProbes);
-  const double seconds = Probe(courier, peer, kLongProbe, kLongProbes);
+placement::Link MeasureLink(ProgressThread& progress, int peer) {
+  const double latency = Probe(progress, peer, 8, kShortProbes);
+  const double seconds = Probe(progress, peer, kLongProbe, kLongProbes);
   return {latency, std::max(seconds - latency, seconds / 8) / kLongProbe};
 }
 
 // Ranks on one host divide its memory, and the CPUs that they share.
 Welcome Lead(Team& team, Message own_greeting) {
-  Courier& courier = *team.courier;
-  std::vector<Message> messages(courier.size());
+  ProgressThread& progress = *team.progress;
+  std::vector<Message> messages(progress.size());
   messages[0] = std::move(own_greeting);
-  for (int left = courier.size() - 1; left > 0; --left) {
-    Courier::Letter letter = courier.AwaitLetter();
+  for (int left = progress.size() - 1; left > 0; --left) {
+    ProgressThread::Letter letter = progress.AwaitLetter();
     messages[letter.sender] = std::move(letter.bytes);
   }
   const std::vector<Greeting> all = ReadGreetings(messages);
   Welcome own = {};
-  for (int rank = 0; rank < courier.size(); ++rank) {
+  for (int rank = 0; rank < progress.size(); ++rank) {
     const Greeting& one = all[rank];
     const auto neighbours = std::ranges::count(all, one.host, &Greeting::host);
     const auto sharers =
@@ -174,32 +174,32 @@ Welcome Lead(Team& team, Message own_greeting) {
         .cores =
             one.workers > 0 ? one.workers : std::clamp(share, 1, kMaxWorkers),
         .is_crowded = share < std::max(one.workers, 1),
-        .is_probed = rank == 1 || rank == courier.size() - 1};
+        .is_probed = rank == 1 || rank == progress.size() - 1};
     team.members.push_back({welcome.cores, one.memory / neighbours});
     team.has_equal_vectors &= one.vector_bytes == all[0].vector_bytes;
     if (rank == 0) {
       own = welcome;
-      if (own.is_crowded) courier.SetCrowded();
+      if (own.is_crowded) progress.SetCrowded();
       continue;
     }
     Message message;
     Put(welcome, message);
-    courier.Post(rank, std::move(message));
+    progress.Post(rank, std::move(message));
     if (!welcome.is_probed) continue;
-    const placement::Link link = MeasureLink(courier, rank);
+    const placement::Link link = MeasureLink(progress, rank);
     team.link = {std::max(team.link.latency, link.latency),
                  std::max(team.link.seconds_per_byte, link.seconds_per_byte)};
   }
   return own;
 }
 
-Welcome Follow(Courier& courier, Message greeting) {
-  courier.Post(0, std::move(greeting));
+Welcome Follow(ProgressThread& progress, Message greeting) {
+  progress.Post(0, std::move(greeting));
   Welcome welcome = {};
-  const Courier::Letter letter = courier.AwaitLetter();
+  const ProgressThread::Letter letter = progress.AwaitLetter();
   MessageReader(letter.bytes).Take(welcome);
-  if (welcome.is_crowded) courier.SetCrowded();
-  if (welcome.is_probed) MeasureLink(courier, 0);
+  if (welcome.is_crowded) progress.SetCrowded();
+  if (welcome.is_probed) MeasureLink(progress, 0);
   return welcome;
 }
 
@@ -234,14 +234,14 @@ Team* JoinTeam(Options& options) {
            " ranks, and the limit is " + std::to_string(placement::kMaxRanks) +
            "; start one on each machine");
   }
-  team->courier = new Courier(transport, options.rank_timeout);
+  team->progress = new ProgressThread(transport, options.rank_timeout);
   Message greeting = Greet(team->code, math, options);
   if (transport.rank() == 0) {
     options.workers = Lead(*team, std::move(greeting)).cores;
   } else {
     const Options given = std::exchange(options, {});
     options.stress_seed = given.stress_seed;
-    options.workers = Follow(*team->courier, std::move(greeting)).cores;
+    options.workers = Follow(*team->progress, std::move(greeting)).cores;
   }
   return team.release();
 }

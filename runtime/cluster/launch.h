@@ -19,7 +19,7 @@ struct Team {
   };
 
   CodeMap code;
-  Courier* courier = nullptr;
+  ProgressThread* progress = nullptr;
   // The rest is known only to rank 0.
   std::vector<Member> members;
   placement::Link link;

@@ -1,15 +1,15 @@
 #include "runtime/cluster/progress_thread.h"
 
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
-#include "runtime/base/program_state.h"
-#include "runtime/workers/task.h"
+#include "nic/base/clock.h"
+#include "runtime/base/other_threads.h"
+#include "runtime/base/system.h"
+#include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
 namespace {
@@ -33,29 +33,19 @@ void Sleep(std::int64_t nanoseconds) {
 }
 
 // MPI's sockets are cancellation points, and the program's thread uses them.
-class Uncancelled {
- public:
-  explicit Uncancelled(std::mutex& mutex) : lock_(mutex) {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state_);
-  }
-  Uncancelled(const Uncancelled&) = delete;
-  Uncancelled& operator=(const Uncancelled&) = delete;
-  ~Uncancelled() { pthread_setcancelstate(state_, nullptr); }
-
- private:
-  std::lock_guard<std::mutex> lock_;
-  int state_ = 0;
+struct UncancellableLock {
+  std::lock_guard<std::mutex> lock;
+  Uncancellable uncancellable{};
 };
 
 }  // namespace
 
 void EndJob(const std::string& why) {
-  const std::string line = "sluice: " + why + "\n";
-  syscall(SYS_write, STDERR_FILENO, line.data(), line.size());
+  Say("sluice: " + why + "\n");
   std::_Exit(1);
 }
 
-Courier::Courier(Transport& transport, int patience_seconds)
+ProgressThread::ProgressThread(Transport& transport, int patience_seconds)
     : transport_(transport),
       rank_(transport.rank()),
       size_(transport.size()),
@@ -66,8 +56,8 @@ Courier::Courier(Transport& transport, int patience_seconds)
   pthread_detach(thread);
 }
 
-void* Courier::Main(void* courier) {
-  auto& self = *static_cast<Courier*>(courier);
+void* ProgressThread::Main(void* progress) {
+  auto& self = *static_cast<ProgressThread*>(progress);
   std::int64_t period = kBusyPeriod;
   for (std::int64_t slept = 0; !self.is_finished_; slept += period) {
     if (slept * kTicksPerSecond >= 1'000'000'000) {
@@ -84,7 +74,7 @@ void* Courier::Main(void* courier) {
   return nullptr;
 }
 
-void Courier::Tick() {
+void ProgressThread::Tick() {
   // MPI's threads would keep the process alive.
   if (rank_ == 0 && HaveProgramThreadsEnded()) std::exit(0);
   for (int peer = 0; peer < size_; ++peer) {
@@ -99,7 +89,7 @@ void Courier::Tick() {
   }
 }
 
-void Courier::Start(const ParcelPtr& parcel, int tag, bool is_outgoing) {
+void ProgressThread::Start(const ParcelPtr& parcel, int tag, bool is_outgoing) {
   std::byte* const data = parcel->bytes.data();
   const auto size = static_cast<int>(parcel->bytes.size());
   parcel->ticket = is_outgoing
@@ -109,24 +99,24 @@ void Courier::Start(const ParcelPtr& parcel, int tag, bool is_outgoing) {
   if (size > 0) is_busy_ = true;
 }
 
-void Courier::Post(int peer, Message bytes) {
+void ProgressThread::Post(int peer, Message bytes) {
   const auto parcel = std::make_shared<Parcel>(peer, std::move(bytes));
-  const Uncancelled lock(mutex_);
+  const UncancellableLock lock{std::lock_guard(mutex_)};
   Start(parcel, kLetterTag, /*is_outgoing=*/true);
 }
 
-void Courier::Send(const ParcelPtr& parcel, unsigned number) {
-  const Uncancelled lock(mutex_);
+void ProgressThread::Send(const ParcelPtr& parcel, unsigned number) {
+  const UncancellableLock lock{std::lock_guard(mutex_)};
   Start(parcel, 1 + static_cast<int>(number % kParcelTags), true);
 }
 
-void Courier::Receive(const ParcelPtr& parcel, unsigned number) {
-  const Uncancelled lock(mutex_);
+void ProgressThread::Receive(const ParcelPtr& parcel, unsigned number) {
+  const UncancellableLock lock{std::lock_guard(mutex_)};
   Start(parcel, 1 + static_cast<int>(number % kParcelTags), false);
 }
 
 // An empty letter says only that its sender lives.
-bool Courier::Progress() {
+bool ProgressThread::Progress() {
   for (RankSet peers = wants_beat_.exchange(0); peers != 0; peers &= peers - 1)
     Start(std::make_shared<Parcel>(std::countr_zero(peers)), kLetterTag, true);
   int peer = 0;
@@ -147,23 +137,23 @@ bool Courier::Progress() {
   return has_finished;
 }
 
-bool Courier::Poll() {
-  const Uncancelled lock(mutex_);
+bool ProgressThread::Poll() {
+  const UncancellableLock lock{std::lock_guard(mutex_)};
   return Progress();
 }
 
-void Courier::Idle(std::int64_t& since) {
+void ProgressThread::Idle(std::int64_t& since) {
   if (Poll()) {
     since = 0;
     return;
   }
-  const std::int64_t now = NowNanoseconds();
+  const std::int64_t now = nic::Now();
   if (since == 0) since = now;
   if (now - since > (is_crowded_ ? kCrowdedSpin : kSpin))
     Sleep(std::min((now - since) / 64, kLongestRest));
 }
 
-std::optional<Courier::Letter> Courier::Collect() {
+std::optional<ProgressThread::Letter> ProgressThread::Collect() {
   const std::lock_guard lock(mutex_);
   if (inbox_.empty() || !inbox_.front()->is_done) return std::nullopt;
   Letter letter = {inbox_.front()->peer, std::move(inbox_.front()->bytes)};
@@ -171,13 +161,13 @@ std::optional<Courier::Letter> Courier::Collect() {
   return letter;
 }
 
-Courier::Letter Courier::AwaitLetter() {
+ProgressThread::Letter ProgressThread::AwaitLetter() {
   for (std::int64_t since = 0;; Idle(since)) {
     if (std::optional<Letter> letter = Collect()) return *std::move(letter);
   }
 }
 
-void Courier::Finish() {
+void ProgressThread::Finish() {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
   mutex_.lock();
   Progress();

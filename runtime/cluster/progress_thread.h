@@ -1,5 +1,5 @@
 // A rank's end of the network. A thread that waits moves messages by polling.
-// While it computes, a thread of the courier's does so now and then, and also
+// While it computes, a thread of the progress's does so now and then, and also
 // ends the process if rank 0, or on rank 0 any other, falls silent.
 //
 // Thread-safe, and never destroyed.
@@ -26,7 +26,7 @@ namespace sluice::runtime {
 // other ranks.
 [[noreturn]] void EndJob(const std::string& why);
 
-class Courier {
+class ProgressThread {
  public:
   // A block of data on its way.
   struct Parcel {
@@ -42,7 +42,7 @@ class Courier {
   };
 
   // With 0 seconds, it waits for a silent rank for ever.
-  Courier(Transport& transport, int patience_seconds);
+  ProgressThread(Transport& transport, int patience_seconds);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -69,7 +69,7 @@ class Courier {
   void Finish();
 
  private:
-  static void* Main(void* courier);
+  static void* Main(void* progress);
   void Tick();
   void Start(const ParcelPtr& parcel, int tag, bool is_outgoing);
   bool Progress();

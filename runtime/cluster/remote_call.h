@@ -13,7 +13,7 @@
 
 namespace sluice::runtime {
 
-struct Errand {
+struct RemoteCall {
   sluice_op& op;
   std::span<const std::byte> args;
   // The offsets of the argument's pointers.
@@ -35,10 +35,6 @@ struct Errand {
   // Whether it should stay on rank 0 unless spreading it pays.
   bool is_optional = false;
 };
-
-// It must be called from outside the runtime. False if nothing was submitted.
-// Otherwise the caller waits for bytes, or drains, as after any op.
-using SendErrand = bool (*)(const Errand& errand);
 
 }  // namespace sluice::runtime
 

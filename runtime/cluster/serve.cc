@@ -9,35 +9,36 @@
 namespace sluice::runtime {
 
 void Serve(const Team& team, WorkerPool& pool, Recorder& recorder) {
-  Courier& courier = *team.courier;
+  ProgressThread& progress = *team.progress;
   Arena arena;
-  const WorkerPool::Seat seat = *pool.AddSeat();
-  Window& window =
-      *arena.New<Window>(pool, seat, recorder, Recorder::kFirstProgramTrack,
-                         nullptr, arena.resource());
-  const int cores = pool.Occupy(seat) + 1;
+  const SubmitterSlot submitter = *pool.AddSubmitter();
+  Window& window = *arena.New<Window>(pool, submitter, recorder,
+                                      Recorder::kFirstProgramTrack, nullptr,
+                                      arena.resource());
+  const int cores = pool.Occupy(submitter) + 1;
   Runner runner(team.code);
-  Executor executor(courier, [&](const Command& command) {
+  Executor executor(progress, [&](const Command& command) {
     Message message;
     Put(runner.Run(command, window, cores, {}), message);
-    courier.Post(0, std::move(message));
+    progress.Post(0, std::move(message));
   });
   for (std::int64_t since = 0;;) {
-    while (const std::optional<Courier::Letter> letter = courier.Collect()) {
+    while (const std::optional<ProgressThread::Letter> letter =
+               progress.Collect()) {
       for (MessageReader reader(letter->bytes); !reader.empty();) {
         Command command = TakeCommand(reader);
         if (command.head.kind == Command::kQuit) {
-          courier.Finish();
+          progress.Finish();
           // The program has not started, so none of its destructors may run.
           std::_Exit(0);
         }
         executor.Add(std::move(command));
       }
     }
-    if (executor.Transfer() || courier.Poll() || executor.RunOne()) {
+    if (executor.Transfer() || progress.Poll() || executor.RunOne()) {
       since = 0;
     } else {
-      courier.Idle(since);
+      progress.Idle(since);
     }
   }
 }
@@ -46,9 +47,9 @@ void Dismiss(const Team& team) {
   const DriverName name;
   Message quit;
   PutCommand({.head = {.kind = Command::kQuit}}, quit);
-  for (int rank = 1; rank < team.courier->size(); ++rank)
-    team.courier->Post(rank, quit);
-  team.courier->Finish();
+  for (int rank = 1; rank < team.progress->size(); ++rank)
+    team.progress->Post(rank, quit);
+  team.progress->Finish();
 }
 
 }  // namespace sluice::runtime

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/workers/task.h"
+#include "nic/base/clock.h"
 
 namespace sluice::runtime {
 namespace {
@@ -75,10 +75,10 @@ placement::Layout Spreader::Choose(
 }
 
 void Spreader::Plan() {
-  const std::int64_t start = NowNanoseconds();
+  const std::int64_t start = nic::Now();
   placement::ChooseLayouts(history_, facts_, network_,
                            credit_seconds_ * kStepsPerSecond);
-  const double seconds = static_cast<double>(NowNanoseconds() - start) / 1e9;
+  const double seconds = static_cast<double>(nic::Now() - start) / 1e9;
   credit_seconds_ -= seconds;
   // A search that ran out of steps thus gets more the next time.
   planning_seconds_ = std::min(1.5 * seconds, kMostCreditSeconds);

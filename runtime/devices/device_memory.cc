@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "runtime/base/interval_set.h"
+#include "runtime/base/interval_map.h"
 
 namespace sluice::runtime {
 namespace {

@@ -11,8 +11,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/base/program_state.h"
-#include "runtime/workers/task.h"
+#include "nic/base/clock.h"
+#include "runtime/base/loaded_objects.h"
+#include "runtime/devices/signal_guard.h"
 
 namespace sluice::runtime {
 namespace {
@@ -68,7 +69,7 @@ std::string DefaultCostsPath(const Options& options) {
 }
 
 double SecondsSince(std::int64_t start) {
-  return static_cast<double>(NowNanoseconds() - start) / 1e9;
+  return static_cast<double>(nic::Now() - start) / 1e9;
 }
 
 }  // namespace
@@ -140,7 +141,7 @@ void DeviceSet::Save(bool is_claimed_by_caller) {
 }
 
 std::optional<std::string> DeviceSet::Open(int device) {
-  const std::int64_t start = NowNanoseconds();
+  const std::int64_t start = nic::Now();
   const SignalGuard guard;
   std::string problem;
   devices_[device] = backends_[device]->open(problem);
@@ -187,7 +188,7 @@ DeviceKernel DeviceSet::KernelFor(int device, const sluice_device_code& code,
   }
   const auto [entry, is_new] = kernels_[device].try_emplace(hash, nullptr);
   if (!is_new || !CanRun(device, code)) return entry->second;
-  const std::int64_t start = NowNanoseconds();
+  const std::int64_t start = nic::Now();
   const SignalGuard guard;
   std::string log;
   entry->second = devices_[device]->Build(code, log);

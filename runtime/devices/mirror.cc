@@ -100,8 +100,8 @@ void Mirror::Move(const Interval& bytes, bool is_upload) {
   const int slices = placement::Split(
       space,
       std::span(boxes).first(std::min((size / kSliceBytes) + 1, kMaxSlices)));
-  std::array<int, kMaxSlices> lanes;
-  lanes.fill(std::max(cores_ - (is_upload ? 2 : 3), 0));
+  std::array<int, kMaxSlices> preferred;
+  preferred.fill(std::max(cores_ - (is_upload ? 2 : 3), 0));
   const std::array accesses = {Bytewise(bytes, !is_upload),
                                Bytewise(Shadow(bytes), is_upload)};
   OpNotes notes = {};
@@ -113,11 +113,11 @@ void Mirror::Move(const Interval& bytes, bool is_upload) {
     notes.work = static_cast<double>(size);
   }
   window_.Submit({.kernel = is_upload ? RunUpload : RunDownload,
-                  .args = std::as_bytes(std::span(&transfer, 1)),
+                  .args = ArgsOf(transfer),
                   .extent = space.extent,
                   .accesses = accesses,
                   .boxes = std::span(boxes).first(slices),
-                  .lanes = lanes,
+                  .cores = preferred,
                   .floats = FloatState::Default(),
                   .notes = notes});
 }
@@ -136,17 +136,16 @@ void Mirror::Run(const DeviceCall& call, std::span<const Access> accesses,
   const std::size_t unused =
       (Launch::kMaxSlots - call.launch.slot_count) * sizeof(std::uint64_t);
   const placement::Box box = {.lo = {}, .hi = {1, 1, 1}};
-  const int lane = cores_ - 1;
+  const int core = cores_ - 1;
   notes.device = index_;
-  window_.Submit(
-      {.kernel = RunOnDevice,
-       .args = std::as_bytes(std::span(&call, 1)).first(sizeof call - unused),
-       .extent = box.hi,
-       .accesses = std::span(shadows).first(accesses.size()),
-       .boxes = std::span(&box, 1),
-       .lanes = std::span(&lane, 1),
-       .floats = floats,
-       .notes = notes});
+  window_.Submit({.kernel = RunOnDevice,
+                  .args = ArgsOf(call).first(sizeof call - unused),
+                  .extent = box.hi,
+                  .accesses = std::span(shadows).first(accesses.size()),
+                  .boxes = std::span(&box, 1),
+                  .cores = std::span(&core, 1),
+                  .floats = floats,
+                  .notes = notes});
 }
 
 }  // namespace sluice::runtime

@@ -12,7 +12,7 @@
 #include <span>
 
 #include "placement/devices/cost_book.h"
-#include "runtime/base/interval_set.h"
+#include "runtime/base/interval_map.h"
 #include "runtime/devices/commands.h"
 #include "runtime/devices/device_memory.h"
 #include "runtime/window/window.h"

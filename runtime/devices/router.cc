@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <string_view>
 #include <utility>
 
+#include "nic/base/clock.h"
 #include "placement/cpu/cost_model.h"
+#include "runtime/base/other_threads.h"
 #include "runtime/base/own_stack.h"
-#include "runtime/base/program_state.h"
 #include "runtime/memory/pieces.h"
 #include "runtime/memory/shortfall.h"
 
@@ -45,16 +45,6 @@ bool IsDivisible(std::span<const Access> accesses,
          });
 }
 
-std::uint64_t ValueOf(const Request& request,
-                      const sluice_parameter& parameter) {
-  std::uint64_t value = 0;
-  std::memcpy(
-      &value,
-      static_cast<const std::byte*>(request.call.args) + parameter.offset,
-      parameter.size);
-  return value;
-}
-
 }  // namespace
 
 Router::Router(DeviceSet& devices, Window& window, Recorder& recorder,
@@ -84,10 +74,9 @@ void Router::Wake() {
   }
 }
 
-bool Router::Wants(const Request& request, DeviceSet& devices,
-                   bool is_stressed) {
+bool Router::Wants(const Request& request, DeviceSet& devices) {
   if (devices.plan() != nullptr) return true;
-  const bool takes_any = is_stressed || !devices.offers(kCpu);
+  const bool takes_any = devices.options().stress_seed || !devices.offers(kCpu);
   return request.extras.device_code != nullptr &&
          (takes_any || !IsBelow(request.call.work, kLeastOffered));
 }
@@ -188,7 +177,7 @@ Router::Route Router::Choose(const Request& request,
   notes.work = call.work;
   if (route.device < 0) {
     const placement::Placer::Choice choice =
-        placer_.Place(call, static_cast<double>(NowNanoseconds()) / 1e9);
+        placer_.Place(call, static_cast<double>(nic::Now()) / 1e9);
     const std::int64_t rows = request.space.extent[0];
     const std::int64_t grain = request.space.grain[0];
     const auto share =
@@ -266,7 +255,7 @@ bool Router::Bind(const Request& request, const Reach& reach, Mirror& mirror,
   if (reach.ranges.empty() || !mirror.Reserve(reach.ranges)) return false;
   for (int i = 0; i < code.parameter_count; ++i) {
     const sluice_parameter& parameter = code.parameters[i];
-    std::uint64_t value = ValueOf(request, parameter);
+    std::uint64_t value = request.ValueOf(parameter);
     if (parameter.alignment != 0) {
       if (value % parameter.alignment != 0) return false;
       const Interval& bytes = reach.by_parameter[i];
@@ -335,14 +324,13 @@ void Router::RunOnHost(const Request& request, std::span<const Access> accesses,
                        const FloatState& floats) {
   for (const Access& access : accesses) Reclaim(access.bounds, access.writes);
   notes.rate = nullptr;
-  const int lane = 0;
+  const int core = 0;
   window_.Submit({.kernel = request.op.kernel,
-                  .args = {static_cast<const std::byte*>(request.call.args),
-                           request.call.args_size},
+                  .args = request.args(),
                   .extent = request.space.extent,
                   .accesses = accesses,
                   .boxes = std::span(&box, 1),
-                  .lanes = std::span(&lane, 1),
+                  .cores = std::span(&core, 1),
                   .floats = floats,
                   .notes = notes,
                   .is_part = true});

@@ -13,12 +13,12 @@
 #include "runtime/call/request.h"
 #include "runtime/devices/device_set.h"
 #include "runtime/devices/mirror.h"
-#include "runtime/window/destination.h"
+#include "runtime/window/remote_memory.h"
 #include "runtime/window/window.h"
 
 namespace sluice::runtime {
 
-class Router final : public Offloader {
+class Router final : public RemoteMemory {
  public:
   struct Route {
     int device = placement::kCpu;
@@ -32,8 +32,7 @@ class Router final : public Offloader {
 
   bool is_active() const override;
   // Whether a call that it is not active for should come to Choose.
-  static bool Wants(const Request& request, DeviceSet& devices,
-                    bool is_stressed);
+  static bool Wants(const Request& request, DeviceSet& devices);
 
   // Sets where the call's time is wanted, in `notes`.
   Route Choose(const Request& request, std::span<const Access> accesses,
@@ -44,7 +43,7 @@ class Router final : public Offloader {
 
   void NoteHostTouch(const Interval& bytes, bool writes) override;
   bool Holds(const Interval& bytes, bool writes) const override;
-  bool IsOutstayed(unsigned touches) const override {
+  bool ShouldReclaimAll(unsigned touches) const override {
     return touches % kMostTouches == 0;
   }
   void Reclaim(const Interval& bytes, bool writes) override {

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/base/program_state.h"
+#include "runtime/base/loaded_objects.h"
 #include "runtime/base/system.h"
 #include "runtime/base/thread_state.h"
 #include "runtime/libc/aliases.h"
@@ -38,8 +38,8 @@ ObjectHandle HoldObject(const char* path) {
 void FillSlot(const dl_phdr_info& object, void** slot, void* function) {
   const std::uintptr_t page =
       reinterpret_cast<std::uintptr_t>(slot) & -PageSize();
-  const bool is_sealed = std::ranges::any_of(
-      std::span(object.dlpi_phdr, object.dlpi_phnum), [&](const auto& header) {
+  const bool is_sealed =
+      std::ranges::any_of(HeadersOf(object), [&](const auto& header) {
         const std::uintptr_t begin = object.dlpi_addr + header.p_vaddr;
         return header.p_type == PT_GNU_RELRO && page >= (begin & -PageSize()) &&
                page + PageSize() <= begin + header.p_memsz;
@@ -53,14 +53,10 @@ void FillSlot(const dl_phdr_info& object, void** slot, void* function) {
 }
 
 void RebindAll() {
-  using Objects = std::vector<std::pair<std::string, dl_phdr_info>>;
-  Objects objects;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* list) {
-        static_cast<Objects*>(list)->emplace_back(object->dlpi_name, *object);
-        return 0;
-      },
-      &objects);
+  std::vector<std::pair<std::string, dl_phdr_info>> objects;
+  ForEachObject([&](const dl_phdr_info& object) {
+    objects.emplace_back(object.dlpi_name, object);
+  });
   Dl_info runtime = {};
   dladdr(&kStandIns, &runtime);
   const ObjectHandle own = HoldObject(runtime.dli_fname);
@@ -87,13 +83,7 @@ bool NeedsRebinding() {
 }
 
 void RebindProgram(std::span<const Binding> bindings) {
-  dl_phdr_info program = {};
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* first) {
-        *static_cast<dl_phdr_info*>(first) = *object;
-        return 1;
-      },
-      &program);
+  const dl_phdr_info program = ProgramObject();
   ForEachImport(program, [&](std::string_view name, void** slot) {
     for (const Binding& binding : bindings) {
       if (name == binding.name) FillSlot(program, slot, binding.function);

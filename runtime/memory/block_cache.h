@@ -68,9 +68,8 @@ class BlockCache {
     return true;
   }
 
-  // Gives whether it had any.
-  [[gnu::noinline]] bool Empty(void (*free)(void*)) {
-    if (bytes_ == 0) return false;
+  [[gnu::noinline]] void Empty(void (*free)(void*)) {
+    if (bytes_ == 0) return;
     for (void*& list : lists_) {
       while (list != nullptr) {
         MarkOf(list) = nullptr;
@@ -78,7 +77,6 @@ class BlockCache {
       }
     }
     bytes_ = 0;
-    return true;
   }
 
  private:

@@ -10,8 +10,8 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/base/loaded_objects.h"
 #include "runtime/base/memory_access.h"
-#include "runtime/base/program_state.h"
 #include "runtime/base/thread_state.h"
 #include "runtime/libc/aliases.h"
 #include "runtime/libc/rebinding.h"

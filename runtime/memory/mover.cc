@@ -4,8 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "nic/base/clock.h"
 #include "nic/base/futex.h"
-#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {
@@ -37,7 +37,6 @@ void Mover::Start() {
   usage_ = KeptFile::Open("/proc/self/statm", O_RDONLY);
   other_bytes_ = MappedBytes();
   is_wanted_.resize(store_.blocks());
-  pages_.resize(store_.block_size() / PageSize());
   pthread_t thread = {};
   const auto main = [](void* mover) -> void* {
     static_cast<Mover*>(mover)->Run();
@@ -49,16 +48,16 @@ void Mover::Start() {
   is_running_ = true;
 }
 
-bool Mover::Serve(nic::Home& home, int cores) {
+bool Mover::Serve(nic::SchedulerMode& mode, int cores) {
   if (!is_running_) return false;
   const std::lock_guard lock(mutex_);
-  if (home_ != nullptr) return true;
-  home.StartPaging({.blocks = store_.blocks(),
+  if (mode_ != nullptr) return true;
+  mode.StartPaging({.blocks = store_.blocks(),
                     .budget = store_.budget_blocks(),
                     .depth = 2U * (cores + 1),
                     .policy = policy_},
                    asleep_);
-  home_ = &home;
+  mode_ = &mode;
   return true;
 }
 
@@ -66,17 +65,17 @@ void Mover::Run() {
   const KeptFile status = KeptFile::Open("/proc/self/stat", O_RDONLY);
   std::array<nic::Move, kBatch> room;
   for (int naps = 1; naps % kNapsPerLookAround != 0 || !IsLastThread(status);) {
-    nic::Home* const home = home_;
+    nic::SchedulerMode* const mode = mode_;
     asleep_ = 1;
-    const nic::Home::Moves moves =
-        home != nullptr ? home->TakeMoves(room) : nic::Home::Moves();
+    const nic::SchedulerMode::Moves moves =
+        mode != nullptr ? mode->TakeMoves(room) : nic::SchedulerMode::Moves();
     if (moves.starts_afresh) is_wanted_.assign(is_wanted_.size(), false);
     if (moves.list.empty()) {
       nic::FutexWait(asleep_, 1, &kWatchEvery);
       ++naps;
     } else {
       asleep_ = 0;
-      Carry(*home, moves.list);
+      Carry(*mode, moves.list);
     }
     SweepStrays();
   }
@@ -84,7 +83,7 @@ void Mover::Run() {
 
 // Only a block's last move in the batch is made. Each pass starts all of its
 // input or output before the next waits for any.
-void Mover::Carry(nic::Home& home, std::span<const nic::Move> moves) {
+void Mover::Carry(nic::SchedulerMode& mode, std::span<const nic::Move> moves) {
   for (const nic::Move& move : moves) is_wanted_[move.block] = move.brings_in();
   for (const nic::Move& move : moves) {
     if (move.brings_in() || is_wanted_[move.block]) continue;
@@ -108,14 +107,14 @@ void Mover::Carry(nic::Home& home, std::span<const nic::Move> moves) {
     const bool loads = moves[i].brings_in() && is_wanted_[moves[i].block];
     if (loads) Load(moves[i]);
     if (!loads && i + 1 < moves.size()) continue;
-    home.Acknowledge(moves.subspan(done, i + 1 - done));
+    mode.Acknowledge(moves.subspan(done, i + 1 - done));
     done = i + 1;
   }
 }
 
 void Mover::Evict(const nic::Move& move) {
   store_.WithExtent(move.block, [&](const Store::Extent& extent) {
-    const std::int64_t start = NowNanoseconds();
+    const std::int64_t start = nic::Now();
     extent.file.DropCached(extent.offset, SizeOf(extent.bytes));
     Note(move.action == nic::BlockAction::kEvict ? Recorder::kEvict
                                                  : Recorder::kWriteBack,
@@ -126,7 +125,7 @@ void Mover::Evict(const nic::Move& move) {
 // If this fails, as past the end of a file, the task's own faults do the work.
 void Mover::Load(const nic::Move& move) {
   store_.WithExtent(move.block, [&](const Store::Extent& extent) {
-    const std::int64_t start = NowNanoseconds();
+    const std::int64_t start = nic::Now();
     madvise(StartOf(extent.bytes), SizeOf(extent.bytes), MADV_POPULATE_READ);
     Note(move.action == nic::BlockAction::kLoad ? Recorder::kStall
                                                 : Recorder::kPrefetch,
@@ -140,7 +139,7 @@ void Mover::Note(Recorder::Transfer transfer, std::size_t bytes,
                         {.track = Recorder::kMoverTrack,
                          .device = placement::kCpu,
                          .start = start,
-                         .end = NowNanoseconds(),
+                         .end = nic::Now(),
                          .in_place = false});
 }
 
@@ -151,14 +150,6 @@ std::int64_t Mover::MappedBytes() const {
   std::from_chars(std::to_address(text.begin()), std::to_address(text.end()),
                   pages);
   return pages * static_cast<std::int64_t>(PageSize());
-}
-
-std::int64_t Mover::CountResident(const Interval& bytes) {
-  if (mincore(StartOf(bytes), SizeOf(bytes), pages_.data()) != 0) return 0;
-  return std::ranges::count_if(
-             std::span(pages_).first(SizeOf(bytes) / PageSize()),
-             [](unsigned char page) { return (page & 1) != 0; }) *
-         static_cast<std::int64_t>(PageSize());
 }
 
 // A hand goes round the blocks. If it comes full circle, what is still over the
@@ -180,7 +171,7 @@ void Mover::SweepStrays() {
           wanted_bytes += static_cast<std::int64_t>(SizeOf(extent.bytes));
           return;
         }
-        const std::int64_t resident = CountResident(extent.bytes);
+        const std::int64_t resident = ResidentBytesIn(extent.bytes);
         if (resident == 0) return;
         madvise(StartOf(extent.bytes), SizeOf(extent.bytes), MADV_DONTNEED);
         extent.file.DropCached(extent.offset, SizeOf(extent.bytes));

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "nic/modes/home.h"
+#include "nic/modes/mode.h"
 #include "runtime/memory/store.h"
 #include "runtime/record/recorder.h"
 
@@ -23,33 +23,31 @@ class Mover {
 
   // Requires a tight store. The thread ends when it is the process's last.
   void Start();
-  // Has the home page its tasks, unless it does already. Thread-safe. Returns
+  // Has the mode page its tasks, unless it does already. Thread-safe. Returns
   // false if there is no thread to do the moving.
-  bool Serve(nic::Home& home, int cores);
+  bool Serve(nic::SchedulerMode& mode, int cores);
 
  private:
   void Run();
-  void Carry(nic::Home& home, std::span<const nic::Move> moves);
+  void Carry(nic::SchedulerMode& mode, std::span<const nic::Move> moves);
   void Evict(const nic::Move& move);
   void Load(const nic::Move& move);
   void Note(Recorder::Transfer transfer, std::size_t bytes, std::int64_t start);
   std::int64_t MappedBytes() const;
   void SweepStrays();
-  std::int64_t CountResident(const Interval& bytes);
 
   Store& store_;
   const cache::PolicyKind policy_;
   Recorder& recorder_;
   std::atomic<bool> is_running_ = false;
-  std::mutex mutex_;  // For setting home_.
-  std::atomic<nic::Home*> home_ = nullptr;
+  std::mutex mutex_;  // For setting mode_.
+  std::atomic<nic::SchedulerMode*> mode_ = nullptr;
   std::atomic<int> asleep_ = 0;  // A futex.
 
   // The rest is the thread's own.
   KeptFile usage_;
   // By block: whether the scheduler takes it to be resident.
   std::vector<bool> is_wanted_;
-  std::vector<unsigned char> pages_;
   cache::BlockId hand_ = 0;
   // Mapped from files that the budget does not cover, such as libraries.
   std::int64_t other_bytes_ = 0;

@@ -1,7 +1,5 @@
 #include "runtime/memory/overrun.h"
 
-#include <link.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -9,6 +7,7 @@
 #include <functional>
 #include <string_view>
 
+#include "runtime/base/loaded_objects.h"
 #include "runtime/base/system.h"
 
 namespace sluice::runtime {
@@ -33,12 +32,14 @@ class FixedLine {
     return Add("M");
   }
 
-  void Say() const { syscall(SYS_write, STDERR_FILENO, text_.data(), size_); }
+  std::string_view text() const { return {text_.data(), size_}; }
 
  private:
   std::array<char, 640> text_ = {};
   std::size_t size_ = 0;
 };
+
+}  // namespace
 
 std::int64_t ResidentBytesIn(const Interval& bytes) {
   std::array<unsigned char, 1024> pages;
@@ -55,8 +56,6 @@ std::int64_t ResidentBytesIn(const Interval& bytes) {
   return count * static_cast<std::int64_t>(PageSize());
 }
 
-}  // namespace
-
 std::int64_t PeakResidentBytes() {
   constexpr std::string_view kField = "VmHWM:";
   std::array<char, 8192> room = {};
@@ -68,19 +67,12 @@ std::int64_t PeakResidentBytes() {
 
 std::int64_t ResidentStaticBytes() {
   std::int64_t bytes = 0;
-  // The first object listed is the executable.
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* sum) {
-        for (const auto& segment :
-             std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-          if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_W)) continue;
-          const std::uintptr_t begin = object->dlpi_addr + segment.p_vaddr;
-          *static_cast<std::int64_t*>(sum) +=
-              ResidentBytesIn({begin, begin + segment.p_memsz});
-        }
-        return 1;
-      },
-      &bytes);
+  const dl_phdr_info program = ProgramObject();
+  for (const auto& segment : HeadersOf(program)) {
+    if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_W)) continue;
+    const std::uintptr_t begin = program.dlpi_addr + segment.p_vaddr;
+    bytes += ResidentBytesIn({begin, begin + segment.p_memsz});
+  }
   return bytes;
 }
 
@@ -112,7 +104,7 @@ void SayOverrun(const MemoryUse& use) {
   }
   line.Add(
       "; keep large data in heap blocks of 1 MiB or more, or raise --memory\n");
-  line.Say();
+  Say(line.text());
 }
 
 }  // namespace sluice::runtime

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "runtime/base/interval.h"
+
 namespace sluice::runtime {
 
 // The bytes in heap blocks that are too small for the store. Thread-safe.
@@ -26,6 +28,8 @@ class SmallBlockCount {
   std::atomic<std::int64_t> peak_ = 0;
 };
 
+// How many of the bytes are in RAM, in whole pages.
+std::int64_t ResidentBytesIn(const Interval& bytes);
 // The most that this process has had in RAM so far.
 std::int64_t PeakResidentBytes();
 

@@ -15,28 +15,12 @@ constexpr std::uint64_t kMostTaskBytes = 32 << 20;
 constexpr std::uint64_t kTasksPerCoreInBudget = 16;
 constexpr std::size_t kTasksPerPart = 32;
 
-// Cuts `box` into at most `count`, at multiples of the grain.
-void Divide(const placement::Box& box, const placement::Point& grain, int count,
-            std::vector<placement::Box>& boxes) {
-  placement::Space space = {.grain = grain};
-  for (int d = 0; d < placement::kMaxDims; ++d)
-    space.extent[d] = box.hi[d] - box.lo[d];
-  std::array<placement::Box, placement::kMaxTasks> room;
-  for (placement::Box part : std::span(room).first(
-           placement::Split(space, std::span(room).first(count)))) {
-    for (int d = 0; d < placement::kMaxDims; ++d) {
-      part.lo[d] += box.lo[d];
-      part.hi[d] += box.lo[d];
-    }
-    boxes.push_back(part);
-  }
-}
-
 }  // namespace
 
-Paging::Paging(Store& store, nic::Home& home, CacheCounts& counts, int cores)
+Paging::Paging(Store& store, nic::SchedulerMode& mode, CacheCounts& counts,
+               int cores)
     : store_(store),
-      home_(home),
+      mode_(mode),
       counts_(counts),
       cores_(cores),
       task_blocks_(
@@ -75,55 +59,68 @@ void Paging::OnTask(nic::TaskId task, std::span<const Access> accesses,
                     const placement::Box& box) {
   runs_.clear();
   store_.TakeFreed(runs_);
-  for (const cache::BlockRun& run : runs_) home_.Discard(run);
+  for (const cache::BlockRun& run : runs_) mode_.Discard(run);
   const std::uint64_t count = Count(accesses, box);
   if (count == 0 || count > store_.budget_blocks() ||
       runs_.size() > nic::kMaxRuns)
     return;
   counts_.uses += count;
-  home_.Announce(task, runs_);
+  mode_.Announce(task, runs_);
 }
 
-void Paging::Stream(const sluice_op& op, const placement::Point& grain,
-                    Submission whole, Window& window) {
+void Paging::Stream(const Request& request, std::span<const Access> all,
+                    const OpNotes& notes, const FloatState& floats,
+                    Window& window) {
+  const placement::Point& grain = request.space.grain;
   pieces_.clear();
   std::uint64_t most = 0;
   ForEachPiece(
-      {.lo = {}, .hi = whole.extent}, grain,
+      {.lo = {}, .hi = request.space.extent}, grain,
       {.wanted = task_blocks_, .most = store_.budget_blocks()},
-      [&](const placement::Box& box) { return Count(whole.accesses, box); },
+      [&](const placement::Box& box) { return Count(all, box); },
       [&](const placement::Box& box, std::uint64_t blocks) {
         pieces_.push_back(box);
         most = std::max(most, blocks);
       });
-  if (most > store_.budget_blocks() && said_too_large_.insert(&op).second) {
-    SayShortfall(op, "--memory", most * store_.block_size(),
+  if (most > store_.budget_blocks() &&
+      said_too_large_.insert(&request.op).second) {
+    SayShortfall(request.op, "--memory", most * store_.block_size(),
                  "is paged as it runs, which is slow");
   }
   if (const auto count = static_cast<int>(pieces_.size()); count < 2 * cores_) {
-    for (const placement::Box& piece : std::exchange(pieces_, {}))
-      Divide(piece, grain, cores_, pieces_);
+    std::array<placement::Box, placement::kMaxTasks> parts;
+    for (const placement::Box& piece : std::exchange(pieces_, {})) {
+      const int made =
+          placement::Split(piece, grain, std::span(parts).first(cores_));
+      pieces_.insert(pieces_.end(), parts.begin(), parts.begin() + made);
+    }
   }
 
   std::array<Access, kMaxAccesses> storage;
-  const std::span accesses = std::span(storage).first(whole.accesses.size());
-  std::ranges::copy(whole.accesses, accesses.begin());
-  std::array<int, kTasksPerPart> lanes;
-  whole.accesses = accesses;
-  whole.lanes = lanes;
-  whole.is_part = true;
+  const std::span accesses = std::span(storage).first(all.size());
+  std::ranges::copy(all, accesses.begin());
+  std::array<int, kTasksPerPart> preferred;
+  Submission part = {.kernel = request.kernel(),
+                     .args = request.args(),
+                     .extent = request.space.extent,
+                     .accesses = accesses,
+                     .boxes = {},
+                     .cores = preferred,
+                     .floats = floats,
+                     .notes = notes,
+                     .is_part = true};
   for (std::size_t first = 0; first < pieces_.size(); first += kTasksPerPart) {
-    whole.boxes = std::span(pieces_).subspan(
+    part.boxes = std::span(pieces_).subspan(
         first, std::min(kTasksPerPart, pieces_.size() - first));
-    for (std::size_t i = 0; i < whole.boxes.size(); ++i) {
-      lanes[i] = static_cast<int>((first + i) % cores_);
+    for (std::size_t i = 0; i < part.boxes.size(); ++i) {
+      preferred[i] = static_cast<int>((first + i) % cores_);
       for (Access& access : accesses) {
-        const Interval bytes = access.Touched(whole.boxes[i]);
+        const Interval bytes = access.Touched(part.boxes[i]);
         access.bounds = i == 0 ? bytes : Hull(access.bounds, bytes);
       }
     }
-    window.Submit(whole);
-    whole.notes.errno_before = kErrnoUnset;
+    window.Submit(part);
+    part.notes.errno_before = kErrnoUnset;
   }
 }
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "nic/modes/home.h"
+#include "nic/modes/mode.h"
 #include "runtime/memory/store.h"
 #include "runtime/window/window.h"
 
@@ -15,24 +15,25 @@ namespace sluice::runtime {
 
 class Paging final : public Window::Watcher {
  public:
-  // Requires that the home pages.
-  Paging(Store& store, nic::Home& home, CacheCounts& counts, int cores);
+  // Requires that the mode pages.
+  Paging(Store& store, nic::SchedulerMode& mode, CacheCounts& counts,
+         int cores);
 
   // The blocks that the iterations touch.
   std::uint64_t Count(std::span<const Access> accesses,
                       const placement::Box& box);
   bool IsOneTask(std::uint64_t blocks) const { return blocks <= task_blocks_; }
 
-  // Submits the whole of an op, in pieces. Its boxes and lanes are ignored.
-  void Stream(const sluice_op& op, const placement::Point& grain,
-              Submission whole, Window& window);
+  // Submits the whole of an op, in pieces.
+  void Stream(const Request& request, std::span<const Access> all,
+              const OpNotes& notes, const FloatState& floats, Window& window);
 
   void OnTask(nic::TaskId task, std::span<const Access> accesses,
               const placement::Box& box) override;
 
  private:
   Store& store_;
-  nic::Home& home_;
+  nic::SchedulerMode& mode_;
   CacheCounts& counts_;
   const int cores_;
   const std::uint64_t task_blocks_;

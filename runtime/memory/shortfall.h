@@ -2,12 +2,10 @@
 #ifndef SLUICE_RUNTIME_MEMORY_SHORTFALL_H_
 #define SLUICE_RUNTIME_MEMORY_SHORTFALL_H_
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <cstdint>
 #include <string>
 
+#include "runtime/base/system.h"
 #include "runtime/include/abi.h"
 
 namespace sluice::runtime {
@@ -15,12 +13,10 @@ namespace sluice::runtime {
 inline void SayShortfall(const sluice_op& op, const char* option,
                          std::uint64_t needs, const char* outcome) {
   const int shift = needs >= 4 << 20 ? 20 : 10;
-  const std::string line =
-      std::string("sluice: ") + op.file + ":" + std::to_string(op.line) +
+  Say(std::string("sluice: ") + op.file + ":" + std::to_string(op.line) +
       ": one task of this loop needs " + option + " " +
       std::to_string(((needs - 1) >> shift) + 1) + (shift == 20 ? "M" : "K") +
-      " at the least; until then it " + outcome + "\n";
-  syscall(SYS_write, STDERR_FILENO, line.data(), line.size());
+      " at the least; until then it " + outcome + "\n");
 }
 
 }  // namespace sluice::runtime

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <cstring>
 
-#include "runtime/include/abi.h"
+#include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
 namespace {
@@ -27,33 +26,19 @@ bool Remap(const Interval& bytes, int protection) {
 }
 
 // Holds off whatever else might run on this thread.
-class Undisturbed {
- public:
-  Undisturbed() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &signals_);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
-  }
-  Undisturbed(const Undisturbed&) = delete;
-  Undisturbed& operator=(const Undisturbed&) = delete;
-  ~Undisturbed() {
-    pthread_setcancelstate(cancel_state_, nullptr);
-    pthread_sigmask(SIG_SETMASK, &signals_, nullptr);
-  }
-
- private:
-  sigset_t signals_;
-  int cancel_state_ = 0;
+struct Undisturbed {
+  BlockedSignals signals;
+  Uncancellable uncancellable;
 };
 
 }  // namespace
 
-Store::Store(std::uint64_t budget, std::string folder,
-             std::function<void()> on_tight)
+Store::Store(std::uint64_t budget, std::string folder, void (*finish_ops)(),
+             std::function<void()> on_spilling)
     : budget_(budget),
       folder_(std::move(folder)),
-      on_tight_(std::move(on_tight)),
+      finish_ops_(finish_ops),
+      on_spilling_(std::move(on_spilling)),
       block_size_(std::clamp<std::size_t>(std::bit_floor(budget / 128),
                                           kLeastBlock, kMostBlock)),
       blocks_(std::clamp(budget / block_size_ * kBudgetsCovered, kLeastBlocks,
@@ -81,11 +66,9 @@ std::optional<std::string> Store::Open() {
 void Store::Complain(const char* failure, const char* fix) {
   if (std::ranges::count(complaints_, failure) > 0) return;
   complaints_.push_back(failure);
-  const std::string line =
-      std::string("sluice: ") + failure +
+  Say(std::string("sluice: ") + failure +
       (errno == 0 ? "" : " '" + folder_ + "' (" + std::strerror(errno) + ")") +
-      "; " + fix + "\n";
-  syscall(SYS_write, STDERR_FILENO, line.data(), line.size());
+      "; " + fix + "\n");
 }
 
 std::optional<Interval> Store::TakeBlocks(std::size_t size,
@@ -118,7 +101,7 @@ void Store::Insert(const Region& region) {
 
 void Store::Erase(Regions::iterator region) {
   bytes_ -= SizeOf(region->second.bytes);
-  if (is_tight()) {
+  if (is_spilling()) {
     freed_blocks_.Add(region->second.blocks);
     has_freed_ = true;
   }
@@ -179,7 +162,7 @@ void* Store::Allocate(std::size_t size, bool zeroes, std::size_t alignment) {
   const Region region = {.bytes = {begin, begin + size},
                          .blocks = *blocks,
                          .file = nullptr,
-                         .is_spilled = is_tight()};
+                         .is_spilled = is_spilling()};
   if (region.is_spilled
           ? !spill_->Reserve(region.bytes) || !spill_->Map(region.bytes)
           : !Remap(region.bytes, PROT_READ | PROT_WRITE)) {
@@ -205,7 +188,7 @@ void Store::Free(void* block) {
   }
   const Region region = found->second;
   Erase(found);
-  if (is_tight() || region.is_spilled || region.is_changed)
+  if (is_spilling() || region.is_spilled || region.is_changed)
     return ReleaseHeap(region);
   spares_.push_back(region);
   bytes_ += SizeOf(region.bytes);
@@ -233,14 +216,14 @@ bool Store::Spill(Region& region) {
 // only while nothing else can run. A program that has threads by the time it
 // allocates is therefore tight at once.
 void Store::MakeRoom(std::size_t size) {
-  if (is_tight() || is_child_) return;
+  if (is_spilling() || is_child_) return;
   const bool is_alone = IsProgramAlone();
   if (const std::lock_guard lock(mutex_); is_alone && Fits(size)) return;
-  sluice_drain();
+  finish_ops_();
   const std::int64_t static_bytes = ResidentStaticBytes();
   {
     const std::lock_guard lock(mutex_);
-    if (is_tight()) return;
+    if (is_spilling()) return;
     ReleaseSpares(0);
     const auto frame =
         reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
@@ -268,9 +251,9 @@ void Store::MakeRoom(std::size_t size) {
     budget_blocks_ = std::min<std::uint64_t>(
         std::max(budget_ - std::min(stuck, budget_), budget_ / 4) / block_size_,
         blocks_);
-    is_tight_.store(true, std::memory_order_release);
+    is_spilling_.store(true, std::memory_order_release);
   }
-  on_tight_();
+  on_spilling_();
 }
 
 void Store::SayIfBudgetWasPassed(bool has_dpdk) {
@@ -283,8 +266,8 @@ void Store::SayIfBudgetWasPassed(bool has_dpdk) {
   // A signal handler may have called exit while this thread held the lock.
   if (const std::shared_lock lock(mutex_, std::try_to_lock); lock) {
     use.covered = static_cast<std::int64_t>(
-        is_tight() ? std::min(budget_blocks_ * block_size_, peak_bytes_)
-                   : peak_bytes_);
+        is_spilling() ? std::min(budget_blocks_ * block_size_, peak_bytes_)
+                      : peak_bytes_);
     use.unmoved = static_cast<std::int64_t>(unmoved_bytes_);
   }
   SayOverrun(use);
@@ -306,7 +289,7 @@ void Store::AddMapping(const Interval& bytes, int file, off_t offset) {
       TakeBlocks((offset % block_size_) + SizeOf(bytes));
   if (!blocks) return;
   Insert({.bytes = bytes, .blocks = *blocks, .file = kept, .offset = offset});
-  if (is_tight()) kept->DropCached(offset, SizeOf(bytes));
+  if (is_spilling()) kept->DropCached(offset, SizeOf(bytes));
 }
 
 // What is left of a mapping on either side is no longer covered.
@@ -388,7 +371,7 @@ std::optional<Store::Extent> Store::ExtentOf(cache::BlockId block) const {
 }
 
 void Store::BeforeFork() {
-  const int error = errno;
+  const KeptErrno kept;
   mutex_.lock();
   fork_error_ = 0;
   for (const auto& [end, region] : regions_) {
@@ -398,22 +381,20 @@ void Store::BeforeFork() {
         !childs_spill_->CopyFrom(*spill_, region.bytes))
       fork_error_ = errno == 0 ? EIO : errno;
   }
-  errno = error;
 }
 
 void Store::AfterForkInParent() {
-  const int error = errno;
+  const KeptErrno kept;
   childs_spill_.reset();
   mutex_.unlock();
-  errno = error;
 }
 
 void Store::AfterForkInChild() {
-  const int error = errno;
+  const KeptErrno kept;
   // The lock knows its holder by an id that the child does not have.
   std::construct_at(&mutex_);
   is_child_ = true;
-  is_tight_ = false;
+  is_spilling_ = false;
   spill_ = std::exchange(childs_spill_, std::nullopt);
   for (const auto& [end, region] : regions_) {
     if (region.is_spilled && fork_error_ == 0 && !spill_->Map(region.bytes))
@@ -425,7 +406,6 @@ void Store::AfterForkInChild() {
              "free some room, or name another folder with --spill-dir");
     std::_Exit(1);
   }
-  errno = error;
 }
 
 }  // namespace sluice::runtime

@@ -23,7 +23,7 @@
 #include <vector>
 
 #include "cache/policy.h"
-#include "runtime/base/interval_set.h"
+#include "runtime/base/interval_map.h"
 #include "runtime/memory/overrun.h"
 #include "runtime/memory/spill_file.h"
 
@@ -41,16 +41,19 @@ class Store {
     bool is_heap;
   };
 
-  // `on_tight` is called once, by the thread that passes the budget.
-  Store(std::uint64_t budget, std::string folder,
-        std::function<void()> on_tight);
+  // The thread that passes the budget calls `finish_ops` before any block
+  // moves, since no task may run meanwhile, and then `on_spilling`, once.
+  Store(std::uint64_t budget, std::string folder, void (*finish_ops)(),
+        std::function<void()> on_spilling);
   // Returns a problem, if there is one.
   std::optional<std::string> Open();
 
-  bool is_tight() const { return is_tight_.load(std::memory_order_acquire); }
+  bool is_spilling() const {
+    return is_spilling_.load(std::memory_order_acquire);
+  }
   std::size_t block_size() const { return block_size_; }
   std::uint32_t blocks() const { return blocks_; }
-  // What the cache may use of the budget. Requires is_tight().
+  // What the cache may use of the budget. Requires is_spilling().
   std::uint32_t budget_blocks() const { return budget_blocks_; }
 
   // The addresses of all heap blocks.
@@ -124,11 +127,12 @@ class Store {
 
   const std::uint64_t budget_;
   const std::string folder_;
-  const std::function<void()> on_tight_;
+  void (*const finish_ops_)();
+  const std::function<void()> on_spilling_;
   const std::size_t block_size_;
   const std::uint32_t blocks_;
   Interval heap_ = {};
-  std::atomic<bool> is_tight_ = false;
+  std::atomic<bool> is_spilling_ = false;
   std::uint32_t budget_blocks_ = 0;
   std::atomic<bool> has_freed_ = false;
   std::atomic<bool> has_ended_ = false;

@@ -10,9 +10,9 @@
 #include <string>
 #include <utility>
 
+#include "nic/base/clock.h"
 #include "placement/formats/graph_file.h"
 #include "runtime/call/pattern.h"
-#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {
@@ -88,7 +88,7 @@ Recorder::Recorder(const Options& options)
     : options_(options),
       enabled_(!options.stats_path.empty() || !options.trace_path.empty() ||
                !options.record_path.empty()),
-      start_(NowNanoseconds()) {
+      start_(nic::Now()) {
   constexpr std::array<const char*, kNone> kNames = {
       "upload", "download", "stall", "prefetch", "evict", "write back"};
   for (int i = 0; i < kNone; ++i) transfers_[i].function = kNames[i];
@@ -170,7 +170,7 @@ void Recorder::AddTransfer(Transfer transfer, std::uint64_t bytes,
 
 void Recorder::AddRankRun(OpRecord& op, int call, int rank,
                           std::int64_t nanoseconds) {
-  const std::int64_t now = NowNanoseconds();
+  const std::int64_t now = nic::Now();
   ++op.tasks;
   ++cluster_.by_rank[rank].tasks;
   AddRun(op, call,
@@ -354,7 +354,7 @@ void Recorder::WriteStats(std::FILE* file) const {
                 {"speculative_loops", loops}};
   if (cluster_.ranks > 0)
     stats["cluster"] = ClusterStats<Json>(stats["tasks_by_device"]);
-  if (options_.nic == NicHome::kOffload) {
+  if (options_.nic == NicMode::kOffload) {
     stats["card"] = {{"tasks", card_.tasks.load()},
                      {"taken_over", card_.taken_over.load()}};
   }

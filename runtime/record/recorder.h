@@ -24,6 +24,12 @@ namespace sluice::runtime {
 
 // What sluice_op::state points to. The names are copies, which outlast dlclose.
 struct OpRecord {
+  void CountFailedGuard(std::string_view test, std::array<long, 2> values) {
+    if (guards_failed++ > 0) return;
+    test.copy(failed_test.data(), failed_test.size() - 1);
+    failed_values = values;
+  }
+
   std::size_t index = 0;
   std::string_view file;
   std::string_view function;

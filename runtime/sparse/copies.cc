@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <cstring>
 
+#include "runtime/base/memory_access.h"
 #include "runtime/base/system.h"
+#include "runtime/submit/entry.h"
 
 namespace sluice::runtime {
 namespace {
@@ -34,7 +36,8 @@ bool Copies::Prepare(std::span<const sluice_copy> descriptions,
     const sluice_copy& copy = descriptions[i];
     if (copy.merge == SLUICE_DROP || copy.size == 0) continue;
     // The range may be wider than what the loop touches.
-    if (!sluice_peek(CopyOf(i, parts), copy.begin, copy.size)) return false;
+    if (!sluice_copy_if_mapped(CopyOf(i, parts), copy.begin, copy.size))
+      return false;
     for (unsigned part = 0; part < parts; ++part)
       std::memcpy(CopyOf(i, part), CopyOf(i, parts), copy.size);
   }
@@ -49,7 +52,7 @@ std::byte* Copies::RoomOf(unsigned part) {
 void Copies::AwaitOriginals() const {
   for (const sluice_copy& copy : descriptions_) {
     if (copy.merge != SLUICE_DROP)
-      sluice_wait(copy.begin, copy.begin + copy.size, 1);
+      WaitFor({copy.begin, copy.begin + copy.size}, true);
   }
 }
 
@@ -103,19 +106,11 @@ void Copies::Merge(std::size_t which) {
 
 void Copies::Merge() {
   if (merged_bytes_ == 0) return;
-  const auto room = reinterpret_cast<std::uintptr_t>(room_.data());
-  sluice_wait(room, room + room_.size(), 1);
+  WaitFor(BytesAt(room_.data(), room_.size()), true);
   AwaitOriginals();
   for (std::size_t i = 0; i < descriptions_.size(); ++i) {
-    const int size = descriptions_[i].element_size;
-    if (descriptions_[i].merge == SLUICE_DROP) continue;
-    if (descriptions_[i].merge != SLUICE_SUM_INTEGERS) {
-      size == sizeof(float) ? Merge<float>(i) : Merge<double>(i);
-    } else if (size <= 2) {
-      size == 1 ? Merge<std::uint8_t>(i) : Merge<std::uint16_t>(i);
-    } else {
-      size == 4 ? Merge<std::uint32_t>(i) : Merge<std::uint64_t>(i);
-    }
+    if (descriptions_[i].merge != SLUICE_DROP)
+      WithType(descriptions_[i], [&]<typename T>(T) { this->Merge<T>(i); });
   }
 }
 

@@ -4,6 +4,7 @@
 #define SLUICE_RUNTIME_SPARSE_COPIES_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -11,12 +12,24 @@
 
 namespace sluice::runtime {
 
+// Calls `visit` with a zero of the type of a copy's elements.
+template <typename Copy, typename Visit>
+void WithType(const Copy& copy, Visit visit) {
+  const int size = copy.element_size;
+  if (copy.merge != SLUICE_SUM_INTEGERS)
+    return size == sizeof(float) ? visit(0.0F) : visit(0.0);
+  if (size <= 2)
+    return size == 1 ? visit(std::uint8_t{}) : visit(std::uint16_t{});
+  size == 4 ? visit(std::uint32_t{}) : visit(std::uint64_t{});
+}
+
 class Copies {
  public:
   static constexpr int kMaxCopies = 8;
 
   // False if they would be too large, or cannot be read. The descriptions must
-  // last until the next call. It throws std::bad_alloc.
+  // last until the next call. Requires an empty window. It throws
+  // std::bad_alloc.
   bool Prepare(std::span<const sluice_copy> descriptions, unsigned parts);
 
   // Those that one merge goes through.

@@ -18,7 +18,7 @@ constexpr unsigned kLongestRest = 64;
 constexpr unsigned kSampleIterations = 4096;
 // A kept window has its cells, two numbers for each iteration, and its levels.
 constexpr std::size_t kMostKeptCells = 3;
-constexpr long kInspectorLane = 2;
+constexpr long kInspectorCore = 2;
 // Rows that pass between cores can cost more than the inspector's core gains.
 // So this many windows are timed before all the schedules are made and kept.
 constexpr std::size_t kTrialWindows = 8;
@@ -173,13 +173,8 @@ const ExactOrder::Window& ExactOrder::StartInspecting(std::size_t index,
                                                       unsigned first) {
   const Inspection inspection = {this, &WindowAt(index), first,
                                  seeds_[index % 2].data()};
-  const sluice_span span = Claim(&scheduler_);
-  const sluice_call call = {
-      &inspection, sizeof inspection, {1, 1, 1}, 1e6, &span, 1};
-  sluice_extras extras = {};
-  extras.size = sizeof extras;
-  extras.lane = index == 0 ? 0 : kInspectorLane;
-  sluice_submit_with(&inspector_, &call, &extras);
+  SubmitLocked(inspector_, ArgsOf(inspection), 1, 1e6, &scheduler_,
+               index == 0 ? 0 : kInspectorCore);
   return *inspection.window;
 }
 

@@ -58,17 +58,6 @@ View ViewOf(SparseCall& call, unsigned parts) {
   return view;
 }
 
-// Calls `visit` with a zero of the elements' type.
-template <typename Visit>
-void WithType(const View::Copy& copy, Visit visit) {
-  const int size = copy.element_size;
-  if (copy.merge != SLUICE_SUM_INTEGERS)
-    return size == sizeof(float) ? visit(0.0F) : visit(0.0);
-  if (size <= 2)
-    return size == 1 ? visit(std::uint8_t{}) : visit(std::uint16_t{});
-  size == 4 ? visit(std::uint32_t{}) : visit(std::uint64_t{});
-}
-
 template <typename T>
 T Load(const std::byte* from) {
   T value;
@@ -147,15 +136,6 @@ void Absorb(const void* raw, const long* lo, const long* hi) {
   }
 }
 
-Interval BytesAt(const void* first, std::size_t size) {
-  const auto begin = reinterpret_cast<std::uintptr_t>(first);
-  return {begin, begin + size};
-}
-
-void AwaitBytes(const Interval& bytes, bool writes) {
-  sluice_wait(bytes.begin, bytes.end, writes ? 1 : 0);
-}
-
 }  // namespace
 
 Pushes::Pushes(SparseCall& call)
@@ -177,18 +157,11 @@ void Pushes::Prepare(const Schedule& schedule) {
   updates_.reserve(changes_.size());
 }
 
-void Pushes::Submit(Errand& errand, bool is_spread) const {
-  if (is_spread && call_.settings().send(errand)) return;
-  sluice_drain();
-  const sluice_span span = Claim(this);
-  const sluice_call call = {errand.args.data(),
-                            errand.args.size(),
-                            {errand.extent, 1, 1},
-                            errand.work,
-                            &span,
-                            1};
-  sluice_submit(&errand.op, &call);
-  sluice_drain();
+void Pushes::Submit(RemoteCall& remote, bool is_spread) const {
+  if (is_spread && SendToRanks(remote)) return;
+  DrainThread();
+  SubmitLocked(remote.op, remote.args, remote.extent, remote.work, this);
+  DrainThread();
 }
 
 // Fills updates_, from the parts in order.
@@ -237,32 +210,32 @@ void Pushes::Run(bool is_spread) {
   const auto rooms = [&](long lo, long hi) {
     return BytesAt(view.room + (lo * view.stride), (hi - lo) * view.stride);
   };
-  const auto errand_for = [&](sluice_op& op, std::size_t work) -> Errand {
+  const auto call_of = [&](sluice_op& op, std::size_t work) -> RemoteCall {
     return {.op = op,
-            .args = std::as_bytes(std::span(&view, 1)),
+            .args = ArgsOf(view),
             .pointers = {offsetof(View, room), offsetof(View, entries)},
             .extent = parts_,
             .work = static_cast<double>(work),
             .list = {},
             .is_narrow = true};
   };
-  Errand choose = errand_for(choose_, call_.copies().merged_bytes());
+  RemoteCall choose = call_of(choose_, call_.copies().merged_bytes());
   choose.list = [&](long lo, long hi, Intervals& read, Intervals& written) {
     read = {rooms(lo, hi), rooms(parts_, parts_ + 1)};
     written = {BytesAt(&changes_[lo * view.entry_count],
                        (hi - lo) * view.entry_count * sizeof(Change))};
   };
   Submit(choose, is_spread);
-  AwaitBytes(BytesAt(changes_.data(), changes_.size() * sizeof(Change)), false);
-  AwaitBytes(rooms(parts_, parts_ + 1), false);
-  AwaitBytes(BytesAt(updates_.data(), changes_.size() * sizeof(Update)), true);
+  WaitFor(BytesAt(changes_.data(), changes_.size() * sizeof(Change)), false);
+  WaitFor(rooms(parts_, parts_ + 1), false);
+  WaitFor(BytesAt(updates_.data(), changes_.size() * sizeof(Update)), true);
   call_.copies().AwaitOriginals();
   Combine();
   if (updates_.empty()) return;
 
   view.entries = updates_.data();
   view.entry_count = updates_.size();
-  Errand absorb = errand_for(absorb_, 16 * updates_.size() * parts_);
+  RemoteCall absorb = call_of(absorb_, 16 * updates_.size() * parts_);
   absorb.list = [&](long lo, long hi, Intervals& read, Intervals& written) {
     read = {BytesAt(updates_.data(), updates_.size() * sizeof(Update))};
     written = {rooms(view.first + lo, view.first + hi)};

@@ -35,7 +35,7 @@ class Pushes {
 
  private:
   void Combine();
-  void Submit(Errand& errand, bool is_spread) const;
+  void Submit(RemoteCall& remote, bool is_spread) const;
 
   SparseCall& call_;
   sluice_op choose_;

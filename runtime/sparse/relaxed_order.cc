@@ -101,10 +101,9 @@ void RelaxedOrder::Run() {
     is_spread =
         is_spread && rotation_.Submit(lists, cells_, left == schedule.rounds());
     if (is_spread) {
-      const auto terms = reinterpret_cast<std::uintptr_t>(terms_.data());
-      sluice_wait(terms, terms + terms_.size(), 0);
+      WaitFor(BytesAt(terms_.data(), terms_.size()), false);
     } else {
-      sluice_drain();
+      DrainThread();
       call_.Submit(lists);
       call_.AwaitRounds();
     }

@@ -43,8 +43,7 @@ void RunLists(const void* raw, const long* lo, const long* hi) {
 
 template <typename T>
 void Add(const T* first, std::size_t count, Intervals& intervals) {
-  const auto begin = reinterpret_cast<std::uintptr_t>(first);
-  if (count > 0) intervals.push_back({begin, begin + (count * sizeof(T))});
+  if (count > 0) intervals.push_back(BytesAt(first, count * sizeof(T)));
 }
 
 // Of the cells from `first` to `last`.
@@ -139,8 +138,7 @@ bool Rotation::Submit(const SparseCall::Round& round, Cells cells,
                       bool is_first) {
   const sluice_sparse_call& sparse = call_.sparse();
   const Schedule& schedule = *round.schedule;
-  const SendErrand send = call_.settings().send;
-  if (send == nullptr || sparse.reaches == nullptr) return false;
+  if (!call_.settings().has_ranks || sparse.reaches == nullptr) return false;
   Lists lists = {.kernel = call_.op().kernel,
                  .lists = &schedule.list_starts[round.index * schedule.parts],
                  .level_starts = schedule.level_starts.data(),
@@ -153,25 +151,25 @@ bool Rotation::Submit(const SparseCall::Round& round, Cells cells,
   call_.Fill(lists.args, {&schedule.order[round.first_place], round.terms,
                           round.seeds, round.first, nullptr});
   call_.copies().Redirect(0, lists.args.data());
-  Errand errand = {.op = op_,
-                   .args = std::as_bytes(std::span(&lists, 1)),
-                   .pointers = {},
-                   .extent = schedule.parts,
-                   .work = 0,
-                   .list = {},
-                   .inner = lists.kernel,
-                   .is_narrow = sparse.store_size < 4 ||
-                                sparse.copy_count > 0 ||
-                                call_.code().term_size % 4 != 0,
-                   .is_inexact = sparse.is_inexact != 0,
-                   .is_optional = is_first};
+  RemoteCall remote = {.op = op_,
+                       .args = ArgsOf(lists),
+                       .pointers = {},
+                       .extent = schedule.parts,
+                       .work = 0,
+                       .list = {},
+                       .inner = lists.kernel,
+                       .is_narrow = sparse.store_size < 4 ||
+                                    sparse.copy_count > 0 ||
+                                    call_.code().term_size % 4 != 0,
+                       .is_inexact = sparse.is_inexact != 0,
+                       .is_optional = is_first};
   try {
     const SavedState state;
     if (runs_.empty() || cell_count_ != call_.cell_count())
       FindRuns(schedule, cells);
-    errand.work = static_cast<double>(call_.WorkOf(round));
-    errand.list = std::bind_front(&Rotation::List, this, std::cref(round));
-    std::vector<std::uint32_t>& pointers = errand.pointers;
+    remote.work = static_cast<double>(call_.WorkOf(round));
+    remote.list = std::bind_front(&Rotation::List, this, std::cref(round));
+    std::vector<std::uint32_t>& pointers = remote.pointers;
     pointers.assign(sparse.pointers, sparse.pointers + sparse.pointer_count);
     pointers.insert(pointers.end(),
                     {offsetof(sluice_list, order), offsetof(sluice_list, terms),
@@ -187,13 +185,13 @@ bool Rotation::Submit(const SparseCall::Round& round, Cells cells,
     for (const sluice_reach& reach : ReachesOf(call_)) {
       if (reach.size == 0) continue;
       const Interval bytes = BytesOf(reach, reach.first, reach.last);
-      errand.anchors.emplace_back(reach.base, bytes);
-      errand.is_narrow |= reach.writes != 0 && (bytes.begin | reach.unit) % 4;
+      remote.anchors.emplace_back(reach.base, bytes);
+      remote.is_narrow |= reach.writes != 0 && (bytes.begin | reach.unit) % 4;
     }
   } catch (const std::bad_alloc&) {
     return false;
   }
-  return send(errand);
+  return SendToRanks(remote);
 }
 
 }  // namespace sluice::runtime

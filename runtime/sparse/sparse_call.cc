@@ -17,14 +17,14 @@ void RunRange(sluice_kernel kernel, const void* args, std::size_t first,
   kernel(args, lo.data(), hi.data());
 }
 
-sluice_span Claim(const void* object) {
-  const auto begin = reinterpret_cast<std::uintptr_t>(object);
-  return {.begin = begin, .end = begin + 1, .step = {}, .writes = 1};
-}
-
-void Await(const void* object) {
-  const sluice_span span = Claim(object);
-  sluice_wait(span.begin, span.end, 1);
+void SubmitLocked(sluice_op& op, std::span<const std::byte> args, long extent,
+                  double work, const void* lock, long lane) {
+  const Interval bytes = BytesAt(lock, 1);
+  const sluice_span span = {bytes.begin, bytes.end, {}, 1};
+  sluice_extras extras = {};
+  extras.lane = lane;
+  SubmitCall(op, {args.data(), args.size(), {extent, 1, 1}, work, &span, 1},
+             extras);
 }
 
 sluice_op Like(const sluice_op& op, sluice_kernel kernel, int dims) {
@@ -66,7 +66,7 @@ bool SparseCall::Divide(unsigned parts) {
 }
 
 void SparseCall::End() {
-  sluice_drain();
+  DrainThread();
   RunInOrder(total_, call_->extent[0] - total_);
   std::memcpy(sparse_->seeds, seeds_.data(), code_.seed_size);
 }
@@ -85,16 +85,9 @@ Cells SparseCall::ListCells(unsigned first, unsigned& count, Seeds& from,
 }
 
 void SparseCall::Submit(const Round& round) {
-  const Schedule& schedule = *round.schedule;
   const Task task = {this, round};
-  const sluice_span span = Claim(&copies_);
-  const sluice_call call = {&task,
-                            sizeof task,
-                            {schedule.parts, 1, 1},
-                            static_cast<double>(WorkOf(round)),
-                            &span,
-                            1};
-  sluice_submit(&runner_, &call);
+  SubmitLocked(runner_, ArgsOf(task), round.schedule->parts,
+               static_cast<double>(WorkOf(round)), &copies_);
 }
 
 void SparseCall::Fill(Args& args, const sluice_list& list) const {

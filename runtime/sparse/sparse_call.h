@@ -9,10 +9,12 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/call/request.h"
 #include "runtime/cluster/remote_call.h"
 #include "runtime/include/abi.h"
 #include "runtime/sparse/copies.h"
 #include "runtime/sparse/schedule.h"
+#include "runtime/submit/entry.h"
 
 namespace sluice::runtime {
 
@@ -24,16 +26,18 @@ struct SparseSettings {
   std::optional<std::uint64_t> staleness;
   // In bytes a second, for changes that are pushed between merges.
   double bandwidth = 0;
-  // Null without other ranks.
-  SendErrand send = nullptr;
+  bool has_ranks = false;
 };
 
 // The state of the loop's generators.
 using Seeds = std::array<std::uint64_t, 8>;
 
-// Claims an object for a task, and waits for the tasks that have claimed it.
-sluice_span Claim(const void* object);
-void Await(const void* object);
+// Submits one of the runtime's own ops, with one dimension at most. Calls that
+// name the same `lock` run in order, and Await waits for them. `lane` is as in
+// sluice_extras.
+void SubmitLocked(sluice_op& op, std::span<const std::byte> args, long extent,
+                  double work, const void* lock, long lane = 0);
+inline void Await(const void* lock) { WaitFor(BytesAt(lock, 1), true); }
 
 // An op of the runtime's own, which is counted at the same source line.
 sluice_op Like(const sluice_op& op, sluice_kernel kernel, int dims);

@@ -1,12 +1,10 @@
 #include "runtime/sparse/sparse_loop.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <new>
 #include <string>
 #include <utility>
 
+#include "runtime/base/system.h"
 #include "runtime/base/thread_state.h"
 
 namespace sluice::runtime {
@@ -46,7 +44,7 @@ void SparseLoop::SayWhatIsStale(const sluice_sparse_call& sparse) {
             (copy.merge == SLUICE_AVERAGE_FLOATS ? "averaged)," : "summed),");
   }
   line.back() = '\n';
-  syscall(SYS_write, STDERR_FILENO, line.data(), line.size());
+  Say(line);
 }
 
 }  // namespace sluice::runtime

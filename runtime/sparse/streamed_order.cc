@@ -92,17 +92,10 @@ void StreamedOrder::RunTask(const void* order, const long* /*lo*/,
 
 void StreamedOrder::Run() {
   const StreamedOrder* const self = this;
-  const sluice_span span = Claim(this);
   const double work =
       static_cast<double>(call_.work()) / call_.total() * kWindow;
-  const sluice_call call = {static_cast<const void*>(&self),
-                            sizeof(void*),
-                            {1, 1, 1},
-                            work,
-                            &span,
-                            1};
   for (done_ = 0; done_ < call_.total(); Await(this))
-    sluice_submit(&runner_, &call);
+    SubmitLocked(runner_, ArgsOf(self), 1, work, this);
 }
 
 }  // namespace sluice::runtime

@@ -6,9 +6,12 @@
 #include <mutex>
 #include <utility>
 
+#include "nic/base/clock.h"
+#include "runtime/base/loaded_objects.h"
 #include "runtime/base/other_threads.h"
-#include "runtime/base/program_state.h"
 #include "runtime/speculation/lessons.h"
+#include "runtime/submit/entry.h"
+#include "runtime/submit/process.h"
 #include "runtime/workers/task.h"
 
 namespace sluice::runtime {
@@ -63,11 +66,10 @@ struct Speculator::Loop {
   std::uint64_t conflicts = 0;
 };
 
-Speculator::Speculator(const Options& options, const Host& host)
+Speculator::Speculator(const Options& options)
     : options_(options),
-      host_(host),
       is_on_(AllowsSpeculation(options)),
-      allowance_(NowNanoseconds()),
+      allowance_(nic::Now()),
       random_(options.stress_seed.value_or(0)) {}
 
 Speculator::Reply Speculator::Visit(sluice_loop& code, long* cells,
@@ -90,7 +92,7 @@ Speculator::Reply Speculator::Visit(sluice_loop& code, long* cells,
 
 Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first,
                                    long rest) {
-  Pacer::Visit visit = {NowNanoseconds(), is_first, 0, 0};
+  Pacer::Visit visit = {nic::Now(), is_first, 0, 0};
   overhead_ += kTimeOfVisit;
   if (loop.thread != pthread_self()) {
     if (visit.now - loop.last_visit < kTimeToChangeThreads) return {};
@@ -106,10 +108,10 @@ Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first,
     if (may_rest) loop.rest = pacer.wait() * SLUICE_WAITS_PER_REST;
     return {.wait = pacer.wait(), .may_rest = may_rest};
   }
-  sluice_drain();
-  visit.threads = host_.count_cores();
+  DrainThread();
+  visit.threads = CountCores();
   if (visit.threads < 2) return kNever;
-  visit.now = NowNanoseconds();
+  visit.now = nic::Now();
   visit.overhead = overhead_;
   visit.submitted = sluice_thread.submitted;
   std::optional<StretchPlan> plan = pacer.OnVisit(visit, allowance_);
@@ -131,7 +133,7 @@ Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first,
       loop.obstacle = problem;
     }
     has_ended = outcome.end == LoopEnd::kEndOfLoop;
-    loop.last_visit = NowNanoseconds();
+    loop.last_visit = nic::Now();
     if (!pacer.is_proven()) overhead_ += loop.last_visit - visit.now;
     visit.now = loop.last_visit;
     visit.overhead = overhead_;
@@ -141,7 +143,7 @@ Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first,
   if (pacer.sample_ahead() > 0)
     std::copy_n(cells, sizes.size(), loop.sampled_cells.begin());
   if (!options_.stats_path.empty()) Record(loop);
-  overhead_ += NowNanoseconds() - visit.now;
+  overhead_ += nic::Now() - visit.now;
   return {pacer.wait(), has_ended};
 }
 
@@ -153,8 +155,8 @@ Speculator::Reply Speculator::Stress(Loop& loop, long* cells) {
       random_() % (2 + std::min<std::uint64_t>(loop.stretches / 4, 1000)));
   if (random_() % 2 == 0)
     return {.wait = wait, .may_rest = random_() % 16 == 0};
-  sluice_drain();
-  const int threads = host_.count_cores();
+  DrainThread();
+  const int threads = CountCores();
   if (threads == 0 || Prepare(loop, threads) != nullptr) return {wait};
   const bool is_rehearsal = threads == 1 || random_() % 2 == 0;
   const StretchOutcome outcome =
@@ -238,7 +240,7 @@ StretchOutcome Speculator::Run(Loop& loop, const StretchPlan& plan,
   if (plan.starts_alone) stretch.Work(0, 1);
   if (plan.threads > 1 && !stretch.is_closed()) {
     if (loop.code.op.state == nullptr) Record(loop);
-    host_.run_on_each_core(loop.code.op, WorkOnStretch, &stretch, plan.threads);
+    RunOnEachCore(loop.code.op, WorkOnStretch, &stretch, plan.threads);
   }
   stretch.Work(0);
   const StretchOutcome outcome = stretch.Finish();
@@ -276,7 +278,7 @@ void Speculator::Record(Loop& loop) const {
   const SavedState state;
   auto* record = static_cast<OpRecord*>(loop.code.op.state);
   try {
-    if (record == nullptr) record = host_.record_of(loop.code.op);
+    if (record == nullptr) record = process->Register(loop.code.op);
   } catch (const std::bad_alloc&) {
     return;
   }

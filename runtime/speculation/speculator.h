@@ -12,23 +12,12 @@
 #include "runtime/base/options.h"
 #include "runtime/base/page_memory.h"
 #include "runtime/include/abi.h"
-#include "runtime/record/recorder.h"
 #include "runtime/speculation/stretch.h"
 
 namespace sluice::runtime {
 
 class Speculator {
  public:
-  // The rest of the runtime, for the calling thread.
-  struct Host {
-    int (*count_cores)();
-    // As Submitter's.
-    bool (*run_on_each_core)(sluice_op& op, sluice_kernel kernel,
-                             const void* argument, int threads);
-    // Throws std::bad_alloc.
-    OpRecord* (*record_of)(sluice_op& op);
-  };
-
   struct Reply {
     // The default suits a thread that has found another here.
     long wait = 255;
@@ -36,7 +25,7 @@ class Speculator {
     bool may_rest = false;
   };
 
-  Speculator(const Options& options, const Host& host);
+  explicit Speculator(const Options& options);
 
   // For sluice_speculate. Signals must be held.
   Reply Visit(sluice_loop& loop, long* cells, bool is_first, long rest);
@@ -53,7 +42,6 @@ class Speculator {
   void Record(Loop& loop) const;
 
   const Options& options_;
-  const Host host_;
   const bool is_on_;
 
   SpinLock lock_;  // Guards the rest.

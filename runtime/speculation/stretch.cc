@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "nic/base/clock.h"
 #include "runtime/speculation/lessons.h"
 #include "runtime/workers/task.h"
 
@@ -34,7 +35,7 @@ Stretch::Stretch(const Setting& setting)
     : setting_(setting),
       plan_(setting.plan),
       habits_(*setting.context.habits),
-      started_(NowNanoseconds()),
+      started_(nic::Now()),
       random_(setting.stress_seed),
       iteration_time_(std::max<std::int64_t>(plan_.iteration_time, 1)),
       error_(kErrnoUnset) {
@@ -77,7 +78,7 @@ void Stretch::Work(int thread, std::int64_t most_tasks) {
 }
 
 bool Stretch::Claim(TaskSlot& slot) {
-  const std::int64_t now = NowNanoseconds();
+  const std::int64_t now = nic::Now();
   const std::scoped_lock lock(claim_lock_);
   const bool is_late =
       now - started_ > plan_.most_time && next_number_ >= plan_.least_tasks;
@@ -128,10 +129,10 @@ void Stretch::Execute(TaskSlot& slot) {
   for (int restarts = 0;; ++restarts) {
     slot.began_as_oldest = slot.number == oldest_;
     slot.waited_from = slot.waited = slot.polls = 0;
-    slot.started = NowNanoseconds();
+    slot.started = nic::Now();
     slot.result = slot.Run(setting_.context, *this, slot.count,
                            slot.began_as_oldest, slot.guesses);
-    slot.time = NowNanoseconds() - slot.started;
+    slot.time = nic::Now() - slot.started;
     if (!slot.transaction().IsInEpoch()) slot.result.ending = Ending::kRestart;
     if (slot.result.ending != Ending::kRestart || is_stopped_) return;
     if (restarts == kMostRestarts) {
@@ -187,7 +188,7 @@ void Stretch::Settle(TaskSlot& slot) {
     if (transaction.IsInEpoch()) OnConflict(slot);
     if (is_stopped_) return;
     slot.Discard();
-    if (runs == 0) slot.claimed = NowNanoseconds();
+    if (runs == 0) slot.claimed = nic::Now();
     Execute(slot);
   }
 }
@@ -273,7 +274,7 @@ void Stretch::Poll(LoopTask& task) {
     task.End(Ending::kConflict, nullptr);
   }
   if (plan_.is_rehearsal || (plan_.deadline > 0 && ++slot.polls % 4 == 0))
-    PollOverdue(slot, NowNanoseconds() - slot.claimed - slot.waited);
+    PollOverdue(slot, nic::Now() - slot.claimed - slot.waited);
 }
 
 void Stretch::PollOverdue(TaskSlot& slot, std::int64_t age) {
@@ -297,7 +298,7 @@ void Stretch::AwaitTurn(LoopTask& task) {
   auto& slot = static_cast<TaskSlot&>(task);
   if (task.transaction().is_oldest()) return;
   const KeptErrno kept;
-  slot.waited_from = NowNanoseconds();
+  slot.waited_from = nic::Now();
   if (plan_.is_rehearsal && slot.number != oldest_) {
     TaskSlot& oldest = *Oldest();
     if (oldest.result.ending != Ending::kDone ||
@@ -309,7 +310,7 @@ void Stretch::AwaitTurn(LoopTask& task) {
   for (Spinner spinner; slot.number != oldest_; spinner.Pause()) {
     if (is_stopped_) task.End(Ending::kStopped, nullptr);
   }
-  slot.waited = NowNanoseconds() - slot.waited_from;
+  slot.waited = nic::Now() - slot.waited_from;
   if (!task.transaction().Validate()) task.End(Ending::kConflict, nullptr);
 }
 
@@ -346,7 +347,7 @@ placement::StretchOutcome Stretch::Finish() {
     slot.state = State::kFree;
   }
   outcome_.new_pages += ShadowPages();
-  outcome_.time = NowNanoseconds() - started_;
+  outcome_.time = nic::Now() - started_;
   return outcome_;
 }
 

@@ -13,11 +13,6 @@ namespace {
 constexpr std::size_t kMostSpareBytes = 16 << 20;
 constexpr int kBlocksOfTemporaryOrigin = 4;
 
-Interval BytesAt(const void* address, std::size_t size) {
-  const auto begin = reinterpret_cast<std::uintptr_t>(address);
-  return {begin, begin + size};
-}
-
 }  // namespace
 
 void* TaskHeap::AllocateLasting(std::uint32_t origin, std::size_t size,

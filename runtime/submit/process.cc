@@ -7,6 +7,7 @@
 
 #include "runtime/cluster/serve.h"
 #include "runtime/memory/hooks.h"
+#include "runtime/submit/entry.h"
 #include "runtime/submit/submitter.h"
 #include "runtime/workers/cpus.h"
 
@@ -19,7 +20,7 @@ Process::Process(Options options)
 
 std::optional<std::string> Process::StartDevices(const Team* team) {
   if (team != nullptr) {
-    if (team->courier->rank() != 0) Serve(*team, pool(), recorder_);
+    if (team->progress->rank() != 0) Serve(*team, pool(), recorder_);
     cluster_ = arena_.New<Cluster>(*team, options_, recorder_,
                                    devices_.emplace(options_).constant_files());
   }
@@ -30,14 +31,14 @@ std::optional<std::string> Process::StartDevices(const Team* team) {
   return devices_.emplace(options_).Start();
 }
 
-std::optional<std::string> Process::WatchMemory(bool (*is_inside_runtime)()) {
+std::optional<std::string> Process::WatchMemory() {
   bool is_told = true;
   if (options_.memory) {
-    store_.emplace(*options_.memory, options_.spill_dir,
+    store_.emplace(*options_.memory, options_.spill_dir, DrainFromProgram,
                    [this] { mover_->Start(); });
     mover_.emplace(*store_, options_.policy, recorder_);
     if (auto problem = store_->Open()) return problem;
-    is_told = TellOfHeap(*store_, is_inside_runtime);
+    is_told = TellOfHeap(*store_, IsInsideRuntime);
   }
   WatchProtection();
   if (!store_ && cluster_ == nullptr) CacheFreedBlocks();
@@ -98,7 +99,7 @@ Submitter* Process::AcquireSubmitter() {
   }
   idle_.reserve(
       std::bit_ceil(submitters_ + 1U));  // So that releasing cannot fail.
-  return arena_.New<Submitter>(*this, submitters_++, MostThreads());
+  return arena_.New<Submitter>(*this, submitters_++, MostThreads(), arena_);
 }
 
 void Process::ReleaseSubmitter(Submitter* submitter) {

@@ -49,7 +49,7 @@ class Process {
   // Requires a store.
   Mover& mover() { return *mover_; }
   // Follows StartDevices. Returns a problem, if there is one.
-  std::optional<std::string> WatchMemory(bool (*is_inside_runtime)());
+  std::optional<std::string> WatchMemory();
 
   void BeforeFork();
   void AfterForkInParent();

@@ -1,31 +1,38 @@
-// Takes one thread's calls to where there is other memory than the program's.
-// While it is active, the submitter tells it of all that the host touches.
+// A call may run on another rank, on a device, in pieces under a memory budget,
+// or on this machine's cores. Each of those is a destination. The submitter
+// offers the call to them in turn, and runs it in place if none takes it.
 #ifndef SLUICE_RUNTIME_WINDOW_DESTINATION_H_
 #define SLUICE_RUNTIME_WINDOW_DESTINATION_H_
 
-#include "runtime/base/thread_state.h"
-#include "runtime/call/footprint.h"
+#include "runtime/call/request.h"
+#include "runtime/window/window.h"
 
 namespace sluice::runtime {
 
-class Offloader {
+// A call on its way down the list. A destination that takes only some rows
+// leaves the others in the request.
+struct Offer {
+  Request& request;
+  OpNotes& notes;
+  SavedState& state;  // The thread's, as the program left it.
+  double work;        // Of the rows that are left.
+  // Its blocks must be made resident first, so it can only run as a task.
+  bool is_paged = false;
+};
+
+// Only one thread may call it.
+class Destination {
  public:
-  virtual ~Offloader() = default;
+  virtual ~Destination() = default;
 
-  // These four leave errno and the floating-point flags alone.
-  virtual bool is_active() const = 0;
-  virtual void NoteHostTouch(const Interval& bytes, bool writes) = 0;
-  // The host is about to touch these bytes. Whether it must Reclaim them first.
-  virtual bool Holds(const Interval& bytes, bool writes) const = 0;
-  // Whether the host, which has touched memory so often since its latest call,
-  // would be better off with a ReclaimAll.
-  virtual bool IsOutstayed(unsigned touches) const = 0;
-
-  // These two may wait, as the window does. The second precedes a drain.
-  virtual void Reclaim(const Interval& bytes, bool writes) = 0;
-  virtual void ReclaimAll() = 0;
-  // Follows the window's Settle, for the calls that did not go through that.
-  virtual void Settle(SavedState& /*state*/) {}
+  // Whether it must be offered even a call that the cores would leave whole. It
+  // leaves errno and the floating-point flags alone.
+  virtual bool MustSee(const Request& /*request*/) const { return false; }
+  // Returns whether it has taken all of the call. It may wait, as the window
+  // does.
+  virtual bool Take(Offer& offer) = 0;
+  // The thread is exiting, and has drained.
+  virtual void OnThreadExit() {}
 };
 
 }  // namespace sluice::runtime

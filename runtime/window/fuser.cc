@@ -59,7 +59,7 @@ void Fuser::Submit(int cores) {
           ? chain->Cut(cores == 1 ? 1 : kRangesPerCore * cores, 0)
           : chain->Cut(1 + below(kMaxStressRanges), 1 + below(kMaxStressRows));
   std::array<placement::Box, Chain::kMaxRanges> boxes;
-  std::array<int, Chain::kMaxRanges> lanes;
+  std::array<int, Chain::kMaxRanges> preferred;
   notes_.plan = placement::Plan();
   notes_.rate = nullptr;
   for (const bool seams : {false, true}) {
@@ -67,15 +67,15 @@ void Fuser::Submit(int cores) {
     if (tasks == 0) break;
     for (int i = 0; i < tasks; ++i) {
       boxes[i] = seams ? chain->SeamBox(i) : chain->TrapezoidBox(i);
-      lanes[i] = i * cores / ranges;
+      preferred[i] = i * cores / ranges;
     }
     slot.last_op =
         window_.Submit({.kernel = seams ? Chain::RunSeam : Chain::RunTrapezoid,
-                        .args = std::as_bytes(std::span(&chain, 1)),
+                        .args = ArgsOf(chain),
                         .extent = chain->extent(),
                         .accesses = chain->accesses(),
                         .boxes = std::span(boxes).first(tasks),
-                        .lanes = lanes,
+                        .cores = preferred,
                         .floats = floats_,
                         .notes = notes_});
     notes_.errno_before = kErrnoUnset;

@@ -10,17 +10,17 @@ namespace {
 // each task in the window and one to each of its own, it stays within
 // kMaxEdgesPerOp.
 constexpr int kMaxDirectEdges = 2048;
-constexpr int kMaxEdgesPerOp = WorkerPool::kEdgesPerSeat / 2;
+constexpr int kMaxEdgesPerOp = WorkerPool::kEdgesPerSubmitter / 2;
 
 }  // namespace
 
-Window::Window(WorkerPool& pool, const WorkerPool::Seat& seat,
+Window::Window(WorkerPool& pool, const SubmitterSlot& submitter,
                Recorder& recorder, int track, std::mt19937_64* stress,
                std::pmr::memory_resource* memory)
     : pool_(pool),
-      seat_(seat),
-      core_(pool.home().SeatOf(seat.service)),
-      first_id_(pool.home().FirstTaskOf(seat.service)),
+      submitter_(submitter),
+      core_(pool.mode().SubmitterSlot(submitter.service)),
+      first_id_(pool.mode().FirstTaskOf(submitter.service)),
       recorder_(recorder),
       track_(track),
       stress_(stress),
@@ -29,8 +29,8 @@ Window::Window(WorkerPool& pool, const WorkerPool::Seat& seat,
       new_tasks_(memory),
       new_edges_(memory) {
   if (stress != nullptr)
-    held_.emplace(first_id_, seat.tasks.size(), WorkerPool::kEdgesPerSeat,
-                  memory);
+    held_.emplace(first_id_, submitter.tasks.size(),
+                  WorkerPool::kEdgesPerSubmitter, memory);
   reads_.reserve(kMaxOps * kMaxAccesses);
   writes_.reserve(kMaxOps * kMaxAccesses);
   new_tasks_.reserve(placement::kMaxTasks + 1);
@@ -53,13 +53,13 @@ template <typename ForEachTask>
 void Window::Await(ForEachTask for_each_task) {
   if (held_) {
     for_each_task([&](const Op& op, int task) { held_->Need(IdOf(op, task)); });
-    pool_.home().Release(held_->Release(*stress_));
+    pool_.mode().Release(held_->Release(*stress_));
   }
   for_each_task([&](const Op& op, int task) {
     const Task& awaited = TaskOf(op, task);
     pool_.Work(core_, awaited.finished);
     if (awaited.core != core_) {
-      pool_.home().ExpectSubmit(awaited.core);
+      pool_.mode().ExpectSubmit(awaited.core);
     } else if (task == 0) {
       ReclaimSlots(op.tasks);
     }
@@ -87,8 +87,8 @@ bool Window::FindGap(const Interval& bytes, bool writes) {
 unsigned Window::Submit(const Submission& submission) {
   const auto tasks = static_cast<int>(submission.boxes.size());
   while (next_ - oldest_ == kMaxOps ||
-         used_slots_ + tasks + 1 > std::ssize(seat_.tasks) ||
-         used_edges_ + kMaxEdgesPerOp > WorkerPool::kEdgesPerSeat) {
+         used_slots_ + tasks + 1 > std::ssize(submitter_.tasks) ||
+         used_edges_ + kMaxEdgesPerOp > WorkerPool::kEdgesPerSubmitter) {
     AwaitOps(oldest_, oldest_ + 1);
   }
 
@@ -121,14 +121,15 @@ unsigned Window::Submit(const Submission& submission) {
     task.finished.store(false, std::memory_order_relaxed);
     if (watcher_ != nullptr)
       watcher_->OnTask(IdOf(op, i), submission.accesses, task.box);
-    const int lane = submission.lanes[i];
+    const int core = submission.cores[i];
     new_tasks_.push_back(
-        {.id = IdOf(op, i), .preferred = lane == 0 ? core_ : lane - 1});
+        {.id = IdOf(op, i), .preferred = core == 0 ? core_ : core - 1});
   }
   new_edges_.clear();
   if (!empty() && MakeEdges(op, FindPredecessors(submission)))
     new_tasks_.push_back({.id = IdOf(op, tasks), .join = true});
-  pool_.home().Submit(seat_.service, new_tasks_, new_edges_, held_.has_value());
+  pool_.mode().Submit(submitter_.service, new_tasks_, new_edges_,
+                      held_.has_value());
 
   if (held_) held_->Add(new_tasks_, new_edges_);
   op.slots = static_cast<int>(new_tasks_.size());
@@ -153,7 +154,8 @@ void Window::AwaitThrough(unsigned number) {
 // that starts a task also prefetches the slots after it.
 void Window::ReclaimSlots(int tasks) const {
   for (int i = 0; i < tasks; ++i) {
-    seat_.tasks[(next_slot_ + i) & (seat_.tasks.size() - 1)].Reclaim();
+    submitter_.tasks[(next_slot_ + i) & (submitter_.tasks.size() - 1)]
+        .Reclaim();
   }
 }
 
@@ -268,7 +270,7 @@ void Window::RetireFinished() {
   while (!empty()) {
     const Op& op = ops_[oldest_ % kMaxOps];
     for (int i = 0; i < op.tasks; ++i) {
-      // Pairs with the release in Home::Complete.
+      // Pairs with the release in SchedulerMode::Complete.
       if (!TaskOf(op, i).finished.load(std::memory_order_acquire)) return;
     }
     Retire();

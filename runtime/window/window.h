@@ -26,6 +26,10 @@ namespace sluice::runtime {
 
 // Who is told of an op's times, and what else outlasts its submission.
 struct OpNotes {
+  bool wants_times() const {
+    return plan.timed || rate != nullptr || is_recorded;
+  }
+
   OpRecord* record;
   placement::CostModel* model;
   placement::Plan plan;
@@ -35,6 +39,7 @@ struct OpNotes {
   int device = placement::kCpu;
   // A transfer has no record and no model.
   Recorder::Transfer transfer = Recorder::kNone;
+  bool is_recorded = false;
   // Takes its seconds, divided by `work`.
   placement::Measured* rate = nullptr;
   double work = 1;
@@ -46,7 +51,8 @@ struct Submission {
   placement::Point extent;
   std::span<const Access> accesses;
   std::span<const placement::Box> boxes;
-  std::span<const int> lanes;  // For each box. Lane 0 is the submitter.
+  std::span<const int>
+      cores;  // For each box. 0 is the submitter, then workers.
   FloatState floats;
   OpNotes notes;
   // The boxes are only some of the op's, and the accesses' bounds are theirs.
@@ -64,14 +70,14 @@ class Window {
   };
 
   // With `stress`, tasks are held until they are needed.
-  Window(WorkerPool& pool, const WorkerPool::Seat& seat, Recorder& recorder,
+  Window(WorkerPool& pool, const SubmitterSlot& submitter, Recorder& recorder,
          int track, std::mt19937_64* stress, std::pmr::memory_resource* memory);
 
   void SetWatcher(Watcher* watcher) { watcher_ = watcher; }
 
   bool empty() const { return oldest_ == next_; }
   bool has_split_op() const { return split_ops_ != 0; }
-  const WorkerPool::Seat& seat() const { return seat_; }
+  const SubmitterSlot& submitter() const { return submitter_; }
 
   // Whether an op in the window may conflict with touching these bytes.
   bool Conflicts(const Interval& bytes, bool writes) {
@@ -122,10 +128,10 @@ class Window {
   };
 
   unsigned Slot(const Op& op, int task) const {
-    return (op.first_slot + task) & (seat_.tasks.size() - 1);
+    return (op.first_slot + task) & (submitter_.tasks.size() - 1);
   }
   Task& TaskOf(const Op& op, int task) const {
-    return seat_.tasks[Slot(op, task)];
+    return submitter_.tasks[Slot(op, task)];
   }
   nic::TaskId IdOf(const Op& op, int task) const {
     return first_id_ + Slot(op, task);
@@ -144,7 +150,7 @@ class Window {
   void Retire();
 
   WorkerPool& pool_;
-  const WorkerPool::Seat seat_;
+  const SubmitterSlot submitter_;
   const nic::CoreId core_;
   const nic::TaskId first_id_;
   Recorder& recorder_;

@@ -34,7 +34,7 @@ bool HasHungUp(int connection) {
 
 std::optional<std::string> Lease::Open(const Options& options, int threads,
                                        const cpu_set_t& allowed) {
-  if (options.nic != NicHome::kEmbedded) {
+  if (options.nic != NicMode::kEmbedded) {
     return "an attached program keeps the embedded home; give --nic to sluiced "
            "instead";
   }
@@ -105,35 +105,37 @@ void Lease::ReportCache(std::uint64_t bytes_loaded, std::uint64_t evictions) {
   page_->cache_evictions.store(evictions, std::memory_order_relaxed);
 }
 
-Permit& Lease::FindSeat(int cpu) {
-  for (int seat = 1; page_->has_pinned_seats && seat < page_->cores; ++seat) {
-    if (page_->seats[seat].cpu.load(std::memory_order_relaxed) == cpu)
-      return page_->seats[seat];
+Permit& Lease::FindPermit(int cpu) {
+  for (int slot = 1; page_->has_pinned_submitters && slot < page_->cores;
+       ++slot) {
+    if (page_->submitters[slot].cpu.load(std::memory_order_relaxed) == cpu)
+      return page_->submitters[slot];
   }
-  return page_->seats[0];
+  return page_->submitters[0];
 }
 
-Permit& Lease::PassSeat() {
+Permit& Lease::AwaitPermit() {
   const int here = sched_getcpu();
-  Permit& seat = FindSeat(here);
-  if (is_released()) return seat;
-  Count(seat.looks);
-  if (seat.looks.load(std::memory_order_relaxed) % kLooksPerCheck == 0) {
+  Permit& permit = FindPermit(here);
+  if (is_released()) return permit;
+  Count(permit.looks);
+  if (permit.looks.load(std::memory_order_relaxed) % kLooksPerCheck == 0) {
     const SavedState state;
     ReleaseIfAlone();
   }
-  if (!seat.granted.load(std::memory_order_relaxed)) {
+  if (!permit.granted.load(std::memory_order_relaxed)) {
     const SavedState state;
-    Park(seat, false);
+    Park(permit, false);
   }
-  const int cpu = seat.cpu.load(std::memory_order_relaxed);
-  if (!page_->has_pinned_seats && cpu != here && IsAllowed(cpu)) MoveSeat(cpu);
-  return seat;
+  const int cpu = permit.cpu.load(std::memory_order_relaxed);
+  if (!page_->has_pinned_submitters && cpu != here && IsAllowed(cpu))
+    MoveSubmitter(cpu);
+  return permit;
 }
 
 // The thread keeps its own mask, which the program and its children can see.
 // A program with several busy threads is left to spread them as Linux likes.
-void Lease::MoveSeat(int cpu) {
+void Lease::MoveSubmitter(int cpu) {
   const nic::Nanos now = nic::Now();
   if (now - moved_at_.load(std::memory_order_relaxed) < kMoveAtMostEvery)
     return;
@@ -200,19 +202,19 @@ void Lease::Leave(nic::CoreId worker, int cpu) {
   Place(cpu);
 }
 
-bool Lease::AwaitTurn(nic::Home& home, nic::CoreId worker,
+bool Lease::AwaitTurn(nic::EmbeddedMode& mode, nic::CoreId worker,
                       const std::atomic<bool>& stopping, int& cpu) {
   Permit& permit = page_->workers[worker];
   permit.changed = false;
   const bool withdraws = !permit.granted && !page_->released;
-  if (withdraws) home.Withdraw(worker);
+  if (withdraws) mode.Withdraw(worker);
   Leave(worker, cpu);
   if (withdraws) {
     do {
       Park(permit, stopping);
       permit.changed = false;
     } while (!permit.granted && !page_->released && !stopping);
-    home.Rejoin(worker);
+    mode.Rejoin(worker);
   }
   const int wanted = page_->released ? -1 : permit.cpu.load();
   if (std::exchange(cpu, wanted) != wanted) Place(wanted);

@@ -11,7 +11,7 @@
 #include <optional>
 #include <string>
 
-#include "nic/modes/home.h"
+#include "nic/modes/embedded.h"
 #include "runtime/base/options.h"
 #include "runtime/workers/lease_page.h"
 
@@ -39,19 +39,20 @@ class Lease {
 
   // A thread of the program calls this before an op. It returns once the thread
   // may run.
-  Permit& PassSeat();
+  Permit& AwaitPermit();
   // Any thread calls this before a task. Those of the program pass kNoCore.
   void BeginTask(nic::CoreId worker) {
-    Count((worker == nic::kNoCore ? PassSeat() : page_->workers[worker]).tasks);
+    Count((worker == nic::kNoCore ? AwaitPermit() : page_->workers[worker])
+              .tasks);
   }
 
   // Calls `work` with a flag at which it must return, whenever the worker may
   // run, until `stopping` is set. Whoever sets that must Interrupt the worker.
   template <typename Work>
-  void RunWorker(nic::Home& home, nic::CoreId worker,
+  void RunWorker(nic::EmbeddedMode& mode, nic::CoreId worker,
                  const std::atomic<bool>& stopping, Work work) {
     workers_[worker].thread = gettid();
-    for (int cpu = -1; AwaitTurn(home, worker, stopping, cpu);)
+    for (int cpu = -1; AwaitTurn(mode, worker, stopping, cpu);)
       work(page_->workers[worker].changed);
   }
   void Interrupt(nic::CoreId worker);
@@ -81,15 +82,15 @@ class Lease {
   bool IsAllowed(int cpu) const {
     return cpu >= 0 && cpu < CPU_SETSIZE && CPU_ISSET(cpu, &allowed_);
   }
-  Permit& FindSeat(int cpu);
+  Permit& FindPermit(int cpu);
   // Returns whether the daemon has gone.
   bool ReleaseIfAlone();
   void Park(Permit& permit, const std::atomic<bool>& stopping);
-  bool AwaitTurn(nic::Home& home, nic::CoreId worker,
+  bool AwaitTurn(nic::EmbeddedMode& mode, nic::CoreId worker,
                  const std::atomic<bool>& stopping, int& cpu);
   void Leave(nic::CoreId worker, int cpu);
   void Place(int cpu);
-  void MoveSeat(int cpu);
+  void MoveSubmitter(int cpu);
 
   LeasePage* page_ = nullptr;
   int connection_ = -1;

@@ -66,8 +66,8 @@ struct LeasePage {
   // Ops are cut into tasks of about this length. 0 leaves them alone.
   nic::Nanos longest_task = 0;
   // A service has a thread pinned to each core, which uses the seat with that
-  // CPU. A program's threads all use the first seat.
-  bool has_pinned_seats = false;
+  // CPU. A program's threads all use the first submitter.
+  bool has_pinned_submitters = false;
   // The threads should give way at once to any other on their CPU.
   bool runs_when_idle = false;
   // The daemon has let go, and the tenant is on its own.
@@ -79,7 +79,7 @@ struct LeasePage {
   alignas(128) std::atomic<std::uint64_t> cache_bytes_loaded = 0;
   std::atomic<std::uint64_t> cache_evictions = 0;
 
-  std::array<Permit, nic::kMaxCores> seats;
+  std::array<Permit, nic::kMaxCores> submitters;
   std::array<Permit, nic::kMaxCores> workers;
 };
 

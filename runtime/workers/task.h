@@ -4,10 +4,10 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
+#include "nic/base/clock.h"
 #include "nic/core/prefetch.h"
 #include "nic/core/types.h"
 #include "placement/cpu/split.h"
@@ -15,12 +15,6 @@
 #include "runtime/include/abi.h"
 
 namespace sluice::runtime {
-
-inline std::int64_t NowNanoseconds() {
-  return std::chrono::nanoseconds(
-             std::chrono::steady_clock::now().time_since_epoch())
-      .count();
-}
 
 // Above 1 when a signal handler's kernel has interrupted another.
 inline constinit thread_local std::atomic<int> running_kernels = 0;
@@ -48,11 +42,11 @@ struct alignas(128) Task {
     nic::PrefetchToRead(&box);
     nic::PrefetchToRead(&near_args.back());
     floats.Install();
-    const std::int64_t started = timed ? NowNanoseconds() : 0;
+    const std::int64_t started = timed ? nic::Now() : 0;
     errno = kErrnoUnset;
     RunKernel(kernel, args, box);
     const int kernel_error = errno;
-    const std::int64_t ended = timed ? NowNanoseconds() : 0;
+    const std::int64_t ended = timed ? nic::Now() : 0;
     const unsigned raised = FloatState::CurrentFlags();
     // The submitter polls this cache line, so it is written in one go.
     flags = raised;

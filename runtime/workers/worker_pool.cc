@@ -1,13 +1,14 @@
 #include "runtime/workers/worker_pool.h"
 
-#include <link.h>
-
 #include <algorithm>
 #include <bit>
 #include <csignal>
 #include <utility>
 
+#include "nic/base/clock.h"
+#include "nic/modes/offload.h"
 #include "placement/cpu/cost_model.h"
+#include "runtime/base/loaded_objects.h"
 #include "runtime/base/own_stack.h"
 #include "runtime/card/open_card.h"
 
@@ -22,16 +23,11 @@ constexpr std::int64_t kFollowEveryNanoseconds = 500'000;
 // glibc takes a thread's copy of every thread-local variable out of its stack.
 std::size_t StackSize() {
   std::size_t size = sluice_stack_bytes();
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* total) {
-        for (const auto& header :
-             std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-          if (header.p_type == PT_TLS)
-            *static_cast<std::size_t*>(total) += header.p_memsz;
-        }
-        return 0;
-      },
-      &size);
+  ForEachObject([&](const dl_phdr_info& object) {
+    for (const auto& header : HeadersOf(object)) {
+      if (header.p_type == PT_TLS) size += header.p_memsz;
+    }
+  });
   return size;
 }
 
@@ -64,7 +60,7 @@ class WorkerAttributes {
 
 // Whether the scheduler runs on one of this machine's CPUs, beside the workers.
 bool SchedulerTakesCpu(const Options& options) {
-  return options.nic != NicHome::kEmbedded &&
+  return options.nic != NicMode::kEmbedded &&
          (options.card_address.empty() || options.card_address[0] == '/');
 }
 
@@ -76,7 +72,7 @@ int CountWorkers(int threads, const Options& options) {
 
 cpu_set_t ServerCpus(const cpu_set_t& allowed, int threads,
                      const Options& options) {
-  if (options.nic != NicHome::kDedicated || CPU_COUNT(&allowed) <= threads)
+  if (options.nic != NicMode::kDedicated || CPU_COUNT(&allowed) <= threads)
     return allowed;
   int last = CPU_SETSIZE - 1;
   while (!CPU_ISSET(last, &allowed)) --last;
@@ -104,41 +100,52 @@ WorkerPool::WorkerPool(int threads, const cpu_set_t& allowed,
                        Lease* lease)
     : lease_(lease),
       workers_(CountWorkers(threads, options)),
-      tasks_per_seat_(CountSlots(threads, lease != nullptr)),
+      tasks_per_submitter_(CountSlots(threads, lease != nullptr)),
       server_cpus_(ServerCpus(allowed, workers_ + 1, options)),
       allowed_(WorkerCpus(allowed, server_cpus_)),
-      wants_server_(options.nic == NicHome::kDedicated),
-      home_({.workers = workers_,
-             .tasks_per_service = tasks_per_seat_,
-             .edges_per_service = kEdgesPerSeat,
-             .oversubscribed = workers_ + (SchedulerTakesCpu(options) ? 2 : 1) >
-                               CPU_COUNT(&allowed),
-             .dedicated = wants_server_,
-             .relay = options.nic == NicHome::kOffload
-                          ? OpenCard(options.card_address, allowed, card)
-                          : nullptr,
-             .fetch_worker =
-                 [lease] { return lease != nullptr && lease->FetchWorker(); }},
-            arena_.resource()) {}
+      mode_(MakeMode(options, allowed, card)) {}
 
-std::optional<WorkerPool::Seat> WorkerPool::AddSeat() {
-  const std::lock_guard lock(mutex_);
-  const std::optional<nic::ServiceId> service = home_.AddService();
-  if (!service) return std::nullopt;
-  Task* tasks = std::pmr::polymorphic_allocator<Task>(arena_.resource())
-                    .allocate(tasks_per_seat_);
-  std::uninitialized_value_construct_n(tasks, tasks_per_seat_);
-  tasks_[*service] = tasks;
-  return Seat{.service = *service, .tasks = {tasks, tasks_per_seat_}};
+nic::EmbeddedMode& WorkerPool::MakeMode(const Options& options,
+                                        const cpu_set_t& allowed,
+                                        nic::RelayCounts& card) {
+  const nic::SchedulerMode::Config config = {
+      .workers = workers_,
+      .tasks_per_service = tasks_per_submitter_,
+      .edges_per_service = kEdgesPerSubmitter,
+      .oversubscribed =
+          workers_ + (SchedulerTakesCpu(options) ? 2 : 1) > CPU_COUNT(&allowed),
+      .fetch_worker = [this] {
+        return lease_ != nullptr && lease_->FetchWorker();
+      }};
+  if (options.nic == NicMode::kDedicated)
+    return *(dedicated_ =
+                 arena_.New<nic::DedicatedMode>(config, arena_.resource()));
+  if (options.nic == NicMode::kOffload) {
+    if (nic::Relay* relay = OpenCard(options.card_address, allowed, card))
+      return *arena_.New<nic::OffloadMode>(config, *relay, arena_.resource());
+  }
+  return *arena_.New<nic::EmbeddedMode>(config, arena_.resource());
 }
 
-int WorkerPool::Occupy(const Seat& seat) {
+std::optional<SubmitterSlot> WorkerPool::AddSubmitter() {
+  const std::lock_guard lock(mutex_);
+  const std::optional<nic::ServiceId> service = mode_.AddService();
+  if (!service) return std::nullopt;
+  Task* tasks = std::pmr::polymorphic_allocator<Task>(arena_.resource())
+                    .allocate(tasks_per_submitter_);
+  std::uninitialized_value_construct_n(tasks, tasks_per_submitter_);
+  tasks_[*service] = tasks;
+  return SubmitterSlot{.service = *service,
+                       .tasks = {tasks, tasks_per_submitter_}};
+}
+
+int WorkerPool::Occupy(const SubmitterSlot& submitter) {
   const std::lock_guard lock(mutex_);
   if (occupied_++ == 0) {
-    if (wants_server_) StartServer();
+    if (dedicated_ != nullptr) StartServer();
     StartWorkers();
   }
-  home_.SetWorkers(seat.service, running_);
+  mode_.SetWorkers(submitter.service, running_);
   return running_;
 }
 
@@ -148,12 +155,12 @@ void WorkerPool::Vacate() {
   stopping_ = true;
   for (nic::CoreId core = 0; core < running_; ++core) {
     if (lease_ != nullptr) lease_->Interrupt(core);
-    home_.Wake(core);
+    mode_.Wake(core);
   }
   for (; running_ > 0; --running_)
     pthread_join(threads_[running_ - 1], nullptr);
   if (server_) {
-    home_.WakeServer();
+    dedicated_->WakeServer();
     pthread_join(*std::exchange(server_, std::nullopt), nullptr);
   }
   stopping_ = false;
@@ -164,11 +171,8 @@ void WorkerPool::PinIfDue(std::int64_t now) {
   const std::lock_guard lock(mutex_);
   if (now < pin_at_) return;
   if (!shares_) {
-    // hwloc reads files, and the program's thread must not be cancelled there.
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const Uncancellable uncancellable;  // hwloc reads files.
     shares_ = CpuShares::Divide(allowed_, running_ + 1);
-    pthread_setcancelstate(cancel_state, nullptr);
     if (!shares_) {
       pin_at_ = INT64_MAX;
       return;
@@ -193,8 +197,8 @@ void WorkerPool::Pin(int worker, int share) {
 }
 
 void WorkerPool::Work(nic::CoreId core, const std::atomic<bool>& until) {
-  home_.Work(core, until, [&](nic::TaskId id) -> std::atomic<bool>& {
-    Task& task = tasks_[id / tasks_per_seat_][id % tasks_per_seat_];
+  mode_.Work(core, until, [&](nic::TaskId id) -> std::atomic<bool>& {
+    Task& task = tasks_[id / tasks_per_submitter_][id % tasks_per_submitter_];
     if (lease_ != nullptr)
       lease_->BeginTask(core < workers_ ? core : nic::kNoCore);
     task.Run(core);
@@ -211,7 +215,7 @@ void* WorkerPool::WorkerMain(void* start) {
   if (pool.lease_ == nullptr) {
     work(pool.stopping_);
   } else {
-    pool.lease_->RunWorker(pool.home_, own.core, pool.stopping_, work);
+    pool.lease_->RunWorker(pool.mode_, own.core, pool.stopping_, work);
   }
   return nullptr;
 }
@@ -219,7 +223,7 @@ void* WorkerPool::WorkerMain(void* start) {
 void* WorkerPool::ServerMain(void* pool) {
   auto& self = *static_cast<WorkerPool*>(pool);
   pthread_setname_np(pthread_self(), "sluice-dispatch");
-  self.home_.Serve(self.stopping_);
+  self.dedicated_->Serve(self.stopping_);
   return nullptr;
 }
 
@@ -227,8 +231,7 @@ void WorkerPool::StartServer() {
   if (WorkerAttributes(server_cpus_).Start(server_.emplace(), ServerMain, this))
     return;
   server_.reset();
-  wants_server_ = false;
-  home_.ForgoServer();
+  std::exchange(dedicated_, nullptr)->ForgoServer();
 }
 
 void WorkerPool::StartWorkers() {
@@ -241,10 +244,9 @@ void WorkerPool::StartWorkers() {
   }
   shares_.reset();
   const int cpus = CPU_COUNT(&allowed_);
-  pin_at_ =
-      running_ > 0 && running_ < cpus && lease_ == nullptr
-          ? NowNanoseconds() + kPinAfterNanoseconds + kPinAfterPerCpu * cpus
-          : INT64_MAX;
+  pin_at_ = running_ > 0 && running_ < cpus && lease_ == nullptr
+                ? nic::Now() + kPinAfterNanoseconds + kPinAfterPerCpu * cpus
+                : INT64_MAX;
 }
 
 }  // namespace sluice::runtime

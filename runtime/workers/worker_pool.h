@@ -1,6 +1,6 @@
 // The worker threads, and the scheduler that feeds them. Workers run only while
-// some thread of the program holds a seat, so they never keep a process alive
-// whose own threads have all exited. Thread-safe, and never destroyed.
+// some thread of the program holds a submitter, so they never keep a process
+// alive whose own threads have all exited. Thread-safe, and never destroyed.
 #ifndef SLUICE_RUNTIME_WORKERS_WORKER_POOL_H_
 #define SLUICE_RUNTIME_WORKERS_WORKER_POOL_H_
 
@@ -14,7 +14,8 @@
 #include <optional>
 #include <span>
 
-#include "nic/modes/home.h"
+#include "nic/modes/dedicated.h"
+#include "nic/modes/relay.h"
 #include "runtime/base/options.h"
 #include "runtime/base/page_memory.h"
 #include "runtime/workers/cpus.h"
@@ -23,27 +24,27 @@
 
 namespace sluice::runtime {
 
+// What a thread of the program needs to submit tasks and to run them.
+struct SubmitterSlot {
+  nic::ServiceId service;
+  std::span<Task> tasks;  // By id, from the service's first. A power of two.
+};
+
 class WorkerPool {
  public:
-  static constexpr int kEdgesPerSeat = 16384;
-
-  // What a thread of the program needs to submit tasks and to run them.
-  struct Seat {
-    nic::ServiceId service;
-    std::span<Task> tasks;  // By id, from the service's first. A power of two.
-  };
+  static constexpr int kEdgesPerSubmitter = 16384;
 
   // `threads` counts the program's own. Unless the options fix it, one of three
-  // or more gives way to a dedicated thread or a card process. This and AddSeat
-  // throw std::bad_alloc.
+  // or more gives way to a dedicated thread or a card process. This and
+  // AddSubmitter throw std::bad_alloc.
   WorkerPool(int threads, const cpu_set_t& allowed, const Options& options,
              nic::RelayCounts& card, Lease* lease);
 
   // Returns nothing if there are no more.
-  std::optional<Seat> AddSeat();
+  std::optional<SubmitterSlot> AddSubmitter();
 
   // Starts the workers if need be, and returns how many are running.
-  int Occupy(const Seat& seat);
+  int Occupy(const SubmitterSlot& submitter);
   // Requires that the seat's tasks have finished.
   void Vacate();
 
@@ -54,7 +55,7 @@ class WorkerPool {
   // Runs tasks as `core` until `until` is set.
   void Work(nic::CoreId core, const std::atomic<bool>& until);
 
-  nic::Home& home() { return home_; }
+  nic::SchedulerMode& mode() { return mode_; }
   int workers() const { return workers_; }
 
  private:
@@ -65,13 +66,15 @@ class WorkerPool {
 
   static void* WorkerMain(void* start);
   static void* ServerMain(void* pool);
+  nic::EmbeddedMode& MakeMode(const Options& options, const cpu_set_t& allowed,
+                              nic::RelayCounts& card);
   void StartServer();
   void StartWorkers();
   void Pin(int worker, int share);
 
   Lease* const lease_;  // Or null.
   const int workers_;
-  const unsigned tasks_per_seat_;
+  const unsigned tasks_per_submitter_;
   // The dedicated thread has a CPU to itself if one is spare.
   const cpu_set_t server_cpus_;
   const cpu_set_t allowed_;
@@ -82,7 +85,7 @@ class WorkerPool {
   std::mutex mutex_;  // Guards the fields from here to `arena_`.
   int occupied_ = 0;
   int running_ = 0;
-  bool wants_server_;
+  nic::DedicatedMode* dedicated_ = nullptr;  // While it wants a thread.
   std::optional<pthread_t> server_;
   std::array<pthread_t, nic::kMaxCores> threads_ = {};
   std::array<Start, nic::kMaxCores> starts_ = {};
@@ -91,7 +94,7 @@ class WorkerPool {
   std::array<int, nic::kMaxCores> worker_on_share_ = {};
   Arena arena_;
 
-  nic::Home home_;
+  nic::EmbeddedMode& mode_;
 };
 
 }  // namespace sluice::runtime

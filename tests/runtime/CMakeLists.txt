@@ -8,12 +8,11 @@ sluice_test(process_test THREADED SOURCES abi/process_test.cc
             LIBRARIES sluice_random_program sluice_runtime nlohmann_json::nlohmann_json)
 sluice_test(serial_test SOURCES abi/serial_test.cc abi/sites_test.cc
             LIBRARIES sluice_random_program sluice_serial)
-sluice_test(parts_test SOURCES memory/block_cache_test.cc cluster/cluster_parts_test.cc base/interval_set_test.cc
+sluice_test(parts_test SOURCES memory/block_cache_test.cc cluster/cluster_parts_test.cc base/interval_map_test.cc
                                memory/large_blocks_test.cc parts_test.cc
             LIBRARIES sluice_cluster_parts sluice_memory sluice_placement)
 sluice_test(speculation_parts_test
             SOURCES speculation/speculation_parts_test.cc ../../runtime/speculation/page_roles.cc
-                    ../../runtime/base/reserved.cc
             LIBRARIES sluice_memory)
 sluice_test(dispatcher_test SOURCES daemon/dispatch/dispatcher_test.cc LIBRARIES sluice_dispatcher)
 sluice_test(other_threads_test THREADED SOURCES base/other_threads_test.cc LIBRARIES sluice_other_threads)

@@ -18,7 +18,7 @@
 #include "nic/core/request_scheduler.h"
 #include "nic/dpdk/eal.h"
 #include "nic/host/worker.h"
-#include "nic/modes/home.h"
+#include "nic/modes/dedicated.h"
 
 namespace {
 
@@ -95,31 +95,30 @@ double Decisions(int workers) {
   });
 }
 
-// The dedicated home also has a dependency table, a lock, and fences for
+// The dedicated mode also has a dependency table, a lock, and fences for
 // threads that sleep. event_sw has none of these.
 double ThroughHome(int burst, int workers) {
   std::pmr::monotonic_buffer_resource memory;
-  const auto home =
-      std::make_unique<nic::Home>(nic::Home::Config{.workers = workers - 1,
-                                                    .tasks_per_service = kBurst,
-                                                    .edges_per_service = 1,
-                                                    .oversubscribed = false,
-                                                    .dedicated = true},
-                                  &memory);
-  const nic::ServiceId service = home->AddService().value();
-  home->SetWorkers(service, workers - 1);
+  const auto mode = std::make_unique<nic::DedicatedMode>(
+      nic::DedicatedMode::Config{.workers = workers - 1,
+                                 .tasks_per_service = kBurst,
+                                 .edges_per_service = 1,
+                                 .oversubscribed = false},
+      &memory);
+  const nic::ServiceId service = mode->AddService().value();
+  mode->SetWorkers(service, workers - 1);
   std::vector<nic::NewTask> tasks(burst);
   for (int id = 0; id < burst; ++id) tasks[id].id = id;
   std::atomic<bool> finished = false;
   return NanosecondsEach([&] {
-    home->Submit(service, tasks, {}, false);
+    mode->Submit(service, tasks, {}, false);
     int done = 0;
     while (done < burst) {
-      Require(home->ServeOnce(), "a task was not dispatched");
+      Require(mode->ServeOnce(), "a task was not dispatched");
       for (nic::CoreId core = 0; core < workers; ++core) {
-        for (nic::TaskId id = 0; (id = home->TryNext(core)) != nic::kNoTask;
+        for (nic::TaskId id = 0; (id = mode->TryNext(core)) != nic::kNoTask;
              ++done)
-          home->Complete(core, id, finished);
+          mode->Complete(core, id, finished);
       }
     }
     return done;

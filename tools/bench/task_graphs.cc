@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "nic/load/task_graph.h"
-#include "nic/modes/home.h"
+#include "nic/modes/embedded.h"
 
 namespace {
 
@@ -68,19 +68,19 @@ class Rounds {
 
 double ThroughSluice(const Graph& graph, bool whole) {
   std::pmr::monotonic_buffer_resource memory;
-  const auto home = std::make_unique<nic::Home>(
-      nic::Home::Config{1, kTasks, 2 * kTasks, false}, &memory);
-  const nic::ServiceId service = home->AddService().value();
-  const nic::CoreId seat = home->SeatOf(service);
-  home->SetWorkers(service, 1);
+  const auto mode = std::make_unique<nic::EmbeddedMode>(
+      nic::EmbeddedMode::Config{1, kTasks, 2 * kTasks, false}, &memory);
+  const nic::ServiceId service = mode->AddService().value();
+  const nic::CoreId submitter = mode->SubmitterSlot(service);
+  mode->SetWorkers(service, 1);
   std::vector<nic::NewTask> tasks;
   tasks.reserve(kTasks);
   for (nic::TaskId id = 0; id < kTasks; ++id)
-    tasks.push_back({.id = id, .preferred = seat});
+    tasks.push_back({.id = id, .preferred = submitter});
   Rounds rounds;
   std::atomic<bool>& last = rounds.finished(kTasks - 1);
   const auto work = [&](nic::CoreId core, const std::atomic<bool>& until) {
-    home->Work(core, until, [&](nic::TaskId id) -> std::atomic<bool>& {
+    mode->Work(core, until, [&](nic::TaskId id) -> std::atomic<bool>& {
       rounds.Run(id);
       return rounds.finished(id);
     });
@@ -94,19 +94,19 @@ double ThroughSluice(const Graph& graph, bool whole) {
       [&] {
         last = false;
         if (whole) return;
-        home->Submit(service, tasks, graph.edges, /*hold=*/true);
-        home->Release(std::span(ids).subspan(roots));
+        mode->Submit(service, tasks, graph.edges, /*hold=*/true);
+        mode->Release(std::span(ids).subspan(roots));
       },
       [&] {
         if (whole) {
-          home->Submit(service, tasks, graph.edges, /*hold=*/false);
+          mode->Submit(service, tasks, graph.edges, /*hold=*/false);
         } else {
-          home->Release(std::span(ids).first(roots));
+          mode->Release(std::span(ids).first(roots));
         }
-        work(seat, last);
+        work(submitter, last);
       });
   stop = true;
-  home->Wake(0);
+  mode->Wake(0);
   return time;
 }
 

@@ -129,13 +129,13 @@ absl::Status ParseHome(const Given& given, Config& config) {
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(given.value, absl::MaxSplits(':', 1));
   const auto& [name, card] = parts;
-  const auto* const found = std::ranges::find(daemon::kHomeNames, name);
-  if (found == daemon::kHomeNames.end() ||
+  const auto* const found = std::ranges::find(daemon::kModeNames, name);
+  if (found == daemon::kModeNames.end() ||
       (name != given.value && (name != "offload" || card.empty()))) {
     return Wrong(given,
                  "is not embedded, dedicated, offload or offload:ADDRESS");
   }
-  config.home = static_cast<daemon::Home>(found - daemon::kHomeNames.begin());
+  config.mode = static_cast<daemon::Mode>(found - daemon::kModeNames.begin());
   const bool is_device =
       card.starts_with("net_") || (card.find(':') != std::string::npos &&
                                    card.find('/') == std::string::npos);

@@ -14,8 +14,8 @@
 
 namespace sluice::daemon {
 
-enum class Home : std::uint8_t { kEmbedded, kDedicated, kOffload };
-inline constexpr auto kHomeNames =
+enum class Mode : std::uint8_t { kEmbedded, kDedicated, kOffload };
+inline constexpr auto kModeNames =
     std::to_array<std::string_view>({"embedded", "dedicated", "offload"});
 
 struct Address {
@@ -40,7 +40,7 @@ struct Config {
   std::string tls_client_ca;
 
   std::vector<int> cpus;
-  Home home = Home::kEmbedded;
+  Mode mode = Mode::kEmbedded;
   // Of the offload home: an absolute path, a DPDK device, or empty to start
   // one.
   std::string card;

@@ -34,13 +34,13 @@ Nanos PredictWait(const Service& service,
   for (const std::shared_ptr<Service>& other : services) {
     if (other->spec.priority >= service.spec.priority || other->mask.empty())
       continue;
-    const int lanes = other->lanes.size();
-    batches += std::min(other->batches, lanes);
-    work += other->backlog * lanes / cores;
+    const int queues = other->queues.size();
+    batches += std::min(other->batches, queues);
+    work += other->backlog * queues / cores;
   }
   Nanos wait = batches < cores ? 0 : work / cores;
-  if (service.batches >= service.lanes.size())
-    wait = std::max(wait, service.backlog / service.lanes.size());
+  if (service.batches >= service.queues.size())
+    wait = std::max(wait, service.backlog / service.queues.size());
   // The batches that are running are half done, on average.
   const Nanos running = service.backlog / std::max(service.batches, 1);
   return std::max<Nanos>(wait - running / 2, 0);
@@ -70,7 +70,7 @@ absl::Status CheckAdmission(const Service& service, const Call& call,
 
 bool MayJoin(const Service& service, const Call& call, Nanos wait, Nanos now) {
   const Batch* batch = service.open;
-  if (batch == nullptr || service.batches < service.lanes.size()) return false;
+  if (batch == nullptr || service.batches < service.queues.size()) return false;
   const bool takes_rows = service.layout.takes_rows;
   const std::uint32_t rows = batch->rows + call.rows;
   const Nanos cost = service.time.Of(rows);
@@ -79,7 +79,7 @@ bool MayJoin(const Service& service, const Call& call, Nanos wait, Nanos now) {
     return false;
   }
   const Nanos ahead =
-      std::max<Nanos>(wait - batch->cost / service.lanes.size(), 0);
+      std::max<Nanos>(wait - batch->cost / service.queues.size(), 0);
   return now + ahead + ahead / 2 + cost <=
          std::min(batch->due, DueAt(service, call));
 }

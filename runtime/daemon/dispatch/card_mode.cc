@@ -20,9 +20,6 @@ namespace {
 
 namespace wire = nic::wire;
 
-// Credit goes at least this often, so a card that is alive is always heard.
-constexpr Nanos kCreditEvery = 100'000'000;
-constexpr Nanos kLongestSilence = 2'000'000'000;
 constexpr std::uint32_t kCredit = 1024;
 // A batch's id is a task's plus this, and so differs from the local ones.
 constexpr nic::TaskId kFirstTask = 1U << 30;
@@ -30,10 +27,10 @@ constexpr nic::TaskId kFirstTask = 1U << 30;
 // A card's service has either requests or tasks, so each of ours is two.
 std::uint8_t TasksOf(nic::ServiceId service) { return kMaxProcesses + service; }
 
-class CardHome final : public RequestHome {
+class CardMode final : public RequestMode {
  public:
-  CardHome(nic::Link& link, std::uint32_t tag, int cores,
-           std::unique_ptr<RequestHome> local)
+  CardMode(nic::Link& link, std::uint32_t tag, int cores,
+           std::unique_ptr<RequestMode> local)
       : link_(link),
         cores_(cores),
         local_(std::move(local)),
@@ -56,7 +53,7 @@ class CardHome final : public RequestHome {
       return absl::ResourceExhaustedError("the card's queue is full");
     const nic::TaskId task = free_tasks_.back();
     free_tasks_.pop_back();
-    tasks_[task] = {&batch, service, ++admitted_, sessions_};
+    tasks_[task] = {&batch, service, ++admitted_, session_.tag()};
     batch.id = kFirstTask + task;
     Write(wire::Task{task, nic::kNoCore, TasksOf(service), 0});
     Write(wire::Release{task});
@@ -68,40 +65,36 @@ class CardHome final : public RequestHome {
     if (batch.id < kFirstTask)
       return local_->Complete(batch, now, time, on_host);
     const nic::TaskId task = batch.id - kFirstTask;
-    if (tasks_[task].session == sessions_) Write(wire::Completion{task});
+    if (tasks_[task].session == session_.tag()) Write(wire::Completion{task});
     free_tasks_.push_back(task);
   }
 
   bool Run(Nanos now, Listener& listener) override {
     now_ = now;
     listener_ = &listener;
-    const std::uint32_t before = taken_;
+    const std::uint32_t before = session_.taken();
     for (const Bytes frame : link_.Receive()) {
-      heard_at_ = now;
-      session_.Receive(frame, [this](const auto&... record) {
+      session_.Receive(frame, now, [this](const auto&... record) {
         return this->Take(record...);
       });
     }
-    if (session_.has_ended() ||
-        (session_.is_open() && now - heard_at_ > kLongestSilence)) {
+    const bool has_taken = session_.taken() != before;
+    if (session_.IsLost(now)) {
       TakeOver();
     } else if (session_.is_open() && !leads_) {
       HandOver();
     }
     if (!leads_ || has_local_batches_) local_->Run(now, listener);
     has_local_batches_ = local_->has_queued();
-    return taken_ != before;
+    return has_taken;
   }
 
   void Flush(Nanos now) override {
-    for (; !backlog_.empty() && HasRoom(); backlog_.pop_front())
+    for (; !backlog_.empty() && session_.has_room(); backlog_.pop_front())
       backlog_.front()();
-    if (leads_ && backlog_.empty() &&
-        (taken_ + kCredit - credit_ >= kCredit / 4 ||
-         now - credited_at_ > kCreditEvery)) {
-      credit_ = taken_ + kCredit;
-      credited_at_ = now;
-      Write(wire::Credit{.dispatches = credit_, .evictions = 0});
+    if (leads_ && backlog_.empty()) {
+      if (const auto credit = session_.CreditIfDue(kCredit, kCredit / 4, now))
+        Write(*credit);
     }
     session_.Send(now);
   }
@@ -122,30 +115,28 @@ class CardHome final : public RequestHome {
   };
 
   struct CardCall final : DatagramCall {
-    explicit CardCall(CardHome& owner) : home(owner) {}
+    explicit CardCall(CardMode& owner) : mode(owner) {}
 
     // The card frees a request only for a reply, so each gets one.
     void Answer() override {
       const auto time = static_cast<std::uint32_t>(
           std::min<Nanos>(nic::Now() - arrived, UINT32_MAX));
-      if (session == home.sessions_) {
-        home.Write(wire::Reply{id, time, time},
+      if (session == mode.session_.tag()) {
+        mode.Write(wire::Reply{id, time, time},
                    deserves_answer ? Reply() : Bytes());
       }
-      home.calls_.Give(*this);
+      mode.calls_.Give(*this);
     }
 
-    CardHome& home;
+    CardMode& mode;
     nic::TaskId id = 0;
     std::uint32_t session = 0;
     bool deserves_answer = false;
   };
 
-  bool HasRoom() const { return session_.channel().free_frames() > 0; }
-
   template <typename Record>
   void Write(const Record& record, Bytes payload = {}) {
-    if (backlog_.empty() && HasRoom())
+    if (backlog_.empty() && session_.has_room())
       return session_.channel().Write(record, payload);
     backlog_.emplace_back(
         [this, record, copy = std::vector(payload.begin(), payload.end())] {
@@ -155,26 +146,13 @@ class CardHome final : public RequestHome {
 
   void Declare(nic::ServiceId service) {
     const auto& [config, route] = *services_[service];
-    wire::Service record = {
-        .service = static_cast<std::uint8_t>(service),
-        .priority = static_cast<std::uint8_t>(config.priority),
-        .udp_port = static_cast<std::uint16_t>(route.udp_port),
-        .queue_limit = config.queue_limit,
-        .deadline = config.deadline,
-        .patience = config.patience,
-        .epoch = config.epoch,
-        .cores = config.cores,
-        .owner = route.model};
-    Write(record);
-    record.service = TasksOf(service);
-    record.udp_port = 0;
-    Write(record);
+    Write(nic::ServiceRecord(service, config, route.udp_port, route.model));
+    Write(nic::ServiceRecord(TasksOf(service), config, 0, route.model));
   }
 
   void HandOver() {
     Log(Level::kInfo, "card_up");
     leads_ = true;
-    taken_ = credit_ = 0;
     for (nic::ServiceId service = 0; service < kMaxProcesses; ++service) {
       if (services_[service]) Declare(service);
     }
@@ -185,7 +163,6 @@ class CardHome final : public RequestHome {
     Log(Level::kWarning, "card_down");
     session_.Restart();
     leads_ = false;
-    ++sessions_;
     backlog_.clear();
     std::vector<Task> queued;
     for (nic::TaskId task = 0; task < tasks_.size(); ++task) {
@@ -207,7 +184,6 @@ class CardHome final : public RequestHome {
         tasks_[record.task].queued == nullptr) {
       return false;
     }
-    ++taken_;
     listener_->OnAssigned(*std::exchange(tasks_[record.task].queued, nullptr),
                           record.core, now_);
     return true;
@@ -216,21 +192,17 @@ class CardHome final : public RequestHome {
   bool Take(const wire::Request& record, Bytes payload) {
     if (record.assign.core >= cores_ || record.assign.service >= kMaxProcesses)
       return false;
-    ++taken_;
     CardCall& call = calls_.Take(*this);
     call.Start(payload, wire::kMaxPayload, now_);
     call.id = record.assign.task;
-    call.session = sessions_;
+    call.session = session_.tag();
     call.deserves_answer = DatagramCall::DeservesAnswer(payload);
     listener_->OnArrived(record.owner, record.assign.core, call, now_);
     return true;
   }
 
   bool Take(const wire::Hint& record) {
-    if (record.service >= nic::kMaxServices ||
-        record.hint > static_cast<int>(nic::Hint::kScaleDown)) {
-      return false;
-    }
+    if (record.service >= nic::kMaxServices) return false;
     Write(wire::Rearm{record.service});
     listener_->OnHint(record.service % kMaxProcesses,
                       static_cast<nic::Hint>(record.hint), now_);
@@ -245,17 +217,12 @@ class CardHome final : public RequestHome {
 
   nic::Link& link_;
   const int cores_;
-  const std::unique_ptr<RequestHome> local_;
+  const std::unique_ptr<RequestMode> local_;
   nic::HostSession session_;
   bool leads_ = false;
   bool has_local_batches_ = false;
-  std::uint32_t sessions_ = 0;
   Nanos now_ = 0;
   Listener* listener_ = nullptr;
-  Nanos heard_at_ = 0;
-  Nanos credited_at_ = 0;
-  std::uint32_t taken_ = 0;
-  std::uint32_t credit_ = 0;
   std::uint64_t admitted_ = 0;
   std::array<std::optional<Declared>, kMaxProcesses> services_;
   std::vector<Task> tasks_;
@@ -267,10 +234,10 @@ class CardHome final : public RequestHome {
 
 }  // namespace
 
-std::unique_ptr<RequestHome> MakeCardHome(nic::Link& link, std::uint32_t tag,
+std::unique_ptr<RequestMode> MakeCardMode(nic::Link& link, std::uint32_t tag,
                                           int cores,
-                                          std::unique_ptr<RequestHome> local) {
-  return std::make_unique<CardHome>(link, tag, cores, std::move(local));
+                                          std::unique_ptr<RequestMode> local) {
+  return std::make_unique<CardMode>(link, tag, cores, std::move(local));
 }
 
 }  // namespace sluice::daemon

@@ -9,7 +9,7 @@
 namespace sluice::daemon {
 namespace {
 
-// On a core that nobody else wants, a lane polls this long for its next turn.
+// On a core that nobody else wants, a queue polls this long for its next turn.
 constexpr Nanos kBriefLinger = 20'000;
 constexpr unsigned kReviewsPerTurn = 2;
 
@@ -32,7 +32,7 @@ void CoreBoard::Remove(Batch& batch) {
   std::erase(core.batches, &batch);
   changed_.Insert(batch.core);
   if (batch.spreads) --spreading_;
-  batch.service->grants.SetSeat(batch.core, true, core.cpu);
+  batch.service->grants.SetSubmitter(batch.core, true, core.cpu);
 }
 
 void CoreBoard::MarkOverdue(Batch& batch) {
@@ -114,7 +114,7 @@ void CoreBoard::Divide() {
         std::max(static_cast<int>(program->cores.size()) - 1, 0));
     // One that runs no ops must be free to get to its next.
     if (program->cores.empty())
-      program->grants.SetSeat(0, !program->is_active, -1);
+      program->grants.SetSubmitter(0, !program->is_active, -1);
   }
   changed_ = nic::CoreSet::First(size());
 }
@@ -170,12 +170,12 @@ void CoreBoard::SetLingering(nic::CoreId id, Service* service) {
   Core& core = cores_[id];
   if (Service* before = std::exchange(core.lingering, service);
       before != nullptr && before != service) {
-    before->lanes.SetLinger(before->LaneOn(id), 0);
+    before->queues.SetLinger(before->QueueOn(id), 0);
   }
   if (service == nullptr) return;
   const Nanos alone = service == core.holder ? kNever : kBriefLinger;
-  service->lanes.SetLinger(service->LaneOn(id),
-                           core.program == nullptr ? alone : 0);
+  service->queues.SetLinger(service->QueueOn(id),
+                            core.program == nullptr ? alone : 0);
 }
 
 void CoreBoard::SettleCore(nic::CoreId id, Nanos now) {
@@ -197,7 +197,7 @@ void CoreBoard::SettleCore(nic::CoreId id, Nanos now) {
       core.program != nullptr &&
       (user == nullptr || user->spec.priority > core.program->priority);
   if (core.program != nullptr && core.rank == 0) {
-    core.program->grants.SetSeat(0, core.program_runs, core.cpu);
+    core.program->grants.SetSubmitter(0, core.program_runs, core.cpu);
   } else if (core.program != nullptr) {
     core.program->grants.SetWorker(core.rank - 1, core.program_runs, core.cpu);
   }
@@ -207,19 +207,19 @@ void CoreBoard::SettleCore(nic::CoreId id, Nanos now) {
     SetLingering(id, core.holder != nullptr ? core.holder : core.lingering);
   }
 
-  // The owner's later batches wait in its lane, unless it is another's turn.
+  // The owner's later batches wait in its queue, unless it is another's turn.
   bool is_owners_turn = true;
   for (Batch* batch : core.batches) {
     Service& service = *batch->service;
     const bool runs = batch->is_overdue || &service == owner;
-    service.grants.SetSeat(id, runs, core.cpu);
+    service.grants.SetSubmitter(id, runs, core.cpu);
     if (!runs && PriorityOf(batch) <= PriorityOf(first)) is_owners_turn = false;
     if (batch->posted_at == 0 && runs &&
         (is_owners_turn || batch->is_overdue) &&
-        service.lanes.HasRoom(service.LaneOn(id))) {
+        service.queues.HasRoom(service.QueueOn(id))) {
       batch->took_core = takes_core && batch == first;
       batch->helpers = service.grants.helpers();
-      service.lanes.Post(service.LaneOn(id), core.cpu, *batch, now);
+      service.queues.Post(service.QueueOn(id), core.cpu, *batch, now);
     }
   }
 }

@@ -50,7 +50,7 @@ class CoreBoard {
     std::vector<Batch*> batches{};
     Service* holder = nullptr;
     Service* helped = nullptr;     // Whose worker runs here.
-    Service* lingering = nullptr;  // Whose lane may be polling here.
+    Service* lingering = nullptr;  // Whose queue may be polling here.
     Service* owner = nullptr;      // As of the latest Settle.
     Program* program = nullptr;
     int rank = 0;  // Among the program's cores.

@@ -33,10 +33,10 @@ void Dequeue(const Batch& batch) {
 }  // namespace
 
 Dispatcher::Dispatcher(const std::vector<int>& cpus, std::uint32_t queue_limit,
-                       RequestHome& home)
+                       RequestMode& home)
     : cpus_(cpus),
       queue_limit_(queue_limit),
-      home_(home),
+      mode_(home),
       board_(cpus),
       allocator_(nic::CoreSet::First(board_.size())) {}
 
@@ -102,7 +102,7 @@ absl::Status Dispatcher::Enqueue(Service& service, Call& call, Nanos now) {
   }
   if (!MayJoin(service, call, wait, now)) {
     Batch& batch = NewBatch(service);
-    status = home_.Admit(service.id, batch, now);
+    status = mode_.Admit(service.id, batch, now);
     if (!status.ok()) {
       Retire(batch, now, 0);
       return status;
@@ -171,7 +171,7 @@ void Dispatcher::OnAssigned(Batch& batch, nic::CoreId core, Nanos now) {
   }
   if (service.open == &batch) service.open = nullptr;
   Dequeue(batch);
-  // One lane's turns all go to one core, whatever a card says.
+  // One queue's turns all go to one core, whatever a card says.
   if (service.overlaps() || service.assigned == 0) service.latest_core = core;
   ++service.assigned;
   batch.core = service.latest_core;
@@ -209,10 +209,10 @@ void Dispatcher::FailCalls(Batch& batch, const absl::Status& cause) {
 
 void Dispatcher::Release(Batch& batch, Nanos now, Nanos time) {
   if (batch.id == nic::kNoTask) return;
-  // The bound covers the time that a lane would idle between two turns.
+  // The bound covers the time that a queue would idle between two turns.
   const Nanos in_lane =
       batch.posted_at == 0 ? now - batch.assigned_at : batch.waited + time;
-  home_.Complete(batch, now, time, in_lane);
+  mode_.Complete(batch, now, time, in_lane);
   batch.id = nic::kNoTask;
 }
 
@@ -230,7 +230,7 @@ void Dispatcher::Retire(Batch& batch, Nanos now, Nanos time) {
   free_batches_.push_back(&batch);
 }
 
-void Dispatcher::Finish(const Lanes::Finished& turn, Nanos now) {
+void Dispatcher::Finish(const ServiceQueues::Finished& turn, Nanos now) {
   Batch& batch = *turn.batch;
   Service& service = *batch.service;
   Counts& counts = *service.counts;
@@ -258,15 +258,15 @@ void Dispatcher::Finish(const Lanes::Finished& turn, Nanos now) {
 bool Dispatcher::Collect(Nanos now) {
   const std::size_t before = finished_.size();
   for (const std::shared_ptr<Service>& service : services_) {
-    Lanes& lanes = service->lanes;
-    lanes.busy().ForEach([&](int lane) {
+    ServiceQueues& queues = service->queues;
+    queues.busy().ForEach([&](int queue) {
       while (service->phase != Service::Phase::kEnded &&
-             lanes.busy().Contains(lane) && lanes.HasNews(lane)) {
-        if (lanes.IsCorrupt(lane)) {
+             queues.busy().Contains(queue) && queues.HasNews(queue)) {
+        if (queues.IsCorrupt(queue)) {
           return Fail(*service,
                       absl::InternalError("it has overwritten its queue"), now);
         }
-        Finish(lanes.Take(lane, service->spec, now), now);
+        Finish(queues.Take(queue, service->spec, now), now);
       }
     });
   }
@@ -275,12 +275,12 @@ bool Dispatcher::Collect(Nanos now) {
 }
 
 bool Dispatcher::Dispatch(Nanos now) {
-  const bool heard = home_.Run(now, *this);
+  const bool heard = mode_.Run(now, *this);
   if (has_leavers_) RemoveEnded(now);
   if (std::exchange(masks_are_stale_, false)) {
     for (const std::shared_ptr<Service>& service : services_)
       Declare(*service, now);
-    home_.Run(now, *this);
+    mode_.Run(now, *this);
   }
   board_.Settle(now);
   return heard;
@@ -290,9 +290,9 @@ bool Dispatcher::WantBells(bool wanted) {
   bool has_news = false;
   for (const std::shared_ptr<Service>& service : services_) {
     if (service->phase == Service::Phase::kEnded) continue;
-    service->lanes.WantBell(wanted);
-    service->lanes.busy().ForEach(
-        [&](int lane) { has_news |= service->lanes.HasNews(lane); });
+    service->queues.WantBell(wanted);
+    service->queues.busy().ForEach(
+        [&](int queue) { has_news |= service->queues.HasNews(queue); });
   }
   return has_news;
 }

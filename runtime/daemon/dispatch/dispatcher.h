@@ -17,7 +17,7 @@
 
 namespace sluice::daemon {
 
-class Dispatcher final : private RequestHome::Listener {
+class Dispatcher final : private RequestMode::Listener {
  public:
   static constexpr Nanos kTick = 10'000'000;
 
@@ -35,7 +35,7 @@ class Dispatcher final : private RequestHome::Listener {
 
   // The home outlives the dispatcher.
   Dispatcher(const std::vector<int>& cpus, std::uint32_t queue_limit,
-             RequestHome& home);
+             RequestMode& home);
 
   // The service takes new requests for its name. The one that had them finishes
   // those that it has, and is ended. Requires has_room().
@@ -94,7 +94,7 @@ class Dispatcher final : private RequestHome::Listener {
   absl::Status Enqueue(Service& service, Call& call, Nanos now);
   Batch& NewBatch(Service& service);
   static void Join(Batch& batch, Call& call);
-  void Finish(const Lanes::Finished& turn, Nanos now);
+  void Finish(const ServiceQueues::Finished& turn, Nanos now);
   void FailCalls(Batch& batch, const absl::Status& cause);
   void Release(Batch& batch, Nanos now, Nanos time);
   void Retire(Batch& batch, Nanos now, Nanos time);
@@ -113,7 +113,7 @@ class Dispatcher final : private RequestHome::Listener {
 
   const std::vector<int> cpus_;
   const std::uint32_t queue_limit_;
-  RequestHome& home_;
+  RequestMode& mode_;
   CoreBoard board_;
   nic::CoreAllocator allocator_;
   std::map<std::string, Model, std::less<>> models_;

@@ -38,7 +38,7 @@ void Dispatcher::Publish(const std::shared_ptr<Service>& service,
   services_.push_back(service);
   // With no least, this cannot fail.
   std::ignore = allocator_.Add(
-      id, {.priority = service->spec.priority, .most = service->lanes.size()});
+      id, {.priority = service->spec.priority, .most = service->queues.size()});
   // In this order, a card never finds the port without a service.
   Declare(*service, now, /*always=*/true);
   Dismiss(model, now);
@@ -82,8 +82,8 @@ void Dispatcher::Fail(Service& service, const absl::Status& cause, Nanos now) {
   }
   service.phase = Phase::kEnded;
   has_leavers_ = true;
-  service.lanes.busy().ForEach([&](int lane) {
-    FailCalls(*service.lanes.running(lane), named(cause.code()));
+  service.queues.busy().ForEach([&](int queue) {
+    FailCalls(*service.queues.running(queue), named(cause.code()));
   });
   for (Batch& batch : batches_) {
     if (batch.service != &service) continue;
@@ -120,7 +120,7 @@ void Dispatcher::RemoveEnded(Nanos now) {
     }
     if (std::exchange(service->phase, Phase::kEnded) == Phase::kRetiring)
       service->end(absl::OkStatus());
-    home_.SetService(service->id, {.cores = nic::CoreSet::First(1)}, {}, now);
+    mode_.SetService(service->id, {.cores = nic::CoreSet::First(1)}, {}, now);
     board_.Forget(*service);
     std::erase(services_, service);
   }
@@ -150,7 +150,7 @@ int Dispatcher::CoresAhead(const Service& service) const {
              ? 0
              : static_cast<int>(
                    std::min<double>(service.forecast.cores() + 1 - kHoldFrom,
-                                    service.lanes.size()));
+                                    service.queues.size()));
 }
 
 void Dispatcher::OnHint(nic::ServiceId id, nic::Hint hint, Nanos /*now*/) {
@@ -179,7 +179,7 @@ nic::CoreSet Dispatcher::MaskOf(const Service& service) const {
   if (!service.overlaps()) {
     const nic::CoreSet& held = allocator_.cores(service.id);
     if (!held.empty()) mask = held;
-    if (service.assigned > 0 || !home_.is_local()) {
+    if (service.assigned > 0 || !mode_.is_local()) {
       mask = {};
       mask.Insert(service.assigned > 0 ? service.latest_core
                                        : service.id % board_.size());
@@ -207,7 +207,7 @@ void Dispatcher::Declare(Service& service, Nanos now, bool always) {
   }
   service.mask = mask;
   service.told_wait = wait;
-  home_.SetService(
+  mode_.SetService(
       service.id,
       {.priority = spec.priority,
        .cores = mask,
@@ -251,9 +251,9 @@ void Dispatcher::Tick(Nanos now) {
            Move(*service, nic::Hint::kCongested)) {
     }
     const Nanos timeout = service->spec.timeout;
-    service->lanes.busy().ForEach([&](int lane) {
+    service->queues.busy().ForEach([&](int queue) {
       if (service->phase == Phase::kEnded ||
-          now - service->lanes.WatchCall(lane, now) <= timeout) {
+          now - service->queues.WatchCall(queue, now) <= timeout) {
         return;
       }
       Fail(*service,

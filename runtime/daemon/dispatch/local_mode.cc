@@ -7,10 +7,10 @@
 namespace sluice::daemon {
 namespace {
 
-class LocalHome final : public RequestHome {
+class LocalMode final : public RequestMode {
  public:
   // There are ids for every queue and core to be full, so nothing is shed.
-  explicit LocalHome(std::uint32_t queue_limit)
+  explicit LocalMode(std::uint32_t queue_limit)
       : scheduler_({.requests = kMaxProcesses * queue_limit +
                                 nic::kMaxCores * nic::Balancer::kMostPerCore},
                    std::pmr::new_delete_resource()) {}
@@ -84,8 +84,8 @@ class LocalHome final : public RequestHome {
 
 }  // namespace
 
-std::unique_ptr<RequestHome> MakeLocalHome(std::uint32_t queue_limit) {
-  return std::make_unique<LocalHome>(queue_limit);
+std::unique_ptr<RequestMode> MakeLocalMode(std::uint32_t queue_limit) {
+  return std::make_unique<LocalMode>(queue_limit);
 }
 
 }  // namespace sluice::daemon

@@ -20,7 +20,7 @@ struct Route {
   std::uint32_t model = 0;
 };
 
-class RequestHome {
+class RequestMode {
  public:
   // It may call any of the home's functions but Run.
   class Listener {
@@ -35,7 +35,7 @@ class RequestHome {
                            Nanos now) = 0;
   };
 
-  virtual ~RequestHome() = default;
+  virtual ~RequestMode() = default;
 
   virtual void SetService(nic::ServiceId service,
                           const nic::ServiceConfig& config, Route route,
@@ -57,12 +57,12 @@ class RequestHome {
   virtual bool has_queued() const = 0;
 };
 
-std::unique_ptr<RequestHome> MakeLocalHome(std::uint32_t queue_limit);
+std::unique_ptr<RequestMode> MakeLocalMode(std::uint32_t queue_limit);
 // The link outlives the home. `tag` differs from those of its earlier hosts.
 // `local` stands in while the card is away.
-std::unique_ptr<RequestHome> MakeCardHome(nic::Link& link, std::uint32_t tag,
+std::unique_ptr<RequestMode> MakeCardMode(nic::Link& link, std::uint32_t tag,
                                           int cores,
-                                          std::unique_ptr<RequestHome> local);
+                                          std::unique_ptr<RequestMode> local);
 
 }  // namespace sluice::daemon
 

@@ -58,12 +58,13 @@ bool SendWelcome(int connection, std::string_view refusal, int page) {
 
 }  // namespace
 
-Door::Door(const Config& config)
+ControlSocket::ControlSocket(const Config& config)
     : config_(config),
       listener_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)),
       stop_(eventfd(0, EFD_CLOEXEC)) {}
 
-absl::StatusOr<std::unique_ptr<Door>> Door::Open(const Config& config) {
+absl::StatusOr<std::unique_ptr<ControlSocket>> ControlSocket::Open(
+    const Config& config) {
   const std::string path = config.socket;
   sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = {}};
   if (path.size() >= sizeof address.sun_path) {
@@ -72,18 +73,18 @@ absl::StatusOr<std::unique_ptr<Door>> Door::Open(const Config& config) {
   }
   path.copy(address.sun_path, path.size());
   SLUICE_RETURN_IF_ERROR(RemoveIfStale(address));
-  std::unique_ptr<Door> door(new Door(config));
-  const int listener = door->listener_.get();
+  std::unique_ptr<ControlSocket> control(new ControlSocket(config));
+  const int listener = control->listener_.get();
   // The file takes the socket's mode.
-  door->owns_file_ = door->stop_.valid() && fchmod(listener, 0600) == 0 &&
-                     bind(listener, reinterpret_cast<sockaddr*>(&address),
-                          sizeof address) == 0;
-  if (!door->owns_file_ || listen(listener, SOMAXCONN) != 0)
+  control->owns_file_ = control->stop_.valid() && fchmod(listener, 0600) == 0 &&
+                        bind(listener, reinterpret_cast<sockaddr*>(&address),
+                             sizeof address) == 0;
+  if (!control->owns_file_ || listen(listener, SOMAXCONN) != 0)
     return Cannot("listen on " + path);
-  return door;
+  return control;
 }
 
-Door::~Door() {
+ControlSocket::~ControlSocket() {
   if (owns_file_) unlink(config_.socket.c_str());
   if (!thread_.joinable()) return;
   eventfd_write(stop_.get(), 1);
@@ -93,13 +94,13 @@ Door::~Door() {
   }
 }
 
-void Door::Start(Engine& engine, std::function<void(Fd)> on_client) {
+void ControlSocket::Start(Engine& engine, std::function<void(Fd)> on_client) {
   engine_ = &engine;
   on_client_ = std::move(on_client);
-  thread_ = std::thread(&Door::Run, this);
+  thread_ = std::thread(&ControlSocket::Run, this);
 }
 
-void Door::Run() {
+void ControlSocket::Run() {
   pthread_setname_np(pthread_self(), "sluiced-door");
   for (;;) {
     std::vector<pollfd> watched = {
@@ -122,7 +123,7 @@ void Door::Run() {
   }
 }
 
-void Door::Accept() {
+void ControlSocket::Accept() {
   Fd connection(
       accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   ucred peer = {};
@@ -142,7 +143,7 @@ void Door::Accept() {
 
 // A program says no more after its hello, so anything else is its end. HTTP/2
 // starts with another letter than a hello.
-bool Door::Hear(Visitor& visitor) {
+bool ControlSocket::Hear(Visitor& visitor) {
   if (visitor.program != nullptr) {
     Detach(visitor);
     return false;
@@ -154,7 +155,7 @@ bool Door::Hear(Visitor& visitor) {
   return false;
 }
 
-bool Door::Attach(Visitor& visitor) {
+bool ControlSocket::Attach(Visitor& visitor) {
   const int connection = visitor.connection.get();
   Hello hello;
   if (recv(connection, &hello, sizeof hello, 0) != sizeof hello)
@@ -175,8 +176,8 @@ bool Door::Attach(Visitor& visitor) {
   return false;
 }
 
-absl::StatusOr<std::shared_ptr<Program>> Door::MakeProgram(const Hello& hello,
-                                                           int pid) const {
+absl::StatusOr<std::shared_ptr<Program>> ControlSocket::MakeProgram(
+    const Hello& hello, int pid) const {
   if (hello.magic != Hello::kMagic || hello.version != runtime::kLeaseVersion ||
       hello.priority < 0 || hello.priority > runtime::kBatchPriority ||
       hello.threads < 1) {
@@ -192,7 +193,7 @@ absl::StatusOr<std::shared_ptr<Program>> Door::MakeProgram(const Hello& hello,
   absl::StatusOr<Grants> grants = Grants::Create(
       {.cores = static_cast<int>(engine_->cpus().size()),
        .longest_task = config_.longest_task,
-       .has_pinned_seats = false,
+       .has_pinned_submitters = false,
        .runs_when_idle = hello.priority == runtime::kBatchPriority});
   SLUICE_RETURN_IF_ERROR(grants.status());
   const std::string name(hello.name.begin(),
@@ -201,7 +202,7 @@ absl::StatusOr<std::shared_ptr<Program>> Door::MakeProgram(const Hello& hello,
                                            hello.threads, *std::move(grants)});
 }
 
-void Door::Detach(const Visitor& visitor) {
+void ControlSocket::Detach(const Visitor& visitor) {
   engine_->With([&](Dispatcher& dispatcher, Nanos) {
     dispatcher.Detach(*visitor.program);
   });

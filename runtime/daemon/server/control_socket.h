@@ -12,16 +12,17 @@
 
 namespace sluice::daemon {
 
-class Door {
+class ControlSocket {
  public:
   // Replaces a socket file on which nothing listens.
-  static absl::StatusOr<std::unique_ptr<Door>> Open(const Config& config);
-  Door(const Door&) = delete;
-  Door& operator=(const Door&) = delete;
+  static absl::StatusOr<std::unique_ptr<ControlSocket>> Open(
+      const Config& config);
+  ControlSocket(const ControlSocket&) = delete;
+  ControlSocket& operator=(const ControlSocket&) = delete;
   // Removes the socket, and leaves the programs to themselves.
-  ~Door();
+  ~ControlSocket();
 
-  // The engine, and what `on_client` uses, outlive the door.
+  // The engine, and what `on_client` uses, outlive the control.
   void Start(Engine& engine, std::function<void(Fd)> on_client);
 
  private:
@@ -33,7 +34,7 @@ class Door {
     std::shared_ptr<Program> program{};
   };
 
-  explicit Door(const Config& config);
+  explicit ControlSocket(const Config& config);
   void Run();
   void Accept();
   // These return whether the visitor stays.

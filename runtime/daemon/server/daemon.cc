@@ -83,8 +83,9 @@ void Drain(const Config& config, Engine& engine, RpcServer& server,
 
 absl::Status RunDaemon(Config config) {
   const sigset_t endings = SetUpProcess(config);
-  absl::StatusOr<std::unique_ptr<Door>> door = Door::Open(config);
-  SLUICE_RETURN_IF_ERROR(door.status());
+  absl::StatusOr<std::unique_ptr<ControlSocket>> control =
+      ControlSocket::Open(config);
+  SLUICE_RETURN_IF_ERROR(control.status());
   absl::StatusOr<StateFolder> state = StateFolder::Open(config.state);
   SLUICE_RETURN_IF_ERROR(state.status());
   const absl::StatusOr<std::unique_ptr<Engine>> started = Engine::Start(config);
@@ -103,8 +104,8 @@ absl::Status RunDaemon(Config config) {
     return RpcServer::Start(config, engine, handlers);
   });
   SLUICE_RETURN_IF_ERROR(server.status());
-  (*door)->Start(engine,
-                 [&](Fd client) { (*server)->AddClient(std::move(client)); });
+  (*control)->Start(
+      engine, [&](Fd client) { (*server)->AddClient(std::move(client)); });
   Log(Level::kInfo, "ready",
       {{"socket", config.socket.string()},
        {"grpc", config.listen ? config.listen->Text() : "off"},
@@ -118,7 +119,7 @@ absl::Status RunDaemon(Config config) {
   sigwait(&endings, &ending);
   Drain(config, engine, **server, endings);
   supervisor.Stop();
-  door->reset();
+  control->reset();
   server->reset();
   Log(Level::kInfo, "stopped");
   return absl::OkStatus();

@@ -175,7 +175,7 @@ control::DaemonStatus Handlers::Summarise(const Snapshot& snapshot) const {
   status.set_pid(getpid());
   status.set_uptime_seconds(static_cast<double>(nic::Now() - started_at_) /
                             1e9);
-  status.set_home(std::string(kHomeNames[static_cast<int>(config_.home)]));
+  status.set_home(std::string(kModeNames[static_cast<int>(config_.mode)]));
   if (config_.listen) status.set_grpc_address(config_.listen->Text());
   if (config_.metrics) status.set_metrics_address(config_.metrics->Text());
   return status;

@@ -54,19 +54,19 @@ absl::StatusOr<std::shared_ptr<Service>> MakeService(
   const absl::StatusOr<Layout> layout = LayOut(spec);
   SLUICE_RETURN_IF_ERROR(layout.status());
   const int cores = static_cast<int>(cpus.size());
-  absl::StatusOr<Lanes> lanes = Lanes::Create(
+  absl::StatusOr<ServiceQueues> queues = ServiceQueues::Create(
       *layout, std::span(cpus).first(spec.shared_state.empty() ? cores : 1));
-  SLUICE_RETURN_IF_ERROR(lanes.status());
+  SLUICE_RETURN_IF_ERROR(queues.status());
   absl::StatusOr<Grants> grants = Grants::Create(
       {.cores = cores,
        .longest_task = spec.priority == 0 ? 0 : config.longest_task,
-       .has_pinned_seats = true,
+       .has_pinned_submitters = true,
        .runs_when_idle = false});
   SLUICE_RETURN_IF_ERROR(grants.status());
   for (int core = 0; core < cores; ++core)
-    grants->SetSeat(core, true, cpus[core]);
+    grants->SetSubmitter(core, true, cpus[core]);
   return std::make_shared<Service>(
-      Service{spec, *layout, *std::move(lanes), *std::move(grants)});
+      Service{spec, *layout, *std::move(queues), *std::move(grants)});
 }
 
 }  // namespace
@@ -121,9 +121,9 @@ absl::Status Child::Spawn(const Config& config, const std::vector<int>& cpus,
   };
   // From STDOUT_FILENO to kLeaseDescriptor. Each is first moved out of the way.
   const std::array given = {
-      its_output.get(),          its_output.get(),
-      its_control.get(),         service_->lanes.page_fd(),
-      service_->lanes.bell_fd(), service_->grants.fd()};
+      its_output.get(),           its_output.get(),
+      its_control.get(),          service_->queues.page_fd(),
+      service_->queues.bell_fd(), service_->grants.fd()};
   std::vector<Fd> copies;
   for (const int fd : given) {
     const Fd& copy =

@@ -15,11 +15,11 @@ absl::StatusOr<Grants> Grants::Create(const Terms& terms) {
 Grants::Grants(SharedMemory memory, const Terms& terms)
     : memory_(std::move(memory)),
       page_(new(memory_.data()) runtime::LeasePage),
-      seats_(terms.cores),
+      submitters_(terms.cores),
       workers_(terms.cores) {
   page_->cores = terms.cores;
   page_->longest_task = terms.longest_task;
-  page_->has_pinned_seats = terms.has_pinned_seats;
+  page_->has_pinned_submitters = terms.has_pinned_submitters;
   page_->runs_when_idle = terms.runs_when_idle;
 }
 
@@ -41,17 +41,17 @@ void Grants::SetHelpers(int helpers) {
 
 void Grants::Release() {
   page_->released = true;
-  for (std::size_t i = 0; i < seats_.size(); ++i) {
-    page_->seats[i].bell.Ring();
+  for (std::size_t i = 0; i < submitters_.size(); ++i) {
+    page_->submitters[i].bell.Ring();
     page_->workers[i].changed = true;
     page_->workers[i].bell.Ring();
   }
 }
 
 bool Grants::WantsCores() {
-  const std::uint64_t looks = page_->seats[0].looks + WorkerTasks();
+  const std::uint64_t looks = page_->submitters[0].looks + WorkerTasks();
   return std::exchange(looks_, looks) != looks ||
-         (!seats_[0].granted && page_->seats[0].bell.is_awaited());
+         (!submitters_[0].granted && page_->submitters[0].bell.is_awaited());
 }
 
 std::uint64_t Grants::WorkerTasks() const {
@@ -64,8 +64,8 @@ std::uint64_t Grants::WorkerTasks() const {
 TenantCounts Grants::Counts() const {
   TenantCounts counts = {WorkerTasks(), page_->cache_bytes_loaded,
                          page_->cache_evictions};
-  for (std::size_t i = 0; i < seats_.size(); ++i)
-    counts.tasks += page_->seats[i].tasks;
+  for (std::size_t i = 0; i < submitters_.size(); ++i)
+    counts.tasks += page_->submitters[i].tasks;
   return counts;
 }
 

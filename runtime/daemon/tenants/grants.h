@@ -15,7 +15,7 @@ class Grants {
   struct Terms {
     int cores;
     Nanos longest_task;
-    bool has_pinned_seats;
+    bool has_pinned_submitters;
     bool runs_when_idle;
   };
 
@@ -24,8 +24,8 @@ class Grants {
 
   int fd() const { return memory_.fd(); }
 
-  void SetSeat(int seat, bool granted, int cpu) {
-    Set(page_->seats[seat], seats_[seat], {granted, cpu});
+  void SetSubmitter(int slot, bool granted, int cpu) {
+    Set(page_->submitters[slot], submitters_[slot], {granted, cpu});
   }
   void SetWorker(int worker, bool granted, int cpu) {
     Set(page_->workers[worker], workers_[worker], {granted, cpu});
@@ -54,7 +54,7 @@ class Grants {
 
   SharedMemory memory_;
   runtime::LeasePage* page_;
-  std::vector<State> seats_;
+  std::vector<State> submitters_;
   std::vector<State> workers_;
   int helpers_ = 0;
   std::uint64_t looks_ = 0;

@@ -1,5 +1,5 @@
 // The memory through which the daemon gives a service's process its requests.
-// Each lane is one thread of that process, and a ring of turns. A turn is a
+// Each queue is one thread of that process, and a ring of turns. A turn is a
 // batch of rows, whose tensors lie in a slot of its own after the page.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_PAGE_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_PAGE_H_
@@ -66,7 +66,7 @@ struct ServicePage {
     std::atomic<Nanos> start = 0;
     std::atomic<Nanos> end = 0;
   };
-  struct alignas(128) Lane {
+  struct alignas(128) Queue {
     std::atomic<std::uint32_t> posted = 0;
     std::atomic<int> cpu = -1;
     // How long the thread polls for a turn before it sleeps.
@@ -76,18 +76,18 @@ struct ServicePage {
     std::array<Turn, kTurns> turns;
   };
 
-  static std::size_t SlotOffset(const Layout& layout, int lane,
+  static std::size_t SlotOffset(const Layout& layout, int queue,
                                 std::uint32_t turn) {
     return sizeof(ServicePage) +
-           (lane * kTurns + turn % kTurns) * layout.slot_bytes;
+           (queue * kTurns + turn % kTurns) * layout.slot_bytes;
   }
 
   std::uint32_t version = kVersion;
-  int lane_count = 1;
+  int queue_count = 1;
   Layout layout;
   // The daemon may be asleep. Whoever clears this writes to the bell.
   alignas(128) std::atomic<bool> wants_bell = true;
-  std::array<Lane, nic::kMaxCores> lanes;
+  std::array<Queue, nic::kMaxCores> queues;
 };
 
 }  // namespace sluice::daemon

@@ -33,11 +33,11 @@ constexpr rlim_t kUnlimitedStack = rlim_t{1} << 30;
 
 class LaneThread {
  public:
-  LaneThread(ServicePage& page, int lane, Function function)
+  LaneThread(ServicePage& page, int queue, Function function)
       : page_(page),
         layout_(page.layout),
-        index_(lane),
-        lane_(page.lanes[lane]),
+        index_(queue),
+        lane_(page.queues[queue]),
         function_(function) {}
 
   [[noreturn]] void Run() {
@@ -96,14 +96,14 @@ class LaneThread {
   ServicePage& page_;
   const Layout layout_;
   const int index_;
-  ServicePage::Lane& lane_;
+  ServicePage::Queue& lane_;
   const Function function_;
   int cpu_ = -1;
 };
 
 // Without a limit on the stack, glibc would give a thread only 2 MiB. This asks
 // for as much as the runtime's workers have, or what can be had.
-int StartLane(std::unique_ptr<LaneThread> lane) {
+int StartLane(std::unique_ptr<LaneThread> queue) {
   rlimit limit = {};
   getrlimit(RLIMIT_STACK, &limit);
   const auto run = [](void* thread) -> void* {
@@ -118,14 +118,14 @@ int StartLane(std::unique_ptr<LaneThread> lane) {
                           : std::max(limit.rlim_cur, kLeastStack);
        error == EAGAIN && bytes >= kLeastStack; bytes /= 2) {
     pthread_attr_setstacksize(&attributes, bytes);
-    error = pthread_create(&thread, &attributes, run, lane.get());
+    error = pthread_create(&thread, &attributes, run, queue.get());
   }
   pthread_attr_destroy(&attributes);
-  if (error == 0) std::ignore = lane.release();
+  if (error == 0) std::ignore = queue.release();
   return error;
 }
 
-// A lane may be in the function, so no exit handler may run.
+// A queue may be in the function, so no exit handler may run.
 [[noreturn]] void EndWithDaemon() {
   sigset_t all;
   sigfillset(&all);
@@ -188,11 +188,11 @@ std::string RunService(const char* library, const char* folder) {
     return "the library was not built by 'sluice load'";
   if (const long result = init(); result != 0)
     return "the init function returned " + std::to_string(result);
-  // They inherit the floating-point modes that init has left. The first lane is
-  // this thread, which has init's thread-local variables.
-  for (int lane = 1; lane < page->lane_count; ++lane) {
+  // They inherit the floating-point modes that init has left. The first queue
+  // is this thread, which has init's thread-local variables.
+  for (int queue = 1; queue < page->queue_count; ++queue) {
     const int error =
-        StartLane(std::make_unique<LaneThread>(*page, lane, function));
+        StartLane(std::make_unique<LaneThread>(*page, queue, function));
     if (error != 0)
       return std::string("cannot start a thread: ") + std::strerror(error);
   }

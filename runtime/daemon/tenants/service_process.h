@@ -1,4 +1,4 @@
-// What runs in a service's process: its library, and a thread for each lane.
+// What runs in a service's process: its library, and a thread for each queue.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_PROCESS_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_PROCESS_H_
 

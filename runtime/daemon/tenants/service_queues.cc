@@ -10,32 +10,33 @@
 
 namespace sluice::daemon {
 
-absl::StatusOr<Lanes> Lanes::Create(const Layout& layout,
-                                    std::span<const int> cpus) {
+absl::StatusOr<ServiceQueues> ServiceQueues::Create(const Layout& layout,
+                                                    std::span<const int> cpus) {
   auto memory = SharedMemory::Create(
       "sluice-service",
       ServicePage::SlotOffset(layout, static_cast<int>(cpus.size()), 0));
   if (!memory.ok()) return memory.status();
   Fd bell(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!bell.valid()) return Cannot("make an eventfd");
-  return Lanes(*std::move(memory), std::move(bell), layout, cpus);
+  return ServiceQueues(*std::move(memory), std::move(bell), layout, cpus);
 }
 
-Lanes::Lanes(SharedMemory memory, Fd bell, const Layout& layout,
-             std::span<const int> cpus)
+ServiceQueues::ServiceQueues(SharedMemory memory, Fd bell, const Layout& layout,
+                             std::span<const int> cpus)
     : memory_(std::move(memory)),
       bell_(std::move(bell)),
       layout_(layout),
       page_(new(memory_.data()) ServicePage),
-      lanes_(cpus.size()) {
-  page_->lane_count = size();
+      queues_(cpus.size()) {
+  page_->queue_count = size();
   page_->layout = layout;
-  for (int lane = 0; lane < size(); ++lane) page_->lanes[lane].cpu = cpus[lane];
+  for (int queue = 0; queue < size(); ++queue)
+    page_->queues[queue].cpu = cpus[queue];
 }
 
-void Lanes::Post(int lane, int cpu, Batch& batch, Nanos now) {
-  Lane& own = lanes_[lane];
-  std::byte* slot = Slot(lane, own.posted);
+void ServiceQueues::Post(int queue, int cpu, Batch& batch, Nanos now) {
+  Queue& own = queues_[queue];
+  std::byte* slot = Slot(queue, own.posted);
   std::uint32_t row = 0;
   for (const Call* call = batch.first; call != nullptr; call = call->next) {
     for (int i = 0; i < layout_.tensors; ++i) {
@@ -46,10 +47,10 @@ void Lanes::Post(int lane, int cpu, Batch& batch, Nanos now) {
     row += call->rows;
   }
   if (own.posted == own.taken) own.running_since = now;
-  busy_.Insert(lane);
+  busy_.Insert(queue);
   batch.posted_at = now;
   own.batches[own.posted % ServicePage::kTurns] = &batch;
-  ServicePage::Lane& shared = page_->lanes[lane];
+  ServicePage::Queue& shared = page_->queues[queue];
   ServicePage::Turn& turn = shared.turns[own.posted % ServicePage::kTurns];
   turn.rows.store(row, std::memory_order_relaxed);
   turn.call.store(0, std::memory_order_relaxed);
@@ -58,24 +59,24 @@ void Lanes::Post(int lane, int cpu, Batch& batch, Nanos now) {
   shared.bell.Ring();
 }
 
-void Lanes::SetLinger(int lane, Nanos linger) {
-  if (std::exchange(lanes_[lane].linger, linger) == linger) return;
-  page_->lanes[lane].linger = linger;
-  if (linger == kNever) page_->lanes[lane].bell.Ring();
+void ServiceQueues::SetLinger(int queue, Nanos linger) {
+  if (std::exchange(queues_[queue].linger, linger) == linger) return;
+  page_->queues[queue].linger = linger;
+  if (linger == kNever) page_->queues[queue].bell.Ring();
 }
 
-bool Lanes::IsCorrupt(int lane) const {
-  const Lane& own = lanes_[lane];
-  return page_->lanes[lane].done - own.taken > own.posted - own.taken;
+bool ServiceQueues::IsCorrupt(int queue) const {
+  const Queue& own = queues_[queue];
+  return page_->queues[queue].done - own.taken > own.posted - own.taken;
 }
 
-Nanos Lanes::WatchCall(int lane, Nanos now) {
-  Lane& own = lanes_[lane];
+Nanos ServiceQueues::WatchCall(int queue, Nanos now) {
+  Queue& own = queues_[queue];
   const ServicePage::Turn& turn =
-      page_->lanes[lane].turns[own.taken % ServicePage::kTurns];
+      page_->queues[queue].turns[own.taken % ServicePage::kTurns];
   const std::uint32_t call =
       std::min(turn.call.load(std::memory_order_relaxed),
-               layout_.takes_rows ? 0 : running(lane)->calls - 1);
+               layout_.takes_rows ? 0 : running(queue)->calls - 1);
   if (call > own.call) {
     own.call = call;
     own.running_since = now;
@@ -83,10 +84,11 @@ Nanos Lanes::WatchCall(int lane, Nanos now) {
   return own.running_since;
 }
 
-Lanes::Finished Lanes::Take(int lane, const Spec& spec, Nanos now) {
-  Lane& own = lanes_[lane];
-  Batch* batch = running(lane);
-  const std::byte* slot = Slot(lane, own.taken);
+ServiceQueues::Finished ServiceQueues::Take(int queue, const Spec& spec,
+                                            Nanos now) {
+  Queue& own = queues_[queue];
+  Batch* batch = running(queue);
+  const std::byte* slot = Slot(queue, own.taken);
   std::array<Bytes, kMaxTensors> outputs;
   std::uint32_t row = 0;
   for (Call* call = batch->first; call != nullptr; call = call->next) {
@@ -100,14 +102,14 @@ Lanes::Finished Lanes::Take(int lane, const Spec& spec, Nanos now) {
     row += call->rows;
   }
   const ServicePage::Turn& turn =
-      page_->lanes[lane].turns[own.taken % ServicePage::kTurns];
+      page_->queues[queue].turns[own.taken % ServicePage::kTurns];
   // The turn may have ended after `now` was read.
   const Nanos latest = std::max(nic::Now(), batch->posted_at);
   const Nanos start = std::clamp<Nanos>(turn.start, batch->posted_at, latest);
   const Nanos end = std::clamp<Nanos>(turn.end, start, latest);
   own.call = 0;
   own.running_since = now;
-  if (++own.taken == own.posted) busy_.Erase(lane);
+  if (++own.taken == own.posted) busy_.Erase(queue);
   return {batch, start, end};
 }
 

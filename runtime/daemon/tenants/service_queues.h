@@ -12,7 +12,7 @@
 
 namespace sluice::daemon {
 
-class Lanes {
+class ServiceQueues {
  public:
   struct Finished {
     Batch* batch;
@@ -20,38 +20,38 @@ class Lanes {
     Nanos end;
   };
 
-  // A lane starts on each of the CPUs.
-  static absl::StatusOr<Lanes> Create(const Layout& layout,
-                                      std::span<const int> cpus);
+  // A queue starts on each of the CPUs.
+  static absl::StatusOr<ServiceQueues> Create(const Layout& layout,
+                                              std::span<const int> cpus);
 
   int page_fd() const { return memory_.fd(); }
   int bell_fd() const { return bell_.get(); }
-  int size() const { return static_cast<int>(lanes_.size()); }
+  int size() const { return static_cast<int>(queues_.size()); }
 
-  bool HasRoom(int lane) const {
-    return lanes_[lane].posted - lanes_[lane].taken < ServicePage::kTurns;
+  bool HasRoom(int queue) const {
+    return queues_[queue].posted - queues_[queue].taken < ServicePage::kTurns;
   }
-  // Copies the batch's inputs, and wakes the lane's thread.
-  void Post(int lane, int cpu, Batch& batch, Nanos now);
+  // Copies the batch's inputs, and wakes the queue's thread.
+  void Post(int queue, int cpu, Batch& batch, Nanos now);
   // With kNever, the thread starts polling now.
-  void SetLinger(int lane, Nanos linger);
+  void SetLinger(int queue, Nanos linger);
 
-  // The lanes that have turns.
+  // The queues that have turns.
   const nic::CoreSet& busy() const { return busy_; }
-  bool HasNews(int lane) const {
-    return page_->lanes[lane].done != lanes_[lane].taken;
+  bool HasNews(int queue) const {
+    return page_->queues[queue].done != queues_[queue].taken;
   }
   // Whether the process claims turns that it was not given.
-  bool IsCorrupt(int lane) const;
+  bool IsCorrupt(int queue) const;
   // Requires news. Gives the oldest turn's calls their outputs.
-  Finished Take(int lane, const Spec& spec, Nanos now);
-  // These require a busy lane.
-  Batch* running(int lane) const {
-    return lanes_[lane].batches[lanes_[lane].taken % ServicePage::kTurns];
+  Finished Take(int queue, const Spec& spec, Nanos now);
+  // These require a busy queue.
+  Batch* running(int queue) const {
+    return queues_[queue].batches[queues_[queue].taken % ServicePage::kTurns];
   }
   // Since when its call is known to have run. In a turn of several calls, that
   // is since this first saw it.
-  Nanos WatchCall(int lane, Nanos now);
+  Nanos WatchCall(int queue, Nanos now);
 
   // Has the process write to the bell after its next turn, or not.
   void WantBell(bool wanted) {
@@ -60,7 +60,7 @@ class Lanes {
   }
 
  private:
-  struct Lane {
+  struct Queue {
     std::uint32_t posted = 0;
     std::uint32_t taken = 0;
     std::uint32_t call = 0;  // Of the oldest turn, as last seen.
@@ -69,17 +69,17 @@ class Lanes {
     std::array<Batch*, ServicePage::kTurns> batches = {};
   };
 
-  Lanes(SharedMemory memory, Fd bell, const Layout& layout,
-        std::span<const int> cpus);
-  std::byte* Slot(int lane, std::uint32_t turn) const {
-    return memory_.data() + ServicePage::SlotOffset(layout_, lane, turn);
+  ServiceQueues(SharedMemory memory, Fd bell, const Layout& layout,
+                std::span<const int> cpus);
+  std::byte* Slot(int queue, std::uint32_t turn) const {
+    return memory_.data() + ServicePage::SlotOffset(layout_, queue, turn);
   }
 
   SharedMemory memory_;
   Fd bell_;
   Layout layout_;
   ServicePage* page_;
-  std::vector<Lane> lanes_;
+  std::vector<Queue> queues_;
   nic::CoreSet busy_;
 };
 

@@ -17,14 +17,14 @@ namespace sluice::daemon {
 struct Service {
   enum class Phase : std::uint8_t { kServing, kRetiring, kEnded };
 
-  // Requests that may overlap have a lane on each core. Others have one lane,
+  // Requests that may overlap have a queue on each core. Others have one queue,
   // which moves.
   bool overlaps() const { return spec.shared_state.empty(); }
-  int LaneOn(nic::CoreId core) const { return overlaps() ? core : 0; }
+  int QueueOn(nic::CoreId core) const { return overlaps() ? core : 0; }
 
   Spec spec;
   Layout layout;
-  Lanes lanes;
+  ServiceQueues queues;
   Grants grants;
   int pid = 0;
   // Ends the process, with the cause if that was a fault. Called at most once.

@@ -31,15 +31,15 @@ constexpr int kBell = 0;
 
 int OwnCpu(const Config& config) {
   const bool polls =
-      config.home == Home::kDedicated || Ports::AreWanted(config);
+      config.mode == Mode::kDedicated || Ports::AreWanted(config);
   return polls && config.cpus.size() > 2 ? config.cpus.back() : -1;
 }
 
-std::unique_ptr<RequestHome> MakeHome(const Config& config, Ports* ports,
+std::unique_ptr<RequestMode> MakeHome(const Config& config, Ports* ports,
                                       int cores) {
-  std::unique_ptr<RequestHome> local = MakeLocalHome(config.queue_limit);
+  std::unique_ptr<RequestMode> local = MakeLocalMode(config.queue_limit);
   if (ports == nullptr || ports->card() == nullptr) return local;
-  return MakeCardHome(*ports->card(), std::random_device()(), cores,
+  return MakeCardMode(*ports->card(), std::random_device()(), cores,
                       std::move(local));
 }
 
@@ -69,15 +69,15 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(const Config& config) {
 }
 
 Engine::Engine(const Config& config, std::unique_ptr<Ports> ports)
-    : is_dedicated_(config.home == Home::kDedicated),
+    : is_dedicated_(config.mode == Mode::kDedicated),
       always_spins_(config.spins),
       own_cpu_(OwnCpu(config)),
       cpus_(config.cpus.begin(), config.cpus.end() - (own_cpu_ < 0 ? 0 : 1)),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       ports_(std::move(ports)),
-      home_(MakeHome(config, ports_.get(), static_cast<int>(cpus_.size()))),
-      dispatcher_(cpus_, config.queue_limit, *home_),
+      mode_(MakeHome(config, ports_.get(), static_cast<int>(cpus_.size()))),
+      dispatcher_(cpus_, config.queue_limit, *mode_),
       sockets_(config.udp_address) {}
 
 Engine::~Engine() {
@@ -111,7 +111,7 @@ void Engine::Submit(std::span<const Request> requests) {
   for (const auto& [model, call] : requests)
     dispatcher_.Submit(model, *call, now);
   // Only the engine's thread would hear a card's answer.
-  misses_ticks_ |= !home_->is_local() && is_asleep_;
+  misses_ticks_ |= !mode_->is_local() && is_asleep_;
   SettleAndUnlock(lock, now);
 }
 
@@ -129,7 +129,7 @@ Snapshot Engine::TakeSnapshot() {
 }
 
 absl::Status Engine::Watch(const Service& service) {
-  return AddEvent(epoll_.get(), service.lanes.bell_fd(), kBell)
+  return AddEvent(epoll_.get(), service.queues.bell_fd(), kBell)
              ? absl::OkStatus()
              : Cannot("wait for a service");
 }
@@ -185,7 +185,7 @@ bool Engine::Settle(Nanos now, std::vector<Call*>& unanswered) {
   finished_.clear();
   sockets_.Flush();
   if (ports_ != nullptr) ports_->Flush();
-  home_->Flush(now);
+  mode_->Flush(now);
   return heard;
 }
 
@@ -203,13 +203,13 @@ void Engine::SetUpThread() const {
   pthread_setname_np(pthread_self(), "sluiced-engine");
   prctl(PR_SET_TIMERSLACK, 1000UL);
   if (own_cpu_ >= 0) runtime::RunOn(own_cpu_);
-  // A thread that yields to a lane must have a slice as long as the lane's.
+  // A thread that yields to a queue must have a slice as long as the queue's.
   if (ports_ == nullptr && !is_dedicated_ && !always_spins_)
     AskForShortSlices();
 }
 
 // Requests borrow the first core first. On it, this thread disturbs no other
-// thread of a program, and needs no interrupt to wake the lane.
+// thread of a program, and needs no interrupt to wake the queue.
 void Engine::KeepOffPrograms(bool keeps_off) const {
   if (own_cpu_ >= 0 || ports_ != nullptr || always_spins_) return;
   cpu_set_t cpus = {};

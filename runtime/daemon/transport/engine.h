@@ -85,7 +85,7 @@ class Engine {
 
   std::mutex mutex_;                    // Guards the rest.
   const std::unique_ptr<Ports> ports_;  // Or null.
-  const std::unique_ptr<RequestHome> home_;
+  const std::unique_ptr<RequestMode> mode_;
   Dispatcher dispatcher_;
   UdpSockets sockets_;
   std::map<int, std::string> udp_models_;

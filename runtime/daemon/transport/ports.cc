@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "nic/base/clock.h"
 #include "nic/dpdk/eal.h"
 #include "nic/wire/records.h"
@@ -17,61 +16,39 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// On a busy machine, a new process may take long to load DPDK's drivers.
-constexpr Nanos kLocalLinkWithin = 20'000'000'000;
+constexpr int kEalMegabytes = 64;
 
-// Virtual devices need no privileges and no hugepages.
-Words EalOptions(const Config& config, const Words& vdevs, const Words& pci) {
-  Words options = {"--lcores",
-                   absl::StrCat("0@(", absl::StrJoin(config.cpus, ","), ")"),
-                   "--no-telemetry", "--log-level", "*:critical"};
-  if (pci.empty()) {
-    options.insert(options.end(),
-                   {"--no-pci", "--no-huge", "-m", "64", "--no-shconf"});
-  } else {
-    options.emplace_back("--in-memory");
-  }
-  for (const std::string& device : pci)
-    options.insert(options.end(), {"-a", device});
-  for (const std::string& device : vdevs)
-    options.insert(options.end(), {"--vdev", device});
+// The user's own options come last, and so prevail.
+Words WithOwn(Words options, const Config& config) {
+  options.insert(options.end(), {"--log-level", "*:critical"});
   options.insert(options.end(), config.eal.begin(), config.eal.end());
   return options;
-}
-
-// An absolute path is a memif socket, net_... a virtual device, and anything
-// else a PCI device.
-absl::StatusOr<Words> OptionsForCard(const Config& config,
-                                     const std::string& address) {
-  if (address.starts_with("net_")) return EalOptions(config, {address}, {});
-  if (!address.starts_with('/')) return EalOptions(config, {}, {address});
-  const auto device = nic::MemifDevice("net_memif_card", address, false);
-  if (!device.ok()) return device.status();
-  return EalOptions(config, {*device}, {});
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Ports>> Ports::Open(const Config& config) {
   std::unique_ptr<Ports> ports(new Ports(config));
-  absl::StatusOr<Words> options = EalOptions(config, config.vdevs, config.pci);
+  absl::StatusOr<Words> options =
+      runtime::EalOptions(config.cpus, kEalMegabytes, config.vdevs, config.pci);
   std::size_t wanted = config.vdevs.size() + config.pci.size();
   const bool starts_card = ports->leads_to_card_ && config.card.empty();
   if (starts_card) {
-    SLUICE_RETURN_IF_ERROR(
-        ports->local_card_.Start(config.root / "bin/sluice-nic", *options,
-                                 {"--ip", DescribeIp(config.ip), "--idle",
-                                  config.spins ? "spin" : "nap"}));
+    SLUICE_RETURN_IF_ERROR(ports->local_card_.Start(
+        config.root / "bin/sluice-nic", WithOwn(*options, config),
+        {"--ip", DescribeIp(config.ip), "--idle",
+         config.spins ? "spin" : "nap"}));
   }
   if (ports->leads_to_card_) {
-    options = OptionsForCard(
-        config, starts_card ? ports->local_card_.socket() : config.card);
+    options = runtime::EalOptionsForCard(
+        config.cpus, kEalMegabytes,
+        starts_card ? ports->local_card_.socket() : config.card);
     wanted = 1;
   }
   SLUICE_RETURN_IF_ERROR(options.status());
   cpu_set_t own = {};
   sched_getaffinity(0, sizeof own, &own);
-  SLUICE_RETURN_IF_ERROR(nic::StartEal(*options));
+  SLUICE_RETURN_IF_ERROR(nic::StartEal(WithOwn(*options, config)));
   sched_setaffinity(0, sizeof own, &own);
   nic::PortSet& set = ports->set_;
   SLUICE_RETURN_IF_ERROR(
@@ -81,7 +58,7 @@ absl::StatusOr<std::unique_ptr<Ports>> Ports::Open(const Config& config) {
         "DPDK has opened ", set.size(), " of ", wanted,
         " ports; check their names, or add --eal=--log-level=*:debug"));
   }
-  for (const Nanos limit = nic::Now() + kLocalLinkWithin;
+  for (const Nanos limit = nic::Now() + runtime::kLocalLinkWithin;
        starts_card && !set.is_up(0) && nic::Now() < limit;) {
     if (const absl::Status status = ports->local_card_.Check(); !status.ok())
       return absl::UnavailableError(

@@ -19,7 +19,7 @@ namespace sluice::daemon {
 class Ports {
  public:
   static bool AreWanted(const Config& config) {
-    return config.home == Home::kOffload || !config.vdevs.empty() ||
+    return config.mode == Mode::kOffload || !config.vdevs.empty() ||
            !config.pci.empty();
   }
   // Starts the EAL, and a card's process if the configuration asks for one.
@@ -46,7 +46,7 @@ class Ports {
   };
 
   explicit Ports(const Config& config)
-      : ip_(config.ip), leads_to_card_(config.home == Home::kOffload) {}
+      : ip_(config.ip), leads_to_card_(config.mode == Mode::kOffload) {}
   void Take(nic::Port& port, Bytes frame,
             const std::map<int, std::string>& models, Dispatcher& dispatcher,
             Nanos now);

@@ -138,7 +138,7 @@ class ScriptedHostTest : public CardTest {
   void Step() {
     const Nanos now = PollCard();
     for (const Bytes frame : host_link().Receive()) {
-      session_.Receive(frame,
+      session_.Receive(frame, now,
                        [this]<typename Record>(const Record& record, auto...) {
                          if constexpr (std::is_same_v<Record, wire::Assign>)
                            heard_.push_back(record.task);

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "nic/modes/home.h"
+#include "nic/modes/embedded.h"
 #include "nic/modes/task_ring.h"
 #include "tests/nic/modes/random_graphs.h"
 
@@ -39,27 +39,28 @@ TEST(TaskRing, BehavesAsAQueue) {
   }
 }
 
-// A chain of tasks that prefer the seat and the one worker by turns.
-class HomeTest : public testing::Test {
+// A chain of tasks that prefer the submitter and the one worker by turns.
+class EmbeddedTest : public testing::Test {
  protected:
   static constexpr TaskId kTasks = 40;
   static constexpr CoreId kWorker = 0;
 
-  HomeTest() { home_->SetWorkers(service_, 1); }
+  EmbeddedTest() { mode_->SetWorkers(service_, 1); }
 
   void SubmitChain() {
     std::vector<NewTask> tasks;
     std::vector<Edge> edges;
     for (TaskId id = 0; id < kTasks; ++id) {
       finished_[id] = false;
-      tasks.push_back({.id = id, .preferred = id % 2 == 0 ? seat_ : kWorker});
+      tasks.push_back(
+          {.id = id, .preferred = id % 2 == 0 ? submitter_ : kWorker});
       if (id > 0) edges.push_back({.from = id - 1, .to = id});
     }
-    home_->Submit(service_, tasks, edges, /*hold=*/false);
+    mode_->Submit(service_, tasks, edges, /*hold=*/false);
   }
 
   void Work(CoreId core, const std::atomic<bool>& until) {
-    home_->Work(core, until, [&](TaskId id) -> std::atomic<bool>& {
+    mode_->Work(core, until, [&](TaskId id) -> std::atomic<bool>& {
       EXPECT_EQ(id, ran_++ % kTasks);
       return finished_[id];
     });
@@ -72,10 +73,10 @@ class HomeTest : public testing::Test {
     const std::jthread worker([&] { Work(kWorker, stop); });
     body();
     stop = true;
-    home_->Wake(kWorker);
+    mode_->Wake(kWorker);
   }
 
-  void WorkAtSeat() { Work(seat_, finished_.back()); }
+  void WorkAsSubmitter() { Work(submitter_, finished_.back()); }
   void StayAway() const {
     while (!finished_.back()) std::this_thread::yield();
   }
@@ -83,25 +84,25 @@ class HomeTest : public testing::Test {
 
  private:
   std::pmr::monotonic_buffer_resource memory_;
-  std::unique_ptr<Home> home_ =
-      std::make_unique<Home>(Home::Config{.workers = 1,
-                                          .tasks_per_service = kTasks,
-                                          .edges_per_service = kTasks,
-                                          .oversubscribed = false},
-                             &memory_);
-  ServiceId service_ = home_->AddService().value();
-  CoreId seat_ = home_->SeatOf(service_);
+  std::unique_ptr<EmbeddedMode> mode_ = std::make_unique<EmbeddedMode>(
+      EmbeddedMode::Config{.workers = 1,
+                           .tasks_per_service = kTasks,
+                           .edges_per_service = kTasks,
+                           .oversubscribed = false},
+      &memory_);
+  ServiceId service_ = mode_->AddService().value();
+  CoreId submitter_ = mode_->SubmitterSlot(service_);
   std::array<std::atomic<bool>, kTasks> finished_ = {};
   TaskId ran_ = 0;
 };
 
-TEST_F(HomeTest, ASeatTakesTheTasksOfAWorkerThatNeverRuns) {
+TEST_F(EmbeddedTest, ASubmitterTakesTheTasksOfAWorkerThatNeverRuns) {
   SubmitChain();
-  WorkAtSeat();
+  WorkAsSubmitter();
   EXPECT_EQ(ran(), kTasks);
 }
 
-TEST_F(HomeTest, AWorkerTakesTheTasksOfASeatThatIsAway) {
+TEST_F(EmbeddedTest, AWorkerTakesTheTasksOfASubmitterThatIsAway) {
   WithWorker([&] {
     for (int round = 0; round < 20; ++round) {
       SubmitChain();
@@ -111,21 +112,21 @@ TEST_F(HomeTest, AWorkerTakesTheTasksOfASeatThatIsAway) {
   EXPECT_EQ(ran(), 20 * kTasks);
 }
 
-TEST_F(HomeTest, TwoCoresRunAChainInOrder) {
+TEST_F(EmbeddedTest, TwoCoresRunAChainInOrder) {
   WithWorker([&] {
     for (int round = 0; round < 100; ++round) {
       SubmitChain();
-      WorkAtSeat();
+      WorkAsSubmitter();
     }
   });
   EXPECT_EQ(ran(), 100 * kTasks);
 }
 
-TEST(Home, EmbeddedRunsRandomGraphsInOrderAndOnce) {
+TEST(Modes, EmbeddedRunsRandomGraphsInOrderAndOnce) {
   for (const int workers : {0, 1, 4}) RunRandomGraphs({.workers = workers});
 }
 
-TEST(Home, DedicatedRunsRandomGraphsInOrderAndOnce) {
+TEST(Modes, DedicatedRunsRandomGraphsInOrderAndOnce) {
   for (const int workers : {0, 1, 4})
     RunRandomGraphs({.workers = workers, .dedicated = true});
 }

@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "nic/base/futex.h"
-#include "nic/modes/home.h"
+#include "nic/modes/dedicated.h"
+#include "nic/modes/offload.h"
 
 namespace sluice::nic {
 namespace {
@@ -21,19 +22,23 @@ constexpr std::uint32_t kBlocks = 24;
 
 class Graphs {
  public:
-  explicit Graphs(const GraphRun& run)
-      : run_(run),
-        home_({.workers = run.workers,
-               .tasks_per_service = kTasks,
-               .edges_per_service = kMostInputs * kTasks,
-               .oversubscribed = true,
-               .dedicated = run.dedicated,
-               .relay = run.relay},
-              &memory_) {
+  explicit Graphs(const GraphRun& run) : run_(run) {
+    const SchedulerMode::Config config = {
+        .workers = run.workers,
+        .tasks_per_service = kTasks,
+        .edges_per_service = kMostInputs * kTasks,
+        .oversubscribed = true};
+    if (run.relay != nullptr) {
+      mode_ = std::make_unique<OffloadMode>(config, *run.relay, &memory_);
+    } else if (run.dedicated) {
+      mode_ = std::make_unique<DedicatedMode>(config, &memory_);
+    } else {
+      mode_ = std::make_unique<EmbeddedMode>(config, &memory_);
+    }
     for (int i = 0; i < kServices; ++i)
-      home_.SetWorkers(home_.AddService().value(), run.workers);
+      mode_->SetWorkers(mode_->AddService().value(), run.workers);
     if (run.budget > 0)
-      home_.StartPaging({kBlocks, run.budget, 3, run.policy}, mover_asleep_);
+      mode_->StartPaging({kBlocks, run.budget, 3, run.policy}, mover_asleep_);
   }
 
   int Run() {
@@ -43,14 +48,16 @@ class Graphs {
     if (run_.budget > 0) threads.emplace_back([&] { MoveBlocks(stop); });
     for (CoreId core = 0; core < run_.workers; ++core)
       threads.emplace_back([&, core] { Work(core, stop); });
-    if (run_.dedicated) threads.emplace_back([&] { home_.Serve(stop); });
+    auto* const dedicated = dynamic_cast<DedicatedMode*>(mode_.get());
+    if (dedicated != nullptr)
+      threads.emplace_back([&] { dedicated->Serve(stop); });
     {
       const std::jthread other([&] { RunService(1); });
       RunService(0);
     }
     stop = true;
-    for (CoreId core = 0; core < run_.workers; ++core) home_.Wake(core);
-    home_.WakeServer();
+    for (CoreId core = 0; core < run_.workers; ++core) mode_->Wake(core);
+    if (dedicated != nullptr) dedicated->WakeServer();
     return submitted_;
   }
 
@@ -81,10 +88,10 @@ class Graphs {
     std::array<Move, 3> room;
     while (!until) {
       mover_asleep_ = 1;
-      const Home::Moves moves = home_.TakeMoves(room);
+      const SchedulerMode::Moves moves = mode_->TakeMoves(room);
       if (moves.list.empty()) FutexWait(mover_asleep_, 1, &kNap);
       if (run_.card_may_die) {
-        home_.Acknowledge(moves.list);
+        mode_->Acknowledge(moves.list);
         continue;
       }
       for (const Move& move : moves.list) {
@@ -95,7 +102,7 @@ class Graphs {
         EXPECT_GE(std::count(blocks_.begin(), blocks_.end(), kAbsent),
                   kBlocks - run_.budget);
       }
-      home_.Acknowledge(moves.list);
+      mode_->Acknowledge(moves.list);
     }
   }
 
@@ -107,8 +114,9 @@ class Graphs {
   }
 
   void Work(CoreId core, const std::atomic<bool>& until) {
-    home_.Work(core, until, [&](TaskId id) -> std::atomic<bool>& {
-      EXPECT_TRUE(core < run_.workers || core == home_.SeatOf(id / kTasks));
+    mode_->Work(core, until, [&](TaskId id) -> std::atomic<bool>& {
+      EXPECT_TRUE(core < run_.workers ||
+                  core == mode_->SubmitterSlot(id / kTasks));
       ExpectInputsDone(tasks_[id]);
       UseBlocks(tasks_[id].blocks);
       ++tasks_[id].runs;
@@ -119,7 +127,7 @@ class Graphs {
   // In pieces, so that edges also come from tasks that are running or done.
   void SubmitPiece(ServiceId service, TaskId begin, TaskId end,
                    std::mt19937& random) {
-    const TaskId first = home_.FirstTaskOf(service);
+    const TaskId first = mode_->FirstTaskOf(service);
     const unsigned most_inputs = random() % (kMostInputs + 1);
     std::vector<NewTask> tasks;
     std::vector<Edge> edges;
@@ -133,26 +141,26 @@ class Graphs {
       for (unsigned i = 0; id > first && i < most_inputs; ++i)
         task.after.push_back(id - 1 - random() % std::min(id - first, 40U));
       for (const TaskId from : task.after) edges.push_back({from, id});
-      const auto lane = static_cast<CoreId>(random() % (run_.workers + 1));
-      tasks.push_back(
-          {id, lane == 0 ? home_.SeatOf(service) : lane - 1, task.join});
+      const auto core = static_cast<CoreId>(random() % (run_.workers + 1));
+      tasks.push_back({id, core == 0 ? mode_->SubmitterSlot(service) : core - 1,
+                       task.join});
       if (!task.join) held.push_back(id);
       if (task.join || run_.budget == 0) continue;
       task.blocks.count = random() % (std::min(run_.budget, 4U) + 1);
       task.blocks.first = random() % (kBlocks - task.blocks.count);
       task.blocks.mode = static_cast<cache::Mode>(random() % 2);
-      home_.Announce(id, {&task.blocks, 1});
+      mode_->Announce(id, {&task.blocks, 1});
     }
     const bool hold = random() % 4 == 0;
-    home_.Submit(service, tasks, edges, hold);
+    mode_->Submit(service, tasks, edges, hold);
     std::ranges::shuffle(held, random);
-    if (hold) home_.Release(held);
+    if (hold) mode_->Release(held);
     submitted_ += static_cast<int>(held.size());
   }
 
   void RunService(ServiceId service) {
     std::mt19937 random(service);
-    const TaskId first = home_.FirstTaskOf(service);
+    const TaskId first = mode_->FirstTaskOf(service);
     for (int round = 0; round < run_.rounds; ++round) {
       const TaskId last = first + 1 + random() % kTasks;
       for (TaskId begin = first; begin < last;) {
@@ -161,7 +169,8 @@ class Graphs {
         begin = end;
       }
       for (TaskId id = first; id < last; ++id) {
-        if (!tasks_[id].join) Work(home_.SeatOf(service), tasks_[id].finished);
+        if (!tasks_[id].join)
+          Work(mode_->SubmitterSlot(service), tasks_[id].finished);
       }
       for (TaskId id = first; id < last; ++id)
         EXPECT_EQ(tasks_[id].runs, tasks_[id].join ? 0 : 1);
@@ -174,7 +183,7 @@ class Graphs {
   std::array<Task, kServices * kTasks> tasks_;
   std::array<std::atomic<BlockState>, kBlocks> blocks_ = {};
   std::atomic<int> mover_asleep_ = 0;
-  Home home_;
+  std::unique_ptr<SchedulerMode> mode_;
 };
 
 }  // namespace

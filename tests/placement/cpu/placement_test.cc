@@ -103,7 +103,7 @@ class Simulation {
       std::vector<TaskTime> times;
       std::array<std::int64_t, 2> load = {};
       for (int i = 0; i < count; ++i) {
-        times.push_back({alone ? 0 : LaneOf(plan, i, count), cost(boxes[i])});
+        times.push_back({alone ? 0 : CoreOf(plan, i, count), cost(boxes[i])});
         if (times.back().core == 1) times.back().nanoseconds *= slowdown;
         load.at(times.back().core) += times.back().nanoseconds;
       }

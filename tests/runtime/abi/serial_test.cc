@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "runtime/include/abi.h"
+#include "runtime/include/spliced.h"
 #include "tests/runtime/abi/random_program.h"
 
 namespace sluice::runtime {

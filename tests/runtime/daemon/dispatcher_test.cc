@@ -48,12 +48,12 @@ struct GatedCall final : daemon::Call {
 
 class Dispatching : public DaemonSandbox {
  protected:
-  void SetUp() override { Start(daemon::MakeLocalHome(kQueueLimit)); }
+  void SetUp() override { Start(daemon::MakeLocalMode(kQueueLimit)); }
 
-  void Start(std::unique_ptr<daemon::RequestHome> home) {
-    home_ = std::move(home);
+  void Start(std::unique_ptr<daemon::RequestMode> home) {
+    mode_ = std::move(home);
     dispatcher_ =
-        std::make_unique<daemon::Dispatcher>(cpus_, kQueueLimit, *home_);
+        std::make_unique<daemon::Dispatcher>(cpus_, kQueueLimit, *mode_);
   }
 
   static Spec Gated(const std::string& name, int udp_port = 0) {
@@ -62,7 +62,7 @@ class Dispatching : public DaemonSandbox {
             .udp_port = udp_port};
   }
   static Spec OneLane(Spec spec) {
-    spec.shared_state = "it has one lane";
+    spec.shared_state = "it has one queue";
     return spec;
   }
 
@@ -103,7 +103,7 @@ class Dispatching : public DaemonSandbox {
     std::vector<daemon::Call*> finished;
     dispatcher_->TakeFinished(finished);
     for (daemon::Call* call : finished) call->Answer();
-    home_->Flush(now_);
+    mode_->Flush(now_);
   }
   bool Finishes(const GatedCall& call) {
     return Eventually([&] {
@@ -131,7 +131,7 @@ class Dispatching : public DaemonSandbox {
   Nanos now_ = nic::Now() + 3600 * kSecond;
   std::deque<GatedCall> calls_;
   std::vector<std::unique_ptr<daemon::Child>> children_;
-  std::unique_ptr<daemon::RequestHome> home_;
+  std::unique_ptr<daemon::RequestMode> mode_;
   std::unique_ptr<daemon::Dispatcher> dispatcher_;
 };
 
@@ -189,7 +189,7 @@ TEST_F(Dispatching, ARequestAvoidsTheCoreOfACallThatHasJustBecomeOverdue) {
   Pass(kSecond);
   const GatedCall& quick = Submit(2);
   Step();
-  ASSERT_EQ(service.lanes.busy().size(), 2);
+  ASSERT_EQ(service.queues.busy().size(), 2);
   Open(2);
   EXPECT_TRUE(Finishes(quick));
   EXPECT_FALSE(slow.is_answered);
@@ -231,8 +231,8 @@ class DispatchingOnACard : public Dispatching {
   static constexpr std::size_t kDatagrams = 12;
 
   void SetUp() override {
-    Start(daemon::MakeCardHome(host_.near(), 1, 2,
-                               daemon::MakeLocalHome(kQueueLimit)));
+    Start(daemon::MakeCardMode(host_.near(), 1, 2,
+                               daemon::MakeLocalMode(kQueueLimit)));
     Publish(Gated("a", kPort), 1);
     for (int i = 0; i < 8; ++i) Exchange();
     const std::string request = kHeader + BytesOf<int>({0});

@@ -48,7 +48,8 @@ TEST(BlockCache, EmptiesWhenItIsFull) {
     cache->Keep(&block.first_word, CountFree);
   }
   EXPECT_EQ(blocks_freed, 1025);
-  EXPECT_FALSE(cache->Empty(CountFree));
+  cache->Empty(CountFree);
+  EXPECT_EQ(blocks_freed, 1025);
 }
 
 TEST(BlockCache, PassesOnAllOfALargeStructure) {

@@ -62,24 +62,24 @@ class Mapping {
 // It copies its input to its output, in 100 µs and 10 for each row.
 struct FakeProcess {
   explicit FakeProcess(std::shared_ptr<Service> own)
-      : service(std::move(own)), page(service->lanes.page_fd()) {}
+      : service(std::move(own)), page(service->queues.page_fd()) {}
 
   void Step(Nanos now) {
     const Layout& layout = service->layout;
-    for (int i = 0; i < service->lanes.size(); ++i) {
-      ServicePage::Lane& lane = page.As<ServicePage>().lanes[i];
-      if (lane.posted == lane.done) continue;
-      ServicePage::Turn& turn = lane.turns[lane.done % ServicePage::kTurns];
+    for (int i = 0; i < service->queues.size(); ++i) {
+      ServicePage::Queue& queue = page.As<ServicePage>().queues[i];
+      if (queue.posted == queue.done) continue;
+      ServicePage::Turn& turn = queue.turns[queue.done % ServicePage::kTurns];
       if (started[i] == 0) started[i] = now;
       if (now < started[i] + (100 + 10 * turn.rows) * kMicro) continue;
       std::byte* slot =
-          &page.bytes()[ServicePage::SlotOffset(layout, i, lane.done)];
+          &page.bytes()[ServicePage::SlotOffset(layout, i, queue.done)];
       std::memcpy(slot + layout.places[1].offset, slot,
                   turn.rows * sizeof(int));
       most_rows = std::max<std::uint32_t>(most_rows, turn.rows);
       turn.start = std::exchange(started[i], 0);
       turn.end = now;
-      ++lane.done;
+      ++queue.done;
     }
   }
 
@@ -100,11 +100,11 @@ class DispatcherTest : public testing::Test {
   FakeProcess& Publish(Spec spec) {
     spec.tensors = {{"x", "INT32", {-1}}, {"y", "INT32", {-1}, true}};
     const Layout layout = LayOut(spec).value();
-    const auto lanes =
+    const auto queues =
         std::span(cpus_).first(spec.shared_state.empty() ? kCores : 1);
-    FakeProcess& process =
-        processes_.emplace_back(std::make_shared<Service>(Service{
-            spec, layout, Lanes::Create(layout, lanes).value(), MakeGrants()}));
+    FakeProcess& process = processes_.emplace_back(std::make_shared<Service>(
+        Service{spec, layout, ServiceQueues::Create(layout, queues).value(),
+                MakeGrants()}));
     process.service->end = [&process](const absl::Status&) { ++process.ends; };
     dispatcher_.Publish(process.service, false, now_);
     return process;
@@ -154,8 +154,8 @@ class DispatcherTest : public testing::Test {
  private:
   const std::vector<int> cpus_ = {0, 1};
   Nanos now_ = 1;
-  const std::unique_ptr<RequestHome> home_ = MakeLocalHome(64);
-  Dispatcher dispatcher_{cpus_, 64, *home_};
+  const std::unique_ptr<RequestMode> mode_ = MakeLocalMode(64);
+  Dispatcher dispatcher_{cpus_, 64, *mode_};
   std::deque<FakeProcess> processes_;
   std::deque<TestCall> calls_;
 };
@@ -206,7 +206,7 @@ TEST_F(DispatcherTest, AProgramLosesACoreOnlyForAsLongAsItIsNeeded) {
   const Mapping lease(program->grants.fd());
   const auto permits = [&] {
     const auto& page = lease.As<runtime::LeasePage>();
-    return page.seats[0].granted + page.workers[0].granted;
+    return page.submitters[0].granted + page.workers[0].granted;
   };
   dispatcher().Attach(program);
   Publish({.name = "a", .priority = 0});

@@ -1,11 +1,11 @@
-// The dedicated home: its thread, and the commands that reach it.
+#include "nic/modes/dedicated.h"
+
 #include <rte_pause.h>
 #include <sched.h>
 
 #include <chrono>
 
 #include "nic/base/futex.h"
-#include "nic/modes/home.h"
 
 namespace sluice::nic {
 namespace {
@@ -20,11 +20,11 @@ constexpr std::chrono::microseconds kCrowdedServerSpinsFor(20);
 
 }  // namespace
 
-// Sends a seat's commands in bursts.
-class Home::Poster {
+// Sends a service's commands in bursts.
+class DedicatedMode::Poster {
  public:
-  Poster(Home& home, ServiceId service)
-      : home_(home), ring_(*home.lanes_[home.SeatOf(service)]->commands) {}
+  Poster(DedicatedMode& mode, ServiceId service)
+      : mode_(mode), ring_(*mode.commands_[service]) {}
   Poster(const Poster&) = delete;
   Poster& operator=(const Poster&) = delete;
   ~Poster() { Flush(); }
@@ -40,19 +40,29 @@ class Home::Poster {
     for (count_ = 0;; sched_yield()) {
       left = left.subspan(ring_.Push(left));
       Fence();  // Pairs with the fence in Serve.
-      home_.WakeServer();
+      mode_.WakeServer();
       if (left.empty()) return;
     }
   }
 
-  Home& home_;
+  DedicatedMode& mode_;
   CommandRing& ring_;
   std::size_t count_ = 0;
   std::array<Command, kDedicatedBurst> burst_;
 };
 
-void Home::Post(ServiceId service, std::span<const NewTask> tasks,
-                std::span<const Edge> edges, bool hold) {
+// The ring comes first, since the thread reads it once the service is counted.
+std::optional<ServiceId> DedicatedMode::AddService() {
+  if (services() < kMaxServices && commands_[services()] == nullptr) {
+    commands_[services()] =
+        std::pmr::polymorphic_allocator<>(memory_).new_object<CommandRing>();
+  }
+  return EmbeddedMode::AddService();
+}
+
+void DedicatedMode::Submit(ServiceId service, std::span<const NewTask> tasks,
+                           std::span<const Edge> edges, bool hold) {
+  if (!is_delegated()) return EmbeddedMode::Submit(service, tasks, edges, hold);
   Poster poster(*this, service);
   const bool at_once = edges.empty() && !hold;
   for (const NewTask& task : tasks) {
@@ -69,13 +79,14 @@ void Home::Post(ServiceId service, std::span<const NewTask> tasks,
   }
 }
 
-void Home::PostReleases(std::span<const TaskId> tasks) {
+void DedicatedMode::Release(std::span<const TaskId> tasks) {
+  if (!is_delegated()) return EmbeddedMode::Release(tasks);
   if (tasks.empty()) return;
   Poster poster(*this, ServiceOf(tasks[0]));
   for (const TaskId task : tasks) poster.Add({Command::kRelease, task, 0, 0});
 }
 
-inline void Home::Apply(ServiceId service, const Command& command) {
+inline void DedicatedMode::Apply(ServiceId service, const Command& command) {
   if (command.kind == Command::kLink)
     return Require(scheduler_.Link(command.other, command.task));
   if (command.kind != Command::kRelease) {
@@ -86,24 +97,23 @@ inline void Home::Apply(ServiceId service, const Command& command) {
   if (command.kind != Command::kAdd) scheduler_.Release(command.task);
 }
 
-bool Home::ServeOnce() {
+bool DedicatedMode::ServeOnce() {
   Lock();
   bool served = false;
   std::array<Command, kDedicatedBurst> room;
-  for (CoreId seat = config_.workers; seat < lane_count_; ++seat) {
-    const std::span<const Command> commands = lanes_[seat]->commands->Pop(room);
+  for (ServiceId service = 0; service < services(); ++service) {
+    const std::span<const Command> commands = commands_[service]->Pop(room);
     if (commands.empty()) continue;
     served = true;
     Reap();  // The commands may use the ids and edges of finished tasks.
-    for (const Command& command : commands)
-      Apply(seat - config_.workers, command);
+    for (const Command& command : commands) Apply(service, command);
   }
   if (!served) served = Reap();
   DispatchAndUnlock();
   return served;
 }
 
-void Home::Serve(const std::atomic<bool>& until) {
+void DedicatedMode::Serve(const std::atomic<bool>& until) {
   const auto spins_for =
       config_.oversubscribed ? kCrowdedServerSpinsFor : kServerSpinsFor;
   Clock::time_point busy_at = Clock::now();

@@ -1,4 +1,4 @@
-#include "runtime/base/interval_set.h"
+#include "runtime/base/interval_map.h"
 
 #include <gtest/gtest.h>
 

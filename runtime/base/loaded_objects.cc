@@ -1,23 +1,19 @@
-#include "runtime/base/program_state.h"
+#include "runtime/base/loaded_objects.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
-#include <span>
 #include <utility>
-
-#include "runtime/base/other_threads.h"
 
 namespace sluice::runtime {
 namespace {
 
 // Or 0, if the dynamic section has no such entry.
 std::uintptr_t DynamicValue(const dl_phdr_info& object, int tag) {
-  for (const ElfW(Phdr) & header :
-       std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+  for (const ElfW(Phdr) & header : HeadersOf(object)) {
     if (header.p_type != PT_DYNAMIC) continue;
     for (const auto* entry =
              std::bit_cast<const ElfW(Dyn)*>(object.dlpi_addr + header.p_vaddr);
@@ -40,7 +36,7 @@ const T* DynamicTable(const dl_phdr_info& object, int tag) {
 bool IsImported(std::span<const std::string_view> functions,
                 bool (*counts)(std::string_view path)) {
   bool is_imported = false;
-  auto search = [&](const dl_phdr_info& object) {
+  ForEachObject([&](const dl_phdr_info& object) {
     const std::string_view path = object.dlpi_name;
     if (path.substr(path.rfind('/') + 1).starts_with("libsluice") ||
         !counts(path)) {
@@ -49,17 +45,22 @@ bool IsImported(std::span<const std::string_view> functions,
     ForEachImport(object, [&](std::string_view name, void** /*slot*/) {
       is_imported |= std::ranges::find(functions, name) != functions.end();
     });
-  };
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* function) {
-        (*static_cast<decltype(search)*>(function))(*object);
-        return 0;
-      },
-      &search);
+  });
   return is_imported;
 }
 
 }  // namespace
+
+dl_phdr_info ProgramObject() {
+  dl_phdr_info program = {};
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* first) {
+        *static_cast<dl_phdr_info*>(first) = *object;
+        return 1;
+      },
+      &program);
+  return program;
+}
 
 std::string_view DynamicNames(const dl_phdr_info& object) {
   return {DynamicTable<char>(object, DT_STRTAB),
@@ -86,35 +87,6 @@ void ForEachImport(
             std::bit_cast<void**>(object.dlpi_addr + relocation.r_offset));
     }
   }
-}
-
-std::uint64_t CountLoads() {
-  std::uint64_t loads = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* count) {
-        *static_cast<std::uint64_t*>(count) = object->dlpi_adds;
-        return 1;
-      },
-      &loads);
-  return loads;
-}
-
-SignalGuard::SignalGuard() {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &mask_);
-  for (int number = 1; number < std::ssize(actions_); ++number)
-    sigaction(number, nullptr, &actions_[number]);
-}
-
-SignalGuard::~SignalGuard() {
-  for (int number = 1; number < std::ssize(actions_); ++number) {
-    struct sigaction now = {};
-    sigaction(number, nullptr, &now);
-    if (now.sa_handler != actions_[number].sa_handler)
-      sigaction(number, &actions_[number], nullptr);
-  }
-  pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
 }
 
 bool ReadsFloatFlags() {
@@ -150,23 +122,6 @@ bool IsInCxxLibrary(const void* function) {
       [&](const char* name) {
         return path.substr(path.rfind('/') + 1).starts_with(name);
       });
-}
-
-bool HaveProgramThreadsEnded() {
-  return AllOtherThreads([](std::string_view name, bool has_ended) {
-    return has_ended || name == "sluice-driver";
-  });
-}
-
-Interval StackOfThisThread() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
-  void* lowest = nullptr;
-  std::size_t size = 0;
-  pthread_attr_getstack(&attributes, &lowest, &size);
-  pthread_attr_destroy(&attributes);
-  const auto begin = reinterpret_cast<std::uintptr_t>(lowest);
-  return {.begin = begin, .end = begin + size};
 }
 
 }  // namespace sluice::runtime

@@ -1,34 +1,32 @@
 // What a device's driver must not disturb, and what a device cannot give.
-#ifndef SLUICE_RUNTIME_BASE_PROGRAM_STATE_H_
-#define SLUICE_RUNTIME_BASE_PROGRAM_STATE_H_
+#ifndef SLUICE_RUNTIME_BASE_LOADED_OBJECTS_H_
+#define SLUICE_RUNTIME_BASE_LOADED_OBJECTS_H_
 
 #include <link.h>
 
-#include <array>
-#include <csignal>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string_view>
-
-#include "runtime/base/driver_name.h"
-#include "runtime/call/footprint.h"
 
 namespace sluice::runtime {
 
-// Drivers start threads and install signal handlers. Threads that start while
-// this lives take no signal of the program's, and its handlers come back.
-class SignalGuard {
- public:
-  SignalGuard();
-  SignalGuard(const SignalGuard&) = delete;
-  SignalGuard& operator=(const SignalGuard&) = delete;
-  ~SignalGuard();
+// Visits the executable, and then each library.
+template <typename Visit>
+void ForEachObject(Visit visit) {
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* function) {
+        (*static_cast<Visit*>(function))(*object);
+        return 0;
+      },
+      &visit);
+}
 
- private:
-  DriverName name_;
-  sigset_t mask_;
-  std::array<struct sigaction, 32> actions_;
-};
+dl_phdr_info ProgramObject();
+
+inline std::span<const ElfW(Phdr)> HeadersOf(const dl_phdr_info& object) {
+  return {object.dlpi_phdr, object.dlpi_phnum};
+}
 
 // The dynamic string table, which holds the name of all that an object calls.
 std::string_view DynamicNames(const dl_phdr_info& object);
@@ -40,7 +38,7 @@ void ForEachImport(
     const std::function<void(std::string_view name, void** slot)>& visit);
 
 // How many objects the process has ever loaded.
-std::uint64_t CountLoads();
+inline std::uint64_t CountLoads() { return ProgramObject().dlpi_adds; }
 
 // Whether the program, or a library that it has loaded, calls a function that
 // reads the floating-point flags. Devices keep none.
@@ -54,12 +52,6 @@ bool ReadsErrno();
 // sanitizer's or `verify`'s stand-in for it.
 bool IsInCxxLibrary(const void* function);
 
-// Whether main has called pthread_exit, and only drivers' threads are left.
-bool HaveProgramThreadsEnded();
-
-// Empty if it cannot be found.
-Interval StackOfThisThread();
-
 }  // namespace sluice::runtime
 
-#endif  // SLUICE_RUNTIME_BASE_PROGRAM_STATE_H_
+#endif  // SLUICE_RUNTIME_BASE_LOADED_OBJECTS_H_
