@@ -1,3 +1,24 @@
+# Everything that a user needs, and no tests or benchmarks.
+if("tools" IN_LIST SLUICE_FOLDERS)
+  add_custom_target(sluice_product)
+endif()
+
+# sluice_program(TARGET PATH MAIN [SOURCES file...] LIBRARIES target...)
+# A program of the product, at PATH in the build folder. MAIN is in tools/bin/.
+function(sluice_program target path main)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${target} ${arg_SOURCES} ${PROJECT_SOURCE_DIR}/tools/bin/${main})
+  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
+  target_compile_definitions(${target} PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+  cmake_path(GET path FILENAME name)
+  cmake_path(GET path PARENT_PATH folder)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${folder})
+  if(TARGET sluice_product)
+    add_dependencies(sluice_product ${target})
+  endif()
+endfunction()
+
 # Builds the tests that this configuration runs, and only what they need.
 add_custom_target(sluice_tests)
 

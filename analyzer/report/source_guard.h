@@ -17,7 +17,7 @@ bool IsWorthThreads(const Region& region);
 struct SourceGuard {
   // They may be evaluated in order until one is false. If none is, the loop is
   // large, and what the dependence tests assumed holds. They may use the
-  // helpers that tools/cli/openmp_patch.cc adds.
+  // helpers that tools/inspect/analyze/openmp_patch.cc adds.
   std::vector<std::string> tests;
   // The IR has no source types. These constant expressions are true if the
   // names in the tests have the types that were taken for granted.

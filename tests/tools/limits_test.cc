@@ -2,7 +2,7 @@
 // stay exact, and an input must be refused with the limit.
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "tests/tools/graph_sandbox.h"
+#include "tests/tools/plan/graph_sandbox.h"
 
 namespace sluice::tools {
 namespace {

@@ -1,13 +1,6 @@
-find_package(nlohmann_json CONFIG REQUIRED)
-
-add_executable(sluice_analyzer_program main.cc)
-target_link_libraries(sluice_analyzer_program PRIVATE
-  sluice_analyzer sluice_graph_file nlohmann_json::nlohmann_json)
-target_compile_definitions(sluice_analyzer_program PRIVATE
-  SLUICE_VERSION="${PROJECT_VERSION}")
-set_target_properties(sluice_analyzer_program PROPERTIES
-  OUTPUT_NAME sluice-analyzer
-  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec)
+sluice_program(sluice_analyzer_program libexec/sluice-analyzer analyzer.cc
+  SOURCES protocol.cc
+  LIBRARIES sluice_analyzer sluice_graph_file nlohmann_json::nlohmann_json)
 
 # The parts of the runtime that the analyzer links into tasks. The stand-ins reach
 # the library's structures through types of their own, so only scalars' types count.

@@ -8,7 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "tools/bench/graphs.h"
 #include "tools/bench/race.h"
-#include "tools/curves/curves.h"
+#include "tools/nic/curves.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {

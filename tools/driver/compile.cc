@@ -14,7 +14,7 @@
 #include "tools/driver/command_line.h"
 #include "tools/driver/host_compiler.h"
 #include "tools/driver/kernel_compiler.h"
-#include "tools/driver/openmp.h"
+#include "tools/driver/openmp/openmp.h"
 #include "tools/driver/source_record.h"
 #include "tools/system/messages.h"
 

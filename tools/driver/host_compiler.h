@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "tools/driver/analyzer_client.h"
-#include "tools/driver/openmp_edits.h"
+#include "tools/driver/openmp/edits.h"
 
 namespace sluice::tools {
 

@@ -9,7 +9,7 @@
 #include "tools/driver/host_compiler.h"
 #include "tools/driver/joint_build.h"
 #include "tools/driver/link.h"
-#include "tools/driver/openmp.h"
+#include "tools/driver/openmp/openmp.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {

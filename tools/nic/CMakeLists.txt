@@ -8,7 +8,26 @@ target_link_libraries(sluice_dpdk_program
 target_compile_definitions(sluice_dpdk_program PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 set_target_properties(sluice_dpdk_program PROPERTIES CXX_EXTENSIONS ON)
 
-add_executable(sluice_card main.cc serve.cc)
-target_link_libraries(sluice_card PRIVATE
-  sluice_dpdk_program sluice_memif_server nlohmann_json::nlohmann_json)
-set_target_properties(sluice_card PROPERTIES OUTPUT_NAME sluice-nic)
+sluice_program(sluice_card bin/sluice-nic nic.cc SOURCES serve.cc
+  LIBRARIES sluice_dpdk_program sluice_memif_server nlohmann_json::nlohmann_json)
+
+if(NOT TARGET sluice_product)
+  return()
+endif()
+
+add_library(sluice_curves STATIC curves.cc)
+target_link_libraries(sluice_curves
+  PUBLIC sluice_nic_load absl::str_format nlohmann_json::nlohmann_json)
+
+sluice_program(sluice_sim libexec/sluice-sim sim.cc SOURCES simulator.cc
+  LIBRARIES sluice_curves sluice_nic_sim sluice_system CLI11::CLI11)
+
+add_library(sluice_testpmd_loop STATIC testpmd/engine.cc testpmd/settings.cc testpmd/traffic.cc)
+target_link_libraries(sluice_testpmd_loop
+  PUBLIC sluice_dpdk_program sluice_nic_load PRIVATE sluice_dpdk)
+
+sluice_program(sluice_testpmd bin/sluice-testpmd testpmd.cc
+  SOURCES testpmd/commands.cc testpmd/console.cc testpmd/prompt.cc testpmd/session.cc
+          testpmd/setters.cc
+  LIBRARIES sluice_testpmd_loop sluice_curves sluice_memif_server sluice_system sluice_dpdk)
+set_target_properties(sluice_testpmd sluice_testpmd_loop PROPERTIES CXX_EXTENSIONS ON)

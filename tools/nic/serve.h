@@ -1,4 +1,4 @@
-// The card's poll loop.
+// The program that runs on the card: opens its ports, and polls them.
 #ifndef SLUICE_TOOLS_NIC_SERVE_H_
 #define SLUICE_TOOLS_NIC_SERVE_H_
 
@@ -18,7 +18,7 @@ struct CardOptions {
 };
 
 // Returns when the options, or a signal, say to stop.
-void Serve(const CardOptions& options, nic::PortSet& ports, nic::Card& card);
+absl::Status RunCard(CardOptions options);
 
 }  // namespace sluice::tools
 

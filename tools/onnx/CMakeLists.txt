@@ -8,9 +8,6 @@ if(NOT ONNX_FOUND)
   return()
 endif()
 
-add_executable(sluice_onnx folding.cc main.cc model.cc shapes.cc work.cc)
-target_link_libraries(sluice_onnx PRIVATE
-  onnx sluice_op_graph absl::strings nlohmann_json::nlohmann_json)
-set_target_properties(sluice_onnx PROPERTIES
-  OUTPUT_NAME sluice-onnx RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec)
-add_dependencies(sluice_product sluice_onnx)
+sluice_program(sluice_onnx libexec/sluice-onnx onnx.cc
+  SOURCES folding.cc model.cc shapes.cc work.cc
+  LIBRARIES onnx sluice_op_graph absl::strings nlohmann_json::nlohmann_json)

@@ -9,12 +9,8 @@ target_link_libraries(sluice_graph_formats PUBLIC
   sluice_op_graph sluice_placement sluice_system absl::flat_hash_map absl::flat_hash_set
   nlohmann_json::nlohmann_json)
 
-add_executable(sluice_plan
-  cache_command.cc graph_input.cc main.cc output.cc plan_command.cc plan_report.cc
-  plan_text.cc
-  scaling_command.cc)
+sluice_program(sluice_plan libexec/sluice-plan plan.cc
+  SOURCES cache_command.cc graph_input.cc output.cc plan_command.cc plan_report.cc
+          plan_text.cc scaling_command.cc
+  LIBRARIES sluice_cache_sim sluice_graph_formats CLI11::CLI11)
 target_include_directories(sluice_plan PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(sluice_plan PRIVATE sluice_cache_sim sluice_graph_formats CLI11::CLI11)
-set_target_properties(sluice_plan PROPERTIES
-  OUTPUT_NAME sluice-plan RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec)
-add_dependencies(sluice_product sluice_plan)

@@ -1,0 +1,107 @@
+// `sluice load`, `unload`, `status` and `top`, which talk to the daemon.
+
+#include "tools/daemon/control.h"
+
+#include <CLI/CLI.hpp>
+
+#include "runtime/base/daemon_socket.h"
+#include "tools/driver/command_line.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+void AddLoadOptions(CLI::App& app, ControlOptions& options) {
+  app.footer(
+      "In full: sluice load FILE... [compiler flags] --function NAME "
+      "[OPTIONS]");
+  app.add_option("--function", options.function, "The function to serve")
+      ->required();
+  app.add_option("--name", options.name,
+                 "The model's name (default: the function's)");
+  app.add_option("--init", options.init,
+                 "A function to run first, as to load weights");
+  app.add_option("--priority", options.priority, "Default: normal")
+      ->check(CLI::IsMember(Words(runtime::kPriorityNames.begin(),
+                                  runtime::kPriorityNames.end())));
+  app.add_option("--slo", options.slo,
+                 "Refuse what cannot be answered in this time, such as 500us")
+      ->type_name("TIME");
+  app.add_option("--timeout", options.timeout,
+                 "A call that takes longer has hung (default: 10s)")
+      ->type_name("TIME");
+  app.add_option("--batch", options.batch,
+                 "Rows of different requests that one call may get");
+  app.add_option("--udp-port", options.udp_port,
+                 "Also take datagrams on this port, or any")
+      ->type_name("PORT");
+  app.add_flag("--fast")->description("Allow fused, reordered and vector math");
+  app.add_flag("--exact")->description(
+      "Keep the serial build's bits, despite -Ofast");
+}
+
+// Only the words that are Sluice's own reach CLI11. Returns the compiler's.
+Words TakeCompilerWords(Words& words, const CLI::App& app) {
+  Words own;
+  Words others;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    const std::string name = word.substr(0, word.find('='));
+    const bool is_own =
+        IsOwnOption(word) && name != "--fast" && name != "--exact";
+    const CLI::Option* option =
+        is_own ? app.get_option_no_throw(name) : nullptr;
+    const bool takes_value =
+        is_own ? option != nullptr && option->get_items_expected_min() > 0 &&
+                     name == word
+               : TakesValue(word);
+    Words& to = is_own ? own : others;
+    to.push_back(word);
+    if (takes_value && i + 1 < words.size()) to.push_back(words[++i]);
+  }
+  words = own;
+  return others;
+}
+
+int Main(const std::string& command, Words words) {
+  CLI::App app("", "sluice " + command);
+  ControlOptions options;
+  app.add_option("--socket", options.socket, "The daemon's socket")
+      ->type_name("FILE");
+  Words compiler_words;
+  if (command == "load") {
+    app.description(
+        "Serves a function from sluiced, in place of any of that name.");
+    AddLoadOptions(app, options);
+    compiler_words = TakeCompilerWords(words, app);
+  } else if (command == "unload") {
+    app.description("Stops serving a model, once its requests have finished.");
+    app.add_option("name,--name", options.name, "The model")->required();
+  } else {
+    app.description("Shows the daemon's services and programs.");
+    app.add_option("--format", options.format)
+        ->check(CLI::IsMember({"text", "json"}));
+  }
+  if (command == "top") {
+    app.add_option("--interval", options.interval, "Default: 1s")
+        ->type_name("TIME");
+    app.add_option("--count", options.count, "Stop after so many frames")
+        ->check(CLI::Range(1, INT_MAX));
+  }
+  try {
+    app.parse(Words(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return Conclude(absl::InvalidArgumentError(
+        error.what() + ("; see 'sluice " + command + " --help'")));
+  }
+  return Conclude(ControlCommand(command, options, compiler_words));
+}
+
+}  // namespace
+}  // namespace sluice::tools
+
+int main(int argc, char** argv) {
+  return argc < 2 ? 2 : sluice::tools::Main(argv[1], {argv + 2, argv + argc});
+}

@@ -1,0 +1,33 @@
+// sluice-nic, the program that runs on the card.
+
+#include <CLI/CLI.hpp>
+
+#include "tools/nic/serve.h"
+
+int main(int argc, char** argv) {
+  namespace tools = sluice::tools;
+  CLI::App app(
+      "Sluice's card: schedules a host's tasks, and UDP requests to its "
+      "services.",
+      "sluice-nic");
+  tools::CardOptions options;
+  CLI::Option* listen =
+      app.add_option("--listen", options.listen,
+                     "Make the host link a memif server on this socket file")
+          ->type_name("FILE");
+  app.add_option("--host-port", options.host_port,
+                 "Make this port of the EAL's the host link")
+      ->check(CLI::Range(0, 31))
+      ->excludes(listen);
+  app.add_option("--requests", options.requests,
+                 "Requests held at once, at 1.5 KB each (default: 4096)")
+      ->check(CLI::Range(1, 1 << 20));
+  app.add_flag("--once", options.once,
+               "Stop when the first host leaves, or if none comes in 30 s");
+  app.add_option("--stats", options.stats, "Write the counters as JSON at exit")
+      ->type_name("FILE");
+  tools::AddDpdkOptions(app, options.dpdk);
+  if (const auto done = tools::ParseCommandLine(app, argc, argv, options.dpdk))
+    return *done;
+  return tools::Finish(tools::RunCard(options));
+}

@@ -1,0 +1,38 @@
+// Reads the JSON files that `sluice analyze` takes. Errors name the file, the
+// place in it and the cause.
+#ifndef SLUICE_TOOLS_INSPECT_ANALYZE_JSON_INPUTS_H_
+#define SLUICE_TOOLS_INSPECT_ANALYZE_JSON_INPUTS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/system/process.h"
+
+namespace sluice::tools {
+
+// A file and how to compile it, with paths that hold in our working folder.
+struct Source {
+  std::string path;
+  // "c" or "c++".
+  std::string language;
+  Words flags;
+};
+
+// The C and C++ files of a compile_commands.json, or of the one in a folder,
+// each with its first command.
+absl::StatusOr<std::vector<Source>> ReadCompileCommands(Path path);
+
+struct OpTime {
+  std::string file;
+  std::string function;
+  int line = 0;
+  double seconds = 0;
+};
+
+// Each op's time over the run that wrote the record.
+absl::StatusOr<std::vector<OpTime>> ReadRecord(const Path& path);
+
+}  // namespace sluice::tools
+
+#endif  // SLUICE_TOOLS_INSPECT_ANALYZE_JSON_INPUTS_H_

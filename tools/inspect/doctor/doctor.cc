@@ -1,0 +1,158 @@
+#include "tools/inspect/doctor/doctor.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "runtime/devices/device_set.h"
+#include "tools/driver/toolchain.h"
+#include "tools/inspect/doctor/measure.h"
+#include "tools/inspect/doctor/modules.h"
+#include "tools/system/messages.h"
+
+namespace sluice::tools {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Each part that is looked at gets a finding, and each device an entry.
+class Doctor {
+ public:
+  explicit Doctor(bool measures) : measures_(measures) {
+    for (const bool cxx : {false, true}) CheckCompiler(cxx);
+    CheckCpus();
+    for (int d = 1; d < placement::kDevices; ++d) CheckDevice(d);
+    for (const auto& [name, check] :
+         {std::pair("dpdk", &CheckDpdk), {"mpi", &CheckMpi}}) {
+      const auto found = check();
+      Add(name, found.ok(),
+          found.ok() ? *found : std::string(found.status().message()));
+    }
+  }
+
+  Json Report() const { return {{"version", 1}, {"parts", parts_}}; }
+
+  std::string Text() const {
+    std::string text;
+    for (const Json& part : parts_) {
+      absl::StrAppendFormat(
+          &text, "%-8s %-4s %s\n", part.at("name").get<std::string>(),
+          part.at("ok") ? "yes" : "no", part.at("detail").get<std::string>());
+    }
+    return text;
+  }
+
+  Json Machine() const {
+    Json file = {
+        {"format", "sluice-machine"}, {"version", 1}, {"devices", devices_}};
+    if (devices_.back().contains("link"))
+      file["link"] = devices_.back().at("link");
+    return file;
+  }
+
+  bool can_build() const { return parts_.front().at("ok"); }
+
+ private:
+  void Add(const std::string& name, bool ok, const std::string& detail) {
+    parts_.push_back({{"name", name}, {"ok", ok}, {"detail", detail}});
+  }
+
+  void CheckCompiler(bool cxx) {
+    const char* name = cxx ? "c++" : "c";
+    const auto compiler = FindCompiler(cxx);
+    if (!compiler.ok())
+      return Add(name, false, std::string(compiler.status().message()));
+    const auto version = Run({Join({*compiler, {"--version"}})});
+    if (!version.ok() || !version->ok()) {
+      return Add(name, false,
+                 absl::StrJoin(*compiler, " ") +
+                     " does not run; install build-essential");
+    }
+    Add(name, true, version->out.substr(0, version->out.find('\n')));
+  }
+
+  static std::string Note(const Speeds& speeds, Json& entry) {
+    entry["flops"] = speeds.flops;
+    entry["memory_bandwidth"] = speeds.memory_bandwidth;
+    return absl::StrFormat("; %.0f GFLOP/s, memory %.1f GB/s",
+                           speeds.flops / 1e9, speeds.memory_bandwidth / 1e9);
+  }
+
+  void CheckCpus() {
+    cpu_set_t allowed = {};
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    const int cpus = std::max(CPU_COUNT(&allowed), 1);
+    const int cores = std::min(cpus, runtime::CpuQuota("").value_or(cpus));
+    Json entry = {{"name", "cpu"}, {"kind", "cpu"}, {"cores", cores}};
+    std::string detail =
+        absl::StrFormat("%d worker%s", cores, cores == 1 ? "" : "s");
+    if (const auto shares = runtime::CpuShares::Divide(allowed, cpus)) {
+      std::vector<int> groups(shares->GroupOf(cpus - 1) + 1);
+      for (int share = 0; share < cpus; ++share)
+        ++groups[shares->GroupOf(share)];
+      entry["groups"] = groups;
+      detail += "; CPUs that share a cache and memory: " +
+                absl::StrJoin(groups, " + ");
+    } else {
+      detail += ", not pinned: install libhwloc15";
+    }
+    if (measures_) detail += Note(MeasureCpu(cores), entry);
+    Add("cpu", true, detail);
+    devices_.push_back(entry);
+  }
+
+  void CheckDevice(int index) {
+    const std::string kind(placement::kDeviceKinds[index]);
+    std::string detail;
+    const auto device = runtime::DeviceSet::kBackends[index]->open(detail);
+    if (!device) return Add(kind, false, detail);
+    const runtime::Device::Traits& traits = device->traits();
+    Json entry = {{"name", kind}, {"kind", kind}, {"memory", traits.memory}};
+    detail = absl::StrFormat(
+        "%s, %.1f GB%s%s%s", traits.name,
+        static_cast<double>(traits.memory) / 1e9,
+        traits.is_gpu ? "" : ", on this machine's own CPUs",
+        !traits.has_exact_floats     ? "; not exact, so only for --fast"
+        : !traits.has_exact_division ? "; its division is not exact"
+                                     : "",
+        traits.has_doubles ? "" : "; no doubles");
+    if (measures_) {
+      const auto speeds = MeasureDevice(*device);
+      if (!speeds.ok())
+        return Add(kind, false,
+                   detail + ": " + std::string(speeds.status().message()));
+      detail += Note(*speeds, entry);
+      absl::StrAppendFormat(&detail, ", link %.1f GB/s and %.0f us",
+                            speeds->link_bandwidth / 1e9,
+                            speeds->link_latency * 1e6);
+      entry["overhead"] = speeds->overhead;
+      entry["link"] = {{"bandwidth", speeds->link_bandwidth},
+                       {"latency", speeds->link_latency}};
+    }
+    Add(kind, true, detail);
+    devices_.push_back(entry);
+  }
+
+  const bool measures_;
+  Json parts_ = Json::array();
+  Json devices_ = Json::array();
+};
+
+std::string Dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+int DoctorCommand(bool prints_json, const std::string& machine) {
+  const Doctor doctor(!machine.empty());
+  Print(stdout, prints_json ? Dump(doctor.Report()) : doctor.Text());
+  if (!machine.empty()) {
+    if (const int status = Conclude(WriteFile(machine, Dump(doctor.Machine()))))
+      return status;
+  }
+  return doctor.can_build() ? 0 : 1;
+}
+
+}  // namespace sluice::tools

@@ -1,0 +1,143 @@
+#include "tools/inspect/verify/recorder/recorder.h"
+
+#include <execinfo.h>
+#include <fcntl.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+#include <mutex>
+
+namespace sluice::tools::recorder {
+namespace {
+
+// Past this many bytes of blocks, or of static arrays, the log takes only
+// hashes.
+constexpr uint64_t kContentBudget = uint64_t{512} << 20;
+
+std::atomic<bool> recording = false;
+uintptr_t program_base = 0;
+uintptr_t program_begin = UINTPTR_MAX;
+uintptr_t program_end = 0;
+pthread_t main_thread;
+const std::string* log_path = nullptr;
+std::mutex log_mutex;
+
+// The first object listed is the executable.
+int NoteExecutable(dl_phdr_info* info, size_t, void*) {
+  program_base = info->dlpi_addr;
+  for (int i = 0; i < info->dlpi_phnum; ++i) {
+    const auto& segment = info->dlpi_phdr[i];
+    if (segment.p_type != PT_LOAD) continue;
+    const uintptr_t begin = info->dlpi_addr + segment.p_vaddr;
+    program_begin = std::min(program_begin, begin);
+    program_end = std::max(program_end, begin + segment.p_memsz);
+  }
+  return 1;
+}
+
+bool WriteAll(int file, const void* data, size_t size) {
+  const auto* bytes = static_cast<const char*>(data);
+  while (size > 0) {
+    const ssize_t n = write(file, bytes, size);
+    if (n < 0 && errno == EINTR) continue;
+    if (n <= 0) return false;
+    bytes += n;
+    size -= n;
+  }
+  return true;
+}
+
+void LogMappings() {
+  ForEachMapping([](uint64_t begin, uint64_t end) {
+    Log({LogRecord::Kind::kMapping, begin, end});
+  });
+}
+
+__attribute__((constructor)) void Start() {
+  const char* path = std::getenv(kLogVariable);
+  if (!path) return;
+  log_path = new std::string(path);
+  // A program that this one starts must not write to the same log.
+  unsetenv(kLogVariable);
+  if (const char* terminal = std::getenv(kTerminalVariable);
+      terminal && *terminal)
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  dl_iterate_phdr(NoteExecutable, nullptr);
+  main_thread = pthread_self();
+  pthread_atfork(nullptr, nullptr, [] { recording = false; });
+  // The first call loads the unwinder, which must not happen within malloc.
+  void* frame = nullptr;
+  backtrace(&frame, 1);
+  LogMappings();
+  recording = true;
+  errno = 0;
+}
+
+__attribute__((destructor)) void Stop() {
+  if (!recording.exchange(false)) return;
+  FinishHeap();
+  LogStatics();
+  LogMappings();
+}
+
+}  // namespace
+
+bool Recording() { return recording.load(std::memory_order_acquire); }
+
+bool IsProgram(const void* caller) {
+  const auto address = reinterpret_cast<uintptr_t>(caller);
+  return Recording() && address >= program_begin && address < program_end;
+}
+
+bool OnMainThread() { return pthread_equal(pthread_self(), main_thread); }
+
+uintptr_t ProgramBase() { return program_base; }
+
+const std::string& LogPath() { return *log_path; }
+
+// The log is opened each time, so that the program's descriptors keep their
+// numbers and closing them all does no harm.
+void Log(const LogRecord& record, const void* payload) {
+  const int saved_errno = errno;
+  const std::scoped_lock lock(log_mutex);
+  const int file = OpenDirectly(log_path->c_str(), O_WRONLY | O_APPEND);
+  if (!WriteAll(file, &record, sizeof record) ||
+      !WriteAll(file, payload, record.payload)) {
+    // A log with a gap would pass for a difference, or hide one. The program
+    // goes on, since it may be halfway through writing a file.
+    recording = false;
+    syscall(SYS_unlinkat, AT_FDCWD, log_path->c_str(), 0);
+  }
+  close(file);
+  errno = saved_errno;
+}
+
+void LogMemory(LogRecord record, const void* address, uint64_t& logged_bytes) {
+  const uint64_t size = record.second;
+  record.hashes = HashMemory(static_cast<const char*>(address), size);
+  if (logged_bytes + size <= kContentBudget) record.payload = size;
+  logged_bytes += record.payload;
+  Log(record, address);
+}
+
+int OpenDirectly(const char* path, int flags) {
+  return static_cast<int>(
+      syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600));
+}
+
+uint64_t Nanoseconds() {
+  timespec now{};
+  syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+  return (now.tv_sec * uint64_t{1'000'000'000}) + now.tv_nsec;
+}
+
+}  // namespace sluice::tools::recorder
