@@ -18,20 +18,20 @@ endif()
 
 sluice_test(driver_test
   SOURCES driver/builds_test.cc driver/compilers_test.cc driver/driver_test.cc
-  LIBRARIES sluice_driver nlohmann_json::nlohmann_json)
+  LIBRARIES sluice_driver)
 target_compile_definitions(driver_test PRIVATE SLUICE_SOURCE="${PROJECT_SOURCE_DIR}")
 sluice_test(cli_test
   SOURCES example_readers_test.cc formats_test.cc install_test.cc layers_test.cc
           bin/cli_test.cc driver/fast_test.cc driver/joint_build_test.cc
           driver/operators_test.cc driver/process_state_test.cc driver/reach_test.cc
           driver/sparse_test.cc driver/speculation_test.cc inspect/profile_test.cc
-  LIBRARIES sluice_system nlohmann_json::nlohmann_json)
+  LIBRARIES sluice_system)
 target_compile_definitions(cli_test PRIVATE
   SLUICE_BUILD="${PROJECT_BINARY_DIR}" SLUICE_SOURCE="${PROJECT_SOURCE_DIR}")
 sluice_test(verify_test SOURCES inspect/verify_files_test.cc inspect/verify_test.cc LIBRARIES sluice_system)
 add_dependencies(verify_test sluice_product)
 sluice_test(report_test SOURCES inspect/openmp_test.cc inspect/report_test.cc
-            LIBRARIES sluice_system nlohmann_json::nlohmann_json)
+            LIBRARIES sluice_system)
 target_compile_definitions(report_test PRIVATE
   SLUICE_TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
 add_dependencies(driver_test sluice_product)
@@ -46,7 +46,7 @@ add_subdirectory(../programs ${CMAKE_BINARY_DIR}/tests/programs)
 add_subdirectory(../differential ${CMAKE_BINARY_DIR}/tests/differential)
 
 sluice_test(plan_cli_test SOURCES limits_test.cc plan/plan_cli_test.cc plan/sim_cache_test.cc
-            LIBRARIES sluice_system nlohmann_json::nlohmann_json)
+            LIBRARIES sluice_system)
 add_dependencies(plan_cli_test sluice_product)
 if(TARGET sluice_onnx)
   find_package(Protobuf REQUIRED)

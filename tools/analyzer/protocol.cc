@@ -4,7 +4,6 @@
 #include <array>
 #include <fstream>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "analyzer/service.h"
 #include "analyzer/speculation/link_tasks.h"
 #include "placement/formats/graph_file.h"
+#include "tools/system/json.h"
 
 namespace sluice::tools {
 namespace {
@@ -249,8 +249,7 @@ void AnswerRequest(const std::string& request_path,
   }
   const Json json = {
       {"version", kVersion}, {"units", units}, {"report", report}};
-  WriteFile(result_path,
-            json.dump(-1, ' ', false, Json::error_handler_t::replace));
+  WriteFile(result_path, Dump(json));
 }
 
 }  // namespace sluice::tools

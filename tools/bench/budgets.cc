@@ -8,9 +8,9 @@
 #include <stop_token>
 #include <thread>
 
-#include "tools/bench/graphs.h"
+#include "tools/bench/bench.h"
 #include "tools/bench/race.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/files.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -21,7 +21,7 @@ constexpr double kMostMegabytes = (0.5 * kWeights * 1.1 / 1e6) + 32;
 
 // The most of the file that was in the page cache while the command ran.
 absl::StatusOr<double> PeakCached(const Path& path, const Words& command) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   void* view = mmap(nullptr, kWeights, PROT_READ, MAP_SHARED, file.get(), 0);
   if (view == MAP_FAILED) return absl::ErrnoToStatus(errno, path.string());
   fsync(file.get());
@@ -38,14 +38,14 @@ absl::StatusOr<double> PeakCached(const Path& path, const Words& command) {
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
       }
     });
-    status = RunOk(command).status();
+    status = RunOk({command}).status();
   }
   munmap(view, kWeights);
   SLUICE_TRY(status);
   return static_cast<double>(most * page) / 1e6;
 }
 
-absl::Status AgainstLru(const GraphBench& bench, const std::string& tier,
+absl::Status AgainstLru(const Bench& bench, const std::string& tier,
                         const Words& settings, const std::string& expected,
                         Race& race) {
   for (const std::string policy : {"auto", "lru"}) {
@@ -57,10 +57,9 @@ absl::Status AgainstLru(const GraphBench& bench, const std::string& tier,
   }
   // The first run on a device also builds its kernels.
   SLUICE_TRY(race.Go(1, {"auto"}).status());
-  const auto runs = race.Go(bench.repeats, {"auto", "lru"});
-  SLUICE_TRY(runs.status());
+  SLUICE_ASSIGN(const auto runs, race.Go(bench.repeats, {"auto", "lru"}));
   std::map<std::string, nlohmann::json> cache;
-  for (const auto& [policy, each] : *runs) {
+  for (const auto& [policy, each] : runs) {
     if (each.output != expected)
       return absl::DataLossError("the decoder is not exact under " + policy);
     cache[policy] =
@@ -73,59 +72,47 @@ absl::Status AgainstLru(const GraphBench& bench, const std::string& tier,
   bench.table.Add({tier + ", loaded", "MB", "lru", lru,
                    megabytes("auto", "bytes_loaded"), "0.65 of it",
                    lru[0] * 0.65});
-  const Samples& seconds = runs->at("lru").seconds;
-  bench.table.Add({tier, "s", "lru", seconds, runs->at("auto").seconds, "1.4x",
+  const Samples& seconds = runs.at("lru").seconds;
+  bench.table.Add({tier, "s", "lru", seconds, runs.at("auto").seconds, "1.4x",
                    Median(seconds) / 1.4});
   const Samples held = megabytes("auto", "peak_device_bytes");
-  bench.table.Add({tier + ", resident",
-                   "MB",
-                   "",
-                   {},
-                   held[0] > 0 ? held : runs->at("auto").megabytes,
-                   "budget + 10% + 32 MB",
-                   kMostMegabytes});
+  bench.table.AddAlone(tier + ", resident", "MB",
+                       held[0] > 0 ? held : runs.at("auto").megabytes,
+                       "budget + 10% + 32 MB", kMostMegabytes);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status MeasureBudgets(const GraphBench& bench) {
-  if (std::ranges::none_of(Words{"budget/host", "budget/device", "budget/fits"},
-                           bench.chosen)) {
+absl::Status MeasureBudgets(const Bench& bench) {
+  if (!bench.chosen("budget/host") && !bench.chosen("budget/device") &&
+      !bench.chosen("budget/fits")) {
     return absl::OkStatus();
   }
   // The usual folder for temporary files may be in memory.
-  const auto disk = TempFolder::Create("/var/tmp");
-  SLUICE_TRY(disk.status());
-  const Path weights = disk->path() / "weights.bin";
+  SLUICE_ASSIGN(const auto disk, TempFolder::Create("/var/tmp"));
+  const Path weights = disk.path() / "weights.bin";
   Race race({"examples/decoder.c"}, bench.scratch, {weights});
   SLUICE_TRY(race.AddSerial());
   SLUICE_TRY(race.AddSluice("exact"));
-  const auto first = race.Go(1);
-  SLUICE_TRY(first.status());
-  const std::string& expected = first->at("serial").output;
+  SLUICE_ASSIGN(const auto first, race.Go(1));
+  const std::string& expected = first.at("serial").output;
 
   if (bench.chosen("budget/fits")) {
     race.AddVariant("fits", "exact", {"SLUICE_MEMORY=1G"});
-    const auto runs = race.Go(7 * bench.repeats, {"exact", "fits"});
-    SLUICE_TRY(runs.status());
-    const Samples& none = runs->at("exact").seconds;
+    SLUICE_ASSIGN(const auto runs,
+                  race.Go(7 * bench.repeats, {"exact", "fits"}));
+    const Samples& none = runs.at("exact").seconds;
     bench.table.Add({"a budget that fits", "s", "none", none,
-                     runs->at("fits").seconds, "within 5%",
+                     runs.at("fits").seconds, "within 5%",
                      Median(none) * 1.05});
   }
   if (bench.chosen("budget/host")) {
     SLUICE_TRY(
         AgainstLru(bench, "half RAM", {"SLUICE_MEMORY=128M"}, expected, race));
-    const auto cached = PeakCached(weights, race.Command("auto"));
-    SLUICE_TRY(cached.status());
-    bench.table.Add({"half RAM, by mincore",
-                     "MB",
-                     "",
-                     {},
-                     {*cached},
-                     "budget + 10% + 32 MB",
-                     kMostMegabytes});
+    SLUICE_ASSIGN(const auto cached, PeakCached(weights, race.Command("auto")));
+    bench.table.AddAlone("half RAM, by mincore", "MB", {cached},
+                         "budget + 10% + 32 MB", kMostMegabytes);
   }
   if (!bench.chosen("budget/device")) return absl::OkStatus();
   return AgainstLru(bench, "half OpenCL",

@@ -1,34 +1,26 @@
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <map>
-#include <numeric>
 
 #include "cache/directory.h"
 #include "placement/plan/budget.h"
-#include "tools/bench/graphs.h"
+#include "tools/bench/bench.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
 namespace {
 
-double Mean(const Samples& samples) {
-  return std::accumulate(samples.begin(), samples.end(), 0.0) /
-         static_cast<double>(samples.size());
-}
-
-absl::Status OnModels(const GraphBench& bench, const std::string& window) {
+absl::Status OnModels(const Bench& bench, const std::string& window) {
   // By rival: auto's bytes over its bytes, for each model.
   std::map<std::string, Samples> ratios;
   std::error_code ignored;
   for (const auto& file : std::filesystem::directory_iterator(
            bench.data / "onnx-light", ignored)) {
     if (file.path().extension() != ".onnx") continue;
-    const auto report =
-        bench.Ask({"sim", "cache", file.path(), "--capacity", "50%",
-                   "--iterations", "5", "--window", window});
-    SLUICE_TRY(report.status());
-    const nlohmann::json& run = report->at("capacities").at(0);
+    SLUICE_ASSIGN(const auto report,
+                  bench.Ask({"sim", "cache", file.path(), "--capacity", "50%",
+                             "--iterations", "5", "--window", window}));
+    const nlohmann::json& run = report.at("capacities").at(0);
     std::map<std::string, double> moved = {{"bound", run.at("lower_bound")}};
     for (const nlohmann::json& policy : run.at("policies"))
       moved[policy.at("name")] = policy.at("bytes_moved");
@@ -39,23 +31,12 @@ absl::Status OnModels(const GraphBench& bench, const std::string& window) {
     return absl::NotFoundError(bench.data.string() +
                                " has no models in onnx-light");
   const std::string unit = window.size() > 2 ? "all" : window;
-  bench.table.Add({"auto / lru, mean", unit, "", {}, {Mean(ratios["lru"])}});
-  bench.table.Add({"auto / lru, worst",
-                   unit,
-                   "",
-                   {},
-                   {std::ranges::max(ratios["lru"])},
-                   "0.8",
-                   0.8});
-  bench.table.Add(
-      {"auto / lrc, mean", unit, "", {}, {Mean(ratios["lrc"])}, "1", 1});
-  bench.table.Add({"auto / bound, median",
-                   unit,
-                   "",
-                   {},
-                   {Median(ratios["bound"])},
-                   "1.2",
-                   1.2});
+  bench.table.AddAlone("auto / lru, mean", unit, {Mean(ratios["lru"])});
+  bench.table.AddAlone("auto / lru, worst", unit,
+                       {std::ranges::max(ratios["lru"])}, "0.8", 0.8);
+  bench.table.AddAlone("auto / lrc, mean", unit, {Mean(ratios["lrc"])}, "1", 1);
+  bench.table.AddAlone("auto / bound, median", unit, {Median(ratios["bound"])},
+                       "1.2", 1.2);
   return absl::OkStatus();
 }
 
@@ -71,9 +52,9 @@ double Nanoseconds(cache::PolicyKind policy, std::uint32_t blocks,
     directory.Define(block, 1, true);
   placement::Random random;
   std::uint32_t next = 0;
-  std::chrono::steady_clock::time_point start;
+  double start = 0;
   for (std::uint32_t task = 0; task < 2 * kTasks; ++task) {
-    if (task == kTasks) start = std::chrono::steady_clock::now();
+    if (task == kTasks) start = MonotonicSeconds();
     if (task >= kWindow) {
       directory.Acquire(task % kWindow);
       directory.Finish(task % kWindow);
@@ -84,13 +65,10 @@ double Nanoseconds(cache::PolicyKind policy, std::uint32_t blocks,
       access.block = is_cyclic ? next++ % blocks : random.Below(blocks);
     directory.Announce(task % kWindow, accesses);
   }
-  return std::chrono::duration<double, std::nano>(
-             std::chrono::steady_clock::now() - start)
-             .count() /
-         (3.0 * kTasks);
+  return (MonotonicSeconds() - start) * 1e9 / (3.0 * kTasks);
 }
 
-void Speeds(const GraphBench& bench, bool is_cyclic) {
+void Speeds(const Bench& bench, bool is_cyclic) {
   for (const std::string_view name : cache::kPolicyNames) {
     Samples few;
     Samples many;
@@ -107,7 +85,7 @@ void Speeds(const GraphBench& bench, bool is_cyclic) {
 
 }  // namespace
 
-absl::Status MeasureCaches(const GraphBench& bench) {
+absl::Status MeasureCaches(const Bench& bench) {
   if (bench.HasData("cache/models")) {
     SLUICE_TRY(OnModels(bench, "32"));
     SLUICE_TRY(OnModels(bench, "1000000"));

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "absl/strings/str_cat.h"
-#include "tools/bench/graphs.h"
+#include "tools/bench/bench.h"
 #include "tools/bench/race.h"
 #include "tools/system/messages.h"
 
@@ -95,38 +95,38 @@ class LeastBytes {
 
 class Clusters {
  public:
-  explicit Clusters(const GraphBench& bench) : bench_(bench) {}
+  explicit Clusters(const Bench& bench) : bench_(bench) {}
 
   absl::Status Large() {
-    const auto program = Build("wide_mlp.c");
-    SLUICE_TRY(program.status());
+    SLUICE_ASSIGN(const auto program, Build("wide_mlp.c"));
     const Path recording = bench_.scratch / "recording.json";
     const Path stats = bench_.scratch / "stats.json";
     std::map<std::string, Samples> steps;
     std::map<std::string, Samples> predicted;
     for (int i = 0; i < bench_.repeats; ++i) {
       for (const std::string link : {"alone", "memory", "tcp", "threads"}) {
-        const auto seconds =
-            Time(link, Mlp(*program, kSteps),
+        SLUICE_ASSIGN(
+            const auto seconds,
+            Time(link, Mlp(program, kSteps),
                  {link == "alone" ? "SLUICE_RECORD=" + recording.string()
-                                  : "SLUICE_STATS=" + stats.string()});
-        SLUICE_TRY(seconds.status());
-        steps[link].push_back(*seconds * 1e3 / kSteps);
+                                  : "SLUICE_STATS=" + stats.string()}));
+        steps[link].push_back(seconds * 1e3 / kSteps);
         if (link == "alone" || link == "threads") continue;
         const Json measured = Json::parse(ReadFileOrEmpty(stats))["cluster"];
-        const auto plan = bench_.Ask(
-            {"plan", recording, "--ranks", "2", "--network",
-             absl::StrCat(measured["bandwidth"].get<double>(), "B/s,",
-                          measured["latency"].get<double>(), "s")});
-        SLUICE_TRY(plan.status());
+        SLUICE_ASSIGN(
+            const auto plan,
+            bench_.Ask(
+                {"plan", recording, "--ranks", "2", "--network",
+                 absl::StrCat(measured["bandwidth"].get<double>(), "B/s,",
+                              measured["latency"].get<double>(), "s")}));
         // The recording leaves out what comes before its first op and after its
         // last.
         const double rest =
             steps["alone"].back() -
-            ((*plan)["recorded_seconds"].get<double>() * 1e3 / kSteps);
+            (plan["recorded_seconds"].get<double>() * 1e3 / kSteps);
         predicted[link].push_back(
-            rest + ((*plan)["predictions"][0]["seconds"].get<double>() * 1e3 /
-                    kSteps));
+            rest +
+            (plan["predictions"][0]["seconds"].get<double>() * 1e3 / kSteps));
       }
     }
     Table& table = bench_.table;
@@ -138,26 +138,20 @@ class Clusters {
       table.Add({"MLP step, predicted, " + link, "ms", "measured", steps[link],
                  predicted[link]});
       const double error = (Median(predicted[link]) / Median(steps[link])) - 1;
-      table.Add({"prediction's error, " + link,
-                 "%",
-                 "",
-                 {},
-                 {100 * std::abs(error)},
-                 "25%",
-                 25});
+      table.AddAlone("prediction's error, " + link, "%",
+                     {100 * std::abs(error)}, "25%", 25);
     }
-    return CountBytes(*program, stats);
+    return CountBytes(program, stats);
   }
 
   absl::Status Small(const std::string& file, const Words& arguments) {
-    const auto program = Build(file);
-    SLUICE_TRY(program.status());
+    SLUICE_ASSIGN(const auto program, Build(file));
     std::map<std::string, Samples> runs;
     for (int i = 0; i < 3 * bench_.repeats; ++i) {
       for (const std::string link : {"alone", "memory"}) {
-        const auto seconds = Time(link, Join({*program, arguments}));
-        SLUICE_TRY(seconds.status());
-        runs[link].push_back(*seconds);
+        SLUICE_ASSIGN(const auto seconds,
+                      Time(link, Join({program, arguments})));
+        runs[link].push_back(seconds);
       }
     }
     bench_.table.Add({"small " + Path(file).stem().string() + ", 2 ranks", "s",
@@ -186,21 +180,23 @@ class Clusters {
     const bool is_alone = link == "alone" || link == "threads";
     settings.emplace_back(is_alone ? "SLUICE_DEVICES=cpu"
                                    : "SLUICE_DEVICES=cpu,mpi");
-    const auto outcome = RunOk(
-        Join({{"tests/runtime/cluster/launch.sh", is_alone ? "memory" : link,
-               is_alone ? "1" : "2", "--bind-to", "none", "bash", "-c",
-               link == "threads"
-                   ? R"(exec taskset -c 0,1 "$@")"
-                   : R"(exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@")",
-               "rank"},
-              command}),
-        settings);
-    SLUICE_TRY(outcome.status());
-    if (outputs_.try_emplace(command, outcome->out).first->second !=
-        outcome->out) {
+    SLUICE_ASSIGN(
+        const auto outcome,
+        RunOk({.words = Join(
+                   {{"tests/runtime/cluster/launch.sh",
+                     is_alone ? "memory" : link, is_alone ? "1" : "2",
+                     "--bind-to", "none", "bash", "-c",
+                     link == "threads"
+                         ? R"(exec taskset -c 0,1 "$@")"
+                         : R"(exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@")",
+                     "rank"},
+                    command}),
+               .environment = settings}));
+    if (outputs_.try_emplace(command, outcome.out).first->second !=
+        outcome.out) {
       return absl::DataLossError(command[0] + " differs on two ranks");
     }
-    return std::stod(outcome->err);
+    return std::stod(outcome.err);
   }
 
   // A step's bytes are the difference between two runs that chose one split.
@@ -237,13 +233,13 @@ class Clusters {
     return absl::UnavailableError("no two runs of wide_mlp.c chose one split");
   }
 
-  const GraphBench& bench_;
+  const Bench& bench_;
   std::map<Words, std::string> outputs_;
 };
 
 }  // namespace
 
-absl::Status MeasureClusters(const GraphBench& bench) {
+absl::Status MeasureClusters(const Bench& bench) {
   Clusters clusters(bench);
   if (bench.chosen("cluster/large")) SLUICE_TRY(clusters.Large());
   if (!bench.chosen("cluster/small")) return absl::OkStatus();

@@ -6,14 +6,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "nic/base/clock.h"
 #include "nic/sim/theory.h"
-#include "tools/driver/toolchain.h"
-#include "tools/system/background.h"
-#include "tools/system/messages.h"
+#include "tools/bench/servers.h"
 #include "tools/system/process.h"
 
 namespace sluice::tools {
@@ -123,27 +120,23 @@ class LinkBench {
     std::string ready;
   };
 
-  // Both of dpdk-testpmd's lcores share a CPU, but its first only sleeps.
-  static Words Eal(const std::string& lcores) {
-    return {"--no-pci",    "--no-huge",      "-m",       "128",
-            "--no-shconf", "--no-telemetry", "--lcores", lcores};
-  }
   std::string Memif(const std::string& role) const {
     return "net_memif0,socket-abstract=no,role=" + role + ",socket=" + socket();
   }
   std::string socket() const { return folder_ / "socket"; }
 
+  // Both of dpdk-testpmd's lcores share a CPU, but its first only sleeps.
   Peer Testpmd() const {
     return {Join({{"stdbuf", "-oL", "dpdk-testpmd"},
-                  Eal("0@" + cpus_[0] + ",1@" + cpus_[0]),
+                  EalOptions("0@" + cpus_[0] + ",1@" + cpus_[0]),
                   {"--vdev", Memif("server"), "--", "--forward-mode=io",
                    "--burst=64", "--disable-link-check",
                    "--total-num-mbufs=8192", "--stats-period=100"}}),
             "Port statistics"};
   }
   Peer Card() const {
-    return {Join({{root_ / "bin/sluice-nic"},
-                  Eal("0@" + cpus_[0]),
+    return {Join({{InstallRoot() / "bin/sluice-nic"},
+                  EalOptions("0@" + cpus_[0]),
                   {"--", "--listen", socket(), "--once", "--idle", "spin"}}),
             ""};
   }
@@ -153,42 +146,22 @@ class LinkBench {
   }
   Words Hosted() const { return {"--", "--connect", socket()}; }
 
-  static Outcome RunOk(const Command& command) {
-    Outcome outcome = Run(command).value();
-    if (!outcome.ok()) throw std::runtime_error(outcome.err);
-    return outcome;
-  }
-
   // Returns the points that the script measures.
   Json Measure(const Peer& peer, const Words& options,
                const std::string& script) const {
-    const Path results = folder_ / "results.json";
-    remove(results);
     std::filesystem::remove(socket());
-    WriteFile(folder_ / "script",
-              script + "save " + results.string() + "\nquit\n")
-        .IgnoreError();
     Background served({.words = peer.words}, folder_ / "peer.log");
-    for (int i = 0; served.log().find(peer.ready) == std::string::npos; ++i) {
-      if (served.HasEnded() || i == 3000)
-        throw std::runtime_error(served.log());
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-    RunOk({.words = Join(
-               {{root_ / "bin/sluice-testpmd"},
-                Eal("0@" + cpus_[1]),
-                options,
-                {"--idle", "spin", "--cmdline-file", folder_ / "script"}})});
-    return Json::parse(ReadFileOrEmpty(results)).at("points");
+    Await(served, peer.ready);
+    return RunLoad(cpus_[1], options, script, folder_);
   }
 
   // How far the simulated mean is from that of M/M/`servers`.
   double Error(const std::string& policy, int servers) const {
-    const Json report =
-        Json::parse(RunOk({{root_ / "bin/sluice", "sim", "nic", "--workers",
-                            "16", "--load", "0.8", "--service", "exp:10us",
-                            "--policy", policy, "--format", "json"}})
-                        .out);
+    const Json report = Json::parse(
+        MustRun({InstallRoot() / "bin/sluice", "sim", "nic", "--workers", "16",
+                 "--load", "0.8", "--service", "exp:10us", "--policy", policy,
+                 "--format", "json"})
+            .out);
     return 100 * std::abs(report.at("mean_us").get<double>() /
                               (10 * nic::sim::MeanOfMmc(servers, 0.8)) -
                           1);
@@ -196,32 +169,15 @@ class LinkBench {
 
   const Path folder_;
   const std::vector<std::string> cpus_;
-  const Path root_ = Installation::Find().runtime.parent_path().parent_path();
 };
-
-absl::Status Measure() {
-  cpu_set_t allowed;
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  Words cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(std::to_string(cpu));
-  }
-  if (cpus.size() < 2) return absl::UnavailableError("nic_link needs two CPUs");
-  const auto folder = TempFolder::Create();
-  SLUICE_TRY(folder.status());
-  try {
-    Print(stdout, LinkBench(folder->path(), cpus).Figures().dump(2) + "\n");
-  } catch (const std::exception& error) {
-    return absl::InternalError(error.what());
-  }
-  return absl::OkStatus();
-}
 
 }  // namespace
 }  // namespace sluice::tools
 
 int main() {
   namespace tools = sluice::tools;
-  return tools::WithOrderlyInterrupts(
-      [] { return tools::Conclude(tools::Measure()); });
+  return tools::PrintFigures(
+      [](const tools::Words& cpus, const tools::Path& folder) {
+        return tools::LinkBench(folder, cpus).Figures();
+      });
 }

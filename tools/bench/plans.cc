@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <map>
 
 #include "absl/strings/ascii.h"
@@ -8,7 +7,7 @@
 #include "placement/plan/budget.h"
 #include "placement/plan/iteration.h"
 #include "placement/plan/random_graph.h"
-#include "tools/bench/graphs.h"
+#include "tools/bench/bench.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -41,7 +40,7 @@ absl::Status WriteGraph(const OpGraph& graph, const Path& path) {
 }
 
 // Every size, shape and ratio of communication, with the rest drawn by lot.
-absl::Status AgainstHeft(const GraphBench& bench) {
+absl::Status AgainstHeft(const Bench& bench) {
   const Path path = bench.scratch / "random.json";
   placement::Random random(1);
   Samples ratios;
@@ -67,22 +66,14 @@ absl::Status AgainstHeft(const GraphBench& bench) {
       }
     }
   }
-  double mean = 0;
-  for (const double ratio : ratios)
-    mean += ratio / static_cast<double>(ratios.size());
-  bench.table.Add(
-      {"makespan / HEFT's, mean", "", "", {}, {mean}, "0.95", 0.95});
-  bench.table.Add({"makespan / HEFT's, worst",
-                   "",
-                   "",
-                   {},
-                   {std::ranges::max(ratios)},
-                   "1",
-                   1});
+  bench.table.AddAlone("makespan / HEFT's, mean", "", {Mean(ratios)}, "0.95",
+                       0.95);
+  bench.table.AddAlone("makespan / HEFT's, worst", "",
+                       {std::ranges::max(ratios)}, "1", 1);
   return absl::OkStatus();
 }
 
-absl::Status AgainstPublished(const GraphBench& bench) {
+absl::Status AgainstPublished(const Bench& bench) {
   // The results of Tarnawski et al.'s dynamic program, for inference and
   // training.
   const std::map<std::string, std::array<double, 2>> published = {
@@ -112,25 +103,24 @@ absl::Status AgainstPublished(const GraphBench& bench) {
         return absl::NotFoundError(bench.data.string() +
                                    " lacks the graphs of " + model);
       Outcome cost;
-      const auto plan =
-          bench.Ask({"plan", file->second, "--objective", "throughput"}, &cost);
-      SLUICE_TRY(plan.status());
+      SLUICE_ASSIGN(const auto plan, bench.Ask({"plan", file->second,
+                                                "--objective", "throughput"},
+                                               &cost));
       slowest = std::max(slowest, cost.seconds);
       bench.table.Add({model + (trains != 0 ? " train" : ""),
                        "ms",
                        "published",
                        {times[trains]},
-                       {plan->at("time_per_sample").get<double>()},
+                       {plan.at("time_per_sample").get<double>()},
                        "1x, as rounded",
                        times[trains] + 0.005});
     }
   }
-  bench.table.Add(
-      {"slowest of those plans", "s", "", {}, {slowest}, "10 s", 10});
+  bench.table.AddAlone("slowest of those plans", "s", {slowest}, "10 s", 10);
   return absl::OkStatus();
 }
 
-absl::Status Large(const GraphBench& bench) {
+absl::Status Large(const Bench& bench) {
   const Path path = bench.scratch / "large.json";
   SLUICE_TRY(WriteGraph(
       placement::RandomGraph({.ops = 100'000, .is_layered = true}), path));
@@ -144,31 +134,29 @@ absl::Status Large(const GraphBench& bench) {
       seconds.push_back(cost.seconds);
       megabytes.push_back(static_cast<double>(cost.peak_bytes) / 1e6);
     }
-    bench.table.Add(
-        {"100,000 ops, " + objective, "s", "", {}, seconds, "5 s", 5});
-    bench.table.Add(
-        {"100,000 ops, " + objective, "MB", "", {}, megabytes, "1 GB", 1000});
+    bench.table.AddAlone("100,000 ops, " + objective, "s", seconds, "5 s", 5);
+    bench.table.AddAlone("100,000 ops, " + objective, "MB", megabytes, "1 GB",
+                         1000);
   }
   return absl::OkStatus();
 }
 
 // The measured time is that of the extra steps in a longer run, which records
 // nothing.
-absl::Status Prediction(const GraphBench& bench) {
+absl::Status Prediction(const Bench& bench) {
   constexpr int kFew = 10;
   constexpr int kMany = 60;
   const Path record = bench.scratch / "record.json";
   const auto train = [&](int steps,
                          const Words& options) -> absl::StatusOr<double> {
-    const auto outcome =
-        Run({.words = Join({{bench.sluice, "run", "examples/transformer.c"},
-                            options,
-                            {"--", absl::StrCat(steps)}}),
-             .environment = {"SLUICE_CACHE_DIR=" +
-                             (bench.scratch / "cache").string()}});
-    SLUICE_TRY(outcome.status());
-    if (!outcome->ok()) return absl::InternalError(outcome->err);
-    return outcome->seconds;
+    SLUICE_ASSIGN(const auto outcome,
+                  RunOk({.words = Join({{InstallRoot() / "bin/sluice", "run",
+                                         "examples/transformer.c"},
+                                        options,
+                                        {"--", absl::StrCat(steps)}}),
+                         .environment = {"SLUICE_CACHE_DIR=" +
+                                         (bench.scratch / "cache").string()}}));
+    return outcome.seconds;
   };
   Samples predicted;
   Samples measured;
@@ -184,17 +172,13 @@ absl::Status Prediction(const GraphBench& bench) {
     measured.push_back((*many - *few) / (kMany - kFew) * 1e3);
   }
   bench.table.Add({"predicted step", "ms", "measured", measured, predicted});
-  bench.table.Add({"error of that",
-                   "%",
-                   "",
-                   {},
-                   {100 * std::abs(Median(predicted) / Median(measured) - 1)},
-                   "20%",
-                   20});
+  bench.table.AddAlone(
+      "error of that", "%",
+      {100 * std::abs(Median(predicted) / Median(measured) - 1)}, "20%", 20);
   return absl::OkStatus();
 }
 
-void InTheRuntime(const GraphBench& bench) {
+void InTheRuntime(const Bench& bench) {
   for (const int ops : {100, 2000}) {
     const placement::Problem problem =
         ToProblem(placement::RandomGraph({.ops = ops, .devices = 3})).value();
@@ -208,36 +192,32 @@ void InTheRuntime(const GraphBench& bench) {
     std::vector<int> devices(ops);
     Samples microseconds;
     for (int i = 0; i < 7 * bench.repeats; ++i) {
-      const auto start = std::chrono::steady_clock::now();
+      const double start = MonotonicSeconds();
       placement::PlanIteration({links, problem.costs, dependencies}, devices);
-      microseconds.push_back(std::chrono::duration<double, std::micro>(
-                                 std::chrono::steady_clock::now() - start)
-                                 .count());
+      microseconds.push_back((MonotonicSeconds() - start) * 1e6);
     }
-    bench.table.Add({absl::StrCat("PlanIteration, ", ops, " ops"),
-                     "us",
-                     "",
-                     {},
-                     microseconds});
+    bench.table.AddAlone(absl::StrCat("PlanIteration, ", ops, " ops"), "us",
+                         microseconds);
   }
 }
 
 }  // namespace
 
-absl::StatusOr<Json> GraphBench::Ask(const Words& words, Outcome* cost) const {
-  const auto outcome = Run({Join({{sluice}, words, {"--format", "json"}})});
-  SLUICE_TRY(outcome.status());
-  if (!outcome->ok()) return absl::InternalError(outcome->err);
-  if (cost != nullptr) *cost = *outcome;
-  return Json::parse(outcome->out);
+absl::StatusOr<Json> Bench::Ask(const Words& words, Outcome* cost) const {
+  SLUICE_ASSIGN(
+      const auto outcome,
+      RunOk({Join(
+          {{InstallRoot() / "bin/sluice"}, words, {"--format", "json"}})}));
+  if (cost != nullptr) *cost = outcome;
+  return Json::parse(outcome.out);
 }
 
-bool GraphBench::HasData(const std::string& name) const {
+bool Bench::HasData(const std::string& name) const {
   if (chosen(name) && data.empty()) Say(name + " is left out: it needs --data");
   return chosen(name) && !data.empty();
 }
 
-absl::Status MeasurePlans(const GraphBench& bench) {
+absl::Status MeasurePlans(const Bench& bench) {
   if (bench.chosen("plan/random")) SLUICE_TRY(AgainstHeft(bench));
   if (bench.HasData("plan/profiled")) SLUICE_TRY(AgainstPublished(bench));
   if (bench.chosen("plan/large")) SLUICE_TRY(Large(bench));

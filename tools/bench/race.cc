@@ -6,34 +6,24 @@
 
 namespace sluice::tools {
 
-absl::StatusOr<Outcome> RunOk(const Words& words, const Words& environment) {
-  auto outcome = Run({.words = words, .environment = environment});
-  if (!outcome.ok() || outcome->ok()) return outcome;
-  return absl::InternalError(words[0] + " ended with " + outcome->Ending() +
-                             "\n" + outcome->err);
-}
-
 absl::Status Race::AddSluice(const std::string& name, const Words& flags) {
-  const auto program = DescribeProgram(Join({source_, flags}));
-  SLUICE_TRY(program.status());
-  const auto build =
-      BuildProgram(*program, {}, scratch_ / (program->name + name));
-  SLUICE_TRY(build.status());
-  for (const auto& warning : build->warnings) Say(warning);
-  commands_[name] = {build->executable};
+  SLUICE_ASSIGN(const auto program, DescribeProgram(Join({source_, flags})));
+  SLUICE_ASSIGN(const auto build,
+                BuildProgram(program, {}, scratch_ / (program.name + name)));
+  for (const auto& warning : build.warnings) Say(warning);
+  commands_[name] = {build.executable};
   return absl::OkStatus();
 }
 
 absl::Status Race::AddRival(const std::string& name, const Words& flags,
                             Words compiler) {
   if (compiler.empty()) {
-    const auto host = FindCompiler(IsCxx());
-    SLUICE_TRY(host.status());
-    compiler = *host;
+    SLUICE_ASSIGN(const auto host, FindCompiler(IsCxx()));
+    compiler = host;
   }
   const Path program = scratch_ / name;
-  SLUICE_TRY(
-      RunOk(Join({compiler, source_, flags, {"-lm", "-o", program}})).status());
+  SLUICE_TRY(RunOk({Join({compiler, source_, flags, {"-lm", "-o", program}})})
+                 .status());
   commands_[name] = {program};
   return absl::OkStatus();
 }
@@ -55,7 +45,7 @@ void Race::AddPolly() {
     // Its packed arrays overflow a stack of the usual size.
     Words& command = commands_.at("Polly");
     command = Join({{"prlimit", "--stack=unlimited"}, command});
-    status = RunOk(Command("Polly")).status();
+    status = RunOk({Command("Polly")}).status();
   }
   if (status.ok()) return;
   commands_.erase("Polly");
@@ -79,15 +69,14 @@ absl::StatusOr<std::map<std::string, Runs>> Race::Go(int repeats,
   std::map<std::string, Runs> all;
   for (int i = 0; i < repeats; ++i) {
     for (const std::string& name : names) {
-      const auto outcome = RunOk(Command(name));
-      SLUICE_TRY(outcome.status());
+      SLUICE_ASSIGN(const auto outcome, RunOk({Command(name)}));
       Runs& runs = all[name];
       if (i > 0 && (name == "exact" || name == "fast") &&
-          outcome->out != runs.output)
+          outcome.out != runs.output)
         return absl::DataLossError(source_[0] + " does not repeat");
-      runs.output = outcome->out;
-      runs.seconds.push_back(outcome->seconds);
-      runs.megabytes.push_back(static_cast<double>(outcome->peak_bytes) / 1e6);
+      runs.output = outcome.out;
+      runs.seconds.push_back(outcome.seconds);
+      runs.megabytes.push_back(static_cast<double>(outcome.peak_bytes) / 1e6);
     }
   }
   if (all.contains("serial") &&

@@ -13,10 +13,6 @@ namespace sluice::tools {
 
 inline constexpr char kPrograms[] = "tools/bench/programs/";
 
-// Fails unless the command succeeds.
-absl::StatusOr<Outcome> RunOk(const Words& words,
-                              const Words& environment = {});
-
 struct Runs {
   Samples seconds;
   Samples megabytes;

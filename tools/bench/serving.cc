@@ -1,22 +1,17 @@
 // The daemon's figures, as JSON. Each word of the command line names a part,
 // and none names them all. Everything runs on two CPUs, the clients too. Run it
 // from the repository's root.
-#include <sched.h>
 
 #include <chrono>
 #include <future>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <sstream>
 #include <thread>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "tools/bench/servers.h"
 #include "tools/bench/table.h"
 #include "tools/bench/udp_load.h"
-#include "tools/driver/toolchain.h"
-#include "tools/system/background.h"
-#include "tools/system/messages.h"
 
 namespace sluice::tools {
 namespace {
@@ -34,28 +29,8 @@ constexpr nic::Nanos kSlo = 5'000'000;
 // An overloading client that woke for each request would take most of a CPU.
 constexpr nic::Nanos kSendEvery = 1'000'000;
 
-Outcome RunOk(const Words& words) {
-  Outcome outcome = Run({.words = words, .time_limit = 120}).value();
-  if (!outcome.ok())
-    throw std::runtime_error(words[0] + ": " + outcome.Ending() + "\n" +
-                             outcome.err);
-  return outcome;
-}
-
-void Sleep(double seconds) {
-  std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
-}
-
 UdpLoad::IsDone After(double seconds) {
   return [=](const Result& result) { return result.seconds > seconds; };
-}
-
-// Returns what the server has printed, once that holds `text`.
-std::string Await(Background& server, const std::string& text) {
-  for (; server.log().find(text) == std::string::npos; Sleep(0.01)) {
-    if (server.HasEnded()) throw std::runtime_error(server.log());
-  }
-  return std::string(absl::StripAsciiWhitespace(server.log()));
 }
 
 // So that the client's settings stay with its thread.
@@ -114,10 +89,10 @@ Json Compare(UdpLoad& client, const Words& alone,
   Samples seconds;
   for (int round = 0; round < kRounds; ++round) {
     rounds["alone"].Add(OpenLoop(client, rate, 0, After(0.5)));
-    const Outcome expected = RunOk(alone);
+    const Outcome expected = MustRun(alone);
     seconds.push_back(expected.seconds);
     for (const auto& [name, trainer] : trainers) {
-      auto training = std::async(std::launch::async, RunOk, trainer);
+      auto training = std::async(std::launch::async, MustRun, trainer);
       rounds[name].Add(OpenLoop(client, rate, 0, [&](const Result&) {
         return training.wait_for(std::chrono::seconds(0)) ==
                std::future_status::ready;
@@ -163,15 +138,15 @@ class Daemon {
   std::string socket() const { return folder_.path() / "socket"; }
   Json Status() const {
     return Json::parse(
-        RunOk({sluice_, "status", "--format", "json", "--socket", socket()})
+        MustRun({sluice_, "status", "--format", "json", "--socket", socket()})
             .out);
   }
   // Returns the service's UDP port.
   int Load(const std::string& function, const Words& options = {}) const {
-    RunOk(Join({{sluice_, "load", kModel, "--function", function, "--init",
-                 "make_weights", "--priority", "high", "--udp-port", "any",
-                 "--socket", socket()},
-                options}));
+    MustRun(Join({{sluice_, "load", kModel, "--function", function, "--init",
+                   "make_weights", "--priority", "high", "--udp-port", "any",
+                   "--socket", socket()},
+                  options}));
     const Json status = Status();
     for (const Json& service : status.at("services")) {
       if (service.at("name") == function) return service.at("udp_port");
@@ -223,7 +198,8 @@ class Daemon {
 
 class ServingBench {
  public:
-  explicit ServingBench(Words cpus) : cpus_(std::move(cpus)) {}
+  ServingBench(Words cpus, Path folder)
+      : cpus_(std::move(cpus)), folder_(std::move(folder)) {}
 
   Json Sharing() const { return Share({}); }
   // Linux may schedule each session as a group, and then ranks no thread of one
@@ -232,8 +208,8 @@ class ServingBench {
 
   Json Linux() const {
     const Words flags = {"-Ofast", "-march=native", "-fopenmp", "-lm", "-o"};
-    RunOk(Join({{"cc", kModel}, flags, {File("server")}}));
-    RunOk(Join({{"cc", kTrainer}, flags, {File("trainer")}}));
+    MustRun(Join({{"cc", kModel}, flags, {File("server")}}));
+    MustRun(Join({{"cc", kTrainer}, flags, {File("trainer")}}));
     Background server({{File("server")}}, File("server.log"));
     UdpLoad client(std::stoi(Await(server, "\n")), kImageBytes);
     const Words trainer = {File("trainer"), "20"};
@@ -275,19 +251,11 @@ class ServingBench {
     const Daemon daemon(programs_,
                         {"--cpus", cpus_[0], "--vdev", port + "server"});
     daemon.Load("nothing");
-    WriteFile(
-        File("script"),
-        StrCat(
-            "set fwd sched\nset workload fixed:0\nset window 1\nmeasure 0.5\n"
-            "measure 1\nset window 256\nmeasure 1\nsave ",
-            File("points.json"), "\nquit\n"))
-        .IgnoreError();
-    RunOk({programs_ / "sluice-testpmd", "--no-pci", "--no-huge", "-m", "128",
-           "--no-shconf", "--no-telemetry", "--lcores", "0@" + cpus_[1],
-           "--vdev", port + "client", "--", "--host-port", "none", "--idle",
-           "spin", "--cmdline-file", File("script")});
-    const Json points =
-        Json::parse(ReadFileOrEmpty(File("points.json"))).at("points");
+    const Json points = RunLoad(
+        cpus_[1], {"--vdev", port + "client", "--", "--host-port", "none"},
+        "set fwd sched\nset workload fixed:0\nset window 1\nmeasure "
+        "0.5\nmeasure 1\nset window 256\nmeasure 1\n",
+        folder_);
     return {{"p50_us", points.at(1).at("p50_us")},
             {"p99_us", points.at(1).at("p99_us")},
             {"rate", points.at(2).at("throughput")},
@@ -305,7 +273,7 @@ class ServingBench {
     std::array<double, 3> rates = {};
     for (int round = 0; round < 4; ++round) {
       for (std::size_t i = 0; i < rates.size(); ++i)
-        rates[i] += std::stod(RunOk({rates_, addresses[i], "0.5"}).out) / 4;
+        rates[i] += std::stod(MustRun({rates_, addresses[i], "0.5"}).out) / 4;
     }
     return {{"sluice_us", 1e6 / rates[0]},
             {"echo_us", 1e6 / std::max(rates[1], rates[2])}};
@@ -318,7 +286,7 @@ class ServingBench {
       client.Closed(128, [=](const Result& result) {
         return result.latency.count() >= requests;
       });
-      RunOk({rates_, daemon.Status().at("grpc"), StrCat(requests / 2e6)});
+      MustRun({rates_, daemon.Status().at("grpc"), StrCat(requests / 2e6)});
       return daemon.Megabytes();
     };
     return {{"before_mb", serve(1'000'000)},
@@ -327,14 +295,14 @@ class ServingBench {
   }
 
  private:
-  std::string File(const char* name) const { return folder_.path() / name; }
+  std::string File(const char* name) const { return folder_ / name; }
 
   Json Share(const Words& launcher) const {
     const Daemon daemon(programs_, {}, launcher);
     UdpLoad client(daemon.Load("classify"), kImageBytes);
     const Words run = {programs_ / "sluice", "run", kTrainer};
     const Words steps = {"--", "60"};
-    RunOk(Join({run, {"--", "1"}}));
+    MustRun(Join({run, {"--", "1"}}));
     const Words attached =
         Join({run,
               {"--attach", "--priority", "batch", "--socket", daemon.socket()},
@@ -346,45 +314,28 @@ class ServingBench {
   }
 
   const Words cpus_;
-  const TempFolder folder_ = TempFolder::Create().value();
-  const Path root_ = Installation::Find().runtime.parent_path().parent_path();
-  const Path programs_ = root_ / "bin";
-  const Path rates_ = root_ / "bench/grpc_rates";
+  const Path folder_;
+  const Path programs_ = InstallRoot() / "bin";
+  const Path rates_ = InstallRoot() / "bench/grpc_rates";
 };
 
-absl::Status Measure(const Words& chosen) {
-  cpu_set_t allowed;
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  Words cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (cpus.size() == 2) CPU_CLR(cpu, &allowed);
-    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(std::to_string(cpu));
+Json Measure(const ServingBench& bench, const Words& chosen) {
+  Json figures;
+  for (const auto& [name, part] : {std::pair("sharing", &ServingBench::Sharing),
+                                   {"apart", &ServingBench::SharingApart},
+                                   {"linux", &ServingBench::Linux},
+                                   {"overload", &ServingBench::Overload},
+                                   {"memif", &ServingBench::Memif},
+                                   {"grpc", &ServingBench::Grpc},
+                                   {"footprint", &ServingBench::Footprint}}) {
+    if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;
+    const Ticks before = Ticks::Read();
+    figures[name] = (bench.*part)();
+    const Ticks after = Ticks::Read();
+    figures[name]["stolen_percent"] =
+        100 * (after.stolen - before.stolen) / (after.all - before.all);
   }
-  if (cpus.size() < 2) return absl::UnavailableError("serving needs two CPUs");
-  sched_setaffinity(0, sizeof allowed, &allowed);
-  try {
-    const ServingBench bench(cpus);
-    Json figures;
-    for (const auto& [name, part] :
-         {std::pair("sharing", &ServingBench::Sharing),
-          {"apart", &ServingBench::SharingApart},
-          {"linux", &ServingBench::Linux},
-          {"overload", &ServingBench::Overload},
-          {"memif", &ServingBench::Memif},
-          {"grpc", &ServingBench::Grpc},
-          {"footprint", &ServingBench::Footprint}}) {
-      if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;
-      const Ticks before = Ticks::Read();
-      figures[name] = (bench.*part)();
-      const Ticks after = Ticks::Read();
-      figures[name]["stolen_percent"] =
-          100 * (after.stolen - before.stolen) / (after.all - before.all);
-    }
-    Print(stdout, figures.dump(2) + "\n");
-  } catch (const std::exception& error) {
-    return absl::InternalError(error.what());
-  }
-  return absl::OkStatus();
+  return figures;
 }
 
 }  // namespace
@@ -392,6 +343,8 @@ absl::Status Measure(const Words& chosen) {
 
 int main(int argc, char** argv) {
   namespace tools = sluice::tools;
-  return tools::WithOrderlyInterrupts(
-      [&] { return tools::Conclude(tools::Measure({argv + 1, argv + argc})); });
+  return tools::PrintFigures(
+      [&](const tools::Words& cpus, const tools::Path& folder) {
+        return tools::Measure({cpus, folder}, {argv + 1, argv + argc});
+      });
 }

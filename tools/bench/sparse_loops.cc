@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "tools/bench/graphs.h"
+#include "tools/bench/bench.h"
 #include "tools/bench/race.h"
-#include "tools/nic/curves.h"
+#include "tools/system/chart.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -43,12 +43,12 @@ struct Training {
 using Trainings = std::map<std::string, Training>;
 
 absl::Status Train(const Words& command, Training& training) {
-  const auto outcome = RunOk(Join({{"bash", "-c", kStampLines, "-"}, command}));
-  SLUICE_TRY(outcome.status());
-  training.megabytes.push_back(static_cast<double>(outcome->peak_bytes) / 1e6);
+  SLUICE_ASSIGN(const auto outcome,
+                RunOk({Join({{"bash", "-c", kStampLines, "-"}, command})}));
+  training.megabytes.push_back(static_cast<double>(outcome.peak_bytes) / 1e6);
   training.losses.clear();
   training.output.clear();
-  const Words lines = absl::StrSplit(outcome->out, '\n', absl::SkipEmpty());
+  const Words lines = absl::StrSplit(outcome.out, '\n', absl::SkipEmpty());
   if (lines.size() < 2) return absl::DataLossError("no epoch was printed");
   training.ends.resize(lines.size() - 1);
   const double start = std::stod(lines[0]);
@@ -61,8 +61,7 @@ absl::Status Train(const Words& command, Training& training) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Trainings> TrainAll(const GraphBench& bench,
-                                   const std::string& file,
+absl::StatusOr<Trainings> TrainAll(const Bench& bench, const std::string& file,
                                    const Words& arguments, const Words& names) {
   Race race({"examples/" + file}, bench.scratch, arguments);
   SLUICE_TRY(race.AddSerial());
@@ -88,9 +87,9 @@ absl::StatusOr<Trainings> TrainAll(const GraphBench& bench,
 }
 
 // A `gain` of 0 is no target.
-void Compare(const GraphBench& bench, const std::string& title,
-             const Trainings& all, const std::string& own,
-             const std::string& rival, double gain = 0) {
+void Compare(const Bench& bench, const std::string& title, const Trainings& all,
+             const std::string& own, const std::string& rival,
+             double gain = 0) {
   const Samples& theirs = all.at(rival).seconds();
   Table::Row row = {title, "s", rival, theirs, all.at(own).seconds()};
   if (gain > 0) {
@@ -100,7 +99,7 @@ void Compare(const GraphBench& bench, const std::string& title,
   bench.table.Add(row);
 }
 
-void CompareLosses(const GraphBench& bench, const std::string& title,
+void CompareLosses(const Bench& bench, const std::string& title,
                    const Trainings& all, const std::string& own) {
   const Samples& serial = all.at("serial").losses;
   double worst = 0;
@@ -108,7 +107,7 @@ void CompareLosses(const GraphBench& bench, const std::string& title,
     worst = std::max(
         worst, 100 * std::abs((all.at(own).losses[epoch] / serial[epoch]) - 1));
   }
-  bench.table.Add({title, "%", "", {}, {worst}, "1% from serial", 1});
+  bench.table.AddAlone(title, "%", {worst}, "1% from serial", 1);
 }
 
 Chart LossChart(const Trainings& all) {
@@ -124,90 +123,81 @@ Chart LossChart(const Trainings& all) {
   return chart;
 }
 
-absl::Status Factorisation(const GraphBench& bench, const Path& charts) {
-  const auto all = TrainAll(bench, "factorisation.c", {"10000000", "10"},
-                            {"serial", "lock-free", "exact", "relaxed"});
-  SLUICE_TRY(all.status());
-  Compare(bench, "factorisation", *all, "exact", "serial", 3);
-  Compare(bench, "factorisation", *all, "exact", "lock-free", 1);
-  Compare(bench, "factorisation --relax", *all, "relaxed", "lock-free");
-  CompareLosses(bench, "--relax, worst loss", *all, "relaxed");
-  const Training& theirs = all->at("lock-free");
-  const Training& relaxed = all->at("relaxed");
+absl::Status Factorisation(const Bench& bench, const Path& charts) {
+  SLUICE_ASSIGN(const auto all,
+                TrainAll(bench, "factorisation.c", {"10000000", "10"},
+                         {"serial", "lock-free", "exact", "relaxed"}));
+  Compare(bench, "factorisation", all, "exact", "serial", 3);
+  Compare(bench, "factorisation", all, "exact", "lock-free", 1);
+  Compare(bench, "factorisation --relax", all, "relaxed", "lock-free");
+  CompareLosses(bench, "--relax, worst loss", all, "relaxed");
+  const Training& theirs = all.at("lock-free");
+  const Training& relaxed = all.at("relaxed");
   const double loss = std::max(theirs.losses.back(), relaxed.losses.back());
   bench.table.Add({"--relax, to one loss", "s", "lock-free",
                    theirs.SecondsTo(loss), relaxed.SecondsTo(loss), "1.3x",
                    Median(theirs.SecondsTo(loss)) / 1.3});
   for (const std::string name : {"exact", "relaxed"}) {
     // Of 10 million iterations.
-    const double bytes = (Median(all->at(name).megabytes) -
-                          Median(all->at("serial").megabytes)) /
-                         10;
-    bench.table.Add(
-        {"inspector, " + name, "B", "", {}, {bytes}, "24 an iteration", 24});
+    const double bytes =
+        (Median(all.at(name).megabytes) - Median(all.at("serial").megabytes)) /
+        10;
+    bench.table.AddAlone("inspector, " + name, "B", {bytes}, "24 an iteration",
+                         24);
   }
   if (charts.empty()) return absl::OkStatus();
-  return WriteFile(charts / "loss.svg", ToSvg(LossChart(*all)));
+  return WriteFile(charts / "loss.svg", ToSvg(LossChart(all)));
 }
 
-absl::Status Shuffled(const GraphBench& bench) {
-  const auto all =
-      TrainAll(bench, "factorisation.c", {"10000000", "10", "shuffle"},
-               {"serial", "lock-free", "exact"});
-  SLUICE_TRY(all.status());
-  Compare(bench, "shuffled", *all, "exact", "serial", 2);
-  Compare(bench, "shuffled", *all, "exact", "lock-free");
+absl::Status Shuffled(const Bench& bench) {
+  SLUICE_ASSIGN(const auto all, TrainAll(bench, "factorisation.c",
+                                         {"10000000", "10", "shuffle"},
+                                         {"serial", "lock-free", "exact"}));
+  Compare(bench, "shuffled", all, "exact", "serial", 2);
+  Compare(bench, "shuffled", all, "exact", "lock-free");
   return absl::OkStatus();
 }
 
 // A first epoch, whose every window is inspected.
-absl::Status Growth(const GraphBench& bench) {
+absl::Status Growth(const Bench& bench) {
   for (const auto& [count, name] :
        {std::pair(3'000'000, "3M"), {30'000'000, "30M"}}) {
-    const auto all =
-        TrainAll(bench, "factorisation.c", {std::to_string(count), "1"},
-                 {"serial", "exact"});
-    SLUICE_TRY(all.status());
-    Compare(bench, std::string("first epoch of ") + name, *all, "exact",
+    SLUICE_ASSIGN(const auto all,
+                  TrainAll(bench, "factorisation.c",
+                           {std::to_string(count), "1"}, {"serial", "exact"}));
+    Compare(bench, std::string("first epoch of ") + name, all, "exact",
             "serial");
   }
   return absl::OkStatus();
 }
 
-absl::Status HotRow(const GraphBench& bench) {
+absl::Status HotRow(const Bench& bench) {
   std::string ratings;
   for (int i = 0; i < 1'000'000; ++i)
     absl::StrAppend(&ratings, i % 9973, " 0 ", 1 + (i % 5), "\n");
   const Path file = bench.scratch / "ratings.txt";
   SLUICE_TRY(WriteFile(file, ratings));
-  const auto all =
-      TrainAll(bench, "factorisation.c", {file, "10"}, {"serial", "exact"});
-  SLUICE_TRY(all.status());
-  Compare(bench, "one hot row", *all, "exact", "serial", 0.91);
+  SLUICE_ASSIGN(const auto all, TrainAll(bench, "factorisation.c", {file, "10"},
+                                         {"serial", "exact"}));
+  Compare(bench, "one hot row", all, "exact", "serial", 0.91);
   return absl::OkStatus();
 }
 
-absl::Status Topics(const GraphBench& bench) {
-  const auto all =
-      TrainAll(bench, "lda.c", {"1000000", "20"}, {"serial", "stale"});
-  SLUICE_TRY(all.status());
-  Compare(bench, "lda --staleness 0", *all, "stale", "serial", 1.6);
-  CompareLosses(bench, "lda, worst likelihood", *all, "stale");
+absl::Status Topics(const Bench& bench) {
+  SLUICE_ASSIGN(const auto all, TrainAll(bench, "lda.c", {"1000000", "20"},
+                                         {"serial", "stale"}));
+  Compare(bench, "lda --staleness 0", all, "stale", "serial", 1.6);
+  CompareLosses(bench, "lda, worst likelihood", all, "stale");
   const double last =
-      all->at("stale").losses.back() / all->at("serial").losses.back();
-  bench.table.Add({"lda, last likelihood",
-                   "%",
-                   "",
-                   {},
-                   {100 * std::abs(last - 1)},
-                   "1% from serial",
-                   1});
+      all.at("stale").losses.back() / all.at("serial").losses.back();
+  bench.table.AddAlone("lda, last likelihood", "%", {100 * std::abs(last - 1)},
+                       "1% from serial", 1);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status MeasureSparseLoops(const GraphBench& bench, const Path& charts) {
+absl::Status MeasureSparseLoops(const Bench& bench, const Path& charts) {
   if (bench.chosen("sparse/factorisation"))
     SLUICE_TRY(Factorisation(bench, charts));
   if (bench.chosen("sparse/shuffled")) SLUICE_TRY(Shuffled(bench));
@@ -217,9 +207,9 @@ absl::Status MeasureSparseLoops(const GraphBench& bench, const Path& charts) {
   for (const std::string file :
        {"embeddings.c", "skip_gram.c", "sparse_logistic.c", "propagation.cc"}) {
     if (!bench.chosen("sparse/others/" + file)) continue;
-    const auto all = TrainAll(bench, file, {}, {"serial", "exact"});
-    SLUICE_TRY(all.status());
-    Compare(bench, Path(file).stem(), *all, "exact", "serial");
+    SLUICE_ASSIGN(const auto all,
+                  TrainAll(bench, file, {}, {"serial", "exact"}));
+    Compare(bench, Path(file).stem(), all, "exact", "serial");
   }
   return absl::OkStatus();
 }

@@ -1,7 +1,7 @@
 #include "tools/bench/table.h"
 
 #include <algorithm>
-#include <cmath>
+#include <numeric>
 
 #include "absl/strings/str_format.h"
 #include "tools/system/messages.h"
@@ -40,6 +40,11 @@ void PrintLine(const std::string& name, const std::string& unit,
 }
 
 }  // namespace
+
+double Mean(const Samples& samples) {
+  return std::accumulate(samples.begin(), samples.end(), 0.0) /
+         static_cast<double>(samples.size());
+}
 
 double Median(Samples samples) {
   std::ranges::sort(samples);
@@ -81,61 +86,6 @@ void Table::AddMean(const std::string& name, double ratio, double least) {
                       {"met", ratio >= least}});
   PrintLine(name, "", "", "", "", StrFormat("%.2fx", ratio),
             target + (ratio >= least ? ": met" : ": MISSED"));
-}
-
-std::string DrawChart(const std::vector<Bars>& programs) {
-  constexpr int kTop = 62;
-  constexpr int kPitch = 34;
-  const auto x = [](double ratio) {
-    return 200 + (95 * std::log2(std::clamp(ratio, 0.5, 32.0)));
-  };
-  const int bottom = kTop + (kPitch * static_cast<int>(programs.size()));
-  std::string svg = StrFormat(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="730" height="%d" font-family="sans-serif" font-size="13">)"
-      "\n"
-      R"(<rect width="100%%" height="100%%" fill="white"/>)"
-      "\n",
-      bottom + 30);
-  const auto text = [&](double left, int base, const char* anchor,
-                        const std::string& words) {
-    svg += StrFormat(R"(<text x="%.0f" y="%d" text-anchor="%s">%s</text>)"
-                     "\n",
-                     left, base, anchor, words);
-  };
-  const auto bar = [&](double from, double to, int top, int height,
-                       const char* colour) {
-    svg += StrFormat(
-        R"(<rect x="%.0f" y="%d" width="%.0f" height="%d" fill="%s"/>)"
-        "\n",
-        std::min(from, to), top, std::max(1.0, std::abs(to - from)), height,
-        colour);
-  };
-  constexpr const char* kExact = "#1f5fa8";
-  constexpr const char* kFast = "#e8a33d";
-  text(10, 20, "start", "Sluice's speed over OpenMP with -Ofast -march=native");
-  bar(10, 24, 32, 12, kExact);
-  text(30, 43, "start", "exact");
-  bar(80, 94, 32, 12, kFast);
-  text(100, 43, "start", "--fast");
-  for (int power = -1; power <= 5; ++power) {
-    const double ratio = std::exp2(power);
-    bar(x(ratio), x(ratio), kTop - 6, bottom - kTop + 6,
-        power == 0 ? "#444" : "#ddd");
-    text(x(ratio), bottom + 18, "middle", StrFormat("%g×", ratio));
-  }
-  int top = kTop;
-  for (const Bars& program : programs) {
-    text(10, top + 18, "start", program.name);
-    for (const auto& [ratio, colour, at] :
-         {std::tuple(program.exact, kExact, top),
-          {program.fast, kFast, top + 14}}) {
-      bar(x(1), x(ratio), at, 13, colour);
-      text(std::max(x(1), x(ratio)) + 5, at + 11, "start",
-           StrFormat("%.2f", ratio));
-    }
-    top += kPitch;
-  }
-  return svg + "</svg>\n";
 }
 
 }  // namespace sluice::tools

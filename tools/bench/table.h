@@ -10,6 +10,7 @@ namespace sluice::tools {
 
 using Samples = std::vector<double>;
 
+double Mean(const Samples& samples);
 double Median(Samples samples);
 
 class Table {
@@ -29,6 +30,12 @@ class Table {
 
   Table();
   void Add(const Row& row);
+  // For a figure that has no rival.
+  void AddAlone(const std::string& name, const std::string& unit,
+                const Samples& samples, const std::string& target = "",
+                double limit = 0) {
+    Add({name, unit, "", {}, samples, target, limit});
+  }
   // For a ratio that must be at least `least`.
   void AddMean(const std::string& name, double ratio, double least);
   const nlohmann::ordered_json& results() const { return results_; }
@@ -36,16 +43,6 @@ class Table {
  private:
   nlohmann::ordered_json results_ = nlohmann::ordered_json::array();
 };
-
-// One program's speed, as multiples of its rival's.
-struct Bars {
-  std::string name;
-  double exact = 0;
-  double fast = 0;
-};
-
-// An SVG chart of speeds against OpenMP.
-std::string DrawChart(const std::vector<Bars>& programs);
 
 }  // namespace sluice::tools
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "nic/load/histogram.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/files.h"
 
 namespace sluice::tools {
 
@@ -42,7 +42,7 @@ class UdpLoad {
   bool Ask(const IsDone& is_done);
   Result Finish();
 
-  const Descriptor socket_;
+  const Fd socket_;
   std::vector<char> inputs_;
   nic::Nanos started_at_ = 0;
   Result result_;

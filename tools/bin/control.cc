@@ -2,11 +2,9 @@
 
 #include "tools/daemon/control.h"
 
-#include <CLI/CLI.hpp>
-
 #include "runtime/base/daemon_socket.h"
-#include "tools/driver/command_line.h"
-#include "tools/system/messages.h"
+#include "tools/bin/arguments.h"
+#include "tools/bin/compiler_words.h"
 
 namespace sluice::tools {
 namespace {
@@ -40,29 +38,6 @@ void AddLoadOptions(CLI::App& app, ControlOptions& options) {
       "Keep the serial build's bits, despite -Ofast");
 }
 
-// Only the words that are Sluice's own reach CLI11. Returns the compiler's.
-Words TakeCompilerWords(Words& words, const CLI::App& app) {
-  Words own;
-  Words others;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string& word = words[i];
-    const std::string name = word.substr(0, word.find('='));
-    const bool is_own =
-        IsOwnOption(word) && name != "--fast" && name != "--exact";
-    const CLI::Option* option =
-        is_own ? app.get_option_no_throw(name) : nullptr;
-    const bool takes_value =
-        is_own ? option != nullptr && option->get_items_expected_min() > 0 &&
-                     name == word
-               : TakesValue(word);
-    Words& to = is_own ? own : others;
-    to.push_back(word);
-    if (takes_value && i + 1 < words.size()) to.push_back(words[++i]);
-  }
-  words = own;
-  return others;
-}
-
 int Main(const std::string& command, Words words) {
   CLI::App app("", "sluice " + command);
   ControlOptions options;
@@ -73,14 +48,15 @@ int Main(const std::string& command, Words words) {
     app.description(
         "Serves a function from sluiced, in place of any of that name.");
     AddLoadOptions(app, options);
-    compiler_words = TakeCompilerWords(words, app);
+    const SortedWords sorted = SortWords(words, app);
+    words = sorted.own;
+    compiler_words = Join({sorted.compiler, sorted.program});
   } else if (command == "unload") {
     app.description("Stops serving a model, once its requests have finished.");
     app.add_option("name,--name", options.name, "The model")->required();
   } else {
     app.description("Shows the daemon's services and programs.");
-    app.add_option("--format", options.format)
-        ->check(CLI::IsMember({"text", "json"}));
+    AddFormat(app, options.format, {"text", "json"});
   }
   if (command == "top") {
     app.add_option("--interval", options.interval, "Default: 1s")
@@ -88,14 +64,8 @@ int Main(const std::string& command, Words words) {
     app.add_option("--count", options.count, "Stop after so many frames")
         ->check(CLI::Range(1, INT_MAX));
   }
-  try {
-    app.parse(Words(words.rbegin(), words.rend()));
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    return Conclude(absl::InvalidArgumentError(
-        error.what() + ("; see 'sluice " + command + " --help'")));
-  }
+  if (const auto done = Parse(app, words, app.get_name()))
+    return Conclude(*done);
   return Conclude(ControlCommand(command, options, compiler_words));
 }
 

@@ -2,41 +2,20 @@
 
 #include "tools/inspect/doctor/doctor.h"
 
-#include <CLI/CLI.hpp>
-#include <algorithm>
+#include "tools/bin/arguments.h"
 
-#include "tools/system/messages.h"
-#include "tools/system/process.h"
-
-namespace sluice::tools {
-namespace {
-
-int Main(Words words) {
+int main(int argc, char** argv) {
+  namespace tools = sluice::tools;
   CLI::App app("Says what this machine offers, and how to get the rest.",
                "sluice doctor");
   std::string format = "text";
   std::string machine;
-  app.add_option("--format", format, "The report's form")
-      ->check(CLI::IsMember({"text", "json"}));
+  tools::AddFormat(app, format, {"text", "json"});
   app.add_option(
          "--machine", machine,
          "Measure the devices, and write a file for 'sluice plan --machine'")
       ->type_name("FILE");
-  try {
-    std::ranges::reverse(words);
-    app.parse(std::move(words));
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    return Conclude(absl::InvalidArgumentError(
-        error.what() + std::string("; see 'sluice doctor --help'")));
-  }
-  return DoctorCommand(format == "json", machine);
-}
-
-}  // namespace
-}  // namespace sluice::tools
-
-int main(int argc, char** argv) {
-  return sluice::tools::Main({argv + 1, argv + argc});
+  const auto done = tools::Parse(app, {argv + 1, argv + argc}, app.get_name());
+  return tools::Conclude(
+      done ? *done : tools::DoctorCommand(format == "json", machine));
 }

@@ -1,7 +1,6 @@
 // sluice-nic, the program that runs on the card.
 
-#include <CLI/CLI.hpp>
-
+#include "tools/bin/dpdk_arguments.h"
 #include "tools/nic/serve.h"
 
 int main(int argc, char** argv) {
@@ -27,7 +26,7 @@ int main(int argc, char** argv) {
   app.add_option("--stats", options.stats, "Write the counters as JSON at exit")
       ->type_name("FILE");
   tools::AddDpdkOptions(app, options.dpdk);
-  if (const auto done = tools::ParseCommandLine(app, argc, argv, options.dpdk))
-    return *done;
-  return tools::Finish(tools::RunCard(options));
+  const auto done =
+      tools::ParseAfterEal(app, {argv + 1, argv + argc}, options.dpdk);
+  return tools::Finish(done ? *done : tools::RunCard(options));
 }

@@ -1,13 +1,12 @@
 // The program to which `sluice` hands the subcommands that read a graph, so
 // that its own start stays quick. It takes the same words.
 
-#include <CLI/CLI.hpp>
 #include <new>
 
 #include "placement/cluster/spread.h"
+#include "tools/bin/arguments.h"
 #include "tools/plan/commands.h"
-#include "tools/plan/output.h"
-#include "tools/system/messages.h"
+#include "tools/system/text.h"
 
 namespace sluice::tools {
 namespace {
@@ -32,8 +31,7 @@ void AddCommonOptions(CLI::App& command, InputOptions& input,
                   "dnn-partitioning file")
       ->required()
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-  command.add_option("--format", format, "The report's form")
-      ->check(CLI::IsMember({"text", "json", "html"}));
+  AddFormat(command, format, {"text", "json", "html"});
   AddList(command, "--bind", input.bindings,
           "An ONNX model's sizes, as in batch=4,sequence=64");
   command.add_flag("--iteration", input.keeps_one_iteration,
@@ -97,24 +95,17 @@ void AddCacheCommand(CLI::App& app, CacheOptions& options) {
       ->type_name("SIZE");
 }
 
-absl::Status Main(int argc, char** argv) {
+absl::Status Main(const Words& words) {
   CLI::App app("", "sluice");
   app.require_subcommand(1);
   PlanOptions plan;
   AddPlanCommand(app, plan);
   CacheOptions cache;
   AddCacheCommand(app, cache);
-  const bool is_plan = argc < 2 || std::string(argv[1]) == "plan";
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return absl::OkStatus();
-  } catch (const CLI::ParseError& error) {
-    return absl::InvalidArgumentError(
-        error.what() + std::string("; see 'sluice ") +
-        (is_plan ? "plan" : "sim cache") + " --help'");
-  }
+  const bool is_plan = words.empty() || words[0] == "plan";
+  if (auto done =
+          Parse(app, words, is_plan ? "sluice plan" : "sluice sim cache"))
+    return *done;
   try {
     return is_plan ? PlanCommand(plan) : CacheCommand(cache);
   } catch (const std::bad_alloc&) {
@@ -128,7 +119,7 @@ absl::Status Main(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   namespace tools = sluice::tools;
-  const absl::Status status = tools::Main(argc, argv);
+  const absl::Status status = tools::Main({argv + 1, argv + argc});
   return tools::Conclude(
       {status.code(), tools::Printable(std::string(status.message()))});
 }

@@ -2,20 +2,18 @@
 
 #include <fcntl.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
 #include "runtime/base/options.h"
-#include "tools/driver/command_line.h"
+#include "tools/bin/arguments.h"
+#include "tools/bin/compiler_words.h"
 #include "tools/driver/run.h"
-#include "tools/driver/toolchain.h"
 #include "tools/inspect/analyze/analyze.h"
 #include "tools/inspect/profile/report.h"
 #include "tools/inspect/verify/verify.h"
-#include "tools/system/descriptor.h"
-#include "tools/system/messages.h"
+#include "tools/system/files.h"
 
 namespace sluice::tools {
 namespace {
@@ -32,8 +30,9 @@ constexpr auto kRuntimeOptions = std::to_array<RuntimeOption>({
      "Threads in all (default: what affinity and the CPU quota allow)"},
     {"--stress", "SLUICE_STRESS", "SEED",
      "For testing: split every op, and run tasks late and in random order"},
-    {"--nic", "SLUICE_NIC", "HOME",
-     "The scheduler's home: embedded, dedicated, offload or offload:ADDRESS"},
+    {"--nic", "SLUICE_NIC", "MODE",
+     "Where the scheduler runs: embedded, dedicated, offload or "
+     "offload:ADDRESS"},
     {"--stats", "SLUICE_STATS", "FILE", "Write counts as JSON at exit"},
     {"--trace", "SLUICE_TRACE", "FILE", "Write a timeline that Perfetto opens"},
     {"--record", "SLUICE_RECORD", "FILE",
@@ -80,50 +79,12 @@ int WrongCall(const std::string& message) {
 // Returns only on failure.
 int HandOver(const std::string& program, const Words& words,
              const std::string& remedy = "run 'make'") {
-  const Path path = Installation::Find().runtime.parent_path().parent_path() /
-                    "libexec" / program;
-  const Descriptor executable(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (executable.get() < 0)
+  const Path path = InstallRoot() / "libexec" / program;
+  const Fd executable(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!executable.valid())
     return Conclude(
         absl::NotFoundError(path.string() + " is missing: " + remedy));
   return Conclude(Exec(executable.get(), Join({{"sluice"}, words})));
-}
-
-// A subcommand's words, sorted by whom they are for.
-struct Call {
-  Words own;
-  Words compiler;
-  Words program;
-};
-
-// A compiler's flags follow no grammar that CLI11 could be taught, so only the
-// words that are Sluice's own reach it.
-absl::StatusOr<Call> SortWords(const Words& words, const CLI::App& command) {
-  Call call{{words[0]}, {}, {}};
-  for (size_t i = 1; i < words.size(); ++i) {
-    const std::string& word = words[i];
-    if (word == "--") {
-      call.program.assign(words.begin() + 1 + i, words.end());
-      break;
-    }
-    const std::string name = word.substr(0, word.find('='));
-    const bool own =
-        IsOwnOption(word) || (word == "-p" && words[0] == "analyze");
-    const CLI::Option* option =
-        own ? command.get_option_no_throw(name) : nullptr;
-    if (own && !option) {
-      return absl::InvalidArgumentError(
-          "unknown option " + name + ": see 'sluice " + words[0] +
-          " --help', and put the program's own arguments after --");
-    }
-    Words& to = own ? call.own : call.compiler;
-    to.push_back(word);
-    const bool takes_value =
-        own ? option->get_items_expected_min() > 0 && name == word
-            : TakesValue(word);
-    if (takes_value && i + 1 < words.size()) to.push_back(words[++i]);
-  }
-  return call;
 }
 
 // Checks the run-time options, and puts them where the runtime reads them.
@@ -179,9 +140,8 @@ void AddAnalyzeCommand(CLI::App& app, AnalyzeOptions& options) {
       "     or: sluice analyze [OPTIONS] -p BUILD_DIR [FILE...] [compiler "
       "flags]");
   CLI::Option* format =
-      command->add_option("--format", options.format, "The report's form")
-          ->check(
-              CLI::IsMember({"text", "json", "sarif", "dot", "html", "graph"}));
+      AddFormat(*command, options.format,
+                {"text", "json", "sarif", "dot", "html", "graph"});
   command
       ->add_option("-p", options.database,
                    "Take files and flags from compile_commands.json")
@@ -236,9 +196,8 @@ int Main(const Words& words) {
     Print(stderr, app.help());
     return 2;
   }
-  if (words[0] == "doctor") {
-    return HandOver("sluice-doctor", {words.begin() + 1, words.end()});
-  }
+  const Words rest(words.begin() + 1, words.end());
+  if (words[0] == "doctor") return HandOver("sluice-doctor", rest);
   if (IsAmong(words[0], {"load", "unload", "status", "top"})) {
     return HandOver("sluice-control", words,
                     "run 'tools/setup/packages.sh install daemon' and 'make'");
@@ -253,26 +212,20 @@ int Main(const Words& words) {
   if (named.empty() && !IsAmong(words[0], {"-h", "--help", "--version"})) {
     return WrongCall("unknown command '" + words[0] + "': see 'sluice --help'");
   }
-  auto call =
-      named.empty() ? Call{{words[0]}, {}, {}} : SortWords(words, *named[0]);
-  if (!call.ok()) return Conclude(call.status());
-  try {
-    app.parse(Words(call->own.rbegin(), call->own.rend()));
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    return WrongCall(error.what() + ("; see 'sluice " + words[0] + " --help'"));
+  SortedWords call;
+  if (!named.empty()) call = SortWords(rest, *named[0]);
+  const std::string command = "sluice " + words[0];
+  if (!call.unknown.empty()) {
+    return WrongCall("unknown option " + call.unknown[0] + ": see '" + command +
+                     " --help', and put the program's own arguments after --");
   }
-  if (words[0] == "analyze") {
-    return AnalyzeCommand(call->compiler, analyze);
-  }
+  if (const auto done = Parse(app, Join({{words[0]}, call.own}), command))
+    return Conclude(*done);
+  if (words[0] == "analyze") return AnalyzeCommand(call.compiler, analyze);
   if (const int status = Conclude(ExportOptions(*named[0]))) return status;
-  for (const char* flag : {"--exact", "--fast"}) {
-    if (named[0]->count(flag) > 0) call->compiler.emplace_back(flag);
-  }
-  if (report->count() > 0) return ReportCommand(call->compiler, call->program);
-  return words[0] == "run" ? RunCommand(call->compiler, call->program)
-                           : VerifyCommand(call->compiler, call->program);
+  if (report->count() > 0) return ReportCommand(call.compiler, call.program);
+  return words[0] == "run" ? RunCommand(call.compiler, call.program)
+                           : VerifyCommand(call.compiler, call.program);
 }
 
 }  // namespace

@@ -1,10 +1,8 @@
 // sluiced, which shares a server's cores between services and programs.
 
-#include <CLI/CLI.hpp>
-
 #include "runtime/daemon/server/daemon.h"
+#include "tools/bin/arguments.h"
 #include "tools/daemon/settings.h"
-#include "tools/system/messages.h"
 
 namespace sluice::tools {
 namespace {
@@ -17,9 +15,8 @@ absl::Status Run(const std::string& file, const std::vector<Given>& options) {
     std::erase_if(*all,
                   [&](const Given& key) { return key.name == option.name; });
   all->insert(all->end(), options.begin(), options.end());
-  const absl::StatusOr<daemon::Config> config = MakeConfig(*all);
-  SLUICE_TRY(config.status());
-  return daemon::RunDaemon(*config);
+  SLUICE_ASSIGN(const daemon::Config config, MakeConfig(*all));
+  return daemon::RunDaemon(config);
 }
 
 int Main(int argc, char** argv) {
@@ -38,14 +35,8 @@ int Main(int argc, char** argv) {
         ->type_name(setting.value)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    return Conclude(absl::InvalidArgumentError(
-        error.what() + std::string("; see 'sluiced --help'")));
-  }
+  if (const auto done = Parse(app, {argv + 1, argv + argc}, "sluiced"))
+    return Conclude(*done);
   std::vector<Given> options;
   for (const Setting& setting : AllSettings()) {
     const std::string flag = std::string("--") + setting.name;

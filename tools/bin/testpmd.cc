@@ -1,8 +1,7 @@
 // sluice-testpmd: testpmd's forwarding modes, and a load generator and host for
 // the scheduler.
 
-#include <CLI/CLI.hpp>
-
+#include "tools/bin/dpdk_arguments.h"
 #include "tools/nic/testpmd/session.h"
 
 namespace sluice::tools {
@@ -53,7 +52,7 @@ int main(int argc, char** argv) {
                "sluice-testpmd");
   tools::TestpmdOptions options;
   tools::AddOptions(app, options);
-  if (const auto done = tools::ParseCommandLine(app, argc, argv, options.dpdk))
-    return *done;
-  return tools::Finish(tools::RunTestpmd(options));
+  const auto done =
+      tools::ParseAfterEal(app, {argv + 1, argv + argc}, options.dpdk);
+  return tools::Finish(done ? *done : tools::RunTestpmd(options));
 }

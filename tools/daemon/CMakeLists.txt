@@ -8,7 +8,7 @@ target_link_libraries(sluice_daemon_settings
   PRIVATE sluice_nic_load sluice_runtime_parts PkgConfig::TOML)
 
 sluice_program(sluiced bin/sluiced sluiced.cc
-  LIBRARIES sluice_daemon sluice_daemon_settings sluice_memif_server CLI11::CLI11)
+  LIBRARIES sluice_daemon sluice_daemon_settings sluice_memif_server)
 
 # The runtime opens its lease as it loads, whether or not the service has ops.
 sluice_program(sluice_service libexec/sluice-service service.cc
@@ -18,5 +18,4 @@ target_link_options(sluice_service PRIVATE LINKER:--no-as-needed)
 
 sluice_program(sluice_control libexec/sluice-control control.cc
   SOURCES control.cc service_build.cc status_view.cc
-  LIBRARIES sluice_driver sluice_nic_load sluice_rpc_client CLI11::CLI11
-            nlohmann_json::nlohmann_json)
+  LIBRARIES sluice_driver sluice_nic_load sluice_rpc_client)

@@ -7,7 +7,7 @@
 #include "runtime/daemon/rpc/client.h"
 #include "tools/daemon/service_build.h"
 #include "tools/daemon/status_view.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/files.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -62,23 +62,20 @@ absl::StatusOr<daemon::Spec> SpecOf(const ControlOptions& options) {
 }
 
 absl::Status Load(const ControlOptions& options, const Words& compiler_words) {
-  absl::StatusOr<daemon::Spec> spec = SpecOf(options);
-  SLUICE_TRY(spec.status());
+  SLUICE_ASSIGN(daemon::Spec spec, SpecOf(options));
   // There is no use in building for a daemon that is absent.
   std::string problem;
-  if (!Descriptor(runtime::ConnectToDaemon(options.socket, problem)).valid())
+  if (!Fd(runtime::ConnectToDaemon(options.socket, problem)).valid())
     return absl::UnavailableError(problem);
   absl::StatusOr<std::string> library;
   WithOrderlyInterrupts([&] {
-    library = BuildService(compiler_words, options.init, *spec);
+    library = BuildService(compiler_words, options.init, spec);
     return 0;
   });
   SLUICE_TRY(library.status());
-  const absl::StatusOr<RpcClient> client =
-      RpcClient::OverSocket(options.socket);
-  SLUICE_TRY(client.status());
+  SLUICE_ASSIGN(const RpcClient client, RpcClient::OverSocket(options.socket));
   control::LoadRequest part;
-  *part.mutable_spec() = daemon::ToMessage(*spec);
+  *part.mutable_spec() = daemon::ToMessage(spec);
   std::size_t sent = 0;
   const auto next = [&]() -> const RpcClient::Message* {
     if (sent == library->size()) return nullptr;
@@ -88,7 +85,7 @@ absl::Status Load(const ControlOptions& options, const Words& compiler_words) {
     return &part;
   };
   control::ServiceStatus loaded;
-  SLUICE_TRY(client->Stream(Method("Load"), next, loaded, [] { return true; }));
+  SLUICE_TRY(client.Stream(Method("Load"), next, loaded, [] { return true; }));
   Print(stdout, DescribeService(loaded));
   return absl::OkStatus();
 }
@@ -144,12 +141,10 @@ absl::Status ControlCommand(const std::string& command,
                             const ControlOptions& options,
                             const Words& compiler_words) {
   if (command == "load") return Load(options, compiler_words);
-  const absl::StatusOr<RpcClient> client =
-      RpcClient::OverSocket(options.socket);
-  SLUICE_TRY(client.status());
-  if (command == "unload") return Unload(options, *client);
-  return command == "status" ? ShowStatus(options, *client)
-                             : Top(options, *client);
+  SLUICE_ASSIGN(const RpcClient client, RpcClient::OverSocket(options.socket));
+  if (command == "unload") return Unload(options, client);
+  return command == "status" ? ShowStatus(options, client)
+                             : Top(options, client);
 }
 
 }  // namespace sluice::tools

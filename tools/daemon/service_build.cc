@@ -18,10 +18,9 @@ namespace {
 using Json = nlohmann::json;
 
 absl::Status Compile(const Words& words) {
-  const absl::StatusOr<Outcome> outcome = Run({words});
-  SLUICE_TRY(outcome.status());
-  if (outcome->ok()) return absl::OkStatus();
-  Print(stderr, outcome->err);
+  SLUICE_ASSIGN(const Outcome outcome, Run({words}));
+  if (outcome.ok()) return absl::OkStatus();
+  Print(stderr, outcome.err);
   return AlreadyReported();
 }
 
@@ -33,27 +32,23 @@ absl::StatusOr<Json> DescribeFunctions(const Program& program,
       .flags =
           Join({program.line.Of(Argument::Kind::kFlag), {"-ffp-contract=off"}}),
       .vector = "sse2",  // No code is generated.
-      .include_dir =
-          QueryIncludeDir(program.cxx_compiler.empty() ? program.c_compiler
-                                                       : program.cxx_compiler),
+      .include_dir = QueryIncludeDir(program.compilers.ForLink()),
       .report = Json{{"functions", names}}.dump()};
   for (const Argument& source : program.line.arguments) {
     if (source.kind != Argument::Kind::kSource) continue;
     const Path preprocessed = folder / absl::StrCat(request.units.size(), ".i");
-    SLUICE_TRY(Compile(Join(
-        {source.language == "c" ? program.c_compiler : program.cxx_compiler,
-         request.flags,
-         {"-w", "-E", "-dD", "-x", source.language, source.words[0], "-o",
-          preprocessed}})));
+    SLUICE_TRY(Compile(Join({program.compilers.For(source.language),
+                             request.flags,
+                             {"-w", "-E", "-dD", "-x", source.language,
+                              source.words[0], "-o", preprocessed}})));
     request.units.push_back({.source = source.words[0],
                              .preprocessed = preprocessed,
                              .language = source.language});
   }
-  const absl::StatusOr<Analysis> analysis = Analyze(request, folder);
-  SLUICE_TRY(analysis.status());
+  SLUICE_ASSIGN(const Analysis analysis, Analyze(request, folder));
   Json functions =
-      Json::parse(analysis->report).value("functions", Json::array());
-  for (const UnitResult& unit : analysis->units) {
+      Json::parse(analysis.report).value("functions", Json::array());
+  for (const UnitResult& unit : analysis.units) {
     if (functions.size() < names.size() &&
         (unit.status == UnitResult::Status::kError ||
          unit.status == UnitResult::Status::kCrashed)) {
@@ -129,21 +124,20 @@ absl::StatusOr<std::string> InitGlue(const Json& functions,
   const std::string head =
       absl::StrCat("long ", daemon::kInitSymbol, "(void) { ");
   if (name.empty()) return head + "return 0; }\n";
-  const absl::StatusOr<Json> init = FindFunction(functions, name);
-  SLUICE_TRY(init.status());
-  const std::string result = init->at("result");
-  if (!init->at("parameters").empty() || result.starts_with("FP")) {
+  SLUICE_ASSIGN(const Json init, FindFunction(functions, name));
+  const std::string result = init.at("result");
+  if (!init.at("parameters").empty() || result.starts_with("FP")) {
     return absl::InvalidArgumentError(
         "--init: " + name +
         " must take no arguments, and return void, int or bool");
   }
-  return Declare("sluice_init", *init, {}) + head +
+  return Declare("sluice_init", init, {}) + head +
          (result.empty()     ? "sluice_init(); return 0; }\n"
           : result == "BOOL" ? "return sluice_init() ? 0 : -1; }\n"
                              : "return sluice_init(); }\n");
 }
 
-// Another lane's thread would not see what init has left in them.
+// The service's other threads would not see what --init has left in them.
 bool HasThreadLocals(const std::string& library) {
   ElfW(Ehdr) file = {};
   library.copy(reinterpret_cast<char*>(&file), sizeof file);
@@ -161,38 +155,36 @@ bool HasThreadLocals(const std::string& library) {
 absl::StatusOr<std::string> BuildService(const Words& words,
                                          const std::string& init,
                                          daemon::Spec& spec) {
-  const absl::StatusOr<Program> program =
-      DescribeProgram(Join({words, {"-fPIC", "-fno-semantic-interposition"}}));
-  SLUICE_TRY(program.status());
-  NoteDroppedFlags(program->line);
-  const absl::StatusOr<TempFolder> scratch = TempFolder::Create();
-  SLUICE_TRY(scratch.status());
-  const Path& folder = scratch->path();
-  const absl::StatusOr<Json> functions = DescribeFunctions(
-      *program,
-      init.empty() ? Words{spec.function} : Words{spec.function, init}, folder);
-  SLUICE_TRY(functions.status());
-  const absl::StatusOr<Json> function = FindFunction(*functions, spec.function);
-  SLUICE_TRY(function.status());
-  const absl::StatusOr<std::string> init_glue = InitGlue(*functions, init);
-  SLUICE_TRY(init_glue.status());
+  SLUICE_ASSIGN(
+      const Program program,
+      DescribeProgram(Join({words, {"-fPIC", "-fno-semantic-interposition"}})));
+  NoteDroppedFlags(program.line);
+  SLUICE_ASSIGN(const TempFolder scratch, TempFolder::Create());
+  const Path& folder = scratch.path();
+  SLUICE_ASSIGN(const Json functions,
+                DescribeFunctions(program,
+                                  init.empty() ? Words{spec.function}
+                                               : Words{spec.function, init},
+                                  folder));
+  SLUICE_ASSIGN(const Json function, FindFunction(functions, spec.function));
+  SLUICE_ASSIGN(const std::string init_glue, InitGlue(functions, init));
   SLUICE_TRY(
-      WriteFile(folder / "glue.c", *init_glue + CallGlue(*function, spec)));
+      WriteFile(folder / "glue.c", init_glue + CallGlue(function, spec)));
   spec.shared_state =
-      daemon::Printable(function->at("shared_state").get<std::string>());
+      daemon::Printable(function.at("shared_state").get<std::string>());
   SLUICE_TRY(daemon::LayOut(spec).status());
-  SLUICE_TRY(Compile(Join({program->c_compiler.empty() ? program->cxx_compiler
-                                                       : program->c_compiler,
+  SLUICE_TRY(Compile(Join({program.compilers.ForKernels(),
                            {"-O1", "-fPIC", "-w", "-c", "-x", "c",
                             folder / "glue.c", "-o", folder / "glue.o"}})));
   // The program's own names prevail over the C library's, as in an executable.
-  const absl::StatusOr<Build> build = BuildProgram(
-      *program,
-      {.link_flags = {"-shared", "-Wl,-Bsymbolic,-z,defs", folder / "glue.o"}},
-      folder / "build");
-  SLUICE_TRY(build.status());
-  for (const std::string& warning : build->warnings) Say(warning);
-  absl::StatusOr<std::string> library = ReadFile(build->executable);
+  SLUICE_ASSIGN(
+      const Build build,
+      BuildProgram(program,
+                   {.link_flags = {"-shared", "-Wl,-Bsymbolic,-z,defs",
+                                   folder / "glue.o"}},
+                   folder / "build"));
+  for (const std::string& warning : build.warnings) Say(warning);
+  absl::StatusOr<std::string> library = ReadFile(build.executable);
   if (library.ok() && spec.shared_state.empty() && HasThreadLocals(*library))
     spec.shared_state = "it has thread-local variables";
   return library;

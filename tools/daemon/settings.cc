@@ -1,7 +1,6 @@
 #include "tools/daemon/settings.h"
 
 #include <arpa/inet.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <set>
@@ -15,12 +14,12 @@
 #include "runtime/daemon/supervisor/state_folder.h"
 #include "runtime/workers/cpus.h"
 #include "tools/system/messages.h"
+#include "tools/system/process.h"
 
 namespace sluice::tools {
 namespace {
 
 using daemon::Config;
-using Words = std::vector<std::string>;
 
 absl::Status Wrong(const Given& given, const std::string& what) {
   return absl::InvalidArgumentError(daemon::Quote(given.value) + " " + what);
@@ -35,11 +34,10 @@ absl::Status ParsePath(const Given& given, Config& config) {
 
 template <auto kMember>
 absl::Status ParsePem(const Given& given, Config& config) {
-  const absl::StatusOr<std::string> text = ReadFile(given.folder / given.value);
-  SLUICE_TRY(text.status());
-  const std::size_t start = text->find("-----BEGIN ");
+  SLUICE_ASSIGN(const std::string text, ReadFile(given.folder / given.value));
+  const std::size_t start = text.find("-----BEGIN ");
   if (start == std::string::npos) return Wrong(given, "is not a PEM file");
-  config.*kMember = text->substr(start);
+  config.*kMember = text.substr(start);
   return absl::OkStatus();
 }
 
@@ -78,10 +76,9 @@ absl::Status ParseIp(const Given& given, Config& config) {
 
 template <auto kMember>
 absl::Status ParseTime(const Given& given, Config& config) {
-  const absl::StatusOr<nic::Nanos> time = nic::ParseTime(given.value);
-  SLUICE_TRY(time.status());
-  if (*time < 1000) return Wrong(given, "is under 1us");
-  config.*kMember = *time;
+  SLUICE_ASSIGN(const nic::Nanos time, nic::ParseTime(given.value));
+  if (time < 1000) return Wrong(given, "is under 1us");
+  config.*kMember = time;
   return absl::OkStatus();
 }
 
@@ -89,16 +86,6 @@ template <auto kMember>
 absl::Status AddWord(const Given& given, Config& config) {
   (config.*kMember).push_back(given.value);
   return absl::OkStatus();
-}
-
-std::vector<int> AllowedCpus() {
-  cpu_set_t allowed = {};
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
-  }
-  return cpus;
 }
 
 absl::Status ParseCpus(const Given& given, Config& config) {
@@ -125,7 +112,7 @@ absl::Status ParseCpus(const Given& given, Config& config) {
   return absl::OkStatus();
 }
 
-absl::Status ParseHome(const Given& given, Config& config) {
+absl::Status ParseMode(const Given& given, Config& config) {
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(given.value, absl::MaxSplits(':', 1));
   const auto& [name, card] = parts;
@@ -181,8 +168,8 @@ constexpr auto kSettings = std::to_array<Setting>({
      ParsePem<&Config::tls_client_ca>},
     {"cpus", "LIST", "The CPUs to share, such as 0-3,8 (default: all)",
      ParseCpus},
-    {"nic", "HOME", "embedded (default), dedicated, offload or offload:ADDRESS",
-     ParseHome},
+    {"nic", "MODE", "embedded (default), dedicated, offload or offload:ADDRESS",
+     ParseMode},
     {"idle", "HOW",
      "With nothing to do: nap (default), or spin for least latency", ParseIdle},
     {"udp-address", "IP", "For the kernel's UDP sockets (default: 127.0.0.1)",
@@ -239,9 +226,7 @@ absl::Status AddDefaults(Config& config) {
                        : Path(config.socket.string() + ".state");
   }
   config.state = absolute(config.state);
-  config.root = std::filesystem::read_symlink("/proc/self/exe")
-                    .parent_path()
-                    .parent_path();
+  config.root = InstallRoot();
   if (config.cpus.empty()) {
     config.cpus = AllowedCpus();
     const int quota = runtime::CpuQuota("").value_or(nic::kMaxCores);

@@ -6,12 +6,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "runtime/base/daemon_socket.h"
+#include "tools/system/text.h"
 
 namespace sluice::tools {
 namespace {
 
 using OrderedJson = nlohmann::ordered_json;
-using Row = std::vector<std::string>;
 
 std::string PriorityName(int priority) {
   return std::string(runtime::kPriorityNames.at(priority));
@@ -21,28 +21,6 @@ std::string TimeOrDash(double nanoseconds) {
   return nanoseconds == 0
              ? "-"
              : daemon::DescribeTime(static_cast<nic::Nanos>(nanoseconds));
-}
-
-std::size_t WidthOf(const std::string& text) {
-  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
-}
-
-// The first two columns are text, and the rest numbers.
-std::string Tabulate(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows[0].size());
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i)
-      widths[i] = std::max(widths[i], WidthOf(row[i]));
-  }
-  std::string text = "\n";
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string gap(widths[i] - WidthOf(row[i]), ' ');
-      absl::StrAppend(&text, i < 2 ? row[i] + gap : gap + row[i],
-                      i + 1 < row.size() ? "  " : "\n");
-    }
-  }
-  return text;
 }
 
 // Shows counters as totals, or as rates.
@@ -58,10 +36,10 @@ class View {
 
   std::string Services() const {
     if (status_.services().empty()) return "\nNo service is loaded.\n";
-    std::vector<Row> rows = {{"SERVICE", "PRIORITY", "SLO", "P50", "P99",
-                              Title("OK"), Title("LATE"), Title("REFUSED"),
-                              Title("ERRORS"), "QUEUE", "HELD",
-                              shows_rates_ ? "BUSY" : "RESTARTS"}};
+    std::vector<Words> rows = {{"SERVICE", "PRIORITY", "SLO", "P50", "P99",
+                                Title("OK"), Title("LATE"), Title("REFUSED"),
+                                Title("ERRORS"), "QUEUE", "HELD",
+                                shows_rates_ ? "BUSY" : "RESTARTS"}};
     std::string troubles;
     for (const control::ServiceStatus& now : status_.services()) {
       control::ServiceStatus then;
@@ -86,12 +64,12 @@ class View {
         absl::StrAppend(&troubles, now.spec().name(),
                         " is not ready: ", now.trouble(), "\n");
     }
-    return Tabulate(rows) + troubles;
+    return "\n" + TableText(rows, 2) + troubles;
   }
 
   std::string Programs() const {
     if (status_.programs().empty()) return "";
-    std::vector<Row> rows = {
+    std::vector<Words> rows = {
         {"PROGRAM", "PRIORITY", "PID", "CORES", Title("TASKS")}};
     for (const control::ProgramStatus& now : status_.programs()) {
       const auto then = std::ranges::find(earlier_.programs(), now.pid(),
@@ -102,7 +80,7 @@ class View {
            Count(now.tasks(),
                  then == earlier_.programs().end() ? 0 : then->tasks())});
     }
-    return Tabulate(rows);
+    return "\n" + TableText(rows, 2);
   }
 
  private:
@@ -184,7 +162,8 @@ std::string StatusAsText(const control::DaemonStatus& status,
   };
   const View view(status, earlier);
   return absl::StrFormat(
-             "sluiced %s%s, pid %d, up %.0fs, %d core%s, %s home\ngRPC %s, "
+             "sluiced %s%s, pid %d, up %.0fs, %d core%s, %s scheduler\ngRPC "
+             "%s, "
              "metrics %s\n",
              status.version(), status.draining() ? " (draining)" : "",
              status.pid(), status.uptime_seconds(), status.cpus_size(),

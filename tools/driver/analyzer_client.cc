@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "tools/driver/command_line.h"
+#include "tools/system/json.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -121,19 +121,20 @@ absl::StatusOr<Analysis> Attempt(const AnalysisRequest& request,
   }
   try {
     SLUICE_TRY(WriteFile(request_file, Encode(request, chosen).dump(2)));
-    const auto outcome = Run(
-        {.words = {Installation::Find().analyzer, request_file, result_file},
-         .time_limit =
-             budget * static_cast<double>(std::max<size_t>(chosen.size(), 1))});
-    SLUICE_TRY(outcome.status());
-    if (outcome->timed_out) {
+    SLUICE_ASSIGN(
+        const auto outcome,
+        Run({.words = {Installation::Find().analyzer, request_file,
+                       result_file},
+             .time_limit = budget * static_cast<double>(
+                                        std::max<size_t>(chosen.size(), 1))}));
+    if (outcome.timed_out) {
       return absl::DeadlineExceededError(
           "the analyzer ran out of time (SLUICE_ANALYZER_SECONDS gives more)");
     }
-    if (!outcome->ok()) {
-      const std::string first = outcome->err.substr(0, outcome->err.find('\n'));
+    if (!outcome.ok()) {
+      const std::string first = outcome.err.substr(0, outcome.err.find('\n'));
       return absl::InternalError(
-          absl::StrCat("the analyzer crashed with ", outcome->Ending(),
+          absl::StrCat("the analyzer crashed with ", outcome.Ending(),
                        first.empty() ? "" : ": ", first));
     }
     Analysis analysis = Decode(Json::parse(ReadFileOrEmpty(result_file)));
@@ -143,6 +144,13 @@ absl::StatusOr<Analysis> Attempt(const AnalysisRequest& request,
     return absl::InternalError(
         absl::StrCat("cannot talk to the analyzer: ", error.what()));
   }
+}
+
+// A request that has no units, and only a question in place of a report.
+absl::StatusOr<Json> Ask(const Json& question, const Path& scratch) {
+  SLUICE_ASSIGN(const auto answer,
+                Attempt({{}, {}, "sse2", "", Dump(question)}, {}, scratch));
+  return Json::parse(answer.report);
 }
 
 }  // namespace
@@ -193,16 +201,8 @@ absl::StatusOr<bool> LinkTasks(const Words& inputs, bool native,
                {"output", object}};
   if (const Path keep = Environment("SLUICE_KEEP"); !keep.empty())
     link["kept"] = keep / "tasks";
-  const auto answer =
-      Attempt({{},
-               {},
-               "sse2",
-               "",
-               Json{{"link", link}}.dump(-1, ' ', false,
-                                         Json::error_handler_t::replace)},
-              {}, object.parent_path());
-  SLUICE_TRY(answer.status());
-  return Json::parse(answer->report).at("has_tasks").get<bool>();
+  SLUICE_ASSIGN(const Json answer, Ask({{"link", link}}, object.parent_path()));
+  return answer.at("has_tasks").get<bool>();
 }
 
 absl::StatusOr<std::vector<Doubt>> Survey(const UnitResult& unit,
@@ -213,10 +213,8 @@ absl::StatusOr<std::vector<Doubt>> Survey(const UnitResult& unit,
                          {"sources", unit.sources},
                          {"plain", plain},
                          {"optimised", optimised}};
-  const auto answer =
-      Attempt({{}, {}, "sse2", "", question.dump()}, {}, scratch);
-  SLUICE_TRY(answer.status());
-  return DecodeDoubts(Json::parse(answer->report));
+  SLUICE_ASSIGN(const Json answer, Ask(question, scratch));
+  return DecodeDoubts(answer);
 }
 
 }  // namespace sluice::tools

@@ -8,12 +8,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tools/driver/openmp/preprocessed.h"
 #include "tools/driver/toolchain.h"
 
 namespace sluice::tools {
-
-// By canonical path, some lines of a unit's files.
-using SourceLines = std::map<std::string, std::set<int>>;
 
 // Calls on one line to a math function, which the compiler may have computed
 // or replaced.

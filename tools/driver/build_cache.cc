@@ -68,11 +68,9 @@ Words StampTools(const Words& compilers) {
 
 // Covers everything but the files that the build reads.
 std::string Key(const Program& program) {
-  std::error_code ignored;
-  Words parts =
-      Join({{fs::current_path(ignored), Installation::Find().runtime,
-             Stamp("/proc/self/exe")},
-            StampTools(Join({program.c_compiler, program.cxx_compiler}))});
+  Words parts = Join(
+      {{WorkingFolder(), Installation::Find().runtime, Stamp("/proc/self/exe")},
+       StampTools(Join({program.compilers.c, program.compilers.cxx}))});
   for (const char* name :
        {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
         "LD_RUN_PATH", "SOURCE_DATE_EPOCH", "SLUICE_ANALYZER_SECONDS"}) {
@@ -126,6 +124,11 @@ bool IsUnchangedSince(const std::string& path, const timespec& time) {
              std::tie(time.tv_sec, time.tv_nsec);
 }
 
+// Writes `draft` and renames it, so that no reader sees half an entry.
+void Publish(const std::string& content, const Path& draft, const Path& entry) {
+  if (WriteFile(draft, content).ok()) std::rename(draft.c_str(), entry.c_str());
+}
+
 }  // namespace
 
 BuildCache BuildCache::FromEnvironment() {
@@ -160,7 +163,7 @@ std::optional<CachedProgram> BuildCache::Find(const Program& program) const {
     } else if (fields[i] == "program") {
       // The hash rejects a damaged executable, or that of a rival build.
       found.executable =
-          Descriptor(open((entry + ".program").c_str(), O_RDONLY | O_CLOEXEC));
+          Fd(open((entry + ".program").c_str(), O_RDONLY | O_CLOEXEC));
       const Path opened =
           absl::StrCat("/proc/self/fd/", found.executable.get());
       if (Hash(ReadFileOrEmpty(opened)) != fields[i + 1]) break;
@@ -175,9 +178,8 @@ std::optional<CachedProgram> BuildCache::Find(const Program& program) const {
 
 absl::StatusOr<TempFolder> BuildCache::Workspace() const {
   if (!folder_.empty()) {
-    std::error_code ignored;
-    create_directories(folder_, ignored);
-    if (auto inside = TempFolder::Create(folder_); inside.ok()) return inside;
+    if (auto inside = TempFolder::Create(MakeFolder(folder_)); inside.ok())
+      return inside;
   }
   return TempFolder::Create();
 }
@@ -198,11 +200,11 @@ void BuildCache::Store(const Program& program, const Build& build,
   add("program", Hash(ReadFileOrEmpty(build.executable)));
 
   const std::string key = Key(program);
-  const Path draft = build.executable.string() + ".manifest";
-  if (!WriteFile(draft, manifest).ok()) return;
   std::error_code error;
   fs::rename(build.executable, folder_ / (key + ".program"), error);
-  if (!error) fs::rename(draft, folder_ / (key + ".manifest"), error);
+  if (!error)
+    Publish(manifest, build.executable.string() + ".manifest",
+            folder_ / (key + ".manifest"));
   Evict(key);
 }
 
@@ -210,8 +212,7 @@ std::string BuildCache::ObjectSetting(const Words& compiler,
                                       const Words& flags) {
   Words parts = Join({flags, StampTools(compiler)});
   // Debug information names the working folder.
-  std::error_code ignored;
-  if (HasFlag(flags, {"-g"})) parts.push_back(fs::current_path(ignored));
+  if (HasFlag(flags, {"-g"})) parts.push_back(WorkingFolder());
   return absl::StrJoin(parts, std::string(1, '\0'));
 }
 
@@ -240,10 +241,8 @@ void BuildCache::StoreObjects(const std::string& key,
   std::string rest;
   for (const std::string& object : objects)
     absl::StrAppend(&rest, object.size(), "\n", object);
-  const Path draft = drafts->path() / "object";
-  std::error_code ignored;
-  if (WriteFile(draft, Hash(rest) + rest).ok())
-    fs::rename(draft, folder_ / (key + ".object"), ignored);
+  Publish(Hash(rest) + rest, drafts->path() / "object",
+          folder_ / (key + ".object"));
 }
 
 void BuildCache::Evict(const std::string& newest) const {

@@ -13,13 +13,13 @@
 #include <string>
 
 #include "tools/driver/program.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/files.h"
 
 namespace sluice::tools {
 
 struct CachedProgram {
   // Open, so that it runs even if it is evicted meanwhile.
-  Descriptor executable;
+  Fd executable;
   Words warnings;
 };
 

@@ -40,10 +40,9 @@ bool IsInexact(std::string_view flag) {
 Kind KindOfFlag(std::string_view flag) {
   // CMake gives every C++20 file the flags for modules. One that uses any is
   // compiled unchanged.
-  if (StartsWithOneOf(
-          flag,
-          {"-M", "-Wp,-M", "-fdeps-", "-fmodule", "-save-temps", "-aux-info",
-           "--serialize-diagnostics", "--serialize-diagnostics"})) {
+  if (StartsWithOneOf(flag,
+                      {"-M", "-Wp,-M", "-fdeps-", "-fmodule", "-save-temps",
+                       "-aux-info", "--serialize-diagnostics"})) {
     return Kind::kDependencyFlag;
   }
   if (StartsWithOneOf(flag, {"-l", "-L", "-Wl,", "-static", "--static",
@@ -291,6 +290,18 @@ bool HasFlag(const Words& flags, const Words& prefixes) {
   });
 }
 
+Words SelectFlags(const Words& flags,
+                  const std::function<bool(const std::string&)>& is_wanted) {
+  Words chosen;
+  for (auto flag = flags.begin(); flag != flags.end();) {
+    const auto next =
+        flag + (TakesValue(*flag) && flag + 1 != flags.end() ? 2 : 1);
+    if (is_wanted(*flag)) chosen.insert(chosen.end(), flag, next);
+    flag = next;
+  }
+  return chosen;
+}
+
 bool IsPrefixMap(const std::string& flag) {
   return StartsWithOneOf(
       flag,
@@ -312,9 +323,8 @@ std::string LanguageOf(const Path& file, bool cxx) {
 
 absl::StatusOr<CommandLine> ParseCommandLine(const Words& words, bool cxx,
                                              const Path& folder) {
-  const auto expanded = ExpandResponseFiles(words, folder);
-  SLUICE_TRY(expanded.status());
-  const Words all = Unbundle(Shorten(*expanded));
+  SLUICE_ASSIGN(const auto expanded, ExpandResponseFiles(words, folder));
+  const Words all = Unbundle(Shorten(expanded));
   CommandLine line;
   std::string language;
   for (size_t i = 0; i < all.size(); ++i) {

@@ -67,6 +67,10 @@ absl::StatusOr<Words> ExpandResponseFiles(const Words& words,
 // Whether any of the flags starts with any of the prefixes.
 bool HasFlag(const Words& flags, const Words& prefixes);
 
+// The flags for which `is_wanted` holds, each with its value.
+Words SelectFlags(const Words& flags,
+                  const std::function<bool(const std::string&)>& is_wanted);
+
 // Whether it is -ffile-prefix-map or one of its parts.
 bool IsPrefixMap(const std::string& flag);
 

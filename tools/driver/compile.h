@@ -31,9 +31,7 @@ struct CompileOptions {
     kAgain,
   };
 
-  // The compiler for each language that the units have.
-  Words c_compiler{};
-  Words cxx_compiler{};
+  Compilers compilers{};
   Words flags{};
   // Further flags for the user's code, which the analyzer does not see.
   Words host_flags{};

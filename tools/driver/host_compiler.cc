@@ -28,6 +28,16 @@ Words WithoutForcedHeaders(const Words& flags) {
   return rest;
 }
 
+// Whether the last of -fNAME, -fNAME=VALUE and -fno-NAME turns the option on.
+bool IsOn(const Words& flags, const std::string& name) {
+  bool is_on = false;
+  for (const std::string& flag : flags) {
+    if (flag.substr(0, flag.find('=')) == "-f" + name) is_on = true;
+    if (flag == "-fno-" + name) is_on = false;
+  }
+  return is_on;
+}
+
 }  // namespace
 
 std::string FirstError(const std::string& messages) {
@@ -38,32 +48,18 @@ std::string FirstError(const std::string& messages) {
 }
 
 absl::Status RunQuietly(const Words& words) {
-  const auto outcome = Run({words});
-  SLUICE_TRY(outcome.status());
-  if (outcome->ok()) return absl::OkStatus();
-  return absl::InternalError(outcome->err.empty() ? outcome->Ending()
-                                                  : outcome->err);
+  SLUICE_ASSIGN(const auto outcome, Run({words}));
+  if (outcome.ok()) return absl::OkStatus();
+  return absl::InternalError(outcome.err.empty() ? outcome.Ending()
+                                                 : outcome.err);
 }
 
 bool HasOpenMp(const Words& flags) {
-  bool has_threads = false;
-  bool has_lanes = false;
-  for (const std::string& flag : flags) {
-    if (flag == "-fopenmp" || flag.starts_with("-fopenmp=")) has_threads = true;
-    if (flag == "-fno-openmp") has_threads = false;
-    has_lanes |= flag == "-fopenmp-simd";
-  }
-  return has_threads || has_lanes;
+  return IsOn(flags, "openmp") ||
+         std::ranges::count(flags, "-fopenmp-simd") > 0;
 }
 
-bool HasLto(const Words& flags) {
-  bool is_on = false;
-  for (const std::string& flag : flags) {
-    if (flag == "-flto" || flag.starts_with("-flto=")) is_on = true;
-    if (flag == "-fno-lto") is_on = false;
-  }
-  return is_on;
-}
+bool HasLto(const Words& flags) { return IsOn(flags, "lto"); }
 
 bool HasAssemblerInclude(const std::string& text) {
   return absl::StrContains(text, ".incbin") ||
@@ -127,22 +123,21 @@ absl::StatusOr<std::vector<Doubt>> HostCompiler::SurveyCalls(
                     ? probe.Build(source, openmp, traced, optimised)
                     : absl::OkStatus();
        }}));
-  auto doubts = Survey(unit, plain, optimised, plain.parent_path());
-  SLUICE_TRY(doubts.status());
+  SLUICE_ASSIGN(auto doubts,
+                Survey(unit, plain, optimised, plain.parent_path()));
   if (!tests_use ||
-      std::ranges::count(*doubts, "computation", &Doubt::kind) == 0)
+      std::ranges::count(doubts, "computation", &Doubt::kind) == 0)
     return doubts;
-  const auto target = QueryTarget(compiler_, {});
-  SLUICE_TRY(target.status());
-  if (target->is_gcc) return doubts;
+  SLUICE_ASSIGN(const auto target, QueryTarget(compiler_, {}));
+  if (target.is_gcc) return doubts;
   // Clang may compute a result and still make the call, for the sake of errno.
   SLUICE_TRY(probe.Build(source, openmp, Join({traced, {"-fno-math-errno"}}),
                          optimised));
-  const auto used = Survey(unit, plain, optimised, plain.parent_path());
-  SLUICE_TRY(used.status());
-  for (size_t i = 0; i < doubts->size(); ++i) {
-    Doubt& doubt = (*doubts)[i];
-    if (doubt.kind != "computation" || (*used)[i].survivors == "all") continue;
+  SLUICE_ASSIGN(const auto used,
+                Survey(unit, plain, optimised, plain.parent_path()));
+  for (size_t i = 0; i < doubts.size(); ++i) {
+    Doubt& doubt = doubts[i];
+    if (doubt.kind != "computation" || used[i].survivors == "all") continue;
     doubt.survivors = "other";
   }
   return doubts;
@@ -162,14 +157,9 @@ absl::StatusOr<std::vector<double>> HostCompiler::ReplacedPowers() const {
   const std::string file = stem_ + ".powers";
   SLUICE_TRY(WriteFile(file, text));
   // A forced header would only be slow to read.
-  Words flags;
-  for (size_t i = 0; i < flags_.size(); ++i) {
-    if (TakesValue(flags_[i])) {
-      ++i;
-    } else if (flags_[i].starts_with("-O") || flags_[i].starts_with("-f")) {
-      flags.push_back(flags_[i]);
-    }
-  }
+  const Words flags = SelectFlags(flags_, [](const std::string& flag) {
+    return HasFlag({flag}, {"-O", "-f"});
+  });
   SLUICE_TRY(RunQuietly(Join(
       {compiler_,
        flags,

@@ -61,17 +61,12 @@ Words ListMembers(const Path& archive) {
 // Of a unit's flags: those that all units compiled together must share, and the
 // rest.
 std::pair<Words, Words> SplitFlags(const Words& flags) {
-  std::pair<Words, Words> split;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const bool is_own =
-        flags[i] != kFastFlag &&
-        HasFlag({flags[i]}, {"-D", "-U", "-I", "-i", "-W", "-w", "-p",
-                             "-std=", "-ansi", "-fPI", "-fpi"});
-    Words& words = is_own ? split.second : split.first;
-    words.push_back(flags[i]);
-    if (TakesValue(flags[i])) words.push_back(flags[++i]);
-  }
-  return split;
+  const auto is_own = [](const std::string& flag) {
+    return flag != kFastFlag &&
+           HasFlag({flag}, {"-D", "-U", "-I", "-i", "-W", "-w", "-p",
+                            "-std=", "-ansi", "-fPI", "-fpi"});
+  };
+  return {SelectFlags(flags, std::not_fn(is_own)), SelectFlags(flags, is_own)};
 }
 
 // Those that have left their rewriting to the link, or have a loop for which
@@ -123,8 +118,8 @@ SourceRecord FromFolder(SourceRecord record, Path folder) {
 
 class JointBuild {
  public:
-  JointBuild(const CommandLine& line, const Path& scratch)
-      : line_(line), scratch_(scratch) {}
+  JointBuild(const CommandLine& line, LinkInputs& inputs, const Path& scratch)
+      : line_(line), inputs_(inputs), scratch_(scratch) {}
 
   absl::StatusOr<std::optional<CommandLine>> Execute(const LinkTracer& trace) {
     for (size_t i = 0; i < line_.arguments.size(); ++i) AddParts(i);
@@ -144,10 +139,7 @@ class JointBuild {
 
  private:
   Path NewFolder() {
-    const Path folder = scratch_ / absl::StrCat("joint", folders_++);
-    std::error_code ignored;
-    create_directory(folder, ignored);
-    return folder;
+    return MakeFolder(scratch_ / absl::StrCat("joint", folders_++));
   }
 
   Path FileAt(size_t argument) const {
@@ -166,16 +158,19 @@ class JointBuild {
 
   void AddParts(size_t argument) {
     const Path file = FileAt(argument);
-    std::string bytes = file.empty() ? "" : ReadFileOrEmpty(file);
-    const bool is_thin = bytes.starts_with("!<thin>");
-    if (!is_thin && !bytes.starts_with("!<arch>")) {
-      parts_.push_back({argument, file, "", ReadSourceRecord(bytes)});
+    const LinkInputs::Input& input = inputs_.Of(file);
+    std::vector<SourceRecord> records = input.records;
+    if (!input.is_archive) {
+      parts_.push_back(
+          {argument, file, "",
+           records.empty() ? std::nullopt : std::optional(records[0])});
       return;
     }
-    for (const std::string& member : is_thin ? ListMembers(file) : Words())
-      bytes += ReadFileOrEmpty(member);
-    const std::vector<SourceRecord> records = FindSourceRecords(bytes);
-    if (records.empty() || (!is_thin && AddMembers(argument))) return;
+    for (const std::string& member :
+         input.is_thin ? ListMembers(file) : Words())
+      std::ranges::copy(inputs_.Of(member).records,
+                        std::back_inserter(records));
+    if (records.empty() || (!input.is_thin && AddMembers(argument))) return;
     for (const SourceRecord& record : records)
       WarnIfDeferred(record, kCannotOpen);
   }
@@ -186,10 +181,9 @@ class JointBuild {
     const Path folder = NewFolder();
     const Words names = ListMembers(archive);
     const auto opened =
-        Run({.words = {"ar", "x", absolute(archive)}, .folder = folder});
+        RunOk({.words = {"ar", "x", absolute(archive)}, .folder = folder});
     // Two members may have one name.
-    if (!opened.ok() || !opened->ok() ||
-        names.size() != ListFolder(folder).size()) {
+    if (!opened.ok() || names.size() != ListFolder(folder).size()) {
       return false;
     }
     for (const std::string& name : names) {
@@ -256,8 +250,7 @@ class JointBuild {
       const SourceRecord record =
           folder.empty() ? recorded : FromFolder(recorded, folder);
       const Path text = stem.string() + ".found";
-      std::error_code ignored;
-      if (!std::filesystem::is_regular_file(record.source, ignored) ||
+      if (!IsFile(record.source) ||
           !HostCompiler(compiler, record.flags, record.language, stem)
                .Preprocess(record.source, text)
                .ok() ||
@@ -281,9 +274,7 @@ class JointBuild {
     for (size_t i = 0; i < group.size(); ++i) {
       const Part& part = *group[i];
       const std::optional<Unit> unit =
-          FindSource(part,
-                     part.record->language == "c" ? options.c_compiler
-                                                  : options.cxx_compiler,
+          FindSource(part, options.compilers.For(part.record->language),
                      options.scratch / absl::StrCat("part", i));
       if (!unit) {
         WarnIfDeferred(*part.record,
@@ -293,18 +284,17 @@ class JointBuild {
       units.push_back(*unit);
       places.push_back(i);
     }
-    const auto compiled = Compile(units, options);
-    SLUICE_TRY(compiled.status());
-    // The others have had their say.
+    SLUICE_ASSIGN(const auto compiled, Compile(units, options));
+    // Other objects printed their warnings when they were first compiled.
     if (group.front()->record->is_deferred) {
-      for (const std::string& warning : compiled->warnings) Say(warning);
+      for (const std::string& warning : compiled.warnings) Say(warning);
     }
     for (size_t k = 0; k < units.size(); ++k)
       objects[places[k]] = ReadFileOrEmpty(units[k].object);
-    for (const Path kernels : compiled->kernels)
+    for (const Path kernels : compiled.kernels)
       objects.push_back(ReadFileOrEmpty(kernels));
     return NewObjects{std::move(objects), units.size() == group.size() &&
-                                              compiled->warnings.empty()};
+                                              compiled.warnings.empty()};
   }
 
   absl::Status Rebuild(const Parts& group) {
@@ -316,14 +306,14 @@ class JointBuild {
       const bool is_cxx = part->record->language != "c";
       const auto compiler = FindCompiler(is_cxx);
       if (!compiler.ok()) return absl::OkStatus();
-      (is_cxx ? options.cxx_compiler : options.c_compiler) = *compiler;
+      (is_cxx ? options.compilers.cxx : options.compilers.c) = *compiler;
       identity += Hash(ReadFileOrEmpty(part->object));
     }
     const BuildCache cache = BuildCache::FromEnvironment();
     const std::string key =
         Hash(identity +
              BuildCache::ObjectSetting(
-                 Join({options.c_compiler, options.cxx_compiler}), flags));
+                 Join({options.compilers.c, options.compilers.cxx}), flags));
     std::optional<Words> objects = cache.FindObjects(key);
     if (!objects) {
       auto made = CompileGroup(group, options);
@@ -370,6 +360,7 @@ class JointBuild {
   }
 
   const CommandLine& line_;
+  LinkInputs& inputs_;
   const Path& scratch_;
   std::vector<Part> parts_;
   int folders_ = 0;
@@ -378,9 +369,10 @@ class JointBuild {
 }  // namespace
 
 absl::StatusOr<std::optional<CommandLine>> BuildJointly(const CommandLine& line,
+                                                        LinkInputs& inputs,
                                                         const LinkTracer& trace,
                                                         const Path& scratch) {
-  return JointBuild(line, scratch).Execute(trace);
+  return JointBuild(line, inputs, scratch).Execute(trace);
 }
 
 }  // namespace sluice::tools

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "tools/driver/command_line.h"
+#include "tools/driver/link.h"
 
 namespace sluice::tools {
 
@@ -17,6 +17,7 @@ using LinkTracer = std::function<std::string()>;
 // The same link with new objects, in `scratch`, in place of those that gain.
 // Absent if none does, or their sources have changed or gone.
 absl::StatusOr<std::optional<CommandLine>> BuildJointly(const CommandLine& line,
+                                                        LinkInputs& inputs,
                                                         const LinkTracer& trace,
                                                         const Path& scratch);
 

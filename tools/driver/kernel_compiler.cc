@@ -13,21 +13,17 @@
 namespace sluice::tools {
 
 Words KernelFlags(const Words& flags) {
-  Words chosen = Join({{"-std=gnu11", "-O3", "-fopenmp-simd", "-fno-builtin",
-                        "-fno-math-errno", "-fwrapv", "-fno-strict-aliasing",
-                        "-fPIC", "-fno-plt", "-fvisibility=hidden", "-w"},
-                       StrictFlags({}),
-                       MachineFlags(flags)});
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (TakesValue(flags[i])) {
-      ++i;
-    } else if (IsPrefixMap(flags[i]) ||
-               HasFlag({flags[i]}, {"-g", "-fsanitize", "-fno-sanitize",
-                                    "-frounding-math"})) {
-      chosen.push_back(flags[i]);
-    }
-  }
-  return chosen;
+  const auto applies = [](const std::string& flag) {
+    return IsPrefixMap(flag) ||
+           HasFlag({flag},
+                   {"-g", "-fsanitize", "-fno-sanitize", "-frounding-math"});
+  };
+  return Join({{"-std=gnu11", "-O3", "-fopenmp-simd", "-fno-builtin",
+                "-fno-math-errno", "-fwrapv", "-fno-strict-aliasing", "-fPIC",
+                "-fno-plt", "-fvisibility=hidden", "-w"},
+               StrictFlags({}),
+               MachineFlags(flags),
+               SelectFlags(flags, applies)});
 }
 
 absl::StatusOr<KernelCompiler> KernelCompiler::Create(const Words& compiler,
@@ -41,10 +37,10 @@ absl::StatusOr<KernelCompiler> KernelCompiler::Create(const Words& compiler,
   const Words machine = MachineFlags(flags);
   if (native) {
     // The user's own -m flags come later, and so prevail.
-    const auto here = QueryTarget(compiler, Join({{"-march=native"}, machine}));
-    SLUICE_TRY(here.status());
-    if (here->has_runtime) {
-      target = *here;
+    SLUICE_ASSIGN(const auto here,
+                  QueryTarget(compiler, Join({{"-march=native"}, machine})));
+    if (here.has_runtime) {
+      target = here;
       made.flags_.insert(made.flags_.begin(), "-march=native");
     }
   }
@@ -77,7 +73,7 @@ absl::StatusOr<Words> KernelCompiler::Build(const Path& source,
   const std::string setting = BuildCache::ObjectSetting(compiler_, flags_);
   Words objects;
   std::atomic<bool> has_stored = false;
-  std::vector<std::function<absl::Status()>> jobs;
+  Jobs jobs;
   for (size_t i = 1; i < parts.size(); ++i) {
     objects.push_back(absl::StrCat(stem.string(), i, ".o"));
     jobs.emplace_back([&, i]() -> absl::Status {
@@ -89,9 +85,7 @@ absl::StatusOr<Words> KernelCompiler::Build(const Path& source,
           found && found->size() == 1)
         return WriteFile(object, found->front());
       // An object names its source, and must be the same wherever it was built.
-      const Path folder = object.string() + ".source";
-      std::error_code ignored;
-      create_directory(folder, ignored);
+      const Path folder = MakeFolder(object.string() + ".source");
       SLUICE_TRY(WriteFile(folder / "kernels.c", text));
       SLUICE_TRY(Compile(folder / "kernels.c", object));
       if (!is_kernel) return absl::OkStatus();

@@ -63,16 +63,29 @@ Path FileOf(const Argument& argument, const CommandLine& line) {
     }
   }
   // The linker reads a pipe or a device only once.
-  const auto found = std::ranges::find_if(places, [](const Path& place) {
-    std::error_code ignored;
-    return is_regular_file(place, ignored);
-  });
+  const auto found = std::ranges::find_if(places, IsFile);
   if (found == places.end()) return {};
   const Path extension = found->extension();
   return extension == ".o" || extension == ".a" || extension == ".obj" ||
                  extension.empty()
              ? *found
              : Path();
+}
+
+const LinkInputs::Input& LinkInputs::Of(const Path& file) {
+  const auto [entry, is_new] = known_.try_emplace(file);
+  Input& input = entry->second;
+  if (!is_new) return input;
+  const std::string bytes = ReadFileOrEmpty(file);
+  input.is_thin = bytes.starts_with("!<thin>");
+  input.is_archive = input.is_thin || bytes.starts_with("!<arch>");
+  input.has_speculative_loops = absl::StrContains(bytes, "sluice_loop_");
+  if (input.is_archive) {
+    input.records = FindSourceRecords(bytes);
+  } else if (const auto record = ReadSourceRecord(bytes)) {
+    input.records = {*record};
+  }
+  return input;
 }
 
 bool HasHiddenInputs(const CommandLine& line) {
@@ -114,25 +127,25 @@ Words RuntimeLinkFlags(const CommandLine& line, bool is_needed) {
           installation.runtime.parent_path()};
 }
 
-Words TaskLinkFlags(const CommandLine& line, const Words& objects, bool native,
-                    const Path& scratch) {
+Words TaskLinkFlags(const CommandLine& line, const Words& objects,
+                    LinkInputs& inputs, bool native, const Path& scratch) {
   if (RuntimeLinkFlags(line).size() <= 1 ||
       IsShared(line.Of(Argument::Kind::kLinkFlag)) || RedirectsCalls(line)) {
     return {};
   }
-  Words inputs = objects;
+  Words files = objects;
   for (const Argument& argument : line.arguments) {
     if (const Path file = FileOf(argument, line); !file.empty())
-      inputs.push_back(file);
+      files.push_back(file);
   }
-  if (std::ranges::none_of(inputs, [](const Path& input) {
-        return absl::StrContains(ReadFileOrEmpty(input), "sluice_loop_") ||
-               input.extension() == ".a";
+  if (std::ranges::none_of(files, [&](const Path& file) {
+        return file.extension() == ".a" ||
+               inputs.Of(file).has_speculative_loops;
       })) {
     return {};
   }
   const Path object = scratch / "tasks.o";
-  const auto has_tasks = LinkTasks(inputs, native, object);
+  const auto has_tasks = LinkTasks(files, native, object);
   if (!has_tasks.ok() && !absl::IsCancelled(has_tasks.status()))
     Say("warning: no loop is speculative: " +
         std::string(has_tasks.status().message()));

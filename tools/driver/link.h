@@ -2,7 +2,10 @@
 #ifndef SLUICE_TOOLS_DRIVER_LINK_H_
 #define SLUICE_TOOLS_DRIVER_LINK_H_
 
+#include <map>
+
 #include "tools/driver/command_line.h"
+#include "tools/driver/source_record.h"
 
 namespace sluice::tools {
 
@@ -23,6 +26,24 @@ bool IsShared(const Words& flags);
 // in the line's own folders. Empty if there is none.
 Path FileOf(const Argument& argument, const CommandLine& line);
 
+// What the objects and archives of one link hold. Each is read only once.
+class LinkInputs {
+ public:
+  struct Input {
+    bool is_archive = false;
+    // A thin archive only names its members, so nothing is known of them.
+    bool is_thin = false;
+    bool has_speculative_loops = false;
+    // At most one for an object.
+    std::vector<SourceRecord> records{};
+  };
+
+  const Input& Of(const Path& file);
+
+ private:
+  std::map<Path, Input> known_;
+};
+
 // Whether the link has inputs that the compiler does not see as files.
 bool HasHiddenInputs(const CommandLine& line);
 
@@ -34,8 +55,8 @@ Words RuntimeLinkFlags(const CommandLine& line, bool is_needed = false);
 // Compiles the tasks of the speculative loops in the line's objects and
 // archives, and in `objects`. Gives the words that link them, which precede the
 // runtime's. If that fails it says so, and gives none.
-Words TaskLinkFlags(const CommandLine& line, const Words& objects, bool native,
-                    const Path& scratch);
+Words TaskLinkFlags(const CommandLine& line, const Words& objects,
+                    LinkInputs& inputs, bool native, const Path& scratch);
 
 }  // namespace sluice::tools
 

@@ -51,17 +51,16 @@ void AddLinkInputs(const std::string& trace, const Path& folder, Build& build) {
 }  // namespace
 
 absl::StatusOr<Program> DescribeProgram(const Words& words) {
-  auto line = ParseCommandLine(words, /*cxx=*/false);
-  SLUICE_TRY(line.status());
-  if (line->goal != CommandLine::Goal::kLink || !line->output.empty()) {
+  SLUICE_ASSIGN(auto line, ParseCommandLine(words, /*cxx=*/false));
+  if (line.goal != CommandLine::Goal::kLink || !line.output.empty()) {
     return absl::InvalidArgumentError(
         "-o, -c, -S and -E do not apply here: use sluice-cc to keep a build");
   }
-  if (!line->Has("-O")) line->arguments.push_back({Kind::kFlag, {"-O2"}});
-  Program program{*line, {}, {}, ""};
+  if (!line.Has("-O")) line.arguments.push_back({Kind::kFlag, {"-O2"}});
+  Program program{line, {}, ""};
   bool c = false;
   bool cxx = false;
-  for (const Argument& argument : line->arguments) {
+  for (const Argument& argument : line.arguments) {
     if (argument.kind != Kind::kSource && argument.kind != Kind::kOtherInput) {
       continue;
     }
@@ -76,9 +75,8 @@ absl::StatusOr<Program> DescribeProgram(const Words& words) {
   }
   for (const bool is_cxx : {false, true}) {
     if (is_cxx ? !cxx : cxx && !c) continue;
-    const auto compiler = FindCompiler(is_cxx);
-    SLUICE_TRY(compiler.status());
-    (is_cxx ? program.cxx_compiler : program.c_compiler) = *compiler;
+    SLUICE_ASSIGN(const auto compiler, FindCompiler(is_cxx));
+    (is_cxx ? program.compilers.cxx : program.compilers.c) = compiler;
   }
   return program;
 }
@@ -88,17 +86,13 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
                                    const Path& folder) {
   const CommandLine& line = program.line;
   const Progress progress(options.reference ? "building serially" : "building");
-  std::error_code ignored;
-  create_directories(folder, ignored);
-  Build build{folder / "program", {}, {}};
+  Build build{MakeFolder(folder) / "program", {}, {}};
   std::vector<Unit> units;
   Words module_flags = line.Of(Kind::kDependencyFlag);
   std::erase_if(module_flags, [](const std::string& flag) {
     return !flag.starts_with("-fmodule");
   });
-  Words link = Join(
-      {program.cxx_compiler.empty() ? program.c_compiler : program.cxx_compiler,
-       options.link_flags});
+  Words link = Join({program.compilers.ForLink(), options.link_flags});
   for (const Argument& argument : line.arguments) {
     if (argument.kind == Kind::kDependencyFlag) continue;
     if (argument.kind == Kind::kSource) {
@@ -119,18 +113,16 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
     }
   }
   const bool is_shared = IsShared(options.link_flags);
-  const auto compiled =
-      Compile(units, {.c_compiler = program.c_compiler,
-                      .cxx_compiler = program.cxx_compiler,
-                      .flags = line.Of(Kind::kFlag),
-                      .host_flags = options.host_flags,
-                      .native = true,
-                      .is_whole = line.Of(Kind::kOtherInput).empty(),
-                      .is_shared = is_shared,
-                      .reference = options.reference,
-                      .scratch = folder});
-  SLUICE_TRY(compiled.status());
-  build.warnings = compiled->warnings;
+  SLUICE_ASSIGN(const auto compiled,
+                Compile(units, {.compilers = program.compilers,
+                                .flags = line.Of(Kind::kFlag),
+                                .host_flags = options.host_flags,
+                                .native = true,
+                                .is_whole = line.Of(Kind::kOtherInput).empty(),
+                                .is_shared = is_shared,
+                                .reference = options.reference,
+                                .scratch = folder}));
+  build.warnings = compiled.warnings;
   for (const Unit& unit : units) {
     const Words read =
         ParseDependencyFile(ReadFileOrEmpty(unit.object.string() + ".d"));
@@ -141,27 +133,27 @@ absl::StatusOr<Build> BuildProgram(const Program& program,
   }
 
   if (!options.reference) {
+    LinkInputs inputs;
     Words objects;
     for (const Unit& unit : units) objects.push_back(unit.object);
-    link =
-        Join({link, compiled->kernels,
-              is_shared ? Words()
-                        : TaskLinkFlags(line, objects, /*native=*/true, folder),
-              RuntimeLinkFlags(line, HasBudget())});
+    link = Join({link, compiled.kernels,
+                 is_shared ? Words()
+                           : TaskLinkFlags(line, objects, inputs,
+                                           /*native=*/true, folder),
+                 RuntimeLinkFlags(line, HasBudget())});
   }
-  const auto outcome =
-      Run({Join({link,
-                 StrictFlags(line.Of(Kind::kFlag)),
-                 {"-lm", "-pthread", "-Wl,--trace", "-o", build.executable}})});
-  SLUICE_TRY(outcome.status());
-  if (!options.reference || !outcome->ok()) Print(stderr, outcome->err);
-  if (!outcome->ok()) return AlreadyReported();
-  AddLinkInputs(outcome->out, folder, build);
+  SLUICE_ASSIGN(const auto outcome,
+                Run({Join({link,
+                           StrictFlags(line.Of(Kind::kFlag)),
+                           {"-lm", "-pthread", "-Wl,--trace", "-o",
+                            build.executable}})}));
+  if (!options.reference || !outcome.ok()) Print(stderr, outcome.err);
+  if (!outcome.ok()) return AlreadyReported();
+  AddLinkInputs(outcome.out, folder, build);
   // Scripts and lists of symbols, which --trace leaves out.
   for (const std::string& word : Join({LinkerWords(line), line.Values("-T")})) {
     const std::string file = word.substr(word.find('=') + 1);
-    if (std::filesystem::is_regular_file(file, ignored))
-      build.inputs.push_back(file);
+    if (IsFile(file)) build.inputs.push_back(file);
   }
   return build;
 }

@@ -6,15 +6,14 @@
 
 #include "absl/status/statusor.h"
 #include "tools/driver/command_line.h"
+#include "tools/driver/toolchain.h"
 
 namespace sluice::tools {
 
 struct Program {
   // With -O2 if the user chose no level.
   CommandLine line;
-  // Each is empty if the program does not need it.
-  Words c_compiler;
-  Words cxx_compiler;
+  Compilers compilers;
   // The program's argv[0]: the first input without folder or extension.
   std::string name;
 };

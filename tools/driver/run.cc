@@ -20,13 +20,11 @@ absl::Status BuildAndStore(const Program& program, const BuildCache& cache,
   timespec started{};
   clock_gettime(CLOCK_REALTIME, &started);
   std::this_thread::sleep_for(kTick);
-  const auto workspace = cache.Workspace();
-  SLUICE_TRY(workspace.status());
-  const auto build = BuildProgram(program, {}, workspace->path());
-  SLUICE_TRY(build.status());
-  built = {Descriptor(open(build->executable.c_str(), O_RDONLY | O_CLOEXEC)),
-           build->warnings};
-  cache.Store(program, *build, started);
+  SLUICE_ASSIGN(const auto workspace, cache.Workspace());
+  SLUICE_ASSIGN(const auto build, BuildProgram(program, {}, workspace.path()));
+  built = {Fd(open(build.executable.c_str(), O_RDONLY | O_CLOEXEC)),
+           build.warnings};
+  cache.Store(program, build, started);
   return absl::OkStatus();
 }
 

@@ -1,11 +1,10 @@
 #include "tools/driver/source_record.h"
 
-#include <nlohmann/json.hpp>
-
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "tools/driver/command_line.h"
+#include "tools/system/json.h"
 
 namespace sluice::tools {
 
@@ -44,14 +43,12 @@ std::string HashOfProgram(std::string_view preprocessed) {
 
 absl::Status WriteObject(const Path& object, std::string_view bytes) {
   const absl::Status status = WriteFile(object, std::string(bytes));
-  std::error_code ignored;
-  if (!status.ok() && is_regular_file(object, ignored)) remove(object, ignored);
+  if (!status.ok() && IsFile(object)) std::remove(object.c_str());
   return status;
 }
 
 absl::Status AppendRecord(const SourceRecord& record, const Path& object) {
-  std::error_code ignored;
-  if (!is_regular_file(object, ignored)) return absl::OkStatus();
+  if (!IsFile(object)) return absl::OkStatus();
   const std::string bytes = ReadFileOrEmpty(object);
   if (!bytes.starts_with("\177ELF")) return absl::OkStatus();
   const nlohmann::ordered_json json = {
@@ -59,11 +56,8 @@ absl::Status AppendRecord(const SourceRecord& record, const Path& object) {
       {"flags", record.flags},          {"program", record.program},
       {"deferred", record.is_deferred}, {"wants", record.summary.wants},
       {"offers", record.summary.offers}};
-  return WriteObject(
-      object,
-      bytes + "\n" +
-          json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) +
-          std::string(kRecordEnd));
+  return WriteObject(object,
+                     bytes + "\n" + Dump(json) + std::string(kRecordEnd));
 }
 
 std::optional<SourceRecord> ReadSourceRecord(std::string_view object) {

@@ -31,10 +31,7 @@ bool IsSluice(const std::string& word) {
 }  // namespace
 
 Installation Installation::Find() {
-  std::error_code ignored;
-  const Path root = std::filesystem::read_symlink("/proc/self/exe", ignored)
-                        .parent_path()
-                        .parent_path();
+  const Path root = InstallRoot();
   const Path analyzer = Environment("SLUICE_ANALYZER");
   return {analyzer.empty() ? root / "libexec/sluice-analyzer" : analyzer,
           root / "include/sluice/abi.h",
@@ -82,25 +79,17 @@ Target TargetFromMacros(const std::string& macros) {
 }
 
 absl::StatusOr<Target> QueryTarget(const Words& compiler, const Words& flags) {
-  const auto outcome =
-      Run({Join({compiler, flags, {"-E", "-dM", "-x", "c", "/dev/null"}})});
-  SLUICE_TRY(outcome.status());
-  return TargetFromMacros(outcome->ok() ? outcome->out : "");
+  SLUICE_ASSIGN(
+      const auto outcome,
+      Run({Join({compiler, flags, {"-E", "-dM", "-x", "c", "/dev/null"}})}));
+  return TargetFromMacros(outcome.ok() ? outcome.out : "");
 }
 
 Words MachineFlags(const Words& flags) {
-  Words chosen;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const std::string& flag = flags[i];
-    const bool wanted = flag.starts_with("-m") || flag == "-target" ||
-                        flag.starts_with("--target=") ||
-                        flag.starts_with("--sysroot") || flag.starts_with("-B");
-    if (wanted) chosen.push_back(flag);
-    if (TakesValue(flag) && ++i < flags.size() && wanted) {
-      chosen.push_back(flags[i]);
-    }
-  }
-  return chosen;
+  return SelectFlags(flags, [](const std::string& flag) {
+    return flag == "-target" ||
+           HasFlag({flag}, {"-m", "--target=", "--sysroot", "-B"});
+  });
 }
 
 Words StrictFlags(const Words& flags) {

@@ -26,6 +26,21 @@ struct Installation {
 // C++. The setting may hold several words, as in "ccache gcc". Starts nothing.
 absl::StatusOr<Words> FindCompiler(bool cxx);
 
+// A program's compilers. Each is empty if the program does not need it.
+struct Compilers {
+  // `language` is "c" or "c++".
+  const Words& For(const std::string& language) const {
+    return language == "c" ? c : cxx;
+  }
+  // Kernels are C, which either compiler takes.
+  const Words& ForKernels() const { return c.empty() ? cxx : c; }
+  // Only the C++ compiler knows where its library is.
+  const Words& ForLink() const { return cxx.empty() ? c : cxx; }
+
+  Words c;
+  Words cxx;
+};
+
 // What a compiler builds for, under given flags.
 struct Target {
   // The analyzer's name for the widest vectors.

@@ -79,8 +79,7 @@ absl::Status CompileSources(CommandLine& line, const Words& compiler,
   }
   std::erase_if(line.arguments,
                 [](const auto& entry) { return entry.kind == Kind::kSource; });
-  CompileOptions options = {.c_compiler = compiler,
-                            .cxx_compiler = compiler,
+  CompileOptions options = {.compilers = {compiler, compiler},
                             .flags = line.Of(Kind::kFlag),
                             .stage = is_whole ? CompileOptions::Stage::kProgram
                                               : CompileOptions::Stage::kObjects,
@@ -92,8 +91,7 @@ absl::Status CompileSources(CommandLine& line, const Words& compiler,
   absl::Status status;
   for (size_t i = 0; i < units.size() && !absl::IsCancelled(status);
        i += together) {
-    options.scratch = scratch / absl::StrCat("units", i);
-    create_directory(options.scratch);
+    options.scratch = MakeFolder(scratch / absl::StrCat("units", i));
     const auto compiled =
         Compile(together == 1 ? std::vector{units[i]} : units, options);
     if (!compiled.ok()) {
@@ -127,16 +125,16 @@ absl::Status OrderRemainingCode(CommandLine& line, const Words& compiler,
       language = PreprocessedLanguage(name.extension() == ".i" ? "c" : "c++");
     absl::StatusOr<std::string> text;
     if (language == "c" || language == "c++") {
-      const auto outcome = Run({.words = Join({compiler,
-                                               flags,
-                                               line.Of(Kind::kDependencyFlag),
-                                               {"-E"},
-                                               Spell(input)}),
-                                .input = 0});
-      SLUICE_TRY(outcome.status());
-      Print(stderr, outcome->err);
-      if (!outcome->ok()) return AlreadyReported();
-      text = outcome->out;
+      SLUICE_ASSIGN(const auto outcome,
+                    Run({.words = Join({compiler,
+                                        flags,
+                                        line.Of(Kind::kDependencyFlag),
+                                        {"-E"},
+                                        Spell(input)}),
+                         .input = 0}));
+      Print(stderr, outcome.err);
+      if (!outcome.ok()) return AlreadyReported();
+      text = outcome.out;
       language = PreprocessedLanguage(language);
     } else if (language.ends_with("cpp-output")) {
       text = ReadFile(name == "-" ? "/dev/stdin" : name);
@@ -146,8 +144,7 @@ absl::Status OrderRemainingCode(CommandLine& line, const Words& compiler,
     SLUICE_TRY(text.status());
     // The compiler names its output after the file.
     const Path file =
-        scratch / absl::StrCat("input", count++) / name.filename();
-    create_directory(file.parent_path());
+        MakeFolder(scratch / absl::StrCat("input", count++)) / name.filename();
     SLUICE_TRY(
         WriteFile(file, ApplyOpenMp(*text, PlanOpenMp(*text).edits, true)));
     input = {Kind::kOtherInput, {file}, language};
@@ -155,146 +152,145 @@ absl::Status OrderRemainingCode(CommandLine& line, const Words& compiler,
   return absl::OkStatus();
 }
 
-// What is left for the host compiler to do.
-absl::StatusOr<Words> RemainingWords(const CommandLine& line,
-                                     const Words& compiler, const Path& scratch,
-                                     bool has_tasks) {
-  Words words;
-  std::string language;
-  bool has_input = false;
-  bool links = HasHiddenInputs(line);
-  for (const Argument& argument : line.arguments) {
-    if (IsInput(argument) && argument.language != language) {
-      language = argument.language;
-      words.insert(words.end(), {"-x", language.empty() ? "none" : language});
+// Has the host compiler do what is left of a line, which is usually the link.
+class LastStep {
+ public:
+  LastStep(const Words& compiler, const Path& scratch)
+      : compiler_(compiler), scratch_(scratch) {}
+
+  // Gives the exit status.
+  absl::StatusOr<int> Finish(const CommandLine& line, bool is_last_link) {
+    // The linker would list objects that are about to go.
+    const Path list = is_last_link ? LinkDependencyFile(line) : Path();
+    const std::string listed =
+        !list.empty() && LinkPlainly(line).ok() ? ReadFileOrEmpty(list) : "";
+    auto status = Execute(line, is_last_link);
+    if (!listed.empty()) SLUICE_TRY(WriteFile(list, listed));
+    return status;
+  }
+
+ private:
+  absl::StatusOr<Words> RemainingWords(const CommandLine& line,
+                                       bool has_tasks) {
+    Words words;
+    std::string language;
+    bool has_input = false;
+    bool links = HasHiddenInputs(line);
+    for (const Argument& argument : line.arguments) {
+      if (IsInput(argument) && argument.language != language) {
+        language = argument.language;
+        words.insert(words.end(), {"-x", language.empty() ? "none" : language});
+      }
+      words.insert(words.end(), argument.words.begin(), argument.words.end());
+      has_input |= IsInput(argument);
+      links |= IsInput(argument) && !IsHeader(argument);
     }
-    words.insert(words.end(), argument.words.begin(), argument.words.end());
-    has_input |= IsInput(argument);
-    links |= IsInput(argument) && !IsHeader(argument);
+    if (line.goal == Goal::kObject) words.emplace_back("-c");
+    if (!line.output.empty()) words.insert(words.end(), {"-o", line.output});
+    if (!has_input && !links) return words;
+    const Words flags = line.Of(Kind::kFlag);
+    words = Join({words, StrictFlags(flags)});
+    if (line.goal != Goal::kLink || !links) return words;
+    SLUICE_ASSIGN(const auto target,
+                  QueryTarget(compiler_, MachineFlags(flags)));
+    if (!target.has_runtime) return words;
+    if (!language.empty()) words.insert(words.end(), {"-x", "none"});
+    return Join({words,
+                 has_tasks ? TaskLinkFlags(line, {}, inputs_, /*native=*/false,
+                                           scratch_)
+                           : Words(),
+                 RuntimeLinkFlags(line)});
   }
-  if (line.goal == Goal::kObject) words.emplace_back("-c");
-  if (!line.output.empty()) words.insert(words.end(), {"-o", line.output});
-  if (!has_input && !links) return words;
-  const Words flags = line.Of(Kind::kFlag);
-  words = Join({words, StrictFlags(flags)});
-  if (line.goal != Goal::kLink || !links) return words;
-  const auto target = QueryTarget(compiler, MachineFlags(flags));
-  SLUICE_TRY(target.status());
-  if (!target->has_runtime) return words;
-  if (!language.empty()) words.insert(words.end(), {"-x", "none"});
-  return Join(
-      {words,
-       has_tasks ? TaskLinkFlags(line, {}, /*native=*/false, scratch) : Words(),
-       RuntimeLinkFlags(line)});
-}
 
-absl::StatusOr<Words> RemainingCommand(const CommandLine& line,
-                                       const Words& compiler,
-                                       const Path& scratch,
-                                       bool has_tasks = true) {
-  auto rest = RemainingWords(line, compiler, scratch, has_tasks);
-  SLUICE_TRY(rest.status());
-  std::string response;
-  for (const auto& word : *rest) {
-    absl::StrAppend(&response, "\"",
-                    absl::StrReplaceAll(word, {{"\\", "\\\\"}, {"\"", "\\\""}}),
-                    "\"\n");
+  absl::StatusOr<Words> RemainingCommand(const CommandLine& line,
+                                         bool has_tasks = true) {
+    auto rest = RemainingWords(line, has_tasks);
+    SLUICE_TRY(rest.status());
+    std::string response;
+    for (const auto& word : *rest) {
+      absl::StrAppend(
+          &response, "\"",
+          absl::StrReplaceAll(word, {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"\n");
+    }
+    if (response.size() > kMaxCommandBytes) {
+      const Path file = scratch_ / "arguments";
+      SLUICE_TRY(WriteFile(file, response));
+      *rest = {"@" + file.string()};
+    }
+    return Join({compiler_, *rest});
   }
-  if (response.size() > kMaxCommandBytes) {
-    const Path file = scratch / "arguments";
-    SLUICE_TRY(WriteFile(file, response));
-    *rest = {"@" + file.string()};
+
+  // Without tasks, and in silence.
+  absl::StatusOr<Outcome> LinkPlainly(const CommandLine& line) {
+    SLUICE_ASSIGN(const auto command,
+                  RemainingCommand(line, /*has_tasks=*/false));
+    return Run({command});
   }
-  return Join({compiler, *rest});
-}
 
-// Without tasks, and in silence.
-absl::StatusOr<Outcome> LinkPlainly(const CommandLine& line,
-                                    const Words& compiler,
-                                    const Path& scratch) {
-  const auto command =
-      RemainingCommand(line, compiler, scratch, /*has_tasks=*/false);
-  SLUICE_TRY(command.status());
-  return Run({*command});
-}
-
-// Links with the objects that gain by being compiled again together. False if
-// there are none, or if that fails, since the link as given will say why.
-absl::StatusOr<bool> LinkJointly(const CommandLine& line, const Words& compiler,
-                                 const Path& scratch) {
-  // Standard input can be read only once.
-  if (std::ranges::count(line.Of(Kind::kOtherInput), "-") > 0) return false;
-  const auto trace = [&]() -> std::string {
-    CommandLine traced = line;
-    traced.output = scratch / "traced";
-    traced.arguments.push_back({Kind::kLinkFlag, {"-Wl,--trace,--trace"}});
-    const auto outcome = LinkPlainly(traced, compiler, scratch);
-    return outcome.ok() && outcome->ok() ? outcome->out : "";
-  };
-  const auto joint = BuildJointly(line, trace, scratch);
-  SLUICE_TRY(joint.status());
-  if (!*joint) return false;
-  const auto command = RemainingCommand(**joint, compiler, scratch);
-  SLUICE_TRY(command.status());
-  const auto outcome = Run({*command});
-  SLUICE_TRY(outcome.status());
-  if (!outcome->ok()) return false;
-  Print(stdout, outcome->out);
-  Print(stderr, outcome->err);
-  return true;
-}
-
-absl::StatusOr<int> Finish(const CommandLine& line, const Words& compiler,
-                           const Path& scratch, bool is_last_link) {
-  if (is_last_link) {
-    const auto has_linked = LinkJointly(line, compiler, scratch);
-    SLUICE_TRY(has_linked.status());
-    if (*has_linked) return 0;
+  // Links with the objects that gain by being compiled again together. False if
+  // there are none, or if that fails, since the link as given will say why.
+  absl::StatusOr<bool> LinkJointly(const CommandLine& line) {
+    // Standard input can be read only once.
+    if (std::ranges::count(line.Of(Kind::kOtherInput), "-") > 0) return false;
+    const auto trace = [&]() -> std::string {
+      CommandLine traced = line;
+      traced.output = scratch_ / "traced";
+      traced.arguments.push_back({Kind::kLinkFlag, {"-Wl,--trace,--trace"}});
+      const auto outcome = LinkPlainly(traced);
+      return outcome.ok() && outcome->ok() ? outcome->out : "";
+    };
+    SLUICE_ASSIGN(const auto joint,
+                  BuildJointly(line, inputs_, trace, scratch_));
+    if (!joint) return false;
+    SLUICE_ASSIGN(const auto command, RemainingCommand(*joint));
+    SLUICE_ASSIGN(const auto outcome, Run({command}));
+    if (!outcome.ok()) return false;
+    Print(stdout, outcome.out);
+    Print(stderr, outcome.err);
+    return true;
   }
-  const auto command = RemainingCommand(line, compiler, scratch);
-  SLUICE_TRY(command.status());
-  const auto outcome = Run({.words = *command, .input = 0, .capture = false});
-  SLUICE_TRY(outcome.status());
-  return outcome->signal ? 1 : outcome->exit_code;
-}
+
+  absl::StatusOr<int> Execute(const CommandLine& line, bool is_last_link) {
+    if (is_last_link) {
+      SLUICE_ASSIGN(const auto has_linked, LinkJointly(line));
+      if (has_linked) return 0;
+    }
+    SLUICE_ASSIGN(const auto command, RemainingCommand(line));
+    SLUICE_ASSIGN(const auto outcome,
+                  Run({.words = command, .input = 0, .capture = false}));
+    return outcome.signal ? 1 : outcome.exit_code;
+  }
+
+  const Words& compiler_;
+  const Path& scratch_;
+  LinkInputs inputs_;
+};
 
 absl::StatusOr<int> Wrap(const Words& words, bool cxx) {
-  auto line = ParseCommandLine(words, cxx);
-  SLUICE_TRY(line.status());
-  const auto compiler = FindCompiler(cxx);
-  SLUICE_TRY(compiler.status());
-  const auto scratch = TempFolder::Create();
-  SLUICE_TRY(scratch.status());
-  const Words sources = line->Of(Kind::kSource);
-  if (!sources.empty()) NoteDroppedFlags(*line);
+  SLUICE_ASSIGN(auto line, ParseCommandLine(words, cxx));
+  SLUICE_ASSIGN(const auto compiler, FindCompiler(cxx));
+  SLUICE_ASSIGN(const auto scratch, TempFolder::Create());
+  const Words sources = line.Of(Kind::kSource);
+  if (!sources.empty()) NoteDroppedFlags(line);
 
   // The compiler has its own words for these mistakes.
   std::error_code ignored;
-  const bool mistaken = (line->goal == Goal::kObject && !line->output.empty() &&
-                         std::ranges::count_if(line->arguments, IsInput) > 1) ||
+  const bool mistaken = (line.goal == Goal::kObject && !line.output.empty() &&
+                         std::ranges::count_if(line.arguments, IsInput) > 1) ||
                         std::ranges::any_of(sources, [&](const Path& source) {
-                          return equivalent(source, line->output, ignored);
+                          return equivalent(source, line.output, ignored);
                         });
-  if (line->goal != Goal::kOther && !sources.empty() && !mistaken) {
-    SLUICE_TRY(CompileSources(*line, *compiler, scratch->path()));
-    if (line->goal == Goal::kObject &&
-        std::ranges::none_of(line->arguments, IsInput)) {
+  if (line.goal != Goal::kOther && !sources.empty() && !mistaken) {
+    SLUICE_TRY(CompileSources(line, compiler, scratch.path()));
+    if (line.goal == Goal::kObject &&
+        std::ranges::none_of(line.arguments, IsInput)) {
       return 0;
     }
   }
 
-  if (!mistaken)
-    SLUICE_TRY(OrderRemainingCode(*line, *compiler, scratch->path()));
-  const bool is_last_link = !mistaken && IsLastLink(*line);
-  // The linker would list objects that are about to go.
-  const Path list = is_last_link ? LinkDependencyFile(*line) : Path();
-  const std::string listed =
-      !list.empty() && LinkPlainly(*line, *compiler, scratch->path()).ok()
-          ? ReadFileOrEmpty(list)
-          : "";
-  auto status = Finish(*line, *compiler, scratch->path(), is_last_link);
-  if (!listed.empty()) SLUICE_TRY(WriteFile(list, listed));
-  return status;
+  if (!mistaken) SLUICE_TRY(OrderRemainingCode(line, compiler, scratch.path()));
+  return LastStep(compiler, scratch.path())
+      .Finish(line, !mistaken && IsLastLink(line));
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ add_library(sluice_inspect STATIC
   verify/path_calls.cc verify/private_view.cc verify/static_arrays.cc verify/supervisor.cc
   verify/verify.cc)
 target_link_libraries(sluice_inspect
-  PUBLIC sluice_driver PRIVATE sluice_options nlohmann_json::nlohmann_json)
+  PUBLIC sluice_driver PRIVATE sluice_options)
 
 # Linked into the programs that `sluice verify` compares.
 add_library(sluice_recorder SHARED
@@ -27,7 +27,6 @@ add_dependencies(sluice_product sluice_profiler sluice_recorder)
 
 sluice_program(sluice_doctor libexec/sluice-doctor doctor.cc
   SOURCES doctor/doctor.cc doctor/measure.cc doctor/modules.cc
-  LIBRARIES sluice_devices sluice_driver sluice_runtime_parts CLI11::CLI11
-            nlohmann_json::nlohmann_json)
+  LIBRARIES sluice_devices sluice_driver sluice_runtime_parts)
 set_source_files_properties(doctor/measure.cc PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=off")

@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "tools/system/descriptor.h"
 #include "tools/system/messages.h"
 #include "tools/system/process.h"
 
@@ -16,13 +15,12 @@ absl::Status Symbolise(const Path& executable, SourceFrames& frames) {
     absl::StrAppend(&offsets, absl::Hex(offset), "\n");
   const Path list = executable.string() + ".offsets";
   SLUICE_TRY(WriteFile(list, offsets));
-  const Descriptor input(open(list.c_str(), O_RDONLY | O_CLOEXEC));
-  const auto outcome =
-      Run({.words = {"addr2line", "-aifCe", executable}, .input = input.get()});
-  SLUICE_TRY(outcome.status());
-  if (!outcome->ok()) return absl::InternalError("addr2line: " + outcome->err);
+  const Fd input(open(list.c_str(), O_RDONLY | O_CLOEXEC));
+  SLUICE_ASSIGN(const auto outcome,
+                RunOk({.words = {"addr2line", "-aifCe", executable},
+                       .input = input.get()}));
   // An address, and then a function and a place for each frame.
-  const Words lines = absl::StrSplit(outcome->out, '\n', absl::SkipEmpty());
+  const Words lines = absl::StrSplit(outcome.out, '\n', absl::SkipEmpty());
   std::uint32_t offset = 0;
   for (size_t i = 0; i + 1 < lines.size(); ++i) {
     if (lines[i].starts_with("0x")) {

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "nic/load/histogram.h"
 #include "nic/load/workload.h"
+#include "tools/system/chart.h"
 
 namespace sluice::tools {
 
@@ -51,23 +52,8 @@ std::string ToCsv(const LoadPoints& points);
 nlohmann::ordered_json ToJson(const Latency& latency);
 nlohmann::ordered_json ToJson(const LoadPoint& point);
 
-struct Chart {
-  struct Line {
-    std::string name;
-    std::vector<std::pair<double, double>> points{};
-  };
-
-  std::string title;
-  std::string x_label;
-  std::string y_label;
-  bool logarithmic = false;  // In y, where values of 0 are left out.
-  std::vector<Line> lines{};
-};
-
 // The p99 of the first service against load, with a line for each policy.
 Chart TailChart(const std::string& title, const LoadPoints& points);
-std::string ToSvg(const Chart& chart);
-std::string EscapeXml(const std::string& text);
 
 }  // namespace sluice::tools
 

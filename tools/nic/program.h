@@ -1,22 +1,17 @@
-// What sluice-nic and sluice-testpmd share: a DPDK program's command line,
-// signals, idling and telemetry.
+// What sluice-nic and sluice-testpmd share: a DPDK program's options, signals,
+// idling and telemetry.
 #ifndef SLUICE_TOOLS_NIC_PROGRAM_H_
 #define SLUICE_TOOLS_NIC_PROGRAM_H_
 
 #include <atomic>
 #include <functional>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "nic/card/card.h"
 #include "nic/dpdk/port_set.h"
-
-namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's name
-class App;
-}
 
 namespace sluice::tools {
 
@@ -29,13 +24,6 @@ struct DpdkOptions {
   double stats_period = 0;
   double duration = 0;
 };
-
-void AddDpdkOptions(CLI::App& app, DpdkOptions& options);
-
-// Gives the words before -- to the EAL, and the rest to `app`. Returns the exit
-// status if the program is done, as after --help or a wrong call.
-std::optional<int> ParseCommandLine(CLI::App& app, int argc, char** argv,
-                                    DpdkOptions& options);
 
 // Prints the status's message after the program's name, and returns the exit
 // status.

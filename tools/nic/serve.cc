@@ -79,10 +79,9 @@ absl::Status RunCard(CardOptions options) {
   if (!options.stats.empty() && !stats)
     return absl::InvalidArgumentError("--stats: cannot write " + options.stats);
   if (!options.listen.empty()) {
-    const auto device =
-        nic::MemifDevice("net_memif_host", options.listen, true);
-    SLUICE_TRY(device.status());
-    options.dpdk.eal.insert(options.dpdk.eal.end(), {"--vdev", *device});
+    SLUICE_ASSIGN(const auto device,
+                  nic::MemifDevice("net_memif_host", options.listen, true));
+    options.dpdk.eal.insert(options.dpdk.eal.end(), {"--vdev", device});
   }
   SLUICE_TRY(StartDpdk(options.dpdk.eal));
   if (!options.listen.empty()) {

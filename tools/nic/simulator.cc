@@ -1,8 +1,5 @@
-// `sluice sim nic`.
-
 #include "tools/nic/simulator.h"
 
-#include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/escaping.h"
@@ -11,7 +8,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "nic/core/balancer.h"
-#include "nic/sim/simulation.h"
 #include "tools/nic/curves.h"
 #include "tools/system/messages.h"
 #include "tools/system/progress.h"
@@ -25,17 +21,6 @@ using Words = std::vector<std::string>;
 
 constexpr double kLeastLoad = 0.001;
 constexpr double kMostLoad = 2;
-constexpr int kMostRequests = 20'000'000;
-
-struct Options {
-  sim::Setup setup;
-  sim::Burst burst;
-  std::string loads = "0.8";
-  std::string service = "exp:10us";
-  std::string policies = "jbsrq";
-  std::string burst_text;
-  std::string format = "text";
-};
 
 // What a run has found, in every form.
 struct Report {
@@ -68,9 +53,8 @@ absl::StatusOr<std::vector<double>> ParseLoads(const std::string& text) {
   std::vector<double> loads;
   for (const std::string& word :
        Words(absl::StrSplit(text, sweeps ? ':' : ','))) {
-    const absl::StatusOr<double> load = ParseLoad("--load", word);
-    SLUICE_TRY(load.status());
-    loads.push_back(*load);
+    SLUICE_ASSIGN(const double load, ParseLoad("--load", word));
+    loads.push_back(load);
   }
   return sweeps ? LoadsBetween(loads[0], loads[1], loads[2]) : loads;
 }
@@ -120,19 +104,17 @@ Report Sweep(sim::Setup setup, const std::vector<sim::Policy>& policies,
   return report;
 }
 
-absl::StatusOr<Report> Burst(Options options, Report report) {
+absl::StatusOr<Report> Burst(SimulatorOptions options, Report report) {
   const Words parts = absl::StrSplit(options.burst_text, ':');
   if (parts.size() != 2)
     return Wrong("--burst", options.burst_text,
                  "is not LOAD:TIME, such as 0.8:5ms");
-  const absl::StatusOr<double> load = ParseLoad("--burst", parts[0]);
-  SLUICE_TRY(load.status());
-  const absl::StatusOr<nic::Nanos> length = nic::ParseTime(parts[1]);
-  SLUICE_TRY(length.status());
+  SLUICE_ASSIGN(const double load, ParseLoad("--burst", parts[0]));
+  SLUICE_ASSIGN(const nic::Nanos length, nic::ParseTime(parts[1]));
   sim::Burst& burst = options.burst;
   const sim::Setup& setup = options.setup;
-  burst.load = *load;
-  burst.length = *length;
+  burst.load = load;
+  burst.length = length;
   if (setup.workers < 2 || burst.epoch < 1000 || burst.epoch > 10'000'000 ||
       burst.length < burst.epoch || burst.length > 1'000'000'000 ||
       (burst.load + 2 * setup.load) * setup.workers * burst.length >
@@ -196,7 +178,9 @@ std::string Render(const Report& report, const std::string& format) {
   return page + "<pre>" + EscapeXml(report.table) + "</pre></html>\n";
 }
 
-absl::Status Run(Options options) {
+}  // namespace
+
+absl::Status SimulateNic(SimulatorOptions options) {
   sim::Setup& setup = options.setup;
   auto workload = nic::ParseWorkload(options.service);
   if (!workload.ok()) {
@@ -208,13 +192,11 @@ absl::Status Run(Options options) {
                  "cannot be simulated; give requests that take some time");
   }
   setup.workload = *std::move(workload);
-  const auto loads = ParseLoads(options.loads);
-  SLUICE_TRY(loads.status());
-  const auto policies = ParsePolicies(options.policies);
-  SLUICE_TRY(policies.status());
-  setup.load = loads->front();
+  SLUICE_ASSIGN(const auto loads, ParseLoads(options.loads));
+  SLUICE_ASSIGN(const auto policies, ParsePolicies(options.policies));
+  setup.load = loads.front();
   const double span = setup.requests * setup.workload.MeanWork() /
-                      (setup.workers * std::ranges::min(*loads));
+                      (setup.workers * std::ranges::min(loads));
   if (span > 1e18)
     return Wrong("--service", options.service, "would take decades");
   const Report blank = {.title = absl::StrFormat(
@@ -227,74 +209,15 @@ absl::Status Run(Options options) {
                                  {"delay_us", setup.delay / 1e3},
                                  {"seed", setup.seed}}};
   const bool bursts = !options.burst_text.empty();
-  if (bursts && loads->size() > 1)
+  if (bursts && loads.size() > 1)
     return Wrong("--load", options.loads, "must be one load with --burst");
   const Progress progress("simulating");
   const absl::StatusOr<Report> report =
-      bursts ? Burst(options, blank) : Sweep(setup, *policies, *loads, blank);
+      bursts ? Burst(options, blank) : Sweep(setup, policies, loads, blank);
   SLUICE_TRY(report.status());
   if (options.format == "csv") Say(report->title);
   Print(stdout, Render(*report, options.format));
   return absl::OkStatus();
-}
-
-void AddTime(CLI::App& command, const std::string& flag, nic::Nanos& time,
-             const std::string& help) {
-  const auto parse = [flag, &time](const std::string& text) {
-    const absl::StatusOr<nic::Nanos> parsed = nic::ParseTime(text);
-    if (!parsed.ok())
-      throw CLI::ValidationError(flag, std::string(parsed.status().message()));
-    if (*parsed > 1'000'000'000)
-      throw CLI::ValidationError(flag, "it is over 1s");
-    time = *parsed;
-  };
-  command.add_option_function<std::string>(flag, parse, help)
-      ->type_name("TIME")
-      ->default_str(absl::StrCat(time / 1e3, "us"));
-}
-
-}  // namespace
-
-void AddNicSimulator(CLI::App& sim, int& exit_status) {
-  const auto options = std::make_shared<Options>();
-  sim::Setup& setup = options->setup;
-  CLI::App& command = *sim.add_subcommand(
-      "nic", "Simulate the scheduler beside other ways to dispatch requests");
-  command.option_defaults()->always_capture_default();
-  command.add_option("--workers", setup.workers, "Cores")
-      ->check(CLI::Range(1, nic::kMaxCores));
-  command.add_option("--load", options->loads,
-                     "A share of the cores' time, a list, or FIRST:LAST:STEP");
-  command.add_option("--service", options->service,
-                     "exp:TIME, fixed:TIME, mix:PERCENT@TIME,..., bimodal, "
-                     "extreme, rocksdb or tpcc");
-  CLI::Option* policy = command.add_option(
-      "--policy", options->policies,
-      "A list of central, rss, steal, shinjuku, jbsq and jbsrq, or all");
-  AddTime(command, "--delay", setup.delay, "One way, from the card to a core");
-  CLI::Option* requests =
-      command
-          .add_option("--requests", setup.requests, "For each policy and load")
-          ->check(CLI::Range(1, kMostRequests));
-  command.add_option("--seed", setup.seed, "The same seed gives the same run");
-  command.add_option("--bound", setup.bound, "JBSQ's and JBSRQ's n; 0 adapts")
-      ->check(CLI::Range(0, nic::Balancer::kMaxBound));
-  AddTime(command, "--quantum", setup.quantum, "Between yields or preemptions");
-  AddTime(command, "--yield-cost", setup.yield_cost, "For jbsrq");
-  AddTime(command, "--steal-cost", setup.steal_cost, "For steal");
-  AddTime(command, "--dispatch-cost", setup.dispatch_cost, "For shinjuku");
-  AddTime(command, "--preempt-cost", setup.preempt_cost, "For shinjuku");
-  command
-      .add_option("--burst", options->burst_text,
-                  "Instead, show the core allocator under a burst of load")
-      ->type_name("LOAD:TIME")
-      ->excludes(policy, requests);
-  AddTime(command, "--epoch", options->burst.epoch,
-          "Of a burst's load monitors");
-  command.add_option("--format", options->format, "The report's form")
-      ->check(CLI::IsMember({"text", "json", "html", "csv", "svg"}));
-  command.callback(
-      [options, &exit_status] { exit_status = Conclude(Run(*options)); });
 }
 
 }  // namespace sluice::tools

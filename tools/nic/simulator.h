@@ -1,15 +1,28 @@
-// `sluice sim`, which has a subcommand for each simulator.
+// `sluice sim nic`: runs the simulator over loads and policies, and prints what
+// it finds.
 #ifndef SLUICE_TOOLS_NIC_SIMULATOR_H_
 #define SLUICE_TOOLS_NIC_SIMULATOR_H_
 
-namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's name
-class App;
-}
+#include <string>
+
+#include "absl/status/status.h"
+#include "nic/sim/simulation.h"
 
 namespace sluice::tools {
 
-// Adds `nic` to `sim`. It runs when `sim` is parsed, and sets `exit_status`.
-void AddNicSimulator(CLI::App& sim, int& exit_status);
+inline constexpr int kMostRequests = 20'000'000;
+
+struct SimulatorOptions {
+  nic::sim::Setup setup;
+  nic::sim::Burst burst;
+  std::string loads = "0.8";
+  std::string service = "exp:10us";
+  std::string policies = "jbsrq";
+  std::string burst_text;
+  std::string format = "text";
+};
+
+absl::Status SimulateNic(SimulatorOptions options);
 
 }  // namespace sluice::tools
 

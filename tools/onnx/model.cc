@@ -2,13 +2,13 @@
 // when the model loads, so its results count as weights and it is no op.
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "placement/plan/topological_order.h"
 #include "tools/onnx/tensor.h"
+#include "tools/system/json.h"
 
 namespace sluice::tools {
 namespace {
@@ -160,12 +160,11 @@ class Converter {
         "these ops' results have no known shape, and are estimated to be like "
         "their first input: ",
         without_shape_);
-    return Json{{"format", "sluice-graph"},
-                {"version", 1},
-                {"notes", notes},
-                {"tensors", tensors},
-                {"ops", ops_}}
-        .dump(-1, ' ', false, Json::error_handler_t::replace);
+    return Dump(Json{{"format", "sluice-graph"},
+                     {"version", 1},
+                     {"notes", notes},
+                     {"tensors", tensors},
+                     {"ops", ops_}});
   }
 
  private:

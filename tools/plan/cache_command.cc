@@ -185,21 +185,18 @@ absl::Status CacheCommand(const CacheOptions& options) {
   if (!options.block.empty() && block.value_or(0) == 0)
     return absl::InvalidArgumentError("--block: '" + options.block +
                                       "' is not a size, as in 2M");
-  const auto input = ReadInput(options.input);
-  SLUICE_TRY(input.status());
+  SLUICE_ASSIGN(const auto input, ReadInput(options.input));
   const Progress progress("simulating");
-  const auto workload = ToWorkload(input->graph, options.iterations);
+  const auto workload = ToWorkload(input.graph, options.iterations);
   if (!workload.ok()) return Blame(options.input, workload.status());
   const Study study(options, *workload, block);
 
   Report runs = Report::array();
   for (const std::string& word :
        options.capacities.empty() ? Words{"50%"} : options.capacities) {
-    const auto capacity = ReadCapacity(word, study.peak());
-    SLUICE_TRY(capacity.status());
-    const auto run = study.At(*capacity);
-    SLUICE_TRY(run.status());
-    runs.push_back(*run);
+    SLUICE_ASSIGN(const auto capacity, ReadCapacity(word, study.peak()));
+    SLUICE_ASSIGN(const auto run, study.At(capacity));
+    runs.push_back(run);
   }
   // A chart of one capacity shows the others around it, where they can run.
   if (options.format == "html" && runs.size() == 1) {
@@ -216,12 +213,12 @@ absl::Status CacheCommand(const CacheOptions& options) {
                    {"iterations", options.iterations},
                    {"window", options.window},
                    {"peak_bytes", study.peak()},
-                   {"notes", input->notes}};
+                   {"notes", input.notes}};
   report["capacities"] = std::move(runs);
-  return Deliver(input->notes, options.format == "json" ? JsonText(report)
-                               : options.format == "html"
-                                   ? PageText(kCachePage, kCacheScript, report)
-                                   : CacheText(report));
+  return Deliver(input.notes, options.format == "json" ? JsonText(report)
+                              : options.format == "html"
+                                  ? PageText(kCachePage, kCacheScript, report)
+                                  : CacheText(report));
 }
 
 }  // namespace sluice::tools

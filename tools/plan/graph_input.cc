@@ -26,31 +26,27 @@ absl::StatusOr<std::string> Read(const std::string& path) {
 absl::StatusOr<std::string> ConvertOnnx(const InputOptions& options,
                                         const std::string& bytes) {
   std::error_code ignored;
-  const Path program = std::filesystem::read_symlink("/proc/self/exe", ignored)
-                           .parent_path()
-                           .parent_path() /
-                       "libexec/sluice-onnx";
+  const Path program = InstallRoot() / "libexec/sluice-onnx";
   if (!exists(program, ignored))
     throw BadInput(
         "this Sluice was built without ONNX: install libonnx-dev and "
         "libprotobuf-dev, and build again");
-  const auto scratch = TempFolder::Create();
-  SLUICE_TRY(scratch.status());
+  SLUICE_ASSIGN(const auto scratch, TempFolder::Create());
   Path model = std::filesystem::canonical(options.graph, ignored);
-  if (options.graph == "-" || !is_regular_file(model, ignored)) {
-    model = scratch->path() / "model.onnx";
+  if (options.graph == "-" || !IsFile(model)) {
+    model = scratch.path() / "model.onnx";
     SLUICE_TRY(WriteFile(model, bytes));
   }
-  auto outcome = Run({Join({{program, model}, options.bindings})});
-  SLUICE_TRY(outcome.status());
-  if (outcome->signal != 0)
+  SLUICE_ASSIGN(auto outcome,
+                Run({Join({{program, model}, options.bindings})}));
+  if (outcome.signal != 0)
     throw BadInput("the ONNX library could not read it, and ended with " +
-                   outcome->Ending());
-  if (outcome->exit_code == 2)
-    return absl::InvalidArgumentError(options.graph + ": " + outcome->out);
-  if (!outcome->ok())
-    throw BadInput(outcome->out.empty() ? outcome->err : outcome->out);
-  return std::move(outcome->out);
+                   outcome.Ending());
+  if (outcome.exit_code == 2)
+    return absl::InvalidArgumentError(options.graph + ": " + outcome.out);
+  if (!outcome.ok())
+    throw BadInput(outcome.out.empty() ? outcome.err : outcome.out);
+  return std::move(outcome.out);
 }
 
 absl::Status ReadGraph(const InputOptions& options, Input& input) {
@@ -93,10 +89,9 @@ absl::Status ReadGraph(const InputOptions& options, Input& input) {
 }
 
 absl::Status ReadMachineFile(const std::string& path, Input& input) {
-  const auto text = Read(path);
-  SLUICE_TRY(text.status());
-  if (text->empty()) throw BadInput("it is empty");
-  const nlohmann::json json = ParseJson(*text);
+  SLUICE_ASSIGN(const auto text, Read(path));
+  if (text.empty()) throw BadInput("it is empty");
+  const nlohmann::json json = ParseJson(text);
   const Field file(json);
   CheckVersion(file);
   input.graph.machine =

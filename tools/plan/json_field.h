@@ -4,20 +4,13 @@
 
 #include <nlohmann/json.hpp>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tools/system/json.h"
+
 namespace sluice::tools {
-
-// What is wrong with a file. It does not leave tools/plan/.
-struct BadInput : std::runtime_error {
-  using runtime_error::runtime_error;
-};
-
-// Takes a byte-order mark and comments. Throws BadInput.
-nlohmann::json ParseJson(std::string_view text);
 
 // A value and its place. Every accessor throws BadInput if the value is not of
 // the kind asked for. A field must not outlive its parent.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -18,12 +17,10 @@ using placement::BytesText;
 constexpr double kStepsPerSecond = 1.5e8;
 
 placement::Budget BudgetOf(double seconds) {
-  using Clock = std::chrono::steady_clock;
-  return placement::Budget(
-      seconds * kStepsPerSecond, [seconds, start = Clock::now()] {
-        return std::chrono::duration<double>(Clock::now() - start).count() >
-               seconds;
-      });
+  return placement::Budget(seconds * kStepsPerSecond,
+                           [end = MonotonicSeconds() + seconds] {
+                             return MonotonicSeconds() > end;
+                           });
 }
 
 absl::Status NoRoom(const Subject& subject, int device, double bytes,
@@ -103,12 +100,11 @@ absl::Status PlanCommand(const PlanOptions& options) {
         "--budget takes seconds, from 0 to 1000000");
   if (!options.ranks.empty() || !options.network.empty())
     return ScalingCommand(options);
-  const auto input = ReadInput(options.input);
-  SLUICE_TRY(input.status());
+  SLUICE_ASSIGN(const auto input, ReadInput(options.input));
   const Progress progress("planning");
-  const auto problem = ToProblem(input->graph);
+  const auto problem = ToProblem(input.graph);
   if (!problem.ok()) return Blame(options.input, problem.status());
-  const Subject subject = {*input, *problem, options.algorithm,
+  const Subject subject = {input, *problem, options.algorithm,
                            options.format == "html"};
   const auto report = is_latency ? ForLatency(subject, options.seconds)
                                  : ForThroughput(subject, options.seconds);

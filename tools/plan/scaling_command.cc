@@ -154,17 +154,16 @@ std::string ScalingText(const Report& report) {
 absl::Status ScalingCommand(const PlanOptions& options) {
   if (options.format == "html")
     return absl::InvalidArgumentError("--ranks prints text or json");
-  const auto link =
-      ParseNetwork(options.network.empty() ? "25Gb/s" : options.network);
-  SLUICE_TRY(link.status());
-  const auto input = ReadInput(options.input);
-  SLUICE_TRY(input.status());
-  if (!input->is_recorded) {
+  SLUICE_ASSIGN(
+      const auto link,
+      ParseNetwork(options.network.empty() ? "25Gb/s" : options.network));
+  SLUICE_ASSIGN(const auto input, ReadInput(options.input));
+  if (!input.is_recorded) {
     return Blame(options.input,
                  absl::FailedPreconditionError(
                      "--ranks needs a recording, from 'sluice run --record'"));
   }
-  const auto all = ToSequence(input->graph);
+  const auto all = ToSequence(input.graph);
   if (!all.ok()) return Blame(options.input, all.status());
   const std::size_t repeats =
       options.input.keeps_one_iteration
@@ -175,10 +174,10 @@ absl::Status ScalingCommand(const PlanOptions& options) {
       options.ranks.empty() ? std::vector{4, 16, 64} : options.ranks;
   const double steps = options.seconds * kScalingStepsPerSecond /
                        static_cast<double>(counts.size());
-  const double recorded = Predict(*all, {1, *link}, 1, 0)["seconds"];
+  const double recorded = Predict(*all, {1, link}, 1, 0)["seconds"];
   Report predictions = Report::array();
   for (const int ranks : counts) {
-    Report row = Predict(*all, {ranks, *link}, repeats, steps);
+    Report row = Predict(*all, {ranks, link}, repeats, steps);
     const double seconds = row["seconds"];
     row["speedup"] = seconds > 0 ? recorded / seconds : 1;
     predictions.push_back(std::move(row));
@@ -188,12 +187,12 @@ absl::Status ScalingCommand(const PlanOptions& options) {
       {"version", 1},
       {"is_prediction", true},
       {"network",
-       {{"bandwidth", 1 / link->seconds_per_byte}, {"latency", link->latency}}},
+       {{"bandwidth", 1 / link.seconds_per_byte}, {"latency", link.latency}}},
       {"recorded_seconds", recorded},
       {"predictions", predictions},
-      {"notes", input->notes}};
-  return Deliver(input->notes, options.format == "json" ? JsonText(report)
-                                                        : ScalingText(report));
+      {"notes", input.notes}};
+  return Deliver(input.notes, options.format == "json" ? JsonText(report)
+                                                       : ScalingText(report));
 }
 
 }  // namespace sluice::tools

@@ -7,30 +7,31 @@
 #include <csignal>
 #include <utility>
 
-#include "tools/system/descriptor.h"
-
 namespace sluice::tools {
 
 Background::Background(const Command& command, Path log)
     : log_(std::move(log)) {
-  Words words = Join(
-      {{"/usr/bin/env", "-C", command.folder.empty() ? "." : command.folder},
-       command.environment,
-       command.words});
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  const Descriptor output(
+  const Fd output(
       open(log_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  pid_ = fork();
+  sigset_t mask;
+  pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+  const auto in_child = [&](const Command& own) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &mask, nullptr);
+    Exec(own);
+    return 127;
+  };
+  // `env` looks the program up in the command's own PATH.
+  pid_ = Start({.words = Join({{"env", "-C",
+                                command.folder.empty() ? "." : command.folder},
+                               command.environment,
+                               command.words}),
+                .program = "/usr/bin/env",
+                .input = 0,
+                .in_child = in_child},
+               output.get(), output.get())
+             .value_or(-1);
   if (pid_ < 0) status_ = 127;
-  if (pid_ != 0) return;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  dup2(output.get(), STDOUT_FILENO);
-  dup2(output.get(), STDERR_FILENO);
-  execv(arguments[0], arguments.data());
-  _exit(127);
 }
 
 Background::~Background() {

@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <memory>
 #include <utility>
 
@@ -21,24 +19,18 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-absl::Status Failure(const char* verb, const Path& path) {
-  const char* cause = std::strerror(errno);
-  return absl::UnavailableError(
-      absl::StrCat("cannot ", verb, " ", path.string(), ": ", cause));
-}
-
 }  // namespace
 
 absl::StatusOr<std::string> ReadFile(const Path& path) {
   const File file(std::fopen(path.c_str(), "rbe"));
-  if (!file) return Failure("read", path);
+  if (!file) return Cannot("read " + path.string());
   std::string content;
   std::array<char, 1 << 16> buffer;
   while (const size_t n =
              std::fread(buffer.data(), 1, buffer.size(), file.get())) {
     content.append(buffer.data(), n);
   }
-  if (std::ferror(file.get())) return Failure("read", path);
+  if (std::ferror(file.get())) return Cannot("read " + path.string());
   return content;
 }
 
@@ -48,7 +40,7 @@ absl::Status WriteFile(const Path& path, std::string_view content) {
       std::fwrite(content.data(), 1, content.size(), file.get()) !=
           content.size() ||
       std::fflush(file.get()) != 0) {
-    return Failure("write", path);
+    return Cannot("write " + path.string());
   }
   return absl::OkStatus();
 }
@@ -66,6 +58,29 @@ std::string Hash(std::string_view content) {
 std::string Environment(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
+}
+
+Path InstallRoot() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored)
+      .parent_path()
+      .parent_path();
+}
+
+Path WorkingFolder() {
+  std::error_code ignored;
+  return std::filesystem::current_path(ignored);
+}
+
+bool IsFile(const Path& path) {
+  std::error_code ignored;
+  return is_regular_file(path, ignored);
+}
+
+Path MakeFolder(const Path& folder) {
+  std::error_code ignored;
+  create_directories(folder, ignored);
+  return folder;
 }
 
 bool IsWithin(const Path& path, const Path& folder) {
@@ -103,7 +118,8 @@ absl::StatusOr<TempFolder> TempFolder::Create(const Path& parent) {
   if (base.empty()) base = std::filesystem::temp_directory_path(error);
   if (error) base = "/tmp";
   std::string name = std::filesystem::absolute(base, error) / "sluice-XXXXXX";
-  if (!mkdtemp(name.data())) return Failure("create a folder in", base);
+  if (!mkdtemp(name.data()))
+    return Cannot("create a folder in " + base.string());
   return TempFolder(name);
 }
 

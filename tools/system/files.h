@@ -1,4 +1,5 @@
-// Whole-file reads and writes, content hashes and temporary folders.
+// Files and folders: whole-file reads and writes, content hashes, temporary
+// folders, and calls that answer in place of throwing.
 #ifndef SLUICE_TOOLS_SYSTEM_FILES_H_
 #define SLUICE_TOOLS_SYSTEM_FILES_H_
 
@@ -8,10 +9,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "runtime/daemon/base/fd.h"
 
 namespace sluice::tools {
 
 using Path = std::filesystem::path;
+using daemon::Cannot;
+using daemon::Fd;
 
 // The error names the file and the cause.
 absl::StatusOr<std::string> ReadFile(const Path& path);
@@ -33,6 +37,19 @@ std::string Hash(std::string_view content);
 
 // Empty if the variable is not set.
 std::string Environment(const char* name);
+
+// The build folder or installed tree that holds this executable.
+Path InstallRoot();
+
+// Empty if it has been removed.
+Path WorkingFolder();
+
+// Whether it is a regular file, or a link to one.
+bool IsFile(const Path& path);
+
+// Creates the folder and its parents, and returns it. A failure shows when
+// something is written there.
+Path MakeFolder(const Path& folder);
 
 // Whether `path` is `folder` or lies under it, by their spelling alone.
 bool IsWithin(const Path& path, const Path& folder);

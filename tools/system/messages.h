@@ -54,4 +54,16 @@ inline int Conclude(const absl::Status& status) {
     }                                                         \
   } while (false)
 
+// Likewise for a StatusOr, whose value initialises the declaration:
+//   SLUICE_ASSIGN(const std::string text, ReadFile(path));
+#define SLUICE_ASSIGN(declaration, ...)                              \
+  SLUICE_ASSIGN_THROUGH(SLUICE_PASTE(result, __LINE__), declaration, \
+                        __VA_ARGS__)
+#define SLUICE_ASSIGN_THROUGH(result, declaration, ...) \
+  auto result = (__VA_ARGS__);                          \
+  if (!(result).ok()) return (result).status();         \
+  declaration = *std::move(result)
+#define SLUICE_PASTE(a, b) SLUICE_PASTE_TOKENS(a, b)
+#define SLUICE_PASTE_TOKENS(a, b) a##_##b
+
 #endif  // SLUICE_TOOLS_SYSTEM_MESSAGES_H_

@@ -19,7 +19,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/messages.h"
 
 namespace sluice::tools {
 namespace {
@@ -54,7 +54,7 @@ Words EnvironmentWith(const Words& overrides) {
   return all;
 }
 
-std::string Contents(const Descriptor& file) {
+std::string Contents(const Fd& file) {
   std::string text(std::max<off_t>(lseek(file.get(), 0, SEEK_END), 0), '\0');
   size_t done = 0;
   while (done < text.size()) {
@@ -68,7 +68,7 @@ std::string Contents(const Descriptor& file) {
 
 // These two return errno's value, or zero.
 
-int ForkStandIn(const Command& command, int out, int err, pid_t& pid) {
+int Fork(const Command& command, int out, int err, pid_t& pid) {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
@@ -83,7 +83,7 @@ int ForkStandIn(const Command& command, int out, int err, pid_t& pid) {
       dup2(err, 2);
     }
     for (const auto& [its, ours] : command.descriptors) dup2(ours, its);
-    _exit(command.stand_in(command));
+    _exit(command.in_child(command));
   }
   const int error = pid < 0 ? errno : 0;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
@@ -91,7 +91,6 @@ int ForkStandIn(const Command& command, int out, int err, pid_t& pid) {
 }
 
 int Spawn(const Command& command, int out, int err, pid_t& pid) {
-  if (command.stand_in) return ForkStandIn(command, out, err, pid);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   if (command.input < 0) {
@@ -122,8 +121,8 @@ int Spawn(const Command& command, int out, int err, pid_t& pid) {
 
 Outcome Await(pid_t pid, const Command& command) {
   double time_limit = command.time_limit;
-  const auto start = std::chrono::steady_clock::now();
-  const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  const double start = MonotonicSeconds();
+  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
   Outcome outcome;
   int forwarded = 0;
   int status = 0;
@@ -133,15 +132,13 @@ Outcome Await(pid_t pid, const Command& command) {
     pollfd watch{process.get(), POLLIN, 0};
     poll(&watch, 1, process.valid() ? 50 : 1);
     ended = wait4(pid, &status, WNOHANG, &usage);
-    outcome.seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
-            .count();
+    outcome.seconds = MonotonicSeconds() - start;
     if (ended < 0) {
       outcome.exit_code = 127;
       return outcome;
     }
     if (ended > 0) break;
-    if (command.stand_in) {
+    if (command.in_child) {
       for (; forwarded < interruptions; ++forwarded) {
         sigqueue(pid, SIGRTMIN, {.sival_int = interruption});
       }
@@ -176,30 +173,38 @@ std::string Outcome::Ending() const {
   return absl::StrCat("signal ", signal, " (", strsignal(signal), ")");
 }
 
+absl::StatusOr<pid_t> Start(const Command& command, int out, int err) {
+  pid_t pid = 0;
+  errno = (command.in_child ? Fork : Spawn)(command, out, err, pid);
+  if (errno != 0) return Cannot("start " + command.words[0]);
+  return pid;
+}
+
 absl::StatusOr<Outcome> Run(const Command& command) {
   if (interruption) return absl::CancelledError();
-  const Descriptor out(memfd_create("out", MFD_CLOEXEC));
-  const Descriptor err(memfd_create("err", MFD_CLOEXEC));
-  pid_t pid = 0;
-  if (const int error =
-          Spawn(command, out.get(), (command.merges_streams ? out : err).get(),
-                pid)) {
-    return absl::UnavailableError(absl::StrCat(
-        "cannot start ", command.words[0], ": ", std::strerror(error)));
-  }
+  const Fd out(memfd_create("out", MFD_CLOEXEC));
+  const Fd err(memfd_create("err", MFD_CLOEXEC));
+  SLUICE_ASSIGN(
+      const pid_t pid,
+      Start(command, out.get(), (command.merges_streams ? out : err).get()));
   Outcome outcome = Await(pid, command);
   outcome.interrupted = interruption != 0;
-  if (outcome.interrupted && !command.stand_in) return absl::CancelledError();
+  if (outcome.interrupted && !command.in_child) return absl::CancelledError();
   outcome.out = Contents(out);
   outcome.err = Contents(err);
   return outcome;
 }
 
+absl::StatusOr<Outcome> RunOk(const Command& command) {
+  auto outcome = Run(command);
+  if (!outcome.ok() || outcome->ok()) return outcome;
+  return absl::InternalError(absl::StrCat(
+      command.words[0], " ended with ", outcome->Ending(), "\n", outcome->err));
+}
+
 absl::Status Exec(int executable, const Words& words) {
   fexecve(executable, Pointers(words).data(), environ);
-  const char* cause = std::strerror(errno);
-  return absl::UnavailableError(
-      absl::StrCat("cannot start ", words[0], ": ", cause));
+  return Cannot("start " + words[0]);
 }
 
 int Exec(const Command& command) {
@@ -210,8 +215,7 @@ int Exec(const Command& command) {
 
 std::optional<Path> FindProgram(const std::string& name) {
   const auto runs = [](const Path& path) {
-    std::error_code ignored;
-    return access(path.c_str(), X_OK) == 0 && is_regular_file(path, ignored);
+    return access(path.c_str(), X_OK) == 0 && IsFile(path);
   };
   if (name.find('/') != std::string::npos) {
     return runs(name) ? std::optional<Path>(name) : std::nullopt;
@@ -224,10 +228,24 @@ std::optional<Path> FindProgram(const std::string& name) {
   return std::nullopt;
 }
 
-absl::Status RunJobs(const std::vector<std::function<absl::Status()>>& jobs) {
-  cpu_set_t cores;
-  const size_t width =
-      sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+std::vector<int> AllowedCpus() {
+  cpu_set_t allowed = {};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+double MonotonicSeconds() {
+  return std::chrono::duration<double>(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
+
+absl::Status RunJobs(const Jobs& jobs) {
+  const size_t width = AllowedCpus().size();
   std::vector<absl::Status> results(jobs.size());
   std::atomic<size_t> next = 0;
   const auto work = [&] {

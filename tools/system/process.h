@@ -42,7 +42,7 @@ struct Command {
   // all signals blocked. It is never killed: each interruption of this process
   // reaches it as SIGRTMIN, queued with the signal's number as its value. Run
   // then still gives the outcome.
-  std::function<int(const Command&)> stand_in{};
+  std::function<int(const Command&)> in_child{};
 };
 
 struct Outcome {
@@ -65,6 +65,14 @@ struct Outcome {
 // once this process has been interrupted. Thread-safe.
 absl::StatusOr<Outcome> Run(const Command& command);
 
+// The same, but it also fails, with the program's messages, unless the program
+// succeeds.
+absl::StatusOr<Outcome> RunOk(const Command& command);
+
+// Starts the command and does not wait. If it is captured, its outputs go to
+// the descriptors `out` and `err`.
+absl::StatusOr<pid_t> Start(const Command& command, int out, int err);
+
 // Replaces this process with the open executable. Returns only on failure.
 absl::Status Exec(int executable, const Words& words);
 
@@ -75,9 +83,16 @@ int Exec(const Command& command);
 // Where the shell would find the executable.
 std::optional<Path> FindProgram(const std::string& name);
 
+// The CPUs that this thread may use, in order.
+std::vector<int> AllowedCpus();
+
+// Since some fixed moment.
+double MonotonicSeconds();
+
 // Runs all the jobs, as many at once as there are cores to use, and returns
 // the first failure in their order.
-absl::Status RunJobs(const std::vector<std::function<absl::Status()>>& jobs);
+using Jobs = std::vector<std::function<absl::Status()>>;
+absl::Status RunJobs(const Jobs& jobs);
 
 // Calls `body` with Ctrl-C and termination put off: they stop whatever Run is
 // waiting for, so that `body` unwinds and removes its files. The process then

@@ -9,7 +9,7 @@
 
 #include "tests/runtime/daemon/daemon_sandbox.h"
 #include "tests/runtime/daemon/fuzz_daemon.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/files.h"
 
 namespace sluice::tools {
 namespace {
@@ -162,7 +162,7 @@ TEST_F(Lifetime, AServiceComesBackWithoutItsFolder) {
 }
 
 TEST_F(Lifetime, DrainsOnSigtermAndTellsSystemd) {
-  const Descriptor manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  const Fd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   sockaddr_un name = {.sun_family = AF_UNIX, .sun_path = {}};
   (path() / "notify").string().copy(name.sun_path, sizeof name.sun_path - 1);
   ASSERT_EQ(

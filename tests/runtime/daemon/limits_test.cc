@@ -10,7 +10,7 @@
 #include "runtime/daemon/rpc/health.pb.h"
 #include "runtime/workers/lease_page.h"
 #include "tests/runtime/daemon/daemon_sandbox.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/files.h"
 
 namespace sluice::tools {
 namespace {
@@ -21,7 +21,7 @@ using Message = daemon::RpcClient::Message;
 
 TEST_F(DaemonLimits, AttachedPrograms) {
   StartDaemon();
-  std::vector<Descriptor> programs;
+  std::vector<Fd> programs;
   const auto refusal = [&] {
     std::string problem;
     const int connection = programs

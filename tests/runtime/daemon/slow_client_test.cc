@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "runtime/base/daemon_socket.h"
 #include "tests/runtime/daemon/daemon_sandbox.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/files.h"
 
 namespace sluice::tools {
 namespace {
@@ -133,7 +133,7 @@ class SlowClient : public DaemonSandbox {
     return size > 0;
   }
 
-  std::optional<Descriptor> connection_;
+  std::optional<Fd> connection_;
   std::string received_;
 };
 

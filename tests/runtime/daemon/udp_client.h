@@ -9,7 +9,7 @@
 #include <string>
 
 #include "runtime/base/daemon_socket.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/files.h"
 
 namespace sluice::tools {
 
@@ -45,7 +45,7 @@ class UdpClient {
   }
 
  private:
-  const Descriptor socket_{socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  const Fd socket_{socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
 };
 
 }  // namespace sluice::tools

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/driver/analyzer_client.h"
 #include "tools/driver/openmp/preprocessed.h"
+#include "tools/system/process.h"
 
 namespace sluice::tools {
 

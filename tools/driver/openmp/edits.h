@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "tools/driver/analyzer_client.h"
+#include "tools/driver/openmp/preprocessed.h"
 
 namespace sluice::tools {
 

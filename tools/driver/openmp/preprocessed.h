@@ -3,11 +3,16 @@
 #ifndef SLUICE_TOOLS_DRIVER_OPENMP_PREPROCESSED_H_
 #define SLUICE_TOOLS_DRIVER_OPENMP_PREPROCESSED_H_
 
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace sluice::tools {
+
+// By canonical path, some lines of a unit's files.
+using SourceLines = std::map<std::string, std::set<int>>;
 
 class Preprocessed {
  public:

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -14,8 +13,10 @@
 #include "tools/driver/program.h"
 #include "tools/inspect/analyze/json_inputs.h"
 #include "tools/inspect/analyze/openmp_patch.h"
+#include "tools/system/json.h"
 #include "tools/system/messages.h"
 #include "tools/system/progress.h"
+#include "tools/system/text.h"
 
 namespace sluice::tools {
 namespace {
@@ -32,17 +33,16 @@ bool IsSameFile(const Path& a, const Path& b) {
 // The named files, with the flags that `run` would give them. A header that is
 // named is read as a source.
 absl::StatusOr<std::vector<Source>> NamedSources(const Words& compiler_words) {
-  const auto program = DescribeProgram(compiler_words);
-  SLUICE_TRY(program.status());
+  SLUICE_ASSIGN(const auto program, DescribeProgram(compiler_words));
   std::vector<Source> sources;
-  for (const Argument& argument : program->line.arguments) {
+  for (const Argument& argument : program.line.arguments) {
     const std::string& path = argument.words[0];
     std::string language =
         argument.kind == Kind::kSource ? argument.language : "";
     const std::string extension =
         argument.kind == Kind::kOtherInput ? Path(path).extension() : "";
     if (extension == ".h")
-      language = program->cxx_compiler.empty() ? "c" : "c++";
+      language = program.compilers.cxx.empty() ? "c" : "c++";
     if (extension == ".hpp" || extension == ".hh" || extension == ".hxx")
       language = "c++";
     if (language.empty() || std::ranges::any_of(sources, [&](const Source& s) {
@@ -50,7 +50,7 @@ absl::StatusOr<std::vector<Source>> NamedSources(const Words& compiler_words) {
         })) {
       continue;
     }
-    sources.push_back({path, language, program->line.Of(Kind::kFlag)});
+    sources.push_back({path, language, program.line.Of(Kind::kFlag)});
   }
   if (sources.empty())
     return absl::InvalidArgumentError(
@@ -61,14 +61,13 @@ absl::StatusOr<std::vector<Source>> NamedSources(const Words& compiler_words) {
 // The database's files, or those of them that are named, with further flags.
 absl::StatusOr<std::vector<Source>> ListedSources(const Words& compiler_words,
                                                   const Path& database) {
-  const auto line = ParseCommandLine(compiler_words, /*cxx=*/false);
-  SLUICE_TRY(line.status());
-  auto sources = ReadCompileCommands(database);
-  SLUICE_TRY(sources.status());
+  SLUICE_ASSIGN(const auto line,
+                ParseCommandLine(compiler_words, /*cxx=*/false));
+  SLUICE_ASSIGN(auto sources, ReadCompileCommands(database));
   const Words named =
-      Join({line->Of(Kind::kSource), line->Of(Kind::kOtherInput)});
+      Join({line.Of(Kind::kSource), line.Of(Kind::kOtherInput)});
   for (const std::string& name : named) {
-    if (std::ranges::none_of(*sources, [&](const Source& s) {
+    if (std::ranges::none_of(sources, [&](const Source& s) {
           return IsSameFile(s.path, name);
         })) {
       return absl::InvalidArgumentError(name + " has no compile command in " +
@@ -76,13 +75,13 @@ absl::StatusOr<std::vector<Source>> ListedSources(const Words& compiler_words,
                                         ": analyse it without -p");
     }
   }
-  std::erase_if(*sources, [&](const Source& source) {
+  std::erase_if(sources, [&](const Source& source) {
     return !named.empty() && std::ranges::none_of(named, [&](const Path& name) {
       return IsSameFile(source.path, name);
     });
   });
-  for (Source& source : *sources)
-    source.flags = Join({source.flags, line->Of(Kind::kFlag)});
+  for (Source& source : sources)
+    source.flags = Join({source.flags, line.Of(Kind::kFlag)});
   return sources;
 }
 
@@ -122,10 +121,9 @@ absl::StatusOr<Json> ReportOptions(const AnalyzeOptions& options,
     json["bindings"][name] = value;
   }
   if (options.record.empty()) return json;
-  const auto times = ReadRecord(options.record);
-  SLUICE_TRY(times.status());
+  SLUICE_ASSIGN(const auto times, ReadRecord(options.record));
   json["timings"] = Json::array();
-  for (const auto& [file, function, line, seconds] : *times)
+  for (const auto& [file, function, line, seconds] : times)
     json["timings"].push_back({{"file", file},
                                {"function", function},
                                {"line", line},
@@ -139,22 +137,21 @@ absl::StatusOr<AnalysisRequest> MakeRequest(const std::vector<Source>& sources,
   AnalysisRequest request;
   request.flags = {"-ffp-contract=off"};
   request.units.resize(sources.size());
-  std::vector<std::function<absl::Status()>> jobs;
+  Jobs jobs;
   jobs.reserve(sources.size());
   for (size_t i = 0; i < sources.size(); ++i) {
     jobs.emplace_back([&, i]() -> absl::Status {
       const Source& source = sources[i];
-      const auto compiler = FindCompiler(source.language != "c");
-      SLUICE_TRY(compiler.status());
+      SLUICE_ASSIGN(const auto compiler, FindCompiler(source.language != "c"));
       const Path preprocessed = scratch / absl::StrCat(i, ".i");
-      const auto outcome = Run({Join({*compiler,
-                                      request.flags,
-                                      source.flags,
-                                      {"-w", "-E", "-dD", "-x", source.language,
-                                       source.path, "-o", preprocessed}})});
-      SLUICE_TRY(outcome.status());
+      SLUICE_ASSIGN(const auto outcome,
+                    Run({Join({compiler,
+                               request.flags,
+                               source.flags,
+                               {"-w", "-E", "-dD", "-x", source.language,
+                                source.path, "-o", preprocessed}})}));
       request.units[i] = {.source = source.path,
-                          .preprocessed = outcome->ok() ? preprocessed : Path(),
+                          .preprocessed = outcome.ok() ? preprocessed : Path(),
                           .flags = source.flags,
                           .language = source.language,
                           .is_sole = sources.size() == 1,
@@ -164,13 +161,12 @@ absl::StatusOr<AnalysisRequest> MakeRequest(const std::vector<Source>& sources,
   }
   SLUICE_TRY(RunJobs(jobs));
   if (sources.empty()) return request;
-  const auto compiler = FindCompiler(sources[0].language != "c");
-  SLUICE_TRY(compiler.status());
-  const auto target = QueryTarget(
-      *compiler, Join({{"-march=native"}, MachineFlags(sources[0].flags)}));
-  SLUICE_TRY(target.status());
-  request.vector = target->vector;
-  request.include_dir = QueryIncludeDir(*compiler);
+  SLUICE_ASSIGN(const auto compiler, FindCompiler(sources[0].language != "c"));
+  SLUICE_ASSIGN(const auto target,
+                QueryTarget(compiler, Join({{"-march=native"},
+                                            MachineFlags(sources[0].flags)})));
+  request.vector = target.vector;
+  request.include_dir = QueryIncludeDir(compiler);
   return request;
 }
 
@@ -178,16 +174,14 @@ absl::StatusOr<AnalysisRequest> MakeRequest(const std::vector<Source>& sources,
 // functions at fault.
 absl::StatusOr<Analysis> AnalyzeAsRunDoes(AnalysisRequest& request,
                                           const Path& scratch) {
-  auto analysis = Analyze(request, scratch);
-  SLUICE_TRY(analysis.status());
+  SLUICE_ASSIGN(auto analysis, Analyze(request, scratch));
   bool has_learned = false;
   for (size_t i = 0; i < request.units.size(); ++i) {
-    if (analysis->units[i].status != Status::kError) continue;
+    if (analysis.units[i].status != Status::kError) continue;
     AnalysisUnit& unit = request.units[i];
-    const auto compiler = FindCompiler(unit.language != "c");
-    SLUICE_TRY(compiler.status());
+    SLUICE_ASSIGN(const auto compiler, FindCompiler(unit.language != "c"));
     unit.is_accepted =
-        RunQuietly(Join({*compiler,
+        RunQuietly(Join({compiler,
                          unit.flags,
                          {"-fsyntax-only", "-x", unit.language, unit.source}}))
             .ok();
@@ -218,7 +212,7 @@ bool ExplainUnits(const AnalysisRequest& request, const Analysis& analysis) {
 absl::Status PrintPatch(const std::vector<Source>& sources, const Json& pragmas,
                         const Path& scratch) {
   if (pragmas.empty()) Say("no loop can take an OpenMP directive");
-  std::map<std::string, std::vector<Directive>> by_file;
+  std::map<std::string, std::vector<PatchDirective>> by_file;
   for (const Json& pragma : pragmas) {
     by_file[pragma.at("file")].push_back(
         {pragma.at("line"), pragma.at("offset"), pragma.at("lines"),
@@ -226,47 +220,38 @@ absl::Status PrintPatch(const std::vector<Source>& sources, const Json& pragmas,
   }
   for (const Source& source : sources) {
     if (!by_file.contains(source.path)) continue;
-    const auto compiler = FindCompiler(source.language != "c");
-    SLUICE_TRY(compiler.status());
-    const auto patch =
-        OpenMpPatch(source, by_file[source.path], *compiler, scratch);
-    SLUICE_TRY(patch.status());
-    Print(stdout, *patch);
+    SLUICE_ASSIGN(const auto compiler, FindCompiler(source.language != "c"));
+    SLUICE_ASSIGN(const auto patch,
+                  OpenMpPatch(source, by_file[source.path], compiler, scratch));
+    Print(stdout, patch);
   }
   return absl::OkStatus();
 }
 
 absl::Status Report(const Words& compiler_words,
                     const AnalyzeOptions& options) {
-  auto sources = options.database.empty()
-                     ? NamedSources(compiler_words)
-                     : ListedSources(compiler_words, options.database);
-  SLUICE_TRY(sources.status());
-  const auto wanted = ReportOptions(options, *sources);
-  SLUICE_TRY(wanted.status());
-  const auto scratch = TempFolder::Create();
-  SLUICE_TRY(scratch.status());
+  SLUICE_ASSIGN(auto sources,
+                options.database.empty()
+                    ? NamedSources(compiler_words)
+                    : ListedSources(compiler_words, options.database));
+  SLUICE_ASSIGN(const auto wanted, ReportOptions(options, sources));
+  SLUICE_ASSIGN(const auto scratch, TempFolder::Create());
   const Progress progress("analysing");
-  auto request = MakeRequest(*sources, scratch->path());
-  SLUICE_TRY(request.status());
-  request->report =
-      wanted->dump(-1, ' ', false, Json::error_handler_t::replace);
-  const auto analysis = AnalyzeAsRunDoes(*request, scratch->path());
-  SLUICE_TRY(analysis.status());
-  const bool is_complete = ExplainUnits(*request, *analysis);
+  SLUICE_ASSIGN(auto request, MakeRequest(sources, scratch.path()));
+  request.report = Dump(wanted);
+  SLUICE_ASSIGN(const auto analysis, AnalyzeAsRunDoes(request, scratch.path()));
+  const bool is_complete = ExplainUnits(request, analysis);
 
-  const Json report = Json::parse(analysis->report);
+  const Json report = Json::parse(analysis.report);
   for (const std::string& note : report.value("notes", Words())) Say(note);
   if (const std::string error = report.value("error", ""); !error.empty()) {
     return is_complete ? absl::InvalidArgumentError(error)
                        : absl::UnknownError(error);
   }
-  Print(stdout, report.value("text", ""));
   if (options.emits_openmp && report.contains("notes"))
-    SLUICE_TRY(PrintPatch(*sources, report.value("pragmas", Json::array()),
-                          scratch->path()));
-  if (std::ferror(stdout) != 0)
-    return absl::DataLossError("cannot write the report to standard output");
+    SLUICE_TRY(PrintPatch(sources, report.value("pragmas", Json::array()),
+                          scratch.path()));
+  SLUICE_TRY(Deliver({}, report.value("text", "")));
   return is_complete ? absl::OkStatus() : AlreadyReported();
 }
 

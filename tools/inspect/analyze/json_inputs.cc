@@ -1,11 +1,11 @@
 #include "tools/inspect/analyze/json_inputs.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "absl/strings/str_cat.h"
 #include "tools/driver/command_line.h"
+#include "tools/system/json.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -18,20 +18,13 @@ absl::Status Problem(const Path& path, const std::string& what) {
   return absl::FailedPreconditionError(path.string() + ": " + what);
 }
 
-// Without the library's own code for the error.
-std::string Cause(const Json::exception& error) {
-  const std::string message = error.what();
-  return message.substr(message.find("] ") + 2);
-}
-
 absl::StatusOr<Json> ReadJson(const Path& path) {
   const auto text = ReadFile(path);
   if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
-  if (IsUtf16(*text)) return Problem(path, "it is in UTF-16: save it as UTF-8");
   try {
-    return Json::parse(*text, nullptr, true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    return Problem(path, "it is not valid JSON: " + Cause(error));
+    return ParseJson(*text);
+  } catch (const BadInput& error) {
+    return Problem(path, error.what());
   }
 }
 
@@ -40,8 +33,7 @@ std::string Shortest(const Path& path) {
   std::error_code ignored;
   const Path whole =
       weakly_canonical(path.parent_path(), ignored) / path.filename();
-  const Path relative =
-      whole.lexically_relative(std::filesystem::current_path(ignored));
+  const Path relative = whole.lexically_relative(WorkingFolder());
   return relative.empty() || *relative.begin() == ".." ? whole : relative;
 }
 
@@ -64,8 +56,8 @@ Words Anchor(const Words& flag, const Path& folder) {
 }
 
 // The language is empty if the file is not C or C++.
-absl::StatusOr<Source> ReadEntry(const Json& entry, const Path& home) {
-  const Path folder = home / entry.at("directory").get<std::string>();
+absl::StatusOr<Source> ReadEntry(const Json& entry, const Path& base) {
+  const Path folder = base / entry.at("directory").get<std::string>();
   const Path file = folder / entry.at("file").get<std::string>();
   Words words = entry.contains("arguments")
                     ? entry["arguments"].get<Words>()
@@ -79,10 +71,9 @@ absl::StatusOr<Source> ReadEntry(const Json& entry, const Path& home) {
     return word.filename().string().find("++") != std::string::npos;
   });
   words.erase(words.begin(), first);
-  const auto line = ParseCommandLine(words, is_cxx, folder);
-  SLUICE_TRY(line.status());
+  SLUICE_ASSIGN(const auto line, ParseCommandLine(words, is_cxx, folder));
   Source source = {Shortest(file), "", {}};
-  for (const Argument& argument : line->arguments) {
+  for (const Argument& argument : line.arguments) {
     if (argument.kind == Kind::kFlag)
       source.flags = Join({source.flags, Anchor(argument.words, folder)});
     if (argument.kind == Kind::kOtherInput &&
@@ -104,7 +95,7 @@ absl::StatusOr<Source> ReadEntry(const Json& entry, const Path& home) {
 
 absl::StatusOr<std::vector<Source>> ReadCompileCommands(Path path) {
   std::error_code ignored;
-  if (!is_regular_file(path, ignored) && path.extension() != ".json")
+  if (!IsFile(path) && path.extension() != ".json")
     path /= "compile_commands.json";
   if (!exists(path, ignored)) {
     return absl::InvalidArgumentError(
@@ -112,18 +103,17 @@ absl::StatusOr<std::vector<Source>> ReadCompileCommands(Path path) {
         ": configure with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, or build under "
         "'bear --'");
   }
-  const auto json = ReadJson(path);
-  SLUICE_TRY(json.status());
-  if (!json->is_array())
+  SLUICE_ASSIGN(const auto json, ReadJson(path));
+  if (!json.is_array())
     return Problem(path, "it is not a list of compile commands");
   std::vector<Source> sources;
   std::set<std::string> seen;
-  for (size_t i = 0; i < json->size(); ++i) {
+  for (size_t i = 0; i < json.size(); ++i) {
     absl::StatusOr<Source> source;
     try {
-      source = ReadEntry((*json)[i], absolute(path, ignored).parent_path());
+      source = ReadEntry(json[i], absolute(path, ignored).parent_path());
     } catch (const Json::exception& error) {
-      source = absl::DataLossError(Cause(error));
+      source = absl::DataLossError(CauseOf(error));
     }
     if (!source.ok())
       return Problem(
@@ -136,20 +126,19 @@ absl::StatusOr<std::vector<Source>> ReadCompileCommands(Path path) {
 }
 
 absl::StatusOr<std::vector<OpTime>> ReadRecord(const Path& path) {
-  const auto json = ReadJson(path);
-  SLUICE_TRY(json.status());
-  if (!json->contains("format") || (*json)["format"] != "sluice-graph" ||
-      !json->contains("totals")) {
+  SLUICE_ASSIGN(const auto json, ReadJson(path));
+  if (!json.contains("format") || json["format"] != "sluice-graph" ||
+      !json.contains("totals")) {
     return Problem(
         path, "it is not a record: make one with 'sluice run --record FILE'");
   }
-  if (const Json version = json->value("version", Json()); version != 1) {
+  if (const Json version = json.value("version", Json()); version != 1) {
     return Problem(path, "it is of version " + version.dump() +
                              ", and this Sluice reads version 1");
   }
   std::vector<OpTime> times;
   try {
-    for (const Json& total : (*json)["totals"].get<std::vector<Json>>()) {
+    for (const Json& total : json["totals"].get<std::vector<Json>>()) {
       const OpTime time = {total.at("file"), total.at("function"),
                            total.at("line"), total.at("seconds")};
       if (time.seconds < 0)
@@ -159,7 +148,7 @@ absl::StatusOr<std::vector<OpTime>> ReadRecord(const Path& path) {
     }
   } catch (const Json::exception& error) {
     return Problem(
-        path, absl::StrCat("total ", times.size() + 1, ": ", Cause(error)));
+        path, absl::StrCat("total ", times.size() + 1, ": ", CauseOf(error)));
   }
   return times;
 }

@@ -66,12 +66,13 @@ Words SplitLines(const std::string& text) {
 }
 
 // For each line of `text`, what it becomes.
-Words Edit(const std::string& text, const std::vector<Directive>& directives) {
+Words Edit(const std::string& text,
+           const std::vector<PatchDirective>& directives) {
   const Words lines = SplitLines(text);
   const std::string end = lines[0].ends_with("\r\n") ? "\r\n" : "\n";
   std::map<size_t, std::string> insertions;
   std::string all;
-  for (const Directive& directive : directives) {
+  for (const PatchDirective& directive : directives) {
     const size_t start = text.find_last_of('\n', directive.offset) + 1;
     const size_t code = text.find_first_not_of(" \t", start);
     const std::string indent = text.substr(start, code - start);
@@ -154,24 +155,23 @@ std::string Diff(const std::string& name, const Words& before,
 }  // namespace
 
 absl::StatusOr<std::string> OpenMpPatch(const Source& source,
-                                        std::vector<Directive> directives,
+                                        std::vector<PatchDirective> directives,
                                         const Words& compiler,
                                         const Path& scratch) {
-  const auto text = ReadFile(source.path);
-  SLUICE_TRY(text.status());
+  SLUICE_ASSIGN(const auto text, ReadFile(source.path));
   const Path folder = scratch / "patched";
   std::error_code ignored;
   remove_all(folder, ignored);
   create_directories(folder, ignored);
   const Path copy = folder / Path(source.path).filename();
-  const auto compiles = [&](std::vector<Directive> chosen) {
-    for (Directive& directive : chosen) {
+  const auto compiles = [&](std::vector<PatchDirective> chosen) {
+    for (PatchDirective& directive : chosen) {
       if (directive.premise.empty()) continue;
       absl::StrAppend(&directive.lines[0], " num_threads(sizeof(char[",
                       directive.premise, " ? 1 : -1]))");
     }
     const absl::Status written =
-        WriteFile(copy, absl::StrJoin(Edit(*text, chosen), ""));
+        WriteFile(copy, absl::StrJoin(Edit(text, chosen), ""));
     const auto outcome = Run(
         {Join({compiler,
                {"-iquote", absolute(Path(source.path), ignored).parent_path()},
@@ -186,7 +186,7 @@ absl::StatusOr<std::string> OpenMpPatch(const Source& source,
           source.path +
           " does not compile with -fopenmp, so no patch can be checked");
     }
-    std::erase_if(directives, [&](const Directive& directive) {
+    std::erase_if(directives, [&](const PatchDirective& directive) {
       if (compiles({directive})) return false;
       Say(absl::StrCat(
           source.path, ":", directive.line,
@@ -197,13 +197,13 @@ absl::StatusOr<std::string> OpenMpPatch(const Source& source,
   if (directives.empty()) return "";
   // A patch may name no parent folder, and no link.
   const Path whole = weakly_canonical(Path(source.path), ignored);
-  Path name = whole.lexically_proximate(std::filesystem::current_path(ignored));
+  Path name = whole.lexically_proximate(WorkingFolder());
   if (*name.begin() == "..") {
     name = whole.relative_path();
     Say(source.path +
         " lies outside this folder: apply its part with 'patch -d / -p1'");
   }
-  return Diff(name, SplitLines(*text), Edit(*text, directives));
+  return Diff(name, SplitLines(text), Edit(text, directives));
 }
 
 }  // namespace sluice::tools

@@ -10,7 +10,7 @@
 
 namespace sluice::tools {
 
-struct Directive {
+struct PatchDirective {
   // Where the loop's keyword stands.
   int line = 0;
   size_t offset = 0;
@@ -22,7 +22,7 @@ struct Directive {
 // A unified diff of one file, for `patch -p1`, whose lines keep their bytes.
 // Directives that `compiler` rejects are left out, each with a note.
 absl::StatusOr<std::string> OpenMpPatch(const Source& source,
-                                        std::vector<Directive> directives,
+                                        std::vector<PatchDirective> directives,
                                         const Words& compiler,
                                         const Path& scratch);
 

@@ -1,14 +1,15 @@
 #include "tools/inspect/doctor/doctor.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "runtime/devices/device_set.h"
+#include "runtime/workers/cpus.h"
 #include "tools/driver/toolchain.h"
 #include "tools/inspect/doctor/measure.h"
 #include "tools/inspect/doctor/modules.h"
+#include "tools/system/json.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -139,20 +140,14 @@ class Doctor {
   Json devices_ = Json::array();
 };
 
-std::string Dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
 }  // namespace
 
-int DoctorCommand(bool prints_json, const std::string& machine) {
+absl::Status DoctorCommand(bool prints_json, const std::string& machine) {
   const Doctor doctor(!machine.empty());
-  Print(stdout, prints_json ? Dump(doctor.Report()) : doctor.Text());
-  if (!machine.empty()) {
-    if (const int status = Conclude(WriteFile(machine, Dump(doctor.Machine()))))
-      return status;
-  }
-  return doctor.can_build() ? 0 : 1;
+  Print(stdout, prints_json ? Dump(doctor.Report(), 2) + "\n" : doctor.Text());
+  if (!machine.empty())
+    SLUICE_TRY(WriteFile(machine, Dump(doctor.Machine(), 2) + "\n"));
+  return doctor.can_build() ? absl::OkStatus() : AlreadyReported();
 }
 
 }  // namespace sluice::tools

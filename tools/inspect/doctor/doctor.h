@@ -4,11 +4,13 @@
 
 #include <string>
 
+#include "absl/status/status.h"
+
 namespace sluice::tools {
 
 // If `machine` names a file, also measures the devices and describes them
-// there. Returns the exit status.
-int DoctorCommand(bool prints_json, const std::string& machine);
+// there. Fails if no program can be built.
+absl::Status DoctorCommand(bool prints_json, const std::string& machine);
 
 }  // namespace sluice::tools
 

@@ -1,7 +1,6 @@
 #include "tools/inspect/doctor/measure.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -10,6 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "tools/system/process.h"
 
 namespace sluice::tools {
 namespace {
@@ -36,11 +36,9 @@ SL_KERNEL(SL_GLOBAL char *data, long steps) {
 double LeastSeconds(int repeats, const std::function<void()>& work) {
   double least = INFINITY;
   for (int i = 0; i < repeats; ++i) {
-    const auto start = std::chrono::steady_clock::now();
+    const double start = MonotonicSeconds();
     work();
-    least = std::min(least, std::chrono::duration<double>(
-                                std::chrono::steady_clock::now() - start)
-                                .count());
+    least = std::min(least, MonotonicSeconds() - start);
   }
   return least;
 }

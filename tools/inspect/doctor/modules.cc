@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "tools/driver/toolchain.h"
 #include "tools/system/messages.h"
+#include "tools/system/process.h"
 
 namespace sluice::tools {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::size_t kVersionRoom = 1 << 14;
 // A symbol of one of the runtime's modules, or of a library that it needs.
 absl::StatusOr<void*> FindIn(const char* file, const char* symbol,
                              const char* packages) {
-  const Path path = Installation::Find().runtime.parent_path() / file;
+  const Path path = InstallRoot() / "lib" / file;
   if (std::error_code ignored; !exists(path, ignored)) {
     return absl::NotFoundError(
         absl::StrCat("this Sluice was built without it; install ", packages,
@@ -32,12 +32,9 @@ absl::StatusOr<void*> FindIn(const char* file, const char* symbol,
 
 // Drivers lie in dpdk/pmds-VERSION/, beside the EAL.
 bool HasDriver(const Path& eal, const std::string& name) {
-  std::error_code ignored;
-  for (const auto& folder : std::filesystem::directory_iterator(
-           eal.parent_path() / "dpdk", ignored)) {
-    for (const auto& file :
-         std::filesystem::directory_iterator(folder, ignored)) {
-      if (file.path().filename().string().starts_with("librte_" + name + ".so"))
+  for (const Path& folder : ListFolder(eal.parent_path() / "dpdk/")) {
+    for (const Path& file : ListFolder(folder / "")) {
+      if (file.filename().string().starts_with("librte_" + name + ".so"))
         return true;
     }
   }
@@ -54,12 +51,11 @@ long FreeHugePages() {
 }  // namespace
 
 absl::StatusOr<std::string> CheckDpdk() {
-  const auto version =
-      FindIn("libsluice_offload.so", "rte_version", "libdpdk-dev");
-  SLUICE_TRY(version.status());
+  SLUICE_ASSIGN(const auto version,
+                FindIn("libsluice_offload.so", "rte_version", "libdpdk-dev"));
   Dl_info eal = {};
-  dladdr(*version, &eal);
-  const std::string name = reinterpret_cast<const char* (*)()>(*version)();
+  dladdr(version, &eal);
+  const std::string name = reinterpret_cast<const char* (*)()>(version)();
   if (!HasDriver(eal.dli_fname, "mempool_ring") ||
       !HasDriver(eal.dli_fname, "net_memif")) {
     return absl::NotFoundError(name +
@@ -78,12 +74,12 @@ absl::StatusOr<std::string> CheckDpdk() {
 }
 
 absl::StatusOr<std::string> CheckMpi() {
-  const auto version = FindIn("libsluice_mpi.so", "MPI_Get_library_version",
-                              "openmpi-bin and libopenmpi-dev");
-  SLUICE_TRY(version.status());
+  SLUICE_ASSIGN(const auto version,
+                FindIn("libsluice_mpi.so", "MPI_Get_library_version",
+                       "openmpi-bin and libopenmpi-dev"));
   std::string name(kVersionRoom, '\0');
   int length = 0;
-  reinterpret_cast<int (*)(char*, int*)>(*version)(name.data(), &length);
+  reinterpret_cast<int (*)(char*, int*)>(version)(name.data(), &length);
   name.resize(name.find_first_of(",\n\0", 0, 3));
   for (const char* launcher : {"mpirun", "srun"}) {
     if (const auto path = FindProgram(launcher))

@@ -33,10 +33,9 @@ absl::Status CreateProfileLog(const Path& log) {
 }
 
 absl::StatusOr<Profile> ReadProfile(const Path& log, const Path& executable) {
-  const auto bytes = ReadFile(log);
-  SLUICE_TRY(bytes.status());
+  SLUICE_ASSIGN(const auto bytes, ReadFile(log));
   const auto raw = std::make_unique<ProfileLog>();
-  std::memcpy(raw.get(), bytes->data(), std::min(bytes->size(), sizeof *raw));
+  std::memcpy(raw.get(), bytes.data(), std::min(bytes.size(), sizeof *raw));
   SourceFrames frames;
   for (const ProfileLog::Entries* entries : {&raw->samples, &raw->drains}) {
     for (const ProfileLog::Entry& entry : *entries) {

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -18,6 +17,7 @@
 
 #include "runtime/include/abi.h"
 #include "runtime/libc/signals.h"
+#include "tools/inspect/executable.h"
 #include "tools/inspect/profile/log_format.h"
 
 namespace sluice::tools {
@@ -29,9 +29,7 @@ constexpr long kPeriod = 1'000'000;
 constinit thread_local ProfileLog* own_log = nullptr;
 constinit thread_local volatile std::sig_atomic_t is_in_runtime = 0;
 constinit thread_local volatile std::sig_atomic_t is_speculating = 0;
-std::uintptr_t executable_base = 0;
-std::uintptr_t executable_begin = UINTPTR_MAX;
-std::uintptr_t executable_end = 0;
+constinit Executable executable;
 
 void Count(ProfileLog::Entries& entries, std::span<void* const> addresses,
            std::uint64_t nanoseconds) {
@@ -39,10 +37,8 @@ void Count(ProfileLog::Entries& entries, std::span<void* const> addresses,
   std::size_t depth = 0;
   std::size_t hash = 0;
   for (void* const pointer : addresses) {
-    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-    if (address < executable_begin || address >= executable_end) continue;
-    // A return address is past its call.
-    stack[depth] = address - executable_base - 1;
+    if (!executable.Holds(pointer)) continue;
+    stack[depth] = executable.OffsetOfCall(pointer);
     hash = ((hash + stack[depth]) * 0x9e3779b97f4a7c15) >> 20;
     if (++depth == stack.size()) break;
   }
@@ -77,17 +73,6 @@ void Sample(int /*signal*/, siginfo_t* info, void* /*context*/) {
   errno = saved;
 }
 
-int FindExecutable(dl_phdr_info* info, std::size_t /*size*/, void* /*data*/) {
-  executable_base = info->dlpi_addr;
-  for (const auto& header : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
-    if (header.p_type != PT_LOAD) continue;
-    const std::uintptr_t begin = executable_base + header.p_vaddr;
-    executable_begin = std::min(executable_begin, begin);
-    executable_end = std::max(executable_end, begin + header.p_memsz);
-  }
-  return 1;
-}
-
 void Start(const char* path) {
   const int file = open(path, O_RDWR | O_CLOEXEC);
   unsetenv(kProfileVariable);
@@ -100,7 +85,7 @@ void Start(const char* path) {
   if (memory == MAP_FAILED) return;
   own_log = static_cast<ProfileLog*>(memory);
   pthread_atfork(nullptr, nullptr, [] { own_log = nullptr; });
-  dl_iterate_phdr(FindExecutable, nullptr);
+  executable = Executable::Find();
   // Its first call loads the unwinder, which a handler must not do.
   void* unused = nullptr;
   backtrace(&unused, 1);

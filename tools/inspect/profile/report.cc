@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "tools/driver/program.h"
-#include "tools/driver/toolchain.h"
 #include "tools/inspect/profile/explain.h"
 #include "tools/inspect/profile/log_format.h"
 #include "tools/system/messages.h"
@@ -13,7 +12,7 @@ namespace sluice::tools {
 namespace {
 
 BuildOptions WithProfiler() {
-  const Path folder = Installation::Find().runtime.parent_path();
+  const Path folder = InstallRoot() / "lib";
   return {.host_flags = {"-g1"},
           .link_flags = {"-Wl,--push-state,--no-as-needed",
                          folder / "libsluice_profiler.so",
@@ -31,45 +30,42 @@ absl::StatusOr<Outcome> RunToItsEnd(const Command& command) {
 
 absl::Status RunAndReport(const Words& compiler_words, const Words& arguments,
                           Outcome& outcome) {
-  const auto program = DescribeProgram(compiler_words);
-  SLUICE_TRY(program.status());
-  if (program->line.Has("-static") ||
+  SLUICE_ASSIGN(const auto program, DescribeProgram(compiler_words));
+  if (program.line.Has("-static") ||
       std::ranges::count(compiler_words, "-static") > 0)
     return absl::InvalidArgumentError("--report does not work with -static");
-  NoteDroppedFlags(program->line);
-  const auto folder = TempFolder::Create();
-  SLUICE_TRY(folder.status());
-  const auto build = BuildProgram(*program, WithProfiler(), folder->path());
-  SLUICE_TRY(build.status());
-  for (const auto& warning : build->warnings) Say(warning);
-  const CommandLine& line = program->line;
+  NoteDroppedFlags(program.line);
+  SLUICE_ASSIGN(const auto folder, TempFolder::Create());
+  SLUICE_ASSIGN(const auto build,
+                BuildProgram(program, WithProfiler(), folder.path()));
+  for (const auto& warning : build.warnings) Say(warning);
+  const CommandLine& line = program.line;
   Words analyze = Join({{"sluice", "analyze", "--format", "json", "--headers"},
                         line.Of(Argument::Kind::kSource),
                         line.Of(Argument::Kind::kFlag)});
   std::erase(analyze, kFastFlag);
-  const auto analysis = Run({.words = analyze, .program = "/proc/self/exe"});
-  SLUICE_TRY(analysis.status());
-  if (!analysis->ok()) Say("the report lacks reasons: " + analysis->err);
+  SLUICE_ASSIGN(const auto analysis,
+                Run({.words = analyze, .program = "/proc/self/exe"}));
+  if (!analysis.ok()) Say("the report lacks reasons: " + analysis.err);
 
-  const Path log = folder->path() / "profile";
+  const Path log = folder.path() / "profile";
   SLUICE_TRY(CreateProfileLog(log));
   Path stats = Environment("SLUICE_STATS");
-  if (stats.empty()) stats = folder->path() / "stats.json";
+  if (stats.empty()) stats = folder.path() / "stats.json";
   SLUICE_TRY(WriteFile(stats, ""));
-  const auto ran =
-      RunToItsEnd({.words = Join({{program->name}, arguments}),
-                   .program = build->executable,
+  SLUICE_ASSIGN(
+      const auto ran,
+      RunToItsEnd({.words = Join({{program.name}, arguments}),
+                   .program = build.executable,
                    .environment = {kProfileVariable + ("=" + log.string()),
                                    "SLUICE_STATS=" + stats.string()},
                    .input = 0,
-                   .capture = false});
-  SLUICE_TRY(ran.status());
-  outcome = *ran;
-  const auto profile = ReadProfile(log, build->executable);
-  SLUICE_TRY(profile.status());
+                   .capture = false}));
+  outcome = ran;
+  SLUICE_ASSIGN(const auto profile, ReadProfile(log, build.executable));
   const std::string counts =
       is_regular_file(stats) ? ReadFileOrEmpty(stats) : "";
-  Print(stderr, Explain(*profile, analysis->out, counts, outcome.seconds));
+  Print(stderr, Explain(profile, analysis.out, counts, outcome.seconds));
   return absl::OkStatus();
 }
 

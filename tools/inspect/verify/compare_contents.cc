@@ -205,13 +205,13 @@ std::string CompareContents(const Version& reference, const Version& sluice,
   // data, any change may alter the codes from the start.
   if (again && *again != reference.bytes) {
     const bool is_compressed = IsCompressed(reference.bytes);
-    const size_t steady =
+    const size_t prefix =
         is_compressed ? 2 : Mismatch(reference.bytes, *again) / 8 * 8;
     if ((is_compressed || again->size() != reference.bytes.size()) &&
-        CompareBytes({reference.run, reference.bytes.substr(0, steady)},
-                     {sluice.run, sluice.bytes.substr(0, steady)}, nullptr)
+        CompareBytes({reference.run, reference.bytes.substr(0, prefix)},
+                     {sluice.run, sluice.bytes.substr(0, prefix)}, nullptr)
             .empty()) {
-      ignored.push_back(absl::StrCat(name, " from byte ", steady));
+      ignored.push_back(absl::StrCat(name, " from byte ", prefix));
       return "";
     }
   }

@@ -38,11 +38,6 @@ void AddUpperFolder(const Path& upper, const Path& real, bool hides,
   }
 }
 
-Path WorkingFolder() {
-  std::error_code ignored;
-  return std::filesystem::current_path(ignored);
-}
-
 }  // namespace
 
 FileChanges ChangesInView(const Path& folder) {

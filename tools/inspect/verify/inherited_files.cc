@@ -25,26 +25,25 @@ std::vector<int> OpenDescriptors(bool closed_on_exec) {
   return numbers;
 }
 
-Descriptor OpenAgain(const InheritedFile& file, const PrivateView& view) {
+Fd OpenAgain(const InheritedFile& file, const PrivateView& view) {
   const int flags = (file.flags & ~(O_TMPFILE | O_NOFOLLOW)) | O_CLOEXEC;
   const mode_t type = file.status.st_mode & S_IFMT;
   if (type != S_IFREG && type != S_IFDIR)
-    return Descriptor(open("/dev/null", O_RDWR | O_CLOEXEC));
+    return Fd(open("/dev/null", O_RDWR | O_CLOEXEC));
   if (!file.path.empty() && view.is_entered() &&
       (!file.is_writable() || view.Covers(file.path))) {
-    if (Descriptor again(open(file.path.c_str(), flags)); again.valid())
-      return again;
+    if (Fd again(open(file.path.c_str(), flags)); again.valid()) return again;
   }
   if (!file.is_writable()) {
     // A folder's descriptor would lead out of the view.
-    if (type == S_IFDIR && view.is_entered()) return Descriptor();
-    return Descriptor(open(LinkTo(file.number).c_str(), flags));
+    if (type == S_IFDIR && view.is_entered()) return Fd();
+    return Fd(open(LinkTo(file.number).c_str(), flags));
   }
-  const Descriptor copy(memfd_create("inherited", MFD_CLOEXEC));
+  const Fd copy(memfd_create("inherited", MFD_CLOEXEC));
   std::error_code ignored;
   copy_file(LinkTo(file.number), LinkTo(copy.get()),
             std::filesystem::copy_options::overwrite_existing, ignored);
-  return Descriptor(open(LinkTo(copy.get()).c_str(), flags));
+  return Fd(open(LinkTo(copy.get()).c_str(), flags));
 }
 
 }  // namespace
@@ -77,7 +76,7 @@ void CloseOwnDescriptors() {
 
 bool ReopenPrivately(const InheritedFile& file, const PrivateView& view) {
   if (S_ISCHR(file.status.st_mode)) return true;
-  const Descriptor again = OpenAgain(file, view);
+  const Fd again = OpenAgain(file, view);
   if (!again.valid()) return false;
   lseek(again.get(), file.offset, SEEK_SET);
   return dup2(again.get(), file.number) >= 0;

@@ -57,7 +57,7 @@ bool InputReplay::Replays(int descriptor) const {
 absl::StatusOr<Outcome> InputReplay::Feed(Command command) {
   command.input = 0;
   // Our read ends outlive the relays, which therefore never get SIGPIPE.
-  std::vector<Descriptor> read_ends;
+  std::vector<Fd> read_ends;
   std::vector<std::jthread> relays;
   for (Stream& stream : streams_) {
     std::array<int, 2> ends{};
@@ -69,7 +69,7 @@ absl::StatusOr<Outcome> InputReplay::Feed(Command command) {
     fcntl(ends[1], F_SETFL, O_NONBLOCK);
     relays.emplace_back(
         [&stream, write_end = ends[1]](const std::stop_token& stop) {
-          Relay(stop, stream, Descriptor(write_end));
+          Relay(stop, stream, Fd(write_end));
         });
   }
   return Run(command);
@@ -97,8 +97,7 @@ void InputReplay::Lend(const std::stop_token& stop, Stream& stream, int pipe) {
   }
 }
 
-void InputReplay::Relay(const std::stop_token& stop, Stream& stream,
-                        Descriptor pipe) {
+void InputReplay::Relay(const std::stop_token& stop, Stream& stream, Fd pipe) {
   auto& [source, seen, ended] = stream;
   std::array<char, kPipeBytes> buffer;
   size_t sent = 0;

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "tools/system/descriptor.h"
 #include "tools/system/process.h"
 
 namespace sluice::tools {
@@ -35,8 +34,7 @@ class InputReplay {
   // Shows the run what the stream's pipe holds, a page at a time, and takes
   // from it only what the run has read.
   static void Lend(const std::stop_token& stop, Stream& stream, int pipe);
-  static void Relay(const std::stop_token& stop, Stream& stream,
-                    Descriptor pipe);
+  static void Relay(const std::stop_token& stop, Stream& stream, Fd pipe);
 
   std::vector<Stream> streams_;
 };

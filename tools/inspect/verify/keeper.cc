@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <climits>
 #include <csignal>
 #include <cstdio>
@@ -40,12 +39,6 @@ struct KeeperReport {
   std::array<char, PATH_MAX> copy;
   bool is_copy_whole;
 };
-
-double MonotonicSeconds() {
-  return std::chrono::duration<double>(
-             std::chrono::steady_clock::now().time_since_epoch())
-      .count();
-}
 
 std::vector<pid_t> OwnChildren() {
   std::vector<pid_t> children;
@@ -89,7 +82,7 @@ class Keeper {
         sigaddset(&heard, number);
       }
     }
-    signals_ = Descriptor(signalfd(-1, &heard, SFD_CLOEXEC));
+    signals_ = Fd(signalfd(-1, &heard, SFD_CLOEXEC));
   }
 
   void RunForReal() {
@@ -164,7 +157,7 @@ class Keeper {
 
   int Become() {
     if (supervisor_) {
-      listener_ = Descriptor(TrapPathCalls());
+      listener_ = Fd(TrapPathCalls());
       if (!listener_.valid() && needs_traps_) {
         Stop({absl::StrCat("its calls cannot be watched (",
                            std::strerror(errno), "), and ", no_view_)});
@@ -234,8 +227,8 @@ class Keeper {
   const Command& command_;
   const sigset_t program_mask_;
   KeeperReport& report_;
-  Descriptor signals_;
-  Descriptor listener_;
+  Fd signals_;
+  Fd listener_;
   std::optional<Supervisor> supervisor_;
   std::string no_view_;
   bool needs_traps_ = false;
@@ -262,25 +255,24 @@ absl::StatusOr<KeptRun> RunWithKeeper(Command command, InputReplay& input,
       [](KeeperReport* start) { munmap(start, sizeof *start); });
   sigset_t mask;
   pthread_sigmask(SIG_SETMASK, nullptr, &mask);
-  command.stand_in = [&](const Command& own) {
+  command.in_child = [&](const Command& own) {
     Keeper keeper(own, mask, *report);
     privacy ? keeper.RunPrivately(*privacy) : keeper.RunForReal();
     report->is_complete = true;
     return 0;
   };
-  auto outcome = input.Feed(command);
-  SLUICE_TRY(outcome.status());
-  if (outcome->interrupted) return KeptRun{std::move(*outcome)};
+  SLUICE_ASSIGN(auto outcome, input.Feed(command));
+  if (outcome.interrupted) return KeptRun{std::move(outcome)};
   if (!report->is_complete) {
     return absl::InternalError("the process that watches the run ended with " +
-                               outcome->Ending());
+                               outcome.Ending());
   }
   if (report->start_error != 0) {
     return absl::UnavailableError(
         absl::StrCat("cannot start ", command.words[0], ": ",
                      std::strerror(report->start_error)));
   }
-  KeptRun run{std::move(*outcome), report->left_children,
+  KeptRun run{std::move(outcome), report->left_children,
               report->listed_new_names};
   const int status = report->wait_status;
   run.outcome.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;

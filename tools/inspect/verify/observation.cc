@@ -145,9 +145,9 @@ void StandInForFirst(Observation& later, const Observation& first,
 }
 
 absl::StatusOr<Observer> Observer::Create(const Path& folder, Words words) {
-  auto layers = TempFolder::Create(FullPath(ParentForLayers(folder)));
-  SLUICE_TRY(layers.status());
-  return Observer(FullPath(folder), std::move(*layers), std::move(words));
+  SLUICE_ASSIGN(auto layers,
+                TempFolder::Create(FullPath(ParentForLayers(folder))));
+  return Observer(FullPath(folder), std::move(layers), std::move(words));
 }
 
 Observer::Observer(Path folder, TempFolder layers, Words words)
@@ -172,10 +172,9 @@ absl::StatusOr<Observation> Observer::Observe(
     const Path& executable, const Words& settings, const Privacy* privacy,
     std::optional<Obstacle>& obstacle) {
   const Path log = folder_ / absl::StrCat(++runs_, ".log");
-  const auto arrays = FindStaticArrays(executable);
-  SLUICE_TRY(arrays.status());
+  SLUICE_ASSIGN(const auto arrays, FindStaticArrays(executable));
   std::string table;
-  for (const StaticArray& array : *arrays) {
+  for (const StaticArray& array : arrays) {
     table.append(reinterpret_cast<const char*>(&array.extent),
                  sizeof array.extent);
   }
@@ -183,37 +182,38 @@ absl::StatusOr<Observation> Observer::Observe(
   SLUICE_TRY(WriteFile(log, ""));
   Observation observation;
   observation.has_one_stream = OutputAndErrorAreOneFile();
-  auto run = RunWithKeeper(
-      {.words = words_,
-       .program = executable,
-       .environment =
-           Join({settings,
-                 {absl::StrCat(kLogVariable, "=", log.string()),
-                  absl::StrCat(kReplayVariable, "=", first_log_.string()),
-                  absl::StrCat(kTerminalVariable,
-                               isatty(STDOUT_FILENO) ? "=1" : "=")}}),
-       .merges_streams = observation.has_one_stream},
-      input_, privacy);
-  SLUICE_TRY(run.status());
-  if (run->outcome.interrupted) {
-    if (!privacy) PrintOutput(run->outcome);
+  SLUICE_ASSIGN(
+      auto run,
+      RunWithKeeper(
+          {.words = words_,
+           .program = executable,
+           .environment =
+               Join({settings,
+                     {absl::StrCat(kLogVariable, "=", log.string()),
+                      absl::StrCat(kReplayVariable, "=", first_log_.string()),
+                      absl::StrCat(kTerminalVariable,
+                                   isatty(STDOUT_FILENO) ? "=1" : "=")}}),
+           .merges_streams = observation.has_one_stream},
+          input_, privacy));
+  if (run.outcome.interrupted) {
+    if (!privacy) PrintOutput(run.outcome);
     return absl::CancelledError();
   }
-  obstacle = run->obstacle;
+  obstacle = run.obstacle;
   if (obstacle) return observation;
   if (!LinkStatus(log)) {
-    if (!privacy) PrintOutput(run->outcome);
+    if (!privacy) PrintOutput(run.outcome);
     return absl::UnavailableError(
         "cannot write the log of the run in " + folder_.parent_path().string() +
         "; free some room, or name another folder in TMPDIR");
   }
   if (first_log_.empty()) first_log_ = log;
   observation.executable = executable;
-  observation.outcome = std::move(run->outcome);
-  observation.left_children = run->left_children;
-  observation.listed_new_names = run->listed_new_names;
+  observation.outcome = std::move(run.outcome);
+  observation.left_children = run.left_children;
+  observation.listed_new_names = run.listed_new_names;
   observation.read_clocks = LinkStatus(log.string() + kClockSuffix).has_value();
-  const FormerStates changed = ReadLog(log, *arrays, observation);
+  const FormerStates changed = ReadLog(log, arrays, observation);
   if (privacy) {
     observation.files = ChangesInView(privacy->folder);
   } else {
@@ -245,8 +245,7 @@ absl::StatusOr<Observation> Observer::RunPrivately(const Path& executable,
     const Privacy privacy = {layers_.path() / absl::StrCat(runs_), folder_,
                              copies_, inherited_,
                              snapshot_ ? &*snapshot_ : nullptr};
-    std::error_code ignored;
-    create_directory(privacy.folder, ignored);
+    MakeFolder(privacy.folder);
     std::optional<Obstacle> obstacle;
     auto observation = Observe(executable, settings, &privacy, obstacle);
     if (!obstacle) return observation;
@@ -265,18 +264,17 @@ absl::StatusOr<Observation> Observer::RunForReal(const Path& executable,
   snapshot_.emplace(first.files, folder_ / "snapshot");
   const FolderWatch watch(first.files);
   std::optional<Obstacle> none;
-  auto observation = Observe(executable, {}, nullptr, none);
-  SLUICE_TRY(observation.status());
-  FileChanges& files = observation->files;
+  SLUICE_ASSIGN(auto observation, Observe(executable, {}, nullptr, none));
+  FileChanges& files = observation.files;
   for (const auto& [path, former] : watch.OtherChanges())
-    AddRealChange(path, former, /*is_doubtful=*/true, *observation);
+    AddRealChange(path, former, /*is_doubtful=*/true, observation);
   for (const auto& [path, version] : first.files) {
     files[path] = path;
-    observation->doubtful_files.erase(path);
+    observation.doubtful_files.erase(path);
   }
   DropRuntimeOutputs(files);
   // Only now, since it may go to a file in a watched folder.
-  PrintOutput(observation->outcome);
+  PrintOutput(observation.outcome);
   return observation;
 }
 

@@ -16,7 +16,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
-#include "tools/system/descriptor.h"
+#include "tools/system/files.h"
 
 namespace sluice::tools {
 namespace {
@@ -180,7 +180,7 @@ class Caller {
 
   const seccomp_data& call_;
   const Path folder_;
-  const Descriptor memory_;
+  const Fd memory_;
 };
 
 }  // namespace

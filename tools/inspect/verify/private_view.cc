@@ -134,20 +134,19 @@ absl::Status PrivateView::Unshare() {
 }
 
 absl::Status PrivateView::Enter() {
-  std::error_code error;
-  const Path here = std::filesystem::current_path(error);
+  const Path here = WorkingFolder();
   SLUICE_TRY(Unshare());
   if (has_user_namespace_) {
     for (const Path& likely : {here, shared_.parent_path(), Path("/var/tmp")})
       copies_.try_emplace(likely, false);
   }
-  create_directory(root_, error);
+  MakeFolder(root_);
   SLUICE_TRY(Place("/"));
   PlaceSockets();
   SLUICE_TRY(Bind(shared_, /*is_writable=*/true));
   if (access(InView(here).c_str(), X_OK) != 0)
     return ViewFailure("finding the working folder in it");
-  const Descriptor before(open(".", O_PATH | O_CLOEXEC));
+  const Fd before(open(".", O_PATH | O_CLOEXEC));
   if (chdir(root_.c_str()) != 0 || syscall(SYS_pivot_root, ".", ".") != 0) {
     const absl::Status failure = ViewFailure("changing the root");
     if (fchdir(before.get()) != 0) std::abort();
@@ -216,9 +215,8 @@ absl::Status PrivateView::PlaceEntries(const Path& folder) {
 }
 
 absl::Status PrivateView::Bind(const Path& path, bool is_writable) const {
-  const Descriptor tree(
-      open_tree(AT_FDCWD, path.c_str(),
-                OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
+  const Fd tree(open_tree(AT_FDCWD, path.c_str(),
+                          OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
   mount_attr attributes = {};
   attributes.attr_set = is_writable ? 0 : MOUNT_ATTR_RDONLY;
   if (tree.valid() &&
@@ -237,12 +235,10 @@ bool PrivateView::Overlay(const Path& folder, bool is_by_entry) {
   const Path name = absl::StrCat(++attempts_);
   const Path layer = folder_ / name;
   std::string options;
-  std::vector<Descriptor> parts;
+  std::vector<Fd> parts;
   // Descriptors spare us the escaping of commas and colons.
   const auto add = [&](const char* option, const Path& part) {
-    std::error_code ignored;
-    create_directories(part, ignored);
-    parts.emplace_back(open(part.c_str(), O_PATH | O_CLOEXEC));
+    parts.emplace_back(open(MakeFolder(part).c_str(), O_PATH | O_CLOEXEC));
     absl::StrAppend(&options, option, "=/proc/self/fd/", parts.back().get(),
                     ",");
   };

@@ -14,7 +14,6 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "tools/system/descriptor.h"
 #include "tools/system/files.h"
 
 namespace sluice::tools {
@@ -84,8 +83,8 @@ class PrivateView {
   const Path shared_;
   const Path root_;
   EarlyCopies copies_;
-  Descriptor real_root_;
-  Descriptor real_folder_;
+  Fd real_root_;
+  Fd real_folder_;
   std::set<Path> real_mounts_;
   bool has_user_namespace_ = false;
   bool is_entered_ = false;

@@ -36,15 +36,15 @@ bool IsWritableSection(const std::string& name) {
 
 absl::StatusOr<std::vector<StaticArray>> FindStaticArrays(
     const Path& executable) {
-  const auto listing =
-      Run({.words = {"nm", "-C", "--defined-only", "-f", "sysv", executable},
-           .environment = {"LC_ALL=C"}});
-  SLUICE_TRY(listing.status());
-  if (!listing->ok()) return absl::InternalError("nm: " + listing->err);
+  SLUICE_ASSIGN(
+      const auto listing,
+      RunOk({.words = {"nm", "-C", "--defined-only", "-f", "sysv", executable},
+             .environment = {"LC_ALL=C"}}));
+
   // A name, which may hold a bar, and then these.
   enum { kValue, kClass, kType, kSize, kLine, kSection, kColumns };
   std::vector<StaticArray> arrays;
-  for (const auto line : absl::StrSplit(listing->out, '\n')) {
+  for (const auto line : absl::StrSplit(listing.out, '\n')) {
     Words fields = absl::StrSplit(line, '|');
     if (fields.size() <= kColumns) continue;
     for (std::string& field : fields) absl::StripAsciiWhitespace(&field);

@@ -29,7 +29,7 @@ Words FlagsToKeepStatics(const Program& program) {
                                      .value_or(Target())
                                      .has_runtime;
     };
-    if (takes_it(program.c_compiler) && takes_it(program.cxx_compiler))
+    if (takes_it(program.compilers.c) && takes_it(program.compilers.cxx))
       return {flag};
   }
   return {};
@@ -100,14 +100,14 @@ absl::StatusOr<Executables> BuildBoth(const Program& program, bool needs_serial,
     Say("note: with -static or a sanitizer, only output, exit status and files "
         "are compared");
   }
-  const auto parallel = BuildProgram(program, options, root / "sluice");
-  SLUICE_TRY(parallel.status());
-  for (const auto& warning : parallel->warnings) Say(warning);
-  if (!needs_serial) return Executables{parallel->executable, {}};
+  SLUICE_ASSIGN(const auto parallel,
+                BuildProgram(program, options, root / "sluice"));
+  for (const auto& warning : parallel.warnings) Say(warning);
+  if (!needs_serial) return Executables{parallel.executable, {}};
   options.reference = true;
-  const auto serial = BuildProgram(program, options, root / "serial");
-  SLUICE_TRY(serial.status());
-  return Executables{parallel->executable, serial->executable};
+  SLUICE_ASSIGN(const auto serial,
+                BuildProgram(program, options, root / "serial"));
+  return Executables{parallel.executable, serial.executable};
 }
 
 bool UsesRanks() {
@@ -264,59 +264,54 @@ absl::Status RunAndCompare(Observer& observer, const Executables& builds) {
   }
   std::optional<Progress> progress(is_exact ? "running the serial build"
                                             : "running on one worker");
-  const auto reference =
-      RunFirst(observer, is_exact ? builds.serial : builds.sluice, settings);
-  SLUICE_TRY(reference.status());
+  SLUICE_ASSIGN(
+      const auto reference,
+      RunFirst(observer, is_exact ? builds.serial : builds.sluice, settings));
   progress.emplace("running the Sluice build");
-  const auto sluice = observer.RunForReal(builds.sluice, *reference);
-  SLUICE_TRY(sluice.status());
+  SLUICE_ASSIGN(const auto sluice,
+                observer.RunForReal(builds.sluice, reference));
   progress.reset();
-  NoteChildren(*reference, *sluice);
+  NoteChildren(reference, sluice);
 
-  Comparison comparison = Compare({*reference, *sluice});
+  Comparison comparison = Compare({reference, sluice});
   std::string hint;
   if (!comparison.differences.empty()) {
     SLUICE_TRY(
-        Recheck(observer, {*reference, *sluice}, settings, comparison, hint));
+        Recheck(observer, {reference, sluice}, settings, comparison, hint));
   }
   SLUICE_TRY(Verdict(comparison, hint));
   NoteLeftOut(comparison);
   if (is_exact) {
-    ReportAgreement(*reference, *sluice, comparison);
+    ReportAgreement(reference, sluice, comparison);
   } else {
     Say(absl::StrFormat("%sthe bits repeat (one worker %.3f s, all %.3f s)",
                         comparison.ignored.empty() ? "" : "otherwise ",
-                        reference->outcome.seconds, sluice->outcome.seconds));
+                        reference.outcome.seconds, sluice.outcome.seconds));
   }
   return absl::OkStatus();
 }
 
 // A rank other than 0 never reaches main, so it has nothing to compare.
 absl::Status ServeAsRank(const Path& executable, const Words& words) {
-  const auto outcome =
-      Run({.words = words, .program = executable, .capture = false});
-  SLUICE_TRY(outcome.status());
-  return outcome->ok() ? absl::OkStatus() : AlreadyReported();
+  SLUICE_ASSIGN(const auto outcome,
+                Run({.words = words, .program = executable, .capture = false}));
+  return outcome.ok() ? absl::OkStatus() : AlreadyReported();
 }
 
 absl::Status Verify(const Words& compiler_words, const Words& arguments) {
-  const auto program = DescribeProgram(compiler_words);
-  SLUICE_TRY(program.status());
-  NoteDroppedFlags(program->line);
-  const auto folder = TempFolder::Create();
-  SLUICE_TRY(folder.status());
+  SLUICE_ASSIGN(const auto program, DescribeProgram(compiler_words));
+  NoteDroppedFlags(program.line);
+  SLUICE_ASSIGN(const auto folder, TempFolder::Create());
   const auto launch = runtime::FindJobPlace();
   const bool only_serves = UsesRanks() && launch && launch->rank != 0;
   const bool is_exact =
-      !program->line.Has(kFastFlag) && Environment("SLUICE_RELAX") != "1";
-  const auto builds =
-      BuildBoth(*program, is_exact && !only_serves, folder->path());
-  SLUICE_TRY(builds.status());
-  const Words words = Join({{program->name}, arguments});
-  if (only_serves) return ServeAsRank(builds->sluice, words);
-  auto observer = Observer::Create(folder->path(), words);
-  SLUICE_TRY(observer.status());
-  return RunAndCompare(*observer, *builds);
+      !program.line.Has(kFastFlag) && Environment("SLUICE_RELAX") != "1";
+  SLUICE_ASSIGN(const auto builds,
+                BuildBoth(program, is_exact && !only_serves, folder.path()));
+  const Words words = Join({{program.name}, arguments});
+  if (only_serves) return ServeAsRank(builds.sluice, words);
+  SLUICE_ASSIGN(auto observer, Observer::Create(folder.path(), words));
+  return RunAndCompare(observer, builds);
 }
 
 }  // namespace

@@ -8,10 +8,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tools/system/process.h"
 
 namespace sluice::tools {
-
-using Words = std::vector<std::string>;
 
 struct ShellCommand {
   // Its words are literals, choices as in io|macswap, or placeholders in

@@ -392,10 +392,10 @@ absl::Status Console::Sweep(const Words& words) {
     SLUICE_TRY(number.status());
     numbers.push_back(*number);
   }
-  const auto loads = LoadsBetween(numbers[0], numbers[1], numbers[2]);
-  SLUICE_TRY(loads.status());
+  SLUICE_ASSIGN(const auto loads,
+                LoadsBetween(numbers[0], numbers[1], numbers[2]));
   const Settings before = settings_;
-  for (const double load : *loads) {
+  for (const double load : loads) {
     if (done()) break;
     Settings step = before;
     step.rate = step.window = 0;

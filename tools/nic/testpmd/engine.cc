@@ -63,12 +63,12 @@ absl::Status Engine::Start(const Settings& settings, int first_bursts) {
   running_ = true;
   if (mode != Mode::kSched || host_port_ == kNoHost) return absl::OkStatus();
   workers_stop_ = false;
-  shifts_.reserve(WorkerLcores());
+  starts_.reserve(WorkerLcores());
   unsigned lcore = 0;
   RTE_LCORE_FOREACH_WORKER(lcore) {
-    if (std::ssize(shifts_) == settings.workers) break;
-    shifts_.push_back({this, static_cast<int>(shifts_.size())});
-    rte_eal_remote_launch(WorkerMain, &shifts_.back(), lcore);
+    if (std::ssize(starts_) == settings.workers) break;
+    starts_.push_back({this, static_cast<int>(starts_.size())});
+    rte_eal_remote_launch(WorkerMain, &starts_.back(), lcore);
   }
   return absl::OkStatus();
 }
@@ -76,7 +76,7 @@ absl::Status Engine::Start(const Settings& settings, int first_bursts) {
 void Engine::Stop() {
   workers_stop_ = true;
   rte_eal_mp_wait_lcore();
-  shifts_.clear();
+  starts_.clear();
   lock_.With([this] {
     mode_ = Mode::kStopped;
     traffic_.reset();
@@ -84,8 +84,8 @@ void Engine::Stop() {
   running_ = false;
 }
 
-int Engine::WorkerMain(void* shift) {
-  const auto [engine, first] = *static_cast<Shift*>(shift);
+int Engine::WorkerMain(void* start) {
+  const auto [engine, first] = *static_cast<WorkerStart*>(start);
   const int stride = WorkerLcores();
   Idler idler(engine->options_);
   while (!engine->workers_stop_.load(std::memory_order_relaxed))

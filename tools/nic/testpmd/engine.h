@@ -45,12 +45,12 @@ class Engine {
 
  private:
   enum class Mode { kStopped, kIo, kMacSwap, kRxOnly, kTxOnly, kSched };
-  struct Shift {
+  struct WorkerStart {
     Engine* engine;
     int first;
   };
 
-  static int WorkerMain(void* shift);
+  static int WorkerMain(void* start);
   void Run();
   bool Poll(nic::Nanos now);
   bool Forward(std::size_t port);
@@ -60,7 +60,7 @@ class Engine {
   const DpdkOptions& options_;
   const int host_port_;
   bool running_ = false;
-  std::vector<Shift> shifts_;
+  std::vector<WorkerStart> starts_;
   std::atomic<bool> workers_stop_ = false;
 
   PollLock lock_;  // Guards the rest.

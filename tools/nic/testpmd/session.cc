@@ -94,17 +94,15 @@ absl::Status Drive(const TestpmdOptions& options, Engine& engine) {
 
 absl::Status RunTestpmd(TestpmdOptions options) {
   if (!options.connect.empty()) {
-    const auto device =
-        nic::MemifDevice("net_memif_card", options.connect, false);
-    SLUICE_TRY(device.status());
-    options.dpdk.eal.insert(options.dpdk.eal.end(), {"--vdev", *device});
+    SLUICE_ASSIGN(const auto device,
+                  nic::MemifDevice("net_memif_card", options.connect, false));
+    options.dpdk.eal.insert(options.dpdk.eal.end(), {"--vdev", device});
   }
   SLUICE_TRY(StartDpdk(options.dpdk.eal));
-  const absl::StatusOr<int> host_port = FindHostPort(options);
-  SLUICE_TRY(host_port.status());
+  SLUICE_ASSIGN(const int host_port, FindHostPort(options));
   nic::PortSet ports;
-  SLUICE_TRY(ports.Open(options.dpdk.queues, *host_port));
-  Engine engine(ports, options.dpdk, *host_port);
+  SLUICE_TRY(ports.Open(options.dpdk.queues, host_port));
+  Engine engine(ports, options.dpdk, host_port);
   return Drive(options, engine);
 }
 

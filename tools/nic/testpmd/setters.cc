@@ -52,10 +52,8 @@ Change Number(double Settings::* field, double most) {
 
 Change OfService(const ServiceChange& change) {
   return [=](const Words& words, Settings& settings) {
-    const absl::StatusOr<int> id =
-        ParseWhole(words[0], 0, nic::kMaxServices - 1);
-    SLUICE_TRY(id.status());
-    return change({words.begin() + 1, words.end()}, settings.services[*id]);
+    SLUICE_ASSIGN(const int id, ParseWhole(words[0], 0, nic::kMaxServices - 1));
+    return change({words.begin() + 1, words.end()}, settings.services[id]);
   };
 }
 

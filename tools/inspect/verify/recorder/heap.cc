@@ -59,9 +59,8 @@ CallStack ProgramStack() {
   CallStack stack{};
   size_t count = 0;
   for (int i = 0; i < depth && count < stack.size(); ++i) {
-    if (!IsProgram(frames[i])) continue;
-    // A return address may belong to the line after the call.
-    stack[count++] = reinterpret_cast<uintptr_t>(frames[i]) - 1 - ProgramBase();
+    if (IsProgram(frames[i]))
+      stack[count++] = Program().OffsetOfCall(frames[i]);
   }
   return stack;
 }

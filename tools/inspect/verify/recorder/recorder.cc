@@ -2,7 +2,6 @@
 
 #include <execinfo.h>
 #include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -24,25 +23,10 @@ namespace {
 constexpr uint64_t kContentBudget = uint64_t{512} << 20;
 
 std::atomic<bool> recording = false;
-uintptr_t program_base = 0;
-uintptr_t program_begin = UINTPTR_MAX;
-uintptr_t program_end = 0;
+constinit Executable program;
 pthread_t main_thread;
 const std::string* log_path = nullptr;
 std::mutex log_mutex;
-
-// The first object listed is the executable.
-int NoteExecutable(dl_phdr_info* info, size_t, void*) {
-  program_base = info->dlpi_addr;
-  for (int i = 0; i < info->dlpi_phnum; ++i) {
-    const auto& segment = info->dlpi_phdr[i];
-    if (segment.p_type != PT_LOAD) continue;
-    const uintptr_t begin = info->dlpi_addr + segment.p_vaddr;
-    program_begin = std::min(program_begin, begin);
-    program_end = std::max(program_end, begin + segment.p_memsz);
-  }
-  return 1;
-}
 
 bool WriteAll(int file, const void* data, size_t size) {
   const auto* bytes = static_cast<const char*>(data);
@@ -71,7 +55,7 @@ __attribute__((constructor)) void Start() {
   if (const char* terminal = std::getenv(kTerminalVariable);
       terminal && *terminal)
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  dl_iterate_phdr(NoteExecutable, nullptr);
+  program = Executable::Find();
   main_thread = pthread_self();
   pthread_atfork(nullptr, nullptr, [] { recording = false; });
   // The first call loads the unwinder, which must not happen within malloc.
@@ -94,13 +78,12 @@ __attribute__((destructor)) void Stop() {
 bool Recording() { return recording.load(std::memory_order_acquire); }
 
 bool IsProgram(const void* caller) {
-  const auto address = reinterpret_cast<uintptr_t>(caller);
-  return Recording() && address >= program_begin && address < program_end;
+  return Recording() && program.Holds(caller);
 }
 
 bool OnMainThread() { return pthread_equal(pthread_self(), main_thread); }
 
-uintptr_t ProgramBase() { return program_base; }
+const Executable& Program() { return program; }
 
 const std::string& LogPath() { return *log_path; }
 

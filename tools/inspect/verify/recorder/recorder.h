@@ -10,6 +10,7 @@
 #include <ctime>
 #include <string>
 
+#include "tools/inspect/executable.h"
 #include "tools/inspect/verify/log_format.h"
 
 // Defines a function that the program reaches in place of the C library's.
@@ -26,8 +27,7 @@ bool IsProgram(const void* caller);
 
 bool OnMainThread();
 
-// What the loader added to the executable's offsets.
-uintptr_t ProgramBase();
+const Executable& Program();
 
 const std::string& LogPath();
 

@@ -16,7 +16,7 @@ void LogStatics() {
   for (uint64_t i = 0; read(table, &extent, sizeof extent) == sizeof extent;
        ++i) {
     LogMemory({LogRecord::Kind::kStatic, i, extent.size},
-              reinterpret_cast<const void*>(ProgramBase() + extent.offset),
+              reinterpret_cast<const void*>(Program().base + extent.offset),
               logged_bytes);
   }
   close(table);
