@@ -13,11 +13,11 @@ target_link_libraries(sluice_ir PUBLIC
 
 add_library(sluice_task_compiler STATIC
   speculation/accesses.cc speculation/backend.cc speculation/carried_bitcode.cc
-  speculation/hashes.cc
+  speculation/hashes.cc speculation/llvm_helpers.cc
   speculation/host_symbols.cc speculation/library_calls.cc speculation/link_tasks.cc
   speculation/locals.cc speculation/loop_ranges.cc speculation/obstacles.cc
   speculation/output_calls.cc speculation/purity.cc speculation/steps.cc speculation/sums.cc
-  speculation/unit_bitcode.cc speculation/unwritten_types.cc speculation/walks.cc
+  speculation/unit_bitcode.cc speculation/unwritten_types.cc speculation/strided_ranges.cc
   speculation/write_summaries.cc)
 target_include_directories(sluice_task_compiler SYSTEM PUBLIC ${llvm}/include)
 # GCC sees null pointers that cannot occur in LLVM's inline functions.
@@ -36,7 +36,7 @@ add_library(sluice_frontend STATIC
   frontend/lower_expr.cc frontend/lower_library.cc frontend/lower_object.cc frontend/lower_place.cc
   frontend/lower_stmt.cc frontend/lower_vector.cc frontend/operators.cc
   frontend/signature.cc frontend/source_map.cc
-  frontend/usage.cc)
+  frontend/lower_decl.cc frontend/lower_function.cc frontend/tree_walk.cc frontend/usage.cc)
 target_compile_definitions(sluice_frontend PRIVATE
   SLUICE_CLANG_RESOURCE_DIR="${llvm}/lib/clang/19")
 target_link_libraries(sluice_frontend

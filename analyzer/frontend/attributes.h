@@ -1,5 +1,6 @@
-// Clang skips an attribute that it does not know, and the host compiler may
-// obey it. This finds such attributes among a unit's tokens.
+// Clang skips an attribute that it does not know, while the host compiler may
+// obey it, and the two would then compile different programs. This finds such
+// attributes among a unit's tokens, so that the unit can be left as written.
 #ifndef SLUICE_ANALYZER_FRONTEND_ATTRIBUTES_H_
 #define SLUICE_ANALYZER_FRONTEND_ATTRIBUTES_H_
 

@@ -1,6 +1,7 @@
-// A library's template, or a member that the compiler writes, may call the
-// user's code or draw random numbers in operands whose order is open. Little of
-// a library does, and only that part needs tests of order.
+// Tasks need run-time tests wherever the order of operands could matter
+// (operand_order.h). In library code that is only where the operands call back
+// into the user's code, or draw random numbers. This finds those few functions,
+// so that the rest of a library needs no tests.
 #ifndef SLUICE_ANALYZER_FRONTEND_CALLBACKS_H_
 #define SLUICE_ANALYZER_FRONTEND_CALLBACKS_H_
 

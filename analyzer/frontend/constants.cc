@@ -112,8 +112,7 @@ const clang::ValueDecl* HolderOf(const clang::Expr& place) {
 
 bool IsSmall(const clang::Stmt* code, int& nodes) {
   VisitTree(code, [&](const clang::Stmt& part) {
-    const auto* call = dyn_cast<clang::CallExpr>(&part);
-    const auto* callee = call == nullptr ? nullptr : call->getDirectCallee();
+    const clang::FunctionDecl* callee = CalleeOf(part);
     if (++nodes <= kLargestUnrolled && callee != nullptr &&
         !IsStandard(*callee))
       IsSmall(callee->getBody(), nodes);
@@ -136,16 +135,16 @@ void ConstantFinder::Add(const clang::FunctionDecl& definition) {
 
 void ConstantFinder::AddStatement(const clang::Stmt& stmt,
                                   const clang::FunctionDecl& function) {
-  if (const auto* binary = dyn_cast<clang::BinaryOperator>(&stmt)) {
-    if (binary->isAssignmentOp()) AddStore(*binary->getLHS(), *binary);
-    // Past such a test, one path knows the value.
+  if (const clang::Expr* target = AssignedBy(stmt)) {
+    AddStore(*target, llvm::cast<clang::Expr>(stmt));
+  } else if (const auto* binary = dyn_cast<clang::BinaryOperator>(&stmt)) {
+    // In the branch where x == c holds, the compiler knows x.
     if (binary->isEqualityOp() &&
         llvm::isa<clang::DeclRefExpr>(binary->getLHS()->IgnoreParenCasts()) &&
         binary->getRHS()->isEvaluatable(context_)) {
       AddSource(HolderOf(*binary->getLHS()), binary->getRHS());
     }
   } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(&stmt)) {
-    if (unary->isIncrementDecrementOp()) AddStore(*unary->getSubExpr(), *unary);
     if (unary->getOpcode() == clang::UO_AddrOf) Escape(*unary->getSubExpr());
   } else if (const auto* loop = dyn_cast<clang::ForStmt>(&stmt)) {
     long_steps_.insert(LongStep(*loop));

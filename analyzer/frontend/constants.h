@@ -1,7 +1,8 @@
-// Which constants an optimising compiler might find for an expression, by
-// inlining, unrolling or following one path. It ignores the order of
-// statements and where a function is called from, so it finds too many. Where
-// it cannot follow a number, it says that there may be others.
+// To know whether a compiler might fold a math call, Sluice must know which
+// constants it might find for the arguments, by inlining, unrolling or
+// following one path. This analysis ignores statement order and calling
+// context, so it finds too many. Where it loses track, it says that there may
+// be others.
 #ifndef SLUICE_ANALYZER_FRONTEND_CONSTANTS_H_
 #define SLUICE_ANALYZER_FRONTEND_CONSTANTS_H_
 

@@ -1,5 +1,7 @@
-// The parts of C++'s standard library that are lowered as built-in operations.
-// The rest is inlined from its headers like any helper.
+// Most of C++'s standard library is inlined from its headers like any helper.
+// That would hide what iterators, vectors, std::min and a few algorithms mean
+// from the dependence analysis. This recognises them, so that they can be
+// lowered as built-in operations.
 #ifndef SLUICE_ANALYZER_FRONTEND_CXX_LIBRARY_H_
 #define SLUICE_ANALYZER_FRONTEND_CXX_LIBRARY_H_
 

@@ -1,4 +1,6 @@
-// Spells C++ types and globals for text that goes after the user's file.
+// Generated code goes after the user's file, and must name the types and
+// globals that its ops use. Clang's printer gives names that may not compile
+// there. These functions give one that does, or nothing.
 #ifndef SLUICE_ANALYZER_FRONTEND_CXX_NAMES_H_
 #define SLUICE_ANALYZER_FRONTEND_CXX_NAMES_H_
 

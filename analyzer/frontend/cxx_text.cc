@@ -25,16 +25,15 @@ std::vector<const clang::VarDecl*> Uncaptured(const clang::LambdaExpr& lambda) {
     if (capture.capturesVariable()) captured.insert(capture.getCapturedVar());
   }
   std::vector<const clang::VarDecl*> constants;
-  VisitAll(lambda.getBody(), [&](const clang::Stmt& stmt) {
-    const auto* name = dyn_cast<clang::DeclRefExpr>(&stmt);
-    const auto* variable =
-        name == nullptr ? nullptr : dyn_cast<clang::VarDecl>(name->getDecl());
+  for (const auto* name :
+       NodesIn<clang::DeclRefExpr>(lambda.getBody(), Lambdas::kEnter)) {
+    const clang::VarDecl* variable = VariableNamedBy(*name);
     if (variable != nullptr && variable->hasLocalStorage() &&
         !captured.contains(variable) &&
         !lambda.getLambdaClass()->Encloses(variable->getDeclContext())) {
       constants.push_back(variable);
     }
-  });
+  }
   return constants;
 }
 
@@ -59,19 +58,11 @@ std::optional<std::string> ImplicitCaptures(const clang::LambdaExpr& lambda,
 }
 
 bool Redeclares(const clang::FunctionDecl& function, llvm::StringRef name) {
-  bool found = false;
-  VisitAll(function.getBody(), [&](const clang::Stmt& stmt) {
-    if (const auto* group = dyn_cast<clang::DeclStmt>(&stmt)) {
-      for (const clang::Decl* local : group->decls()) {
-        found |= NameOf(dyn_cast<clang::NamedDecl>(local)) == name;
-      }
-    } else if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&stmt)) {
-      for (const auto* parameter : lambda->getCallOperator()->parameters()) {
-        found |= NameOf(parameter) == name;
-      }
-    }
-  });
-  return found;
+  auto inner = LocalsIn<clang::NamedDecl>(function.getBody(), Lambdas::kEnter);
+  for (const auto* lambda :
+       NodesIn<clang::LambdaExpr>(function.getBody(), Lambdas::kEnter))
+    llvm::append_range(inner, lambda->getCallOperator()->parameters());
+  return std::ranges::count(inner, name, NameOf) > 0;
 }
 
 const clang::DeclContext* Outside(const clang::DeclContext& scope) {

@@ -1,9 +1,7 @@
-// What it takes to splice ops into C++ text that stands for more than one
-// thing.
-//
-// A template's instantiations share their text, so each one's ops stand behind
-// a test of its arguments. And compilers order a lambda's implicit captures as
-// they like, so these are written out in the order that the analyzer assumes.
+// Ops are spliced into source text, but in C++ the text alone does not fix the
+// code. A template's instantiations share their text, so each one's ops stand
+// behind a test of the template's arguments. Compilers order a lambda's
+// implicit captures as they like, so these are written out in Clang's order.
 #ifndef SLUICE_ANALYZER_FRONTEND_CXX_TEXT_H_
 #define SLUICE_ANALYZER_FRONTEND_CXX_TEXT_H_
 

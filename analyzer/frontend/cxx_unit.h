@@ -1,5 +1,6 @@
-// Lowers a C++ unit: the user's functions, each instantiation and lambda on its
-// own, and the standard library's as far as calls reach them.
+// In C++ one piece of text may be many functions, and a call may lead into the
+// standard library. This lists the user's functions, with each instantiation
+// and lambda apart, and lowers them and the library functions that they reach.
 #ifndef SLUICE_ANALYZER_FRONTEND_CXX_UNIT_H_
 #define SLUICE_ANALYZER_FRONTEND_CXX_UNIT_H_
 

@@ -24,7 +24,7 @@ clang::Expr* SettledMath(clang::CallExpr& call, const MathFunction& function,
     arguments.push_back(editor.ToReal(type, argument));
   switch (outcome.kind) {
     case Fate::kCall:
-      return editor.Call(kLibrarys + function.name, type, arguments);
+      return editor.Call(kLibraryFunction + function.name, type, arguments);
     case Fate::kConstant:
       return editor.Real(type, outcome.value);
     case Fate::kSquare:
@@ -135,10 +135,8 @@ bool SettleDoubtfulCode(clang::Stmt*& code, const Folding& folding,
 bool MayElideDifferently(const clang::FunctionDecl& function) {
   if (!HasOwnCopying(function.getReturnType())) return false;
   std::set<const clang::VarDecl*> returned;
-  VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
-    if (const auto* exit = dyn_cast<clang::ReturnStmt>(&stmt))
-      returned.insert(exit->getNRVOCandidate());
-  });
+  for (const auto* exit : NodesIn<clang::ReturnStmt>(function.getBody()))
+    returned.insert(exit->getNRVOCandidate());
   if (returned.size() > 1) return true;
   const auto declares_it = [&](const clang::Stmt* stmt) {
     const auto* group = llvm::dyn_cast_or_null<clang::DeclStmt>(stmt);
@@ -150,18 +148,14 @@ bool MayElideDifferently(const clang::FunctionDecl& function) {
 }
 
 bool HasWideBitField(const clang::FunctionDecl& function) {
-  bool has = false;
   const clang::ASTContext& context = function.getASTContext();
-  if (context.getLangOpts().CPlusPlus) return false;
-  VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
-    const auto* use = dyn_cast<clang::MemberExpr>(&stmt);
-    const auto* field = use == nullptr
-                            ? nullptr
-                            : dyn_cast<clang::FieldDecl>(use->getMemberDecl());
-    has |= field != nullptr && field->isBitField() &&
+  const auto is_wide = [&](const clang::MemberExpr* use) {
+    const auto* field = dyn_cast<clang::FieldDecl>(use->getMemberDecl());
+    return field != nullptr && field->isBitField() &&
            context.getTypeSize(field->getType()) > 32;
-  });
-  return has;
+  };
+  return !context.getLangOpts().CPlusPlus &&
+         llvm::any_of(NodesIn<clang::MemberExpr>(function.getBody()), is_wide);
 }
 
 Punning PunningIn(const clang::FunctionDecl& function) {
@@ -178,9 +172,7 @@ Punning PunningIn(const clang::FunctionDecl& function) {
         from->isRealFloatingType() != to->isRealFloatingType();
     worst = std::max(worst, are_numbers ? Punning::kNumbers : Punning::kOther);
   };
-  VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
-    const auto* cast = dyn_cast<clang::CastExpr>(&stmt);
-    if (cast == nullptr) return;
+  for (const auto* cast : NodesIn<clang::CastExpr>(function.getBody())) {
     if (cast->getCastKind() == clang::CK_LValueBitCast)
       note(cast->getSubExpr()->getType(), cast->getType());
     const clang::Expr* source = cast;
@@ -198,23 +190,20 @@ Punning PunningIn(const clang::FunctionDecl& function) {
                   context.getBaseElementType(to), context)) {
       note(context.getBaseElementType(from), context.getBaseElementType(to));
     }
-  });
+  }
   return worst;
 }
 
 bool CopiesOnlyNumbers(const clang::FunctionDecl& function) {
-  bool has_other = false;
-  VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
-    const auto* call = dyn_cast<clang::CallExpr>(&stmt);
-    if (call == nullptr || call->getBuiltinCallee() == 0 ||
-        call->getNumArgs() == 0)
-      return;
+  for (const auto* call : NodesIn<clang::CallExpr>(function.getBody())) {
+    if (call->getBuiltinCallee() == 0 || call->getNumArgs() == 0 ||
+        !NameOf(call->getDirectCallee()).contains("mem"))
+      continue;
     const clang::QualType type = call->getArg(0)->IgnoreParenCasts()->getType();
     const clang::Type& element = *type->getPointeeOrArrayElementType();
-    has_other |= NameOf(call->getDirectCallee()).contains("mem") &&
-                 (!element.isArithmeticType() || element.isCharType());
-  });
-  return !has_other;
+    if (!element.isArithmeticType() || element.isCharType()) return false;
+  }
+  return true;
 }
 
 }  // namespace sluice::analyzer

@@ -1,6 +1,7 @@
-// Besides the order of operands, a few things in a function depend on which
-// compiler builds it. A task follows the reference where that is known, and
-// otherwise leaves the iteration to run as written.
+// A task is compiled by Clang, and the reference build perhaps by GCC. Besides
+// the order of operands, a few things differ between them: folded math calls,
+// copy elision, type punning and wide bit-fields. This makes a task follow the
+// reference where that is known, and otherwise run the iteration as written.
 #ifndef SLUICE_ANALYZER_FRONTEND_DOUBTFUL_CODE_H_
 #define SLUICE_ANALYZER_FRONTEND_DOUBTFUL_CODE_H_
 

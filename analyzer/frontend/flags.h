@@ -1,4 +1,6 @@
-// Chooses which of the host compiler's flags Clang gets.
+// Clang must read the source as the host compiler does, but does not know all
+// of GCC's flags. This picks the flags that bear on the source's meaning, and
+// refuses those whose effect Sluice's kernels would not share.
 #ifndef SLUICE_ANALYZER_FRONTEND_FLAGS_H_
 #define SLUICE_ANALYZER_FRONTEND_FLAGS_H_
 

@@ -51,10 +51,6 @@ bool ShowsClangsFolding(const MathFunction& function) {
          kNames.contains(name.substr(0, name.size() - 1));
 }
 
-bool IsOverload(const clang::CallExpr& call) {
-  return IsStandard(*call.getDirectCallee());
-}
-
 }  // namespace
 
 Folding::Folding(const clang::ASTContext& context, const SourceMap& sources,
@@ -72,21 +68,20 @@ Folding::Folding(const clang::ASTContext& context, const SourceMap& sources,
       constants_(context, HasOption(source.flags, "lto")) {}
 
 std::optional<double> Folding::Literal(const clang::Expr& expr) const {
-  bool is_plain = true;
-  bool has_call = false;
-  VisitTree(&expr, [&](const clang::Stmt& part) {
+  const auto is_unknown = [&](const clang::Stmt& part) {
     const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(&part);
-    is_plain &=
-        name == nullptr || llvm::isa<clang::EnumConstantDecl>(name->getDecl());
-    has_call |= llvm::isa<clang::CallExpr>(part);
-  });
-  if (has_call || (!is_plain && !inlines_)) return std::nullopt;
+    return llvm::isa<clang::CallExpr>(part) ||
+           (!inlines_ && name != nullptr &&
+            !llvm::isa<clang::EnumConstantDecl>(name->getDecl()));
+  };
+  if (AnyIn(&expr, is_unknown)) return std::nullopt;
   return NumberOf(expr, context_);
 }
 
 std::optional<Folding::Outcome> Folding::ByLiterals(
     const clang::CallExpr& call, const MathFunction& function) const {
-  if (IsOverload(call) && !inlines_) return std::nullopt;
+  // An overload in <cmath> sees the literals only if it is inlined.
+  if (IsStandard(*call.getDirectCallee()) && !inlines_) return std::nullopt;
   const std::optional<double> first = Literal(*call.getArg(0));
   const std::optional<double> last =
       Literal(*call.getArg(call.getNumArgs() - 1));
@@ -169,13 +164,11 @@ std::vector<Doubt> Folding::Study(
   std::set<std::string> called;
   for (const clang::FunctionDecl* definition : definitions) {
     for (const clang::Stmt* code : CodeOf(*definition)) {
-      VisitTree(code, [&](const clang::Stmt& stmt) {
-        const auto* call = llvm::dyn_cast<clang::CallExpr>(&stmt);
-        const MathFunction* function =
-            call == nullptr ? nullptr : MathFunctionOf(*call);
+      for (const auto* call : NodesIn<clang::CallExpr>(code)) {
+        const MathFunction* function = MathFunctionOf(*call);
         if (function == nullptr || !function->is_approximate ||
             !sources_.IsUserCode(call->getExprLoc())) {
-          return;
+          continue;
         }
         if (const auto outcome = ByLiterals(*call, *function)) {
           outcomes_[call] = *outcome;
@@ -183,7 +176,7 @@ std::vector<Doubt> Folding::Study(
           calls.push_back(call);
           called.insert(function->name);
         }
-      });
+      }
     }
   }
   if (calls.empty() || source_.is_inexact) return {};

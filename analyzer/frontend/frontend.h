@@ -1,5 +1,7 @@
-// Source to IR. This folder is the only one that sees Clang, and this header
-// does not show it.
+// The front end turns a C or C++ file into Sluice's IR, and into LLVM bitcode
+// for speculative tasks. The program itself is built by the host compiler, so
+// the front end also proves that Clang has read the same program. Only this
+// folder includes Clang's headers, and this header does not.
 #ifndef SLUICE_ANALYZER_FRONTEND_FRONTEND_H_
 #define SLUICE_ANALYZER_FRONTEND_FRONTEND_H_
 

@@ -1,4 +1,6 @@
-// Where the host compiler may read a unit otherwise than Clang does.
+// Clang parses a unit, but the host compiler builds it. Lowering must follow
+// the host compiler wherever the two may differ. This is all that it knows of
+// those differences.
 #ifndef SLUICE_ANALYZER_FRONTEND_HOST_FACTS_H_
 #define SLUICE_ANALYZER_FRONTEND_HOST_FACTS_H_
 

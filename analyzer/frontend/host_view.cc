@@ -79,12 +79,8 @@ HostView ReadHostView(std::istream& preprocessed) {
   return view;
 }
 
-bool IsEigens(std::string_view path) {
-  return path.find("/Eigen/") != std::string_view::npos;
-}
-
 bool IsReadAsUsers(std::string_view path, bool is_system) {
-  return !is_system || IsEigens(path);
+  return !is_system || path.find("/Eigen/") != std::string_view::npos;
 }
 
 bool ConfiguresLibrary(std::string_view path) {

@@ -1,4 +1,7 @@
-// What the host compiler's preprocessor made of a unit.
+// Conditional compilation may give Clang and the host compiler different
+// programs. This reads the host's preprocessed output, which shows the macros
+// that it defines and the lines that it kept, for SourceMap to compare with
+// Clang's.
 #ifndef SLUICE_ANALYZER_FRONTEND_HOST_VIEW_H_
 #define SLUICE_ANALYZER_FRONTEND_HOST_VIEW_H_
 
@@ -32,8 +35,6 @@ HostView ReadHostView(std::istream& preprocessed);
 bool ConfiguresLibrary(std::string_view path);
 
 std::string CanonicalPath(const std::string& path);
-
-bool IsEigens(std::string_view path);
 
 // Whether a header is read, checked and rewritten like the user's own. Eigen's
 // are, wherever they lie, since they hold the loops of the programs that use

@@ -1,5 +1,6 @@
 // Kernels use Clang's sizes and offsets on memory that the host compiler lays
-// out. This writes a test of each, which the host compiler then evaluates.
+// out. If the two disagreed, a kernel would read the wrong bytes. This writes a
+// static assertion for each layout in use, which the host compiler evaluates.
 #ifndef SLUICE_ANALYZER_FRONTEND_LAYOUTS_H_
 #define SLUICE_ANALYZER_FRONTEND_LAYOUTS_H_
 

@@ -43,12 +43,8 @@ const clang::ValueDecl* LocalOf(const clang::Stmt& stmt) {
 
 // The variable that the expression assigns to, or null.
 const clang::ValueDecl* TargetOf(const clang::Stmt& stmt) {
-  const clang::Expr* target = nullptr;
-  if (const auto* binary = dyn_cast<clang::BinaryOperator>(&stmt)) {
-    if (binary->isAssignmentOp()) target = binary->getLHS();
-  } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(&stmt)) {
-    if (unary->isIncrementDecrementOp()) target = unary->getSubExpr();
-  } else if (const auto* expr = dyn_cast<clang::Expr>(&stmt)) {
+  const clang::Expr* target = AssignedBy(stmt);
+  if (const auto* expr = dyn_cast<clang::Expr>(&stmt)) {
     const auto operation = AsIteratorOperation(*expr);
     if (operation && operation->Assigns()) target = operation->left;
   }
@@ -56,27 +52,20 @@ const clang::ValueDecl* TargetOf(const clang::Stmt& stmt) {
 }
 
 bool CallsOnlyPublic(const clang::Stmt* code) {
-  bool is_public = true;
-  VisitTree(code, [&](const clang::Stmt& stmt) {
-    const auto* member = dyn_cast<clang::MemberExpr>(&stmt);
-    is_public &= member == nullptr ||
-                 member->getFoundDecl().getAccess() == clang::AS_public;
+  return llvm::all_of(NodesIn<clang::MemberExpr>(code), [](const auto* member) {
+    return member->getFoundDecl().getAccess() == clang::AS_public;
   });
-  return is_public;
 }
 
-// A compiler inlines a unit's own function if one place calls it.
+// A compiler inlines a static function that has one caller. A copy of the
+// loop would be a second caller, and slow the callee's loops down.
 bool NeedsSingleCall(const clang::FunctionDecl* callee) {
-  bool has_loop = false;
-  if (callee != nullptr && !callee->isExternallyVisible()) {
-    VisitTree(callee->getBody(),
-              [&](const clang::Stmt& stmt) { has_loop |= IsSourceLoop(stmt); });
-  }
-  return has_loop;
+  return callee != nullptr && !callee->isExternallyVisible() &&
+         AnyIn(callee->getBody(), IsSourceLoop);
 }
 
-// A copy would have types and static variables of its own, and might not share
-// the room for large arrays.
+// Whether a copy of the loop may declare it again. A type or a static variable
+// would become two, and a large array might double the frame.
 bool CanStandTwice(const clang::Decl* declaration) {
   constexpr int64_t kMostBytes = 1024;
   const auto* variable = dyn_cast<clang::VarDecl>(declaration);
@@ -90,23 +79,19 @@ bool CanStandTwice(const clang::Decl* declaration) {
 }
 
 bool IsCopyable(const clang::Stmt& loop) {
-  bool is_copyable = true;
-  VisitTree(&loop, [&](const clang::Stmt& stmt) {
+  const auto prevents = [](const clang::Stmt& stmt) {
     // Other instantiations have the arm that this one discards.
     const auto* branch = dyn_cast<clang::IfStmt>(&stmt);
-    const auto* call = dyn_cast<clang::CallExpr>(&stmt);
-    const auto* group = dyn_cast<clang::DeclStmt>(&stmt);
     // Returning a second variable may cost a copy.
     const auto* exit = dyn_cast<clang::ReturnStmt>(&stmt);
-    is_copyable &=
-        (exit == nullptr || exit->getNRVOCandidate() == nullptr) &&
-        !llvm::isa<clang::LambdaExpr, clang::AsmStmt, clang::SourceLocExpr,
-                   clang::CompoundLiteralExpr>(stmt) &&
-        (branch == nullptr || !branch->isConstexpr()) &&
-        (call == nullptr || !NeedsSingleCall(call->getDirectCallee())) &&
-        (group == nullptr || llvm::all_of(group->decls(), CanStandTwice));
-  });
-  return is_copyable;
+    return (branch != nullptr && branch->isConstexpr()) ||
+           (exit != nullptr && exit->getNRVOCandidate() != nullptr) ||
+           llvm::isa<clang::LambdaExpr, clang::AsmStmt, clang::SourceLocExpr,
+                     clang::CompoundLiteralExpr>(stmt) ||
+           NeedsSingleCall(CalleeOf(stmt));
+  };
+  return !AnyIn(&loop, prevents) &&
+         llvm::all_of(LocalsIn<clang::Decl>(&loop), CanStandTwice);
 }
 
 class CandidateFinder {
@@ -127,11 +112,7 @@ class CandidateFinder {
     used_.remove_if([&](const clang::ValueDecl* variable) {
       return declared_.contains(variable);
     });
-    // Eigen's innermost loops call a few instructions.
-    const bool has_work =
-        has_loop_ ||
-        (has_call_ && !IsEigens(sources_.PathOf(loop.getBeginLoc())));
-    if (!has_work || is_entered_ || used_.size() > kMostCells)
+    if (!has_work_ || is_entered_ || used_.size() > kMostCells)
       return std::nullopt;
     for (const clang::ValueDecl* variable : used_) {
       const std::optional<Cell> cell = CellFor(variable, loop);
@@ -209,8 +190,8 @@ class CandidateFinder {
         used_.insert(nullptr);
         this_type_ = self->getType()->getPointeeType();
       }
-      has_loop_ |= IsSourceLoop(stmt);
-      has_call_ |= llvm::isa<clang::CallExpr, clang::CXXConstructExpr>(stmt);
+      has_work_ |= IsSourceLoop(stmt) ||
+                   llvm::isa<clang::CallExpr, clang::CXXConstructExpr>(stmt);
       if (const auto* choice = dyn_cast<clang::SwitchStmt>(&stmt)) {
         for (auto* each = choice->getSwitchCaseList(); each != nullptr;
              each = each->getNextSwitchCase())
@@ -293,8 +274,8 @@ class CandidateFinder {
   std::set<const clang::ValueDecl*> modified_;
   std::set<const clang::ValueDecl*> stepped_;
   clang::QualType this_type_;
-  bool has_loop_ = false;
-  bool has_call_ = false;
+  // An inner loop or a call. Without one, an iteration is too light for a task.
+  bool has_work_ = false;
   // By a `case` of a switch around it.
   bool is_entered_ = false;
 };

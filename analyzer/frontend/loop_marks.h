@@ -1,5 +1,7 @@
-// Marks, in Clang's tree, the loops whose iterations might run as tasks, and
-// each use that they make of a variable from outside.
+// A speculative task runs one iteration of a loop, cut out of Clang's LLVM IR,
+// where loops and variable names are no longer visible. This finds the
+// candidate loops in Clang's tree, and inserts marker calls at their edges and
+// at each use of an outer variable (a cell).
 #ifndef SLUICE_ANALYZER_FRONTEND_LOOP_MARKS_H_
 #define SLUICE_ANALYZER_FRONTEND_LOOP_MARKS_H_
 

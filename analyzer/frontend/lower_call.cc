@@ -1,11 +1,12 @@
-// C++ calls and signatures. A reference, a class by value and `this` all travel
-// as addresses, and a class result is built at an address that comes first.
+// Calls. In C++ a reference, a class by value and `this` are all passed as
+// addresses, and a class result is built at an address that comes first.
 #include <algorithm>
 #include <utility>
 
 #include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/lowering.h"
 #include "analyzer/frontend/math_values.h"
+#include "analyzer/ir/library.h"
 #include "clang/AST/Attr.h"
 #include "clang/Basic/Builtins.h"
 
@@ -21,11 +22,6 @@ bool PassesStructs(const clang::FunctionType& type) {
          std::ranges::any_of(prototype->param_types(), [](clang::QualType t) {
            return t->isRecordType();
          });
-}
-
-bool PassesStructsToC(const clang::FunctionDecl& function) {
-  return function.isExternC() &&
-         PassesStructs(*function.getType()->castAs<clang::FunctionType>());
 }
 
 // The object that a method is called on, where that is not an argument.
@@ -48,18 +44,22 @@ bool IsVirtualCall(const clang::CallExpr& call,
          target->getCanonicalDecl() != method.getCanonicalDecl();
 }
 
-// Why the call cannot be lowered, or nothing.
+// For a call through a pointer. Null unless it has a fixed list of parameters.
+const clang::FunctionProtoType* PointedPrototype(const clang::CallExpr& call) {
+  const clang::QualType pointer = call.getCallee()->getType();
+  if (!pointer->isPointerType()) return nullptr;
+  const auto* type =
+      pointer->getPointeeType()->getAs<clang::FunctionProtoType>();
+  return type == nullptr || type->isVariadic() ? nullptr : type;
+}
+
+// Why a C++ call cannot be lowered, or nothing.
 std::string Obstacle(const clang::CallExpr& call) {
   const clang::FunctionDecl* callee = call.getDirectCallee();
   if (callee == nullptr) {
-    const clang::QualType pointer = call.getCallee()->getType();
-    const auto* type =
-        pointer->isPointerType()
-            ? pointer->getPointeeType()->getAs<clang::FunctionProtoType>()
-            : nullptr;
-    return type == nullptr || type->isVariadic() || PassesStructs(*type)
-               ? "a call through a pointer"
-               : "";
+    const clang::FunctionProtoType* type = PointedPrototype(call);
+    return type == nullptr || PassesStructs(*type) ? "a call through a pointer"
+                                                   : "";
   }
   const std::string name = "call to '" + callee->getNameAsString() + "'";
   const auto* method = dyn_cast<clang::CXXMethodDecl>(callee);
@@ -80,13 +80,13 @@ std::string Obstacle(const clang::CallExpr& call) {
              : "";
 }
 
-}  // namespace
-
 Stmt::Role RoleOfExit(const clang::FunctionDecl& callee) {
   return callee.getNameAsString() == kAssertionHandler
              ? Stmt::Role::kFailsAssertion
              : Stmt::Role::kNeverReturns;
 }
+
+}  // namespace
 
 ExprPtr Lowering::LowerArgument(const clang::Expr& argument) {
   if (argument.isGLValue()) return LowerAddress(argument);
@@ -131,6 +131,11 @@ std::optional<Lowering::Values> Lowering::LowerBuiltIn(
     return LowerLibraryCall(call, callee);
   }
   return std::nullopt;
+}
+
+bool PassesStructsToC(const clang::FunctionDecl& function) {
+  return function.isExternC() &&
+         PassesStructs(*function.getType()->castAs<clang::FunctionType>());
 }
 
 Lowering::Values Lowering::LowerCxxCall(const clang::CallExpr& call,
@@ -183,96 +188,60 @@ void Lowering::CallConstructor(const ExprPtr& address,
   EmitSequenced(std::move(stmt), start);
 }
 
-void Lowering::LowerCxxSignature(const clang::FunctionDecl& declaration) {
-  const clang::QualType result = declaration.getReturnType();
-  const auto* method = dyn_cast<clang::CXXMethodDecl>(&declaration);
-  const bool is_lambda = method != nullptr && method->getParent()->isLambda();
-  function_.is_transparent &= !PassesStructsToC(declaration) &&
-                              !llvm::isa<clang::CXXDestructorDecl>(declaration);
-  function_.may_run_ahead &= !is_lambda;
-  if (IsClass(result)) {
-    function_.constructs = true;
-    result_ = Read(function_.parameters.emplace_back(
-        program_.AddTemporary(Type::kPointer)));
-  }
-  if (method == nullptr || !method->isImplicitObjectMemberFunction()) return;
-  const Variable* self = function_.parameters.emplace_back(
-      is_lambda ? program_.AddTemporary(Type::kPointer) : AddThis());
-  if (is_lambda) {
-    BindCaptures(*method->getParent(), Read(self));
-  } else {
-    this_ = Read(self);
-  }
-}
-
-const Variable* Lowering::AddThis() {
-  return program_.AddVariable({.name = "this", .is_cxx = true});
-}
-
-void Lowering::BindCaptures(const clang::CXXRecordDecl& closure,
-                            const ExprPtr& address) {
-  auto field = closure.field_begin();
-  for (const clang::LambdaCapture& capture : closure.captures()) {
-    const clang::FieldDecl& holder = **field++;
-    if (capture.capturesVLAType()) {
-      function_.is_transparent = false;
-      continue;
+Lowering::Values Lowering::LowerCall(const clang::CallExpr& call) {
+  const clang::FunctionDecl* callee = call.getDirectCallee();
+  if (callee == nullptr) {
+    if (PointedPrototype(call) == nullptr) {
+      return OpaqueValues(call, "a call through a pointer");
     }
-    ExprPtr target = FieldAddress(address, holder);
-    if (holder.getType()->isReferenceType() ||
-        capture.getCaptureKind() == clang::LCK_This) {
-      target = Load(Type::kPointer, target, function_.location);
-    }
-    if (capture.capturesThis()) {
-      this_ = Read(AddThis());
-      Emit(Declare(this_->variable));
-      Emit(Assign(this_->variable, target));
-    } else {
-      Bind(*capture.getCapturedVar(), target);
-    }
+    Stmt stmt = MakeStmt(Stmt::Kind::kCall, Locate(call));
+    // A call is sequenced after the reads that find its target.
+    const Mark start = Here();
+    stmt.value = LowerScalar(*call.getCallee());
+    return EmitCall(call, std::move(stmt), start);
   }
+  if (auto values = LowerLibraryCall(call, *callee)) return *values;
+  const std::string name = callee->getNameAsString();
+  if (callee->isNoReturn()) {
+    const Values values = OpaqueValues(call, "a call to '" + name + "'");
+    out_->back().role = RoleOfExit(*callee);
+    return values;
+  }
+  if (callee->isVariadic() || callee->hasAttr<clang::AsmLabelAttr>() ||
+      callee->getBuiltinID() != 0) {
+    return OpaqueValues(call, "a call to '" + name + "'");
+  }
+  Stmt stmt = MakeStmt(Stmt::Kind::kCall, Locate(call));
+  stmt.name = Program::LinkName(name, unit_, !callee->isExternallyVisible());
+  const clang::Expr& spelled = *call.getCallee()->IgnoreParenImpCasts();
+  const clang::FunctionDecl& first = *callee->getFirstDecl();
+  if (llvm::isa<clang::DeclRefExpr>(spelled) &&
+      spelled.getBeginLoc().isFileID() && call.getBeginLoc().isFileID() &&
+      !first.isImplicit() && first.getLexicalDeclContext()->isFileContext() &&
+      !sources_.WasEverMacro(name)) {
+    stmt.callee_text = sources_.Text(spelled.getSourceRange(), false);
+  }
+  return EmitCall(call, std::move(stmt), Here());
 }
 
-const Variable* Lowering::DeclareReference(
-    const clang::ValueDecl& declaration) {
-  const std::string name = LocalName(declaration, sources_);
-  const Variable* pointer =
-      program_.AddVariable({.name = name, .is_cxx = true, .lvalue = name});
-  locals_[&declaration] = {{}, Read(pointer)};
-  return pointer;
+Lowering::Values Lowering::EmitCall(const clang::CallExpr& call, Stmt stmt,
+                                    const Mark& start) {
+  for (const clang::Expr* argument : call.arguments()) {
+    for (ExprPtr& value : LowerValues(*argument)) stmt.args.push_back(value);
+  }
+  Values results = Temporaries(call.getType());
+  for (const ExprPtr& result : results)
+    stmt.results.push_back(result->variable);
+  EmitSequenced(std::move(stmt), start);
+  return results;
 }
 
-void Lowering::Bind(const clang::ValueDecl& declaration, ExprPtr address) {
-  const Location location = sources_.Locate(declaration.getLocation());
-  const Variable* pointer = DeclareReference(declaration);
-  Emit(Declare(pointer, nullptr, location));
-  Emit(Assign(pointer, std::move(address), location));
-}
-
-void Lowering::LowerInitialisers(const clang::CXXConstructorDecl& constructor) {
-  const clang::CXXRecordDecl& record = *constructor.getParent();
-  function_.constructs = true;
-  function_.may_be_announced = false;
-  // It also stores pointers to tables, or depends on who derives from it.
-  if (record.isDynamicClass()) {
-    return Emit(Opaque("a class with virtual functions", function_.location));
-  }
-  for (const clang::CXXCtorInitializer* part : constructor.inits()) {
-    const clang::Expr& value = *part->getInit();
-    const clang::FieldDecl* field = part->getMember();
-    FullExpression([&] {
-      if (field != nullptr) {
-        ConstructField(this_, *field, value);
-      } else if (part->isBaseInitializer()) {
-        const clang::QualType base(part->getBaseClass(), 0);
-        Construct(Offset(this_, BaseOffset(record, base)), value);
-      } else if (part->isDelegatingInitializer()) {
-        Construct(this_, value);
-      } else {
-        OpaqueValues(value, "an initialiser that is not understood");
-      }
-    });
-  }
+void Lowering::EmitSequenced(Stmt call, const Mark& start) {
+  // It comes after the calls in its operands.
+  for (size_t i = start.calls; i < calls_.size(); ++i) ++calls_[i].effects;
+  call.loop = static_cast<int>(calls_.size());
+  calls_.push_back({++effects_ - start.effects, start.has_written});
+  Emit(std::move(call));
 }
 
 }  // namespace sluice::analyzer

@@ -1,6 +1,7 @@
-// Library calls of which it is known what they touch: allocation, input and
-// output, and CBLAS. Each stays opaque, so that no kernel holds it. Statements
-// that touch the same bytes follow it, and tell the program what to wait for.
+// Calls to libraries whose effects are known. Math, memcpy and memset become
+// IR. Allocation, input and output, and CBLAS stay opaque, so that no kernel
+// holds them. Each is followed by statements that touch the same bytes, from
+// which the analysis learns which ops the call must wait for.
 #include <algorithm>
 #include <map>
 #include <string_view>
@@ -316,6 +317,79 @@ std::optional<Lowering::Values> Lowering::LowerInsertions(
   const ExprPtr address = LowerAddress(*stream);
   EmitLibraryCall(call, Facility::kStream, KeepArguments(items), address);
   return Values{address};
+}
+
+std::optional<Lowering::Values> Lowering::LowerLibraryCall(
+    const clang::CallExpr& call, const clang::FunctionDecl& callee) {
+  const clang::FunctionDecl* definition = callee.getDefinition();
+  if ((definition != nullptr &&
+       sources_.IsUserCode(definition->getLocation())) ||
+      (callee.getBuiltinID() == 0 &&
+       sources_.IsUserCode(callee.getFirstDecl()->getLocation()))) {
+    return std::nullopt;
+  }
+  if (call.getNumArgs() == 0 || callee.getName() == "__builtin_nanf") {
+    if (ExprPtr constant = ConstantValue(call)) return Values{constant};
+  }
+  llvm::StringRef name = callee.getName();
+  name.consume_front("__builtin_");
+  const Effect effect = EffectOf(name);
+  if (effect == Effect::kRandom) {
+    Values values = OpaqueValues(call, "a call to '" + name.str() + "'");
+    out_->back().touches_memory = false;
+    return values;
+  }
+  if (const MathFunction* math = FindMathFunction(name))
+    return LowerMath(call, *math);
+  if (auto values = LowerHeapCall(call, name)) return values;
+  if (auto values = LowerFileCall(call, name)) return values;
+  if (auto values = LowerBlasCall(call, name)) return values;
+  const bool moves = effect == Effect::kCopy || effect == Effect::kFill;
+  if (name != "expect" && !(moves && call.getNumArgs() == 3))
+    return std::nullopt;
+  const Mark start = Here();
+  Values args;
+  for (const clang::Expr* argument : call.arguments()) {
+    args.push_back(LowerScalar(*argument));
+  }
+  if (moves) {
+    ++effects_;
+    const ExprPtr destination =
+        args[0]->kind == Expr::Kind::kAddress ? args[0] : Keep(args[0]);
+    EmitBytes(effect == Effect::kCopy ? Stmt::Kind::kCopy : Stmt::Kind::kFill,
+              destination, args[1], args[2], Locate(call));
+    NoteWrite(start, call, {{}, destination});
+    return Values{destination};
+  }
+  return Values{args.front()};
+}
+
+Lowering::Values Lowering::LowerMath(const clang::CallExpr& call,
+                                     const MathFunction& function) {
+  using Fate = Folding::Outcome::Kind;
+  const Type type = ScalarType(call.getType()).value_or(Type::kI32);
+  const auto [fate, value] = host_.folding.Of(call);
+  if (fate == Fate::kConstant) return {Real(type, value)};
+  if (fate == Fate::kUnknown) {
+    return OpaqueValues(call, "a call to '" + function.name +
+                                  "' that the compiler may compute itself");
+  }
+  Values args;
+  for (const clang::Expr* argument : call.arguments()) {
+    args.push_back(LowerScalar(*argument));
+    if (function.is_approximate) args.back() = Cast(type, args.back());
+  }
+  if (fate == Fate::kReciprocal)
+    return {Binary(Operator::kDivide, Real(type, 1), args.front())};
+  if (fate == Fate::kSquare) {
+    const ExprPtr base = Keep(args.front());
+    return {Binary(Operator::kMultiply, base, base)};
+  }
+  return {WithArgs(
+      {.kind = Expr::Kind::kMath,
+       .type = type,
+       .function = fate == Fate::kPaired ? PairedForm(function) : &function},
+      std::move(args))};
 }
 
 }  // namespace sluice::analyzer

@@ -6,8 +6,6 @@
 
 #include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/lowering.h"
-#include "analyzer/frontend/operators.h"
-#include "clang/AST/Attr.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -19,15 +17,6 @@ using llvm::dyn_cast;
 constexpr size_t kMaxMembers = 32;
 
 constexpr const char* kNotUnderstood = "an initialiser that is not understood";
-
-bool ExtendsTemporary(const clang::VarDecl& variable) {
-  bool extends = false;
-  VisitTree(variable.getInit(), [&](const clang::Stmt& stmt) {
-    const auto* bound = dyn_cast<clang::MaterializeTemporaryExpr>(&stmt);
-    extends |= bound != nullptr && bound->getExtendingDecl() != nullptr;
-  });
-  return extends;
-}
 
 }  // namespace
 
@@ -272,61 +261,6 @@ void Lowering::ConstructByList(const ExprPtr& address,
   for (const clang::FieldDecl* field : record->fields()) {
     ConstructField(address, *field, *list.getInit(next++));
   }
-}
-
-// Only an exception destroys it, so nothing here need stand for its end.
-void Lowering::DeclareResult(const clang::VarDecl& variable) {
-  const ExprPtr address = DeclareLocal(variable).address;
-  Emit(Declare(address->variable, SizeExpr(variable.getType()),
-               sources_.Locate(variable.getLocation())));
-  Construct(address, *variable.getInit());
-}
-
-bool Lowering::DeclareCxx(const clang::VarDecl& variable, Site& site) {
-  const clang::QualType type = variable.getType();
-  const Location location = sources_.Locate(variable.getLocation());
-  const clang::Expr* value = variable.getInit();
-  const auto* parts = dyn_cast<clang::DecompositionDecl>(&variable);
-  const bool is_destroyed = HasDestructor(type);
-  const bool is_object = context_.getBaseElementType(type)->isRecordType()
-                             ? !ScalarType(type)
-                             : type->isConstantArrayType();
-  site.has_hidden_end |=
-      ExtendsTemporary(variable) || (parts != nullptr && is_object);
-  if (type->isReferenceType()) {
-    Bind(variable, LowerAddress(*value));
-  } else if (!is_object) {
-    return false;
-  } else if (&variable == ResultVariableOf(*declaration_)) {
-    DeclareResult(variable);
-    site.has_hidden_end = site.has_result = true;
-  } else if (value != nullptr && DeclareVector(variable)) {
-    site.has_vector = true;
-    site.has_hidden_end |= variable.hasAttr<clang::CleanupAttr>();
-  } else {
-    const ExprPtr address = DeclareLocal(variable).address;
-    const ExprPtr size = SizeExpr(type);
-    if (size) Emit(Declare(address->variable, size, location));
-    if (is_destroyed || !size || size->kind != Expr::Kind::kInteger ||
-        type.isVolatileQualified() || variable.hasAttr<clang::CleanupAttr>()) {
-      site.has_hidden_end = true;
-      const std::string what = "'" + variable.getNameAsString() +
-                               "', with its " +
-                               (is_destroyed ? "destructor" : "unusual type");
-      Emit(value != nullptr ? OpaqueStmt(*value, what)
-                            : Opaque(what, location));
-    } else if (value != nullptr) {
-      Construct(address, *value);
-    }
-  }
-  if (parts == nullptr) return true;
-  for (const clang::BindingDecl* binding : parts->bindings()) {
-    if (const clang::VarDecl* holder = binding->getHoldingVar()) {
-      DeclareCxx(*holder, site);
-    }
-    Bind(*binding, LowerAddress(*binding->getBinding()));
-  }
-  return true;
 }
 
 }  // namespace sluice::analyzer

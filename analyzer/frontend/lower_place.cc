@@ -122,46 +122,6 @@ void Lowering::CaptureBounds(clang::QualType type) {
   }
 }
 
-Lowering::Place Lowering::DeclareLocal(const clang::VarDecl& declaration,
-                                       Variable::Role role) {
-  const clang::QualType type = declaration.getType();
-  const std::string name = LocalName(declaration, sources_);
-  const bool is_cxx = cxx_ != nullptr;
-  const bool is_hidden = name.empty() && !NameOf(&declaration).empty();
-  const Leaves leaves = LeavesOf(type);
-  Place place;
-  if (leaves.empty() || IsOrdered(type) || is_hidden ||
-      usage_.escaped.contains(&declaration) ||
-      declaration.hasAttr<clang::CleanupAttr>()) {
-    const ExprPtr size = SizeExpr(type);
-    const bool is_fixed = size && size->kind == Expr::Kind::kInteger;
-    place.address =
-        AddressOf(program_.AddVariable({.name = name,
-                                        .storage = Storage::kLocalObject,
-                                        .bytes = is_fixed ? size->integer : 0,
-                                        .role = role,
-                                        .is_cxx = is_cxx,
-                                        .lvalue = is_cxx ? name : ""}));
-    if ((name.empty() && !llvm::isa<clang::DecompositionDecl>(declaration)) ||
-        declaration.getStorageClass() == clang::SC_Register) {
-      function_.may_run_ahead = false;
-    }
-  } else {
-    for (const Leaf& leaf : leaves) {
-      std::string spelling = name;
-      for (const clang::FieldDecl* field : leaf.path) {
-        if (!name.empty()) spelling += "." + field->getNameAsString();
-      }
-      place.registers.push_back(
-          program_.AddVariable({.name = spelling,
-                                .type = leaf.type,
-                                .is_restrict = type.isRestrictQualified(),
-                                .is_cxx = is_cxx}));
-    }
-  }
-  return locals_[&declaration] = place;
-}
-
 const clang::Expr* Lowering::FixedValue(const clang::VarDecl& variable) const {
   // C++'s usage is known only for the function's own locals.
   const bool is_watched =

@@ -1,12 +1,10 @@
-// Statements, declarations and the function around them.
+// Statements. Each becomes a block that remembers its place in the source text,
+// so that an op can later be spliced in there.
 #include <memory>
 #include <utility>
 
-#include "analyzer/frontend/cxx_names.h"
 #include "analyzer/frontend/cxx_unit.h"
 #include "analyzer/frontend/lowering.h"
-#include "analyzer/ir/library.h"
-#include "clang/AST/Attr.h"
 #include "clang/Basic/SourceManager.h"
 
 namespace sluice::analyzer {
@@ -31,195 +29,12 @@ const clang::Stmt& LastPart(const clang::Stmt& stmt) {
   return *part;
 }
 
-// The first and the last, where a macro's statements stand on its use.
-std::pair<int, int> LinesOf(const clang::Stmt& stmt,
-                            const clang::ASTContext& context) {
-  const clang::SourceManager& manager = context.getSourceManager();
-  const clang::CharSourceRange range =
-      manager.getExpansionRange(stmt.getSourceRange());
-  return {manager.getExpansionLineNumber(range.getBegin()),
-          manager.getExpansionLineNumber(range.getEnd())};
-}
-
 bool CopiesTrivially(const clang::Expr& value) {
   const auto* copy = dyn_cast<clang::CXXConstructExpr>(&Unwrapped(value));
   return copy != nullptr && copy->getConstructor()->isTrivial();
 }
 
-// Attributes that change nothing about what a call does.
-bool IsInert(const clang::Attr* attribute) {
-  return llvm::isa<
-      clang::AlwaysInlineAttr, clang::NoInlineAttr, clang::HotAttr,
-      clang::ColdAttr, clang::UnusedAttr, clang::UsedAttr, clang::ConstAttr,
-      clang::PureAttr, clang::NonNullAttr, clang::NoThrowAttr,
-      clang::VisibilityAttr, clang::FlattenAttr, clang::WarnUnusedResultAttr,
-      clang::DeprecatedAttr, clang::AlignedAttr, clang::StrictFPAttr,
-      clang::OverrideAttr, clang::FinalAttr, clang::AbiTagAttr,
-      clang::ArtificialAttr, clang::NoDebugAttr, clang::ReturnsNonNullAttr,
-      clang::LifetimeBoundAttr, clang::ExcludeFromExplicitInstantiationAttr>(
-      attribute);
-}
-
-// GCC heeds an attribute that follows the definition, which Clang drops.
-bool MayBeWeak(const clang::FunctionDecl& function, const HostFacts& host) {
-  const auto is_late = [&](const clang::FunctionDecl* each) {
-    return each->getPreviousDecl() == &function && !each->isLocalExternDecl() &&
-           each->getFriendObjectKind() == clang::Decl::FOK_None;
-  };
-  return function.isWeak() ||
-         (function.isExternallyVisible() && !function.isInlined() &&
-          !function.isTemplateInstantiation() &&
-          (host.has_weak_directive ||
-           llvm::any_of(function.redecls(), is_late)));
-}
-
-// Whether nothing in the definition is tied to its name or to being the only
-// one.
-bool CanCopy(const clang::FunctionDecl& function) {
-  bool can =
-      function.getLocation().isFileID() && function.getBeginLoc().isFileID() &&
-      !function.hasAttrs() &&
-      function.hasWrittenPrototype() ==
-          function.getFirstDecl()->hasWrittenPrototype() &&
-      function.getStorageClass() ==
-          (function.isExternallyVisible() ? clang::SC_None : clang::SC_Static);
-  // A type that the signature defines would be defined twice.
-  const clang::TagDecl* tag =
-      function.getReturnType()->getPointeeOrArrayElementType()->getAsTagDecl();
-  can &= tag == nullptr ||
-         !function.getASTContext().getSourceManager().isPointWithin(
-             tag->getLocation(), function.getBeginLoc(), function.getEndLoc());
-  VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
-    can &=
-        !llvm::isa<clang::PredefinedExpr, clang::SourceLocExpr, clang::AsmStmt>(
-            stmt);
-    if (const auto* group = dyn_cast<clang::DeclStmt>(&stmt)) {
-      for (const clang::Decl* local : group->decls()) {
-        const auto* variable = dyn_cast<clang::VarDecl>(local);
-        can &= variable == nullptr || !variable->isStaticLocal() ||
-               variable->getType().isConstant(function.getASTContext());
-      }
-    }
-  });
-  return can;
-}
-
 }  // namespace
-
-bool IsSourceLoop(const clang::Stmt& stmt) {
-  return llvm::isa<clang::ForStmt, clang::WhileStmt, clang::DoStmt,
-                   clang::CXXForRangeStmt>(stmt);
-}
-
-Function Lowering::Lower(const clang::FunctionDecl& declaration) {
-  declaration_ = &declaration;
-  function_.name = cxx_ != nullptr ? DisplayName(declaration)
-                                   : declaration.getNameAsString();
-  function_.unit = unit_;
-  function_.location = sources_.Locate(declaration.getLocation());
-  function_.is_static = !declaration.isExternallyVisible();
-  function_.is_interposable = host_.allows_interposition &&
-                              context_.GetGVALinkageForFunction(&declaration) ==
-                                  clang::GVA_StrongExternal;
-  function_.link_name =
-      Program::LinkName(function_.name, unit_, function_.is_static);
-  function_.is_transparent =
-      !declaration.isVariadic() && !MayBeWeak(declaration, host_) &&
-      std::all_of(declaration.attr_begin(), declaration.attr_end(), IsInert);
-  function_.may_run_ahead =
-      (function_.is_static || !declaration.isInlined() || cxx_ != nullptr) &&
-      !declaration.hasAttr<clang::PureAttr>() &&
-      !declaration.hasAttr<clang::ConstAttr>();
-  for (const clang::Decl* local : declaration.decls()) {
-    if (const auto* named = dyn_cast<clang::NamedDecl>(local)) {
-      declared_[named->getNameAsString()].insert(named);
-    }
-  }
-  for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
-    declared_[parameter->getNameAsString()].insert(parameter);
-  }
-  VisitTree(declaration.getBody(), [&](const clang::Stmt& stmt) {
-    if (IsSourceLoop(stmt)) {
-      loop_indexes_[&stmt] = static_cast<int>(program_.loops.size());
-      program_.loops.push_back(
-          {Locate(stmt), function_.name, LinesOf(stmt, context_).second});
-    }
-    const auto* call = dyn_cast<clang::CallExpr>(&stmt);
-    if (call != nullptr && call->getDirectCallee() != nullptr) {
-      llvm::StringRef name = NameOf(call->getDirectCallee());
-      name.consume_front("__builtin_");
-      function_.is_structured &= EffectOf(name) != Effect::kReturnsTwice;
-      function_.may_run_ahead &= EffectOf(name) != Effect::kStackAllocation;
-    }
-    function_.is_structured &=
-        !llvm::isa<clang::LabelStmt, clang::CXXTryStmt>(stmt);
-  });
-  const auto kept = host_.source.directives.find(
-      sources_.PathOf(declaration.getBody()->getBeginLoc()));
-  if (kept != host_.source.directives.end()) {
-    const auto [first, last] = LinesOf(*declaration.getBody(), context_);
-    directives_.insert(kept->second.lower_bound(first),
-                       kept->second.upper_bound(last));
-    function_.is_structured &= directives_.empty();
-  }
-  function_.prologue = Collect([&] {
-    FullExpression([&] { LowerSignature(declaration); });
-    if (const auto* made = dyn_cast<clang::CXXConstructorDecl>(&declaration)) {
-      LowerInitialisers(*made);
-    }
-  });
-  function_.body = LowerStatement(*declaration.getBody());
-  const auto whole = sources_.Text(declaration.getSourceRange(), false);
-  const auto name = sources_.Text(declaration.getLocation(), false);
-  if (whole && name && function_.is_transparent && function_.is_structured &&
-      cxx_ == nullptr && CanCopy(declaration)) {
-    function_.copyable = {*whole, *name};
-  }
-  return std::move(function_);
-}
-
-void Lowering::LowerSignature(const clang::FunctionDecl& declaration) {
-  clang::QualType result = declaration.getReturnType();
-  if (cxx_ != nullptr) LowerCxxSignature(declaration);
-  if (result->isReferenceType()) result = context_.VoidPtrTy;
-  for (const Leaf& leaf : LeavesOf(result)) {
-    function_.result_types.push_back(leaf.type);
-  }
-  function_.is_transparent &=
-      result->isVoidType() || result_ || !function_.result_types.empty();
-  for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
-    const clang::QualType type = parameter->getType();
-    if (type->isReferenceType() || IsClass(type)) {
-      function_.parameters.push_back(DeclareReference(*parameter));
-      // Its caller does not wait for the end of a class passed by value.
-      function_.may_be_announced &= !IsClass(type);
-      continue;
-    }
-    CaptureBounds(parameter->getOriginalType());
-    const Place place = DeclareLocal(*parameter);
-    if (parameter->isKNRPromoted() && place.registers.size() == 1) {
-      // An old-style definition receives a double or an int, and narrows it.
-      const Variable* own = place.registers[0];
-      const Variable* wide =
-          program_.AddTemporary(IsFloat(own->type) ? Type::kF64 : Type::kI32);
-      function_.parameters.push_back(wide);
-      Emit(Assign(own, Convert(Read(wide), type)));
-      continue;
-    }
-    for (const Variable* leaf : place.registers) {
-      function_.parameters.push_back(leaf);
-    }
-    if (!place.address) continue;
-    function_.parameter_objects.push_back(place.address->variable);
-    Emit(Declare(place.address->variable, SizeExpr(type)));
-    const Values incoming = Temporaries(type);
-    function_.is_transparent &= !incoming.empty();
-    for (const ExprPtr& leaf : incoming) {
-      function_.parameters.push_back(leaf->variable);
-    }
-    WritePlace(place, type, incoming, function_.location);
-  }
-}
 
 std::optional<TextRange> Lowering::TextOf(const clang::Stmt& source) const {
   const clang::Stmt& last = LastPart(source);
@@ -264,14 +79,13 @@ Stmt Lowering::LowerStatement(const clang::Stmt& source) {
 }
 
 bool Lowering::HoldsDirective(const clang::Stmt& source) const {
-  return !directives_.empty() &&
-         *directives_.begin() <= LinesOf(source, context_).second;
+  return !directives_.empty() && *directives_.begin() <= LinesOf(source).second;
 }
 
 // One that a macro gives may govern any statement on its line.
 bool Lowering::FollowsDirective(const clang::Stmt& source) {
   if (directives_.empty()) return false;
-  const auto [first, last] = LinesOf(source, context_);
+  const auto [first, last] = LinesOf(source);
   if (*directives_.begin() > first) return false;
   directives_.erase(directives_.begin(), directives_.lower_bound(last));
   return true;
@@ -479,99 +293,6 @@ void Lowering::LowerSwitch(const clang::SwitchStmt& source, Site& site) {
   Emit(std::move(opaque));
 }
 
-void Lowering::LowerDeclaration(const clang::Decl& declaration, Site& site) {
-  if (const auto* alias = dyn_cast<clang::TypedefNameDecl>(&declaration)) {
-    CaptureBounds(alias->getUnderlyingType());
-  }
-  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
-  if (variable != nullptr && variable->isStaticLocal())
-    DeclareStatic(*variable);
-  if (variable == nullptr || !variable->hasLocalStorage()) return;
-  const clang::QualType type = variable->getType();
-  const Location location = sources_.Locate(variable->getLocation());
-  CaptureBounds(type);
-  if (cxx_ != nullptr && DeclareCxx(*variable, site)) return;
-  const Place place = DeclareLocal(*variable);
-  for (const Variable* leaf : place.registers) {
-    Emit(Declare(leaf, nullptr, location));
-  }
-  if (place.address) {
-    const ExprPtr size = SizeExpr(type);
-    function_.may_run_ahead &= size != nullptr;
-    Emit(size ? Declare(place.address->variable, size, location)
-              : Opaque("an array of unknown size", location));
-  }
-  if (variable->hasAttr<clang::CleanupAttr>()) {
-    function_.may_run_ahead = false;
-    Emit(Opaque("a cleanup function", location));
-  }
-  const clang::Expr* value = variable->getInit();
-  if (value == nullptr) return;
-  if (place.address) {
-    Initialise(place.address, type, *value);
-  } else {
-    WritePlace(place, type, LowerValues(*value), location);
-  }
-}
-
-// Only code in the variable's scope can name it, so its declaration is opaque.
-void Lowering::DeclareStatic(const clang::VarDecl& variable) {
-  const clang::QualType type = variable.getType();
-  const bool is_constant =
-      ScalarType(type) && ScalarType(type) != Type::kPointer &&
-      (cxx_ != nullptr
-           ? variable.isUsableInConstantExpressions(context_)
-           : type.isConstQualified() || (!usage_.escaped.contains(&variable) &&
-                                         !usage_.assigned.contains(&variable)));
-  if (is_constant) return;
-  const std::string name = variable.getNameAsString();
-  const bool is_sized = type->isConstantArrayType();
-  if (!LocalName(variable, sources_).empty()) {
-    locals_[&variable] = {{},
-                          AddressOf(program_.AddVariable(
-                              {.name = name,
-                               .storage = Storage::kLocalObject,
-                               .bytes = is_sized ? SizeExpr(type)->integer : 0,
-                               .lvalue = cxx_ != nullptr ? name : ""}))};
-  }
-  const std::string what = "the static variable '" + name + "'";
-  // In C++ the initialiser may run here.
-  Emit(cxx_ != nullptr && variable.hasInit()
-           ? OpaqueStmt(*variable.getInit(), what)
-           : Opaque(what, sources_.Locate(variable.getLocation())));
-}
-
-void Lowering::Initialise(const ExprPtr& address, clang::QualType type,
-                          const clang::Expr& value) {
-  if (!LeavesOf(type).empty()) {
-    WritePlace({{}, address}, type, LowerValues(value), Locate(value));
-    return;
-  }
-  const auto* list = dyn_cast<clang::InitListExpr>(&value);
-  if (list != nullptr && FillsUnion(*list) && !type.isVolatileQualified())
-    return Initialise(address, list->getInit(0)->getType(), *list->getInit(0));
-  const auto* array = context_.getAsConstantArrayType(type);
-  if (list == nullptr || array == nullptr || list->isStringLiteralInit() ||
-      list->getNumInits() > kMaxInitialisers || type.isVolatileQualified()) {
-    OpaqueValues(value, "an initialiser that is not understood");
-    return;
-  }
-  EmitBytes(Kind::kFill, address, Zero(Type::kI32), SizeExpr(type),
-            Locate(value));
-  const int64_t stride = SizeExpr(array->getElementType())->integer;
-  for (unsigned i = 0; i < list->getNumInits(); ++i) {
-    const clang::Expr& element = *list->getInit(i);
-    if (llvm::isa<clang::ImplicitValueInitExpr>(element)) continue;
-    // A range of designators evaluates its value once.
-    if (element.HasSideEffects(context_)) {
-      OpaqueValues(element, "an initialiser with side effects");
-      continue;
-    }
-    Initialise(Binary(Operator::kAdd, address, Integer(Type::kI64, i * stride)),
-               array->getElementType(), element);
-  }
-}
-
 Stmt Lowering::OpaqueStmt(const clang::Stmt& source, const std::string& what) {
   Stmt opaque = Opaque(what, Locate(source));
   ++effects_;
@@ -601,6 +322,14 @@ Stmts Lowering::Collect(const std::function<void()>& lower) {
 
 Location Lowering::Locate(const clang::Stmt& source) const {
   return sources_.Locate(source.getBeginLoc());
+}
+
+std::pair<int, int> Lowering::LinesOf(const clang::Stmt& source) const {
+  const clang::SourceManager& manager = context_.getSourceManager();
+  const clang::CharSourceRange range =
+      manager.getExpansionRange(source.getSourceRange());
+  return {manager.getExpansionLineNumber(range.getBegin()),
+          manager.getExpansionLineNumber(range.getEnd())};
 }
 
 }  // namespace sluice::analyzer

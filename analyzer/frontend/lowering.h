@@ -1,5 +1,6 @@
-// Lowers one function from Clang's tree to the IR. A listed set of constructs
-// is understood, and anything else becomes an opaque statement.
+// Lowers one function from Clang's tree to Sluice's IR. Only the constructs
+// that are listed here are understood. Anything else becomes an opaque
+// statement, which may touch any memory and keeps its loop from becoming an op.
 #ifndef SLUICE_ANALYZER_FRONTEND_LOWERING_H_
 #define SLUICE_ANALYZER_FRONTEND_LOWERING_H_
 
@@ -28,10 +29,9 @@ inline constexpr unsigned kMaxInitialisers = 256;
 
 class CxxUnit;
 
-bool IsSourceLoop(const clang::Stmt& stmt);
 Operator OperatorOf(clang::BinaryOperatorKind kind);
-// For a function that never returns.
-Stmt::Role RoleOfExit(const clang::FunctionDecl& callee);
+// Whether it is extern "C", and takes or returns a struct by value.
+bool PassesStructsToC(const clang::FunctionDecl& function);
 ExprPtr Offset(ExprPtr address, int64_t bytes);
 
 class Lowering {
@@ -80,8 +80,6 @@ class Lowering {
   Leaves LeavesOf(clang::QualType type) const;
   ExprPtr SizeExpr(clang::QualType type) const;
   void CaptureBounds(clang::QualType type);
-  Place DeclareLocal(const clang::VarDecl& declaration,
-                     Variable::Role role = Variable::Role::kPlain);
   // Null unless the variable always has its initialiser's value.
   const clang::Expr* FixedValue(const clang::VarDecl& variable) const;
   ExprPtr ConstantValue(const clang::Expr& expr) const;
@@ -110,14 +108,6 @@ class Lowering {
                      const std::function<Values()>& then,
                      const std::function<Values()>& otherwise);
   Values LowerList(const clang::InitListExpr& list);
-  Values LowerCall(const clang::CallExpr& call);
-  // Adds the arguments and results to `stmt`.
-  Values EmitCall(const clang::CallExpr& call, Stmt stmt, const Mark& start);
-  void EmitSequenced(Stmt call, const Mark& start);
-  std::optional<Values> LowerLibraryCall(const clang::CallExpr& call,
-                                         const clang::FunctionDecl& callee);
-  // For a call to `function`, itself or through an overload.
-  Values LowerMath(const clang::CallExpr& call, const MathFunction& function);
   ExprPtr Arithmetic(Operator op, ExprPtr left, clang::QualType left_type,
                      ExprPtr right, clang::QualType right_type);
   ExprPtr Convert(ExprPtr value, clang::QualType to) const;
@@ -155,6 +145,10 @@ class Lowering {
   ExprPtr LowerSearch(const clang::CallExpr& call, bool wants_value);
 
   // lower_call.cc
+  Values LowerCall(const clang::CallExpr& call);
+  // Adds the arguments and results to `stmt`.
+  Values EmitCall(const clang::CallExpr& call, Stmt stmt, const Mark& start);
+  void EmitSequenced(Stmt call, const Mark& start);
   // Builds a class result at `result`, and gives an address for an lvalue.
   Values LowerCxxCall(const clang::CallExpr& call, const ExprPtr& result);
   std::optional<Values> LowerBuiltIn(const clang::CallExpr& call,
@@ -162,17 +156,12 @@ class Lowering {
   ExprPtr LowerArgument(const clang::Expr& argument);
   void CallConstructor(const ExprPtr& address,
                        const clang::CXXConstructExpr& call);
-  // Adds the parameters that the source does not list.
-  void LowerCxxSignature(const clang::FunctionDecl& declaration);
-  void LowerInitialisers(const clang::CXXConstructorDecl& constructor);
-  void BindCaptures(const clang::CXXRecordDecl& closure,
-                    const ExprPtr& address);
-  const Variable* AddThis();
-  // Gives the register that points to what the name stands for.
-  const Variable* DeclareReference(const clang::ValueDecl& declaration);
-  void Bind(const clang::ValueDecl& declaration, ExprPtr address);
 
   // lower_library.cc
+  std::optional<Values> LowerLibraryCall(const clang::CallExpr& call,
+                                         const clang::FunctionDecl& callee);
+  // For a call to `function`, itself or through an overload.
+  Values LowerMath(const clang::CallExpr& call, const MathFunction& function);
   // Each is absent, and emits nothing, unless it knows what the call touches.
   std::optional<Values> LowerHeapCall(const clang::CallExpr& call,
                                       llvm::StringRef name);
@@ -214,9 +203,6 @@ class Lowering {
   void ConstructByConstructor(const ExprPtr& address,
                               const clang::CXXConstructExpr& made);
   void ConstructByList(const ExprPtr& address, const clang::InitListExpr& list);
-  void DeclareResult(const clang::VarDecl& variable);
-  // False, and emits nothing, for a variable that C has too.
-  bool DeclareCxx(const clang::VarDecl& variable, Site& site);
 
   // lower_vector.cc
   // How many elements, and the value of each or the address of all, if any.
@@ -237,6 +223,28 @@ class Lowering {
                        const clang::CXXConstructExpr& made);
   bool LowerResize(const clang::CallExpr& call);
   bool DeclareVector(const clang::VarDecl& variable);
+
+  // lower_function.cc
+  void LowerSignature(const clang::FunctionDecl& declaration);
+  // Adds the parameters that the source does not list.
+  void LowerCxxSignature(const clang::FunctionDecl& declaration);
+  void LowerInitialisers(const clang::CXXConstructorDecl& constructor);
+  void BindCaptures(const clang::CXXRecordDecl& closure,
+                    const ExprPtr& address);
+  const Variable* AddThis();
+
+  // lower_decl.cc
+  void LowerDeclaration(const clang::Decl& declaration, Site& site);
+  void DeclareStatic(const clang::VarDecl& variable);
+  void Initialise(const ExprPtr& address, clang::QualType type,
+                  const clang::Expr& value);
+  Place DeclareLocal(const clang::VarDecl& declaration,
+                     Variable::Role role = Variable::Role::kPlain);
+  // Gives the register that points to what the name stands for.
+  const Variable* DeclareReference(const clang::ValueDecl& declaration);
+  void Bind(const clang::ValueDecl& declaration, ExprPtr address);
+  // False, and emits nothing, for a variable that C has too.
+  bool DeclareCxx(const clang::VarDecl& variable, Site& site);
 
   // lower_stmt.cc
   Stmt LowerStatement(const clang::Stmt& source);
@@ -259,15 +267,12 @@ class Lowering {
   void LowerLoop(const clang::Stmt& source, const clang::Expr* condition,
                  const clang::Expr* step, const clang::Stmt& body, Site& site);
   void LowerSwitch(const clang::SwitchStmt& source, Site& site);
-  void LowerDeclaration(const clang::Decl& declaration, Site& site);
-  void DeclareStatic(const clang::VarDecl& variable);
-  void Initialise(const ExprPtr& address, clang::QualType type,
-                  const clang::Expr& value);
-  void LowerSignature(const clang::FunctionDecl& declaration);
   Stmt OpaqueStmt(const clang::Stmt& source, const std::string& what);
   Stmts Collect(const std::function<void()>& lower);
   void Emit(Stmt stmt) { out_->push_back(std::move(stmt)); }
   Location Locate(const clang::Stmt& source) const;
+  // Its first and last lines. A macro's statements stand where it is used.
+  std::pair<int, int> LinesOf(const clang::Stmt& source) const;
 
   const clang::ASTContext& context_;
   const SourceMap& sources_;
@@ -278,6 +283,8 @@ class Lowering {
   const int unit_;
   Function function_;
   const clang::FunctionDecl* declaration_ = nullptr;
+  // The local that is built in place of the result, if any.
+  const clang::VarDecl* result_variable_ = nullptr;
   // Null where there is no `this`, or no class result.
   ExprPtr this_;
   ExprPtr result_;

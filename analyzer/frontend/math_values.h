@@ -1,4 +1,6 @@
-// The values that a math call may have: libm's, or a compiler's own.
+// A compiler that folds a call such as sin(0.5) may get another last bit than
+// libm does at run time. To see whether that matters for given arguments, this
+// computes the value as libm, GCC and Clang each would.
 #ifndef SLUICE_ANALYZER_FRONTEND_MATH_VALUES_H_
 #define SLUICE_ANALYZER_FRONTEND_MATH_VALUES_H_
 

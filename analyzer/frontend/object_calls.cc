@@ -16,7 +16,7 @@ namespace {
 
 namespace object = llvm::object;
 
-constexpr size_t kMostWays = 20'000;
+constexpr size_t kMostPaths = 20'000;
 
 struct Frame {
   // An index into the user's files.
@@ -28,8 +28,8 @@ struct Frame {
 
 // The calls in the user's files that lead to a call, outermost first. Inlined
 // ones count like the others.
-using Way = std::vector<Frame>;
-using Ways = std::multiset<Way>;
+using CallPath = std::vector<Frame>;
+using CallPaths = std::multiset<CallPath>;
 
 // One name for a function's code, whichever sections its hot and cold parts
 // are in. Empty for data.
@@ -79,13 +79,13 @@ class CallGraph {
     }
   }
 
-  // The ways from the program's entry points to a function of libm. False if
+  // The paths from the program's entry points to a function of libm. False if
   // there are too many.
-  bool WaysTo(const std::string& function, Ways& ways) {
+  bool PathsTo(const std::string& function, CallPaths& paths) {
     std::set<std::string> open;
     size_t steps = 0;
-    Climb(function, {}, open, steps, ways);
-    return steps <= kMostWays;
+    Climb(function, {}, open, steps, paths);
+    return steps <= kMostPaths;
   }
 
  private:
@@ -124,7 +124,7 @@ class CallGraph {
 
   // Adds the innermost first.
   void AddFrames(llvm::DWARFUnit& unit, const object::SectionedAddress& address,
-                 Way& way) const {
+                 CallPath& path) const {
     const auto* const lines = dwarf_->getLineTableForUnit(&unit);
     if (lines == nullptr) return;
     const uint32_t row = lines->lookupAddress(address);
@@ -133,14 +133,14 @@ class CallGraph {
     uint32_t line = lines->Rows[row].Line;
     uint32_t column = lines->Rows[row].Column;
     const auto add = [&] {
-      std::string path;
+      std::string name;
       lines->getFileNameByIndex(
           file, unit.getCompilationDir(),
-          llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath, path);
-      const auto known = std::ranges::find(sources_, CanonicalPath(path));
+          llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath, name);
+      const auto known = std::ranges::find(sources_, CanonicalPath(name));
       if (known == sources_.end()) return;
-      way.push_back({static_cast<int>(known - sources_.begin()),
-                     static_cast<int>(line), static_cast<int>(column)});
+      path.push_back({static_cast<int>(known - sources_.begin()),
+                      static_cast<int>(line), static_cast<int>(column)});
     };
     add();
     llvm::SmallVector<llvm::DWARFDie, 4> chain;
@@ -153,7 +153,7 @@ class CallGraph {
     }
   }
 
-  const Way& WayOf(const object::SectionedAddress& address) {
+  const CallPath& PathOf(const object::SectionedAddress& address) {
     const auto [entry, is_new] =
         frames_.try_emplace({address.SectionIndex, address.Address});
     if (!is_new) return entry->second;
@@ -164,14 +164,14 @@ class CallGraph {
     return entry->second;
   }
 
-  void Climb(const std::string& node, const Way& below,
-             std::set<std::string>& open, size_t& steps, Ways& ways) {
-    if (++steps > kMostWays || !open.insert(node).second) return;
-    if (!below.empty() && roots_.contains(node)) ways.insert(below);
+  void Climb(const std::string& node, const CallPath& below,
+             std::set<std::string>& open, size_t& steps, CallPaths& paths) {
+    if (++steps > kMostPaths || !open.insert(node).second) return;
+    if (!below.empty() && roots_.contains(node)) paths.insert(below);
     for (const auto& [caller, address] : callers_[node]) {
-      Way way = WayOf(address);
-      way.insert(way.end(), below.begin(), below.end());
-      Climb(caller, way, open, steps, ways);
+      CallPath path = PathOf(address);
+      path.insert(path.end(), below.begin(), below.end());
+      Climb(caller, path, open, steps, paths);
     }
     open.erase(node);
   }
@@ -183,29 +183,29 @@ class CallGraph {
   // By callee: a name that starts with a dot, or an undefined symbol.
   std::map<std::string, std::vector<Reference>> callers_;
   std::set<std::string> roots_;
-  std::map<std::pair<uint64_t, uint64_t>, Way> frames_;
+  std::map<std::pair<uint64_t, uint64_t>, CallPath> frames_;
 };
 
 // The compiler's own calls, as to the rest of a function that it has inlined
 // in part, have frames that the plain build lacks. This drops them, except for
 // the last if `keeps_last`.
-std::set<Way> Within(const Ways& ways, const std::set<Frame>& frames,
-                     bool keeps_last) {
-  std::set<Way> kept;
-  for (Way way : ways) {
-    const Frame last = way.back();
-    way.pop_back();
-    std::erase_if(way, [&](const Frame& f) { return !frames.contains(f); });
-    if (keeps_last) way.push_back(last);
-    kept.insert(way);
+std::set<CallPath> Within(const CallPaths& paths, const std::set<Frame>& frames,
+                          bool keeps_last) {
+  std::set<CallPath> kept;
+  for (CallPath path : paths) {
+    const Frame last = path.back();
+    path.pop_back();
+    std::erase_if(path, [&](const Frame& f) { return !frames.contains(f); });
+    if (keeps_last) path.push_back(last);
+    kept.insert(path);
   }
   return kept;
 }
 
-std::string LinesOf(const std::set<Way>& ways) {
+std::string LinesOf(const std::set<CallPath>& paths) {
   std::set<std::string> lines;
-  for (const Way& way : ways) {
-    lines.insert(absl::StrJoin(way, ">", [](std::string* to, const Frame& f) {
+  for (const CallPath& path : paths) {
+    lines.insert(absl::StrJoin(path, ">", [](std::string* to, const Frame& f) {
       absl::StrAppend(to, f.file, ":", f.line);
     }));
   }
@@ -215,38 +215,39 @@ std::string LinesOf(const std::set<Way>& ways) {
 Survival Judge(const Doubt& doubt, int file, CallGraph& plain,
                CallGraph& optimised) {
   const std::string& function = doubt.site.function;
-  Ways all;
-  Ways kept;
-  Ways pairs;
-  if (!plain.WaysTo(function, all) || !optimised.WaysTo(function, kept) ||
-      !optimised.WaysTo(function.ends_with('f') ? "sincosf" : "sincos",
-                        pairs)) {
+  CallPaths all;
+  CallPaths kept;
+  CallPaths pairs;
+  if (!plain.PathsTo(function, all) || !optimised.PathsTo(function, kept) ||
+      !optimised.PathsTo(function.ends_with('f') ? "sincosf" : "sincos",
+                         pairs)) {
     return {Survival::Kind::kOther, ""};
   }
-  const auto is_elsewhere = [&](const Way& way) {
-    return way.back().file != file || way.back().line != doubt.site.line;
+  const auto is_elsewhere = [&](const CallPath& path) {
+    return path.back().file != file || path.back().line != doubt.site.line;
   };
   std::erase_if(all, is_elsewhere);
-  // GCC merges functions with equal bodies, and their calls then stand on one
-  // twin's line. Splicing may undo that.
-  std::set<Way> callers;
-  for (const Way& way : all) callers.emplace(way.begin(), way.end() - 1);
-  std::set<Way> merged;
-  for (const Way& way : kept) {
-    if (is_elsewhere(way) && way.size() > 1 &&
-        callers.contains({way.begin(), way.end() - 1})) {
-      merged.insert(way);
+  // GCC merges functions with equal bodies, and their calls then stand on the
+  // lines of the one that is kept. Splicing may undo the merge.
+  std::set<CallPath> callers;
+  for (const CallPath& path : all)
+    callers.emplace(path.begin(), path.end() - 1);
+  std::set<CallPath> merged;
+  for (const CallPath& path : kept) {
+    if (is_elsewhere(path) && path.size() > 1 &&
+        callers.contains({path.begin(), path.end() - 1})) {
+      merged.insert(path);
     }
   }
   std::erase_if(kept, is_elsewhere);
   std::set<Frame> frames;
   std::set<Frame> calls;
-  for (const Way& way : all) {
-    frames.insert(way.begin(), way.end());
-    calls.insert(way.back());
+  for (const CallPath& path : all) {
+    frames.insert(path.begin(), path.end());
+    calls.insert(path.back());
   }
-  const std::set<Way> wanted(all.begin(), all.end());
-  const std::set<Way> found = Within(kept, frames, true);
+  const std::set<CallPath> wanted(all.begin(), all.end());
+  const std::set<CallPath> found = Within(kept, frames, true);
   const std::string signature = LinesOf(found) + "; " + LinesOf(merged);
   // Calls in one macro share a place, so one that survives could hide another.
   const bool are_distinct = std::ssize(calls) >= doubt.calls;
@@ -257,9 +258,9 @@ Survival Judge(const Doubt& doubt, int file, CallGraph& plain,
   // A call to sincos stands on the line of either half. One further off is
   // another pair's, which shows nothing about constants here.
   constexpr int kFurthestHalf = 2;
-  std::erase_if(pairs, [&](const Way& way) {
+  std::erase_if(pairs, [&](const CallPath& path) {
     return !only_pairs &&
-           std::abs(way.back().line - doubt.site.line) > kFurthestHalf;
+           std::abs(path.back().line - doubt.site.line) > kFurthestHalf;
   });
   if (found.empty() && !all.empty() &&
       std::ranges::includes(Within(pairs, frames, false),
@@ -275,11 +276,11 @@ absl::StatusOr<std::vector<Survival>> FindSurvivors(
     const ObjectPair& objects, const std::vector<Doubt>& doubts,
     const std::vector<std::string>& files) {
   std::vector<object::OwningBinary<object::ObjectFile>> binaries;
-  for (const std::string& path : {objects.plain, objects.optimised}) {
-    auto binary = object::ObjectFile::createObjectFile(path);
+  for (const std::string& name : {objects.plain, objects.optimised}) {
+    auto binary = object::ObjectFile::createObjectFile(name);
     if (!binary) {
       return absl::InvalidArgumentError(
-          absl::StrCat(path, ": ", llvm::toString(binary.takeError())));
+          absl::StrCat(name, ": ", llvm::toString(binary.takeError())));
     }
     binaries.push_back(std::move(*binary));
   }

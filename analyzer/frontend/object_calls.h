@@ -1,4 +1,6 @@
-// Reads from object code which math calls a compiler has kept.
+// Whether a compiler folds a math call can depend on its inlining, which the
+// source does not show. This reads the answer from the reference's object code:
+// for each doubt (folding.h), whether the call still reaches libm.
 #ifndef SLUICE_ANALYZER_FRONTEND_OBJECT_CALLS_H_
 #define SLUICE_ANALYZER_FRONTEND_OBJECT_CALLS_H_
 
@@ -11,7 +13,7 @@
 namespace sluice::analyzer {
 
 // Two builds of one source, each with -g1 and -ffunction-sections: without
-// optimisation, which shows every way to a call, and with the user's flags.
+// optimisation, which shows every call path, and with the user's flags.
 struct ObjectPair {
   std::string plain;
   std::string optimised;
@@ -19,8 +21,8 @@ struct ObjectPair {
 
 struct Survival {
   enum class Kind : uint8_t {
-    kAll,     // On every way to them, the calls reach libm.
-    kPaired,  // On every way they are calls to sincos.
+    kAll,     // On every call path, the calls reach libm.
+    kPaired,  // On every call path they are calls to sincos.
     kOther,
   };
   Kind kind = Kind::kAll;

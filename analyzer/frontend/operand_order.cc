@@ -13,7 +13,6 @@ using llvm::dyn_cast;
 
 // In nodes of the tree. A larger operand is not evaluated again.
 constexpr int kLargestCopy = 64;
-constexpr const char* kOrderMatters = "the order of its operands matters";
 
 // A member of a standard container that only looks at where its elements are.
 bool IsAccessor(const clang::FunctionDecl& function) {
@@ -48,13 +47,12 @@ void OperandOrder::AddAccess(const clang::Expr& object, bool writes,
        member = dyn_cast<clang::MemberExpr>(root)) {
     root = member->getBase()->IgnoreParens();
   }
-  const auto* name = dyn_cast<clang::DeclRefExpr>(root);
-  const auto* variable =
-      name == nullptr ? nullptr : dyn_cast<clang::VarDecl>(name->getDecl());
+  const clang::VarDecl* variable = VariableNamedBy(*root);
   if (variable != nullptr && variable->getType().isConstant(context_)) return;
   if (variable == nullptr || !variable->hasLocalStorage() ||
       variable->getType()->isReferenceType() ||
-      name->refersToEnclosingVariableOrCapture() ||
+      llvm::cast<clang::DeclRefExpr>(root)
+          ->refersToEnclosingVariableOrCapture() ||
       usage_->escaped.contains(variable->getCanonicalDecl())) {
     (writes ? effects.writes : effects.reads) = true;
   } else if (writes) {
@@ -124,20 +122,15 @@ OperandOrder::Effects OperandOrder::EffectsOf(const clang::Stmt& stmt) {
     effects.Add(EffectsOfDefault(*value));
     effects.has_temporaries = true;
   }
-  const auto* unary = dyn_cast<clang::UnaryOperator>(&stmt);
-  const auto* binary = dyn_cast<clang::BinaryOperator>(&stmt);
   const auto* cast = dyn_cast<clang::CastExpr>(&stmt);
-  const auto* name = dyn_cast<clang::DeclRefExpr>(&stmt);
   const auto* made = dyn_cast<clang::CXXConstructExpr>(&stmt);
-  if (unary != nullptr && unary->isIncrementDecrementOp()) {
-    AddAccess(*unary->getSubExpr(), true, effects);
-  } else if (binary != nullptr && binary->isAssignmentOp()) {
-    AddAccess(*binary->getLHS(), true, effects);
+  if (const clang::Expr* target = AssignedBy(stmt)) {
+    AddAccess(*target, true, effects);
   } else if (cast != nullptr &&
              cast->getCastKind() == clang::CK_LValueToRValue) {
     AddAccess(*cast->getSubExpr(), false, effects);
-  } else if (name != nullptr && llvm::isa<clang::VarDecl>(name->getDecl())) {
-    effects.named.insert(llvm::cast<clang::VarDecl>(name->getDecl()));
+  } else if (const clang::VarDecl* variable = VariableNamedBy(stmt)) {
+    effects.named.insert(variable);
   } else if (const auto* call = dyn_cast<clang::CallExpr>(&stmt)) {
     AddCall(*call, effects);
   } else if (made != nullptr && !made->isElidable()) {

@@ -71,35 +71,25 @@ bool IsElementAccess(const clang::CallExpr& call) {
 
 // Whether it can neither write, nor throw, nor run the user's code.
 bool OnlyReads(const clang::Expr& expr) {
-  bool only_reads = true;
-  VisitTree(&expr, [&](const clang::Stmt& part) {
+  return !AnyIn(&expr, [](const clang::Stmt& part) {
     const auto* value = dyn_cast<clang::Expr>(&part);
     if (value == nullptr || value->getType().isVolatileQualified() ||
-        value->getType()->isAtomicType()) {
-      only_reads = false;
-    } else if (const auto* name = dyn_cast<clang::DeclRefExpr>(value)) {
-      const auto* variable = dyn_cast<clang::VarDecl>(name->getDecl());
-      only_reads &= variable == nullptr ||
-                    variable->getTLSKind() == clang::VarDecl::TLS_None;
-    } else if (const auto* member = dyn_cast<clang::MemberExpr>(value)) {
-      only_reads &= !llvm::isa<clang::VarDecl>(member->getMemberDecl());
-    } else if (const auto* call = dyn_cast<clang::CallExpr>(value)) {
-      only_reads &= IsElementAccess(*call);
-    } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(value)) {
-      only_reads &= !unary->isIncrementDecrementOp();
-    } else if (const auto* binary = dyn_cast<clang::BinaryOperator>(value)) {
-      only_reads &= !binary->isAssignmentOp();
-    } else {
-      only_reads &=
-          llvm::isa<clang::ImplicitCastExpr, clang::CStyleCastExpr,
-                    clang::CXXStaticCastExpr, clang::CXXFunctionalCastExpr,
-                    clang::ParenExpr, clang::CXXThisExpr,
-                    clang::ArraySubscriptExpr, clang::MaterializeTemporaryExpr,
-                    clang::IntegerLiteral, clang::FloatingLiteral,
-                    clang::CXXBoolLiteralExpr>(value);
-    }
+        value->getType()->isAtomicType() || AssignedBy(part) != nullptr)
+      return true;
+    if (const clang::VarDecl* variable = VariableNamedBy(part))
+      return variable->getTLSKind() != clang::VarDecl::TLS_None;
+    if (const auto* member = dyn_cast<clang::MemberExpr>(value))
+      return llvm::isa<clang::VarDecl>(member->getMemberDecl());
+    if (const auto* call = dyn_cast<clang::CallExpr>(value))
+      return !IsElementAccess(*call);
+    return !llvm::isa<clang::DeclRefExpr, clang::UnaryOperator,
+                      clang::BinaryOperator, clang::ImplicitCastExpr,
+                      clang::CStyleCastExpr, clang::CXXStaticCastExpr,
+                      clang::CXXFunctionalCastExpr, clang::ParenExpr,
+                      clang::CXXThisExpr, clang::ArraySubscriptExpr,
+                      clang::MaterializeTemporaryExpr, clang::IntegerLiteral,
+                      clang::FloatingLiteral, clang::CXXBoolLiteralExpr>(value);
   });
-  return only_reads;
 }
 
 // Adds the callees under `call`, and then its own. False if it is no link.
@@ -159,16 +149,12 @@ const clang::VarDecl* ResultVariableOf(const clang::FunctionDecl& definition) {
   }
   const auto* move =
       dyn_cast<clang::CXXConstructExpr>(&Unwrapped(*exit->getRetValue()));
-  int returns = 0;
-  VisitTree(body, [&](const clang::Stmt& stmt) {
-    returns += llvm::isa<clang::ReturnStmt>(stmt) ? 1 : 0;
-  });
   const auto declares = [&](const clang::Stmt* stmt) {
     const auto* group = dyn_cast<clang::DeclStmt>(stmt);
     return group != nullptr && group->isSingleDecl() &&
            group->getSingleDecl() == variable;
   };
-  return returns == 1 && move != nullptr &&
+  return NodesIn<clang::ReturnStmt>(body).size() == 1 && move != nullptr &&
                  move->getConstructor()->isMoveConstructor() &&
                  llvm::any_of(body->body(), declares)
              ? variable
@@ -198,7 +184,7 @@ Callees FindChain(const clang::Stmt& stmt) {
       whole == nullptr ? nullptr : dyn_cast<clang::CallExpr>(&ResultIn(*whole));
   const auto* assignment =
       llvm::dyn_cast_or_null<clang::CXXOperatorCallExpr>(call);
-  // Such an assignment follows the last link, which has drained.
+  // The assignment runs after the last call, which waits for all of the ops.
   if (assignment != nullptr && assignment->getOperator() == clang::OO_Equal) {
     call = OnlyReads(*assignment->getArg(0))
                ? dyn_cast<clang::CallExpr>(&ResultIn(*assignment->getArg(1)))

@@ -1,6 +1,7 @@
-// Finds the C++ functions that make a matrix from others, and the statements
-// that pass the results of some to the next. The ops of such a statement can
-// fuse, if no function in it waits for its own.
+// In `c = a * b + d`, each operator of a C++ matrix class would wait for its
+// own ops before it returned, so they could not overlap or fuse. This finds
+// such operators, and the statements in which one's result goes straight to the
+// next. There the waits can be left to the last.
 #ifndef SLUICE_ANALYZER_FRONTEND_OPERATORS_H_
 #define SLUICE_ANALYZER_FRONTEND_OPERATORS_H_
 

@@ -16,27 +16,18 @@ using llvm::dyn_cast;
 
 constexpr char kOwnParameter[] = "sluice_own";
 
-std::vector<const clang::LambdaExpr*> LambdasIn(const clang::Stmt* code) {
-  std::vector<const clang::LambdaExpr*> lambdas;
-  VisitTree(code, [&](const clang::Stmt& stmt) {
-    if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&stmt))
-      lambdas.push_back(lambda);
-  });
-  return lambdas;
-}
-
 // A default argument may be std::source_location::current().
 bool AsksWhereItIs(const clang::Stmt& code) {
-  bool asks = false;
-  VisitAll(&code, [&](const clang::Stmt& stmt) {
-    const auto* argument = dyn_cast<clang::CXXDefaultArgExpr>(&stmt);
-    const auto* name = dyn_cast<clang::PredefinedExpr>(&stmt);
-    asks |= llvm::isa<clang::SourceLocExpr>(stmt) ||
-            (argument != nullptr && AsksWhereItIs(*argument->getExpr())) ||
-            (name != nullptr && name->getFunctionName() != nullptr &&
-             name->getFunctionName()->getBytes() != "operator()");
-  });
-  return asks;
+  return llvm::any_of(
+      NodesIn<clang::Expr>(&code, Lambdas::kEnter),
+      [](const clang::Expr* expr) {
+        const auto* argument = dyn_cast<clang::CXXDefaultArgExpr>(expr);
+        const auto* name = dyn_cast<clang::PredefinedExpr>(expr);
+        return llvm::isa<clang::SourceLocExpr>(expr) ||
+               (argument != nullptr && AsksWhereItIs(*argument->getExpr())) ||
+               (name != nullptr && name->getFunctionName() != nullptr &&
+                name->getFunctionName()->getBytes() != "operator()");
+      });
 }
 
 // Finds a variable of which each closure type has its own.
@@ -54,11 +45,9 @@ class StateFinder : public clang::ASTConsumer {
         Look(*decl);
         continue;
       }
-      VisitAll(function->getBody(), [&](const clang::Stmt& stmt) {
-        const auto* locals = dyn_cast<clang::DeclStmt>(&stmt);
-        if (locals == nullptr) return;
-        for (const clang::Decl* local : locals->decls()) Look(*local);
-      });
+      for (const auto* local :
+           LocalsIn<clang::VarDecl>(function->getBody(), Lambdas::kEnter))
+        Look(*local);
     }
     return true;
   }
@@ -90,19 +79,15 @@ class StateFinder : public clang::ASTConsumer {
 
 // Whether nothing in it is tied to its name, or to being the only one.
 bool CanRename(const clang::LambdaExpr& lambda) {
-  bool can = lambda.getLambdaClass()->isTriviallyCopyable() &&
-             lambda.getLambdaClass()->hasSimpleCopyConstructor() &&
-             !AsksWhereItIs(lambda);
-  VisitAll(&lambda, [&](const clang::Stmt& stmt) {
-    const auto* group = dyn_cast<clang::DeclStmt>(&stmt);
-    can &= group == nullptr ||
-           llvm::all_of(group->decls(), [](const clang::Decl* local) {
-             const auto* variable = dyn_cast<clang::VarDecl>(local);
-             return !llvm::isa<clang::TagDecl>(local) &&
-                    (variable == nullptr || !variable->isStaticLocal());
-           });
-  });
-  return can;
+  for (const auto* local : LocalsIn<clang::Decl>(&lambda, Lambdas::kEnter)) {
+    const auto* variable = dyn_cast<clang::VarDecl>(local);
+    if (llvm::isa<clang::TagDecl>(local) ||
+        (variable != nullptr && variable->isStaticLocal()))
+      return false;
+  }
+  return lambda.getLambdaClass()->isTriviallyCopyable() &&
+         lambda.getLambdaClass()->hasSimpleCopyConstructor() &&
+         !AsksWhereItIs(lambda);
 }
 
 // Compilers number a function's lambdas, so all of them move or none. Nor may
@@ -113,23 +98,18 @@ bool CanNestLambdas(const clang::FunctionDecl& function,
       !function.isConstexpr() &&
       function.getDeclaredReturnType()->getContainedAutoType() == nullptr;
   for (const clang::Stmt* code : CodeOf(function)) {
-    for (const clang::LambdaExpr* lambda : LambdasIn(code)) {
+    for (const clang::LambdaExpr* lambda : NodesIn<clang::LambdaExpr>(code)) {
       can &= code == function.getBody() && CanRename(*lambda) &&
              lambda->getBeginLoc().isFileID() &&
              lambda->getEndLoc().isFileID() &&
              sources.Text(lambda->getSourceRange(), false);
     }
-    VisitTree(code, [&](const clang::Stmt& stmt) {
-      const auto* group = dyn_cast<clang::DeclStmt>(&stmt);
-      if (group == nullptr) return;
-      for (const clang::Decl* local : group->decls()) {
-        const auto* variable = dyn_cast<clang::VarDecl>(local);
-        can &= variable == nullptr || !variable->hasInit() ||
-               (variable->hasLocalStorage() && !variable->isConstexpr()) ||
-               (LambdasIn(variable->getInit()).empty() &&
-                !variable->getType()->isRecordType());
-      }
-    });
+    for (const auto* variable : LocalsIn<clang::VarDecl>(code)) {
+      can &= !variable->hasInit() ||
+             (variable->hasLocalStorage() && !variable->isConstexpr()) ||
+             (NodesIn<clang::LambdaExpr>(variable->getInit()).empty() &&
+              !variable->getType()->isRecordType());
+    }
   }
   return can;
 }
@@ -159,7 +139,8 @@ std::map<std::string, std::string> WithOwnLambdas(
   for (const clang::FunctionDecl* function : definitions) {
     if (function->getParentFunctionOrMethod() != nullptr) continue;
     Body& body = bodies[function->getBody()->getBeginLoc()];
-    for (const clang::LambdaExpr* lambda : LambdasIn(function->getBody())) {
+    for (const clang::LambdaExpr* lambda :
+         NodesIn<clang::LambdaExpr>(function->getBody())) {
       body.lambdas.insert(lambda->getSourceRange());
       body.gains |= (function->isUsed() || !function->isInlined()) &&
                     !text.HasKnownLayout(*lambda->getLambdaClass());

@@ -1,5 +1,6 @@
-// A function's parameters as tensors, for serving it. The IR keeps neither
-// array bounds nor `const`, so this is read from Clang's tree.
+// To serve a function over the network, the daemon must describe its parameters
+// as tensors. The IR keeps neither array bounds nor `const`, so this reads them
+// from Clang's tree.
 #ifndef SLUICE_ANALYZER_FRONTEND_SIGNATURE_H_
 #define SLUICE_ANALYZER_FRONTEND_SIGNATURE_H_
 

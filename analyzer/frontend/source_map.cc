@@ -33,15 +33,16 @@ std::set<std::string> IdentityOf(const HostView& host) {
   return names;
 }
 
-// The index of the stretch between two conditional directives, for each line.
-std::set<int> Stretches(const std::set<int>& lines,
-                        const std::set<int>& borders) {
-  std::set<int> stretches;
+// The branches of #if that hold any of the lines, each named by the line of
+// the directive that starts it.
+std::set<int> LiveBranches(const std::set<int>& lines,
+                           const std::set<int>& conditionals) {
+  std::set<int> branches;
   for (const int line : lines) {
-    const auto after = borders.upper_bound(line);
-    stretches.insert(after == borders.begin() ? 1 : *std::prev(after));
+    const auto after = conditionals.upper_bound(line);
+    branches.insert(after == conditionals.begin() ? 1 : *std::prev(after));
   }
-  return stretches;
+  return branches;
 }
 
 bool IsUsers(clang::OptionalFileEntryRef file,
@@ -110,31 +111,31 @@ class SourceMap::Watcher : public clang::PPCallbacks {
   }
   void If(SourceLocation location, clang::SourceRange /*condition*/,
           ConditionValueKind /*value*/) override {
-    map_.OnBorder(location);
+    map_.OnConditional(location);
   }
   void Ifdef(SourceLocation location, const clang::Token& /*name*/,
              const clang::MacroDefinition& /*macro*/) override {
-    map_.OnBorder(location);
+    map_.OnConditional(location);
   }
   void Ifndef(SourceLocation location, const clang::Token& /*name*/,
               const clang::MacroDefinition& /*macro*/) override {
-    map_.OnBorder(location);
+    map_.OnConditional(location);
   }
   void Elif(SourceLocation location, clang::SourceRange /*condition*/,
             ConditionValueKind /*value*/, SourceLocation /*start*/) override {
-    map_.OnBorder(location);
+    map_.OnConditional(location);
   }
   void Else(SourceLocation location, SourceLocation /*start*/) override {
-    map_.OnBorder(location);
+    map_.OnConditional(location);
   }
   void Endif(SourceLocation location, SourceLocation /*start*/) override {
-    map_.OnBorder(location);
+    map_.OnConditional(location);
   }
-  // This also finds the borders that #elifdef and #elifndef make.
+  // This also finds the conditionals that #elifdef and #elifndef make.
   void SourceRangeSkipped(clang::SourceRange range,
                           SourceLocation end) override {
-    map_.OnBorder(range.getBegin());
-    map_.OnBorder(end);
+    map_.OnConditional(range.getBegin());
+    map_.OnConditional(end);
   }
 
  private:
@@ -314,7 +315,8 @@ void SourceMap::OnInclusion(SourceLocation begin, SourceLocation end,
   program_.files[file].inclusions.push_back({{file, start, stop}, included});
 }
 
-// A task can run only code that Clang has seen.
+// Has libstdc++ define std::string's members in this unit, since a task can
+// run only code that Clang has seen.
 void SourceMap::OnDefinition(const clang::Token& name) {
   if (name.getIdentifierInfo()->getName() != kExternTemplates) return;
   if (clang::MacroInfo* other =
@@ -380,9 +382,9 @@ void SourceMap::NoteEntry(int file, SourceLocation location) {
     state.repeated_lines.insert(line);
 }
 
-void SourceMap::OnBorder(SourceLocation location) {
+void SourceMap::OnConditional(SourceLocation location) {
   const Location at = Locate(location);
-  if (at.file >= 0) files_[at.file].borders.insert(at.line);
+  if (at.file >= 0) files_[at.file].conditionals.insert(at.line);
 }
 
 void SourceMap::OnContent(SourceLocation location) {
@@ -404,9 +406,9 @@ absl::Status SourceMap::CheckAgainstHost() const {
   if (host_ == nullptr || !refusal_.ok()) return refusal_;
   std::map<std::string, HostFile> unmatched = host_->files;
   for (const auto& [index, file] : files_) {
-    const std::set<int> ours = Stretches(file.live_lines, file.borders);
-    const std::set<int> theirs =
-        Stretches(unmatched[file.canonical_path].live_lines, file.borders);
+    const std::set<int> ours = LiveBranches(file.live_lines, file.conditionals);
+    const std::set<int> theirs = LiveBranches(
+        unmatched[file.canonical_path].live_lines, file.conditionals);
     unmatched.erase(file.canonical_path);
     std::vector<int> different;
     std::ranges::set_symmetric_difference(ours, theirs,

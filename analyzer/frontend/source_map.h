@@ -1,6 +1,7 @@
-// Clang and the host compiler must read the same program, and text must go back
-// into it at the right bytes. SourceMap watches Clang's preprocessor to see to
-// both.
+// Sluice edits source text that the host compiler then builds, using what Clang
+// made of it. So both must see the same program, and each node must map back to
+// exact bytes. SourceMap watches Clang's preprocessor to check the first and to
+// provide the second.
 #ifndef SLUICE_ANALYZER_FRONTEND_SOURCE_MAP_H_
 #define SLUICE_ANALYZER_FRONTEND_SOURCE_MAP_H_
 
@@ -66,7 +67,7 @@ class SourceMap {
     // reads a rewritten copy.
     bool is_forced = false;
     // The lines of conditional directives, and the lines that gave something.
-    std::set<int> borders;
+    std::set<int> conditionals;
     std::set<int> live_lines;
     // For each line that gave tokens, the entry into the file that did; and the
     // lines that gave them in two.
@@ -87,7 +88,7 @@ class SourceMap {
   void OnPragma(clang::SourceLocation location);
   void OnMacro(const clang::Token& name, const clang::MacroInfo& macro);
   void NoteEntry(int file, clang::SourceLocation location);
-  void OnBorder(clang::SourceLocation location);
+  void OnConditional(clang::SourceLocation location);
   void OnContent(clang::SourceLocation location);
   void UseIdentity(bool of_host, clang::SourceLocation location);
   void Refuse(clang::SourceLocation location, const std::string& what);

@@ -155,14 +155,9 @@ class TaskCoder {
                            const Function& lowered) {
     const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
     const bool is_lambda = method != nullptr && method->getParent()->isLambda();
-    bool jumps = false;
-    VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
-      const auto* call = dyn_cast<clang::CallExpr>(&stmt);
-      const clang::FunctionDecl* callee =
-          call == nullptr ? nullptr : call->getDirectCallee();
-      jumps |= llvm::isa<clang::LabelStmt, clang::CoroutineBodyStmt>(stmt) ||
-               (callee != nullptr &&
-                EffectOf(NameOf(callee)) == Effect::kReturnsTwice);
+    const bool jumps = AnyIn(function.getBody(), [](const clang::Stmt& stmt) {
+      return llvm::isa<clang::LabelStmt, clang::CoroutineBodyStmt>(stmt) ||
+             EffectOf(NameOf(CalleeOf(stmt))) == Effect::kReturnsTwice;
     });
     return !jumps && lowered.is_told_apart &&
            (is_lambda || !function.isConstexpr()) &&
@@ -188,8 +183,12 @@ class TaskCoder {
     clang::Stmt* body = function.getBody();
     EditCode(function, body);
     if (auto* made = dyn_cast<clang::CXXConstructorDecl>(&function)) {
-      for (const clang::CXXCtorInitializer* part : made->inits())
-        EditInitialiser(function, *part);
+      // Clang cannot replace an initialiser's outermost expression. A math call
+      // in that place stays as it is, and becomes an obstacle.
+      for (const clang::CXXCtorInitializer* part : made->inits()) {
+        clang::Stmt* value = part->getInit();
+        EditCode(function, value);
+      }
     }
     for (auto& [source, loop, variables] : candidates) {
       loop.owner = &lowered;
@@ -208,21 +207,13 @@ class TaskCoder {
   std::optional<std::string> UntestedType(const clang::FunctionDecl& function) {
     Layouts& layouts = lowered_.host.layouts;
     layouts.TakeUntested();
-    const auto is_users = [&](const clang::Decl* declaration) {
-      return declaration != nullptr &&
-             lowered_.sources.IsUserCode(declaration->getLocation());
-    };
-    VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
-      if (const auto* use = dyn_cast<clang::MemberExpr>(&stmt)) {
-        const auto* field = dyn_cast<clang::FieldDecl>(use->getMemberDecl());
-        if (is_users(field)) layouts.Use(*field);
-      } else if (const auto* group = dyn_cast<clang::DeclStmt>(&stmt)) {
-        for (const clang::Decl* local : group->decls()) {
-          if (const auto* tag = dyn_cast<clang::TagDecl>(local))
-            layouts.Use(context_.getTagDeclType(tag));
-        }
-      }
-    });
+    for (const auto* use : NodesIn<clang::MemberExpr>(function.getBody())) {
+      const auto* field = dyn_cast<clang::FieldDecl>(use->getMemberDecl());
+      if (field != nullptr && lowered_.sources.IsUserCode(field->getLocation()))
+        layouts.Use(*field);
+    }
+    for (const auto* tag : LocalsIn<clang::TagDecl>(function.getBody()))
+      layouts.Use(context_.getTagDeclType(tag));
     return layouts.TakeUntested();
   }
 
@@ -243,14 +234,6 @@ class TaskCoder {
     order_.AddTests(code, usage_);
   }
 
-  // Clang has no way to replace the outermost expression, so a math call that
-  // is one stays as it is, and is an obstacle.
-  void EditInitialiser(const clang::FunctionDecl& function,
-                       const clang::CXXCtorInitializer& part) {
-    clang::Stmt* value = part.getInit();
-    EditCode(function, value);
-  }
-
   // The same for every unit's copy of an inline function.
   std::string SymbolFor(const clang::FunctionDecl& function,
                         const SpeculativeLoop& loop) {
@@ -269,9 +252,8 @@ class TaskCoder {
 
   void NoteStatics(const clang::FunctionDecl& function) {
     if (function.isTemplateInstantiation()) return;
-    VisitTree(function.getBody(), [&](const clang::Stmt& block) {
-      if (!llvm::isa<clang::CompoundStmt>(block)) return;
-      for (const clang::Stmt* stmt : block.children()) {
+    for (const auto* block : NodesIn<clang::CompoundStmt>(function.getBody())) {
+      for (const clang::Stmt* stmt : block->body()) {
         const auto* group = dyn_cast<clang::DeclStmt>(stmt);
         const auto text =
             group == nullptr
@@ -284,29 +266,27 @@ class TaskCoder {
             statics_[variable] = *text;
         }
       }
-    });
+    }
   }
 
   // A closure that goes straight to an algorithm is used by the code that made
   // it.
   void NoteLocalClosures(const clang::FunctionDecl& function) {
-    VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
-      const auto* call = dyn_cast<clang::CallExpr>(&stmt);
-      const clang::FunctionDecl* callee =
-          call == nullptr ? nullptr : call->getDirectCallee();
+    for (const auto* call : NodesIn<clang::CallExpr>(function.getBody())) {
+      const clang::FunctionDecl* callee = call->getDirectCallee();
       if (callee == nullptr || !IsStandard(*callee) ||
           callee->isCXXClassMember() ||
           !(call->getType()->isScalarType() || call->getType()->isVoidType() ||
             !IteratedPointer(call->getType()).isNull()) ||
           call->isGLValue()) {
-        return;
+        continue;
       }
       for (const clang::Expr* argument : call->arguments()) {
         if (const auto* lambda = dyn_cast<clang::LambdaExpr>(
                 argument->IgnoreUnlessSpelledInSource()))
           local_closures_.insert(lambda->getLambdaClass());
       }
-    });
+    }
   }
 
   bool MayDifferInLayout(const clang::CXXRecordDecl* record) const {
@@ -319,18 +299,17 @@ class TaskCoder {
   // Whether it makes, takes or runs a closure that the host may lay out
   // otherwise.
   bool UsesDoubtfulClosure(const clang::FunctionDecl& function) const {
-    bool uses = false;
-    VisitTree(function.getBody(), [&](const clang::Stmt& stmt) {
-      const auto* expr = dyn_cast<clang::Expr>(&stmt);
-      uses |= expr != nullptr && !expr->getType().isNull() &&
-              MayDifferInLayout(expr->getType()->getAsCXXRecordDecl());
-    });
+    const bool uses = llvm::any_of(
+        NodesIn<clang::Expr>(function.getBody()), [&](const clang::Expr* expr) {
+          return !expr->getType().isNull() &&
+                 MayDifferInLayout(expr->getType()->getAsCXXRecordDecl());
+        });
     return uses || MayDifferInLayout(dyn_cast<clang::CXXRecordDecl>(
                        function.getDeclContext()));
   }
 
   // Only the user's files are checked against what the host compiler reads.
-  bool IsThirdPartys(const clang::FunctionDecl& function) const {
+  bool IsThirdParty(const clang::FunctionDecl& function) const {
     const auto* space =
         dyn_cast<clang::NamespaceDecl>(function.getEnclosingNamespaceContext());
     return space != nullptr && !IsStandard(function) &&
@@ -349,14 +328,14 @@ class TaskCoder {
     if (function == nullptr ||
         !lowered_.sources.IsUserCode(function->getLocation()) ||
         function->getBuiltinID() != 0) {
-      code.addFnAttr(kIsSystems);
+      code.addFnAttr(kFromSystemHeader);
     }
     if (function != nullptr && code.isDeclaration() && IsHidden(*function))
       return DefineAsObstacle(code, *function);
     if (function == nullptr || code.isDeclaration() ||
         !function->hasBody(function))
       return;
-    if (IsThirdPartys(*function)) {
+    if (IsThirdParty(*function)) {
       code.addFnAttr(
           kRefusal,
           "it calls '" + function->getNameAsString() +

@@ -1,5 +1,7 @@
-// Has Clang compile a unit to LLVM IR, for the tasks of speculative loops. This
-// comes after lowering, since it edits Clang's tree.
+// A speculative task may run any code, not only what Sluice's IR can express,
+// so tasks are compiled from Clang's LLVM IR. This adds the markers and tests
+// that tasks need to Clang's tree, and generates that IR. It follows lowering,
+// which needs the tree unchanged.
 #ifndef SLUICE_ANALYZER_FRONTEND_TASK_CODE_H_
 #define SLUICE_ANALYZER_FRONTEND_TASK_CODE_H_
 

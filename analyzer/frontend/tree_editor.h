@@ -1,5 +1,6 @@
-// Builds the few kinds of expression that speculation adds to Clang's tree.
-// Sema never sees them, so each must be just as Sema would have made it.
+// Speculation inserts marker calls and tests into Clang's tree after semantic
+// analysis has ended. Nothing checks such nodes, so each must be built exactly
+// as Clang's Sema would have built it. This builds the few kinds needed.
 #ifndef SLUICE_ANALYZER_FRONTEND_TREE_EDITOR_H_
 #define SLUICE_ANALYZER_FRONTEND_TREE_EDITOR_H_
 

@@ -1,8 +1,5 @@
 #include "analyzer/frontend/usage.h"
 
-#include <algorithm>
-#include <vector>
-
 #include "analyzer/frontend/cxx_library.h"
 #include "analyzer/ir/library.h"
 #include "clang/AST/Attr.h"
@@ -29,36 +26,6 @@ const clang::VarDecl* VariableOf(const clang::DeclRefExpr* reference) {
   if (reference == nullptr) return nullptr;
   const auto* variable = dyn_cast<clang::VarDecl>(reference->getDecl());
   return variable == nullptr ? nullptr : variable->getCanonicalDecl();
-}
-
-// Adds the bounds of the variable-length arrays that `type` spells out.
-void AddBounds(clang::QualType type, std::vector<const clang::Stmt*>& out) {
-  while (!type.isNull() && type->isVariablyModifiedType()) {
-    const clang::Type* bare = type.IgnoreParens().getTypePtr();
-    if (const auto* array = dyn_cast<clang::VariableArrayType>(bare)) {
-      out.push_back(array->getSizeExpr());
-    }
-    const auto* array = dyn_cast<clang::ArrayType>(bare);
-    type = array != nullptr ? array->getElementType() : bare->getPointeeType();
-  }
-}
-
-// Clang does not count the bounds behind a pointer as a statement's children.
-void AddHiddenChildren(const clang::Stmt& stmt,
-                       std::vector<const clang::Stmt*>& out) {
-  if (const auto* cast = dyn_cast<clang::ExplicitCastExpr>(&stmt)) {
-    AddBounds(cast->getTypeAsWritten(), out);
-  } else if (const auto* group = dyn_cast<clang::DeclStmt>(&stmt)) {
-    for (const clang::Decl* decl : group->decls()) {
-      clang::QualType type;
-      if (const auto* variable = dyn_cast<clang::VarDecl>(decl)) {
-        type = variable->getType();
-      } else if (const auto* alias = dyn_cast<clang::TypedefNameDecl>(decl)) {
-        type = alias->getUnderlyingType();
-      }
-      if (!type.isNull() && type->isPointerType()) AddBounds(type, out);
-    }
-  }
 }
 
 bool ReadsErrno(const clang::Stmt& stmt) {
@@ -128,11 +95,10 @@ class CxxScanner {
           kind == clang::CK_NoOp) {
         Value(cast->getSubExpr());
       }
+    } else if (const clang::Expr* target = AssignedBy(expr)) {
+      Assign(target);
     } else if (const auto* binary = dyn_cast<clang::BinaryOperator>(&expr)) {
-      if (binary->isAssignmentOp()) Assign(binary->getLHS());
       if (binary->isCommaOp()) Value(binary->getRHS());
-    } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(&expr)) {
-      if (unary->isIncrementDecrementOp()) Assign(unary->getSubExpr());
     } else if (const auto* choice =
                    dyn_cast<clang::ConditionalOperator>(&expr)) {
       Value(choice->getTrueExpr());
@@ -153,22 +119,16 @@ class CxxScanner {
 
 void Scan(const clang::Stmt* root, Usage& usage) {
   std::set<const clang::DeclRefExpr*> direct;
-  const auto assign = [&](const clang::Expr* target) {
-    direct.insert(RootOf(target));
-    if (const auto* variable = VariableOf(RootOf(target))) {
-      usage.assigned.insert(variable);
-    }
-  };
   VisitTree(root, [&](const clang::Stmt& stmt) {
     usage.reads_errno |= ReadsErrno(stmt);
     if (const auto* cast = dyn_cast<clang::CastExpr>(&stmt)) {
       if (cast->getCastKind() == clang::CK_LValueToRValue) {
         direct.insert(RootOf(cast->getSubExpr()));
       }
-    } else if (const auto* binary = dyn_cast<clang::BinaryOperator>(&stmt)) {
-      if (binary->isAssignmentOp()) assign(binary->getLHS());
-    } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(&stmt)) {
-      if (unary->isIncrementDecrementOp()) assign(unary->getSubExpr());
+    } else if (const clang::Expr* target = AssignedBy(stmt)) {
+      direct.insert(RootOf(target));
+      if (const auto* variable = VariableOf(RootOf(target)))
+        usage.assigned.insert(variable);
     } else if (const auto* size =
                    dyn_cast<clang::UnaryExprOrTypeTraitExpr>(&stmt)) {
       if (!size->isArgumentType())
@@ -216,17 +176,6 @@ Usage FindUsage(const clang::FunctionDecl& definition) {
   return usage;
 }
 
-std::vector<const clang::Stmt*> CodeOf(const clang::FunctionDecl& definition) {
-  std::vector<const clang::Stmt*> code;
-  if (const auto* made = dyn_cast<clang::CXXConstructorDecl>(&definition)) {
-    for (const clang::CXXCtorInitializer* part : made->inits()) {
-      code.push_back(part->getInit());
-    }
-  }
-  code.push_back(definition.getBody());
-  return code;
-}
-
 std::string LocalName(const clang::ValueDecl& local, const SourceMap& sources) {
   const llvm::StringRef name = NameOf(&local);
   if (name.empty() || sources.WasEverMacro(name)) return "";
@@ -242,41 +191,6 @@ std::string LocalName(const clang::ValueDecl& local, const SourceMap& sources) {
         return parameter->isParameterPack() && NameOf(parameter) == name;
       });
   return is_pack ? "" : name.str();
-}
-
-const clang::Expr* DefaultIn(const clang::Stmt& stmt) {
-  if (const auto* argument = dyn_cast<clang::CXXDefaultArgExpr>(&stmt))
-    return argument->getExpr();
-  if (const auto* member = dyn_cast<clang::CXXDefaultInitExpr>(&stmt))
-    return member->getExpr();
-  const auto* list = dyn_cast<clang::InitListExpr>(&stmt);
-  return list == nullptr ? nullptr : list->getArrayFiller();
-}
-
-void VisitTree(const clang::Stmt* root,
-               const std::function<void(const clang::Stmt&)>& visit) {
-  std::vector<const clang::Stmt*> stack = {root};
-  while (!stack.empty()) {
-    const clang::Stmt* stmt = stack.back();
-    stack.pop_back();
-    if (stmt == nullptr) continue;
-    visit(*stmt);
-    const auto first = static_cast<std::ptrdiff_t>(stack.size());
-    AddHiddenChildren(*stmt, stack);
-    for (const clang::Stmt* child : stmt->children()) stack.push_back(child);
-    if (llvm::isa<clang::LambdaExpr>(stmt)) stack.pop_back();
-    std::reverse(stack.begin() + first, stack.end());
-  }
-}
-
-void VisitAll(const clang::Stmt* body,
-              const std::function<void(const clang::Stmt&)>& visit) {
-  VisitTree(body, [&](const clang::Stmt& stmt) {
-    visit(stmt);
-    if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&stmt)) {
-      VisitAll(lambda->getBody(), visit);
-    }
-  });
 }
 
 }  // namespace sluice::analyzer

@@ -1,13 +1,14 @@
-// How a unit uses its variables, which decides how each is lowered.
+// Lowering keeps a variable in registers only if nothing can reach it through a
+// pointer, and takes it for a constant only if nothing assigns to it. This
+// finds the variables that escape, and those that are assigned.
 #ifndef SLUICE_ANALYZER_FRONTEND_USAGE_H_
 #define SLUICE_ANALYZER_FRONTEND_USAGE_H_
 
-#include <functional>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "analyzer/frontend/source_map.h"
+#include "analyzer/frontend/tree_walk.h"
 #include "clang/AST/ASTContext.h"
 
 namespace sluice::analyzer {
@@ -27,24 +28,9 @@ struct Usage {
 Usage FindUsage(const clang::ASTContext& context);
 Usage FindUsage(const clang::FunctionDecl& definition);
 
-// A function's body, and a constructor's initialisers.
-std::vector<const clang::Stmt*> CodeOf(const clang::FunctionDecl& definition);
-
 // How spliced text names a local. Empty if a macro may hide the name, or if it
 // is that of a whole pack.
 std::string LocalName(const clang::ValueDecl& local, const SourceMap& sources);
-
-// The default argument or initialiser that it evaluates, which is no child of
-// it. Null if there is none.
-const clang::Expr* DefaultIn(const clang::Stmt& stmt);
-
-// Calls `visit` on `root` and everything in it, parents first, without
-// recursion. A lambda's body is a function of its own, and is left out.
-void VisitTree(const clang::Stmt* root,
-               const std::function<void(const clang::Stmt&)>& visit);
-// The same, inside lambdas too.
-void VisitAll(const clang::Stmt* body,
-              const std::function<void(const clang::Stmt&)>& visit);
 
 }  // namespace sluice::analyzer
 

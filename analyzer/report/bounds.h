@@ -1,5 +1,7 @@
-// Bounds on a region's polynomials, as polynomials in its parameters. Guards
-// compute theirs at run time; these are for people and for graph files.
+// A report shows the bytes that a loop touches as a formula in the loop's
+// sizes. A kernel's guard computes such bounds at run time, which gives no
+// formula. This derives them symbolically, as polynomials in a region's
+// parameters.
 #ifndef SLUICE_ANALYZER_REPORT_BOUNDS_H_
 #define SLUICE_ANALYZER_REPORT_BOUNDS_H_
 

@@ -67,27 +67,27 @@ absl::StatusOr<std::vector<Report::Execution>> Executions(
     std::vector<std::string>& notes) {
   const auto function = FindNamed(table.program(), options.function);
   if (!function.ok()) return function.status();
-  Trail trail = WalkFunction(**function, table, options.bindings, true);
+  WalkResult walk = WalkFunction(**function, table, options.bindings, true);
   for (const auto& [name, value] : options.bindings) {
-    if (!trail.used_bindings.contains(name)) {
+    if (!walk.used_bindings.contains(name)) {
       notes.push_back("--bind: " + options.function + " uses nothing called '" +
                       name + "'");
     }
   }
-  if (!trail.missing.empty()) {
+  if (!walk.missing.empty()) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the sizes in ", options.function, " need values: add --bind '",
-        absl::StrJoin(trail.missing, "=N,"), "=N'"));
+        absl::StrJoin(walk.missing, "=N,"), "=N'"));
   }
-  if (trail.is_over_budget) {
+  if (walk.is_over_budget) {
     return absl::InvalidArgumentError(absl::StrCat(
         options.function, " runs more than ", kMaxExecutions, " ops or ",
         kMaxUnrolledStatements,
         " statements: bind a smaller count, or name a function further in"));
   }
-  PlaceExtents(trail.events);
+  PlaceExtents(walk.events);
   std::vector<Report::Execution> executions;
-  for (const Event& event : trail.events) {
+  for (const Event& event : walk.events) {
     const int file = event.function->location.file;
     executions.push_back({file < 0 ? "" : table.program().files[file].name,
                           event.function->name, event.step.line, event.work});

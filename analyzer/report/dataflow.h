@@ -1,5 +1,6 @@
-// What a function's loops and calls read and write, in the function's own
-// names.
+// A report shows each function as a graph, whose nodes are its loops and calls.
+// This finds what each reads and writes, by the names that the function's
+// source uses, and lists the ops of one call for `sluice plan`.
 #ifndef SLUICE_ANALYZER_REPORT_DATAFLOW_H_
 #define SLUICE_ANALYZER_REPORT_DATAFLOW_H_
 

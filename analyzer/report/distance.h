@@ -1,4 +1,6 @@
-// How far apart two conflicting iterations are.
+// The dependence tests only say that two iterations may conflict. A user who
+// must fix the loop also wants to know how far apart they are. This computes
+// that dependence distance.
 #ifndef SLUICE_ANALYZER_REPORT_DISTANCE_H_
 #define SLUICE_ANALYZER_REPORT_DISTANCE_H_
 

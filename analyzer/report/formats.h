@@ -1,4 +1,5 @@
-// The forms in which a report is printed. Each gives valid UTF-8.
+// People, editors and code scanners each need a report in another form. These
+// functions print the same Report in each, always as valid UTF-8.
 #ifndef SLUICE_ANALYZER_REPORT_FORMATS_H_
 #define SLUICE_ANALYZER_REPORT_FORMATS_H_
 

@@ -1,4 +1,5 @@
-// What the parts of a report need to know of each loop, worked out once.
+// Several parts of a report ask about the same loop, and analysing one is slow.
+// This analyses each loop when it is first asked for, and keeps the verdict.
 #ifndef SLUICE_ANALYZER_REPORT_LOOP_TABLE_H_
 #define SLUICE_ANALYZER_REPORT_LOOP_TABLE_H_
 

@@ -1,4 +1,7 @@
-// OpenMP directives for the loops that keep their results under them.
+// `sluice analyze --emit-openmp` offers a patch that needs no Sluice to build.
+// A directive has no runtime behind it, so it suits fewer loops than an op
+// does. This finds the loops whose results stay the same, and writes their
+// clauses.
 #ifndef SLUICE_ANALYZER_REPORT_OPENMP_H_
 #define SLUICE_ANALYZER_REPORT_OPENMP_H_
 

@@ -39,7 +39,16 @@ std::vector<Report::Edge> FindEdges(const std::vector<Report::Step>& steps) {
   return edges;
 }
 
-// What keeps a loop from being an op need not keep it from gaining.
+// The last line of that file on which a part of the statement starts, or 0.
+int LastLine(const Stmt& stmt, int file) {
+  int last = 0;
+  Visit(Only(stmt), [&](const Stmt& part) {
+    if (part.location.file == file) last = std::max(last, part.location.line);
+  });
+  return last;
+}
+
+// A loop that cannot be an op may still run as tasks, which changes the advice.
 void AddSpeculation(const std::string& obstacle, Report::LoopRow& row) {
   row.task_obstacle = obstacle;
   if (!row.obstacle) return;
@@ -134,10 +143,7 @@ class Reporter {
       const LoopFacts& facts = table_.Of(stmt, function);
       Report::LoopRow& row = rows_[loop->loop];
       row.judgement = facts.judgement;
-      Visit(Only(stmt), [&](const Stmt& part) {
-        if (part.location.file == program_.loops[loop->loop].location.file)
-          row.last_line = std::max(row.last_line, part.location.line);
-      });
+      row.last_line = LastLine(stmt, program_.loops[loop->loop].location.file);
       AddDependences(facts, program_.loops[loop->loop].location, row);
       if (facts.obstacle.file >= 0) row.obstacle = SpanOf(facts.obstacle);
       if (is_in_op) {
@@ -161,11 +167,8 @@ class Reporter {
     Report::FunctionRow row = {function.name, source.name(),
                                function.location.line, function.location.line,
                                Steps(function, table_)};
-    Visit(Only(function.body), [&](const Stmt& stmt) {
-      if (stmt.location.file == function.location.file) {
-        row.last_line = std::max(row.last_line, stmt.location.line);
-      }
-    });
+    row.last_line =
+        std::max(row.line, LastLine(function.body, function.location.file));
     const auto& site = function.body.site;
     if (site && site->text && site->text->file == function.location.file) {
       row.last_line =

@@ -1,4 +1,6 @@
-// What `sluice analyze` prints, as data.
+// `sluice analyze` tells a user which loops run in parallel, and why the others
+// do not. This gathers the answers as plain data, so that each output format
+// (formats.h) only has to print them.
 #ifndef SLUICE_ANALYZER_REPORT_REPORT_H_
 #define SLUICE_ANALYZER_REPORT_REPORT_H_
 

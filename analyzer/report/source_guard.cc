@@ -42,7 +42,7 @@ bool MayAlias(Type a, Type b) {
 }
 
 // The candidates for a bound: the true one is the furthest out of them.
-struct Reach {
+struct ByteRange {
   std::vector<Polynomial> firsts;
   std::vector<Polynomial> lasts;
 };
@@ -338,8 +338,8 @@ class GuardWriter {
     });
   }
 
-  // Widens the reach by an access, were it at `offset`.
-  void Widen(Reach& reach, const std::optional<Bounds>& bounds) {
+  // Adds an access's bounds, and drops the candidates that they rule out.
+  void Widen(ByteRange& range, const std::optional<Bounds>& bounds) {
     if (!bounds)
       return Fail("what it touches cannot be bounded in one expression");
     const auto add = [&](std::vector<Polynomial>& ends, const Polynomial& end,
@@ -353,8 +353,8 @@ class GuardWriter {
       });
       ends.push_back(end);
     };
-    add(reach.firsts, bounds->least, -1);
-    add(reach.lasts, bounds->most, 1);
+    add(range.firsts, bounds->least, -1);
+    add(range.lasts, bounds->most, 1);
   }
 
   void TestLayouts() {
@@ -380,16 +380,16 @@ class GuardWriter {
             RequireAtLeast(stride - span, 1);
         }
         if (d == order.back()) break;
-        Reach reach;
+        ByteRange range;
         for (const auto& [access, subscripts] : layout.subscripts) {
-          Widen(reach, d == 0 ? bounder_.OfBytes(region_.accesses[access],
+          Widen(range, d == 0 ? bounder_.OfBytes(region_.accesses[access],
                                                  subscripts[0])
                               : bounder_.Of(subscripts[d]));
         }
         std::vector<Polynomial> wider;
         for (const Polynomial& span : spans) {
-          for (const Polynomial& first : reach.firsts) {
-            for (const Polynomial& last : reach.lasts)
+          for (const Polynomial& first : range.firsts) {
+            for (const Polynomial& last : range.lasts)
               wider.push_back(span + stride * (last - first));
           }
         }
@@ -400,27 +400,28 @@ class GuardWriter {
     }
   }
 
-  Reach ReachOf(int base, bool only_writes) {
+  ByteRange RangeOf(int base, bool only_writes) {
     const int64_t bytes = region_.symbols[base].bytes;
     if (bytes > 0 &&
         region_.symbols[base].definition->kind == Expr::Kind::kAddress) {
       return {{Polynomial()}, {Polynomial::Constant(bytes - 1)}};
     }
-    Reach reach;
+    ByteRange range;
     for (const int index : by_base_.at(base)) {
       const Access& access = region_.accesses[index];
       if (access.writes || !only_writes)
-        Widen(reach, bounder_.OfBytes(access, access.offset));
+        Widen(range, bounder_.OfBytes(access, access.offset));
     }
-    return reach;
+    return range;
   }
 
-  void TestApart(const std::string& p, const Reach& a, const std::string& q,
-                 const Reach& b) {
-    const auto pieces = [&](const std::string& pointer, const Reach& reach) {
+  void TestApart(const std::string& p, const ByteRange& a, const std::string& q,
+                 const ByteRange& b) {
+    const auto pieces = [&](const std::string& pointer,
+                            const ByteRange& range) {
       std::vector<std::string> texts;
-      for (const Polynomial& first : reach.firsts) {
-        for (const Polynomial& last : reach.lasts)
+      for (const Polynomial& first : range.firsts) {
+        for (const Polynomial& last : range.lasts)
           texts.push_back(
               StrCat(pointer, ", ", Spell(first), ", ", Spell(last + 1)));
       }
@@ -461,8 +462,8 @@ class GuardWriter {
         if ((both_write && other <= base) ||
             AreDistinct(written, region_.symbols[other]))
           continue;
-        TestApart(Parameter(base), ReachOf(base, !both_write), Parameter(other),
-                  ReachOf(other, false));
+        TestApart(Parameter(base), RangeOf(base, !both_write), Parameter(other),
+                  RangeOf(other, false));
       }
       for (int index = 0; index < static_cast<int>(region_.symbols.size());
            ++index) {
@@ -472,7 +473,7 @@ class GuardWriter {
           continue;
         if (bound_symbols_.contains(index))
           return Fail("it may write its own bound, '" + load.name + "'");
-        TestApart(Parameter(base), ReachOf(base, true),
+        TestApart(Parameter(base), RangeOf(base, true),
                   Spell(load.definition->args[0]),
                   {{Polynomial()},
                    {Polynomial::Constant(SizeOf(load.expr->type) - 1)}});

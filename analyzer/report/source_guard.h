@@ -1,4 +1,6 @@
-// A loop's guard in the names of the user's source, for an OpenMP `if` clause.
+// Many loops are independent only if their arrays do not overlap. An op tests
+// that in generated code, but an OpenMP `if` clause must be one expression in
+// the source's own names. This writes that expression.
 #ifndef SLUICE_ANALYZER_REPORT_SOURCE_GUARD_H_
 #define SLUICE_ANALYZER_REPORT_SOURCE_GUARD_H_
 

@@ -1,4 +1,6 @@
-// Users' source text, whatever its encoding and line ends, as lines of UTF-8.
+// A report quotes the user's source, which may be in any encoding and hold
+// control characters. This gives its lines as printable UTF-8, and turns the
+// compiler's byte columns into spans of characters.
 #ifndef SLUICE_ANALYZER_REPORT_SOURCE_TEXT_H_
 #define SLUICE_ANALYZER_REPORT_SOURCE_TEXT_H_
 

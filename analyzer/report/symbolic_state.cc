@@ -72,7 +72,7 @@ std::optional<int64_t> Apply(Operator op, int64_t a, int64_t b) {
 
 }  // namespace
 
-Knowledge Either(Knowledge a, const Knowledge& b) {
+AbstractValue Join(AbstractValue a, const AbstractValue& b) {
   // A null pointer is not followed.
   if (a.buffers.empty() != b.buffers.empty()) return a.buffers.empty() ? b : a;
   if (a.number != b.number) a.number.reset();
@@ -82,7 +82,7 @@ Knowledge Either(Knowledge a, const Knowledge& b) {
   return a;
 }
 
-Knowledge SymbolicState::Named(const std::string& name, Type type) {
+AbstractValue SymbolicState::Named(const std::string& name, Type type) {
   if (name.empty() || IsFloat(type)) return {};
   if (type == Type::kPointer) return {0, {name}};
   for (const std::string& key : {name, LastPart(name)}) {
@@ -94,21 +94,21 @@ Knowledge SymbolicState::Named(const std::string& name, Type type) {
 }
 
 std::string SymbolicState::PlaceOf(const std::string& buffer,
-                                   const Knowledge& address) const {
+                                   const AbstractValue& address) const {
   if (address.number == 0 || buffer.size() > kLongestName) return buffer;
   return counts_ && address.number
              ? absl::StrCat(buffer, "[+", *address.number, "]")
              : buffer + "[...]";
 }
 
-Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
+AbstractValue SymbolicState::Evaluate(const ExprPtr& expr) {
   switch (expr->kind) {
     case Expr::Kind::kInteger:
       return {expr->integer};
     case Expr::Kind::kVariable: {
       const auto known = variables_.find(expr->variable);
       if (known != variables_.end()) return known->second;
-      Knowledge named = Named(expr->variable->name, expr->type);
+      AbstractValue named = Named(expr->variable->name, expr->type);
       named.is_object = !expr->variable->lvalue.empty();
       return named;
     }
@@ -120,8 +120,8 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
               true};
     }
     case Expr::Kind::kField: {
-      const Knowledge whole = Evaluate(expr->args[0]);
-      Knowledge field = {0, {}, true};
+      const AbstractValue whole = Evaluate(expr->args[0]);
+      AbstractValue field = {0, {}, true};
       for (const std::string& buffer : whole.buffers) {
         const std::string place = PlaceOf(buffer, whole);
         const char* link = whole.is_object || place != buffer ? "." : "->";
@@ -132,7 +132,7 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
     }
     case Expr::Kind::kLoad: {
       if (IsFloat(expr->type)) return {};
-      const Knowledge address = Evaluate(expr->args[0]);
+      const AbstractValue address = Evaluate(expr->args[0]);
       if (address.buffers.empty()) return {};
       const std::string& buffer = *address.buffers.begin();
       const auto stored = memory_.find(PlaceOf(buffer, address));
@@ -142,7 +142,7 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
       // In C++, an object's second pointer is most likely a vector's end.
       if (is_cxx_ && address.is_object && expr->type == Type::kPointer &&
           address.number == SizeOf(Type::kPointer)) {
-        Knowledge end = Named(buffer + ".bytes", Type::kI64);
+        AbstractValue end = Named(buffer + ".bytes", Type::kI64);
         end.buffers = {buffer};
         return end;
       }
@@ -152,11 +152,11 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
               {buffer.size() > kLongestName ? buffer : buffer + "[...]"}};
     }
     case Expr::Kind::kSelect: {
-      const Knowledge test = Evaluate(expr->args[0]);
+      const AbstractValue test = Evaluate(expr->args[0]);
       if (test.number && test.buffers.empty())
         return Evaluate(expr->args[*test.number != 0 ? 1 : 2]);
-      Knowledge either =
-          Either(Evaluate(expr->args[1]), Evaluate(expr->args[2]));
+      AbstractValue either =
+          Join(Evaluate(expr->args[1]), Evaluate(expr->args[2]));
       if (!either.number)
         either.missing.insert(test.missing.begin(), test.missing.end());
       return either;
@@ -164,18 +164,18 @@ Knowledge SymbolicState::Evaluate(const ExprPtr& expr) {
     case Expr::Kind::kUnary:
     case Expr::Kind::kBinary:
     case Expr::Kind::kCast:
-      return IsFloat(expr->type) ? Knowledge{} : Compute(*expr);
+      return IsFloat(expr->type) ? AbstractValue{} : Compute(*expr);
     default:
       return {};
   }
 }
 
-Knowledge SymbolicState::Compute(const Expr& expr) {
-  Knowledge result;
+AbstractValue SymbolicState::Compute(const Expr& expr) {
+  AbstractValue result;
   std::vector<int64_t> known;
   int pointers = 0;
   for (const ExprPtr& arg : expr.args) {
-    Knowledge part = Evaluate(arg);
+    AbstractValue part = Evaluate(arg);
     if (part.number && part.buffers.empty() &&
         (expr.op == Operator::kAnd || expr.op == Operator::kOr) &&
         (*part.number != 0) == (expr.op == Operator::kOr)) {
@@ -211,14 +211,14 @@ Knowledge SymbolicState::Compute(const Expr& expr) {
   return result;
 }
 
-void SymbolicState::Set(const Variable* variable, Knowledge value) {
+void SymbolicState::Set(const Variable* variable, AbstractValue value) {
   variables_[variable] = std::move(value);
 }
 
-void SymbolicState::Assign(const Variable* variable, Knowledge value,
+void SymbolicState::Assign(const Variable* variable, AbstractValue value,
                            const std::string& scope) {
   const bool is_outermost = scope.empty();
-  const Knowledge named = Named(variable->name, variable->type);
+  const AbstractValue named = Named(variable->name, variable->type);
   if (variable->type == Type::kPointer) {
     if (value.buffers.empty() && !value.number) {
       const std::string block =
@@ -229,7 +229,7 @@ void SymbolicState::Assign(const Variable* variable, Knowledge value,
       value = {0, {block}};
     }
     if (is_outermost && !variable->name.empty())
-      Christen(value, variable->name);
+      NameBlock(value, variable->name);
   } else if (named.number && (is_outermost || !value.number)) {
     value = named;
   } else if (!value.number && !named.missing.empty() && is_outermost) {
@@ -242,15 +242,15 @@ void SymbolicState::Assign(const Variable* variable, Knowledge value,
   Set(variable, std::move(value));
 }
 
-void SymbolicState::Christen(const Knowledge& pointer,
-                             const std::string& name) {
+void SymbolicState::NameBlock(const AbstractValue& pointer,
+                              const std::string& name) {
   for (const std::string& block : pointer.buffers) {
     if (!name.starts_with(block) && unnamed_.erase(block) > 0)
       blocks_[block] = name;
   }
 }
 
-bool SymbolicState::IsNamed(const Knowledge& pointer) const {
+bool SymbolicState::IsNamed(const AbstractValue& pointer) const {
   return !pointer.buffers.empty() &&
          !unnamed_.contains(*pointer.buffers.begin());
 }
@@ -267,9 +267,9 @@ std::string SymbolicState::FinalName(std::string buffer) const {
   return buffer;
 }
 
-void SymbolicState::Blur(const Variable* variable) {
+void SymbolicState::Forget(const Variable* variable) {
   if (variable->storage != Storage::kRegister) return;
-  Knowledge value = Evaluate(Read(variable));
+  AbstractValue value = Evaluate(Read(variable));
   value.number.reset();
   value.missing.clear();
   Set(variable, std::move(value));
@@ -279,23 +279,23 @@ void SymbolicState::Declare(const Variable* object, const std::string& name) {
   objects_[object] = name;
 }
 
-void SymbolicState::Store(const Knowledge& address, Knowledge value,
+void SymbolicState::Store(const AbstractValue& address, AbstractValue value,
                           bool is_sure) {
   if (!is_sure) value.number.reset();
   for (const std::string& buffer : address.buffers) {
     const std::string place = PlaceOf(buffer, address);
     const bool is_exact =
         address.buffers.size() == 1 && place.find("[...]") == std::string::npos;
-    Christen(value, address.is_object ? place : buffer + "[...]");
+    NameBlock(value, address.is_object ? place : buffer + "[...]");
     if (is_exact && (value.number || !value.buffers.empty())) {
-      memory_[place] = is_sure ? value : Either(value, memory_[place]);
+      memory_[place] = is_sure ? value : Join(value, memory_[place]);
     } else {
       memory_.erase(place);
     }
   }
 }
 
-void SymbolicState::Overwrite(const Knowledge& address) {
+void SymbolicState::Overwrite(const AbstractValue& address) {
   for (const std::string& buffer : address.buffers) {
     memory_.erase(buffer);
     for (const char* link : {".", "->", "["}) {

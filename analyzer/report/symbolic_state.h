@@ -1,6 +1,8 @@
-// What a walk through a function knows of its integers and pointers without
-// running it. It serves reports alone: it trusts names, and takes memory that
-// it has not seen written to stay the same.
+// To name the buffers that a loop touches, a report must follow pointers and
+// sizes through assignments and calls. This is the abstract state of that walk
+// (walk.h). It is not sound, so only reports may use it: it takes different
+// names for different memory, and memory that it has not seen written as
+// unchanged.
 #ifndef SLUICE_ANALYZER_REPORT_SYMBOLIC_STATE_H_
 #define SLUICE_ANALYZER_REPORT_SYMBOLIC_STATE_H_
 
@@ -15,7 +17,7 @@
 
 namespace sluice::analyzer {
 
-struct Knowledge {
+struct AbstractValue {
   // An integer's value, or a pointer's offset.
   std::optional<int64_t> number;
   // What a pointer may point into, as the source reaches it: `model->acts.ln1`.
@@ -27,11 +29,11 @@ struct Knowledge {
   // Whether it is just the one value that is missing.
   bool is_copy = false;
 
-  friend bool operator==(const Knowledge&, const Knowledge&) = default;
+  friend bool operator==(const AbstractValue&, const AbstractValue&) = default;
 };
 
 // What is known of a value that is one of the two.
-Knowledge Either(Knowledge a, const Knowledge& b);
+AbstractValue Join(AbstractValue a, const AbstractValue& b);
 
 class SymbolicState {
  public:
@@ -40,26 +42,26 @@ class SymbolicState {
                 bool is_cxx)
       : bindings_(bindings), counts_(counts), is_cxx_(is_cxx) {}
 
-  Knowledge Evaluate(const ExprPtr& expr);
+  AbstractValue Evaluate(const ExprPtr& expr);
 
   // `scope` goes before the names of an inner function's own memory. It is
   // empty for the outermost, whose variables take their bindings whatever they
   // are given.
-  void Assign(const Variable* variable, Knowledge value,
+  void Assign(const Variable* variable, AbstractValue value,
               const std::string& scope);
-  void Set(const Variable* variable, Knowledge value);
+  void Set(const Variable* variable, AbstractValue value);
   // Keeps only what a pointer points into.
-  void Blur(const Variable* variable);
+  void Forget(const Variable* variable);
   // Names a local object of an inner function.
   void Declare(const Variable* object, const std::string& name);
 
-  void Store(const Knowledge& address, Knowledge value, bool is_sure);
+  void Store(const AbstractValue& address, AbstractValue value, bool is_sure);
   // Drops what is known of the memory at the address, and of what that leads
   // to.
-  void Overwrite(const Knowledge& address);
+  void Overwrite(const AbstractValue& address);
 
   // Whether a pointer leads only to memory that has a name already.
-  bool IsNamed(const Knowledge& pointer) const;
+  bool IsNamed(const AbstractValue& pointer) const;
   // Memory that a helper allocates is named only once it is handed out, so this
   // is to be called last.
   std::string FinalName(std::string buffer) const;
@@ -67,19 +69,19 @@ class SymbolicState {
   const std::set<std::string>& used_bindings() const { return used_; }
 
  private:
-  Knowledge Named(const std::string& name, Type type);
-  Knowledge Compute(const Expr& expr);
-  void Christen(const Knowledge& pointer, const std::string& name);
+  AbstractValue Named(const std::string& name, Type type);
+  AbstractValue Compute(const Expr& expr);
+  void NameBlock(const AbstractValue& pointer, const std::string& name);
   std::string PlaceOf(const std::string& buffer,
-                      const Knowledge& address) const;
+                      const AbstractValue& address) const;
 
   const std::map<std::string, int64_t>& bindings_;
   const bool counts_;
   const bool is_cxx_;
   std::set<std::string> used_;
-  std::unordered_map<const Variable*, Knowledge> variables_;
+  std::unordered_map<const Variable*, AbstractValue> variables_;
   std::map<const Variable*, std::string> objects_;
-  std::map<std::string, Knowledge> memory_;
+  std::map<std::string, AbstractValue> memory_;
   // By a stand-in for each block that a helper allocates: its name so far.
   std::map<std::string, std::string> blocks_;
   std::set<std::string> unnamed_;

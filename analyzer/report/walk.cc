@@ -34,7 +34,7 @@ class Walker {
         budget_(unrolls ? kMaxUnrolledStatements : kMaxStatements),
         frames_({{&function}}) {}
 
-  Trail Run() {
+  WalkResult Run() {
     const Function& function = Current();
     for (const Variable* parameter : function.parameters)
       state_.Assign(parameter, state_.Evaluate(Read(parameter)), "");
@@ -62,7 +62,7 @@ class Walker {
  private:
   struct Frame {
     const Function* function;
-    std::optional<std::vector<Knowledge>> results;
+    std::optional<std::vector<AbstractValue>> results;
     // Whether it has stored an integer or a pointer.
     bool stores = false;
   };
@@ -99,7 +99,7 @@ class Walker {
         frames_.back().stores |= !IsFloat(stmt.value->type);
         if (Follows(stmt.value->type)) {
           state_.Store(state_.Evaluate(stmt.address),
-                       state_.Evaluate(stmt.value), doubts_ == 0);
+                       state_.Evaluate(stmt.value), uncertain_depth_ == 0);
         }
         break;
       case Kind::kCopy:
@@ -120,8 +120,8 @@ class Walker {
         Call(stmt);
         break;
       default:
-        Perhaps(stmt.body);
-        Blur(Only(stmt));
+        WalkRepeatedly(stmt.body);
+        Forget(Only(stmt));
     }
     return Flow::kNext;
   }
@@ -151,54 +151,53 @@ class Walker {
     return changed;
   }
 
-  void Blur(StmtSpan stmts) {
-    for (const Variable* variable : Changed(stmts)) state_.Blur(variable);
+  void Forget(StmtSpan stmts) {
+    for (const Variable* variable : Changed(stmts)) state_.Forget(variable);
   }
 
   // Walks code that may run any number of times.
-  void Perhaps(StmtSpan stmts) {
-    Blur(stmts);
-    ++doubts_;
+  void WalkRepeatedly(StmtSpan stmts) {
+    Forget(stmts);
+    ++uncertain_depth_;
     for (const Stmt& stmt : stmts) Walk(Only(stmt));
-    --doubts_;
-    Blur(stmts);
+    --uncertain_depth_;
+    Forget(stmts);
   }
 
   Flow Branch(const Stmt& stmt) {
-    const Knowledge test = state_.Evaluate(stmt.value);
+    const AbstractValue test = state_.Evaluate(stmt.value);
     // A function's own steps are all shown, whatever is known of its
     // conditions.
     if (test.number && test.buffers.empty() && (unrolls_ || !IsOutermost())) {
       return Walk(*test.number != 0 ? stmt.body : stmt.other);
     }
-    std::map<const Variable*, Knowledge> others;
+    std::map<const Variable*, AbstractValue> others;
     for (const Variable* variable : Changed(Only(stmt)))
       others[variable] = state_.Evaluate(Read(variable));
-    ++doubts_;
+    ++uncertain_depth_;
     const Flow then = Walk(stmt.body);
     for (auto& [variable, other] : others) {
       state_.Set(variable,
                  std::exchange(other, state_.Evaluate(Read(variable))));
     }
     const Flow otherwise = Walk(stmt.other);
-    --doubts_;
+    --uncertain_depth_;
     for (const auto& [variable, other] : others) {
       if (then != Flow::kNext) break;
-      state_.Set(variable,
-                 otherwise != Flow::kNext
-                     ? other
-                     : Either(other, state_.Evaluate(Read(variable))));
+      state_.Set(variable, otherwise != Flow::kNext
+                               ? other
+                               : Join(other, state_.Evaluate(Read(variable))));
     }
     return then == otherwise ? then : Flow::kNext;
   }
 
   Flow Return(const Stmt& stmt) {
-    std::vector<Knowledge> values;
+    std::vector<AbstractValue> values;
     auto& results = frames_.back().results;
     for (const ExprPtr& arg : stmt.args) {
-      const Knowledge value = state_.Evaluate(arg);
+      const AbstractValue value = state_.Evaluate(arg);
       const bool is_second = results && results->size() == stmt.args.size();
-      values.push_back(is_second ? Either(value, (*results)[values.size()])
+      values.push_back(is_second ? Join(value, (*results)[values.size()])
                                  : value);
     }
     results = std::move(values);
@@ -208,15 +207,16 @@ class Walker {
 
   void Call(const Stmt& call) {
     const Function* callee = table_.program().FindFunction(call.name);
-    std::vector<Knowledge> args;
+    std::vector<AbstractValue> args;
     args.reserve(call.args.size());
     for (const ExprPtr& arg : call.args)
-      args.push_back(Follows(arg->type) ? state_.Evaluate(arg) : Knowledge{});
-    std::vector<Knowledge> results;
+      args.push_back(Follows(arg->type) ? state_.Evaluate(arg)
+                                        : AbstractValue{});
+    std::vector<AbstractValue> results;
     if (callee == nullptr || frames_.size() > kMaxCallDepth || budget_ < 0 ||
         callee->parameters.size() != args.size() ||
         std::ranges::count(frames_, callee, &Frame::function) > 0) {
-      for (const Knowledge& arg : args) state_.Overwrite(arg);
+      for (const AbstractValue& arg : args) state_.Overwrite(arg);
     } else {
       const size_t first = events_.size();
       frames_.push_back({callee});
@@ -230,7 +230,7 @@ class Walker {
       results = frames_.back().results.value_or(results);
       // A helper that moves a cursor and returns a pointer carves an arena.
       // Without offsets, only new names keep its pieces apart.
-      for (Knowledge& result : results) {
+      for (AbstractValue& result : results) {
         if (!unrolls_ && frames_.back().stores && state_.IsNamed(result))
           result = {};
       }
@@ -265,7 +265,7 @@ class Walker {
   }
 
   // `bytes` are the offsets of the first and the last.
-  static void Touch(const Knowledge& base,
+  static void Touch(const AbstractValue& base,
                     std::optional<std::pair<int64_t, int64_t>> bytes,
                     bool writes, Event& event) {
     const auto [first, last] = bytes.value_or(std::pair(0, 0));
@@ -284,7 +284,7 @@ class Walker {
   }
 
   void Move(const Stmt& stmt) {
-    const Knowledge size = state_.Evaluate(stmt.size);
+    const AbstractValue size = state_.Evaluate(stmt.size);
     const bool copies = stmt.kind == Kind::kCopy;
     Event event = {{Step::Kind::kSerial, stmt.location.line,
                     copies ? "memcpy" : "memset"}};
@@ -293,7 +293,7 @@ class Walker {
     event.work =
         static_cast<double>(std::max<int64_t>(size.number.value_or(0), 0)) /
         sizeof(double);
-    const Knowledge target = state_.Evaluate(stmt.address);
+    const AbstractValue target = state_.Evaluate(stmt.address);
     if (copies) Touch(state_.Evaluate(stmt.value), bytes, false, event);
     Touch(target, bytes, true, event);
     state_.Overwrite(target);
@@ -316,11 +316,11 @@ class Walker {
       state_.Set(base.expr->variable,
                  slice.scratch
                      ? state_.Evaluate(region.symbols[slice.scratch->base].expr)
-                     : Knowledge{0, {Scope() + name}});
+                     : AbstractValue{0, {Scope() + name}});
       if (slice.stride_symbol < 0) continue;
       state_.Set(region.symbols[slice.stride_symbol].expr->variable,
                  slice.bytes && !slice.scratch ? state_.Evaluate(slice.bytes)
-                                               : Knowledge{0});
+                                               : AbstractValue{0});
     }
   }
 
@@ -331,24 +331,24 @@ class Walker {
          ++index) {
       const Symbol& symbol = region.symbols[index];
       if (symbol.kind != Symbol::Kind::kParameter) continue;
-      const Knowledge value = state_.Evaluate(symbol.expr);
+      const AbstractValue value = state_.Evaluate(symbol.expr);
       if (value.number) values[index] = *value.number;
     }
     return values;
   }
 
-  Knowledge BaseOf(const Region& region, const Access& access) {
+  AbstractValue BaseOf(const Region& region, const Access& access) {
     if (access.base < 0) return {std::nullopt, {region.NameOf(access)}};
     const Symbol& base = region.symbols[access.base];
     if (access.row >= 0) {
-      Knowledge rows;
+      AbstractValue rows;
       for (const std::string& table :
            BaseOf(region, region.accesses[region.symbols[access.row].source])
                .buffers)
         rows.buffers.insert(table + "[...]");
       return rows;
     }
-    Knowledge known = state_.Evaluate(base.expr);
+    AbstractValue known = state_.Evaluate(base.expr);
     if (base.kind != Symbol::Kind::kParameter && !region.IsSlice(access)) {
       const Stmt* choice = Find(region.body, [&](const Stmt& stmt) {
         return stmt.kind == Kind::kAssign &&
@@ -359,7 +359,7 @@ class Walker {
     }
     // A null pointer reaches nothing.
     return known.buffers.empty() && (!known.number || IsOutermost())
-               ? Knowledge{std::nullopt, {region.NameOf(access)}}
+               ? AbstractValue{std::nullopt, {region.NameOf(access)}}
                : known;
   }
 
@@ -377,34 +377,35 @@ class Walker {
       if (bounds && bounds->least.AsConstant() && bounds->most.AsConstant()) {
         bytes.emplace(*bounds->least.AsConstant(), *bounds->most.AsConstant());
       } else if (bounds && is_op) {
-        Miss(state_.Evaluate(region.ToExpr(bounds->most - bounds->least)));
+        NoteMissing(
+            state_.Evaluate(region.ToExpr(bounds->most - bounds->least)));
       }
-      const Knowledge base = BaseOf(region, access);
+      const AbstractValue base = BaseOf(region, access);
 
       Touch(base, bytes, access.writes, event);
       if (access.writes && access.type == Type::kPointer)
         state_.Overwrite(base);
     }
     if (unrolls_) {
-      const Knowledge work = state_.Evaluate(
+      const AbstractValue work = state_.Evaluate(
           Replace(WorkExpr(region, nest), [&](const Expr& part) {
             const auto known = values.find(region.SymbolOf(part.variable));
             return known == values.end() ? nullptr
                                          : Integer(Type::kI64, known->second);
           }));
-      if (is_op) Miss(work);
+      if (is_op) NoteMissing(work);
       event.work = work.number ? static_cast<double>(*work.number)
                                : TypicalWork(region, nest);
     }
     Add(std::move(event));
   }
 
-  void Miss(const Knowledge& value) {
+  void NoteMissing(const AbstractValue& value) {
     missing_.insert(value.missing.begin(), value.missing.end());
   }
 
   void Leave(const Stmt& block, const Region& region) {
-    Blur(Only(block));
+    Forget(Only(block));
     for (const auto& [variable, value] : region.results)
       state_.Set(variable, state_.Evaluate(value));
   }
@@ -455,8 +456,8 @@ class Walker {
     if (unrolls_ && holds_op) {
       if (const std::optional<Flow> flow = Unroll(loop)) return *flow;
     }
-    Blur(Only(loop));
-    for (const Stmts* part : {&loop.head, &loop.body}) Perhaps(*part);
+    Forget(Only(loop));
+    for (const Stmts* part : {&loop.head, &loop.body}) WalkRepeatedly(*part);
     return Flow::kNext;
   }
 
@@ -468,8 +469,8 @@ class Walker {
       if (IsOverBudget()) return Flow::kReturn;
       if (tests) {
         Walk(loop.head);
-        const Knowledge test = state_.Evaluate(loop.value);
-        Miss(test);
+        const AbstractValue test = state_.Evaluate(loop.value);
+        NoteMissing(test);
         if (!test.number || !test.buffers.empty()) break;
         if (*test.number == 0) return Flow::kNext;
       }
@@ -486,7 +487,7 @@ class Walker {
   const bool unrolls_;
   int budget_;
   // How many of the constructs around this point may not run.
-  int doubts_ = 0;
+  int uncertain_depth_ = 0;
   std::vector<Frame> frames_;
   std::vector<Event> events_;
   std::set<std::string> missing_;
@@ -495,9 +496,9 @@ class Walker {
 
 }  // namespace
 
-Trail WalkFunction(const Function& function, LoopTable& table,
-                   const std::map<std::string, int64_t>& bindings,
-                   bool unrolls) {
+WalkResult WalkFunction(const Function& function, LoopTable& table,
+                        const std::map<std::string, int64_t>& bindings,
+                        bool unrolls) {
   return Walker(function, table, bindings, unrolls).Run();
 }
 

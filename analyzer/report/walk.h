@@ -1,5 +1,7 @@
-// Follows a function's statements and calls without running them, and lists
-// what touches memory.
+// The analysis sees one loop at a time, but a dataflow graph needs the order of
+// all that a function does. This interprets the function and its callees
+// abstractly, and lists each loop, copy and call with the buffers that it
+// touches.
 #ifndef SLUICE_ANALYZER_REPORT_WALK_H_
 #define SLUICE_ANALYZER_REPORT_WALK_H_
 
@@ -31,7 +33,7 @@ struct Event {
   std::vector<Touch> touches;
 };
 
-struct Trail {
+struct WalkResult {
   std::vector<Event> events;
   bool is_over_budget = false;
   // The names without which some op has no size.
@@ -41,9 +43,9 @@ struct Trail {
 
 // With `unrolls`, loops around ops run their course and calls are opened up.
 // Otherwise each loop is passed once, and a call is one event.
-Trail WalkFunction(const Function& function, LoopTable& table,
-                   const std::map<std::string, int64_t>& bindings,
-                   bool unrolls);
+WalkResult WalkFunction(const Function& function, LoopTable& table,
+                        const std::map<std::string, int64_t>& bindings,
+                        bool unrolls);
 
 }  // namespace sluice::analyzer
 

@@ -1,13 +1,10 @@
-#include "analyzer/speculation/accesses.h"
-
 #include <map>
 
 #include "analyzer/speculation/check_calls.h"
 #include "analyzer/speculation/library_calls.h"
-#include "analyzer/speculation/locals.h"
-#include "analyzer/speculation/loop_ranges.h"
 #include "analyzer/speculation/markers.h"
 #include "analyzer/speculation/obstacles.h"
+#include "analyzer/speculation/passes.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/Analysis/CallGraph.h"
@@ -76,9 +73,7 @@ void ForgetEffects(llvm::Function& function) {
     holder.setAttributes(attributes);
   };
   forget(function);
-  for (llvm::Instruction& each : instructions(function)) {
-    auto* const call = llvm::dyn_cast<llvm::CallInst>(&each);
-    if (call == nullptr) continue;
+  for (auto* call : InstructionsOf<llvm::CallInst>(function)) {
     call->setTailCall(false);
     if (!call->getCalledFunction()->isDeclaration()) forget(*call);
   }
@@ -93,20 +88,16 @@ class AccessChecker {
 
   void Run(bool is_recursive) {
     if (is_recursive) builder_.SpendFuel(builder_.getInt64(1));
-    for (llvm::Instruction& each : instructions(function_)) {
-      if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&each))
-        load->setVolatile(false);
-      if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&each))
-        store->setVolatile(false);
-    }
+    for (auto* load : InstructionsOf<llvm::LoadInst>(function_))
+      load->setVolatile(false);
+    for (auto* store : InstructionsOf<llvm::StoreInst>(function_))
+      store->setVolatile(false);
     done_ = CheckLoopRanges(function_, builder_);
-    std::vector<llvm::CallInst*> calls;
+    const auto calls = InstructionsOf<llvm::CallInst>(function_);
     for (llvm::Instruction& each : instructions(function_)) {
       if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(each) &&
           NeedsNoCheck(each))
         done_.insert(&each);
-      if (auto* call = llvm::dyn_cast<llvm::CallInst>(&each))
-        calls.push_back(call);
     }
     for (llvm::BasicBlock& block : function_) {
       CheckStores(block);
@@ -118,18 +109,13 @@ class AccessChecker {
   }
 
  private:
-  template <typename Access>
-  std::vector<Access*> Unchecked(llvm::BasicBlock& block) const {
-    std::vector<Access*> found;
-    for (llvm::Instruction& each : block) {
-      auto* const access = llvm::dyn_cast<Access>(&each);
-      if (access != nullptr && !done_.contains(access)) found.push_back(access);
-    }
-    return found;
-  }
-
   void CheckStores(llvm::BasicBlock& block) {
-    for (llvm::StoreInst* store : Unchecked<llvm::StoreInst>(block)) {
+    std::vector<llvm::StoreInst*> stores;
+    for (llvm::Instruction& each : block) {
+      auto* const store = llvm::dyn_cast<llvm::StoreInst>(&each);
+      if (store != nullptr && !done_.contains(store)) stores.push_back(store);
+    }
+    for (llvm::StoreInst* store : stores) {
       builder_.SetInsertPoint(store);
       if (const auto sum = AsSum(*store); sum && !done_.contains(sum->load)) {
         CheckSum(*sum);
@@ -150,8 +136,7 @@ class AccessChecker {
                  ? builder_.CreateSelect(builder_.CreateFCmpUNO(term, term),
                                          term, builder_.CreateFNeg(term))
                  : builder_.CreateNeg(term);
-    term = builder_.CreateBitCast(
-        term, builder_.getIntNTy(type->getScalarSizeInBits()));
+    term = AsBits(builder_, term);
     builder_.Call("sluice_check_add", builder_.getVoidTy(),
                   {builder_.task(), builder_.NewAccess(),
                    builder_.getInt32(static_cast<uint32_t>(sum.kind)),
@@ -269,8 +254,7 @@ class AccessChecker {
     } else {
       return;
     }
-    if (result != nullptr) call.replaceAllUsesWith(result);
-    call.eraseFromParent();
+    ReplaceAndErase(call, result);
   }
 
   llvm::Function& function_;

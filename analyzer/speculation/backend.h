@@ -1,6 +1,7 @@
-// LLVM's passes and code generator, as tasks need them. No pass here may
-// reorder or fuse floating-point operations, since none is given fast-math
-// flags.
+// Tasks must give the reference's bits, and their checks must go in between
+// optimisations, so LLVM's standard pipeline does not fit. These are the
+// pipelines that they use instead. None reorders or fuses floating-point
+// operations, since no instruction has fast-math flags.
 #ifndef SLUICE_ANALYZER_SPECULATION_BACKEND_H_
 #define SLUICE_ANALYZER_SPECULATION_BACKEND_H_
 

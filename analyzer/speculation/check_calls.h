@@ -1,11 +1,13 @@
-// Writes calls to the functions of the runtime's checks.cc.
+// The passes that instrument a task all call the runtime's checks, whose
+// bitcode is inlined later. This builder writes those calls, so that their
+// names and arguments stand in one place.
 #ifndef SLUICE_ANALYZER_SPECULATION_CHECK_CALLS_H_
 #define SLUICE_ANALYZER_SPECULATION_CHECK_CALLS_H_
 
 #include <cstdint>
 
+#include "analyzer/speculation/llvm_helpers.h"
 #include "analyzer/speculation/sums.h"
-#include "llvm/IR/IRBuilder.h"
 
 namespace sluice::analyzer {
 
@@ -19,24 +21,20 @@ enum class CheckKind : uint32_t {
   kWillAddToEach,
 };
 
-// For one function.
+// For one function. Each checked access gets a number, by which the runtime
+// caches its last answer.
 class CheckBuilder : public llvm::IRBuilder<> {
  public:
   // `accesses` counts those of the whole program.
   CheckBuilder(llvm::Function& function, uint32_t& accesses)
       : IRBuilder(&*function.front().getFirstNonPHIOrDbgOrAlloca()),
-        module_(*function.getParent()),
+
         accesses_(accesses),
         task_(Call("sluice_check_task", getPtrTy(), {})) {}
 
   llvm::CallInst* Call(llvm::StringRef name, llvm::Type* result,
                        llvm::ArrayRef<llvm::Value*> arguments) {
-    std::vector<llvm::Type*> types;
-    for (const llvm::Value* argument : arguments)
-      types.push_back(argument->getType());
-    return CreateCall(module_.getOrInsertFunction(
-                          name, llvm::FunctionType::get(result, types, false)),
-                      arguments);
+    return CallNamed(*this, name, result, arguments);
   }
 
   llvm::Value* NewAccess() { return getInt32(accesses_++); }
@@ -56,12 +54,12 @@ class CheckBuilder : public llvm::IRBuilder<> {
                  CreateZExtOrTrunc(size, getInt64Ty())});
   }
 
+  // A task may loop for ever on stale values, so it has a budget of steps.
   void SpendFuel(llvm::Value* amount) {
     Call("sluice_check_fuel", getVoidTy(), {task_, amount});
   }
 
  private:
-  llvm::Module& module_;
   uint32_t& accesses_;
   llvm::Instruction* const task_;
 };

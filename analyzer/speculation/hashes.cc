@@ -1,5 +1,4 @@
-#include "analyzer/speculation/hashes.h"
-
+#include "analyzer/speculation/passes.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"

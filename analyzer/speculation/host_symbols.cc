@@ -47,12 +47,8 @@ void PutTargets(llvm::Module& module, llvm::ArrayRef<CallTarget> targets) {
          llvm::ConstantInt::getSigned(
              llvm::Type::getInt32Ty(module.getContext()), slot)}));
   }
-  auto* const type =
-      llvm::ArrayType::get(entries.front()->getType(), entries.size());
-  auto* const list = llvm::cast<llvm::GlobalVariable>(
-      module.getOrInsertGlobal(kTargets, type));
-  list->setInitializer(llvm::ConstantArray::get(type, entries));
-  list->setLinkage(llvm::GlobalValue::AppendingLinkage);
+  DefineGlobal(module, kTargets, ArrayOf(entries),
+               llvm::GlobalValue::AppendingLinkage);
 }
 
 // Whether the constant holds no address but those of copied variables.
@@ -229,11 +225,9 @@ class Binder {
   llvm::Constant* SetGuard() {
     auto* const one =
         llvm::ConstantInt::get(llvm::Type::getInt64Ty(module_.getContext()), 1);
-    auto* const guard = llvm::cast<llvm::GlobalVariable>(
-        module_.getOrInsertGlobal("sluice.guard", one->getType()));
-    guard->setInitializer(one);
+    llvm::GlobalVariable* const guard = DefineGlobal(
+        module_, "sluice.guard", one, llvm::GlobalValue::PrivateLinkage);
     guard->setConstant(true);
-    guard->setLinkage(llvm::GlobalValue::PrivateLinkage);
     return guard;
   }
 
@@ -293,7 +287,7 @@ llvm::Constant* HostSymbol(llvm::Module& module, const llvm::Twine& name) {
   // An array of no known size may be read anywhere, and may alias nothing else.
   auto* const symbol =
       llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(
-          (kHosts + name).str(),
+          (kHostSymbol + name).str(),
           llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0)));
   symbol->setLinkage(llvm::GlobalValue::ExternalWeakLinkage);
   return symbol;
@@ -315,10 +309,8 @@ void FindCallTargets(llvm::Module& module) {
   }
   for (llvm::Function& function : module) {
     if (IsPointedTo(function)) targets.push_back({&function, &function, -1});
-    for (llvm::Instruction& each : instructions(function)) {
-      if (auto* call = llvm::dyn_cast<llvm::CallInst>(&each))
-        NoteVirtualSlot(*call);
-    }
+    for (auto* call : InstructionsOf<llvm::CallInst>(function))
+      NoteVirtualSlot(*call);
   }
   PutTargets(module, targets);
 }
@@ -344,7 +336,7 @@ void BindToHost(llvm::Module& module, const AddressTable& table) {
       variable->setLinkage(llvm::GlobalValue::PrivateLinkage);
       variable->setComdat(nullptr);
       variable->setSection("");
-    } else if (!value->getName().starts_with(kHosts)) {
+    } else if (!value->getName().starts_with(kHostSymbol)) {
       binder.Bind(*value);
     }
   }
@@ -353,18 +345,14 @@ void BindToHost(llvm::Module& module, const AddressTable& table) {
 
 void ExpandIndirectCalls(llvm::Module& module) {
   const std::vector<CallTarget> targets = TakeTargets(module);
-  std::vector<llvm::CallInst*> calls;
   for (llvm::Function& function : module) {
-    for (llvm::Instruction& each : instructions(function)) {
-      auto* const call = llvm::dyn_cast<llvm::CallInst>(&each);
-      if (call != nullptr && CalleeName(*call).empty()) calls.push_back(call);
+    for (auto* call : InstructionsOf<llvm::CallInst>(function)) {
+      if (!CalleeName(*call).empty()) continue;
+      // An absent symbol is null too.
+      ObstructIf(llvm::IRBuilder<>(call).CreateIsNull(call->getCalledOperand()),
+                 *call, "it faults");
+      Expand(*call, targets);
     }
-  }
-  for (llvm::CallInst* call : calls) {
-    // An absent symbol is null too.
-    ObstructIf(llvm::IRBuilder<>(call).CreateIsNull(call->getCalledOperand()),
-               *call, "it faults");
-    Expand(*call, targets);
   }
 }
 
@@ -375,7 +363,9 @@ void RestoreNames(llvm::Module& module) {
   for (llvm::GlobalValue& value :
        llvm::make_early_inc_range(module.global_values())) {
     llvm::StringRef name = value.getName();
-    if (!name.consume_front(kHosts) && !name.consume_front(kLibrarys)) continue;
+    if (!name.consume_front(kHostSymbol) &&
+        !name.consume_front(kLibraryFunction))
+      continue;
     const std::string own = name.str();
     value.setLinkage(llvm::GlobalValue::ExternalWeakLinkage);
     if (llvm::GlobalValue* const other = module.getNamedValue(own)) {

@@ -1,6 +1,7 @@
-// A task's code is a second copy of the program's functions, but it must see
-// the one copy of each variable, and the same address for each function, that
-// the host compiler's code does.
+// A task's code is a second copy of the program's functions. It must still see
+// the program's one copy of each variable, and the same address for each
+// function. This binds a task's symbols to the host compiler's, and turns calls
+// through pointers into direct calls to the copies.
 #ifndef SLUICE_ANALYZER_SPECULATION_HOST_SYMBOLS_H_
 #define SLUICE_ANALYZER_SPECULATION_HOST_SYMBOLS_H_
 

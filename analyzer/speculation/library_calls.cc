@@ -6,7 +6,7 @@
 #include "analyzer/ir/library.h"
 #include "analyzer/speculation/markers.h"
 #include "analyzer/speculation/obstacles.h"
-#include "analyzer/speculation/output_calls.h"
+#include "analyzer/speculation/passes.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
@@ -81,10 +81,8 @@ void ReplaceCalls(
         make) {
   for (llvm::CallInst* call : CallsTo(module, prefix)) {
     llvm::IRBuilder<> builder(call);
-    llvm::Value* const result = make(builder, *call);
-    if (result == nullptr) continue;
-    call->replaceAllUsesWith(result);
-    call->eraseFromParent();
+    if (llvm::Value* result = make(builder, *call))
+      ReplaceAndErase(*call, result);
   }
 }
 
@@ -93,11 +91,9 @@ llvm::Value* HalfOfSincos(llvm::IRBuilder<>& builder, llvm::CallInst& call) {
   llvm::IRBuilder<> entry(&call.getFunction()->front().front());
   llvm::Value* const sine = entry.CreateAlloca(type);
   llvm::Value* const cosine = entry.CreateAlloca(type);
-  builder.CreateCall(
-      call.getModule()->getOrInsertFunction(
-          (kLibrarys + (type->isFloatTy() ? "sincosf" : "sincos")).str(),
-          builder.getVoidTy(), type, sine->getType(), cosine->getType()),
-      {call.getArgOperand(0), sine, cosine});
+  CallNamed(builder,
+            kLibraryFunction + (type->isFloatTy() ? "sincosf" : "sincos"),
+            builder.getVoidTy(), {call.getArgOperand(0), sine, cosine});
   return builder.CreateLoad(
       type, CalleeName(call).substr(kPaired.size()).starts_with("sin")
                 ? sine
@@ -108,7 +104,7 @@ llvm::Value* HalfOfSincos(llvm::IRBuilder<>& builder, llvm::CallInst& call) {
 llvm::Value* Root(llvm::IRBuilder<>& builder, llvm::CallInst& call) {
   const llvm::Function* const callee = call.getCalledFunction();
   if (callee == nullptr || !callee->isDeclaration() ||
-      !callee->hasFnAttribute(kIsSystems) ||
+      !callee->hasFnAttribute(kFromSystemHeader) ||
       FindMathFunction(callee->getName()) == nullptr) {
     return nullptr;
   }
@@ -144,11 +140,10 @@ llvm::Value* LogOfDraw(llvm::IRBuilder<>& builder, llvm::CallInst& call) {
   if (!caller.match(call.getFunction()->getName()) ||
       (CalleeName(call) != "log" && CalleeName(call) != "_ZSt3logf"))
     return nullptr;
-  return builder.CreateCall(
-      call.getModule()->getOrInsertFunction(
-          (kLibrarys + (call.getType()->isFloatTy() ? "logf" : "log")).str(),
-          call.getFunctionType()),
-      call.getArgOperand(0));
+  return CallNamed(
+      builder,
+      kLibraryFunction + (call.getType()->isFloatTy() ? "logf" : "log"),
+      call.getType(), call.getArgOperand(0));
 }
 
 // LLVM also makes such calls itself, of a malloc and a memset.
@@ -164,9 +159,7 @@ llvm::Value* ClearedBlock(llvm::IRBuilder<>& builder, llvm::CallInst& call) {
   builder.SetInsertPoint(&call);
   llvm::Value* const size = builder.CreateExtractValue(product, 0);
   llvm::Value* const block =
-      builder.CreateCall(call.getModule()->getOrInsertFunction(
-                             "malloc", builder.getPtrTy(), size->getType()),
-                         size);
+      CallNamed(builder, "malloc", builder.getPtrTy(), size);
   builder.CreateMemSet(block, builder.getInt8(0), size, llvm::Align(1));
   return block;
 }
@@ -180,9 +173,10 @@ void LowerMath(llvm::Module& module) {
     const MathFunction* const math = FindMathFunction(name);
     const bool is_exact =
         math != nullptr && !math->is_approximate && math->errors != 0 &&
-        function.hasFnAttribute(kIsSystems) && !name.starts_with("sqrt");
-    if (is_exact) function.setName(kLibrarys + name.str());
-    if (function.getName().starts_with(kLibrarys)) DeclareAsMath(function);
+        function.hasFnAttribute(kFromSystemHeader) && !name.starts_with("sqrt");
+    if (is_exact) function.setName(kLibraryFunction + name.str());
+    if (function.getName().starts_with(kLibraryFunction))
+      DeclareAsMath(function);
   }
   ReplaceCalls(module, "sqrt", Root);
   ReplaceCalls(module, "_ZSt3loge", BitsOfEngine);
@@ -220,7 +214,7 @@ void ObstructCalls(llvm::Module& module,
         !IsAllocator(name) && !IsReleaser(name) &&
         (callee.isIntrinsic() ? !IsAllowed(callee) : is_unknown(callee))) {
       Obstruct(*call, callee.doesNotReturn() || name.starts_with("__cxa_")
-                          ? "it throws, or ends the program"
+                          ? kEndsProgram
                       : name == "__errno_location" ? "it uses errno"
                       : name.starts_with("__")
                           ? "it calls into the system's library"
@@ -245,12 +239,20 @@ std::unique_ptr<llvm::Module> LoadSupport(const std::string& folder,
   return std::move(*module);
 }
 
+void LinkSupport(llvm::Module& module, std::unique_ptr<llvm::Module> support) {
+  const std::string name = support->getModuleIdentifier();
+  support->setTargetTriple(module.getTargetTriple());
+  if (llvm::Linker::linkModules(module, std::move(support),
+                                llvm::Linker::LinkOnlyNeeded))
+    throw std::runtime_error("cannot link " + name);
+}
+
 void LowerLibraryCalls(llvm::Module& module, const std::string& support) {
   LowerMath(module);
   LowerOutputCalls(module);
   const auto stand_ins = LoadSupport(support, "stand_ins", module.getContext());
   ObstructCalls(module, [&](const llvm::Function& callee) {
-    return callee.hasFnAttribute(kIsSystems) &&
+    return callee.hasFnAttribute(kFromSystemHeader) &&
            !IsExactMath(callee.getName()) &&
            stand_ins->getFunction((kStandIn + callee.getName()).str()) ==
                nullptr;
@@ -260,7 +262,7 @@ void LowerLibraryCalls(llvm::Module& module, const std::string& support) {
 void AddStandIns(llvm::Module& module, const std::string& support) {
   auto stand_ins = LoadSupport(support, "stand_ins", module.getContext());
   const bool reads_signs =
-      module.getNamedGlobal((kHosts + "signgam").str()) != nullptr;
+      module.getNamedGlobal((kHostSymbol + "signgam").str()) != nullptr;
   for (llvm::Function& function : module) {
     const std::string name = function.getName().str();
     if (!function.isDeclaration() ||
@@ -272,7 +274,7 @@ void AddStandIns(llvm::Module& module, const std::string& support) {
         own->getFunctionType() == function.getFunctionType()) {
       function.setName(kStandIn + name);
     } else if (IsExactMath(name)) {
-      function.setName(kLibrarys + name);
+      function.setName(kLibraryFunction + name);
       DeclareAsMath(function);
     }
   }
@@ -282,12 +284,9 @@ void AddStandIns(llvm::Module& module, const std::string& support) {
         call->getAttributes().removeFnAttributes(module.getContext()));
   for (llvm::GlobalVariable& variable : stand_ins->globals()) {
     if (!variable.isDeclaration()) continue;
-    variable.setName(kHosts + variable.getName().str());
+    variable.setName(kHostSymbol + variable.getName().str());
   }
-  stand_ins->setTargetTriple(module.getTargetTriple());
-  if (llvm::Linker::linkModules(module, std::move(stand_ins),
-                                llvm::Linker::LinkOnlyNeeded))
-    throw std::runtime_error("cannot link the stand-ins");
+  LinkSupport(module, std::move(stand_ins));
 }
 
 void MarkDraws(llvm::Module& module) {
@@ -306,9 +305,8 @@ void MarkDraws(llvm::Module& module) {
       continue;
     }
     llvm::IRBuilder<> builder(&*function.front().getFirstNonPHIOrDbgOrAlloca());
-    llvm::CallInst* const mark = builder.CreateCall(
-        module.getOrInsertFunction(kDraw, builder.getVoidTy(),
-                                   builder.getPtrTy(), builder.getInt32Ty()),
+    llvm::CallInst* const mark = CallNamed(
+        builder, kDraw, builder.getVoidTy(),
         {function.getArg(0), builder.getInt32(engine - kEngines.begin())});
     DeclareAsMath(*mark->getCalledFunction());
   }

@@ -1,5 +1,6 @@
-// What becomes of a task's calls to functions whose code is not in sight. Each
-// is an obstacle unless this file knows it.
+// A library's code has no checks, so a task may not call it. This replaces the
+// calls that it knows, such as math, allocation and string functions, by forms
+// that are safe in a task. Every other call becomes an obstacle.
 #ifndef SLUICE_ANALYZER_SPECULATION_LIBRARY_CALLS_H_
 #define SLUICE_ANALYZER_SPECULATION_LIBRARY_CALLS_H_
 
@@ -15,6 +16,8 @@ namespace sluice::analyzer {
 std::unique_ptr<llvm::Module> LoadSupport(const std::string& folder,
                                           const char* name,
                                           llvm::LLVMContext& context);
+// Adds those of its functions that `module` calls.
+void LinkSupport(llvm::Module& module, std::unique_ptr<llvm::Module> support);
 
 // For one unit: settles math and output, and obstructs what the system's
 // headers declare and nothing stands in for.

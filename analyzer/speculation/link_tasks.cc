@@ -2,16 +2,13 @@
 
 #include <stdexcept>
 
-#include "analyzer/speculation/accesses.h"
 #include "analyzer/speculation/backend.h"
 #include "analyzer/speculation/carried_bitcode.h"
-#include "analyzer/speculation/hashes.h"
 #include "analyzer/speculation/host_symbols.h"
 #include "analyzer/speculation/library_calls.h"
 #include "analyzer/speculation/markers.h"
 #include "analyzer/speculation/obstacles.h"
-#include "analyzer/speculation/purity.h"
-#include "analyzer/speculation/unwritten_types.h"
+#include "analyzer/speculation/passes.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -111,11 +108,9 @@ void Describe(llvm::Function& step, uint32_t accesses,
                .getCallee()),
        &step, op, text(3), builder.getInt32(fact(3).size()),
        builder.getInt32(accesses), allocators, null});
-  auto* const variable =
-      llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(
-          step.getName().substr(kStep.size()), loop->getType()));
-  variable->setInitializer(loop);
-  variable->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  DefineGlobal(module, step.getName().substr(kStep.size()), loop,
+               llvm::GlobalValue::ExternalLinkage)
+      ->setVisibility(llvm::GlobalValue::HiddenVisibility);
   step.setLinkage(llvm::GlobalValue::InternalLinkage);
 }
 
@@ -146,22 +141,16 @@ void DescribeLoops(llvm::Module& module, uint32_t accesses,
   for (const std::string& name : allocators)
     entries.push_back(HostSymbol(module, name));
   entries.push_back(llvm::ConstantPointerNull::get(pointer));
-  auto* const type = llvm::ArrayType::get(pointer, entries.size());
-  auto* const list = llvm::cast<llvm::GlobalVariable>(
-      module.getOrInsertGlobal("sluice.allocators", type));
-  list->setInitializer(llvm::ConstantArray::get(type, entries));
-  list->setLinkage(llvm::GlobalValue::PrivateLinkage);
+  llvm::Constant* const list =
+      DefineGlobal(module, "sluice.allocators", ArrayOf(entries),
+                   llvm::GlobalValue::PrivateLinkage);
   for (llvm::Function& function : module) {
     if (IsStep(function)) Describe(function, accesses, list);
   }
 }
 
 void InlineChecks(llvm::Module& module, const std::string& support) {
-  auto checks = LoadSupport(support, "checks", module.getContext());
-  checks->setTargetTriple(module.getTargetTriple());
-  if (llvm::Linker::linkModules(module, std::move(checks),
-                                llvm::Linker::LinkOnlyNeeded))
-    throw std::runtime_error("cannot link the checks");
+  LinkSupport(module, LoadSupport(support, "checks", module.getContext()));
   for (llvm::Function& function : module) {
     if (function.getName().starts_with("sluice_check_"))
       function.addFnAttr(llvm::Attribute::AlwaysInline);

@@ -1,5 +1,7 @@
-// The last stage of speculation, which sees the whole program. This header does
-// not show LLVM.
+// A task may call functions of any file, so tasks can be compiled only at the
+// link. This joins the bitcode that the objects carry, runs this folder's
+// passes over it, and writes one more object. This header does not include
+// LLVM's.
 #ifndef SLUICE_ANALYZER_SPECULATION_LINK_TASKS_H_
 #define SLUICE_ANALYZER_SPECULATION_LINK_TASKS_H_
 

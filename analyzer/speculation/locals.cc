@@ -1,5 +1,4 @@
-#include "analyzer/speculation/locals.h"
-
+#include "analyzer/speculation/passes.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -18,11 +17,6 @@ bool IsOnlyAccessed(const llvm::Value& address) {
            user.isLifetimeStartOrEnd() ||
            (llvm::isa<llvm::StoreInst>(user) && use.getOperandNo() == 1);
   });
-}
-
-void ReplaceLocal(llvm::AllocaInst& local, llvm::Value* place) {
-  local.replaceAllUsesWith(place);
-  local.eraseFromParent();
 }
 
 }  // namespace
@@ -73,17 +67,17 @@ void MoveLocals(llvm::Function& function, CheckBuilder& builder) {
   for (const auto& [local, offset] : fixed)
     places.push_back(builder.CreatePtrAdd(frame, builder.getInt64(offset)));
   for (const auto& [entry, place] : llvm::zip(fixed, places))
-    ReplaceLocal(*entry.first, place);
+    ReplaceAndErase(*entry.first, place);
   for (llvm::Instruction* each : varying) {
     builder.SetInsertPoint(each);
     if (auto* local = llvm::dyn_cast<llvm::AllocaInst>(each)) {
       llvm::Value* const count = builder.CreateZExtOrTrunc(
           local->getArraySize(), builder.getInt64Ty());
-      ReplaceLocal(*local,
-                   push(builder.CreateMul(
-                            count, builder.getInt64(layout.getTypeAllocSize(
-                                       local->getAllocatedType()))),
-                        local->getAlign()));
+      ReplaceAndErase(*local,
+                      push(builder.CreateMul(
+                               count, builder.getInt64(layout.getTypeAllocSize(
+                                          local->getAllocatedType()))),
+                           local->getAlign()));
       continue;
     }
     if (each->getType()->isVoidTy()) {

@@ -1,7 +1,6 @@
-#include "analyzer/speculation/loop_ranges.h"
-
 #include "analyzer/speculation/obstacles.h"
-#include "analyzer/speculation/walks.h"
+#include "analyzer/speculation/passes.h"
+#include "analyzer/speculation/strided_ranges.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -20,10 +19,10 @@ constexpr unsigned kFuelShift = 4;
 // Neither a range's size nor its stride overflows below this.
 constexpr uint64_t kMostRepeats = uint64_t{1} << 31;
 
-// A loop's walks, with their values computed in front of it.
+// A loop's strided ranges, with their values computed in front of it.
 struct CountedLoop {
   struct Range {
-    Walk walk;
+    StridedRange strided;
     llvm::Value* begin;
     llvm::Value* size;
   };
@@ -33,7 +32,7 @@ struct CountedLoop {
   std::vector<llvm::BasicBlock*> blocks;
   llvm::SmallVector<llvm::BasicBlock*> exits;
   llvm::Value* repeats;
-  // Null if the walks always hold.
+  // Null if the ranges always hold.
   llvm::Value* is_irregular = nullptr;
   std::vector<Range> ranges;
 };
@@ -42,7 +41,7 @@ std::optional<CountedLoop> CountLoop(llvm::Loop& loop,
                                      llvm::ScalarEvolution& evolution,
                                      const llvm::DominatorTree& dominators) {
   llvm::PredicatedScalarEvolution predicated(evolution, loop);
-  const LoopWalks found = FindWalks(loop, predicated, dominators);
+  const StridedRanges found = FindStridedRanges(loop, predicated, dominators);
   if (found.repeats == nullptr) return std::nullopt;
   llvm::Instruction* const place = loop.getLoopPreheader()->getTerminator();
   llvm::SCEVExpander expander(evolution, place->getDataLayout(), "range");
@@ -50,8 +49,8 @@ std::optional<CountedLoop> CountLoop(llvm::Loop& loop,
     return expander.isSafeToExpandAt(value, place);
   };
   if (!is_safe(found.repeats) ||
-      !llvm::all_of(found.walks, [&](const Walk& walk) {
-        return is_safe(walk.begin) && is_safe(walk.size);
+      !llvm::all_of(found.ranges, [&](const StridedRange& strided) {
+        return is_safe(strided.begin) && is_safe(strided.size);
       })) {
     return std::nullopt;
   }
@@ -67,8 +66,9 @@ std::optional<CountedLoop> CountLoop(llvm::Loop& loop,
   if (!predicated.getPredicate().isAlwaysTrue())
     counted.is_irregular =
         expander.expandCodeForPredicate(&predicated.getPredicate(), place);
-  for (const Walk& walk : found.walks)
-    counted.ranges.push_back({walk, expand(walk.begin), expand(walk.size)});
+  for (const StridedRange& strided : found.ranges)
+    counted.ranges.push_back(
+        {strided, expand(strided.begin), expand(strided.size)});
   return counted;
 }
 
@@ -80,15 +80,16 @@ class RangeChecker {
   void Run(CheckedAccesses& checked) {
     const auto count = [&](CheckKind kind) {
       return llvm::count_if(loop_.ranges, [&](const auto& each) {
-        return each.walk.kind == kind;
+        return each.strided.kind == kind;
       });
     };
     const bool may_decline =
         loop_.is_irregular != nullptr ||
         count(CheckKind::kMayRead) + count(CheckKind::kWillAdd) > 0 ||
         count(CheckKind::kWillAddToEach) > 1 ||
-        llvm::any_of(loop_.ranges,
-                     [](const auto& each) { return each.walk.follows >= 0; });
+        llvm::any_of(loop_.ranges, [](const auto& each) {
+          return each.strided.follows >= 0;
+        });
     const bool opens = count(CheckKind::kWillWrite) +
                            count(CheckKind::kWillAdd) +
                            count(CheckKind::kWillAddToEach) >
@@ -104,7 +105,7 @@ class RangeChecker {
                                         builder_.getInt64(kMostRepeats)));
     const std::vector<llvm::Value*> shifts = CheckRanges();
     for (const auto& [range, shift] : llvm::zip(loop_.ranges, shifts)) {
-      for (llvm::Instruction* access : range.walk.accesses) {
+      for (llvm::Instruction* access : range.strided.accesses) {
         llvm::Use& address =
             access->getOperandUse(llvm::isa<llvm::StoreInst>(access) ? 1 : 0);
         builder_.SetInsertPoint(access);
@@ -178,23 +179,23 @@ class RangeChecker {
   // Gives how far each range is moved for the task.
   std::vector<llvm::Value*> CheckRanges() {
     std::vector<llvm::Value*> shifts;
-    for (const auto& [walk, begin, size] : loop_.ranges) {
-      if (walk.follows >= 0 && size == builder_.getInt64(0)) {
+    for (const auto& [strided, begin, size] : loop_.ranges) {
+      if (strided.follows >= 0 && size == builder_.getInt64(0)) {
         shifts.push_back(nullptr);
         continue;
       }
       llvm::Value* const place =
-          builder_.Check(walk.kind, walk.number, begin, size);
-      if (walk.kind != CheckKind::kRead)
+          builder_.Check(strided.kind, strided.number, begin, size);
+      if (strided.kind != CheckKind::kRead)
         FallBackIf(builder_.CreateIsNull(place));
       shifts.push_back(
           builder_.CreatePtrDiff(builder_.getInt8Ty(), place, begin));
     }
     for (const auto& [range, shift] : llvm::zip(loop_.ranges, shifts)) {
-      if (range.walk.follows < 0) continue;
+      if (range.strided.follows < 0) continue;
       if (shift != nullptr)
-        FallBackIf(builder_.CreateICmpNE(shift, shifts[range.walk.follows]));
-      shift = shifts[range.walk.follows];
+        FallBackIf(builder_.CreateICmpNE(shift, shifts[range.strided.follows]));
+      shift = shifts[range.strided.follows];
     }
     return shifts;
   }
@@ -206,12 +207,12 @@ class RangeChecker {
   llvm::BasicBlock* fallback_ = nullptr;
 };
 
-// A tight loop counts in a register, and spends fuel only if it goes on for
-// long.
-void SpendFuelIn(llvm::BasicBlock& header, bool is_tight,
+// In a leaf loop a call would cost too much, so it counts in a register and
+// spends fuel every 65,536 iterations.
+void SpendFuelIn(llvm::BasicBlock& header, bool is_leaf,
                  CheckBuilder& builder) {
   builder.SetInsertPoint(header.getFirstNonPHI());
-  if (!is_tight) return builder.SpendFuel(builder.getInt64(1));
+  if (!is_leaf) return builder.SpendFuel(builder.getInt64(1));
   llvm::IRBuilder<> entry(&header.getParent()->front().front());
   llvm::Value* const place = entry.CreateAlloca(entry.getInt16Ty());
   entry.CreateStore(entry.getInt16(0), place);
@@ -224,11 +225,11 @@ void SpendFuelIn(llvm::BasicBlock& header, bool is_tight,
   builder.SpendFuel(builder.getInt64((1 << 16) >> kFuelShift));
 }
 
-// All analysis comes before any change to the function's shape. `tight` takes
-// the headers of the loops that are.
+// All analysis comes before any change to the function's shape. `leaves`
+// takes the headers of the leaf loops.
 std::vector<CountedLoop> CountLoops(
     llvm::Function& function,
-    llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& tight) {
+    llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& leaves) {
   llvm::DominatorTree dominators(function);
   llvm::LoopInfo loops(dominators);
   const llvm::TargetLibraryInfoImpl library(
@@ -239,7 +240,7 @@ std::vector<CountedLoop> CountLoops(
                                   loops);
   std::vector<CountedLoop> counted;
   for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
-    if (IsTight(*loop)) tight.insert(loop->getHeader());
+    if (IsLeafLoop(*loop)) leaves.insert(loop->getHeader());
     if (auto found = CountLoop(*loop, evolution, dominators))
       counted.push_back(*std::move(found));
   }
@@ -256,13 +257,13 @@ CheckedAccesses CheckLoopRanges(llvm::Function& function,
       back_edges;
   llvm::FindFunctionBackedges(function, back_edges);
   if (back_edges.empty()) return {};
-  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> tight;
-  const std::vector<CountedLoop> counted = CountLoops(function, tight);
+  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> leaves;
+  const std::vector<CountedLoop> counted = CountLoops(function, leaves);
   llvm::SmallPtrSet<const llvm::BasicBlock*, 16> fuelled;
   for (const CountedLoop& loop : counted) fuelled.insert(loop.header);
   for (const auto& [from, header] : back_edges) {
     if (!fuelled.insert(header).second) continue;
-    SpendFuelIn(const_cast<llvm::BasicBlock&>(*header), tight.contains(header),
+    SpendFuelIn(const_cast<llvm::BasicBlock&>(*header), leaves.contains(header),
                 builder);
   }
   CheckedAccesses checked;

@@ -1,5 +1,7 @@
-// The names by which the stages of speculation pass facts to each other in LLVM
-// IR. A call to a marker means nothing to LLVM, and none is left in the end.
+// Speculation has three stages: the front end, the end of each unit, and the
+// link. They pass facts to each other in LLVM IR, as calls, attributes and
+// metadata with the names below. Object files store these names. LLVM gives
+// them no meaning, and none is left in the final code.
 #ifndef SLUICE_ANALYZER_SPECULATION_MARKERS_H_
 #define SLUICE_ANALYZER_SPECULATION_MARKERS_H_
 
@@ -17,7 +19,7 @@ inline constexpr llvm::StringLiteral kLoopExit = "sluice.exit.";
 // Likewise: (cell, address) gives the address of a variable from outside it.
 inline constexpr llvm::StringLiteral kOuterVariable = "sluice.outer.";
 // With a library function's name: that very function, which LLVM must not know.
-inline constexpr llvm::StringLiteral kLibrarys = "sluice.real.";
+inline constexpr llvm::StringLiteral kLibraryFunction = "sluice.real.";
 // With a type: x * x, and 1 / x.
 inline constexpr llvm::StringLiteral kSquare = "sluice.square.";
 inline constexpr llvm::StringLiteral kReciprocal = "sluice.reciprocal.";
@@ -34,12 +36,16 @@ inline constexpr llvm::StringLiteral kRequire = "sluice.require";
 // (engine, kind) precedes each draw from an engine of <random>.
 inline constexpr llvm::StringLiteral kDraw = "sluice.draw";
 
+// Reasons for obstacles that several passes give.
+inline constexpr char kOrderMatters[] = "the order of its operands matters";
+inline constexpr char kEndsProgram[] = "it throws, or ends the program";
+
 // Prefixes of other symbols.
 
 // With a loop's symbol: the function that runs one iteration.
 inline constexpr llvm::StringLiteral kStep = "sluice.step.";
 // With a symbol of the host compiler's objects.
-inline constexpr llvm::StringLiteral kHosts = "sluice.host.";
+inline constexpr llvm::StringLiteral kHostSymbol = "sluice.host.";
 // With a library function's name: what a task runs in its place.
 inline constexpr llvm::StringLiteral kStandIn = "sluice.own.";
 
@@ -55,7 +61,7 @@ inline constexpr llvm::StringLiteral kOrdersAddresses = "sluice.fact.addresses";
 // Its value is the reason why no task may run the function.
 inline constexpr llvm::StringLiteral kRefusal = "sluice-refusal";
 // A system header declares it.
-inline constexpr llvm::StringLiteral kIsSystems = "sluice-system";
+inline constexpr llvm::StringLiteral kFromSystemHeader = "sluice-system";
 // Its first parameter is an object that it brings to life.
 inline constexpr llvm::StringLiteral kConstructs = "sluice-constructs";
 // What it moves with memmove, or with memcpy of a variable size, is no pointer.

@@ -2,34 +2,28 @@
 
 #include "analyzer/speculation/markers.h"
 #include "llvm/ADT/BreadthFirstIterator.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 namespace sluice::analyzer {
 namespace {
 
-constexpr const char* kEnds = "it throws, or ends the program";
-
 bool IsObstacle(const llvm::Instruction& instruction) {
   return CalleeName(instruction).starts_with(kObstacle);
 }
 
-// Obstacles that are only tested for branch off on the way to the one that
-// always stands, so that is the furthest.
+// The reason to report for a block that leads only to obstacles. Conditional
+// ones branch off before the unconditional one, so the last one found is it.
 std::string ReasonPast(const llvm::BasicBlock& from) {
-  llvm::StringRef reason = kEnds;
+  llvm::StringRef reason = kEndsProgram;
   for (const llvm::BasicBlock* block : llvm::breadth_first(&from)) {
     const auto obstacle = llvm::find_if(*block, IsObstacle);
     if (obstacle == block->end()) continue;
     const llvm::StringRef own = CalleeName(*obstacle).substr(kObstacle.size());
-    if (own != kEnds) reason = own;
+    if (own != kEndsProgram) reason = own;
   }
   return reason.str();
 }
@@ -68,50 +62,7 @@ bool Cut(llvm::Function& function) {
   return returns;
 }
 
-void AddGlobalsIn(const llvm::User& user,
-                  llvm::SetVector<const llvm::Constant*>& found) {
-  for (const llvm::Value* operand : user.operands()) {
-    const auto* constant = llvm::dyn_cast_or_null<llvm::Constant>(operand);
-    if (constant != nullptr && !llvm::isa<llvm::ConstantData>(constant))
-      found.insert(constant);
-  }
-}
-
 }  // namespace
-
-llvm::StringRef CalleeName(const llvm::Value& value) {
-  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
-  return call != nullptr && llvm::isa<llvm::Function>(call->getCalledOperand())
-             ? call->getCalledOperand()->getName()
-             : "";
-}
-
-std::vector<llvm::CallInst*> CallsTo(llvm::Module& module,
-                                     llvm::StringRef prefix) {
-  std::vector<llvm::CallInst*> calls;
-  for (llvm::Function& function : module) {
-    if (!function.getName().starts_with(prefix)) continue;
-    for (const llvm::Use& use : function.uses()) {
-      auto* const call = llvm::dyn_cast<llvm::CallInst>(use.getUser());
-      if (call != nullptr && call->isCallee(&use)) calls.push_back(call);
-    }
-  }
-  return calls;
-}
-
-llvm::SetVector<const llvm::Function*> FunctionsReachedFrom(
-    const llvm::Function& root) {
-  llvm::SetVector<const llvm::Function*> reached;
-  reached.insert(&root);
-  for (size_t i = 0; i < reached.size(); ++i) {
-    for (const llvm::Instruction& each : instructions(*reached[i])) {
-      if (!CalleeName(each).empty())
-        reached.insert(llvm::cast<llvm::Function>(
-            llvm::cast<llvm::CallBase>(each).getCalledOperand()));
-    }
-  }
-  return reached;
-}
 
 std::string ReadableName(llvm::StringRef symbol) {
   char* const name = llvm::itaniumDemangle(symbol, /*ParseParams=*/false);
@@ -174,37 +125,6 @@ std::string ObstacleOf(const llvm::Function& step) {
     return result == nullptr || result->isNullValue();
   });
   return goes_on ? "" : ReasonPast(step.getEntryBlock());
-}
-
-void KeepOnly(llvm::Module& module,
-              const std::function<bool(const llvm::GlobalValue&)>& is_root) {
-  llvm::SetVector<const llvm::Constant*> kept;
-  for (const llvm::GlobalValue& value : module.global_values()) {
-    if (is_root(value)) kept.insert(&value);
-  }
-  for (size_t i = 0; i < kept.size(); ++i) {
-    const llvm::Constant& constant = *kept[i];
-    AddGlobalsIn(constant, kept);
-    if (const auto* function = llvm::dyn_cast<llvm::Function>(&constant)) {
-      for (const llvm::Instruction& instruction : instructions(*function))
-        AddGlobalsIn(instruction, kept);
-    }
-  }
-  std::vector<llvm::GlobalValue*> dead;
-  for (llvm::GlobalValue& value : module.global_values()) {
-    if (!kept.contains(&value)) dead.push_back(&value);
-  }
-  for (llvm::GlobalValue* value : dead) {
-    if (auto* function = llvm::dyn_cast<llvm::Function>(value)) {
-      function->dropAllReferences();
-    } else {
-      value->dropAllReferences();
-    }
-  }
-  for (llvm::GlobalValue* value : dead) {
-    value->removeDeadConstantUsers();
-    value->eraseFromParent();
-  }
 }
 
 }  // namespace sluice::analyzer

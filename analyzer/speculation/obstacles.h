@@ -4,26 +4,11 @@
 #ifndef SLUICE_ANALYZER_SPECULATION_OBSTACLES_H_
 #define SLUICE_ANALYZER_SPECULATION_OBSTACLES_H_
 
-#include <functional>
 #include <string>
-#include <vector>
 
-#include "llvm/ADT/SetVector.h"
-#include "llvm/IR/Instructions.h"
-#include "llvm/IR/Module.h"
+#include "analyzer/speculation/llvm_helpers.h"
 
 namespace sluice::analyzer {
-
-// The name of the function that a call names. Empty for anything else.
-llvm::StringRef CalleeName(const llvm::Value& value);
-
-// The calls to functions whose names start so.
-std::vector<llvm::CallInst*> CallsTo(llvm::Module& module,
-                                     llvm::StringRef prefix);
-
-// Itself, and all that its direct calls lead to, declarations too.
-llvm::SetVector<const llvm::Function*> FunctionsReachedFrom(
-    const llvm::Function& root);
 
 // As the source has it, for a reason.
 std::string ReadableName(llvm::StringRef symbol);
@@ -40,10 +25,6 @@ void CutAtObstacles(llvm::Module& module);
 
 // Why a step can finish no iteration. Empty if it can.
 std::string ObstacleOf(const llvm::Function& step);
-
-// Deletes the functions and variables that no root leads to.
-void KeepOnly(llvm::Module& module,
-              const std::function<bool(const llvm::GlobalValue&)>& is_root);
 
 }  // namespace sluice::analyzer
 

@@ -1,10 +1,9 @@
-#include "analyzer/speculation/output_calls.h"
-
 #include <optional>
 
 #include "analyzer/speculation/host_symbols.h"
 #include "analyzer/speculation/markers.h"
 #include "analyzer/speculation/obstacles.h"
+#include "analyzer/speculation/passes.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Support/Regex.h"
@@ -26,20 +25,8 @@ constexpr llvm::StringLiteral kFlagManipulator = "_ZNSolsEPFRSt8ios_baseS0_E";
 constexpr uint32_t kFixedFlag = 1 << 2;
 constexpr uint32_t kScientificFlag = 1 << 8;
 
-llvm::CallInst* CallRuntime(llvm::IRBuilder<>& builder, llvm::StringRef name,
-                            llvm::Type* result,
-                            llvm::ArrayRef<llvm::Value*> arguments) {
-  std::vector<llvm::Type*> types;
-  for (const llvm::Value* argument : arguments)
-    types.push_back(argument->getType());
-  return builder.CreateCall(
-      builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-          name, llvm::FunctionType::get(result, types, false)),
-      arguments);
-}
-
-// Questions about the old callee's purity are then about the runtime's
-// function.
+// Erases a call that the one before it replaces. Purity markers that name the
+// old callee then name the runtime's function.
 void Retire(llvm::CallInst& old) {
   llvm::Value* const callee = old.getCalledOperand();
   if (callee->isUsedByMetadata()) {
@@ -94,7 +81,7 @@ bool LowerPrint(llvm::CallInst& call, unsigned format_index) {
     if (letter == 's' && argument->getType() != pointer) return false;
     arguments.push_back(
         letter == 's'
-            ? CallRuntime(builder, "sluice.borrow_string", pointer, argument)
+            ? CallNamed(builder, "sluice.borrow_string", pointer, argument)
             : argument);
   }
   builder.CreateCall(module.getOrInsertFunction(
@@ -113,17 +100,15 @@ void Insert(llvm::CallInst& call, const llvm::Twine& inserter,
   const uint32_t kind = type->isFloatTy()    ? kInsertsFloat
                         : type->isDoubleTy() ? kInsertsDouble
                                              : kInsertsInteger;
-  if (kind != kInsertsInteger)
-    value = builder.CreateBitCast(
-        value, builder.getIntNTy(type->getScalarSizeInBits()));
+  if (kind != kInsertsInteger) value = AsBits(builder, value);
   value =
       type->isPointerTy()
           ? builder.CreatePtrToInt(value, builder.getInt64Ty())
           : builder.CreateIntCast(value, builder.getInt64Ty(),
                                   call.paramHasAttr(1, llvm::Attribute::SExt));
-  CallRuntime(builder, "sluice_task_insert", builder.getVoidTy(),
-              {HostSymbol(*call.getModule(), inserter), call.getArgOperand(0),
-               builder.getInt32(kind), value});
+  CallNamed(builder, "sluice_task_insert", builder.getVoidTy(),
+            {HostSymbol(*call.getModule(), inserter), call.getArgOperand(0),
+             builder.getInt32(kind), value});
 }
 
 bool LowerInsertion(llvm::CallInst& call) {
@@ -156,15 +141,15 @@ bool LowerInsertion(llvm::CallInst& call) {
                                                           : kScientificFlag));
   } else if (name == kTextInserter) {
     llvm::Value* const size = call.getArgOperand(2);
-    CallRuntime(builder, "sluice_task_insert_text", builder.getVoidTy(),
-                {HostSymbol(module, name), call.getArgOperand(0),
-                 CallRuntime(builder, "sluice_borrow", builder.getPtrTy(),
-                             {call.getArgOperand(1), size}),
-                 size});
+    CallNamed(builder, "sluice_task_insert_text", builder.getVoidTy(),
+              {HostSymbol(module, name), call.getArgOperand(0),
+               CallNamed(builder, "sluice_borrow", builder.getPtrTy(),
+                         {call.getArgOperand(1), size}),
+               size});
   } else if (name == "_ZNSo5flushEv") {
-    CallRuntime(builder, "sluice_task_insert", builder.getVoidTy(),
-                {HostSymbol(module, name), call.getArgOperand(0),
-                 builder.getInt32(kInsertsInteger), builder.getInt64(0)});
+    CallNamed(builder, "sluice_task_insert", builder.getVoidTy(),
+              {HostSymbol(module, name), call.getArgOperand(0),
+               builder.getInt32(kInsertsInteger), builder.getInt64(0)});
   } else {
     return false;
   }
@@ -185,7 +170,7 @@ void LowerOutputCalls(llvm::Module& module) {
   for (llvm::CallInst* call : CallsTo(module, "")) {
     const auto& callee = *llvm::cast<llvm::Function>(call->getCalledOperand());
     const llvm::StringRef name = callee.getName();
-    if (!callee.hasFnAttribute(kIsSystems)) continue;
+    if (!callee.hasFnAttribute(kFromSystemHeader)) continue;
     if (name.starts_with("_Z")) {
       const bool is_of_stream =
           name.starts_with("_ZNS") || name.starts_with("_ZNKS");

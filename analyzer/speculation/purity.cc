@@ -1,7 +1,6 @@
-#include "analyzer/speculation/purity.h"
-
 #include "analyzer/speculation/markers.h"
 #include "analyzer/speculation/obstacles.h"
+#include "analyzer/speculation/passes.h"
 #include "analyzer/speculation/write_summaries.h"
 #include "llvm/IR/Constants.h"
 
@@ -52,9 +51,8 @@ void AnswerPurity(llvm::Module& module) {
         llvm::all_of(CalleesOf(*question), [&](const llvm::Function* callee) {
           return IsPure(callee, summaries);
         });
-    question->replaceAllUsesWith(
-        llvm::ConstantInt::get(question->getType(), are_pure));
-    question->eraseFromParent();
+    ReplaceAndErase(*question,
+                    llvm::ConstantInt::get(question->getType(), are_pure));
   }
 }
 

@@ -1,7 +1,6 @@
-#include "analyzer/speculation/steps.h"
-
 #include "analyzer/speculation/markers.h"
 #include "analyzer/speculation/obstacles.h"
+#include "analyzer/speculation/passes.h"
 #include "analyzer/speculation/sums.h"
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/IR/IRBuilder.h"
@@ -193,11 +192,9 @@ class StepMaker {
       for (llvm::Instruction& each : llvm::make_early_inc_range(*block)) {
         if (IsOwn(each, kOuterVariable)) {
           const auto* cell = llvm::cast<llvm::ConstantInt>(each.getOperand(0));
-          each.replaceAllUsesWith(variables_[cell->getZExtValue()]);
-          each.eraseFromParent();
+          ReplaceAndErase(each, variables_[cell->getZExtValue()]);
         } else if (CalleeName(each).starts_with(kOuterVariable)) {
-          each.replaceAllUsesWith(each.getOperand(1));
-          each.eraseFromParent();
+          ReplaceAndErase(each, each.getOperand(1));
         } else if (each.isLifetimeStartOrEnd() &&
                    IsForeign(each.getOperand(1))) {
           each.eraseFromParent();
@@ -340,8 +337,7 @@ void AddSteps(llvm::Module& module, std::span<const SpeculativeLoop> loops) {
     }
   }
   for (llvm::CallInst* call : CallsTo(module, kOuterVariable)) {
-    call->replaceAllUsesWith(call->getArgOperand(1));
-    call->eraseFromParent();
+    ReplaceAndErase(*call, call->getArgOperand(1));
   }
   for (const llvm::StringRef marker : {kLoopTop, kLoopExit}) {
     for (llvm::CallInst* call : CallsTo(module, marker))

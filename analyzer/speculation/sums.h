@@ -1,5 +1,6 @@
-// Finds the stores that only add to what was there. A task need not know the
-// old value for those: it can log the term, to be added in its turn.
+// If every iteration adds to one variable, each would conflict with the one
+// before. But such a task need not know the old value: it can log its term,
+// which is added at its commit, in the serial order. This finds those stores.
 #ifndef SLUICE_ANALYZER_SPECULATION_SUMS_H_
 #define SLUICE_ANALYZER_SPECULATION_SUMS_H_
 

@@ -3,7 +3,7 @@
 #include "analyzer/speculation/library_calls.h"
 #include "analyzer/speculation/markers.h"
 #include "analyzer/speculation/obstacles.h"
-#include "analyzer/speculation/steps.h"
+#include "analyzer/speculation/passes.h"
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -20,8 +20,6 @@
 
 namespace sluice::analyzer {
 namespace {
-
-constexpr const char* kUnordered = "the order of its operands matters";
 
 // A throw is an obstacle, so nothing is ever caught.
 void DropExceptions(llvm::Function& function) {
@@ -49,9 +47,8 @@ void SpellOutCopies(llvm::Function& function) {
     builder.CreateMemCpy(copy, copy->getAlign(), &argument, std::nullopt,
                          function.getDataLayout().getTypeAllocSize(type));
   }
-  for (llvm::Instruction& each : instructions(function)) {
-    auto* const call = llvm::dyn_cast<llvm::CallInst>(&each);
-    for (unsigned i = 0; call != nullptr && i < call->arg_size(); ++i) {
+  for (auto* call : InstructionsOf<llvm::CallInst>(function)) {
+    for (unsigned i = 0; i < call->arg_size(); ++i) {
       if (call->isByValArgument(i))
         call->removeParamAttr(i, llvm::Attribute::Alignment);
       call->removeParamAttr(i, llvm::Attribute::ByVal);
@@ -67,8 +64,7 @@ bool LowerCounting(llvm::Instruction& instruction) {
       !name.starts_with("_ZN9__gnu_cxx"))
     return false;
   llvm::IRBuilder<> builder(&instruction);
-  builder.CreateCall(instruction.getModule()->getOrInsertFunction(
-      "sluice_task_be_alone", builder.getVoidTy()));
+  CallNamed(builder, "sluice_task_be_alone", builder.getVoidTy());
   if (auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction))
     return llvm::lowerAtomicRMWInst(update);
   if (auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction))
@@ -136,15 +132,12 @@ void DropIfEmpty(llvm::CallInst& call) {
                                            : results.front();
   for (unsigned i = 0; several != nullptr && i < results.size(); ++i)
     result = llvm::IRBuilder<>(&call).CreateInsertValue(result, results[i], i);
-  if (result != nullptr) call.replaceAllUsesWith(result);
-  call.eraseFromParent();
+  ReplaceAndErase(call, result);
 }
 
 void ObstructInstructions(llvm::Function& function) {
-  for (llvm::Instruction& each :
-       llvm::make_early_inc_range(instructions(function))) {
-    auto* const call = llvm::dyn_cast<llvm::CallInst>(&each);
-    if (call != nullptr && call->isInlineAsm()) DropIfEmpty(*call);
+  for (auto* call : InstructionsOf<llvm::CallInst>(function)) {
+    if (call->isInlineAsm()) DropIfEmpty(*call);
   }
   for (llvm::Instruction& each :
        llvm::make_early_inc_range(instructions(function))) {
@@ -182,22 +175,14 @@ void ZeroScalars(llvm::Function& function) {
 void LowerOrderTests(llvm::Module& module) {
   for (llvm::CallInst* call : CallsTo(module, kUnchanged)) {
     llvm::IRBuilder<> builder(call);
-    const auto bits = [&](llvm::Value* value) {
-      llvm::Type* const type = value->getType();
-      return type->isFloatingPointTy()
-                 ? builder.CreateBitCast(
-                       value, builder.getIntNTy(type->getScalarSizeInBits()))
-                 : value;
-    };
-    llvm::Value* const before = bits(call->getArgOperand(0));
-    llvm::Value* const after = bits(call->getArgOperand(2));
-    ObstructIf(builder.CreateICmpNE(before, after), *call, kUnordered);
-    call->replaceAllUsesWith(call->getArgOperand(1));
-    call->eraseFromParent();
+    llvm::Value* const before = AsBits(builder, call->getArgOperand(0));
+    llvm::Value* const after = AsBits(builder, call->getArgOperand(2));
+    ObstructIf(builder.CreateICmpNE(before, after), *call, kOrderMatters);
+    ReplaceAndErase(*call, call->getArgOperand(1));
   }
   for (llvm::CallInst* call : CallsTo(module, kRequire)) {
     ObstructIf(llvm::IRBuilder<>(call).CreateIsNull(call->getArgOperand(0)),
-               *call, kUnordered);
+               *call, kOrderMatters);
     call->eraseFromParent();
   }
 }
@@ -217,7 +202,7 @@ bool MayBeHeavy(const llvm::Function& step) {
   for (size_t i = 0; i < reached.size(); ++i) {
     const llvm::Function& function = *reached[i];
     // The library's loops mostly copy, and may well run for no element.
-    if (HasCycle(function) && (!function.hasFnAttribute(kIsSystems) ||
+    if (HasCycle(function) && (!function.hasFnAttribute(kFromSystemHeader) ||
                                !function.getName().contains("destroy"))) {
       return true;
     }
@@ -229,10 +214,10 @@ bool MayBeHeavy(const llvm::Function& step) {
       if (callee == nullptr || callee == &function) return true;
       if (!callee->isDeclaration()) {
         reached.insert(callee);
-      } else if (callee->getName().starts_with(kLibrarys) ||
+      } else if (callee->getName().starts_with(kLibraryFunction) ||
                  callee->getName().starts_with("lgamma") ||
                  callee->getName() == "qsort" ||
-                 (!callee->hasFnAttribute(kIsSystems) &&
+                 (!callee->hasFnAttribute(kFromSystemHeader) &&
                   !callee->isIntrinsic() &&
                   !callee->getName().starts_with("sluice"))) {
         return true;
@@ -247,7 +232,8 @@ class Heights {
  public:
   int Of(llvm::Function& function) {
     if (function.isDeclaration()) {
-      return function.hasFnAttribute(kIsSystems) || function.isIntrinsic() ||
+      return function.hasFnAttribute(kFromSystemHeader) ||
+                     function.isIntrinsic() ||
                      function.getName().starts_with("sluice")
                  ? 0
                  : kUnknown;
@@ -284,12 +270,11 @@ bool IsExported(const llvm::GlobalValue& value) {
 // Before inlining, which would give the copies another function. Clang copies a
 // struct by a memcpy of constant size.
 void MarkCopiesOfNumbers(llvm::Function& function) {
-  for (llvm::Instruction& each : instructions(function)) {
-    const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&each);
-    if (copy != nullptr && (llvm::isa<llvm::MemMoveInst>(copy) ||
-                            !llvm::isa<llvm::Constant>(copy->getLength())))
-      each.setMetadata(kHasNoPointers,
-                       llvm::MDNode::get(function.getContext(), {}));
+  for (auto* copy : InstructionsOf<llvm::MemTransferInst>(function)) {
+    if (llvm::isa<llvm::MemMoveInst>(copy) ||
+        !llvm::isa<llvm::Constant>(copy->getLength()))
+      copy->setMetadata(kHasNoPointers,
+                        llvm::MDNode::get(function.getContext(), {}));
   }
 }
 

@@ -1,6 +1,6 @@
-// Turns the LLVM module that Clang has made of one unit into what its object
-// file carries to the link: a step for each speculative loop, and whatever
-// functions a task of any unit might run.
+// Tasks are compiled at the link, so each object file must carry what they
+// might run. This turns the LLVM module of one unit into that: a step for each
+// speculative loop, and the functions that a task of any unit might call.
 #ifndef SLUICE_ANALYZER_SPECULATION_UNIT_BITCODE_H_
 #define SLUICE_ANALYZER_SPECULATION_UNIT_BITCODE_H_
 

@@ -1,9 +1,8 @@
-#include "analyzer/speculation/unwritten_types.h"
-
 #include <algorithm>
 
 #include "analyzer/speculation/markers.h"
 #include "analyzer/speculation/obstacles.h"
+#include "analyzer/speculation/passes.h"
 #include "analyzer/speculation/write_summaries.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -22,13 +21,6 @@ llvm::MDNode* TypeOf(const llvm::Instruction& instruction) {
   return llvm::isa<llvm::LoadInst>(instruction)
              ? instruction.getMetadata(llvm::LLVMContext::MD_tbaa)
              : nullptr;
-}
-
-llvm::Function* DefinitionCalledBy(const llvm::Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  llvm::Function* const callee =
-      call == nullptr ? nullptr : call->getCalledFunction();
-  return callee != nullptr && !callee->isDeclaration() ? callee : nullptr;
 }
 
 // Whether the step only loads and stores through the address, so that all of

@@ -226,10 +226,7 @@ class Summariser {
 Summaries Summarise(llvm::SetVector<const llvm::Function*> pending) {
   for (size_t i = 0; i < pending.size(); ++i) {
     for (const llvm::Instruction& each : instructions(*pending[i])) {
-      const auto* call = llvm::dyn_cast<llvm::CallInst>(&each);
-      const llvm::Function* callee =
-          call == nullptr ? nullptr : call->getCalledFunction();
-      if (callee != nullptr && !callee->isDeclaration()) pending.insert(callee);
+      if (const auto* callee = DefinitionCalledBy(each)) pending.insert(callee);
     }
   }
   Summaries summaries;

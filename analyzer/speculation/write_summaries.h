@@ -1,5 +1,7 @@
-// What each function may write, by a points-to analysis that ignores order and
-// fields. All calls must be direct, and plain locals in registers.
+// Two passes must know what a call may write: one to prove it pure, and one to
+// find the types that a loop never writes. This is a points-to analysis that
+// answers that for each function. It ignores order and fields, and needs all
+// calls to be direct and plain locals to be in registers.
 #ifndef SLUICE_ANALYZER_SPECULATION_WRITE_SUMMARIES_H_
 #define SLUICE_ANALYZER_SPECULATION_WRITE_SUMMARIES_H_
 

@@ -3,8 +3,8 @@
 
 const VERDICTS = ["parallel", "guarded", "reduction", "sparse", "serial", "unknown"];
 const EDGE_KINDS = ["flow", "anti", "output"];
-const LANE_WIDTH = 9;
-const MOST_LANES = 14;
+const TRACK_WIDTH = 9;
+const MOST_TRACKS = 14;
 
 const report = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
@@ -98,7 +98,7 @@ function drawStep(step) {
   return node;
 }
 
-// One arrow for each pair of steps, of their strongest kind. Short arrows get the lanes nearest the steps.
+// One arrow for each pair of steps, of their strongest kind. Short arrows get the tracks nearest the steps.
 function routeArrows(edges) {
   const arrows = [...groupBy(edges, (edge) => `${edge.from_op} ${edge.to_op}`).values()].map((group) => ({
     from: group[0].from_op,
@@ -106,17 +106,17 @@ function routeArrows(edges) {
     kind: EDGE_KINDS.find((kind) => group.some((edge) => edge.kind === kind)),
     label: group.map((edge) => `${edge.kind}: ${edge.name}`).join("\n"),
   }));
-  const lanes = [];
+  const tracks = [];
   for (const arrow of arrows.sort((a, b) => (a.to - a.from) - (b.to - b.from))) {
-    const fits = (lane) => lane.every((other) => other.to <= arrow.from || arrow.to <= other.from);
-    arrow.lane = lanes.findIndex(fits);
-    if (arrow.lane < 0) arrow.lane = lanes.push([]) - 1;
-    lanes[arrow.lane].push(arrow);
+    const fits = (track) => track.every((other) => other.to <= arrow.from || arrow.to <= other.from);
+    arrow.track = tracks.findIndex(fits);
+    if (arrow.track < 0) arrow.track = tracks.push([]) - 1;
+    tracks[arrow.track].push(arrow);
   }
-  return {arrows, lanes: lanes.length};
+  return {arrows, tracks: tracks.length};
 }
 
-function drawArrows(canvas, nodes, arrows, lanes, edge) {
+function drawArrows(canvas, nodes, arrows, tracks, edge) {
   const shape = (tag, attributes) => {
     const element = document.createElementNS(canvas.namespaceURI, tag);
     for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -125,7 +125,7 @@ function drawArrows(canvas, nodes, arrows, lanes, edge) {
   canvas.replaceChildren(...arrows.map((arrow) => {
     const top = nodes[arrow.from].offsetTop + nodes[arrow.from].offsetHeight - 12;
     const bottom = nodes[arrow.to].offsetTop + 14;
-    const x = edge - 14 - (edge - 16) * arrow.lane / lanes;
+    const x = edge - 14 - (edge - 16) * arrow.track / tracks;
     const title = shape("title", {});
     title.textContent = arrow.label;
     arrow.element = shape("g", {class: arrow.kind});
@@ -142,11 +142,11 @@ function drawGraph(fn, source) {
   const nodes = fn.steps.map(drawStep);
   const canvas = byId("canvas").content.firstElementChild.cloneNode();
   const steps = make("div", "steps", canvas, ...nodes);
-  const {arrows, lanes} = routeArrows(fn.edges);
-  const edge = lanes ? 16 + Math.min(lanes, MOST_LANES) * LANE_WIDTH : 0;
+  const {arrows, tracks} = routeArrows(fn.edges);
+  const edge = tracks ? 16 + Math.min(tracks, MOST_TRACKS) * TRACK_WIDTH : 0;
   steps.style.paddingLeft = `${edge}px`;
   canvas.setAttribute("width", edge);
-  new ResizeObserver(() => drawArrows(canvas, nodes, arrows, lanes, edge)).observe(steps);
+  new ResizeObserver(() => drawArrows(canvas, nodes, arrows, tracks, edge)).observe(steps);
   nodes.forEach((node, id) => {
     const line = () => source.querySelector(`[data-line="${fn.steps[id].line}"]`);
     const light = (on) => () => {

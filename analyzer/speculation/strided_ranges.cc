@@ -1,8 +1,8 @@
-#include "analyzer/speculation/walks.h"
+#include "analyzer/speculation/strided_ranges.h"
 
-#include "analyzer/speculation/accesses.h"
 #include "analyzer/speculation/markers.h"
 #include "analyzer/speculation/obstacles.h"
+#include "analyzer/speculation/passes.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kFurthestNeighbour = 512;
 // The runtime keeps this many ranges open.
-constexpr size_t kMostOpenWalks = 16;
+constexpr size_t kMostOpenRanges = 16;
 
 // In each iteration the accesses touch the bytes [begin, end) past an address
 // that starts at `start` and moves by `stride`.
@@ -36,27 +36,27 @@ bool EndsTask(const llvm::BasicBlock* block) {
   return llvm::isa<llvm::UnreachableInst>(block->getTerminator());
 }
 
-// Whether it may touch memory in a way that no walk describes.
+// Whether it may touch memory in a way that no range describes.
 bool IsOpaqueCall(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   const auto* known = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
   return call != nullptr &&
          (known == nullptr || llvm::isa<llvm::MemIntrinsic>(known)) &&
-         !(CalleeName(*call).starts_with(kLibrarys) &&
+         !(CalleeName(*call).starts_with(kLibraryFunction) &&
            call->onlyAccessesInaccessibleMemory());
 }
 
-class WalkFinder {
+class RangeFinder {
  public:
-  WalkFinder(llvm::Loop& loop, llvm::PredicatedScalarEvolution& evolution,
-             const llvm::DominatorTree& dominators)
+  RangeFinder(llvm::Loop& loop, llvm::PredicatedScalarEvolution& evolution,
+              const llvm::DominatorTree& dominators)
       : loop_(loop),
         predicated_(evolution),
         evolution_(*evolution.getSE()),
         dominators_(dominators),
         long_(llvm::Type::getInt64Ty(loop.getHeader()->getContext())) {}
 
-  LoopWalks Find() {
+  StridedRanges Find() {
     if (!Count()) return {};
     FindStreams();
     while (JoinTwo()) {
@@ -67,10 +67,10 @@ class WalkFinder {
          {CheckKind::kRead, CheckKind::kMayRead, CheckKind::kWillAdd,
           CheckKind::kWillWrite, CheckKind::kWillAddToEach}) {
       for (const Stream& stream : streams_) {
-        if (KindOf(stream) == kind) AddWalk(stream);
+        if (KindOf(stream) == kind) AddRange(stream);
       }
     }
-    for (size_t i = 0; i < found_.walks.size(); ++i) NarrowToUnwritten(i);
+    for (size_t i = 0; i < found_.ranges.size(); ++i) NarrowToUnwritten(i);
     return found_;
   }
 
@@ -128,11 +128,13 @@ class WalkFinder {
     const llvm::SCEV* start = predicated_.getSCEV(address);
     const llvm::SCEV* stride = evolution_.getZero(long_);
     if (!evolution_.isLoopInvariant(start, &loop_)) {
-      const llvm::SCEVAddRecExpr* const walk = predicated_.getAsAddRec(address);
-      if (walk == nullptr || walk->getLoop() != &loop_ || !walk->isAffine())
+      const llvm::SCEVAddRecExpr* const moving =
+          predicated_.getAsAddRec(address);
+      if (moving == nullptr || moving->getLoop() != &loop_ ||
+          !moving->isAffine())
         return;
-      start = walk->getStart();
-      stride = walk->getStepRecurrence(evolution_);
+      start = moving->getStart();
+      stride = moving->getStepRecurrence(evolution_);
     }
     const auto size =
         static_cast<int64_t>(access->getDataLayout().getTypeStoreSize(
@@ -200,7 +202,7 @@ class WalkFinder {
          std::abs(StrideOf(stream).value_or(0)) != stream.end - stream.begin)) {
       return false;
     }
-    return IsDense(stream) && ++open_walks_ <= kMostOpenWalks;
+    return IsDense(stream) && ++open_ranges_ <= kMostOpenRanges;
   }
 
   static CheckKind KindOf(const Stream& stream) {
@@ -215,7 +217,7 @@ class WalkFinder {
     return evolution_.getConstant(long_, value, /*isSigned=*/true);
   }
 
-  void AddWalk(const Stream& stream) {
+  void AddRange(const Stream& stream) {
     const llvm::SCEV* const moved =
         evolution_.getMulExpr(stream.stride, found_.repeats);
     const auto stride = StrideOf(stream);
@@ -225,7 +227,7 @@ class WalkFinder {
                       : Constant(0);
     const llvm::SCEV* const span = evolution_.getMinusSCEV(
         moved, evolution_.getMulExpr(back, Constant(2)));
-    found_.walks.push_back(
+    found_.ranges.push_back(
         {KindOf(stream), stream.number,
          evolution_.getAddExpr(stream.start, Constant(stream.begin), back),
          evolution_.getAddExpr(span, Constant(stream.end - stream.begin)),
@@ -253,16 +255,16 @@ class WalkFinder {
                   return dominators_.dominates(store, load.value());
                 });
           });
-      Walk& walk = found_.walks[index];
+      StridedRange& strided = found_.ranges[index];
       if (is_written_first) {
-        walk.size = Constant(0);
+        strided.size = Constant(0);
       } else if (stride > 0 && reads.end <= begin) {
-        walk.size =
-            evolution_.getUMinExpr(walk.size, Constant(begin - reads.begin));
+        strided.size =
+            evolution_.getUMinExpr(strided.size, Constant(begin - reads.begin));
       } else {
         continue;
       }
-      walk.follows = static_cast<int>(other);
+      strided.follows = static_cast<int>(other);
       return;
     }
   }
@@ -274,29 +276,29 @@ class WalkFinder {
   llvm::Type* const long_;
   // Whether it runs exactly as often as counted, unless the task ends.
   bool is_exact_ = false;
-  size_t open_walks_ = 0;
+  size_t open_ranges_ = 0;
   std::vector<Stream> streams_;
-  // One for each walk.
+  // One for each range.
   std::vector<const Stream*> sources_;
-  LoopWalks found_;
+  StridedRanges found_;
 };
 
 }  // namespace
 
-bool IsTight(const llvm::Loop& loop) {
+bool IsLeafLoop(const llvm::Loop& loop) {
   return loop.isInnermost() &&
          llvm::none_of(loop.blocks(), [](const llvm::BasicBlock* block) {
            return llvm::any_of(*block, IsOpaqueCall);
          });
 }
 
-LoopWalks FindWalks(llvm::Loop& loop,
-                    llvm::PredicatedScalarEvolution& evolution,
-                    const llvm::DominatorTree& dominators) {
-  if (!IsTight(loop) || !loop.isLoopSimplifyForm() ||
+StridedRanges FindStridedRanges(llvm::Loop& loop,
+                                llvm::PredicatedScalarEvolution& evolution,
+                                const llvm::DominatorTree& dominators) {
+  if (!IsLeafLoop(loop) || !loop.isLoopSimplifyForm() ||
       !loop.isLCSSAForm(dominators))
     return {};
-  return WalkFinder(loop, evolution, dominators).Find();
+  return RangeFinder(loop, evolution, dominators).Find();
 }
 
 }  // namespace sluice::analyzer
