@@ -31,7 +31,10 @@ const std::map<std::string, Words>& Orders() {
         "libc", "base", "include"}},
       {"runtime/daemon/",
        {"server", "supervisor", "rpc", "transport", "dispatch", "tenants",
-        "base"}}};
+        "base"}},
+      {"tools/",
+       {"bench", "bin", "daemon", "inspect", "analyzer", "plan", "onnx", "nic",
+        "driver", "system"}}};
   return orders;
 }
 
@@ -104,6 +107,7 @@ TEST(Layers, RefusesWhatTheRulesForbid) {
       MayInclude("runtime/window/window.cc", "runtime/submit/entry.h"));
   EXPECT_FALSE(MayInclude("runtime/daemon/rpc/client.cc",
                           "runtime/daemon/server/server.h"));
+  EXPECT_FALSE(MayInclude("tools/driver/run.cc", "tools/inspect/commands.h"));
   EXPECT_FALSE(MayInclude("runtime/loose.cc", "vector>"));
   EXPECT_FALSE(MayInclude("nic/core/scheduler.cc", "nic/base/clock.h"));
   EXPECT_FALSE(MayInclude("nic/core/scheduler.cc", "rte_ring.h"));

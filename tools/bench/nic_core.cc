@@ -97,7 +97,7 @@ double Decisions(int workers) {
 
 // The dedicated mode also has a dependency table, a lock, and fences for
 // threads that sleep. event_sw has none of these.
-double ThroughHome(int burst, int workers) {
+double ThroughDedicatedMode(int burst, int workers) {
   std::pmr::monotonic_buffer_resource memory;
   const auto mode = std::make_unique<nic::DedicatedMode>(
       nic::DedicatedMode::Config{.workers = workers - 1,
@@ -243,7 +243,7 @@ void TimeRings(int burst, int workers, Figures& best) {
   Keep(name + "_sluice", ThroughSluice(burst, workers), best);
   for (const int type : {RTE_SCHED_TYPE_ATOMIC, RTE_SCHED_TYPE_PARALLEL})
     Keep(name + "_event_sw", ThroughEventSw(burst, workers, type), best);
-  Keep(name + "_home", ThroughHome(burst, workers), best);
+  Keep(name + "_dedicated", ThroughDedicatedMode(burst, workers), best);
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ void AddNicRows(const FigureSamples& figures, Table& table) {
     table.Add({"rings, " + key, "ns", "event_sw", rival,
                figures.at("/" + key + "_sluice"), "1x", Median(rival)});
     table.Add({"dedicated mode, " + key, "ns", "event_sw", rival,
-               figures.at("/" + key + "_home")});
+               figures.at("/" + key + "_dedicated")});
   }
   table.AddAlone("memif request", "ns", of("/request_ns"), "3M a second",
                  1000.0 / 3);

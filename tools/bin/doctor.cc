@@ -1,8 +1,7 @@
 // `sluice doctor`: what this machine offers, and how to get the rest.
 
-#include "tools/inspect/doctor/doctor.h"
-
 #include "tools/bin/arguments.h"
+#include "tools/inspect/commands.h"
 
 int main(int argc, char** argv) {
   namespace tools = sluice::tools;

@@ -10,9 +10,7 @@
 #include "tools/bin/arguments.h"
 #include "tools/bin/compiler_words.h"
 #include "tools/driver/run.h"
-#include "tools/inspect/analyze/analyze.h"
-#include "tools/inspect/profile/report.h"
-#include "tools/inspect/verify/verify.h"
+#include "tools/inspect/commands.h"
 #include "tools/system/files.h"
 
 namespace sluice::tools {

@@ -162,9 +162,8 @@ std::string StatusAsText(const control::DaemonStatus& status,
   };
   const View view(status, earlier);
   return absl::StrFormat(
-             "sluiced %s%s, pid %d, up %.0fs, %d core%s, %s scheduler\ngRPC "
-             "%s, "
-             "metrics %s\n",
+             "sluiced %s%s, pid %d, up %.0fs, %d core%s, %s scheduler\n"
+             "gRPC %s, metrics %s\n",
              status.version(), status.draining() ? " (draining)" : "",
              status.pid(), status.uptime_seconds(), status.cpus_size(),
              status.cpus_size() == 1 ? "" : "s", status.home(),

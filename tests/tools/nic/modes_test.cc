@@ -1,4 +1,4 @@
-// Whole programs in the dedicated and offload homes. The harness in
+// Whole programs in the dedicated and offload modes. The harness in
 // tests/programs/ also runs each of its programs in both.
 #include "tests/tools/nic/nic_sandbox.h"
 
@@ -79,7 +79,7 @@ int main(void) {
   pthread_exit(NULL);
 })";
 
-class HomesTest : public NicSandbox {
+class SchedulerModesTest : public NicSandbox {
  protected:
   // Builds it as ./program, and returns what its serial build prints.
   std::string Build(const char* source) const {
@@ -91,10 +91,10 @@ class HomesTest : public NicSandbox {
   }
 };
 
-TEST_F(HomesTest, EachHomeGivesTheSerialOutputWithoutStress) {
+TEST_F(SchedulerModesTest, EachModeGivesTheSerialOutputWithoutStress) {
   const std::string expected = Build(kSteps);
-  for (const std::string home : {"dedicated", "offload"}) {
-    EXPECT_EQ(Output("SLUICE_WORKERS=2 SLUICE_STATS=stats SLUICE_NIC=" + home +
+  for (const std::string mode : {"dedicated", "offload"}) {
+    EXPECT_EQ(Output("SLUICE_WORKERS=2 SLUICE_STATS=stats SLUICE_NIC=" + mode +
                      " ./program 2>&1"),
               expected);
     EXPECT_GT(ReadJson("stats").at("tasks"), 0);
@@ -103,7 +103,7 @@ TEST_F(HomesTest, EachHomeGivesTheSerialOutputWithoutStress) {
   EXPECT_EQ(ReadJson("stats").at("card").at("taken_over"), false);
 }
 
-TEST_F(HomesTest, AProgramOutlivesItsCardExactly) {
+TEST_F(SchedulerModesTest, AProgramOutlivesItsCardExactly) {
   const std::string expected = Build(kSteps);
   // One card says goodbye, and one is killed and leaves its socket to the next.
   for (const std::string run :
@@ -127,7 +127,7 @@ TEST_F(HomesTest, AProgramOutlivesItsCardExactly) {
   }
 }
 
-TEST_F(HomesTest, TheEalDoesNotDisturbTheProgram) {
+TEST_F(SchedulerModesTest, TheEalDoesNotDisturbTheProgram) {
   const std::string expected = Build(kObserver);
   EXPECT_EQ(Script(R"(mkdir tmp; ulimit -S -n 900
       TMPDIR=$PWD/tmp SLUICE_STRESS=1 SLUICE_STATS=stats SLUICE_NIC=offload timeout 100 ./program 2>&1
@@ -138,7 +138,7 @@ TEST_F(HomesTest, TheEalDoesNotDisturbTheProgram) {
   EXPECT_GT(ReadJson("stats").at("card").at("tasks"), 0);
 }
 
-TEST_F(HomesTest, OneCardServesProgramsInTurnAndVerifyAgrees) {
+TEST_F(SchedulerModesTest, OneCardServesProgramsInTurnAndVerifyAgrees) {
   Write("loop.c", kLoopProgram);
   EXPECT_EQ(
       Script(
@@ -151,14 +151,14 @@ TEST_F(HomesTest, OneCardServesProgramsInTurnAndVerifyAgrees) {
   EXPECT_GT(ReadJson("card.json").at("tasks"), 0);
 }
 
-TEST_F(HomesTest, WithoutItsCardAProgramSaysWhyAndRuns) {
+TEST_F(SchedulerModesTest, WithoutItsCardAProgramSaysWhyAndRuns) {
   Write("loop.c", kLoopProgram);
   const Outcome outcome =
       Shell("sluice run --stress 1 --nic offload:net_nothing0 loop.c");
   EXPECT_EQ(outcome.out, "2997\n");
   EXPECT_THAT(outcome.err, HasSubstr("sluice: no card: DPDK "));
-  for (const std::string home : {"card", "offload:"})
-    ExpectRefusal("sluice run --nic " + home + " loop.c", 2,
+  for (const std::string mode : {"card", "offload:"})
+    ExpectRefusal("sluice run --nic " + mode + " loop.c", 2,
                   "is not a home for the scheduler");
 }
 

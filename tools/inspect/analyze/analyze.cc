@@ -1,5 +1,3 @@
-#include "tools/inspect/analyze/analyze.h"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include "tools/driver/program.h"
 #include "tools/inspect/analyze/json_inputs.h"
 #include "tools/inspect/analyze/openmp_patch.h"
+#include "tools/inspect/commands.h"
 #include "tools/system/json.h"
 #include "tools/system/messages.h"
 #include "tools/system/progress.h"

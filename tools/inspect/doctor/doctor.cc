@@ -1,5 +1,3 @@
-#include "tools/inspect/doctor/doctor.h"
-
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
@@ -7,6 +5,7 @@
 #include "runtime/devices/device_set.h"
 #include "runtime/workers/cpus.h"
 #include "tools/driver/toolchain.h"
+#include "tools/inspect/commands.h"
 #include "tools/inspect/doctor/measure.h"
 #include "tools/inspect/doctor/modules.h"
 #include "tools/system/json.h"

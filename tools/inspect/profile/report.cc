@@ -1,9 +1,8 @@
-#include "tools/inspect/profile/report.h"
-
 #include <algorithm>
 #include <csignal>
 
 #include "tools/driver/program.h"
+#include "tools/inspect/commands.h"
 #include "tools/inspect/profile/explain.h"
 #include "tools/inspect/profile/log_format.h"
 #include "tools/system/messages.h"

@@ -1,5 +1,3 @@
-#include "tools/inspect/verify/verify.h"
-
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
@@ -12,6 +10,7 @@
 #include "runtime/cluster/launcher.h"
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
+#include "tools/inspect/commands.h"
 #include "tools/inspect/verify/compare.h"
 #include "tools/system/messages.h"
 #include "tools/system/progress.h"

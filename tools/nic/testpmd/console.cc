@@ -387,10 +387,9 @@ absl::Status Console::Sweep(const Words& words) {
   if (settings_.mode != "sched") return NotScheduling();
   std::vector<double> numbers;
   for (const std::string& word : words) {
-    const absl::StatusOr<double> number =
-        ParseNumber(word, 0.001, numbers.size() < 3 ? 10 : kMostSeconds);
-    SLUICE_TRY(number.status());
-    numbers.push_back(*number);
+    SLUICE_ASSIGN(
+        numbers.emplace_back(),
+        ParseNumber(word, 0.001, numbers.size() < 3 ? 10 : kMostSeconds));
   }
   SLUICE_ASSIGN(const auto loads,
                 LoadsBetween(numbers[0], numbers[1], numbers[2]));

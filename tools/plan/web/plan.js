@@ -10,12 +10,12 @@ const timeText = (time, digits = 5) => `${Number((time * scale).toPrecision(digi
 
 const size = {names: 110, axis: 22, ops: 26, transfer: 7, memory: 40, gap: 14, mostTransferRows: 4};
 
-// Each device has a lane: its ops, the transfers to it, and its memory.
+// Each device has a track: its ops, the transfers to it, and its memory.
 function layOut() {
-  const lanes = new Map(report.devices.map((device) => [device.name, {device, ops: [], transfers: [], ends: []}]));
-  for (const op of report.ops) lanes.get(op.device).ops.push(op);
+  const tracks = new Map(report.devices.map((device) => [device.name, {device, ops: [], transfers: [], ends: []}]));
+  for (const op of report.ops) tracks.get(op.device).ops.push(op);
   for (const transfer of report.transfers.sort((a, b) => a.start - b.start)) {
-    const {transfers, ends} = lanes.get(transfer.to);
+    const {transfers, ends} = tracks.get(transfer.to);
     let row = ends.findIndex((end) => end <= transfer.start);
     if (row < 0) row = ends.length < size.mostTransferRows ? ends.length : ends.indexOf(Math.min(...ends));
     ends[row] = Math.max(ends[row] ?? 0, transfer.end);
@@ -23,17 +23,17 @@ function layOut() {
     transfers.push(transfer);
   }
   let top = size.axis;
-  for (const lane of lanes.values()) {
-    lane.peak = lane.device.levels.reduce((peak, [, bytes]) => Math.max(peak, bytes), 0);
-    lane.top = top + size.gap / 2;
-    lane.transferTop = lane.top + size.ops + 2;
-    lane.memoryTop = lane.transferTop + lane.ends.length * size.transfer + 3;
-    top = lane.bottom = lane.memoryTop + (lane.peak > 0 ? size.memory : 0) + size.gap / 2;
+  for (const track of tracks.values()) {
+    track.peak = track.device.levels.reduce((peak, [, bytes]) => Math.max(peak, bytes), 0);
+    track.top = top + size.gap / 2;
+    track.transferTop = track.top + size.ops + 2;
+    track.memoryTop = track.transferTop + track.ends.length * size.transfer + 3;
+    top = track.bottom = track.memoryTop + (track.peak > 0 ? size.memory : 0) + size.gap / 2;
   }
-  return [...lanes.values()];
+  return [...tracks.values()];
 }
 
-const lanes = layOut();
+const tracks = layOut();
 const canvas = byId("chart");
 const view = {start: 0, end: span, width: 1};
 const toX = (time) => size.names + (time - view.start) / (view.end - view.start) * view.width;
@@ -55,11 +55,11 @@ function drawBar(pen, item, top, height) {
   return [left, width];
 }
 
-function drawMemory(pen, colours, lane) {
-  const {levels, memory} = lane.device;
-  const showsLimit = memory !== undefined && memory <= 4 * lane.peak;
-  const bottom = lane.memoryTop + size.memory;
-  const toY = (bytes) => bottom - bytes / (showsLimit ? memory : lane.peak) * (size.memory - 2);
+function drawMemory(pen, colours, track) {
+  const {levels, memory} = track.device;
+  const showsLimit = memory !== undefined && memory <= 4 * track.peak;
+  const bottom = track.memoryTop + size.memory;
+  const toY = (bytes) => bottom - bytes / (showsLimit ? memory : track.peak) * (size.memory - 2);
   const inView = (time) => toX(Math.min(Math.max(time, view.start), view.end));
   pen.beginPath();
   pen.moveTo(size.names, bottom);
@@ -75,36 +75,36 @@ function drawMemory(pen, colours, lane) {
   pen.fill();
   pen.globalAlpha = 1;
   pen.fillStyle = colours.faint;
-  pen.fillText(`peak ${bytesText(lane.peak)}`, 0, bottom - 8);
+  pen.fillText(`peak ${bytesText(track.peak)}`, 0, bottom - 8);
   if (!showsLimit) return;
-  pen.fillText(`limit ${bytesText(memory)}`, 0, lane.memoryTop + 8);
+  pen.fillText(`limit ${bytesText(memory)}`, 0, track.memoryTop + 8);
   for (let x = 0; x < view.width; x += 8) pen.fillRect(size.names + x, toY(memory) - 1, 4, 1);
 }
 
-function drawLane(pen, colours, lane) {
+function drawTrack(pen, colours, track) {
   const wanted = byId("search").value.toLowerCase();
   pen.fillStyle = colours.rule;
-  pen.fillRect(0, lane.bottom, size.names + view.width, 1);
+  pen.fillRect(0, track.bottom, size.names + view.width, 1);
   pen.fillStyle = colours.ink;
-  pen.fillText(fitted(pen, lane.device.name, size.names - 8), 0, lane.top + size.ops / 2);
-  for (const op of lane.ops.filter(isShown)) {
+  pen.fillText(fitted(pen, track.device.name, size.names - 8), 0, track.top + size.ops / 2);
+  for (const op of track.ops.filter(isShown)) {
     pen.globalAlpha = op.name.toLowerCase().includes(wanted) ? 1 : 0.15;
     pen.fillStyle = critical.has(op.name) ? colours.red : colours.blue;
-    const [left, width] = drawBar(pen, op, lane.top, size.ops);
+    const [left, width] = drawBar(pen, op, track.top, size.ops);
     if (width < 20) continue;
     pen.fillStyle = colours.card;
-    pen.fillText(fitted(pen, op.name, width - 8), left + 4, lane.top + size.ops / 2);
+    pen.fillText(fitted(pen, op.name, width - 8), left + 4, track.top + size.ops / 2);
   }
   pen.globalAlpha = 1;
   pen.fillStyle = colours.amber;
-  for (const transfer of lane.transfers.filter(isShown))
-    drawBar(pen, transfer, lane.transferTop + transfer.row * size.transfer, size.transfer - 1);
-  if (lane.peak > 0) drawMemory(pen, colours, lane);
+  for (const transfer of track.transfers.filter(isShown))
+    drawBar(pen, transfer, track.transferTop + transfer.row * size.transfer, size.transfer - 1);
+  if (track.peak > 0) drawMemory(pen, colours, track);
 }
 
 function draw() {
   const colours = palette();
-  const height = lanes.at(-1).bottom + 1;
+  const height = tracks.at(-1).bottom + 1;
   const pen = penFor(canvas, height);
   view.width = Math.max(canvas.clientWidth - size.names - 30, 50);
   pen.textAlign = "center";
@@ -115,7 +115,7 @@ function draw() {
     pen.fillText(timeText(time, 10), toX(time), 9);
   }
   pen.textAlign = "left";
-  for (const lane of lanes) drawLane(pen, colours, lane);
+  for (const track of tracks) drawTrack(pen, colours, track);
 }
 
 let isDrawDue = false;
@@ -137,20 +137,20 @@ function zoom(factor, time = (view.start + view.end) / 2) {
 }
 
 function describe(x, y) {
-  const lane = lanes.find((lane) => y >= lane.top && y < lane.bottom);
-  if (!lane || x < size.names) return "";
+  const track = tracks.find((track) => y >= track.top && y < track.bottom);
+  if (!track || x < size.names) return "";
   const at = (items, slack) => items.find((item) => toX(item.start) - slack <= x && x <= toX(item.end) + slack);
   const when = (item) => `${timeText(item.start)} to ${timeText(item.end)} (${timeText(item.end - item.start)})`;
-  if (y < lane.transferTop) {
-    const op = at(lane.ops, 0) ?? at(lane.ops, 2);
+  if (y < track.transferTop) {
+    const op = at(track.ops, 0) ?? at(track.ops, 2);
     return op ? `${op.name}\n${op.site ? `${op.site.file}:${op.site.line}\n` : ""}${when(op)}` : "";
   }
-  if (y < lane.memoryTop) {
-    const row = Math.floor((y - lane.transferTop) / size.transfer);
-    const transfer = at(lane.transfers.filter((transfer) => transfer.row === row), 1);
+  if (y < track.memoryTop) {
+    const row = Math.floor((y - track.transferTop) / size.transfer);
+    const transfer = at(track.transfers.filter((transfer) => transfer.row === row), 1);
     return transfer ? `${transfer.tensor}: ${bytesText(transfer.bytes)} from ${transfer.from}\n${when(transfer)}` : "";
   }
-  const [, bytes] = lane.device.levels.findLast(([time]) => time <= toTime(x));
+  const [, bytes] = track.device.levels.findLast(([time]) => time <= toTime(x));
   return `${bytesText(bytes)} at ${timeText(toTime(x))}`;
 }
 

@@ -49,9 +49,8 @@ Clock WithId(Clock clock, clockid_t id) {
 }
 
 int64_t RealTime() {
-  static auto* const next = Next<int(clockid_t, timespec*)>("clock_gettime");
   timespec now = {};
-  next(CLOCK_MONOTONIC, &now);
+  SLUICE_NEXT(clock_gettime)(CLOCK_MONOTONIC, &now);
   return (now.tv_sec * kSecond) + now.tv_nsec;
 }
 
@@ -172,36 +171,31 @@ timespec Later(timespec time, int64_t nanoseconds) {
 // NOLINTBEGIN(readability-identifier-naming): the libraries' names
 
 SLUICE_INTERPOSE time_t time(time_t* result) noexcept {
-  static auto* const next = Next<time_t(time_t*)>("time");
-  const time_t now =
-      WallReading(kTime, __builtin_return_address(0), next(nullptr) * kSecond) /
-      kSecond;
+  const time_t now = WallReading(kTime, __builtin_return_address(0),
+                                 SLUICE_NEXT(time)(nullptr) * kSecond) /
+                     kSecond;
   if (result) *result = now;
   return now;
 }
 
 SLUICE_INTERPOSE clock_t clock() noexcept {
-  static auto* const next = Next<clock_t()>("clock");
-  return Reading(kProcessor, __builtin_return_address(0), next());
+  return Reading(kProcessor, __builtin_return_address(0), SLUICE_NEXT(clock)());
 }
 
 SLUICE_INTERPOSE int clock_gettime(clockid_t id, timespec* now) noexcept {
-  static auto* const next = Next<int(clockid_t, timespec*)>("clock_gettime");
-  if (next(id, now) != 0) return -1;
+  if (SLUICE_NEXT(clock_gettime)(id, now) != 0) return -1;
   ExchangeTimespec(id, __builtin_return_address(0), now);
   return 0;
 }
 
 SLUICE_INTERPOSE int timespec_get(timespec* now, int base) noexcept {
-  static auto* const next = Next<int(timespec*, int)>("timespec_get");
-  if (next(now, base) == 0) return 0;
+  if (SLUICE_NEXT(timespec_get)(now, base) == 0) return 0;
   ExchangeTimespec(CLOCK_REALTIME, __builtin_return_address(0), now);
   return base;
 }
 
 SLUICE_INTERPOSE int gettimeofday(timeval* now, void* zone) noexcept {
-  static auto* const next = Next<int(timeval*, void*)>("gettimeofday");
-  if (next(now, zone) != 0) return -1;
+  if (SLUICE_NEXT(gettimeofday)(now, zone) != 0) return -1;
   const int64_t lag =
       Exchange(kTimeval, __builtin_return_address(0), now, sizeof *now);
   if (lag == 0) return 0;
@@ -211,15 +205,13 @@ SLUICE_INTERPOSE int gettimeofday(timeval* now, void* zone) noexcept {
 }
 
 SLUICE_INTERPOSE int getrusage(int who, rusage* usage) noexcept {
-  static auto* const next = Next<int(int, rusage*)>("getrusage");
-  if (next(who, usage) != 0) return -1;
+  if (SLUICE_NEXT(getrusage)(who, usage) != 0) return -1;
   Exchange(kUsage, __builtin_return_address(0), usage, sizeof *usage);
   return 0;
 }
 
 SLUICE_INTERPOSE clock_t times(tms* spent) noexcept {
-  static auto* const next = Next<clock_t(tms*)>("times");
-  const clock_t ticks = next(spent);
+  const clock_t ticks = SLUICE_NEXT(times)(spent);
   Exchange(kTimes, __builtin_return_address(0), spent, sizeof *spent);
   return Reading(kTicks, __builtin_return_address(0), ticks);
 }

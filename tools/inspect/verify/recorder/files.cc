@@ -99,13 +99,12 @@ void WillOpen(const char* name, const char* mode) {
 }
 
 int Open(int folder, const char* name, int flags, va_list rest) {
-  static auto* const next = Next<int(int, const char*, int, ...)>("openat");
   const bool creates = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
   const mode_t mode = creates ? va_arg(rest, mode_t) : 0;
   if ((flags & O_ACCMODE) != O_RDONLY || creates) {
     WillChange(folder, name, Links::kFollowed);
   }
-  return next(folder, name, flags, mode);
+  return SLUICE_NEXT(openat)(folder, name, flags, mode);
 }
 
 }  // namespace
@@ -113,16 +112,13 @@ int Open(int folder, const char* name, int flags, va_list rest) {
 // NOLINTBEGIN(readability-identifier-naming): glibc's names
 
 SLUICE_INTERPOSE FILE* fopen(const char* name, const char* mode) {
-  static auto* const next = Next<FILE*(const char*, const char*)>("fopen");
   WillOpen(name, mode);
-  return next(name, mode);
+  return SLUICE_NEXT(fopen)(name, mode);
 }
 
 SLUICE_INTERPOSE FILE* freopen(const char* name, const char* mode, FILE* file) {
-  static auto* const next =
-      Next<FILE*(const char*, const char*, FILE*)>("freopen");
   WillOpen(name, mode);
-  return next(name, mode, file);
+  return SLUICE_NEXT(freopen)(name, mode, file);
 }
 
 SLUICE_INTERPOSE int open(const char* name, int flags, ...) {
@@ -147,10 +143,9 @@ SLUICE_INTERPOSE int creat(const char* name, mode_t mode) {
 
 SLUICE_INTERPOSE int renameat2(int from_folder, const char* from, int to_folder,
                                const char* to, unsigned flags) noexcept {
-  static auto* const next = Next<decltype(renameat2)>("renameat2");
   WillChange(from_folder, from, Links::kKept);
   WillChange(to_folder, to, Links::kKept);
-  return next(from_folder, from, to_folder, to, flags);
+  return SLUICE_NEXT(renameat2)(from_folder, from, to_folder, to, flags);
 }
 
 SLUICE_INTERPOSE int renameat(int from_folder, const char* from, int to_folder,
@@ -164,9 +159,8 @@ SLUICE_INTERPOSE int rename(const char* from, const char* to) noexcept {
 
 SLUICE_INTERPOSE int unlinkat(int folder, const char* name,
                               int flags) noexcept {
-  static auto* const next = Next<int(int, const char*, int)>("unlinkat");
   WillChange(folder, name, Links::kKept);
-  return next(folder, name, flags);
+  return SLUICE_NEXT(unlinkat)(folder, name, flags);
 }
 
 SLUICE_INTERPOSE int unlink(const char* name) noexcept {
@@ -174,9 +168,8 @@ SLUICE_INTERPOSE int unlink(const char* name) noexcept {
 }
 
 SLUICE_INTERPOSE int remove(const char* name) noexcept {
-  static auto* const next = Next<int(const char*)>("remove");
   WillChange(AT_FDCWD, name, Links::kKept);
-  return next(name);
+  return SLUICE_NEXT(remove)(name);
 }
 
 SLUICE_INTERPOSE int rmdir(const char* name) noexcept {
@@ -184,9 +177,8 @@ SLUICE_INTERPOSE int rmdir(const char* name) noexcept {
 }
 
 SLUICE_INTERPOSE int truncate(const char* name, off_t size) noexcept {
-  static auto* const next = Next<decltype(truncate)>("truncate");
   WillChange(AT_FDCWD, name, Links::kFollowed);
-  return next(name, size);
+  return SLUICE_NEXT(truncate)(name, size);
 }
 
 // `parameters` has the new file's `name`, which is relative to `folder`.

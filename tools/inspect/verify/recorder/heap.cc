@@ -19,13 +19,6 @@
 namespace sluice::tools::recorder {
 namespace {
 
-// The allocator behind this one: the runtime's, or the C library's.
-#define SLUICE_NEXT(name)                                  \
-  [] {                                                     \
-    static auto* const next = Next<decltype(name)>(#name); \
-    return next;                                           \
-  }()
-
 struct Block {
   uint64_t number;
   uint64_t size;

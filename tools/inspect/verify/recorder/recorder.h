@@ -63,7 +63,14 @@ void FinishHeap();
 
 void LogStatics();
 
-// The function that `name` would mean without the recorder.
+// The function that `name` would mean without the recorder: the runtime's, or
+// the C library's. Each use looks it up once.
+#define SLUICE_NEXT(name)                                  \
+  [] {                                                     \
+    static auto* const next = Next<decltype(name)>(#name); \
+    return next;                                           \
+  }()
+
 template <typename Function>
 Function* Next(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
