@@ -112,6 +112,14 @@ bool ReadsErrno() {
   return reads;
 }
 
+bool IsInRuntime(const void* address) {
+  static const char kOwn = 0;
+  Dl_info found = {};
+  Dl_info own = {};
+  return dladdr(address, &found) != 0 && dladdr(&kOwn, &own) != 0 &&
+         found.dli_fbase == own.dli_fbase;
+}
+
 bool IsInCxxLibrary(const void* function) {
   Dl_info object = {};
   if (dladdr(function, &object) == 0) return false;

@@ -48,6 +48,9 @@ bool ReadsFloatFlags();
 // only after a call of their own has failed.
 bool ReadsErrno();
 
+// Whether the address lies in the object that holds the runtime.
+bool IsInRuntime(const void* address);
+
 // Whether the function lies in the C++ library, or in the runtime's, a
 // sanitizer's or `verify`'s stand-in for it.
 bool IsInCxxLibrary(const void* function);

@@ -237,12 +237,7 @@ Function* Global(const char* name) {
   return reinterpret_cast<Function*>(dlsym(dlopen(nullptr, RTLD_LAZY), name));
 }
 
-bool IsOwn(const char* name) {
-  Dl_info found = {};
-  Dl_info own = {};
-  return dladdr(Global<void>(name), &found) != 0 &&
-         dladdr(&least_size, &own) != 0 && found.dli_fbase == own.dli_fbase;
-}
+bool IsOwn(const char* name) { return IsInRuntime(Global<void>(name)); }
 
 }  // namespace
 

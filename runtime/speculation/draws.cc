@@ -7,15 +7,15 @@
 #include <mutex>
 #include <string_view>
 
+#include "runtime/base/loaded_objects.h"
+
 namespace sluice::runtime {
 
 bool Draws::IsStandard() {
   void* const found = dlsym(RTLD_DEFAULT, "rand");
   Dl_info object = {};
-  Dl_info runtime = {};
-  return dladdr(found, &object) != 0 &&
-         dladdr(reinterpret_cast<void*>(IsStandard), &runtime) != 0 &&
-         (object.dli_fbase == runtime.dli_fbase ||
+  return IsInRuntime(found) ||
+         (dladdr(found, &object) != 0 &&
           std::string_view(object.dli_fname).ends_with(LIBC_SO));
 }
 
