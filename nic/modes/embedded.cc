@@ -41,7 +41,8 @@ void EmbeddedMode::SetWorkers(ServiceId service, int workers) {
   cores.Insert(SubmitterSlot(service));
   Update([&] {
     withdrawn_.ForEach([&](CoreId core) { cores.Erase(core); });
-    SetCores(service, cores);
+    scheduler_.SetService(service, kPriority, cores);
+    if (is_delegated()) ForwardCores(service, cores);
     cores.ForEach([this](CoreId core) { cores_.Insert(core); });
   });
 }
@@ -182,6 +183,22 @@ void EmbeddedMode::WakeAfter(const Turn& turn) {
   turn.cores.ForEach([this](CoreId core) { Wake(core); });
 }
 
+[[gnu::flatten]] bool EmbeddedMode::Reap() {
+  bool reaped = false;
+  busy_.ForEach([&](CoreId core) {
+    TaskRing& ring = queues_[core]->completions;
+    // The producer's index is read once, since its line may keep leaving.
+    for (unsigned left = ring.size(); left > 0; --left) {
+      const TaskId task = ring.PopKnown();
+      scheduler_.Complete(task);
+      if (is_delegated()) ForwardCompletion(task);
+      reaped = true;
+    }
+    if (!scheduler_.is_busy(core)) busy_.Erase(core);
+  });
+  return reaped;
+}
+
 inline void EmbeddedMode::Dispatch(Turn& turn) {
   for (;;) {
     FillRings(turn);
@@ -201,19 +218,18 @@ inline void EmbeddedMode::Dispatch(Turn& turn) {
 }
 
 inline void EmbeddedMode::FillRings(Turn& turn) {
-  Choose(turn);
+  if (!is_delegated() || !Follow(turn)) {
+    if (pager_) scheduler_.Page();
+    std::array<Assignment, kBurst> room;
+    for (std::size_t count = kBurst;
+         count == kBurst && scheduler_.has_ready();) {
+      const std::span<const Assignment> burst = scheduler_.Dispatch(room);
+      for (const Assignment& next : burst) Deliver(next, turn);
+      count = burst.size();
+    }
+  }
   if (turn.staged > 0) PushStaged(turn);
   if (pager_ && HasMoves()) WakeSleeper(*mover_asleep_);
-}
-
-void EmbeddedMode::Choose(Turn& turn) {
-  if (pager_) scheduler_.Page();
-  std::array<Assignment, kBurst> room;
-  for (std::size_t count = kBurst; count == kBurst && scheduler_.has_ready();) {
-    const std::span<const Assignment> burst = scheduler_.Dispatch(room);
-    for (const Assignment& next : burst) Deliver(next, turn);
-    count = burst.size();
-  }
 }
 
 void EmbeddedMode::Deliver(const Assignment& next, Turn& turn) {
@@ -272,7 +288,7 @@ void EmbeddedMode::SetPresence(CoreId core, bool present) {
   cores_ = change(cores_);
   for (ServiceId id = 0; id < services(); ++id) {
     if (!scheduler_.cores(id).empty())
-      SetCores(id, change(scheduler_.cores(id)));
+      scheduler_.SetService(id, kPriority, change(scheduler_.cores(id)));
   }
 }
 
@@ -284,7 +300,7 @@ void EmbeddedMode::StartPaging(const PagerConfig& config,
   pager_ = std::move(pager);
   mover_asleep_ = &mover_asleep;
   scheduler_.SetPager(pager_.get());
-  OnPaging(config);
+  if (is_delegated()) ForwardPaging(config);
   DispatchAndUnlock();
 }
 

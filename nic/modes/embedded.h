@@ -72,39 +72,22 @@ class EmbeddedMode : public SchedulerMode {
   void DispatchAndUnlock();
   void ReportCompletions(TaskId task) override;
 
-  // The rest require the lock.
-  virtual void SetCores(ServiceId service, const CoreSet& cores) {
-    scheduler_.SetService(service, kPriority, cores);
-  }
-  virtual void OnPaging(const PagerConfig& /*config*/) {}
-  virtual bool HasMoves() const { return pager_->has_moves(); }
-  // Delivers the tasks that can be dispatched.
-  virtual void Choose(Turn& turn);
-  void Deliver(const Assignment& next, Turn& turn);
+  // The rest require the lock. Reap tells the scheduler of every task that the
+  // caller has seen finish, and returns whether there was any.
+  bool Reap();
   void AddTasks(ServiceId service, std::span<const NewTask> tasks,
                 std::span<const Edge> edges, bool hold);
+  void Deliver(const Assignment& next, Turn& turn);
 
-  // Tells the scheduler of every task that the caller has seen finish. Returns
-  // whether there was any.
-  virtual bool Reap() {
-    return ReapAnd([](TaskId /*task*/) {});
-  }
-  template <typename Also>
-  bool ReapAnd(Also also) {
-    bool reaped = false;
-    busy_.ForEach([&](CoreId core) {
-      TaskRing& ring = queues_[core]->completions;
-      // The producer's index is read once, since its line may keep leaving.
-      for (unsigned left = ring.size(); left > 0; --left) {
-        const TaskId task = ring.PopKnown();
-        scheduler_.Complete(task);
-        also(task);
-        reaped = true;
-      }
-      if (!scheduler_.is_busy(core)) busy_.Erase(core);
-    });
-    return reaped;
-  }
+  // For a delegate with a scheduler of its own, which must hear of each change.
+  // The first four are called only while is_delegated(). Follow delivers the
+  // delegate's choices, or returns false to leave the choosing to this
+  // scheduler.
+  virtual void ForwardCores(ServiceId /*service*/, const CoreSet& /*cores*/) {}
+  virtual void ForwardPaging(const PagerConfig& /*config*/) {}
+  virtual void ForwardCompletion(TaskId /*task*/) {}
+  virtual bool Follow(Turn& /*turn*/) { return false; }
+  virtual bool HasMoves() const { return pager_->has_moves(); }
 
   std::atomic<bool> is_delegated_ = false;
   alignas(128) std::atomic<unsigned> lock_ = 0;

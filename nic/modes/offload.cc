@@ -12,11 +12,6 @@ OffloadMode::OffloadMode(const Config& config, Relay& relay,
   scheduler_.Follow();
 }
 
-void OffloadMode::SetCores(ServiceId service, const CoreSet& cores) {
-  EmbeddedMode::SetCores(service, cores);
-  if (is_delegated()) relay_.SetService(service, kPriority, cores);
-}
-
 void OffloadMode::Submit(ServiceId service, std::span<const NewTask> tasks,
                          std::span<const Edge> edges, bool hold) {
   Update([&] {
@@ -39,30 +34,15 @@ void OffloadMode::Release(std::span<const TaskId> tasks) {
   });
 }
 
-bool OffloadMode::Reap() {
-  return ReapAnd([this](TaskId task) {
-    if (is_delegated()) relay_.Complete(task);
-  });
-}
-
 void OffloadMode::Poll() {
   if (!NeedsPolling() || !TryLock()) return;
   Reap();
   DispatchAndUnlock();
 }
 
-void OffloadMode::Choose(Turn& turn) {
-  if (is_delegated()) {
-    if (FollowCard(turn)) return;
-    relay_.Abandon();
-    is_delegated_.store(false, std::memory_order_relaxed);
-    scheduler_.Lead();
-  }
-  EmbeddedMode::Choose(turn);
-}
-
-// Returns false if the card is lost, or has made a choice that is not allowed.
-bool OffloadMode::FollowCard(Turn& turn) {
+// The host takes over if the card is lost, or makes a choice that is not
+// allowed.
+bool OffloadMode::Follow(Turn& turn) {
   // A card that pages may be waiting for a running task to unpin its blocks.
   const auto choices =
       relay_.Exchange(scheduler_.CanDispatch() && (!pager_ || busy_.empty()));
@@ -71,7 +51,12 @@ bool OffloadMode::FollowCard(Turn& turn) {
     Deliver(next, turn);
     return true;
   };
-  if (!choices || !std::ranges::all_of(*choices, follow)) return false;
+  if (!choices || !std::ranges::all_of(*choices, follow)) {
+    relay_.Abandon();
+    is_delegated_.store(false, std::memory_order_relaxed);
+    scheduler_.Lead();
+    return false;
+  }
   // Someone must be awake to hear the card's answer.
   if (scheduler_.CanDispatch()) turn.wakes = turn.wants_worker = true;
   return true;

@@ -32,18 +32,18 @@ class OffloadMode final : public EmbeddedMode {
     return is_delegated() && demand() != Demand::kNone;
   }
   void Poll() override;
-  void SetCores(ServiceId service, const CoreSet& cores) override;
-  // While the card leads, the host's pager hears of no task and holds none
-  // back.
-  void OnPaging(const PagerConfig& config) override {
-    if (is_delegated()) relay_.StartPaging(config);
+  void ForwardCores(ServiceId service, const CoreSet& cores) override {
+    relay_.SetService(service, kPriority, cores);
   }
+  // While the card leads, the host's pager hears of no task.
+  void ForwardPaging(const PagerConfig& config) override {
+    relay_.StartPaging(config);
+  }
+  void ForwardCompletion(TaskId task) override { relay_.Complete(task); }
+  bool Follow(Turn& turn) override;
   bool HasMoves() const override {
     return is_delegated() ? relay_.has_moves() : pager_->has_moves();
   }
-  void Choose(Turn& turn) override;
-  bool Reap() override;
-  bool FollowCard(Turn& turn);
 
   Relay& relay_;  // Called only under the lock, while is_delegated().
   bool moves_are_cards_ = false;  // Those that were taken last.

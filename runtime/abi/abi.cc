@@ -154,7 +154,8 @@ void sluice_fail_guard(sluice_op* op, const char* test, long first,
       [&] { runtime::CountFailedGuard(*op, test, {first, second}); });
 }
 
-void sluice_wait(unsigned long begin, unsigned long end, int writes) {
+[[gnu::flatten]] void sluice_wait(unsigned long begin, unsigned long end,
+                                  int writes) {
   if (begin > end) return sluice_drain();  // The range wraps around.
   // Most calls find no conflict, and are too short to change stacks for.
   sluice_hold_signals();

@@ -19,7 +19,7 @@ Submitter::Submitter(Process& process, int index, int threads, Arena& arena)
                                Recorder::kFirstProgramTrack + index, arena)),
       destinations_(ListDestinations(process, backlog_, arena)) {}
 
-bool Submitter::RunsAtOnce(Request& request) {
+[[gnu::flatten]] bool Submitter::RunsAtOnce(Request& request) {
   request.stays_whole = StaysWhole(request);
   if (!request.stays_whole || !may_skip_submit_) return false;
   // The last is the cores, for which StaysWhole has answered.
