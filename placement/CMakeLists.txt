@@ -1,7 +1,7 @@
 # Nothing here is exported, so calls within a file may be inlined.
 add_compile_options(-fno-semantic-interposition)
 
-add_library(sluice_placement STATIC cpu/cost_model.cc cpu/speculation.cc cpu/split.cc cluster/spread.cc cpu/teamwork.cc)
+add_library(sluice_placement STATIC cpu/cost_model.cc cpu/speculation.cc cpu/split.cc cluster/spread.cc cpu/split_judge.cc)
 
 find_package(nlohmann_json CONFIG REQUIRED)
 add_library(sluice_graph_file STATIC formats/graph_file.cc)

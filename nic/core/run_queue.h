@@ -6,7 +6,6 @@
 
 #include <array>
 #include <bit>
-#include <cstdint>
 
 #include "nic/core/balancer.h"
 #include "nic/core/types.h"

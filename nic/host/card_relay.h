@@ -1,4 +1,4 @@
-// The offload home's relay, over the wire protocol. After Connect it allocates
+// The offload mode's relay, over the wire protocol. After Connect it allocates
 // nothing, uses no floating point and reaches no cancellation point, so a
 // program's own threads may call it.
 #ifndef SLUICE_NIC_HOST_CARD_RELAY_H_

@@ -1,4 +1,4 @@
-// What the offload home needs of a card: it hears of every change to the task
+// What the offload mode needs of a card: it hears of every change to the task
 // graph, in order, and says which core runs each task. One thread at a time
 // calls it.
 #ifndef SLUICE_NIC_MODES_RELAY_H_

@@ -27,9 +27,9 @@ class Queues final : public Model {
 
   void Arrive(const Request& request) override {
     engine_.After(setup_.delay, [this, request] {
-      const auto home = static_cast<CoreId>(random_() % queues_.size());
-      queues_[home].push_back(request);
-      if (idle_.Contains(home)) return Resume(home);
+      const auto core = static_cast<CoreId>(random_() % queues_.size());
+      queues_[core].push_back(request);
+      if (idle_.Contains(core)) return Resume(core);
       if (setup_.policy != Policy::kRss && !idle_.empty())
         Resume(idle_.FirstAlsoIn(idle_));
     });

@@ -6,7 +6,6 @@
 #ifndef SLUICE_NIC_WIRE_CHANNEL_H_
 #define SLUICE_NIC_WIRE_CHANNEL_H_
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>

@@ -4,7 +4,6 @@
 #include <endian.h>
 #include <xxhash.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "nic/wire/packets.h"

@@ -5,7 +5,6 @@
 #ifndef SLUICE_NIC_WIRE_RECORDS_H_
 #define SLUICE_NIC_WIRE_RECORDS_H_
 
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>

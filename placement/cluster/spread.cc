@@ -29,7 +29,7 @@ struct Whereabouts {
   }
 
   std::array<double, 2> periods = {};
-  bool at_home = true;
+  bool on_root = true;
   bool everywhere = false;
   bool is_unchecked = false;
 };
@@ -73,7 +73,7 @@ class Model {
     SpreadCost cost;
     const auto* pieces = pieces_.data();
     for (const SpreadCall& call : calls_) {
-      const Layout layout = call.kind < 0 ? kAtHome : layouts[call.kind];
+      const Layout layout = call.kind < 0 ? kOnRoot : layouts[call.kind];
       Traffic traffic;
       if (call.kind == SpreadCall::kDrain) Drain(traffic);
       for (const SpreadCall::Touch& touch : call.touches) {
@@ -126,8 +126,8 @@ class Model {
     steps_ += static_cast<double>(state_.size());
     for (int piece = 0; piece < std::ssize(state_); ++piece) {
       Whereabouts& where = state_[piece];
-      if (!where.at_home) traffic.rooted += SizeOf(piece) * others_;
-      where.at_home = true;
+      if (!where.on_root) traffic.rooted += SizeOf(piece) * others_;
+      where.on_root = true;
       where.is_unchecked = where.everywhere || where.is_dealt();
     }
   }
@@ -136,9 +136,9 @@ class Model {
              Traffic& traffic) {
     Whereabouts& where = state_[piece];
     const double size = SizeOf(piece);
-    if (layout == kAtHome) {
-      if (!where.at_home) traffic.rooted += size * others_;
-      where.at_home = true;
+    if (layout == kOnRoot) {
+      if (!where.on_root) traffic.rooted += size * others_;
+      where.on_root = true;
       if (touch.writes) where = {};
       return;
     }
@@ -148,7 +148,7 @@ class Model {
     where.is_unchecked = false;
     if (!where.everywhere && (period == 0 || !where.IsDealtBy(period))) {
       const double each = period == 0 ? size : size / ranks_;
-      if (where.is_dealt() || !where.at_home) {
+      if (where.is_dealt() || !where.on_root) {
         traffic.exchanged += each * others_;
       } else {
         traffic.rooted += each * (ranks_ - 1);
@@ -158,14 +158,14 @@ class Model {
     }
     if (touch.writes && layout == kEverywhere) where = {.everywhere = true};
     if (touch.writes && layout != kEverywhere)
-      where = {.periods = {period, 0}, .at_home = false};
+      where = {.periods = {period, 0}, .on_root = false};
   }
 
   void Charge(const Traffic& traffic, Layout layout, SpreadCost& cost) const {
     const double round = link_.latency + (ranks_ * kMessageSeconds);
     const double per_byte = link_.seconds_per_byte + (2 * kCopySeconds);
     const double busiest = traffic.rooted + traffic.exchanged;
-    cost.moving += (layout != kAtHome ? round : 0) +
+    cost.moving += (layout != kOnRoot ? round : 0) +
                    (busiest > 0 ? round + (busiest * per_byte) : 0) +
                    (traffic.checked * kCheckSeconds);
     cost.bytes += traffic.rooted + (traffic.exchanged * ranks_);
@@ -204,7 +204,7 @@ class Search {
   // Moving one op alone seldom pays, so it starts from several whole plans.
   SpreadCost Run(double steps, Layouts& best) {
     std::vector<Layouts> starts = {best};
-    for (const Layout wanted : {kAtHome, 1, 0}) {
+    for (const Layout wanted : {kOnRoot, 1, 0}) {
       Layouts& start = starts.emplace_back(best);
       for (const int kind : order_) start[kind] = Nearest(kind, wanted);
     }
@@ -226,7 +226,7 @@ class Search {
     for (const Layout layout : {wanted, 0, 1, 2}) {
       if (kinds_[kind].Allows(layout)) return layout;
     }
-    return kAtHome;
+    return kOnRoot;
   }
 
   bool Try(const Layouts& changed, Layouts& layouts) {
@@ -238,14 +238,14 @@ class Search {
     return true;
   }
 
-  // A gradient computed everywhere saves nothing unless the update that
-  // follows is too, so a change may take the kind's consumers along.
+  // A gradient computed everywhere saves nothing unless the update that follows
+  // is too, so a change may take the kind's consumers along.
   void Descend(Layouts& layouts) {
     seconds_ = model_.Evaluate(layouts).seconds();
     for (bool has_gained = true; has_gained;) {
       has_gained = false;
       for (const int first : order_) {
-        for (Layout layout = 0; layout <= kAtHome; ++layout) {
+        for (Layout layout = 0; layout <= kOnRoot; ++layout) {
           Layouts changed = layouts;
           for (int kind = first, length = 0;
                kind >= 0 && length < kLongestChain &&
@@ -271,7 +271,7 @@ class Search {
 }  // namespace
 
 const char* NameOf(Layout layout, std::span<const SpreadCall::Touch> touches) {
-  if (layout >= kMaxDims) return layout == kAtHome ? "home" : "everywhere";
+  if (layout >= kMaxDims) return layout == kOnRoot ? "home" : "everywhere";
   double largest = 0;
   double period = 0;
   for (const SpreadCall::Touch& touch : touches) {

@@ -21,7 +21,7 @@ inline constexpr int kMaxRanks = 64;
 using Layout = int;
 // Every rank computes all of it. That moves a product's factors in its place.
 inline constexpr Layout kEverywhere = kMaxDims;
-inline constexpr Layout kAtHome = kMaxDims + 1;
+inline constexpr Layout kOnRoot = kMaxDims + 1;
 
 // Calls of one op with one shape. They all get the same layout.
 struct CallKind {
@@ -30,8 +30,8 @@ struct CallKind {
   // Of one call on one rank.
   double seconds = 0;
   Point extent = {1, 1, 1};
-  unsigned allowed = 1U << kAtHome;
-  Layout layout = kAtHome;
+  unsigned allowed = 1U << kOnRoot;
+  Layout layout = kOnRoot;
 };
 
 struct SpreadCall {
@@ -56,8 +56,8 @@ struct SpreadCall {
   std::vector<Touch> touches;
 };
 
-// "home", "everywhere", or whether a split gives each rank "rows" or "columns"
-// of the largest tensor that the call writes.
+// "home" for rank 0 alone, "everywhere", or whether a split gives each rank
+// "rows" or "columns" of the largest tensor that the call writes.
 const char* NameOf(Layout layout, std::span<const SpreadCall::Touch> touches);
 
 struct Network {

@@ -85,8 +85,8 @@ CostModel::Shape& CostModel::FindOrAdd(std::uint64_t key) {
 
 bool CostModel::StaysWhole(double work, const Space& space) {
   Shape* shape = Find(ShapeKey(work, space));
-  if (shape == nullptr || shape->calls >= shape->steady_until ||
-      shape->steady.tasks > 1)
+  if (shape == nullptr || shape->calls >= shape->settled_until ||
+      shape->settled.tasks > 1)
     return false;
   ++shape->calls;
   return true;
@@ -96,9 +96,9 @@ Plan CostModel::Choose(double work, const Space& space, int cores, int variants,
                        double longest) {
   const std::uint64_t key = ShapeKey(work, space);
   Shape& shape = FindOrAdd(key);
-  if (shape.calls < shape.steady_until && shape.steady.cores <= cores) {
+  if (shape.calls < shape.settled_until && shape.settled.cores <= cores) {
     ++shape.calls;
-    return shape.steady;
+    return shape.settled;
   }
   Plan plan = {.shape = key, .work = work >= 1 ? std::min(work, 1e18) : 1};
   const double time =
@@ -126,9 +126,9 @@ Plan CostModel::Choose(double work, const Space& space, int cores, int variants,
       period = time < kSafeToSplit ? kTimeShortSplitEvery : kTimeSplitEvery;
     }
     // Every survey starts at such a multiple, so none is skipped.
-    shape.steady_until = (shape.calls / period + 1) * period;
-    shape.steady = plan;
-    shape.steady.timed = false;
+    shape.settled_until = (shape.calls / period + 1) * period;
+    shape.settled = plan;
+    shape.settled.timed = false;
   }
   ++shape.calls;
   return plan;

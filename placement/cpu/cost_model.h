@@ -29,7 +29,8 @@ struct Plan {
   double time = 0;
   int cores = 1;
   int tasks = 1;  // With one, the call stays whole.
-  // Tasks are dealt to cores back and forth, which evens out a triangular load.
+  // When iterations differ in cost, as in a triangular loop, tasks go to the
+  // cores in the order 1, 2, 2, 1, so that each gets equal work.
   bool folded = false;
   // The model wants this call's times.
   bool timed = false;
@@ -102,9 +103,9 @@ class CostModel {
   // Rates are in nanoseconds for each unit of work.
   struct Shape {
     std::uint64_t calls = 0;
-    // Until this call, the plan is `steady`, which is not timed.
-    std::uint64_t steady_until = 0;
-    Plan steady;
+    // Until this call, the plan is `settled`, which is not timed.
+    std::uint64_t settled_until = 0;
+    Plan settled;
     // Added to the current survey, one for each call that found no other core.
     std::uint64_t extra_calls = 0;
     bool measured = false;

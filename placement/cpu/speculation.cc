@@ -11,15 +11,16 @@ using End = StretchOutcome::End;
 constexpr std::int64_t kFirstAllowance = 500'000;
 constexpr std::int64_t kTimePerAllowance = 64;
 
-// A resting loop looks at the clock at least this often, in iterations.
+// A loop that has backed off looks at the clock at least this often, in
+// iterations.
 constexpr std::int64_t kLongestWait = 1023;
 constexpr std::int64_t kVisitPeriod = 100'000;
 // A loop that waits this long has iterations of a few microseconds at most.
 constexpr std::int64_t kWaitOfLightLoop = 63;
 constexpr std::int64_t kLongestTimeUnseen = 4'000'000;
-constexpr std::int64_t kFirstRest = 1'000'000;
-constexpr std::int64_t kLongestRest = 10'000'000'000;
-constexpr std::int64_t kRestPerLoss = 100;
+constexpr std::int64_t kFirstBackoff = 1'000'000;
+constexpr std::int64_t kLongestBackoff = 10'000'000'000;
+constexpr std::int64_t kBackoffPerLoss = 100;
 
 constexpr std::int64_t kShortestSample = 100'000;
 constexpr std::int64_t kLongestSample = 1024;
@@ -62,7 +63,7 @@ void Allowance::Add(std::int64_t gain, std::int64_t now) {
 bool Pacer::IsLong() const { return iteration_time_ > kLongIteration; }
 
 bool Pacer::MayGoUnseen(std::int64_t now) const {
-  return wait_ >= kWaitOfLightLoop && IsResting(now + kLongestTimeUnseen);
+  return wait_ >= kWaitOfLightLoop && IsBackingOff(now + kLongestTimeUnseen);
 }
 
 std::optional<StretchPlan> Pacer::OnVisit(const Visit& visit,
@@ -79,7 +80,7 @@ std::optional<StretchPlan> Pacer::OnVisit(const Visit& visit,
         usual_iteration_ == 0 ? since : ((7 * usual_iteration_) + since) / 8;
   }
   sample_behind_ = 0;
-  if (IsResting(visit.now)) {
+  if (IsBackingOff(visit.now)) {
     const std::int64_t waits = 1 + (visit.unseen / (wait_ + 1));
     wait_ = since < kVisitPeriod * waits
                 ? std::min((2 * wait_) + 1, kLongestWait)
@@ -94,12 +95,12 @@ std::optional<StretchPlan> Pacer::OnVisit(const Visit& visit,
   }
   is_paired_ = std::exchange(is_sampling_, false);
   if (is_paired_ && !EndSample(visit)) return std::nullopt;
-  if (!is_paired_ && (stage_ == Stage::kResting ||
+  if (!is_paired_ && (stage_ == Stage::kBackingOff ||
                       (stage_ == Stage::kRunning && until_sample_ <= 0))) {
     Sample(visit);
     return std::nullopt;
   }
-  if (stage_ == Stage::kResting) {
+  if (stage_ == Stage::kBackingOff) {
     if (!IsWorthTrying(visit, allowance)) return std::nullopt;
     stage_ = Stage::kRehearsing;
   }
@@ -127,7 +128,7 @@ bool Pacer::EndSample(const Visit& visit) {
     // The loop ended during the sample.
     sample_length_ = std::max<std::int64_t>(sample_length_ / 4, 1);
     if (++broken_samples_ > kMostBrokenSamples) {
-      Rest(Verdict::kTooShort, visit.now);
+      BackOff(Verdict::kTooShort, visit.now);
     } else {
       Sample(visit);
     }
@@ -151,7 +152,7 @@ bool Pacer::EndSample(const Visit& visit) {
 
 bool Pacer::IsWorthTrying(const Visit& visit, const Allowance& allowance) {
   if (iteration_time_ < kLightestIteration) {
-    Rest(Verdict::kTooLight, visit.now);
+    BackOff(Verdict::kTooLight, visit.now);
     return false;
   }
   // Its inner loops get their trials first.
@@ -168,8 +169,8 @@ bool Pacer::IsWorthTrying(const Visit& visit, const Allowance& allowance) {
     return true;
   }
   wait_ = 0;
-  rests_until_ =
-      visit.now + std::max(kFirstRest, (visit.now - first_seen_) / 8);
+  backs_off_until_ =
+      visit.now + std::max(kFirstBackoff, (visit.now - first_seen_) / 8);
   return false;
 }
 
@@ -214,13 +215,13 @@ std::optional<StretchPlan> Pacer::OnStretch(const StretchOutcome& outcome,
   last_seen_ = visit.now;
   allowance.Add(gain, visit.now);
   if (IsHindered(outcome)) {
-    Rest(Verdict::kHindered, visit.now);
+    BackOff(Verdict::kHindered, visit.now);
   } else if (stage_ == Stage::kRehearsing) {
     JudgeRehearsal(outcome, visit.now);
   } else {
     JudgeRun(outcome, gain, visit.now);
   }
-  if (stage_ == Stage::kResting ||
+  if (stage_ == Stage::kBackingOff ||
       (outcome.end != End::kPaused && outcome.end != End::kGlanced)) {
     return std::nullopt;
   }
@@ -270,12 +271,12 @@ void Pacer::JudgeRehearsal(const StretchOutcome& outcome, std::int64_t now) {
       rehearsed_.speculative_tasks < kRehearsedTasks) {
     if (stretches_ >= kMostRehearsals ||
         rehearsed_.conflicts > 2 * kRehearsedTasks)
-      Rest(rehearsed_.conflicts > 0 ? Verdict::kNoGain : Verdict::kTooShort,
-           now);
+      BackOff(rehearsed_.conflicts > 0 ? Verdict::kNoGain : Verdict::kTooShort,
+              now);
     return;
   }
   if (rehearsed_.ordered_time * 2 > rehearsed_.speculative_time)
-    return Rest(Verdict::kNoGain, now);
+    return BackOff(Verdict::kNoGain, now);
   stage_ = Stage::kRunning;
   until_sample_ = 0;
   last_time_ = std::max(last_time_, kShortRun);
@@ -313,7 +314,7 @@ void Pacer::JudgeRun(const StretchOutcome& outcome, std::int64_t gain,
     is_proven_ = true;
     verdict_ = Verdict::kGains;
     strikes_ = 0;
-    rest_ = 0;
+    backoff_ = 0;
     sample_period_ = std::min(sample_period_ * 4, kLongestSamplePeriod);
     until_sample_ = sample_period_;
     return;
@@ -330,15 +331,16 @@ void Pacer::JudgeRun(const StretchOutcome& outcome, std::int64_t gain,
   }
   sample_period_ = 1;
   until_sample_ = 0;
-  if (strikes_ >= 2) Rest(Verdict::kNoGain, now);
+  if (strikes_ >= 2) BackOff(Verdict::kNoGain, now);
 }
 
-void Pacer::Rest(Verdict verdict, std::int64_t now) {
+void Pacer::BackOff(Verdict verdict, std::int64_t now) {
   verdict_ = verdict;
-  stage_ = Stage::kResting;
-  rest_ = std::min(std::max({rest_ * 4, kFirstRest, lost_ * kRestPerLoss}),
-                   kLongestRest);
-  rests_until_ = now + rest_;
+  stage_ = Stage::kBackingOff;
+  backoff_ =
+      std::min(std::max({backoff_ * 4, kFirstBackoff, lost_ * kBackoffPerLoss}),
+               kLongestBackoff);
+  backs_off_until_ = now + backoff_;
   is_proven_ = false;
   stretches_ = obstacles_ = strikes_ = broken_samples_ = 0;
   sample_period_ = 1;

@@ -1,8 +1,8 @@
 // Decides when a speculative loop runs as tasks. Most such loops turn out to
-// depend on their earlier iterations, or to be too light, so each must earn its
-// place: it is timed as written, rehearsed on one thread, and then timed as
-// tasks beside further samples. One that does not gain rests, for a hundred
-// times what it has lost, and all of them together may lose little.
+// depend on their earlier iterations, or to be too light. So each is timed as
+// written, rehearsed on one thread, and then timed as tasks. One that does not
+// gain backs off for a hundred times what it has lost, and there is a limit on
+// what all of them together may lose.
 //
 // Not thread-safe. All times are in nanoseconds.
 #ifndef SLUICE_PLACEMENT_CPU_SPECULATION_H_
@@ -118,8 +118,8 @@ class Pacer {
                                        Allowance& allowance);
 
   // Whether a visit now would change nothing but the wait.
-  bool IsResting(std::int64_t now) const {
-    return stage_ == Stage::kResting && now < rests_until_;
+  bool IsBackingOff(std::int64_t now) const {
+    return stage_ == Stage::kBackingOff && now < backs_off_until_;
   }
   // Whether it would miss little by running some dozens of waits without one.
   bool MayGoUnseen(std::int64_t now) const;
@@ -128,7 +128,7 @@ class Pacer {
   // with it. Each is 0 if there is none.
   std::int64_t sample_ahead() const { return is_sampling_ ? wait_ + 1 : 0; }
   std::int64_t sample_behind() const { return sample_behind_; }
-  // Whether the next stretch is the first since a rest.
+  // Whether the next stretch is the first since it backed off.
   bool is_new_trial() const { return stretches_ == 0; }
   bool is_proven() const { return is_proven_; }
   Verdict verdict() const { return verdict_; }
@@ -137,7 +137,7 @@ class Pacer {
   std::int64_t gain() const { return gain_; }
 
  private:
-  enum class Stage : std::uint8_t { kResting, kRehearsing, kRunning };
+  enum class Stage : std::uint8_t { kBackingOff, kRehearsing, kRunning };
 
   void Sample(const Visit& visit, bool is_warm = false);
   // False if the loop must go on as written.
@@ -150,10 +150,10 @@ class Pacer {
   void JudgeRehearsal(const StretchOutcome& outcome, std::int64_t now);
   void JudgeRun(const StretchOutcome& outcome, std::int64_t gain,
                 std::int64_t now);
-  void Rest(Verdict verdict, std::int64_t now);
+  void BackOff(Verdict verdict, std::int64_t now);
   bool IsLong() const;
 
-  Stage stage_ = Stage::kResting;
+  Stage stage_ = Stage::kBackingOff;
   Verdict verdict_ = Verdict::kUntried;
   std::int64_t wait_ = 0;
   // Iterations, in all and since this run of the loop was seen to begin.
@@ -165,8 +165,8 @@ class Pacer {
   std::int64_t last_seen_ = 0;
   std::int64_t gain_ = 0;
 
-  std::int64_t rests_until_ = 0;
-  std::int64_t rest_ = 0;
+  std::int64_t backs_off_until_ = 0;
+  std::int64_t backoff_ = 0;
 
   bool is_sampling_ = false;
   bool is_warm_ = false;
@@ -186,7 +186,7 @@ class Pacer {
   std::int64_t longest_iteration_ = 0;
   std::int64_t usual_iteration_ = 0;
 
-  // Since the last rest.
+  // Since it last backed off.
   bool is_proven_ = false;
   int stretches_ = 0;
   int obstacles_ = 0;

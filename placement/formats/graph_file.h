@@ -37,7 +37,7 @@ struct Graph {
   // How ranks could share a recorded op.
   struct Spread {
     Point extent = {1, 1, 1};
-    // A bit for each layout but the one at home.
+    // A bit for each layout but the one on rank 0 alone.
     unsigned allowed = 0;
     // Whether code that the analyzer does not understand came next.
     bool is_drained = false;

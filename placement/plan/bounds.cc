@@ -105,9 +105,9 @@ CriticalPath FindCriticalPath(const Problem& problem) {
 // their cheapest. The prices of devices in demand rise, which raises that sum.
 WorkBound FindWorkBound(const Problem& problem) {
   const int devices = problem.device_count();
-  const std::vector<int> twins = FirstTwins(problem);
+  const std::vector<int> equals = FirstEquals(problem);
   std::vector<int> copies(devices);
-  for (const int twin : twins) ++copies[twin];
+  for (const int equal : equals) ++copies[equal];
   std::vector<double> prices(devices, 1.0 / devices);
   WorkBound bound = {0, prices};
   const double affordable = 2e7 / static_cast<double>(problem.costs.size() + 1);
@@ -126,7 +126,7 @@ WorkBound FindWorkBound(const Problem& problem) {
     if (total == 0) break;
     const double step = std::pow(0.002, static_cast<double>(round) / rounds);
     for (int d = 0; d < devices; ++d) {
-      const double load = demand[twins[d]] / copies[twins[d]];
+      const double load = demand[equals[d]] / copies[equals[d]];
       prices[d] *= std::exp(step * std::min(load / total - 1, 1.0));
       prices[d] = std::max(prices[d], 1e-100);
     }

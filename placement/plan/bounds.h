@@ -2,7 +2,6 @@
 #ifndef SLUICE_PLACEMENT_PLAN_BOUNDS_H_
 #define SLUICE_PLACEMENT_PLAN_BOUNDS_H_
 
-#include <span>
 #include <vector>
 
 #include "placement/plan/problem.h"

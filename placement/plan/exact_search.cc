@@ -21,7 +21,7 @@ class ExactSearch {
         incumbent_(incumbent),
         devices_(problem.devices.size()),
         tails_(OptimisticTails(problem, FastestLink(problem))),
-        twins_(FirstTwins(problem)),
+        twins_(FirstEquals(problem)),
         device_(problem.op_count(), -1),
         group_device_(problem.op_count(), -1),
         end_(problem.op_count()),

@@ -19,11 +19,11 @@ LatencyPlan Conclude(Schedule schedule, CriticalPath path, double bound) {
 // What `build` makes, or if that does not fit, what it makes with memory
 // counted.
 template <typename Build>
-Schedule BuildWithin(const Problem& problem, Build build, bool& is_tight) {
+Schedule BuildWithin(const Problem& problem, Build build, bool& lacks_memory) {
   Schedule schedule = build(problem, Memory::kIgnored);
   SendEagerly(problem, schedule);
-  is_tight = schedule.excess > 0;
-  return is_tight ? build(problem, Memory::kCounted) : schedule;
+  lacks_memory = schedule.excess > 0;
+  return lacks_memory ? build(problem, Memory::kCounted) : schedule;
 }
 
 }  // namespace
@@ -41,27 +41,28 @@ bool Incumbent::Offer(Schedule schedule, Memory memory) {
 LatencyPlan PlanLatency(const Problem& problem, ListScheduler scheduler) {
   CriticalPath path = FindCriticalPath(problem);
   const double bound = std::max(path.seconds, FindWorkBound(problem).seconds);
-  bool is_tight = false;
-  return Conclude(BuildWithin(problem, scheduler, is_tight), std::move(path),
-                  bound);
+  bool lacks_memory = false;
+  return Conclude(BuildWithin(problem, scheduler, lacks_memory),
+                  std::move(path), bound);
 }
 
 LatencyPlan SearchLatency(const Problem& problem, Budget budget) {
   CriticalPath path = FindCriticalPath(problem);
   const WorkBound work = FindWorkBound(problem);
   double bound = std::max(path.seconds, work.seconds);
-  bool is_tight = false;
-  Incumbent incumbent(problem, BuildWithin(problem, Heft, is_tight), bound);
+  bool lacks_memory = false;
+  Incumbent incumbent(problem, BuildWithin(problem, Heft, lacks_memory), bound);
   const auto offer = [&](auto build) {
-    bool was_tight = false;
-    incumbent.Offer(BuildWithin(problem, build, was_tight), Memory::kCounted);
+    bool lacked_memory = false;
+    incumbent.Offer(BuildWithin(problem, build, lacked_memory),
+                    Memory::kCounted);
   };
   for (const ListScheduler scheduler : {Peft, Cpop, Etf}) offer(scheduler);
   // Of the devices that differ, the few with the most to offer.
-  const std::vector<int> twins = FirstTwins(problem);
+  const std::vector<int> equals = FirstEquals(problem);
   std::vector<int> devices;
   for (int device = 0; device < problem.device_count(); ++device) {
-    if (twins[device] == device) devices.push_back(device);
+    if (equals[device] == device) devices.push_back(device);
   }
   std::ranges::sort(devices, {}, [&](int device) {
     return std::pair(-work.prices[device], device);
@@ -74,12 +75,12 @@ LatencyPlan SearchLatency(const Problem& problem, Budget budget) {
 
   const auto improve = [&](Budget part) {
     const double steps = part.left();
-    const double share = is_tight || incumbent.IsHeldBack() ? 0.05
-                         : problem.HasGroups()              ? 0.2
-                                                            : 0.45;
+    const double share = lacks_memory || incumbent.IsHeldBack() ? 0.05
+                         : problem.HasGroups()                  ? 0.2
+                                                                : 0.45;
     SearchBothWays(problem, work, part.Take(steps * share), incumbent);
     SearchCriticalMoves(problem, work, part.Take(steps * share), incumbent);
-    const bool counts = is_tight || incumbent.IsHeldBack();
+    const bool counts = lacks_memory || incumbent.IsHeldBack();
     if (counts)
       SearchMemoryPrices(problem, part.Take(part.left() * 0.3), incumbent);
     SearchRebuilding(problem, counts ? Memory::kCounted : Memory::kIgnored,

@@ -1,7 +1,6 @@
 #include "placement/plan/ledger.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace sluice::placement {
 

@@ -25,7 +25,7 @@ Lists<T> Distribute(int count, Visit visit) {
   return lists;
 }
 
-bool AreTwins(const Problem& problem, int a, int b) {
+bool AreEqual(const Problem& problem, int a, int b) {
   const int count = problem.device_count();
   const auto link = [&](int from, int to) {
     return problem.links[from * count + to];
@@ -121,16 +121,16 @@ Problem Reversed(const Problem& problem) {
   return reversed;
 }
 
-std::vector<int> FirstTwins(const Problem& problem) {
-  std::vector<int> twins(problem.device_count());
+std::vector<int> FirstEquals(const Problem& problem) {
+  std::vector<int> equals(problem.device_count());
   for (int device = 0; device < problem.device_count(); ++device) {
-    int& twin = twins[device];
-    while (twin < device &&
-           (twins[twin] != twin || !AreTwins(problem, twin, device))) {
-      ++twin;
+    int& equal = equals[device];
+    while (equal < device &&
+           (equals[equal] != equal || !AreEqual(problem, equal, device))) {
+      ++equal;
     }
   }
-  return twins;
+  return equals;
 }
 
 }  // namespace sluice::placement

@@ -138,7 +138,7 @@ void Connect(int op_count, std::span<const Dependency> dependencies,
 Problem Reversed(const Problem& problem);
 
 // For each device, the first that could stand in for it in any plan.
-std::vector<int> FirstTwins(const Problem& problem);
+std::vector<int> FirstEquals(const Problem& problem);
 
 }  // namespace sluice::placement
 

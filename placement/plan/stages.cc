@@ -20,28 +20,28 @@ class States {
   struct Step {
     int next;
     int device;
-    // The place in `models()` of the device's first twin.
+    // The place in `models()` of the device's first equal.
     int model;
   };
 
   explicit States(const Problem& problem) {
-    const std::vector<int> twins = FirstTwins(problem);
+    const std::vector<int> equals = FirstEquals(problem);
     std::vector<std::vector<int>> alike;
-    std::vector<int> model_of(twins.size());
+    std::vector<int> model_of(equals.size());
     for (int device = 0; device < problem.device_count(); ++device) {
-      if (twins[device] == device) {
+      if (equals[device] == device) {
         model_of[device] = static_cast<int>(models_.size());
         models_.push_back(device);
         alike.emplace_back();
       }
-      model_of[device] = model_of[twins[device]];
+      model_of[device] = model_of[equals[device]];
       alike[model_of[device]].push_back(device);
     }
     double count = 1;
     for (const std::vector<int>& devices : alike)
       count *= static_cast<double>(devices.size() + 1);
     if (count > kMaxStates) {
-      steps_.resize(twins.size() + 1);
+      steps_.resize(equals.size() + 1);
       for (int d = 0; d < problem.device_count(); ++d)
         steps_[d] = {{d + 1, d, model_of[d]}};
       return;

@@ -84,7 +84,7 @@ namespace runtime = sluice::runtime;
 
 void sluice_submit(sluice_op* op, const sluice_call* call) {
   static constexpr sluice_extras kNone = {};
-  runtime::RunInside([&] { runtime::SubmitCall(*op, *call, kNone); });
+  runtime::SubmitCall(*op, *call, kNone);
 }
 
 void sluice_submit_with(sluice_op* op, const sluice_call* call,
@@ -94,20 +94,20 @@ void sluice_submit_with(sluice_op* op, const sluice_call* call,
     std::memcpy(&known, extras, extras->size);
     extras = &known;
   }
-  runtime::RunInside([&] { runtime::SubmitCall(*op, *call, *extras); });
+  runtime::SubmitCall(*op, *call, *extras);
 }
 
 int sluice_sparse_rests(sluice_sparse* loop) {
   if (loop->is_stale != 0 &&
       (runtime::process == nullptr || !runtime::process->options().staleness))
     return 1;
-  bool rests = false;
+  bool backs_off = false;
   runtime::RunInside([&] {
     const runtime::TakenLoop taken(*loop);
-    rests =
-        !taken.is_free() || (taken.get() != nullptr && taken.get()->Rests());
+    backs_off =
+        !taken.is_free() || (taken.get() != nullptr && taken.get()->BacksOff());
   });
-  return rests;
+  return backs_off;
 }
 
 int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
@@ -133,9 +133,9 @@ long sluice_speculate(sluice_loop* loop, long* cells, int is_first, long rest) {
 }
 
 int sluice_relay_lanes() {
-  int lanes = 1;
-  runtime::RunInside([&] { lanes = runtime::CountRelayCores(); });
-  return lanes;
+  int cores = 1;
+  runtime::RunInside([&] { cores = runtime::CountRelayCores(); });
+  return cores;
 }
 
 void sluice_decline(sluice_op* op, int guard_failed) {

@@ -1,6 +1,7 @@
-// The analyzer knows which of the program's bytes a call such as printf or free
-// touches, so the call need wait for no others. That holds only if the function
-// is the usual one, and nobody is listening who could then see the rest.
+// A call such as printf or free need not wait for every op, since the analyzer
+// knows which of the program's bytes it touches. That holds only if the
+// function is the usual one, and if no other thread or process could then see
+// the rest of memory. This tests both at run time.
 #ifndef SLUICE_RUNTIME_ABI_LIBRARY_CALLS_H_
 #define SLUICE_RUNTIME_ABI_LIBRARY_CALLS_H_
 

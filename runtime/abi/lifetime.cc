@@ -24,11 +24,11 @@ void StartProcess() {
   }
   if (options.WantsEveryOp()) sluice_trust_sites();
   if (!PrepareForThreads()) return;
-  const Team* const team = JoinTeam(options);
+  const RankGroup* const group = JoinRanks(options);
   alignas(Process) static std::byte storage[sizeof(Process)];
   process = new (storage) Process(std::move(options));
   std::optional<std::string> problem = process->StartLease();
-  if (!problem) problem = process->StartDevices(team);
+  if (!problem) problem = process->StartDevices(group);
   if (!problem) problem = process->WatchMemory();
   if (problem) {
     std::fprintf(stderr, "sluice: %s\n", problem->c_str());

@@ -1,6 +1,7 @@
-/* Finds out whether each site pays. Now and then a few of its calls are timed
- * as ops, guard and all, and a few as written. The faster way holds until the
- * next trial. It is C, so that the serial library can share it. */
+/* Some loops run faster as written than as ops, and only timing can show which.
+ * So now and then a few of a site's calls are timed as ops, guard included, and
+ * a few as written. The faster way holds until the next trial. It is C, so that
+ * the serial library can share it. */
 #ifndef SLUICE_RUNTIME_ABI_SITES_H_
 #define SLUICE_RUNTIME_ABI_SITES_H_
 

@@ -1,5 +1,5 @@
-// Finding the daemon, and the names of its priorities. Users' programs link
-// this, so it loads no Abseil.
+// Programs and tools must find the daemon's control socket, and agree with it
+// on the names of priorities. Users' programs link this, so it loads no Abseil.
 #ifndef SLUICE_RUNTIME_BASE_DAEMON_SOCKET_H_
 #define SLUICE_RUNTIME_BASE_DAEMON_SOCKET_H_
 

@@ -1,6 +1,6 @@
-// A thread bears this name while it works for a device's driver, and so do the
-// threads that the driver starts. `sluice verify` thus knows that the files
-// they write are not the program's.
+// Device drivers write files of their own, which `sluice verify` must not take
+// for the program's. So a thread bears this name while it works for a driver,
+// and so do the threads that the driver starts.
 #ifndef SLUICE_RUNTIME_BASE_DRIVER_NAME_H_
 #define SLUICE_RUNTIME_BASE_DRIVER_NAME_H_
 
@@ -19,7 +19,7 @@ class DriverName {
   static constexpr const char* kName = "sluice-driver";
 
   DriverName() {
-    if (!IsRuntimeThread(own_.data())) disguise_.emplace();
+    if (!IsRuntimeThread(own_.data())) borrowed_.emplace();
     prctl(PR_SET_NAME, kName);
   }
   DriverName(const DriverName&) = delete;
@@ -40,7 +40,7 @@ class DriverName {
   }
 
   const Name own_ = Current();
-  std::optional<Disguise> disguise_;
+  std::optional<BorrowedName> borrowed_;
 };
 
 }  // namespace sluice::runtime

@@ -1,4 +1,5 @@
-// A range of addresses, which is how the runtime names any part of memory.
+// Dependences, copies and budgets are all about parts of the program's memory.
+// This is the one way to name such a part: a half-open range of addresses.
 #ifndef SLUICE_RUNTIME_BASE_INTERVAL_H_
 #define SLUICE_RUNTIME_BASE_INTERVAL_H_
 

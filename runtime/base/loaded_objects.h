@@ -1,4 +1,6 @@
-// What a device's driver must not disturb, and what a device cannot give.
+// Some shortcuts are exact only if no code in the process could notice them, as
+// by reading errno. These functions find that out from the import tables of the
+// executable and its libraries.
 #ifndef SLUICE_RUNTIME_BASE_LOADED_OBJECTS_H_
 #define SLUICE_RUNTIME_BASE_LOADED_OBJECTS_H_
 

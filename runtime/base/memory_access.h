@@ -1,5 +1,6 @@
-/* The parts of the ABI that need no scheduler. They are C, so that the serial
- * library can share them. None of them changes errno. */
+/* Guards read through pointers that may be wild, and kernels need scratch
+ * memory without calling malloc. This gives both. It is C, so that the serial
+ * library can share it, and none of it changes errno. */
 #ifndef SLUICE_RUNTIME_BASE_MEMORY_ACCESS_H_
 #define SLUICE_RUNTIME_BASE_MEMORY_ACCESS_H_
 

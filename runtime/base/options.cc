@@ -51,10 +51,20 @@ Problem ParseWorkers(std::string_view value, Options& options) {
   return std::nullopt;
 }
 
-Problem ParseStress(std::string_view value, Options& options) {
-  options.stress_seed = ParseNumber(value);
-  if (options.stress_seed) return std::nullopt;
-  return Quote(value) + " is not a seed; give a whole number, such as 1";
+template <auto kField>
+Problem ParseSeed(std::string_view value, Options& options) {
+  const std::optional<std::uint64_t> seed = ParseNumber(value);
+  if (!seed)
+    return Quote(value) + " is not a seed; give a whole number, such as 1";
+  options.*kField = *seed;
+  return std::nullopt;
+}
+
+template <auto kField>
+Problem ParseFlag(std::string_view value, Options& options) {
+  options.*kField = value == "1";
+  if (value == "1" || value == "0") return std::nullopt;
+  return Quote(value) + " is neither 1 nor 0";
 }
 
 // Returns 0 if a file can be written at the absolute `path`, else an errno.
@@ -79,7 +89,8 @@ int MakeAbsolute(std::string_view name, std::string& path) {
   return 0;
 }
 
-Problem ParseOutputPath(std::string_view value, std::string& result) {
+template <auto kField>
+Problem ParseOutputPath(std::string_view value, Options& options) {
   std::string path;
   int error = MakeAbsolute(value, path);
   if (error == 0) error = WriteError(path);
@@ -87,33 +98,7 @@ Problem ParseOutputPath(std::string_view value, std::string& result) {
     return "cannot write " + Quote(value) + " (" + std::strerror(error) +
            "); name a file in a writable folder";
   }
-  result = std::move(path);
-  return std::nullopt;
-}
-
-Problem ParseStats(std::string_view value, Options& options) {
-  return ParseOutputPath(value, options.stats_path);
-}
-
-Problem ParseTrace(std::string_view value, Options& options) {
-  return ParseOutputPath(value, options.trace_path);
-}
-
-Problem ParseRecord(std::string_view value, Options& options) {
-  return ParseOutputPath(value, options.record_path);
-}
-
-Problem ParseRelax(std::string_view value, Options& options) {
-  options.relax = value == "1";
-  if (options.relax || value == "0") return std::nullopt;
-  return Quote(value) + " is neither 1 nor 0";
-}
-
-Problem ParseSeed(std::string_view value, Options& options) {
-  const std::optional<std::uint64_t> seed = ParseNumber(value);
-  if (!seed)
-    return Quote(value) + " is not a seed; give a whole number, such as 1";
-  options.seed = *seed;
+  options.*kField = std::move(path);
   return std::nullopt;
 }
 
@@ -127,10 +112,6 @@ Problem ParseBandwidth(std::string_view value, Options& options) {
   options.bandwidth = cache::ParseRate(value);
   if (options.bandwidth) return std::nullopt;
   return Quote(value) + " is not a rate; give one such as 1Gb/s or 100MB/s";
-}
-
-Problem ParseCosts(std::string_view value, Options& options) {
-  return ParseOutputPath(value, options.costs_path);
 }
 
 Problem ParsePlan(std::string_view value, Options& options) {
@@ -188,13 +169,12 @@ bool IsPciAddress(std::string_view address) {
 Problem ParseNic(std::string_view value, Options& options) {
   constexpr std::string_view kPrefix = "offload:";
   options.card_address.clear();
-  options.nic = value == "embedded"    ? NicMode::kEmbedded
-                : value == "dedicated" ? NicMode::kDedicated
-                                       : NicMode::kOffload;
-  if (options.nic != NicMode::kOffload || value == "offload")
-    return std::nullopt;
+  const auto* const named = std::ranges::find(kModeNames, value);
+  options.nic = std::min(static_cast<NicMode>(named - kModeNames.begin()),
+                         NicMode::kOffload);
+  if (named != kModeNames.end()) return std::nullopt;
   if (!value.starts_with(kPrefix) || value == kPrefix) {
-    return Quote(value) + " is not a home for the scheduler; use embedded, " +
+    return Quote(value) + " is not a scheduler mode; use embedded, " +
            "dedicated, offload or offload:ADDRESS";
   }
   const std::string_view address = value.substr(kPrefix.size());
@@ -245,12 +225,6 @@ Problem ParseSpillDir(std::string_view value, Options& options) {
          "); name a writable folder";
 }
 
-Problem ParseAttach(std::string_view value, Options& options) {
-  options.attach = value == "1";
-  if (options.attach || value == "0") return std::nullopt;
-  return Quote(value) + " is neither 1 nor 0";
-}
-
 Problem ParseSocket(std::string_view value, Options& options) {
   options.socket_path = value;
   return std::nullopt;
@@ -277,28 +251,28 @@ struct Variable {
 };
 
 constexpr auto kVariables = std::to_array<Variable>({
-    {.name = "SLUICE_WORKERS", .parse = ParseWorkers},
-    {.name = "SLUICE_STRESS", .parse = ParseStress},
-    {.name = "SLUICE_STATS", .parse = ParseStats},
-    {.name = "SLUICE_TRACE", .parse = ParseTrace},
-    {.name = "SLUICE_DEVICES", .parse = ParseDevices},
-    {.name = "SLUICE_RANK_TIMEOUT", .parse = ParseRankTimeout},
-    {.name = "SLUICE_NIC", .parse = ParseNic},
-    {.name = "SLUICE_MEMORY", .parse = ParseMemory},
-    {.name = "SLUICE_DEVICE_MEMORY", .parse = ParseDeviceMemory},
-    {.name = "SLUICE_EVICT", .parse = ParseEvict},
-    {.name = "SLUICE_SPILL_DIR", .parse = ParseSpillDir},
-    {.name = "SLUICE_RECORD", .parse = ParseRecord},
-    {.name = "SLUICE_COSTS", .parse = ParseCosts},
-    {.name = "SLUICE_PLAN", .parse = ParsePlan},
-    {.name = "SLUICE_RELAX", .parse = ParseRelax},
-    {.name = "SLUICE_STALENESS", .parse = ParseStaleness},
-    {.name = "SLUICE_BANDWIDTH", .parse = ParseBandwidth},
-    {.name = "SLUICE_SEED", .parse = ParseSeed},
-    {.name = "SLUICE_ATTACH", .parse = ParseAttach},
-    {.name = "SLUICE_SOCKET", .parse = ParseSocket},
-    {.name = "SLUICE_PRIORITY", .parse = ParsePriority},
-    {.name = "SLUICE_LEASE", .parse = ParseLease},
+    {"SLUICE_WORKERS", ParseWorkers},
+    {"SLUICE_STRESS", ParseSeed<&Options::stress_seed>},
+    {"SLUICE_STATS", ParseOutputPath<&Options::stats_path>},
+    {"SLUICE_TRACE", ParseOutputPath<&Options::trace_path>},
+    {"SLUICE_DEVICES", ParseDevices},
+    {"SLUICE_RANK_TIMEOUT", ParseRankTimeout},
+    {"SLUICE_NIC", ParseNic},
+    {"SLUICE_MEMORY", ParseMemory},
+    {"SLUICE_DEVICE_MEMORY", ParseDeviceMemory},
+    {"SLUICE_EVICT", ParseEvict},
+    {"SLUICE_SPILL_DIR", ParseSpillDir},
+    {"SLUICE_RECORD", ParseOutputPath<&Options::record_path>},
+    {"SLUICE_COSTS", ParseOutputPath<&Options::costs_path>},
+    {"SLUICE_PLAN", ParsePlan},
+    {"SLUICE_RELAX", ParseFlag<&Options::relax>},
+    {"SLUICE_STALENESS", ParseStaleness},
+    {"SLUICE_BANDWIDTH", ParseBandwidth},
+    {"SLUICE_SEED", ParseSeed<&Options::seed>},
+    {"SLUICE_ATTACH", ParseFlag<&Options::attach>},
+    {"SLUICE_SOCKET", ParseSocket},
+    {"SLUICE_PRIORITY", ParsePriority},
+    {"SLUICE_LEASE", ParseLease},
 });
 
 }  // namespace

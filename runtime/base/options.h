@@ -3,6 +3,7 @@
 #ifndef SLUICE_RUNTIME_BASE_OPTIONS_H_
 #define SLUICE_RUNTIME_BASE_OPTIONS_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +16,8 @@ namespace sluice::runtime {
 inline constexpr int kMaxWorkers = 256;
 
 enum class NicMode { kEmbedded, kDedicated, kOffload };
+inline constexpr auto kModeNames =
+    std::to_array<std::string_view>({"embedded", "dedicated", "offload"});
 
 struct Options {
   // Threads in all, the program's own included. Unset means as many as the
@@ -42,7 +45,7 @@ struct Options {
   std::optional<double> bandwidth;
   std::uint64_t seed = 0;
   NicMode nic = NicMode::kEmbedded;
-  // Of the offload home: an absolute path, a DPDK device, or empty to start
+  // Of the offload mode: an absolute path, a DPDK device, or empty to start
   // one.
   std::string card_address;
   // Whether cores are leased from the daemon. An empty path is its default.

@@ -15,9 +15,9 @@
 namespace sluice::runtime {
 namespace {
 
-std::atomic<std::uint64_t> disguises_begun = 0;
-std::atomic<std::uint64_t> disguises_ended = 0;
-thread_local std::uint64_t own_disguises = 0;
+std::atomic<std::uint64_t> borrowings_begun = 0;
+std::atomic<std::uint64_t> borrowings_ended = 0;
+thread_local std::uint64_t own_borrowings = 0;
 
 }  // namespace
 
@@ -26,14 +26,14 @@ bool IsRuntimeThread(std::string_view name) {
          name == "sluice-driver";
 }
 
-Disguise::Disguise() {
-  ++disguises_begun;
-  ++own_disguises;
+BorrowedName::BorrowedName() {
+  ++borrowings_begun;
+  ++own_borrowings;
 }
 
-Disguise::~Disguise() {
-  --own_disguises;
-  ++disguises_ended;
+BorrowedName::~BorrowedName() {
+  --own_borrowings;
+  ++borrowings_ended;
 }
 
 bool AllOtherThreads(
@@ -41,7 +41,7 @@ bool AllOtherThreads(
   const std::unique_ptr<DIR, int (*)(DIR*)> threads(opendir("/proc/self/task"),
                                                     closedir);
   if (!threads) return false;
-  const std::uint64_t ended_before = disguises_ended;
+  const std::uint64_t ended_before = borrowings_ended;
   while (const dirent* entry = readdir(threads.get())) {
     const std::string id = entry->d_name;
     if (id[0] == '.' || id == std::to_string(gettid())) continue;
@@ -60,7 +60,7 @@ bool AllOtherThreads(
       return false;
     }
   }
-  return disguises_begun - ended_before == own_disguises;
+  return borrowings_begun - ended_before == own_borrowings;
 }
 
 // The runtime's threads never end, so the same number is the same threads.

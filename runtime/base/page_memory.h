@@ -1,5 +1,6 @@
-// Memory mapped straight from the kernel. The runtime's tables stay out of the
-// program's heap, and cost nothing until they are touched.
+// The runtime's tables must not disturb the program's heap, or call a malloc
+// that the program has replaced. They come straight from the kernel instead,
+// and cost nothing until they are touched.
 #ifndef SLUICE_RUNTIME_BASE_PAGE_MEMORY_H_
 #define SLUICE_RUNTIME_BASE_PAGE_MEMORY_H_
 

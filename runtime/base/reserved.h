@@ -1,9 +1,10 @@
-// Address space for tables that must never move, and of which little is used.
+// Tables that other threads read must never move, and their final size is not
+// known. So each reserves address space for the most that it could need, and
+// only the pages that it touches take memory.
 #ifndef SLUICE_RUNTIME_BASE_RESERVED_H_
 #define SLUICE_RUNTIME_BASE_RESERVED_H_
 
 #include <cstddef>
-#include <span>
 
 namespace sluice::runtime {
 

@@ -1,4 +1,6 @@
-/* How the runtime's C files take the place of the C library's functions. */
+/* The runtime interposes on some of the C library's functions, to hear of new
+ * signal handlers and mappings. This exports such a replacement from a C file.
+ */
 #ifndef SLUICE_RUNTIME_BASE_STAND_IN_H_
 #define SLUICE_RUNTIME_BASE_STAND_IN_H_
 

@@ -1,5 +1,6 @@
-// The kernel's calls on memory and files. They pass by the runtime's own
-// stand-ins for the C library, and none is a cancellation point.
+// The runtime lives inside a program that may replace the C library's
+// functions, close any descriptor or cancel a thread. These system calls go
+// straight to the kernel, and are safe against all three.
 #ifndef SLUICE_RUNTIME_BASE_SYSTEM_H_
 #define SLUICE_RUNTIME_BASE_SYSTEM_H_
 

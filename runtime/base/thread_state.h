@@ -1,5 +1,6 @@
-// The state of a thread that a serial program can see beyond its memory: errno,
-// and the floating-point modes and flags.
+// A serial program sees more than its memory: errno, the floating-point modes
+// and flags, and when it can be cancelled or signalled. These types keep the
+// runtime's own work out of that state, and carry it between threads.
 #ifndef SLUICE_RUNTIME_BASE_THREAD_STATE_H_
 #define SLUICE_RUNTIME_BASE_THREAD_STATE_H_
 
@@ -141,6 +142,13 @@ struct SavedState {
   ~SavedState() {
     floats.Install();
     errno = error;
+  }
+
+  // Takes what finished ops have left. An errno that the program has set since
+  // is the later one.
+  void Absorb(int ops_error, unsigned ops_flags) {
+    if (error == kErrnoUnset) error = ops_error;
+    floats.Raise(ops_flags);
   }
 
   int error = errno;

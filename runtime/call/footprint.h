@@ -1,9 +1,9 @@
-// The arithmetic of spans: which bytes a box touches, and which tasks of two
-// ops touch the same ones.
+// Two tasks must run in order if one writes bytes that the other touches. This
+// works out from a call's spans which bytes each box of iterations touches, and
+// which tasks of two ops overlap.
 #ifndef SLUICE_RUNTIME_CALL_FOOTPRINT_H_
 #define SLUICE_RUNTIME_CALL_FOOTPRINT_H_
 
-#include <algorithm>
 #include <cstdint>
 #include <span>
 

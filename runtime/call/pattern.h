@@ -1,6 +1,6 @@
-// The bytes that a box of an op touches through one span, gaps left out. A
-// bounding interval orders tasks well enough, but a rank that took a matrix's
-// columns would then own all of it.
+// A bounding interval orders tasks well enough, but a rank that took a matrix's
+// columns would then own all of it. A pattern lists the bytes that a box
+// touches through one span, with the gaps left out.
 #ifndef SLUICE_RUNTIME_CALL_PATTERN_H_
 #define SLUICE_RUNTIME_CALL_PATTERN_H_
 

@@ -1,4 +1,5 @@
-// One call of an op, on its way into the runtime.
+// The ABI describes a call in three C structures. A request holds them together
+// on the call's way through the runtime, with what has been decided about it.
 #ifndef SLUICE_RUNTIME_CALL_REQUEST_H_
 #define SLUICE_RUNTIME_CALL_REQUEST_H_
 

@@ -1,6 +1,6 @@
-// A card process for one program. It is no child of the program's, which
-// therefore gets no SIGCHLD from it and never waits for it. It leaves when the
-// program does.
+// Without a real card, the offload mode starts sluice-nic as a local process.
+// It is no child of the program's, which therefore gets no SIGCHLD from it and
+// never waits for it. It leaves when the program does.
 #ifndef SLUICE_RUNTIME_CARD_LOCAL_CARD_H_
 #define SLUICE_RUNTIME_CARD_LOCAL_CARD_H_
 

@@ -1,11 +1,11 @@
-// Reaches the card of the offload home. DPDK's EAL comes with a module of its
-// own, so no other program loads it.
+// The offload mode reaches its card through DPDK, whose EAL is slow to load and
+// changes the process. So that lives in a module of its own, which this loads
+// only when a card is asked for.
 #ifndef SLUICE_RUNTIME_CARD_OPEN_CARD_H_
 #define SLUICE_RUNTIME_CARD_OPEN_CARD_H_
 
 #include <sched.h>
 
-#include <cstddef>
 #include <string>
 
 #include "nic/modes/relay.h"

@@ -3,8 +3,8 @@ add_library(sluice_cluster_parts STATIC command.cc rank_cache.cc)
 target_link_libraries(sluice_cluster_parts PUBLIC sluice_cache sluice_runtime_parts)
 
 add_library(sluice_cluster STATIC
-  cluster.cc code_map.cc conductor.cc progress_thread.cc executor.cc image.cc launch.cc
-  runner.cc serve.cc spreader.cc)
+  cluster.cc code_map.cc coordinator.cc progress_thread.cc executor.cc image.cc launch.cc
+  runner.cc serve.cc layout_chooser.cc)
 target_link_libraries(sluice_cluster PUBLIC
   sluice_cluster_parts sluice_placement sluice_router)
 

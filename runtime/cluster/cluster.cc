@@ -11,9 +11,9 @@
 namespace sluice::runtime {
 namespace {
 
-using placement::kAtHome;
 using placement::kEverywhere;
 using placement::kMaxDims;
+using placement::kOnRoot;
 
 // Less work than this takes less time than a few messages.
 constexpr double kLeastOffered = 1 << 19;
@@ -29,7 +29,7 @@ constexpr std::uintptr_t kReadAhead = 32 << 10;
 constexpr std::uintptr_t kWriteAhead = 4 << 10;
 
 // Seconds: for a unit of a sparse loop's work, to pack and unpack a byte, and
-// to plan the journey of a run of bytes.
+// to plan the transfer of a run of bytes.
 constexpr double kRemoteRate = 1.5e-10;
 constexpr double kCopySeconds = 4e-10;
 constexpr double kRunSeconds = 5e-7;
@@ -53,25 +53,25 @@ void AddUses(Intervals& bytes, bool writes, std::vector<Job::Use>& uses) {
 
 }  // namespace
 
-Cluster::Cluster(const Team& team, const Options& options, Recorder& recorder,
-                 ConstantFiles& files)
-    : team_(team),
+Cluster::Cluster(const RankGroup& group, const Options& options,
+                 Recorder& recorder, ConstantFiles& files)
+    : group_(group),
       options_(options),
-      offers_home_(options.devices == 1U << placement::kCpu),
-      conductor_(team, options, recorder, files),
-      spreader_({team.progress->size(), team.link}) {
-  recorder.cluster().ranks = team.progress->size();
-  recorder.cluster().link = team.link;
+      root_computes_(options.devices == 1U << placement::kCpu),
+      coordinator_(group, options, recorder, files),
+      layouts_({group.progress->size(), group.link}) {
+  recorder.cluster().ranks = group.progress->size();
+  recorder.cluster().link = group.link;
 }
 
 bool Cluster::Wants(const Request& request) const {
-  return request.extras.layout != nullptr && team_.members.size() > 1 &&
-         (options_.stress_seed || !offers_home_ ||
+  return request.extras.layout != nullptr && group_.members.size() > 1 &&
+         (options_.stress_seed || !root_computes_ ||
           !IsBelow(request.call.work, kLeastOffered));
 }
 
 void Cluster::Attach(Window& window, int cores, std::mt19937_64* stress) {
-  conductor_.Attach(window, cores);
+  coordinator_.Attach(window, cores);
   cores_ = cores;
   stress_ = stress;
   stack_ = StackOfThisThread();
@@ -79,9 +79,9 @@ void Cluster::Attach(Window& window, int cores, std::mt19937_64* stress) {
 
 bool Cluster::CanMove(sluice_kernel kernel, bool is_inexact) const {
   const std::uintptr_t frame = sluice_program_frame();
-  return team_.members.size() > 1 && !is_closed_ &&
-         stack_.Contains({frame, frame}) && team_.code.NameOf(kernel) != 0 &&
-         (!is_inexact || team_.has_equal_vectors);
+  return group_.members.size() > 1 && !is_closed_ &&
+         stack_.Contains({frame, frame}) && group_.code.NameOf(kernel) != 0 &&
+         (!is_inexact || group_.has_equal_vectors);
 }
 
 bool Cluster::IsMovable(const Request& request) const {
@@ -95,7 +95,8 @@ bool Cluster::IsMovable(const Request& request) const {
       continue;
     const std::uintptr_t pointer =
         request.ValueOf(layout->parameters[layout->span_parameters[span]]);
-    if (!conductor_.image().Admits(pointer, patterns_[next++].access().bounds))
+    if (!coordinator_.image().Admits(pointer,
+                                     patterns_[next++].access().bounds))
       return false;
   }
   return true;
@@ -103,7 +104,7 @@ bool Cluster::IsMovable(const Request& request) const {
 
 void Cluster::Wake(double seconds) {
   if (!std::exchange(is_awake_, true)) {
-    conductor_.Wake();
+    coordinator_.Wake();
     patience_ = 0;
   }
   patience_ = static_cast<std::int64_t>(std::min<double>(
@@ -117,18 +118,18 @@ bool Cluster::Choose(const Request& request, OpNotes& notes) {
   const placement::Point& extent = request.space.extent;
   kind_ = stress_ == nullptr && IsBelow(work, kLeastWork)
               ? nullptr
-              : spreader_.Find(notes.record->index +
-                               (placement::ShapeKey(work, request.space) *
-                                0x9e3779b97f4a7c15));
+              : layouts_.Find(notes.record->index +
+                              (placement::ShapeKey(work, request.space) *
+                               0x9e3779b97f4a7c15));
   // The host's touches of a small call's bytes have been noted.
   if (kind_ == nullptr) return false;
-  const double seconds = Spreader::SecondsOf(*kind_, work, cores_);
+  const double seconds = LayoutChooser::SecondsOf(*kind_, work, cores_);
   notes.work = work;
   ++kind_->calls;
   if (kind_->calls <= kTimedCalls || kind_->calls % kTimedEvery == 0)
     notes.rate = &kind_->rate;
-  if (!is_awake_ && !is_forced() && !spreader_.IsLong(seconds)) return false;
-  if (!is_forced() && spreader_.Rests(*kind_)) {
+  if (!is_awake_ && !is_forced() && !layouts_.IsLong(seconds)) return false;
+  if (!is_forced() && layouts_.BacksOff(*kind_)) {
     patience_ = -1;
     return false;
   }
@@ -139,35 +140,37 @@ bool Cluster::Choose(const Request& request, OpNotes& notes) {
   unsigned allowed = 0;
   if (is_movable) {
     allowed = (FindSplits(patterns_, extent) |
-               (offers_home_ ? 1U << kEverywhere : 0)) &
+               (root_computes_ ? 1U << kEverywhere : 0)) &
               ~kind_->banned;
   }
-  if (offers_home_ || allowed == 0) allowed |= 1U << kAtHome;
+  if (root_computes_ || allowed == 0) allowed |= 1U << kOnRoot;
   if (stress_ != nullptr) {
-    layout_ = ChooseAtRandom(allowed | 1U << kAtHome);
-    return is_movable && (!offers_home_ || (*stress_)() % 4 != 0);
+    layout_ = ChooseAtRandom(allowed | 1U << kOnRoot);
+    return is_movable && (!root_computes_ || (*stress_)() % 4 != 0);
   }
 
   std::vector<placement::SpreadCall::Touch> touches;
   for (const Pattern& pattern : patterns_) {
     touches.push_back(pattern.Describe());
-    touches.back().is_constant = conductor_.IsConstant(pattern.access().bounds);
+    touches.back().is_constant =
+        coordinator_.IsConstant(pattern.access().bounds);
   }
-  layout_ = spreader_.Choose(
+  layout_ = layouts_.Choose(
       *kind_, {.seconds = seconds, .extent = extent, .allowed = allowed},
       touches);
   for (const Pattern& pattern : patterns_) {
     if (pattern.access().bounds.Overlaps(stack_))
-      spreader_.NoteHostTouch(pattern.access().bounds, /*writes=*/true);
+      layouts_.NoteHostTouch(pattern.access().bounds, /*writes=*/true);
   }
-  if (layout_ == kAtHome && !offers_home_) layout_ = std::countr_zero(allowed);
+  if (layout_ == kOnRoot && !root_computes_)
+    layout_ = std::countr_zero(allowed);
   notes.record->layout = placement::NameOf(layout_, touches);
-  return is_movable && (layout_ != kAtHome || !offers_home_);
+  return is_movable && (layout_ != kOnRoot || !root_computes_);
 }
 
 placement::Layout Cluster::ChooseAtRandom(unsigned allowed) {
   for (;;) {
-    const auto layout = static_cast<int>((*stress_)() % (kAtHome + 1));
+    const auto layout = static_cast<int>((*stress_)() % (kOnRoot + 1));
     if ((allowed >> layout & 1U) != 0 &&
         (layout < kMaxDims || (*stress_)() % 2 == 0)) {
       return layout;
@@ -175,27 +178,27 @@ placement::Layout Cluster::ChooseAtRandom(unsigned allowed) {
   }
 }
 
-// A stretch ignores the grain, so that ops with different grains still cut one
-// array in the same places.
-std::vector<Conductor::Part> Cluster::Deal(const placement::Point& extent,
-                                           double work) {
-  const int ranks = team_.progress->size();
+// A rank's range ignores the grain, so that ops with different grains still cut
+// one array in the same places.
+std::vector<Coordinator::Part> Cluster::Deal(const placement::Point& extent,
+                                             double work) {
+  const int ranks = group_.progress->size();
   const placement::Box whole = {.lo = {}, .hi = extent};
-  if (layout_ == kAtHome) {
+  if (layout_ == kOnRoot) {
     const auto other = stress_ == nullptr ? 0 : (*stress_)() % (ranks - 1);
     return {{.rank = 1 + static_cast<int>(other), .box = whole, .work = work}};
   }
   std::vector<std::int64_t> shares;
   shares.reserve(ranks);
-  for (const Team::Member& member : team_.members)
+  for (const RankGroup::Member& member : group_.members)
     shares.push_back(stress_ == nullptr ? member.cores : 1 + (*stress_)() % 4);
-  if (!offers_home_) shares[0] = 0;
+  if (!root_computes_) shares[0] = 0;
   std::partial_sum(shares.begin(), shares.end(), shares.begin());
   const std::int64_t total = shares.back();
-  std::vector<Conductor::Part> parts;
+  std::vector<Coordinator::Part> parts;
   std::int64_t done = 0;
   for (int rank = 0; rank < ranks; ++rank) {
-    Conductor::Part part = {.rank = rank, .box = whole, .work = work};
+    Coordinator::Part part = {.rank = rank, .box = whole, .work = work};
     if (layout_ != kEverywhere) {
       const std::int64_t length = extent[layout_];
       const std::int64_t end = (length / total * shares[rank]) +
@@ -215,9 +218,9 @@ Job Cluster::MakeJob(const Request& request, bool& is_narrow) const {
   const sluice_device_code& layout = *request.extras.layout;
   Job job;
   job.head.grain = request.space.grain;
-  job.head.kernels[0] = team_.code.NameOf(request.op.kernel);
+  job.head.kernels[0] = group_.code.NameOf(request.op.kernel);
   for (int i = 1; i < request.variants(); ++i)
-    job.head.kernels[i] = team_.code.NameOf(request.extras.variants[i - 1]);
+    job.head.kernels[i] = group_.code.NameOf(request.extras.variants[i - 1]);
   job.args.assign(request.args().begin(), request.args().end());
   is_narrow = layout.store_size < 4;
   for (const sluice_parameter& parameter :
@@ -231,54 +234,54 @@ Job Cluster::MakeJob(const Request& request, bool& is_narrow) const {
 
 bool Cluster::Submit(const Request& request, const OpNotes& notes,
                      const FloatState& floats) {
-  Conductor::Call call = {.job = {},
-                          .parts = Deal(request.space.extent, notes.work),
-                          .is_everywhere = layout_ == kEverywhere,
-                          .notes = notes};
+  Coordinator::Call call = {.job = {},
+                            .parts = Deal(request.space.extent, notes.work),
+                            .is_everywhere = layout_ == kEverywhere,
+                            .notes = notes};
   call.job = MakeJob(request, call.is_narrow);
   call.job.head.floats = floats;
   call.notes.rate = &kind_->rate;
-  for (Conductor::Part& part : call.parts) {
+  for (Coordinator::Part& part : call.parts) {
     for (const Pattern& pattern : patterns_) {
       const Access& access = pattern.access();
       pattern.List(part.box, access.writes ? part.written : part.touched);
       part.uses.push_back({access.Touched(part.box), access.writes});
     }
   }
-  if (Conduct(call, request.op)) return true;
+  if (Coordinate(call, request.op)) return true;
   if (stress_ == nullptr) kind_->banned |= 1U << layout_;
   return false;
 }
 
-bool Cluster::Conduct(Conductor::Call& call, const sluice_op& op) {
+bool Cluster::Coordinate(Coordinator::Call& call, const sluice_op& op) {
   bool uses_stack = false;
-  for (Conductor::Part& part : call.parts) {
+  for (Coordinator::Part& part : call.parts) {
     part.touched.insert(part.touched.end(), part.written.begin(),
                         part.written.end());
     for (const Job::Use& use : part.uses)
       uses_stack |= use.bounds.Overlaps(stack_);
   }
-  const Conductor::Outcome outcome = conductor_.Submit(call);
-  if (outcome == Conductor::Outcome::kTooLarge && options_.device_memory &&
+  const Coordinator::Outcome outcome = coordinator_.Submit(call);
+  if (outcome == Coordinator::Outcome::kTooLarge && options_.device_memory &&
       said_too_large_.insert(&op).second) {
-    SayShortfall(op, "--device-memory", conductor_.shortfall(),
+    SayShortfall(op, "--device-memory", coordinator_.shortfall(),
                  "runs on rank 0");
   }
-  if (outcome != Conductor::Outcome::kSubmitted) return false;
-  // New frames write to the stack without a word to the runtime.
-  if (uses_stack) conductor_.Reclaim(stack_, /*writes=*/true);
+  if (outcome != Coordinator::Outcome::kSubmitted) return false;
+  // New frames write to the stack without telling the runtime.
+  if (uses_stack) coordinator_.Reclaim(stack_, /*writes=*/true);
   return true;
 }
 
 // At worst, all that a part writes must come to it and go on.
-bool Cluster::Pays(const Conductor::Call& call, double seconds) const {
+bool Cluster::Pays(const Coordinator::Call& call, double seconds) const {
   const Intervals& written = call.parts.back().written;
   const double moving =
-      (4 * team_.link.latency) +
+      (4 * group_.link.latency) +
       (static_cast<double>(CountBytes(written)) *
-       (team_.link.seconds_per_byte + kCopySeconds)) +
+       (group_.link.seconds_per_byte + kCopySeconds)) +
       (static_cast<double>(written.size() * call.parts.size()) * kRunSeconds);
-  return spreader_.IsLong(seconds) &&
+  return layouts_.IsLong(seconds) &&
          moving + (seconds / static_cast<double>(call.parts.size())) < seconds;
 }
 
@@ -288,14 +291,14 @@ bool Cluster::Send(const RemoteCall& remote, const OpNotes& notes,
       remote.inner != nullptr ? remote.inner : remote.op.kernel;
   if (!CanMove(kernel, remote.is_inexact) ||
       !std::ranges::all_of(remote.anchors, [&](const auto& anchor) {
-        return conductor_.image().Admits(anchor.first, anchor.second);
+        return coordinator_.image().Admits(anchor.first, anchor.second);
       })) {
     return false;
   }
   layout_ = remote.is_everywhere ? kEverywhere : 0;
-  Conductor::Call call = {
-      .job = {.head = {.kernels = {team_.code.NameOf(remote.op.kernel)},
-                       .inner = team_.code.NameOf(remote.inner),
+  Coordinator::Call call = {
+      .job = {.head = {.kernels = {group_.code.NameOf(remote.op.kernel)},
+                       .inner = group_.code.NameOf(remote.inner),
                        .floats = floats},
               .args = {remote.args.begin(), remote.args.end()},
               .pointers = remote.pointers,
@@ -304,7 +307,7 @@ bool Cluster::Send(const RemoteCall& remote, const OpNotes& notes,
       .is_everywhere = remote.is_everywhere,
       .is_narrow = remote.is_narrow,
       .notes = notes};
-  for (Conductor::Part& part : call.parts) {
+  for (Coordinator::Part& part : call.parts) {
     remote.list(part.box.lo[0], part.box.hi[0], part.touched, part.written);
     AddUses(part.touched, /*writes=*/false, part.uses);
     AddUses(part.written, /*writes=*/true, part.uses);
@@ -312,13 +315,13 @@ bool Cluster::Send(const RemoteCall& remote, const OpNotes& notes,
   const double seconds = remote.work * kRemoteRate / cores_;
   if (remote.is_optional && !is_forced() && !Pays(call, seconds)) return false;
   Wake(seconds);
-  return Conduct(call, remote.op);
+  return Coordinate(call, remote.op);
 }
 
 void Cluster::NoteHostTouch(const Interval& bytes, bool writes) {
   if (!is_awake_) return;
   --patience_;
-  spreader_.NoteHostTouch(bytes, writes);
+  layouts_.NoteHostTouch(bytes, writes);
 }
 
 void Cluster::Reclaim(const Interval& bytes, bool writes) {
@@ -326,17 +329,17 @@ void Cluster::Reclaim(const Interval& bytes, bool writes) {
   if (bytes.end - bytes.begin <= kWordBytes && stress_ == nullptr)
     wider.end =
         std::max(bytes.end, bytes.begin + (writes ? kWriteAhead : kReadAhead));
-  conductor_.Reclaim(wider, writes);
+  coordinator_.Reclaim(wider, writes);
 }
 
 void Cluster::ReclaimAll() {
   if (!std::exchange(is_awake_, false)) return;
-  conductor_.Drain();
-  spreader_.NoteDrain();
+  coordinator_.Drain();
+  layouts_.NoteDrain();
 }
 
 void Cluster::Close() {
-  if (!is_closed_.exchange(true)) Dismiss(team_);
+  if (!is_closed_.exchange(true)) Dismiss(group_);
 }
 
 }  // namespace sluice::runtime

@@ -1,5 +1,6 @@
-// The other ranks, as rank 0's submitter sees them. One thread at a time has
-// the use of it, and it is never destroyed.
+// Runs one thread's calls on other MPI ranks, where that should be faster. It
+// chooses how each call is divided, and the coordinator moves the data. Only
+// rank 0 has one. One thread at a time uses it, and it is never destroyed.
 #ifndef SLUICE_RUNTIME_CLUSTER_CLUSTER_H_
 #define SLUICE_RUNTIME_CLUSTER_CLUSTER_H_
 
@@ -9,19 +10,19 @@
 #include <vector>
 
 #include "runtime/call/request.h"
-#include "runtime/cluster/conductor.h"
+#include "runtime/cluster/coordinator.h"
+#include "runtime/cluster/layout_chooser.h"
 #include "runtime/cluster/remote_call.h"
-#include "runtime/cluster/spreader.h"
 #include "runtime/window/remote_memory.h"
 
 namespace sluice::runtime {
 
 class Cluster final : public RemoteMemory {
  public:
-  Cluster(const Team& team, const Options& options, Recorder& recorder,
+  Cluster(const RankGroup& group, const Options& options, Recorder& recorder,
           ConstantFiles& files);
 
-  // Whether a call that it is not active for should come to Choose.
+  // While it is not active: whether the call is worth passing to Choose.
   bool Wants(const Request& request) const;
 
   // With `stress`, layouts are random.
@@ -34,7 +35,7 @@ class Cluster final : public RemoteMemory {
   bool Submit(const Request& request, const OpNotes& notes,
               const FloatState& floats);
 
-  // Likewise.
+  // The same for one of the runtime's own kernels.
   bool Send(const RemoteCall& remote, const OpNotes& notes,
             const FloatState& floats);
 
@@ -44,33 +45,33 @@ class Cluster final : public RemoteMemory {
   bool is_active() const override { return is_awake_; }
   void NoteHostTouch(const Interval& bytes, bool writes) override;
   bool Holds(const Interval& bytes, bool writes) const override {
-    return is_awake_ && conductor_.Holds(bytes, writes);
+    return is_awake_ && coordinator_.Holds(bytes, writes);
   }
   bool ShouldReclaimAll(unsigned /*touches*/) const override {
     return is_awake_ && patience_ < 0;
   }
   void Reclaim(const Interval& bytes, bool writes) override;
   void ReclaimAll() override;
-  void Settle(SavedState& state) override { conductor_.Settle(state); }
+  void Settle(SavedState& state) override { coordinator_.Settle(state); }
 
  private:
-  bool is_forced() const { return stress_ != nullptr || !offers_home_; }
+  bool is_forced() const { return stress_ != nullptr || !root_computes_; }
   bool CanMove(sluice_kernel kernel, bool is_inexact) const;
   bool IsMovable(const Request& request) const;
   void Wake(double seconds);
   placement::Layout ChooseAtRandom(unsigned allowed);
   // Each rank that gets any, with its stretch of `extent`.
-  std::vector<Conductor::Part> Deal(const placement::Point& extent,
-                                    double work);
-  bool Pays(const Conductor::Call& call, double seconds) const;
-  bool Conduct(Conductor::Call& call, const sluice_op& op);
+  std::vector<Coordinator::Part> Deal(const placement::Point& extent,
+                                      double work);
+  bool Pays(const Coordinator::Call& call, double seconds) const;
+  bool Coordinate(Coordinator::Call& call, const sluice_op& op);
   Job MakeJob(const Request& request, bool& is_narrow) const;
 
-  const Team& team_;
+  const RankGroup& group_;
   const Options& options_;
-  const bool offers_home_;
-  Conductor conductor_;
-  Spreader spreader_;
+  const bool root_computes_;
+  Coordinator coordinator_;
+  LayoutChooser layouts_;
   std::atomic<bool> is_closed_ = false;
   std::set<const sluice_op*> said_too_large_;
 
@@ -79,13 +80,14 @@ class Cluster final : public RemoteMemory {
   Interval stack_ = {};
   // From a call that might gain until the next drain.
   bool is_awake_ = false;
-  // How many more of the host's touches are worth following.
+  // How many more of the host's accesses it will track before it gives all data
+  // back, since tracking each costs time.
   std::int64_t patience_ = 0;
 
-  // From Choose to Submit. At home then means whole on another rank.
+  // From Choose to Submit, in which kOnRoot means whole on some other rank.
   std::vector<Pattern> patterns_;
-  Spreader::Kind* kind_ = nullptr;
-  placement::Layout layout_ = placement::kAtHome;
+  LayoutChooser::Kind* kind_ = nullptr;
+  placement::Layout layout_ = placement::kOnRoot;
 };
 
 }  // namespace sluice::runtime

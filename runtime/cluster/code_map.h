@@ -1,5 +1,6 @@
-// The code that a process was started with. Ranks load it at different
-// addresses, so they name a kernel by its object and its place in that.
+// Ranks load the same code at different addresses, so they name a kernel by its
+// shared object and its offset. This translates those names, and hashes the
+// code, so that ranks which would compute other bits can be refused.
 #ifndef SLUICE_RUNTIME_CLUSTER_CODE_MAP_H_
 #define SLUICE_RUNTIME_CLUSTER_CODE_MAP_H_
 

@@ -1,4 +1,5 @@
-// What rank 0 tells each rank to do, itself included. A rank's commands are in
+// Only rank 0 runs the program, so it must tell each rank, itself included,
+// what to send, receive and run. These are the commands. A rank's are in
 // program order, and name bytes by the program's addresses.
 #ifndef SLUICE_RUNTIME_CLUSTER_COMMAND_H_
 #define SLUICE_RUNTIME_CLUSTER_COMMAND_H_
@@ -40,7 +41,8 @@ struct Job {
 
 struct Command {
   enum Kind : std::uint8_t {
-    // Rank 0 copies bytes of the program's to their twin, whence it sends.
+    // Rank 0 copies the program's bytes to its shadow copy, from which it
+    // sends.
     kStage,
     kSend,
     kReceive,
@@ -54,7 +56,7 @@ struct Command {
     // Whether a kernel may have stored less than an aligned word in the bytes.
     bool is_narrow = false;
     int peer = 0;
-    // Counts the parcels from one rank to another.
+    // Counts the data messages from one rank to another.
     unsigned number = 0;
     // The transfers of one step take their bytes from before it.
     std::uint64_t step = 0;

@@ -7,7 +7,7 @@
 namespace sluice::runtime {
 namespace {
 
-// Of the parcels under way in each direction.
+// Of the data under way in each direction.
 constexpr std::size_t kMostBytes = 32 << 20;
 constexpr std::size_t kMaxSpares = 128;
 
@@ -34,7 +34,7 @@ void Executor::Add(Command command) {
     const Intervals& bytes = entry.command.bytes;
     const Interval hull = Hull(bytes.front(), bytes.back());
     entry.uses.push_back({image_.PlaceOf(hull), kind != Command::kSend});
-    if (is_home_ && (kind == Command::kStage || kind == Command::kReceive))
+    if (is_root_ && (kind == Command::kStage || kind == Command::kReceive))
       entry.uses.push_back({hull, kind == Command::kReceive});
     if (kind != Command::kDrop) image_.Cover(hull);
     return;
@@ -42,7 +42,7 @@ void Executor::Add(Command command) {
   ++waiting_runs_;
   Job& job = entry.command.job;
   entry.uses = std::move(job.uses);
-  if (is_home_) return;
+  if (is_root_) return;
   for (Job::Use& use : entry.uses) {
     image_.Cover(use.bounds);
     use.bounds = image_.PlaceOf(use.bounds);
@@ -85,19 +85,19 @@ void Executor::Finish(Entry& entry) {
   for (Entry* follower : entry.followers) --follower->blockers;
 }
 
-ProgressThread::ParcelPtr Executor::NewParcel(const Command& command) {
+ProgressThread::DataMessagePtr Executor::NewData(const Command& command) {
   Message bytes;
   if (!spares_.empty()) {
     bytes = std::move(spares_.back());
     spares_.pop_back();
   }
   bytes.resize(CountBytes(command.bytes));
-  return std::make_shared<ProgressThread::Parcel>(command.head.peer,
-                                                  std::move(bytes));
+  return std::make_shared<ProgressThread::DataMessage>(command.head.peer,
+                                                       std::move(bytes));
 }
 
-void Executor::Recycle(const ProgressThread::ParcelPtr& parcel) {
-  if (spares_.size() < kMaxSpares) spares_.push_back(std::move(parcel->bytes));
+void Executor::Recycle(const ProgressThread::DataMessagePtr& message) {
+  if (spares_.size() < kMaxSpares) spares_.push_back(std::move(message->bytes));
 }
 
 bool Executor::Send(const Entry& entry) {
@@ -107,20 +107,20 @@ bool Executor::Send(const Entry& entry) {
       })) {
     return false;
   }
-  const ProgressThread::ParcelPtr parcel = NewParcel(entry.command);
-  std::byte* to = parcel->bytes.data();
+  const ProgressThread::DataMessagePtr message = NewData(entry.command);
+  std::byte* to = message->bytes.data();
   for (const auto& [begin, end] : entry.command.bytes)
     to = std::copy_n(image_.At(begin), end - begin, to);
-  outgoing_bytes_ += parcel->bytes.size();
-  progress_.Send(parcel, entry.command.head.number);
-  sent_.push_back({entry.position, parcel});
+  outgoing_bytes_ += message->bytes.size();
+  progress_.Send(message, entry.command.head.number);
+  sent_.push_back({entry.position, message});
   return true;
 }
 
 void Executor::Unpack(const Entry& entry) {
-  const std::byte* from = entry.parcel->bytes.data();
+  const std::byte* from = entry.message->bytes.data();
   for (const auto& [begin, end] : entry.command.bytes) {
-    if (is_home_) {
+    if (is_root_) {
       TakeChanges(from, image_.At(begin), begin, end - begin,
                   entry.command.head.is_narrow ? 1 : 4);
     } else {
@@ -128,8 +128,8 @@ void Executor::Unpack(const Entry& entry) {
     }
     from += end - begin;
   }
-  incoming_bytes_ -= entry.parcel->bytes.size();
-  Recycle(entry.parcel);
+  incoming_bytes_ -= entry.message->bytes.size();
+  Recycle(entry.message);
 }
 
 bool Executor::Attempt(Entry& entry) {
@@ -142,7 +142,7 @@ bool Executor::Attempt(Entry& entry) {
     case Command::kSend:
       return Send(entry);
     case Command::kReceive:
-      if (!entry.parcel || !entry.parcel->is_done) return false;
+      if (!entry.message || !entry.message->is_done) return false;
       Unpack(entry);
       return true;
     case Command::kDrop:
@@ -155,9 +155,9 @@ bool Executor::Attempt(Entry& entry) {
 
 bool Executor::Transfer() {
   std::erase_if(sent_, [&](const Sent& sent) {
-    if (!sent.parcel->is_done) return false;
-    outgoing_bytes_ -= sent.parcel->bytes.size();
-    Recycle(sent.parcel);
+    if (!sent.message->is_done) return false;
+    outgoing_bytes_ -= sent.message->bytes.size();
+    Recycle(sent.message);
     return true;
   });
   Admit();
@@ -165,14 +165,14 @@ bool Executor::Transfer() {
   bool has_room = true;
   for (std::size_t i = 0; i < admitted_; ++i) {
     Entry& entry = entries_[i];
-    // Parcels are received in order, so none may pass one that had no room.
+    // Messages are received in order, so none may pass one that had no room.
     const bool is_due =
-        entry.command.head.kind == Command::kReceive && !entry.parcel;
+        entry.command.head.kind == Command::kReceive && !entry.message;
     if (is_due && incoming_bytes_ >= kMostBytes) has_room = false;
     if (is_due && has_room) {
-      entry.parcel = NewParcel(entry.command);
-      incoming_bytes_ += entry.parcel->bytes.size();
-      progress_.Receive(entry.parcel, entry.command.head.number);
+      entry.message = NewData(entry.command);
+      incoming_bytes_ += entry.message->bytes.size();
+      progress_.Receive(entry.message, entry.command.head.number);
     }
     if (entry.is_done || entry.blockers > 0 || !Attempt(entry)) continue;
     Finish(entry);

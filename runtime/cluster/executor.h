@@ -25,7 +25,7 @@ class Executor {
   // `run` gets a kRun whose pointers are this rank's.
   Executor(ProgressThread& progress, std::function<void(const Command&)> run)
       : progress_(progress),
-        is_home_(progress.rank() == 0),
+        is_root_(progress.rank() == 0),
         run_(std::move(run)) {}
 
   const Image& image() const { return image_; }
@@ -47,24 +47,24 @@ class Executor {
     std::vector<Job::Use> uses = {};
     int blockers = 0;
     std::vector<Entry*> followers = {};
-    ProgressThread::ParcelPtr parcel = nullptr;
+    ProgressThread::DataMessagePtr message = nullptr;
     bool is_done = false;
   };
   struct Sent {
     std::uint64_t position;
-    ProgressThread::ParcelPtr parcel;
+    ProgressThread::DataMessagePtr message;
   };
 
   void Admit();
-  ProgressThread::ParcelPtr NewParcel(const Command& command);
-  void Recycle(const ProgressThread::ParcelPtr& parcel);
+  ProgressThread::DataMessagePtr NewData(const Command& command);
+  void Recycle(const ProgressThread::DataMessagePtr& message);
   bool Send(const Entry& entry);
   void Unpack(const Entry& entry);
   bool Attempt(Entry& entry);
   void Finish(Entry& entry);
 
   ProgressThread& progress_;
-  const bool is_home_;
+  const bool is_root_;
   const std::function<void(const Command&)> run_;
   Image image_;
   std::deque<Entry> entries_;

@@ -1,7 +1,7 @@
-// A rank's image of the program's memory: a byte's copy is at its address with
-// the highest bit flipped, where a process has nothing. So strides and
-// alignments hold, and a kernel runs on copies as it is. Rank 0's image holds
-// the twins. Only pages that are touched take memory.
+// A kernel must run on a rank's copies of the program's memory with its strides
+// and alignments unchanged. So a byte's copy lies at its own address with the
+// highest bit flipped, where a process has nothing. Rank 0 keeps its shadow
+// copies there. Only pages that are touched take memory.
 #ifndef SLUICE_RUNTIME_CLUSTER_IMAGE_H_
 #define SLUICE_RUNTIME_CLUSTER_IMAGE_H_
 

@@ -56,7 +56,7 @@ void RequireWholeJob(const JobPlace& launch, Transport& transport) {
 }
 
 Transport& OpenTransport() {
-  // A child only ever runs serially, and the progress does its own resting.
+  // A child only ever runs serially, and ProgressThread decides when to sleep.
   setenv("OMPI_MCA_mpi_warn_on_fork", "0", /*overwrite=*/0);
   setenv("OMPI_MCA_mpi_yield_when_idle", "0", /*overwrite=*/0);
   // Open MPI's plug-ins need its symbols to be global.
@@ -134,11 +134,11 @@ double Probe(ProgressThread& progress, int peer, std::size_t size, int trips) {
   for (int trip = 0; trip < trips; ++trip) {
     const std::int64_t start = nic::Now();
     for (const bool sends : {progress.rank() == 0, progress.rank() != 0}) {
-      const auto parcel =
-          std::make_shared<ProgressThread::Parcel>(peer, std::move(bytes));
-      sends ? progress.Send(parcel, 0) : progress.Receive(parcel, 0);
-      for (std::int64_t since = 0; !parcel->is_done;) progress.Idle(since);
-      bytes = std::move(parcel->bytes);
+      const auto message =
+          std::make_shared<ProgressThread::DataMessage>(peer, std::move(bytes));
+      sends ? progress.Send(message, 0) : progress.Receive(message, 0);
+      for (std::int64_t since = 0; !message->is_done;) progress.Idle(since);
+      bytes = std::move(message->bytes);
     }
     least = std::min(least, nic::Now() - start);
   }
@@ -152,13 +152,13 @@ placement::Link MeasureLink(ProgressThread& progress, int peer) {
 }
 
 // Ranks on one host divide its memory, and the CPUs that they share.
-Welcome Lead(Team& team, Message own_greeting) {
-  ProgressThread& progress = *team.progress;
+Welcome Lead(RankGroup& group, Message own_greeting) {
+  ProgressThread& progress = *group.progress;
   std::vector<Message> messages(progress.size());
   messages[0] = std::move(own_greeting);
   for (int left = progress.size() - 1; left > 0; --left) {
-    ProgressThread::Letter letter = progress.AwaitLetter();
-    messages[letter.sender] = std::move(letter.bytes);
+    ProgressThread::ControlMessage control = progress.AwaitControl();
+    messages[control.sender] = std::move(control.bytes);
   }
   const std::vector<Greeting> all = ReadGreetings(messages);
   Welcome own = {};
@@ -175,8 +175,8 @@ Welcome Lead(Team& team, Message own_greeting) {
             one.workers > 0 ? one.workers : std::clamp(share, 1, kMaxWorkers),
         .is_crowded = share < std::max(one.workers, 1),
         .is_probed = rank == 1 || rank == progress.size() - 1};
-    team.members.push_back({welcome.cores, one.memory / neighbours});
-    team.has_equal_vectors &= one.vector_bytes == all[0].vector_bytes;
+    group.members.push_back({welcome.cores, one.memory / neighbours});
+    group.has_equal_vectors &= one.vector_bytes == all[0].vector_bytes;
     if (rank == 0) {
       own = welcome;
       if (own.is_crowded) progress.SetCrowded();
@@ -187,8 +187,8 @@ Welcome Lead(Team& team, Message own_greeting) {
     progress.Post(rank, std::move(message));
     if (!welcome.is_probed) continue;
     const placement::Link link = MeasureLink(progress, rank);
-    team.link = {std::max(team.link.latency, link.latency),
-                 std::max(team.link.seconds_per_byte, link.seconds_per_byte)};
+    group.link = {std::max(group.link.latency, link.latency),
+                  std::max(group.link.seconds_per_byte, link.seconds_per_byte)};
   }
   return own;
 }
@@ -196,8 +196,8 @@ Welcome Lead(Team& team, Message own_greeting) {
 Welcome Follow(ProgressThread& progress, Message greeting) {
   progress.Post(0, std::move(greeting));
   Welcome welcome = {};
-  const ProgressThread::Letter letter = progress.AwaitLetter();
-  MessageReader(letter.bytes).Take(welcome);
+  const ProgressThread::ControlMessage control = progress.AwaitControl();
+  MessageReader(control.bytes).Take(welcome);
   if (welcome.is_crowded) progress.SetCrowded();
   if (welcome.is_probed) MeasureLink(progress, 0);
   return welcome;
@@ -205,11 +205,11 @@ Welcome Follow(ProgressThread& progress, Message greeting) {
 
 }  // namespace
 
-Team* JoinTeam(Options& options) {
+RankGroup* JoinRanks(Options& options) {
   if (!options.uses_ranks) return nullptr;
-  auto team = std::make_unique<Team>();
+  auto group = std::make_unique<RankGroup>();
   const std::optional<JobPlace> launch = FindJobPlace();
-  if (team->code.starts_mpi()) {
+  if (group->code.starts_mpi()) {
     if (!launch || launch->rank == 0) {
       dprintf(STDERR_FILENO,
               "sluice: the program calls MPI itself, so each rank uses only "
@@ -234,16 +234,16 @@ Team* JoinTeam(Options& options) {
            " ranks, and the limit is " + std::to_string(placement::kMaxRanks) +
            "; start one on each machine");
   }
-  team->progress = new ProgressThread(transport, options.rank_timeout);
-  Message greeting = Greet(team->code, math, options);
+  group->progress = new ProgressThread(transport, options.rank_timeout);
+  Message greeting = Greet(group->code, math, options);
   if (transport.rank() == 0) {
-    options.workers = Lead(*team, std::move(greeting)).cores;
+    options.workers = Lead(*group, std::move(greeting)).cores;
   } else {
     const Options given = std::exchange(options, {});
     options.stress_seed = given.stress_seed;
-    options.workers = Follow(*team->progress, std::move(greeting)).cores;
+    options.workers = Follow(*group->progress, std::move(greeting)).cores;
   }
-  return team.release();
+  return group.release();
 }
 
 }  // namespace sluice::runtime

@@ -1,4 +1,5 @@
-// How a process that was asked for `mpi` meets the other ranks.
+// Before main, the processes of an MPI job must find each other, check that
+// they would compute the same bits, divide shared CPUs and measure their link.
 #ifndef SLUICE_RUNTIME_CLUSTER_LAUNCH_H_
 #define SLUICE_RUNTIME_CLUSTER_LAUNCH_H_
 
@@ -12,7 +13,7 @@
 
 namespace sluice::runtime {
 
-struct Team {
+struct RankGroup {
   struct Member {
     int cores;
     std::uint64_t memory;
@@ -29,8 +30,9 @@ struct Team {
 
 // Returns null if this process should work alone. Otherwise it sets the number
 // of workers, and a rank other than 0 writes no files. It ends the process,
-// with a message, if the ranks cannot work together. A team is never destroyed.
-Team* JoinTeam(Options& options);
+// with a message, if the ranks cannot work together. The result is never
+// destroyed.
+RankGroup* JoinRanks(Options& options);
 
 }  // namespace sluice::runtime
 

@@ -1,4 +1,5 @@
-// What the launcher that started this process says of its place in the job.
+// Starting MPI outside a job may hang or give each process a job of its own. So
+// the runtime first reads its rank from the launcher's environment variables.
 #ifndef SLUICE_RUNTIME_CLUSTER_LAUNCHER_H_
 #define SLUICE_RUNTIME_CLUSTER_LAUNCHER_H_
 

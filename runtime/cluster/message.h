@@ -1,8 +1,8 @@
-// A message's bytes. All ranks run the same code, so values go as they are.
+// Packs commands and reports into bytes for another rank. All ranks run the
+// same binary, so values go as they lie in memory.
 #ifndef SLUICE_RUNTIME_CLUSTER_MESSAGE_H_
 #define SLUICE_RUNTIME_CLUSTER_MESSAGE_H_
 
-#include <cstdint>
 #include <cstring>
 #include <span>
 #include <type_traits>

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 
 #include "nic/base/clock.h"
@@ -14,9 +13,9 @@
 namespace sluice::runtime {
 namespace {
 
-constexpr int kLetterTag = 0;
-constexpr unsigned kParcelTags = 32000;
-static_assert(kParcelTags < Transport::kMaxTag);
+constexpr int kControlTag = 0;
+constexpr unsigned kDataTags = 32000;
+static_assert(kDataTags < Transport::kMaxTag);
 
 constexpr int kTicksPerSecond = 4;
 // In nanoseconds. Each poll in the background takes a core from its kernel.
@@ -24,7 +23,7 @@ constexpr std::int64_t kBusyPeriod = 1'000'000;
 constexpr std::int64_t kQuietPeriod = 20'000'000;
 constexpr std::int64_t kSpin = 20'000'000;
 constexpr std::int64_t kCrowdedSpin = 10'000;
-constexpr std::int64_t kLongestRest = 1'000'000;
+constexpr std::int64_t kLongestSleep = 1'000'000;
 
 // By number, since this must not be a cancellation point.
 void Sleep(std::int64_t nanoseconds) {
@@ -89,48 +88,50 @@ void ProgressThread::Tick() {
   }
 }
 
-void ProgressThread::Start(const ParcelPtr& parcel, int tag, bool is_outgoing) {
-  std::byte* const data = parcel->bytes.data();
-  const auto size = static_cast<int>(parcel->bytes.size());
-  parcel->ticket = is_outgoing
-                       ? transport_.Send(parcel->peer, tag, data, size)
-                       : transport_.Receive(parcel->peer, tag, data, size);
-  under_way_.push_back(parcel);
+void ProgressThread::Start(const DataMessagePtr& message, int tag,
+                           bool is_outgoing) {
+  std::byte* const data = message->bytes.data();
+  const auto size = static_cast<int>(message->bytes.size());
+  message->ticket = is_outgoing
+                        ? transport_.Send(message->peer, tag, data, size)
+                        : transport_.Receive(message->peer, tag, data, size);
+  under_way_.push_back(message);
   if (size > 0) is_busy_ = true;
 }
 
 void ProgressThread::Post(int peer, Message bytes) {
-  const auto parcel = std::make_shared<Parcel>(peer, std::move(bytes));
+  const auto message = std::make_shared<DataMessage>(peer, std::move(bytes));
   const UncancellableLock lock{std::lock_guard(mutex_)};
-  Start(parcel, kLetterTag, /*is_outgoing=*/true);
+  Start(message, kControlTag, /*is_outgoing=*/true);
 }
 
-void ProgressThread::Send(const ParcelPtr& parcel, unsigned number) {
+void ProgressThread::Send(const DataMessagePtr& message, unsigned number) {
   const UncancellableLock lock{std::lock_guard(mutex_)};
-  Start(parcel, 1 + static_cast<int>(number % kParcelTags), true);
+  Start(message, 1 + static_cast<int>(number % kDataTags), true);
 }
 
-void ProgressThread::Receive(const ParcelPtr& parcel, unsigned number) {
+void ProgressThread::Receive(const DataMessagePtr& message, unsigned number) {
   const UncancellableLock lock{std::lock_guard(mutex_)};
-  Start(parcel, 1 + static_cast<int>(number % kParcelTags), false);
+  Start(message, 1 + static_cast<int>(number % kDataTags), false);
 }
 
-// An empty letter says only that its sender lives.
+// An empty control message is a heartbeat.
 bool ProgressThread::Progress() {
   for (RankSet peers = wants_beat_.exchange(0); peers != 0; peers &= peers - 1)
-    Start(std::make_shared<Parcel>(std::countr_zero(peers)), kLetterTag, true);
+    Start(std::make_shared<DataMessage>(std::countr_zero(peers)), kControlTag,
+          true);
   int peer = 0;
-  for (int size = 0; transport_.Probe(kLetterTag, peer, size);) {
-    const auto parcel = std::make_shared<Parcel>(peer, Message(size));
-    Start(parcel, kLetterTag, /*is_outgoing=*/false);
+  for (int size = 0; transport_.Probe(kControlTag, peer, size);) {
+    const auto message = std::make_shared<DataMessage>(peer, Message(size));
+    Start(message, kControlTag, /*is_outgoing=*/false);
     silence_[peer] = 0;
-    if (size > 0) inbox_.push_back(parcel);
+    if (size > 0) inbox_.push_back(message);
   }
   bool has_finished = false;
-  std::erase_if(under_way_, [&](const ParcelPtr& parcel) {
-    if (!transport_.IsDone(parcel->ticket, parcel->peer)) return false;
-    has_finished |= !parcel->bytes.empty();
-    parcel->is_done = true;
+  std::erase_if(under_way_, [&](const DataMessagePtr& message) {
+    if (!transport_.IsDone(message->ticket, message->peer)) return false;
+    has_finished |= !message->bytes.empty();
+    message->is_done = true;
     return true;
   });
   if (!under_way_.empty()) is_busy_ = true;
@@ -150,20 +151,22 @@ void ProgressThread::Idle(std::int64_t& since) {
   const std::int64_t now = nic::Now();
   if (since == 0) since = now;
   if (now - since > (is_crowded_ ? kCrowdedSpin : kSpin))
-    Sleep(std::min((now - since) / 64, kLongestRest));
+    Sleep(std::min((now - since) / 64, kLongestSleep));
 }
 
-std::optional<ProgressThread::Letter> ProgressThread::Collect() {
+std::optional<ProgressThread::ControlMessage> ProgressThread::Collect() {
   const std::lock_guard lock(mutex_);
   if (inbox_.empty() || !inbox_.front()->is_done) return std::nullopt;
-  Letter letter = {inbox_.front()->peer, std::move(inbox_.front()->bytes)};
+  ControlMessage control = {inbox_.front()->peer,
+                            std::move(inbox_.front()->bytes)};
   inbox_.pop_front();
-  return letter;
+  return control;
 }
 
-ProgressThread::Letter ProgressThread::AwaitLetter() {
+ProgressThread::ControlMessage ProgressThread::AwaitControl() {
   for (std::int64_t since = 0;; Idle(since)) {
-    if (std::optional<Letter> letter = Collect()) return *std::move(letter);
+    if (std::optional<ControlMessage> control = Collect())
+      return *std::move(control);
   }
 }
 

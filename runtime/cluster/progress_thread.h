@@ -1,6 +1,6 @@
-// A rank's end of the network. A thread that waits moves messages by polling.
-// While it computes, a thread of the progress's does so now and then, and also
-// ends the process if rank 0, or on rank 0 any other, falls silent.
+// MPI moves messages only while it is called. A thread that waits polls it
+// here; while that thread computes, a progress thread polls now and then. That
+// one also ends the process if rank 0, or on rank 0 any other, falls silent.
 //
 // Thread-safe, and never destroyed.
 #ifndef SLUICE_RUNTIME_CLUSTER_PROGRESS_THREAD_H_
@@ -29,14 +29,14 @@ namespace sluice::runtime {
 class ProgressThread {
  public:
   // A block of data on its way.
-  struct Parcel {
+  struct DataMessage {
     int peer = 0;
     Message bytes;
     Transport::Ticket ticket = 0;
     std::atomic<bool> is_done = false;
   };
-  using ParcelPtr = std::shared_ptr<Parcel>;
-  struct Letter {
+  using DataMessagePtr = std::shared_ptr<DataMessage>;
+  struct ControlMessage {
     int sender;
     Message bytes;
   };
@@ -47,20 +47,20 @@ class ProgressThread {
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  // Letters from one rank arrive in order.
+  // Control messages from one rank arrive in order.
   void Post(int peer, Message bytes);
-  std::optional<Letter> Collect();
-  Letter AwaitLetter();
+  std::optional<ControlMessage> Collect();
+  ControlMessage AwaitControl();
 
-  // Both ends give a parcel the same number and size. Requires that it is
+  // Both ends give a message the same number and size. Requires that it is
   // received in order with those whose numbers differ by a multiple of 32,000.
-  void Send(const ParcelPtr& parcel, unsigned number);
-  void Receive(const ParcelPtr& parcel, unsigned number);
+  void Send(const DataMessagePtr& message, unsigned number);
+  void Receive(const DataMessagePtr& message, unsigned number);
 
   // Moves what it can, and returns whether anything has finished.
   bool Poll();
-  // Polls, and rests the longer the longer nothing has happened. `since` is 0
-  // at first, and after the caller has done anything.
+  // Polls, and sleeps longer as the quiet goes on. `since` is 0 at first, and
+  // after the caller has done anything.
   void Idle(std::int64_t& since);
   // Other ranks share this one's CPUs, so it should not spin.
   void SetCrowded() { is_crowded_ = true; }
@@ -71,7 +71,7 @@ class ProgressThread {
  private:
   static void* Main(void* progress);
   void Tick();
-  void Start(const ParcelPtr& parcel, int tag, bool is_outgoing);
+  void Start(const DataMessagePtr& message, int tag, bool is_outgoing);
   bool Progress();
 
   Transport& transport_;
@@ -86,8 +86,8 @@ class ProgressThread {
   std::array<std::atomic<int>, placement::kMaxRanks> silence_ = {};
 
   std::mutex mutex_;  // Guards the transport and the rest.
-  std::vector<ParcelPtr> under_way_;
-  std::deque<ParcelPtr> inbox_;
+  std::vector<DataMessagePtr> under_way_;
+  std::deque<DataMessagePtr> inbox_;
 };
 
 }  // namespace sluice::runtime

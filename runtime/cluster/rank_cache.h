@@ -1,5 +1,5 @@
-// Keeps one rank's image within a budget, by the cache's policy. Rank 0 keeps
-// one for each of the others.
+// A rank may have less memory than the data that passes through it. For each
+// other rank, rank 0 keeps one of these, which chooses the copies to evict.
 #ifndef SLUICE_RUNTIME_CLUSTER_RANK_CACHE_H_
 #define SLUICE_RUNTIME_CLUSTER_RANK_CACHE_H_
 

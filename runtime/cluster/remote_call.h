@@ -1,5 +1,6 @@
-// A call of one of the runtime's own kernels, for the ranks to share. It has
-// one dimension, and says itself which bytes each stretch of that touches.
+// A sparse loop's bytes cannot be described by strided spans. So its rounds
+// reach the ranks as remote calls: one dimension of one of the runtime's own
+// kernels, with a function that lists the bytes which each range of it touches.
 #ifndef SLUICE_RUNTIME_CLUSTER_REMOTE_CALL_H_
 #define SLUICE_RUNTIME_CLUSTER_REMOTE_CALL_H_
 

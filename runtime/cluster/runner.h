@@ -1,4 +1,5 @@
-// Runs a rank's box of a call on that rank's cores, through its scheduler.
+// A rank's part of a call should use all of that rank's cores. This cuts it
+// into tasks for the rank's own scheduler, and waits for them.
 #ifndef SLUICE_RUNTIME_CLUSTER_RUNNER_H_
 #define SLUICE_RUNTIME_CLUSTER_RUNNER_H_
 

@@ -8,24 +8,24 @@
 
 namespace sluice::runtime {
 
-void Serve(const Team& team, WorkerPool& pool, Recorder& recorder) {
-  ProgressThread& progress = *team.progress;
+void Serve(const RankGroup& group, WorkerPool& pool, Recorder& recorder) {
+  ProgressThread& progress = *group.progress;
   Arena arena;
   const SubmitterSlot submitter = *pool.AddSubmitter();
   Window& window = *arena.New<Window>(pool, submitter, recorder,
                                       Recorder::kFirstProgramTrack, nullptr,
                                       arena.resource());
   const int cores = pool.Occupy(submitter) + 1;
-  Runner runner(team.code);
+  Runner runner(group.code);
   Executor executor(progress, [&](const Command& command) {
     Message message;
     Put(runner.Run(command, window, cores, {}), message);
     progress.Post(0, std::move(message));
   });
   for (std::int64_t since = 0;;) {
-    while (const std::optional<ProgressThread::Letter> letter =
+    while (const std::optional<ProgressThread::ControlMessage> control =
                progress.Collect()) {
-      for (MessageReader reader(letter->bytes); !reader.empty();) {
+      for (MessageReader reader(control->bytes); !reader.empty();) {
         Command command = TakeCommand(reader);
         if (command.head.kind == Command::kQuit) {
           progress.Finish();
@@ -43,13 +43,13 @@ void Serve(const Team& team, WorkerPool& pool, Recorder& recorder) {
   }
 }
 
-void Dismiss(const Team& team) {
+void Dismiss(const RankGroup& group) {
   const DriverName name;
   Message quit;
   PutCommand({.head = {.kind = Command::kQuit}}, quit);
-  for (int rank = 1; rank < team.progress->size(); ++rank)
-    team.progress->Post(rank, quit);
-  team.progress->Finish();
+  for (int rank = 1; rank < group.progress->size(); ++rank)
+    group.progress->Post(rank, quit);
+  group.progress->Finish();
 }
 
 }  // namespace sluice::runtime

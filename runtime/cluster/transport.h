@@ -4,7 +4,6 @@
 #ifndef SLUICE_RUNTIME_CLUSTER_TRANSPORT_H_
 #define SLUICE_RUNTIME_CLUSTER_TRANSPORT_H_
 
-#include <cstddef>
 #include <cstdint>
 
 namespace sluice::runtime {

@@ -7,7 +7,6 @@
 #define SLUICE_RUNTIME_DEVICES_DEVICE_H_
 
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>

@@ -4,8 +4,6 @@
 #include <bit>
 #include <utility>
 
-#include "runtime/base/interval_map.h"
-
 namespace sluice::runtime {
 namespace {
 
@@ -36,7 +34,7 @@ DeviceMemory::DeviceMemory(Device& device, const Settings& settings,
       counts_(counts),
       budget_(std::min(settings.budget.value_or(UINT64_MAX),
                        device.traits().memory / 16 * 15)),
-      next_shadow_(settings.first_shadow),
+      next_address_(settings.first_address),
       directory_({.budget = budget_,
                   .blocks = kMaxSegments,
                   .tasks = 1,
@@ -202,16 +200,16 @@ bool DeviceMemory::Load(Segment& segment) {
   }
   while (allocated_ + size > budget_ && !spares_.empty()) FreeOldestSpare();
   Buffer buffer = {.handle = device_.Allocate(size),
-                   .twin = nullptr,
+                   .shadow = nullptr,
                    .size = size,
-                   .shadow = next_shadow_};
+                   .address = next_address_};
   if (buffer.handle == 0) return false;
-  buffer.twin = device_.AllocateStaging(size);
-  if (buffer.twin == nullptr) {
+  buffer.shadow = device_.AllocateStaging(size);
+  if (buffer.shadow == nullptr) {
     device_.Free(buffer.handle);
     return false;
   }
-  next_shadow_ += size;
+  next_address_ += size;
   allocated_ += size;
   counts_.peak_device_bytes =
       std::max(counts_.peak_device_bytes.load(), allocated_);
@@ -238,7 +236,7 @@ void DeviceMemory::Forget(const Interval& bytes) {
 
 void DeviceMemory::FreeOldestSpare() {
   const Buffer& buffer = spares_.front();
-  contents_.AwaitUsers({buffer.shadow, buffer.shadow + buffer.size});
+  contents_.AwaitUsers({buffer.address, buffer.address + buffer.size});
   Free(buffer);
   spares_.erase(spares_.begin());
 }
@@ -246,7 +244,7 @@ void DeviceMemory::FreeOldestSpare() {
 void DeviceMemory::Free(const Buffer& buffer) {
   if (buffer.handle == 0) return;
   device_.Free(buffer.handle);
-  device_.FreeStaging(buffer.twin, buffer.size);
+  device_.FreeStaging(buffer.shadow, buffer.size);
   allocated_ -= buffer.size;
 }
 

@@ -1,6 +1,6 @@
-// Which stretches of the program's addresses have a buffer on one device. Each
-// stretch is a block to the cache's directory, which keeps them within a budget
-// and chooses those to give up. It moves no data.
+// A device's memory may be smaller than the program's. This gives ranges of the
+// program's addresses a buffer each, and has the cache's directory choose which
+// to evict. It moves no data.
 #ifndef SLUICE_RUNTIME_DEVICES_DEVICE_MEMORY_H_
 #define SLUICE_RUNTIME_DEVICES_DEVICE_MEMORY_H_
 
@@ -24,11 +24,11 @@ class DeviceMemory {
  public:
   struct Buffer {
     DeviceBuffer handle = 0;
-    std::byte* twin = nullptr;
+    std::byte* shadow = nullptr;
     std::size_t size = 0;
     // Where its first byte is to the window. A buffer that passes to another
     // segment thus waits for its earlier uses.
-    std::uintptr_t shadow = 0;
+    std::uintptr_t address = 0;
   };
   struct Segment {
     Interval bytes;
@@ -49,13 +49,14 @@ class DeviceMemory {
     virtual bool HasAny(const Interval& bytes) const = 0;
     // These bytes are about to lose their buffer.
     virtual void GiveUp(const Interval& bytes) = 0;
-    // Returns once no task uses this part of the shadow.
-    virtual void AwaitUsers(const Interval& shadow) = 0;
+    // Returns once no task uses these addresses, which are a buffer's in the
+    // window.
+    virtual void AwaitUsers(const Interval& addresses) = 0;
   };
   struct Settings {
     std::optional<std::uint64_t> budget;
     cache::PolicyKind policy;
-    std::uintptr_t first_shadow;
+    std::uintptr_t first_address;
   };
 
   DeviceMemory(Device& device, const Settings& settings, Contents& contents,
@@ -98,7 +99,7 @@ class DeviceMemory {
   Contents& contents_;
   CacheCounts& counts_;
   const std::uint64_t budget_;
-  std::uintptr_t next_shadow_;
+  std::uintptr_t next_address_;
   cache::Directory directory_;
   // An evicted segment stays, so that the policy knows it when it returns.
   Segments segments_;

@@ -1,5 +1,6 @@
-// The devices that a process has been offered, their kernels, and what is known
-// of their costs. One thread at a time has the use of it.
+// Opening a device and building a kernel are slow, so each is done once for the
+// process, when it is first wanted. This holds the devices, their kernels and
+// their measured costs. One thread at a time has the use of it.
 #ifndef SLUICE_RUNTIME_DEVICES_DEVICE_SET_H_
 #define SLUICE_RUNTIME_DEVICES_DEVICE_SET_H_
 

@@ -1,5 +1,5 @@
-// A driver's shared library, which is loaded only when it is asked for, and
-// stays loaded.
+// A program must start on a machine that has no device driver. So a driver's
+// shared library is loaded only when it is asked for, and stays loaded.
 #ifndef SLUICE_RUNTIME_DEVICES_LIBRARY_H_
 #define SLUICE_RUNTIME_DEVICES_LIBRARY_H_
 

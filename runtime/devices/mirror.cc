@@ -30,32 +30,32 @@ Mirror::Mirror(int index, Device& device, placement::DeviceCosts& costs,
       costs_(costs),
       window_(window),
       cores_(cores),
-      memory_(
-          device,
-          {.budget = options.device_memory,
-           .policy = options.policy,
-           .first_shadow = (std::uintptr_t{1} << 62) + (index * kAddressLimit)},
-          *this, counts) {}
+      memory_(device,
+              {.budget = options.device_memory,
+               .policy = options.policy,
+               .first_address =
+                   (std::uintptr_t{1} << 62) + (index * kAddressLimit)},
+              *this, counts) {}
 
 Mirror::~Mirror() {
-  for (const Landing& landing : landings_) {
-    if (landing.bytes != nullptr)
-      device_.FreeStaging(landing.bytes, Landing::kBytes);
+  for (const DownloadBuffer& staging : download_buffers_) {
+    if (staging.bytes != nullptr)
+      device_.FreeStaging(staging.bytes, DownloadBuffer::kBytes);
   }
 }
 
 bool Mirror::Reserve(std::span<const DeviceMemory::Range> ranges) {
-  for (Landing& landing : landings_) {
-    if (landing.bytes == nullptr)
-      landing.bytes = device_.AllocateStaging(Landing::kBytes);
-    if (landing.bytes == nullptr) return false;
+  for (DownloadBuffer& staging : download_buffers_) {
+    if (staging.bytes == nullptr)
+      staging.bytes = device_.AllocateStaging(DownloadBuffer::kBytes);
+    if (staging.bytes == nullptr) return false;
   }
   return memory_.Reserve(ranges);
 }
 
-Interval Mirror::Shadow(const Interval& bytes) {
+Interval Mirror::WindowAddress(const Interval& bytes) {
   const DeviceMemory::Segment& segment = memory_.SegmentAt(bytes.begin);
-  const std::uintptr_t shift = segment.buffer.shadow - segment.origin;
+  const std::uintptr_t shift = segment.buffer.address - segment.origin;
   return {bytes.begin + shift, bytes.end + shift};
 }
 
@@ -88,9 +88,11 @@ void Mirror::Move(const Interval& bytes, bool is_upload) {
       .buffer = segment.buffer.handle,
       .offset = offset,
       .host = bytes.begin,
-      .twin = segment.buffer.twin + offset,
-      .landing =
-          is_upload ? nullptr : &landings_[downloads_++ % landings_.size()],
+      .shadow = segment.buffer.shadow + offset,
+      .staging =
+          is_upload
+              ? nullptr
+              : &download_buffers_[downloads_++ % download_buffers_.size()],
       .store_size = segment.store_size};
   const std::uintptr_t size = bytes.end - bytes.begin;
   const placement::Space space = {
@@ -103,7 +105,7 @@ void Mirror::Move(const Interval& bytes, bool is_upload) {
   std::array<int, kMaxSlices> preferred;
   preferred.fill(std::max(cores_ - (is_upload ? 2 : 3), 0));
   const std::array accesses = {Bytewise(bytes, !is_upload),
-                               Bytewise(Shadow(bytes), is_upload)};
+                               Bytewise(WindowAddress(bytes), is_upload)};
   OpNotes notes = {};
   notes.device = index_;
   notes.transfer = is_upload ? Recorder::kUpload : Recorder::kDownload;
@@ -124,10 +126,10 @@ void Mirror::Move(const Interval& bytes, bool is_upload) {
 
 void Mirror::Run(const DeviceCall& call, std::span<const Access> accesses,
                  int store_size, OpNotes notes, const FloatState& floats) {
-  std::array<Access, kMaxAccesses> shadows;
+  std::array<Access, kMaxAccesses> on_device;
   for (std::size_t i = 0; i < accesses.size(); ++i) {
     const Interval& bytes = accesses[i].bounds;
-    shadows[i] = Stationary(Shadow(bytes), accesses[i].writes);
+    on_device[i] = Stationary(WindowAddress(bytes), accesses[i].writes);
     if (!accesses[i].writes) continue;
     dirty_.Add(bytes);
     int& narrowest = memory_.SegmentAt(bytes.begin).store_size;
@@ -141,7 +143,7 @@ void Mirror::Run(const DeviceCall& call, std::span<const Access> accesses,
   window_.Submit({.kernel = RunOnDevice,
                   .args = ArgsOf(call).first(sizeof call - unused),
                   .extent = box.hi,
-                  .accesses = std::span(shadows).first(accesses.size()),
+                  .accesses = std::span(on_device).first(accesses.size()),
                   .boxes = std::span(&box, 1),
                   .cores = std::span(&core, 1),
                   .floats = floats,

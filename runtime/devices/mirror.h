@@ -1,9 +1,9 @@
-// One device's copies of the program's memory: which are valid,
-// and which are newer than the host's. It describes the state after all that
-// has been submitted, and changes it by submitting transfers to the window.
+// A device needs only the bytes that it lacks, and the host only those that the
+// device has changed. A mirror tracks both for one device, as they will be
+// after all that has been submitted, and submits the transfers.
 //
-// To the window, the device's copy of a byte is another byte, at Shadow(). So
-// the dependencies between transfers and kernels follow like any others.
+// To the window, the device's copy of a byte has another address. So the
+// dependencies between transfers and kernels follow like any others.
 #ifndef SLUICE_RUNTIME_DEVICES_MIRROR_H_
 #define SLUICE_RUNTIME_DEVICES_MIRROR_H_
 
@@ -24,7 +24,7 @@ class Mirror final : DeviceMemory::Contents {
   // No address of the program's reaches this.
   static constexpr std::uintptr_t kAddressLimit = std::uintptr_t{1} << 57;
 
-  // The last of `cores` lanes wait for the device.
+  // Tasks that wait for the device prefer the last of the `cores`.
   Mirror(int index, Device& device, placement::DeviceCosts& costs,
          Window& window, int cores, const Options& options,
          CacheCounts& counts);
@@ -54,11 +54,11 @@ class Mirror final : DeviceMemory::Contents {
     return valid_.Overlaps(bytes);
   }
   void GiveUp(const Interval& bytes) override { Invalidate(bytes); }
-  void AwaitUsers(const Interval& shadow) override {
-    window_.Wait(shadow, /*writes=*/true);
+  void AwaitUsers(const Interval& addresses) override {
+    window_.Wait(addresses, /*writes=*/true);
   }
 
-  Interval Shadow(const Interval& bytes);
+  Interval WindowAddress(const Interval& bytes);
   void Move(const Interval& bytes, bool is_upload);
 
   const int index_;
@@ -69,7 +69,7 @@ class Mirror final : DeviceMemory::Contents {
   DeviceMemory memory_;
   IntervalSet valid_;
   IntervalSet dirty_;
-  std::array<Landing, 2> landings_;
+  std::array<DownloadBuffer, 2> download_buffers_;
   unsigned downloads_ = 0;
 };
 

@@ -133,7 +133,8 @@ placement::Placer::Call Router::Describe(const Request& request,
   return call;
 }
 
-// The route where costs have no say. Its device is -1 if they do.
+// The route that a given plan, exactness or stress dictates. Its device is -1
+// if measured costs are to decide.
 Router::Route Router::Dictate(const Request& request,
                               const placement::Placer::Call& call,
                               Known& known) {
@@ -314,7 +315,7 @@ bool Router::Submit(const Request& request, const Route& route,
     }
     own.errno_before = kErrnoUnset;
   }
-  // New frames write to the stack without a word to the runtime.
+  // New frames write to the stack without telling the runtime.
   mirror.Invalidate(stack_);
   return true;
 }

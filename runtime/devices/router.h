@@ -1,5 +1,6 @@
-// Sends one thread's calls to devices, and keeps the host's memory and theirs
-// in step. Whatever submits to the window may wait as the window does.
+// Runs one thread's calls on OpenCL or CUDA devices, where that should be
+// faster. It chooses the device, and keeps the host's memory and the devices'
+// coherent. Whatever submits to the window may wait as the window does.
 #ifndef SLUICE_RUNTIME_DEVICES_ROUTER_H_
 #define SLUICE_RUNTIME_DEVICES_ROUTER_H_
 
@@ -31,7 +32,7 @@ class Router final : public RemoteMemory {
          std::mt19937_64* stress);
 
   bool is_active() const override;
-  // Whether a call that it is not active for should come to Choose.
+  // While it is not active: whether the call is worth passing to Choose.
   static bool Wants(const Request& request, DeviceSet& devices);
 
   // Sets where the call's time is wanted, in `notes`.
@@ -102,7 +103,7 @@ class Router final : public RemoteMemory {
   std::vector<placement::Box> pieces_;
   // From a drain until the next call.
   bool is_asleep_ = true;
-  // As they were before any of their bytes were last sent.
+  // The versions of the constant files that the devices' copies were made from.
   std::vector<ConstantFiles::Version> constants_;
 };
 

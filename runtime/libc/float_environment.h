@@ -1,5 +1,6 @@
-/* The floating-point modes and flags, as the kernel treats them around a signal
- * handler. It is C, and needs no libm. */
+/* A deferred signal's handler must find the floating-point modes and flags that
+ * the kernel would have given it, and leave the program's as they were. This
+ * does that by hand. It is C, and needs no libm. */
 #ifndef SLUICE_RUNTIME_LIBC_FLOAT_ENVIRONMENT_H_
 #define SLUICE_RUNTIME_LIBC_FLOAT_ENVIRONMENT_H_
 

@@ -1,4 +1,6 @@
-// Runs a C++ function where the runtime's own work belongs.
+// The runtime must not overflow a small stack of the program's, or be
+// interrupted by its signal handlers. These run a C++ function on the runtime's
+// own stack, with signals held.
 #ifndef SLUICE_RUNTIME_LIBC_INSIDE_H_
 #define SLUICE_RUNTIME_LIBC_INSIDE_H_
 

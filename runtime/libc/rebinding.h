@@ -1,6 +1,7 @@
-// The runtime must hear of new signal handlers and mappings. But where only a
-// shared library needs it, the loader finds the C library's functions ahead of
-// its stand-ins. The loaded objects' calls are then bound anew.
+// The runtime must hear of new signal handlers and mappings, and interposes on
+// the calls that make them. But where only a shared library uses Sluice, the
+// loader finds the C library's functions first. This then rewrites the loaded
+// objects' import tables.
 #ifndef SLUICE_RUNTIME_LIBC_REBINDING_H_
 #define SLUICE_RUNTIME_LIBC_REBINDING_H_
 

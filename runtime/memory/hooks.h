@@ -1,6 +1,7 @@
-// The runtime stands in for the C library's allocator, and for its calls that
-// change mappings. Each call goes straight on to the library or the kernel,
-// unless one of these is listening.
+// A memory budget, recycling and constant files must all hear of the program's
+// allocations and mappings. So the runtime interposes on malloc, mmap and their
+// relatives. Each call goes straight on to the library or the kernel, unless
+// one of those features is on.
 #ifndef SLUICE_RUNTIME_MEMORY_HOOKS_H_
 #define SLUICE_RUNTIME_MEMORY_HOOKS_H_
 

@@ -29,10 +29,10 @@ bool LargeBlocks::Keep(void* block, std::size_t size) {
     sizes_[next_size_++ % sizes_.size()] = {size, false};
   if (freed == sizes_.end() || !freed->is_wanted) return false;
   const std::span kept = std::span(blocks_).first(count_);
-  if (const auto twin = std::ranges::find(kept, block, &Block::start);
-      twin != kept.end()) {
+  if (const auto same = std::ranges::find(kept, block, &Block::start);
+      same != kept.end()) {
     // glibc now sees the block freed twice, and aborts.
-    free_(Remove(twin - kept.begin()));
+    free_(Remove(same - kept.begin()));
     return false;
   }
   while (count_ == kMostBlocks || bytes_ + size > kMostBytes) free_(Remove(0));

@@ -32,7 +32,8 @@ bool IsLastThread(const KeptFile& status) {
 
 }  // namespace
 
-// Signals are blocked while the store tightens, and the thread inherits that.
+// Signals are blocked while the store starts to spill, and the thread inherits
+// that.
 void Mover::Start() {
   usage_ = KeptFile::Open("/proc/self/statm", O_RDONLY);
   other_bytes_ = MappedBytes();
@@ -152,8 +153,8 @@ std::int64_t Mover::MappedBytes() const {
   return pages * static_cast<std::int64_t>(PageSize());
 }
 
-// A hand goes round the blocks. If it comes full circle, what is still over the
-// budget is not the store's.
+// A clock sweep over the blocks. If it comes full circle, the memory that is
+// still over the budget is not the store's.
 void Mover::SweepStrays() {
   const auto budget =
       static_cast<std::int64_t>(store_.budget_blocks() * store_.block_size());

@@ -1,7 +1,8 @@
-// The thread that carries out the scheduler's moves on the store's blocks.
+// Under a budget, the scheduler decides which blocks to load and evict, and
+// this thread does the input and output.
 //
 // Code that is no op brings in pages that the scheduler knows nothing of. The
-// mover watches for these strays, and evicts them while the budget is passed.
+// thread watches for these strays, and evicts them while the budget is passed.
 #ifndef SLUICE_RUNTIME_MEMORY_MOVER_H_
 #define SLUICE_RUNTIME_MEMORY_MOVER_H_
 
@@ -21,7 +22,8 @@ class Mover {
   Mover(Store& store, cache::PolicyKind policy, Recorder& recorder)
       : store_(store), policy_(policy), recorder_(recorder) {}
 
-  // Requires a tight store. The thread ends when it is the process's last.
+  // Requires that the store is spilling. The thread ends when it is the
+  // process's last.
   void Start();
   // Has the mode page its tasks, unless it does already. Thread-safe. Returns
   // false if there is no thread to do the moving.

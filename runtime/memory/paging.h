@@ -1,5 +1,6 @@
-// One thread's use of a tight store: it tells the scheduler which blocks each
-// of its tasks touches, and cuts an op that is too large to be held at once.
+// Once the store is spilling, a task can run only when its blocks are resident.
+// For one thread, this tells the scheduler which blocks each task touches, and
+// cuts an op that is too large to be resident at once.
 #ifndef SLUICE_RUNTIME_MEMORY_PAGING_H_
 #define SLUICE_RUNTIME_MEMORY_PAGING_H_
 

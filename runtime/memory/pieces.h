@@ -1,4 +1,5 @@
-// Cuts an op into pieces whose data is small enough to stream through a budget.
+// An op may touch more data than a budget holds, on the host or on a device.
+// This cuts it into pieces that are small enough to stream through.
 #ifndef SLUICE_RUNTIME_MEMORY_PIECES_H_
 #define SLUICE_RUNTIME_MEMORY_PIECES_H_
 

@@ -1,4 +1,5 @@
-// Tells the user of an op that no cut fits into a budget.
+// If even one task of an op needs more than a budget, the op runs slowly. This
+// tells the user which loop it is, and the least budget that would do.
 #ifndef SLUICE_RUNTIME_MEMORY_SHORTFALL_H_
 #define SLUICE_RUNTIME_MEMORY_SHORTFALL_H_
 

@@ -212,9 +212,9 @@ bool Store::Spill(Region& region) {
   return false;
 }
 
-// A write between a block's copy and its mapping would be lost, so blocks move
-// only while nothing else can run. A program that has threads by the time it
-// allocates is therefore tight at once.
+// Moving live blocks to the spill file is unsafe while other threads run, since
+// a write between a block's copy and its new mapping would be lost. So a
+// threaded program allocates from the file at the start.
 void Store::MakeRoom(std::size_t size) {
   if (is_spilling() || is_child_) return;
   const bool is_alone = IsProgramAlone();

@@ -1,15 +1,13 @@
-// The memory that a budget covers: the program's large heap blocks, and its
-// large read-only mappings of files. It numbers their blocks for the cache.
+// Keeps a program within --memory. The store owns the large heap blocks and
+// read-only file mappings, and numbers their parts for the cache.
 //
-// Heap blocks are ordinary memory for as long as everything fits. Then they
-// move into the spill file, and the store is *tight* for good. From there on
-// all of it has a file behind it, so the kernel brings back whatever is touched
-// after an eviction: the cache decides how fast a program is, never what it
-// computes. Thread-safe, and never destroyed.
+// Heap blocks are ordinary memory while everything fits. Then they move into a
+// spill file, and the store is spilling for good. From there on all of it has a
+// file behind it, so the kernel brings back whatever is touched after an
+// eviction: the cache decides how fast a program is, never what it computes.
+// Thread-safe, and never destroyed.
 #ifndef SLUICE_RUNTIME_MEMORY_STORE_H_
 #define SLUICE_RUNTIME_MEMORY_STORE_H_
-
-#include <pthread.h>
 
 #include <atomic>
 #include <functional>
@@ -18,7 +16,6 @@
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
-#include <span>
 #include <string>
 #include <vector>
 

@@ -22,6 +22,8 @@ using Json = nlohmann::json;
 constexpr std::size_t kMaxEvents = std::size_t{1} << 18;
 constexpr std::size_t kMaxCalls = std::size_t{1} << 14;
 
+double Seconds(double nanoseconds) { return nanoseconds / 1e9; }
+
 std::string Dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
@@ -61,9 +63,8 @@ Json LoopStats(const OpRecord& loop) {
           {"verdict", loop.verdict.load()},
           {"iterations", loop.iterations.load()},
           {"conflicts", loop.conflicts.load()},
-          {"seconds_as_written",
-           static_cast<double>(loop.written_nanoseconds) / 1e9},
-          {"seconds_saved", static_cast<double>(loop.saved_nanoseconds) / 1e9}};
+          {"seconds_as_written", Seconds(loop.written_nanoseconds)},
+          {"seconds_saved", Seconds(loop.saved_nanoseconds)}};
 }
 
 template <typename Write>
@@ -224,7 +225,7 @@ void Recorder::WriteGraph(std::FILE* file) const {
         std::min<std::uintptr_t>(address, INT64_MAX));
   };
   const auto seconds = [this](std::int64_t time) {
-    return static_cast<double>(std::max(time, start_) - start_) / 1e9;
+    return Seconds(std::max(time, start_) - start_);
   };
   placement::Graph graph;
   graph.is_measured = true;
@@ -234,34 +235,32 @@ void Recorder::WriteGraph(std::FILE* file) const {
         std::atomic_ref(call.op).load(std::memory_order_acquire);
     if (op == nullptr) break;
     const std::uint64_t nanoseconds = std::atomic_ref(call.nanoseconds);
-    graph.ops.push_back(
-        {site(*op), static_cast<double>(nanoseconds) / 1e9, {}});
+    placement::Graph::Op& entry = graph.ops.emplace_back(
+        placement::Graph::Op{site(*op), Seconds(nanoseconds), {}});
     int cores = 0;
     for (std::uint64_t& tracks : call.tracks)
       cores += std::popcount(std::atomic_ref(tracks).load());
-    graph.ops.back().cores = std::max(cores, 1);
-    graph.ops.back().start = seconds(std::atomic_ref(call.start));
-    graph.ops.back().end = seconds(std::atomic_ref(call.end));
+    entry.cores = std::max(cores, 1);
+    entry.start = seconds(std::atomic_ref(call.start));
+    entry.end = seconds(std::atomic_ref(call.end));
     const int device = std::atomic_ref(call.device);
-    graph.ops.back().kind = placement::kDeviceKinds[device];
+    entry.kind = placement::kDeviceKinds[device];
     for (int d = 0; d < placement::kDevices; ++d) {
       const double known = std::atomic_ref(call.known_costs[d]);
       if (d != device && known > 0)
-        graph.ops.back().other_costs.emplace_back(placement::kDeviceKinds[d],
-                                                  known);
+        entry.other_costs.emplace_back(placement::kDeviceKinds[d], known);
     }
-    graph.ops.back().spread = {call.extent, call.layouts,
-                               std::atomic_ref(call.is_drained)};
+    entry.spread = {call.extent, call.layouts,
+                    std::atomic_ref(call.is_drained)};
     for (const auto& [bytes, writes, periods] :
          std::span(call.ranges).first(call.range_count)) {
-      graph.ops.back().extents.push_back(
+      entry.extents.push_back(
           {"", offset(bytes.begin), offset(bytes.end), writes, periods});
     }
   }
   graph.dropped_ops = count - graph.ops.size();
   for (const OpRecord* op = latest_; op != nullptr; op = op->previous) {
-    graph.totals.push_back(
-        {site(*op), op->calls, static_cast<double>(op->nanoseconds) / 1e9});
+    graph.totals.push_back({site(*op), op->calls, Seconds(op->nanoseconds)});
   }
   std::ranges::reverse(graph.totals);
   std::fputs(placement::GraphFileText(std::move(graph)).c_str(), file);
@@ -279,8 +278,7 @@ Json Recorder::CacheStats() const {
       {"hits", cache_.hits + cache_.uses - std::min(cache_.uses.load(), loads)},
       {"prefetches", transfers_[kPrefetch].tasks.load()},
       {"stalls", transfers_[kStall].tasks.load()},
-      {"stall_seconds",
-       static_cast<double>(transfers_[kStall].nanoseconds) / 1e9},
+      {"stall_seconds", Seconds(transfers_[kStall].nanoseconds)},
       {"stray_bytes", cache_.stray_bytes.load()},
       {"peak_device_bytes", cache_.peak_device_bytes.load()}};
 }
@@ -328,7 +326,7 @@ void Recorder::WriteStats(std::FILE* file) const {
                    {"tasks", op->tasks.load()},
                    {"fused", op->fused.load()},
                    {"guards_failed", op->guards_failed.load()},
-                   {"seconds", static_cast<double>(op->nanoseconds) / 1e9}});
+                   {"seconds", Seconds(op->nanoseconds)}});
     if (const char* layout = op->layout) ops.back()["layout"] = layout;
   }
   std::reverse(ops.begin(), ops.end());

@@ -1,6 +1,7 @@
-// Counts what each op did, and keeps a bounded timeline and op graph, for
-// SLUICE_STATS, SLUICE_TRACE and SLUICE_RECORD. Thread-safe, except that calls
-// of Register must not overlap.
+// Users and planners need to see what a run did. This counts each op's calls
+// and times, and keeps a bounded timeline and op graph, for SLUICE_STATS,
+// SLUICE_TRACE and SLUICE_RECORD. Thread-safe, except that calls of Register
+// must not overlap.
 #ifndef SLUICE_RUNTIME_RECORD_RECORDER_H_
 #define SLUICE_RUNTIME_RECORD_RECORDER_H_
 
@@ -157,8 +158,8 @@ class Recorder {
 
     const OpRecord* op;         // Stored last, atomically.
     std::uint64_t nanoseconds;  // Added to atomically.
-    // Of its runs, also atomic: a bit for each track, the first start, the
-    // last end. All are 0 before the first.
+    // Of its runs, also atomic: a bit for each track, the first start, the last
+    // end. All are 0 before the first.
     std::uint64_t tracks[4];
     std::int64_t start;
     std::int64_t end;

@@ -1,5 +1,6 @@
-// Gives each part of a sparse loop's schedule its own copy of the memory that
-// every iteration writes, and merges the copies in a fixed order.
+// Memory that every iteration of a sparse loop writes would make all of them
+// conflict. So each part of the schedule gets a private copy, and the copies
+// are merged in a fixed order.
 #ifndef SLUICE_RUNTIME_SPARSE_COPIES_H_
 #define SLUICE_RUNTIME_SPARSE_COPIES_H_
 

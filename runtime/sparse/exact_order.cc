@@ -11,10 +11,10 @@ namespace {
 
 // With fewer iterations in the average level, the original loop is as fast.
 constexpr std::size_t kLeastWidth = 4;
-// Iterations with more cells get no lanes, so levels pay only with cores beside
-// the one that inspects.
+// Iterations with more cells are not vectorised, so levels pay only with cores
+// beside the one that inspects.
 constexpr std::size_t kMostCellsAlone = 5;
-constexpr unsigned kLongestRest = 64;
+constexpr unsigned kLongestBackoff = 64;
 constexpr unsigned kSampleIterations = 4096;
 // A kept window has its cells, two numbers for each iteration, and its levels.
 constexpr std::size_t kMostKeptCells = 3;
@@ -29,16 +29,16 @@ constexpr double kLeastGain = 1.15;
 ExactOrder::ExactOrder(const sluice_op& op, SparseCall& call)
     : call_(call), inspector_(Like(op, Inspect, 0)), streamed_(call) {}
 
-bool ExactOrder::Rests() {
-  if (rest_ == 0) return false;
-  --rest_;
+bool ExactOrder::BacksOff() {
+  if (backoff_ == 0) return false;
+  --backoff_;
   return true;
 }
 
 bool ExactOrder::Decline() {
   keeps_ = false;
-  rest_ = call_.settings().relax_seed ? 0 : next_rest_;
-  next_rest_ = std::min(2 * next_rest_, kLongestRest);
+  backoff_ = call_.settings().relax_seed ? 0 : next_backoff_;
+  next_backoff_ = std::min(2 * next_backoff_, kLongestBackoff);
   return false;
 }
 
@@ -69,7 +69,7 @@ bool ExactOrder::Prepare() {
     streams_ = true;
     keeps_ = false;
   }
-  next_rest_ = 1;
+  next_backoff_ = 1;
   return true;
 }
 

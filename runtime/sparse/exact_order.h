@@ -1,5 +1,6 @@
-// Runs a sparse loop so that iterations that conflict keep their order. It
-// inspects a window at a time, while the window before runs.
+// Runs a sparse loop in parallel with the serial build's bits: iterations that
+// share a cell keep their order. It inspects a window of iterations at a time,
+// while the window before runs.
 #ifndef SLUICE_RUNTIME_SPARSE_EXACT_ORDER_H_
 #define SLUICE_RUNTIME_SPARSE_EXACT_ORDER_H_
 
@@ -18,7 +19,7 @@ class ExactOrder {
 
   // Whether conflicts left nothing to gain lately, so that this call should not
   // even be inspected.
-  bool Rests();
+  bool BacksOff();
 
   // Judges the call by its first window. It throws std::bad_alloc.
   bool Prepare();
@@ -73,8 +74,8 @@ class ExactOrder {
   std::array<Window, 2> spare_windows_;
   std::array<std::vector<std::byte>, 2> seeds_;
   std::vector<std::byte> terms_;
-  unsigned rest_ = 0;
-  unsigned next_rest_ = 1;
+  unsigned backoff_ = 0;
+  unsigned next_backoff_ = 1;
 };
 
 }  // namespace sluice::runtime

@@ -8,7 +8,7 @@
 namespace sluice::runtime {
 namespace {
 
-constexpr unsigned kRest = 16;
+constexpr unsigned kBackoff = 16;
 // Merging costs about this many operations for each byte of each copy.
 constexpr std::uint64_t kWorkPerMergedByte = 2;
 
@@ -46,8 +46,8 @@ bool RelaxedOrder::Inspect() {
 }
 
 bool RelaxedOrder::Prepare() {
-  if (rest_ > 0) {
-    --rest_;
+  if (backoff_ > 0) {
+    --backoff_;
     return false;
   }
   Schedule made;
@@ -59,7 +59,7 @@ bool RelaxedOrder::Prepare() {
                                    .has_levels = !call_.code().is_in_order,
                                    .is_stale = call_.code().is_stale != 0},
                                   made))) {
-    rest_ = kRest;
+    backoff_ = kBackoff;
     schedule_.reset();
     cells_ = {};
     return false;

@@ -1,5 +1,6 @@
-// Runs a sparse loop in blocks, a diagonal of them at a time, in an order that
-// depends only on the data and the seed.
+// Under --relax, a sparse loop may take any serial order, which allows far more
+// parallelism. This cuts it into blocks, and runs one diagonal of them at a
+// time. The order depends only on the data and the seed.
 #ifndef SLUICE_RUNTIME_SPARSE_RELAXED_ORDER_H_
 #define SLUICE_RUNTIME_SPARSE_RELAXED_ORDER_H_
 
@@ -34,7 +35,7 @@ class RelaxedOrder {
   std::optional<Schedule> schedule_;
   std::vector<std::byte> terms_;
   // The iterations formed no blocks, so this many calls do not try.
-  unsigned rest_ = 0;
+  unsigned backoff_ = 0;
   // Not the number of calls, of which stress lets more through.
   std::uint64_t runs_ = 0;
 };

@@ -1,6 +1,6 @@
-// Runs a relaxed schedule's rounds on all ranks. A rank has the same parts in
-// every round, so the first table's blocks stay in place, and the second's pass
-// directly from each rank to the one that needs them next.
+// Runs a relaxed schedule's rounds on all ranks, with little data moving. A
+// rank has the same parts in every round, so the first table's blocks stay in
+// place, and the second's pass directly to the rank that needs them next.
 #ifndef SLUICE_RUNTIME_SPARSE_ROTATION_H_
 #define SLUICE_RUNTIME_SPARSE_ROTATION_H_
 

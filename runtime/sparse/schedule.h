@@ -1,4 +1,5 @@
-// An order for some iterations of a sparse loop, made from their cells.
+// Iterations of a sparse loop conflict only if they share a cell, such as a
+// row. A schedule orders them so that the others can run at once.
 //
 // It is a sequence of *rounds*. A round has `parts` lists that share no cell,
 // so cores can run them side by side. A list is a sequence of *levels*, whose

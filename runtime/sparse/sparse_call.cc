@@ -18,11 +18,11 @@ void RunRange(sluice_kernel kernel, const void* args, std::size_t first,
 }
 
 void SubmitLocked(sluice_op& op, std::span<const std::byte> args, long extent,
-                  double work, const void* lock, long lane) {
+                  double work, const void* lock, long pin) {
   const Interval bytes = BytesAt(lock, 1);
   const sluice_span span = {bytes.begin, bytes.end, {}, 1};
   sluice_extras extras = {};
-  extras.lane = lane;
+  extras.lane = pin;
   SubmitCall(op, {args.data(), args.size(), {extent, 1, 1}, work, &span, 1},
              extras);
 }

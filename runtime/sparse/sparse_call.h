@@ -1,5 +1,6 @@
-// One call of a sparse loop: what both orders of running it need. It submits
-// tasks through the ABI, so it must be used from outside the runtime.
+// Every order of running a sparse loop must list its cells, run lists of its
+// iterations and sum its accumulators. This does those for one call. It submits
+// ops, so its caller must be within RunInside, and not within a submitter.
 #ifndef SLUICE_RUNTIME_SPARSE_SPARSE_CALL_H_
 #define SLUICE_RUNTIME_SPARSE_SPARSE_CALL_H_
 
@@ -33,10 +34,10 @@ struct SparseSettings {
 using Seeds = std::array<std::uint64_t, 8>;
 
 // Submits one of the runtime's own ops, with one dimension at most. Calls that
-// name the same `lock` run in order, and Await waits for them. `lane` is as in
-// sluice_extras.
+// name the same `lock` run in order, and Await waits for them. `pin` is as
+// sluice_extras::lane.
 void SubmitLocked(sluice_op& op, std::span<const std::byte> args, long extent,
-                  double work, const void* lock, long lane = 0);
+                  double work, const void* lock, long pin = 0);
 inline void Await(const void* lock) { WaitFor(BytesAt(lock, 1), true); }
 
 // An op of the runtime's own, which is counted at the same source line.

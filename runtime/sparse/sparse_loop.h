@@ -1,4 +1,6 @@
-// One sparse loop of the program, with what it keeps from call to call.
+// A sparse loop writes through indices, so its dependences are known only at
+// run time. For one such loop, this chooses the exact or the relaxed order, and
+// keeps their schedules from call to call.
 #ifndef SLUICE_RUNTIME_SPARSE_SPARSE_LOOP_H_
 #define SLUICE_RUNTIME_SPARSE_SPARSE_LOOP_H_
 
@@ -12,7 +14,7 @@ class SparseLoop {
   SparseLoop(const sluice_op& op, const sluice_sparse& code)
       : op_(op), call_(op, code), exact_(op, call_), relaxed_(call_) {}
 
-  bool Rests() { return exact_.Rests(); }
+  bool BacksOff() { return exact_.BacksOff(); }
 
   // False if the loop must run as written, in which case none of it has run.
   // Requires an empty window, and leaves one.

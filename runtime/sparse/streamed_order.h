@@ -1,5 +1,6 @@
-// Runs a sparse loop in its own order, on one core. The inspector keeps a few
-// iterations ahead, and the rows that it names are prefetched.
+// With too few cores to run a sparse loop in parallel, its cache misses can
+// still be hidden. This runs it in its own order on one core, with the
+// inspector a few iterations ahead, and prefetches the rows that it names.
 #ifndef SLUICE_RUNTIME_SPARSE_STREAMED_ORDER_H_
 #define SLUICE_RUNTIME_SPARSE_STREAMED_ORDER_H_
 

@@ -1,5 +1,5 @@
 add_library(sluice_speculation OBJECT
-  draws.cc effects.cc lessons.cc loop_task.cc page_roles.cc shadow.cc
+  draws.cc effects.cc learning.cc loop_task.cc page_roles.cc shadow.cc
   shared_engine.cc speculator.cc stretch.cc task_heap.cc transaction.cc)
 set_target_properties(sluice_speculation PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <mutex>
+#include <span>
 #include <string_view>
 
 #include "runtime/base/loaded_objects.h"

@@ -1,6 +1,7 @@
-// The results of rand, drawn ahead. A task reads them by number, and counts its
-// calls in a word like any other, so the runtime can guess where each task
-// starts. The C library's generator then moves on by the committed count.
+// Each call of rand depends on the one before, which would serialise tasks. So
+// results are drawn ahead from a copy of the generator, and a task reads them
+// by number. It counts its calls in a word that is predicted like any counter.
+// The C library's generator then moves on by the committed count.
 #ifndef SLUICE_RUNTIME_SPECULATION_DRAWS_H_
 #define SLUICE_RUNTIME_SPECULATION_DRAWS_H_
 

@@ -1,6 +1,6 @@
-// What a task does that cannot be undone: its output, and the freeing of blocks
-// that are not its own. These are kept in order, and the loop's own thread does
-// them once no task is running. Not thread-safe.
+// A task may be discarded, but output and free cannot be undone. So it logs
+// those in order, and the loop's own thread does them once no task is running.
+// Not thread-safe.
 #ifndef SLUICE_RUNTIME_SPECULATION_EFFECTS_H_
 #define SLUICE_RUNTIME_SPECULATION_EFFECTS_H_
 

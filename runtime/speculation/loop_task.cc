@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <array>
-#include <cstdio>
 #include <cstdlib>
 #include <new>
 
@@ -102,8 +101,8 @@ LoopTask::Result LoopTask::Run(const LoopContext& context, TaskTeam& team,
   team_ = &team;
   count_ = count;
   result_ = {Ending::kDone, nullptr, 0, kErrnoUnset};
-  transaction_.Begin(*context.habits, is_oldest, guesses, context.Cells());
-  heap_.Begin(*context.habits);
+  transaction_.Begin(*context.predictions, is_oldest, guesses, context.Cells());
+  heap_.Begin(*context.predictions);
   TaskView& view = transaction_.view();
   view.fuel = kFuel;
   view.engine = {};

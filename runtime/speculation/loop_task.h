@@ -1,5 +1,6 @@
-// Consecutive iterations of a speculative loop, and all that running them
-// takes. It serves the calls of task_abi.h. One thread at a time may use it.
+// Runs consecutive iterations of a speculative loop so that they can still be
+// discarded. It joins a transaction, a heap and a log of effects, and serves
+// the calls of task_abi.h. One thread at a time may use it.
 #ifndef SLUICE_RUNTIME_SPECULATION_LOOP_TASK_H_
 #define SLUICE_RUNTIME_SPECULATION_LOOP_TASK_H_
 
@@ -37,7 +38,7 @@ struct LoopContext {
   }
 
   const sluice_loop* loop;
-  Habits* habits;
+  Predictions* predictions;
   // The loop's variables, and then the count of its calls to rand.
   long* cells;
   // Null unless rand is the C library's.

@@ -1,6 +1,7 @@
-// One task's copy of the bytes that it has read or written, with a few bits for
-// each. The copy lies at a fixed distance from the program's memory, so an
-// array stays an array and keeps its alignment. Not thread-safe.
+// A task must not change the program's memory before it commits, so it works on
+// a shadow copy of the bytes that it touches, with a few bits for each. The
+// copy lies at a fixed distance from the original, so an array stays an array
+// and keeps its alignment. Not thread-safe.
 #ifndef SLUICE_RUNTIME_SPECULATION_SHADOW_H_
 #define SLUICE_RUNTIME_SPECULATION_SHADOW_H_
 

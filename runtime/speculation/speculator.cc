@@ -9,10 +9,9 @@
 #include "nic/base/clock.h"
 #include "runtime/base/loaded_objects.h"
 #include "runtime/base/other_threads.h"
-#include "runtime/speculation/lessons.h"
+#include "runtime/speculation/learning.h"
 #include "runtime/submit/entry.h"
 #include "runtime/submit/process.h"
-#include "runtime/workers/task.h"
 
 namespace sluice::runtime {
 namespace {
@@ -55,7 +54,7 @@ struct Speculator::Loop {
   // The iterations that the latest reply let it run without a visit.
   long rest = 0;
   // Null until its first stretch.
-  Habits* habits = nullptr;
+  Predictions* predictions = nullptr;
   // As they were when the latest sample began.
   std::array<long, SLUICE_MAX_CELLS> sampled_cells;
   std::array<std::int64_t, SLUICE_MAX_CELLS> strides = {};
@@ -102,7 +101,7 @@ Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first,
   loop.last_visit = visit.now;
   Pacer& pacer = loop.pacer;
   visit.unseen = std::max(std::exchange(loop.rest, 0) - rest, 0L);
-  if (pacer.IsResting(visit.now)) {
+  if (pacer.IsBackingOff(visit.now)) {
     pacer.OnVisit(visit, allowance_);
     const bool may_rest = pacer.MayGoUnseen(visit.now);
     if (may_rest) loop.rest = pacer.wait() * SLUICE_WAITS_PER_REST;
@@ -197,22 +196,22 @@ const char* Speculator::Prepare(Loop& loop, int threads) {
       auto* const slot = arena_.New<TaskSlot>(loop.code.access_count);
       slots_[slot_count_++] = slot;
     }
-    if (loop.habits == nullptr)
-      loop.habits = arena_.New<Habits>(loop.code.access_count);
+    if (loop.predictions == nullptr)
+      loop.predictions = arena_.New<Predictions>(loop.code.access_count);
   } catch (const std::bad_alloc&) {
     return "memory is short";
   }
   // A search for the best improves often only at first.
   if (is_new || loop.stretches % kStretchesOfWaiting == 0)
-    loop.habits->StopWaiting();
+    loop.predictions->StopWaiting();
   if (!is_new) return nullptr;
-  loop.habits->pages.Forget();
-  loop.habits->engine.Forget();
-  loop.habits->counters.size = 0;
+  loop.predictions->pages.Forget();
+  loop.predictions->engine.Forget();
+  loop.predictions->counters.size = 0;
   for (int i = 0; i < loop.code.cell_count; ++i) {
     const auto cell = reinterpret_cast<std::uintptr_t>(&cells_[i]);
     if (loop.strides[i] == 0) continue;
-    ExpectStride(loop.habits->counters,
+    ExpectStride(loop.predictions->counters,
                  {cell, cell + loop.code.counter_sizes[i]}, loop.strides[i]);
   }
   return nullptr;
@@ -226,7 +225,7 @@ StretchOutcome Speculator::Run(Loop& loop, const StretchPlan& plan,
   cells_[count] = 0;
   const Stretch::Setting setting = {
       .context = {.loop = &loop.code,
-                  .habits = loop.habits,
+                  .predictions = loop.predictions,
                   .cells = cells_,
                   .draws = draws_,
                   .most_memory = kMostShadowBytes / slot_count_},

@@ -1,11 +1,12 @@
-// Runs the process's speculative loops, one at a time. docs/speculation.md
-// gives the method. It is thread-safe, and is never destroyed.
+// A loop whose iterations cannot be proved independent may still be so in
+// practice. This runs such loops as tasks that commit in order, one loop at a
+// time, where timing shows a gain. docs/speculation.md gives the method.
+// Thread-safe, and never destroyed.
 #ifndef SLUICE_RUNTIME_SPECULATION_SPECULATOR_H_
 #define SLUICE_RUNTIME_SPECULATION_SPECULATOR_H_
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <random>
 
 #include "placement/cpu/speculation.h"
@@ -19,7 +20,7 @@ namespace sluice::runtime {
 class Speculator {
  public:
   struct Reply {
-    // The default suits a thread that has found another here.
+    // The default is for a thread that found another one speculating.
     long wait = 255;
     bool has_ended = false;
     bool may_rest = false;

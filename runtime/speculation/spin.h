@@ -1,4 +1,5 @@
-// Waits that are shorter than a system call.
+// Speculative tasks wait for each other for less time than a system call takes,
+// so they spin and do not sleep.
 #ifndef SLUICE_RUNTIME_SPECULATION_SPIN_H_
 #define SLUICE_RUNTIME_SPECULATION_SPIN_H_
 

@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "nic/base/clock.h"
-#include "runtime/speculation/lessons.h"
-#include "runtime/workers/task.h"
+#include "runtime/base/thread_state.h"
+#include "runtime/speculation/learning.h"
 
 namespace sluice::runtime {
 namespace {
@@ -34,16 +34,16 @@ bool IsComplete(Ending ending) {
 Stretch::Stretch(const Setting& setting)
     : setting_(setting),
       plan_(setting.plan),
-      habits_(*setting.context.habits),
+      predictions_(*setting.context.predictions),
       started_(nic::Now()),
       random_(setting.stress_seed),
       iteration_time_(std::max<std::int64_t>(plan_.iteration_time, 1)),
       error_(kErrnoUnset) {
   if (plan_.is_glance) updated_ = {};
-  habits_.new_blocks.Clear();
+  predictions_.new_blocks.Clear();
   outcome_.new_pages = -ShadowPages();
-  if (habits_.longest_task == 0) habits_.longest_task = kLongestTask;
-  Rebase(habits_, 0, setting_.context.Cells());
+  if (predictions_.longest_task == 0) predictions_.longest_task = kLongestTask;
+  Rebase(predictions_, 0, setting_.context.Cells());
 }
 
 std::int64_t Stretch::ShadowPages() const {
@@ -91,10 +91,10 @@ bool Stretch::Claim(TaskSlot& slot) {
   slot.number = next_number_;
   slot.first = next_iteration_;
   slot.count = NextCount(now);
-  habits_.engine.GuessAt(slot.first, slot.guesses.engine);
+  predictions_.engine.GuessAt(slot.first, slot.guesses.engine);
   Counters& guesses = slot.guesses.counters;
   guesses.size = 0;
-  for (const Counter& counter : habits_.counters) {
+  for (const Counter& counter : predictions_.counters) {
     if (counter.stride == 0) continue;
     Counter& guess = guesses.list[guesses.size++] = counter;
     guess.value = Guess(counter, slot.first);
@@ -113,7 +113,7 @@ std::int64_t Stretch::NextCount(std::int64_t now) {
     random_ = (random_ * 6364136223846793005) + 1442695040888963407;
     return 1 + static_cast<std::int64_t>(random_ >> 62);
   }
-  if (habits_.waiting > 0) return 1;
+  if (predictions_.waiting > 0) return 1;
   const std::int64_t each = iteration_time_.load(std::memory_order_relaxed);
   const std::int64_t left = plan_.expected_iterations - next_iteration_;
   const std::int64_t share = plan_.threads * 2;
@@ -121,8 +121,8 @@ std::int64_t Stretch::NextCount(std::int64_t now) {
                                 ? left / share * each
                                 : (now - started_) / (4 * share);
   return std::clamp<std::int64_t>(
-      std::max(std::min(time, habits_.longest_task), kShortestTask) / each, 1,
-      most_count_.load(std::memory_order_relaxed));
+      std::max(std::min(time, predictions_.longest_task), kShortestTask) / each,
+      1, most_count_.load(std::memory_order_relaxed));
 }
 
 void Stretch::Execute(TaskSlot& slot) {
@@ -197,22 +197,23 @@ void Stretch::OnConflict(TaskSlot& slot) {
   const std::scoped_lock lock(claim_lock_);
   // Tasks that began before the last lesson repeat its mistake.
   if (slot.number < first_taught_task_) {
-    Rebase(habits_, slot.first, setting_.context.Cells());
+    Rebase(predictions_, slot.first, setting_.context.Cells());
     return;
   }
   const bool is_frequent = outcome_.conflicts + 1 >= plan_.most_conflicts &&
                            outcome_.conflicts * 2 > outcome_.tasks;
   const bool may_wait = plan_.may_wait && is_frequent;
   const bool has_learned =
-      Learn(slot.transaction(), slot.result.done, may_wait, habits_) &&
+      Learn(slot.transaction(), slot.result.done, may_wait, predictions_) &&
       ++lessons_ <= kMostLessonsPerStretch;
-  Rebase(habits_, slot.first, setting_.context.Cells());
+  Rebase(predictions_, slot.first, setting_.context.Cells());
   if (has_learned) {
     first_taught_task_ = next_number_;
     if (may_wait) outcome_.conflicts = 0;
     return;
   }
-  habits_.longest_task = std::max(habits_.longest_task / 2, kShortestTask);
+  predictions_.longest_task =
+      std::max(predictions_.longest_task / 2, kShortestTask);
   ++outcome_.conflicts;
   if (outcome_.conflicts >= plan_.most_conflicts &&
       outcome_.conflicts * 2 > outcome_.tasks) {
@@ -243,9 +244,9 @@ void Stretch::Commit(TaskSlot& slot) {
     iteration_time_.store(std::max<std::int64_t>(time / done, 1),
                           std::memory_order_relaxed);
   }
-  if (outcome_.tasks % 8 == 0 && habits_.longest_task < kLongestTask) {
+  if (outcome_.tasks % 8 == 0 && predictions_.longest_task < kLongestTask) {
     const std::scoped_lock lock(claim_lock_);
-    habits_.longest_task += habits_.longest_task / 4;
+    predictions_.longest_task += predictions_.longest_task / 4;
   }
   if (ending == Ending::kEndOfLoop) Stop(End::kEndOfLoop);
   if (setting_.effects->backlog() > kMostBacklog) Stop(End::kPaused);
@@ -316,8 +317,8 @@ void Stretch::AwaitTurn(LoopTask& task) {
 
 // Two tasks that both change what they have read of one word surely conflict.
 void Stretch::OnUpdate(LoopTask& task, std::uintptr_t address) {
-  if (!plan_.is_glance ||
-      std::ranges::count(habits_.counters, address, &Counter::address) > 0) {
+  if (!plan_.is_glance || std::ranges::count(predictions_.counters, address,
+                                             &Counter::address) > 0) {
     return;
   }
   std::uintptr_t& entry = updated_[(address * 0x9e3779b97f4a7c15) >> 56];

@@ -1,7 +1,8 @@
-// One stretch of a loop's iterations, run as tasks. Threads take the tasks in
-// order and run them at once; whoever finishes the oldest commits it, and any
-// later ones that are ready. A task that turns out to have read a wrong value
-// runs again as the oldest, which cannot fail in that way.
+// Runs a stretch of a loop's iterations as tasks, with the serial program's
+// result. Threads take the tasks in order and run them at once; whoever
+// finishes the oldest commits it, and any later ones that are ready. A task
+// that has read a wrong value runs again as the oldest, which cannot fail in
+// that way.
 #ifndef SLUICE_RUNTIME_SPECULATION_STRETCH_H_
 #define SLUICE_RUNTIME_SPECULATION_STRETCH_H_
 
@@ -94,7 +95,7 @@ class Stretch final : public TaskTeam {
 
   const Setting& setting_;
   const placement::StretchPlan& plan_;
-  Habits& habits_;
+  Predictions& predictions_;
   const std::int64_t started_;
 
   alignas(64) std::atomic<bool> is_stopped_ = false;
@@ -102,7 +103,7 @@ class Stretch final : public TaskTeam {
   // 1 or -1, once it is known.
   std::atomic<int> is_alone_ = 0;
 
-  // Guards the habits' counters too.
+  // Guards the predictions' counters too.
   alignas(64) SpinLock claim_lock_;
   std::atomic<std::int64_t> next_number_ = 0;
   std::int64_t next_iteration_ = 0;
@@ -119,7 +120,8 @@ class Stretch final : public TaskTeam {
   int error_;
   const char* obstacle_ = nullptr;
 
-  // For a glance: some of the addresses that its first task has updated.
+  // For StretchPlan::is_glance: some of the addresses that its first task has
+  // updated.
   std::array<std::uintptr_t, 256> updated_;
   // By number. Only the entries of unfinished tasks are set.
   std::array<TaskSlot*, kRing> ring_;

@@ -1,5 +1,6 @@
-// What the tasks of a speculative loop share with the runtime. checks.cc and
-// stand_ins.cc are compiled into the program, and see nothing else of it.
+// The checks in a speculative task are inlined into the program's code, so they
+// need a fixed interface to the runtime. This is it: checks.cc and stand_ins.cc
+// are compiled into the program, and see nothing else.
 #ifndef SLUICE_RUNTIME_SPECULATION_TASK_ABI_H_
 #define SLUICE_RUNTIME_SPECULATION_TASK_ABI_H_
 

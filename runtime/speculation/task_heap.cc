@@ -35,7 +35,7 @@ void* TaskHeap::AllocateLasting(std::uint32_t origin, std::size_t size,
     blocks_[address] = {size, origin, true};
     transaction_.SetFresh(BytesAt(address, size), true);
   }
-  if (habits_->Of(origin) == Habit::kPlain) {
+  if (predictions_->Of(origin) == Prediction::kPlain) {
     Tally& tally = tallies_[origin];
     tally = {tally.made + 1, tally.live + 1};
   }
@@ -47,10 +47,10 @@ bool TaskHeap::FreeLasting(void* address) {
   if (found == blocks_.end() || !found->second.is_live) return false;
   auto& [size, origin, is_live] = found->second;
   is_live = false;
-  if (habits_->Of(origin) == Habit::kPlain) {
+  if (predictions_->Of(origin) == Prediction::kPlain) {
     Tally& tally = tallies_[origin];
     if (--tally.live == 0 && tally.made >= kBlocksOfTemporaryOrigin)
-      habits_->Set(origin, Habit::kTemporary);
+      predictions_->Set(origin, Prediction::kTemporary);
   }
   spares_[size].push_back(address);
   spare_bytes_ += size;
@@ -83,8 +83,9 @@ void TaskHeap::ReleaseSpares() {
 
 bool TaskHeap::LearnOfEscapes() {
   if (temporaries_.empty()) return false;
-  temporaries_.ForEachLiveOrigin(
-      [&](std::uint32_t origin) { habits_->Set(origin, Habit::kLasting); });
+  temporaries_.ForEachLiveOrigin([&](std::uint32_t origin) {
+    predictions_->Set(origin, Prediction::kLasting);
+  });
   return true;
 }
 
@@ -95,15 +96,15 @@ void TaskHeap::Reset(bool has_committed) {
   for (const auto& [address, block] : blocks_) {
     Disown(address, block);
     if (has_committed && block.is_live) {
-      habits_->Set(block.origin, Habit::kLasting);
-      habits_->new_blocks.Add(BytesAt(address, block.size));
+      predictions_->Set(block.origin, Prediction::kLasting);
+      predictions_->new_blocks.Add(BytesAt(address, block.size));
     } else {
       std::free(address);
     }
   }
   for (const auto& [origin, tally] : tallies_) {
-    if (has_committed && habits_->Of(origin) == Habit::kPlain)
-      habits_->Set(origin, Habit::kTemporary);
+    if (has_committed && predictions_->Of(origin) == Prediction::kPlain)
+      predictions_->Set(origin, Prediction::kTemporary);
   }
   // Clearing would keep, and later clear again, the buckets of a large task.
   blocks_ = decltype(blocks_)(&pool_);

@@ -24,11 +24,11 @@ class TaskHeap {
   TaskHeap(char* memory, Transaction& transaction)
       : transaction_(transaction), temporaries_(memory) {}
 
-  void Begin(Habits& habits) { habits_ = &habits; }
+  void Begin(Predictions& predictions) { predictions_ = &predictions; }
   // Null if there is no room.
   void* Allocate(std::uint32_t origin, std::size_t size,
                  std::size_t alignment) {
-    void* const block = habits_->Of(origin) == Habit::kTemporary &&
+    void* const block = predictions_->Of(origin) == Prediction::kTemporary &&
                                 alignment <= Temporaries::kAlignment
                             ? temporaries_.Allocate(size, origin)
                             : AllocateLasting(origin, size, alignment);
@@ -67,7 +67,7 @@ class TaskHeap {
   void ReleaseSpares();
 
   Transaction& transaction_;
-  Habits* habits_ = nullptr;
+  Predictions* predictions_ = nullptr;
   Temporaries temporaries_;
 
   PageMemory pages_;
@@ -77,7 +77,7 @@ class TaskHeap {
   // this one's caches still lead to it.
   std::pmr::unordered_map<std::size_t, std::pmr::vector<void*>> spares_{&pool_};
   std::size_t spare_bytes_ = 0;
-  // For the origins that have no habit yet.
+  // For the origins that have no prediction yet.
   std::pmr::unordered_map<std::uint32_t, Tally> tallies_{&pool_};
 };
 

@@ -98,20 +98,20 @@ Transaction::Transaction(std::size_t accesses, const Interval& own,
       sums_(kMostEntries),
       terms_(kMostLoggedBytes) {}
 
-void Transaction::Begin(Habits& habits, bool is_oldest, const Guesses& guesses,
-                        const Interval& locals) {
-  const std::uint64_t epoch = habits.pages.epoch();
-  if (habits_ != &habits || epoch_ != epoch) {
+void Transaction::Begin(Predictions& predictions, bool is_oldest,
+                        const Guesses& guesses, const Interval& locals) {
+  const std::uint64_t epoch = predictions.pages.epoch();
+  if (predictions_ != &predictions || epoch_ != epoch) {
     ClearCaches(lasting_caches_, kLastingBit);
     constants_ = {};
   }
-  habits_ = &habits;
+  predictions_ = &predictions;
   epoch_ = epoch;
   is_oldest_ = is_oldest;
   guesses_ = &guesses;
   locals_ = locals;
   misses_ = 0;
-  known_blocks_ = habits.new_blocks.count();
+  known_blocks_ = predictions.new_blocks.count();
 }
 
 template <typename T>
@@ -146,7 +146,7 @@ char* Transaction::Grant(const Request& request, const Interval& extent,
 }
 
 char* Transaction::GrantConstant(const Request& request) {
-  const Interval extent = habits_->pages.ConstantAround(request.bytes);
+  const Interval extent = predictions_->pages.ConstantAround(request.bytes);
   if (extent.end == 0) return nullptr;
   // A short one is as quickly found again.
   if (SizeOf(extent) > 64 * PageRoles::kPageBytes) {
@@ -223,7 +223,7 @@ char* Transaction::ReadBytes(const Request& request, ShadowRegion& region,
                              const ShadowRegion::Survey& survey) {
   const Interval& bytes = request.bytes;
   if (survey.lacking.written != 0 &&
-      habits_->pages.NoteRead(bytes, survey.lacking.known == 0)) {
+      predictions_->pages.NoteRead(bytes, survey.lacking.known == 0)) {
     if (char* const found = GrantConstant(request)) return found;
   }
   if (survey.lacking.known == 0)
@@ -263,7 +263,7 @@ char* Transaction::Update(const Request& request, ShadowRegion& region,
 char* Transaction::Open(const Request& request, ShadowRegion& region,
                         const ShadowRegion::Survey& survey) {
   if (survey.lacking.known == 0) return WriteBytes(request, region, survey);
-  if (habits_->Of(request.access) == Habit::kUpdates)
+  if (predictions_->Of(request.access) == Prediction::kUpdates)
     return Update(request, region, survey, false);
   if (open_count_ == open_.size()) return nullptr;
   StopLoggingTo(survey);
@@ -299,7 +299,7 @@ void Transaction::CheckOpenRanges(const Interval& bytes, bool reads) {
   if (range == nullptr) return;
   if (range->is_logged) owner_.End(Ending::kConflict, nullptr);
   if (!reads) return;
-  habits_->Set(range->access, Habit::kUpdates);
+  predictions_->Set(range->access, Prediction::kUpdates);
   owner_.End(Ending::kRestart, nullptr);
 }
 
@@ -307,8 +307,9 @@ bool Transaction::Logs(const Request& request,
                        const ShadowRegion::Survey& survey) const {
   return survey.some.known == 0 &&
          (survey.some.summed != 0 ||
-          (!is_oldest_ && (habits_->Of(request.access) == Habit::kLogs ||
-                           locals_.Contains(request.bytes))));
+          (!is_oldest_ &&
+           (predictions_->Of(request.access) == Prediction::kLogs ||
+            locals_.Contains(request.bytes))));
 }
 
 // The loop is given terms that change nothing, and adds its own to those.
@@ -399,7 +400,7 @@ void Transaction::StopLoggingTo(const ShadowRegion::Survey& survey) {
 void Transaction::CopyIn(const Request& request, ShadowRegion& region,
                          const ShadowRegion::Survey& survey, bool is_sum) {
   if (survey.some.summed != 0) owner_.End(Ending::kConflict, nullptr);
-  if (!is_oldest_ && habits_->Of(request.access) == Habit::kWaits)
+  if (!is_oldest_ && predictions_->Of(request.access) == Prediction::kWaits)
     owner_.AwaitTurn();
   if (survey.some.known == 0)
     return CopyRun(request, region, request.bytes, is_sum);
@@ -443,7 +444,7 @@ void Transaction::CopyRun(const Request& request, ShadowRegion& region,
 void Transaction::NoteWrite(const Interval& bytes) {
   if (sluice_may_alias() != 0 && sluice_is_aliased(bytes.begin, bytes.end) != 0)
     owner_.End(Ending::kObstacle, "it writes pages that have two addresses");
-  habits_->pages.NoteWrite(bytes);
+  predictions_->pages.NoteWrite(bytes);
   if (!IsInEpoch()) owner_.End(Ending::kRestart, nullptr);
 }
 
@@ -475,7 +476,7 @@ void Transaction::SetFresh(const Interval& bytes, bool is_fresh) {
 // pointer that was guessed, or was left dangling before malloc gave the same
 // address again, is right in the end but has led there too early.
 bool Transaction::MayHaveSeenNewBlock() {
-  const auto blocks = habits_->new_blocks.Since(known_blocks_);
+  const auto blocks = predictions_->new_blocks.Since(known_blocks_);
   if (!blocks || blocks->empty()) return !blocks;
   new_blocks_.clear();
   std::ranges::copy(*blocks, new_blocks_.Grow(blocks->size()));

@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime/speculation/habits.h"
+#include "runtime/speculation/predictions.h"
 #include "runtime/speculation/shadow.h"
 #include "runtime/speculation/task_abi.h"
 
@@ -66,7 +66,7 @@ class Transaction {
 
   // `guesses` must outlast the run. `locals` are the loop's variables, to which
   // all iterations add alike.
-  void Begin(Habits& habits, bool is_oldest, const Guesses& guesses,
+  void Begin(Predictions& predictions, bool is_oldest, const Guesses& guesses,
              const Interval& locals);
   char* Access(std::uint32_t access, AccessKind kind, Number number,
                std::uintptr_t address, std::size_t size, std::size_t unit);
@@ -80,7 +80,7 @@ class Transaction {
 
   bool is_oldest() const { return is_oldest_; }
   // False once a page that it may have read as constant has been written.
-  bool IsInEpoch() const { return epoch_ == habits_->pages.epoch(); }
+  bool IsInEpoch() const { return epoch_ == predictions_->pages.epoch(); }
   // These require that all earlier transactions have committed. After a
   // successful Validate it needs no more guesses.
   bool Validate();
@@ -157,13 +157,13 @@ class Transaction {
   TaskView& view_;
   const Interval own_;
   TransactionOwner& owner_;
-  Habits* habits_ = nullptr;
+  Predictions* predictions_ = nullptr;
   std::uint64_t epoch_ = 0;
   bool is_oldest_ = false;
   const Guesses* guesses_ = nullptr;
   Interval locals_ = {};
   std::uint64_t misses_ = 0;
-  // The habits' count when it began, and room to sort the later ones.
+  // The predictions' count when it began, and room to sort the later ones.
   std::size_t known_blocks_ = 0;
   ReservedList<Interval> new_blocks_{NewBlocks::kMost};
 

@@ -124,19 +124,21 @@ bool PrepareForThreads() {
 
 void SubmitCall(sluice_op& op, const sluice_call& call,
                 const sluice_extras& extras) {
-  Request request = {.op = op, .call = call, .extras = extras, .space = {}};
-  for (int d = 0; d < op.dims; ++d) {
-    request.space.extent[d] = call.extent[d];
-    request.space.grain[d] = std::max<std::int64_t>(op.grain[d], 1);
-  }
-  // Only code that has drained can have loaded a library.
-  if (needs_rebinding && sluice_thread.pending == 0 && MayAskLoader())
-    RebindNewObjects();
-  // The window compares addresses, so such an op must be alone in it.
-  const bool runs_alone = sluice_may_alias() != 0 && TouchesAlias(request);
-  if (runs_alone) DrainThread();
-  RunOrQueue(request);
-  if (runs_alone) DrainThread();
+  RunInside([&] {
+    Request request = {.op = op, .call = call, .extras = extras, .space = {}};
+    for (int d = 0; d < op.dims; ++d) {
+      request.space.extent[d] = call.extent[d];
+      request.space.grain[d] = std::max<std::int64_t>(op.grain[d], 1);
+    }
+    // Only code that has drained can have loaded a library.
+    if (needs_rebinding && sluice_thread.pending == 0 && MayAskLoader())
+      RebindNewObjects();
+    // The window compares addresses, so such an op must be alone in it.
+    const bool runs_alone = sluice_may_alias() != 0 && TouchesAlias(request);
+    if (runs_alone) DrainThread();
+    RunOrQueue(request);
+    if (runs_alone) DrainThread();
+  });
 }
 
 void WaitFor(const Interval& bytes, bool writes) {

@@ -25,9 +25,7 @@ inline constinit Process* process = nullptr;
 // Precedes the rest. False if the runtime cannot start.
 bool PrepareForThreads();
 
-// As sluice_submit_with and sluice_drain.
-void SubmitCall(sluice_op& op, const sluice_call& call,
-                const sluice_extras& extras);
+// As sluice_drain.
 void DrainThread();
 // As sluice_wait. It requires only that signals are held.
 void WaitFor(const Interval& bytes, bool writes);
@@ -50,7 +48,10 @@ void CountFailedGuard(sluice_op& op, std::string_view test,
 // thread that a fork left behind.
 bool MayAskLoader();
 
-// The rest may be called from anywhere.
+// The rest may be called from anywhere. The first two are sluice_submit_with
+// and sluice_drain.
+void SubmitCall(sluice_op& op, const sluice_call& call,
+                const sluice_extras& extras);
 void DrainFromProgram();
 // For a call that reaches no submitter.
 void SetLeastWork();

@@ -18,10 +18,10 @@ Process::Process(Options options)
   sched_getaffinity(0, sizeof allowed_, &allowed_);
 }
 
-std::optional<std::string> Process::StartDevices(const Team* team) {
-  if (team != nullptr) {
-    if (team->progress->rank() != 0) Serve(*team, pool(), recorder_);
-    cluster_ = arena_.New<Cluster>(*team, options_, recorder_,
+std::optional<std::string> Process::StartDevices(const RankGroup* group) {
+  if (group != nullptr) {
+    if (group->progress->rank() != 0) Serve(*group, pool(), recorder_);
+    cluster_ = arena_.New<Cluster>(*group, options_, recorder_,
                                    devices_.emplace(options_).constant_files());
   }
   if (options_.uses_ranks ||

@@ -1,5 +1,7 @@
-// What the program's threads share. Thread-safe. It is never destroyed, because
-// other threads may still be running when one calls exit.
+// The program's threads share one pool of workers, one set of devices and one
+// memory budget. This owns those, and makes each only if it is needed.
+// Thread-safe. It is never destroyed, because other threads may still be
+// running when one calls exit.
 #ifndef SLUICE_RUNTIME_SUBMIT_PROCESS_H_
 #define SLUICE_RUNTIME_SUBMIT_PROCESS_H_
 
@@ -34,7 +36,7 @@ class Process {
   // Null without other ranks. With them, devices() offers only the CPU.
   Cluster* cluster() { return cluster_; }
   // Returns a problem, if there is one. A rank other than 0 does not return.
-  std::optional<std::string> StartDevices(const Team* team);
+  std::optional<std::string> StartDevices(const RankGroup* group);
 
   // Null unless cores are leased from the daemon.
   Lease* lease() { return lease_ ? &*lease_ : nullptr; }

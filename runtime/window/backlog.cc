@@ -76,8 +76,8 @@ void Backlog::SubmitHeld() {
 }
 
 void Backlog::Enqueue(const Chain::Call& call, const OpNotes& notes,
-                      const FloatState& floats, long lane) {
-  const TaskPolicy::Tasks tasks = policy_.Cut(call, notes.plan, lane, cores_);
+                      const FloatState& floats, long pin) {
+  const TaskPolicy::Tasks tasks = policy_.Cut(call, notes.plan, pin, cores_);
   window_->Submit({.kernel = call.kernel,
                    .args = call.args,
                    .extent = call.space.extent,
@@ -170,7 +170,8 @@ void Backlog::Finish() {
 void Backlog::Publish(SavedState& state, bool is_finished) {
   if (sluice_thread.pending != 0 && window_->empty() && fuser_->empty() &&
       (is_finished || remote_ == nullptr || !remote_->is_active())) {
-    window_->Settle(state);
+    const auto [error, flags] = window_->TakeEffects();
+    state.Absorb(error, flags);
     if (remote_ != nullptr) remote_->Settle(state);
     sluice_thread.pending = 0;
   }

@@ -59,7 +59,7 @@ class Backlog {
   }
   // Cuts the call into tasks, and submits those.
   void Enqueue(const Chain::Call& call, const OpNotes& notes,
-               const FloatState& floats, long lane);
+               const FloatState& floats, long pin);
 
   // These two require `pending`, and leave errno and the floating-point state
   // alone. The second follows a touch that did not conflict.

@@ -1,10 +1,10 @@
-// Holds back calls that stream memory, so that the next ones can join them in a
-// chain. Only one thread may call it.
+// A call can be fused with the next only if it has not started. So this holds
+// back calls that stream memory, and submits them as one chain. Only one thread
+// may call it.
 #ifndef SLUICE_RUNTIME_WINDOW_FUSER_H_
 #define SLUICE_RUNTIME_WINDOW_FUSER_H_
 
 #include <array>
-#include <cstdint>
 #include <optional>
 #include <random>
 

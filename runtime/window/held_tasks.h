@@ -1,4 +1,6 @@
-// Under stress, tasks are held back until the program needs their results.
+// A missing dependency stays hidden if tasks happen to finish early. So under
+// stress, each task is held back until the program needs its result, and tasks
+// are then released in a random order.
 #ifndef SLUICE_RUNTIME_WINDOW_HELD_TASKS_H_
 #define SLUICE_RUNTIME_WINDOW_HELD_TASKS_H_
 

@@ -1,5 +1,6 @@
-// Takes one thread's calls to where there is other memory than the program's.
-// While it is active, the submitter tells it of all that the host touches.
+// After an op has run on a device or another rank, the program's own memory may
+// be out of date. Whatever keeps such copies implements this, and while it is
+// active it hears of every byte that the host is about to touch.
 #ifndef SLUICE_RUNTIME_WINDOW_REMOTE_MEMORY_H_
 #define SLUICE_RUNTIME_WINDOW_REMOTE_MEMORY_H_
 
@@ -24,7 +25,7 @@ class RemoteMemory {
   // These two may wait, as the window does. The second precedes a drain.
   virtual void Reclaim(const Interval& bytes, bool writes) = 0;
   virtual void ReclaimAll() = 0;
-  // Follows the window's Settle, for the calls that did not go through that.
+  // Passes on the errno and flags of calls that did not go through the window.
   virtual void Settle(SavedState& /*state*/) {}
 };
 

@@ -1,7 +1,7 @@
 #include "runtime/window/task_policy.h"
 
-#include "placement/cpu/teamwork.h"
-#include "placement/cpu/warmth.h"
+#include "placement/cpu/affinity.h"
+#include "placement/cpu/split_judge.h"
 #include "runtime/window/backlog.h"
 
 namespace sluice::runtime {
@@ -22,7 +22,7 @@ class StressPolicy final : public TaskPolicy {
     return true;
   }
   Tasks Cut(const Chain::Call& call, const placement::Plan& /*plan*/,
-            long /*lane*/, int cores) override {
+            long /*pin*/, int cores) override {
     const int tasks = placement::SplitAtRandom(
         call.space, random_, std::span(boxes_).first(kMostTasks));
     for (int i = 0; i < tasks; ++i) cores_[i] = Below(cores);
@@ -62,7 +62,7 @@ class LearnedPolicy final : public TaskPolicy {
         Fuser::IsWorthHolding(call, offer.work, cores), call.is_operand);
   }
 
-  Tasks Cut(const Chain::Call& call, const placement::Plan& plan, long lane,
+  Tasks Cut(const Chain::Call& call, const placement::Plan& plan, long pin,
             int cores) override {
     if (plan.tasks != cut_tasks_ || call.space != cut_space_) {
       cut_space_ = call.space;
@@ -70,8 +70,8 @@ class LearnedPolicy final : public TaskPolicy {
       tasks_ =
           placement::Split(call.space, std::span(boxes_).first(plan.tasks));
     }
-    if (lane > 0) {
-      cores_[0] = static_cast<int>((lane - 1) % cores);
+    if (pin > 0) {
+      cores_[0] = static_cast<int>((pin - 1) % cores);
     } else {
       ChooseCores(call, plan, cores);
     }
@@ -79,9 +79,9 @@ class LearnedPolicy final : public TaskPolicy {
   }
 
   bool is_splitting() const override {
-    return !judges_splits_ || teamwork_.is_on();
+    return !judges_splits_ || judge_.is_on();
   }
-  void OnThreadExit() override { teamwork_ = {}; }
+  void OnThreadExit() override { judge_ = {}; }
 
  private:
   static placement::Region RegionOf(const Access& access, int dim) {
@@ -95,8 +95,8 @@ class LearnedPolicy final : public TaskPolicy {
     placement::Plan& plan = notes.plan;
     const std::uint64_t key =
         (plan.shape ^ reinterpret_cast<std::uintptr_t>(notes.record)) | 1;
-    if (teamwork_.EndsLap(key)) backlog.Finish();
-    if (teamwork_.MaySplit(key, plan.time, plan.cores, nic::Now())) return;
+    if (judge_.EndsCycle(key)) backlog.Finish();
+    if (judge_.MaySplit(key, plan.time, plan.cores, nic::Now())) return;
     plan.cores = plan.tasks = 1;
     plan.folded = false;
   }
@@ -117,18 +117,18 @@ class LearnedPolicy final : public TaskPolicy {
     }
     placement::CoreRange range = {.count = plan.cores};
     if (largest != nullptr)
-      range = warmth_.Place(RegionOf(*largest, dim), plan.cores, cores);
+      range = affinity_.Place(RegionOf(*largest, dim), plan.cores, cores);
     for (int i = 0; i < tasks; ++i)
       cores_[i] = range[placement::CoreOf(plan, i, tasks)];
     for (const Access& access : call.accesses) {
       if (access.writes && (tasks == 1 || access.step[dim] != 0))
-        warmth_.Record(RegionOf(access, dim), range);
+        affinity_.Record(RegionOf(access, dim), range);
     }
   }
 
   const bool judges_splits_;
-  placement::Teamwork teamwork_;
-  placement::Warmth warmth_;
+  placement::SplitJudge judge_;
+  placement::Affinity affinity_;
   // The latest cut, which the next call often shares: what was asked for, and
   // how many tasks it made.
   placement::Space cut_space_;

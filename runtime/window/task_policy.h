@@ -37,9 +37,9 @@ class TaskPolicy {
   // Whether a call that no chain has taken should start one.
   virtual bool ShouldHold(const Chain::Call& call, const Offer& offer,
                           int cores) = 0;
-  // The result lasts until the next call. `lane` is as in sluice_extras.
+  // The result lasts until the next call. `pin` is as sluice_extras::lane.
   virtual Tasks Cut(const Chain::Call& call, const placement::Plan& plan,
-                    long lane, int cores) = 0;
+                    long pin, int cores) = 0;
 
   // Whether calls of ordinary length are being split at present.
   virtual bool is_splitting() const { return true; }

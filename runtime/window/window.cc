@@ -237,8 +237,9 @@ bool Window::MakeEdges(const Op& op, std::uint32_t predecessors) {
   return joined;
 }
 
-// A write hides each earlier access whose bytes it covers: whatever conflicts
-// with that access also conflicts with the write, which already follows it.
+// Lists the op's accesses for later ops to be compared with. A write replaces
+// each earlier access whose bytes it covers: whatever conflicts with that
+// access also conflicts with the write, which already follows it.
 void Window::Publish(unsigned index, const Submission& submission) {
   const std::span<const Access> accesses = submission.accesses;
   Op& op = ops_[index];
@@ -319,13 +320,6 @@ void Window::Retire() {
   used_slots_ -= op.slots;
   used_edges_ -= op.edges;
   if (op.tasks > 1) --split_ops_;
-}
-
-void Window::Settle(SavedState& state) {
-  if (state.error == kErrnoUnset) state.error = error_;
-  state.floats.Raise(flags_);
-  error_ = kErrnoUnset;
-  flags_ = 0;
 }
 
 }  // namespace sluice::runtime

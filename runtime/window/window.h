@@ -1,7 +1,7 @@
-// The ops that one thread has submitted and that have not been retired. It
-// turns their footprints into edges between tasks, and retires them in program
-// order. Only its own thread may call it, and it allocates only when it is
-// made.
+// Lets a thread run ahead of its ops, with the serial program's result. The
+// window holds the ops that have not been retired, turns their footprints into
+// edges between tasks, and retires them in program order. Only its own thread
+// may call it, and it allocates only when it is made.
 #ifndef SLUICE_RUNTIME_WINDOW_WINDOW_H_
 #define SLUICE_RUNTIME_WINDOW_WINDOW_H_
 
@@ -24,7 +24,8 @@
 
 namespace sluice::runtime {
 
-// Who is told of an op's times, and what else outlasts its submission.
+// What must be remembered of an op until it retires, such as who wants its
+// times.
 struct OpNotes {
   bool wants_times() const {
     return plan.timed || rate != nullptr || is_recorded;
@@ -97,9 +98,7 @@ class Window {
 
   void RetireFinished();
 
-  // Applies the retired ops' errno and flags to `state`. Requires empty().
-  void Settle(SavedState& state);
-  // Or hands them over.
+  // The errno and floating-point flags that retired ops have left.
   std::pair<int, unsigned> TakeEffects() {
     return {std::exchange(error_, kErrnoUnset), std::exchange(flags_, 0)};
   }
@@ -169,7 +168,8 @@ class Window {
   unsigned flags_ = 0;
   std::pmr::vector<Live> reads_;
   std::pmr::vector<Live> writes_;
-  // Stretches of memory that the program may read, and that it may write.
+  // A cache of address ranges that conflict with no op: for reads, and for
+  // writes.
   std::array<std::array<Interval, kGaps>, 2> gaps_ = {};
   unsigned gaps_found_ = 0;
   std::array<Op, kMaxOps> ops_;

@@ -1,4 +1,5 @@
-// Which CPUs the process may use, and which of them each worker gets.
+// Workers should be no more than the CPU quota allows, and neighbouring tasks
+// should share a cache. This reads the quota, and divides the CPUs by topology.
 #ifndef SLUICE_RUNTIME_WORKERS_CPUS_H_
 #define SLUICE_RUNTIME_WORKERS_CPUS_H_
 

@@ -35,7 +35,7 @@ bool HasHungUp(int connection) {
 std::optional<std::string> Lease::Open(const Options& options, int threads,
                                        const cpu_set_t& allowed) {
   if (options.nic != NicMode::kEmbedded) {
-    return "an attached program keeps the embedded home; give --nic to sluiced "
+    return "an attached program keeps the embedded mode; give --nic to sluiced "
            "instead";
   }
   allowed_ = allowed;

@@ -1,6 +1,7 @@
-// A tenant's side of the cores that the daemon leases to it. Threads look at
-// their permits between tasks, and sleep while a core is someone else's. If the
-// daemon goes, they carry on alone. Thread-safe, and never destroyed.
+// An attached program or a service may use a core only while the daemon leases
+// it. Its threads look at their permits between tasks, and sleep while a core
+// is someone else's. If the daemon goes, they carry on alone. Thread-safe, and
+// never destroyed.
 #ifndef SLUICE_RUNTIME_WORKERS_LEASE_H_
 #define SLUICE_RUNTIME_WORKERS_LEASE_H_
 
@@ -71,7 +72,7 @@ class Lease {
 
   std::optional<std::string> Attach(const Options& options, int threads,
                                     int& memory);
-  // Threads that share a seat may lose counts.
+  // Threads that share a permit may lose counts.
   static void Count(std::atomic<std::uint64_t>& counter) {
     counter.store(counter.load(std::memory_order_relaxed) + 1,
                   std::memory_order_relaxed);

@@ -1,6 +1,6 @@
-// The memory through which the daemon leases cores to one tenant process, and
-// how a program asks for it. The daemon keeps its own copy of all that it
-// writes here, so a tenant can mislead only itself.
+// Taking a core back must cost no system call while nothing changes. So the
+// daemon leases cores to a tenant process through this shared page. It keeps
+// its own copy of all that it writes here, so a tenant can mislead only itself.
 #ifndef SLUICE_RUNTIME_WORKERS_LEASE_PAGE_H_
 #define SLUICE_RUNTIME_WORKERS_LEASE_PAGE_H_
 
@@ -65,8 +65,8 @@ struct LeasePage {
   std::int32_t cores = 1;  // The daemon's.
   // Ops are cut into tasks of about this length. 0 leaves them alone.
   nic::Nanos longest_task = 0;
-  // A service has a thread pinned to each core, which uses the seat with that
-  // CPU. A program's threads all use the first submitter.
+  // A service has a thread pinned to each core, which uses the submitter's
+  // permit with that CPU. A program's threads all use the first.
   bool has_pinned_submitters = false;
   // The threads should give way at once to any other on their CPU.
   bool runs_when_idle = false;

@@ -1,4 +1,6 @@
-// One box of one op, and how a thread runs it.
+// A task is one box of one op. It must run on any core as it would on the
+// program's thread, so it carries the floating-point modes there, and errno and
+// the flags back. Its layout keeps the cache lines that move few.
 #ifndef SLUICE_RUNTIME_WORKERS_TASK_H_
 #define SLUICE_RUNTIME_WORKERS_TASK_H_
 

@@ -86,8 +86,8 @@ cpu_set_t WorkerCpus(cpu_set_t allowed, const cpu_set_t& server) {
   return allowed;
 }
 
-// A seat must hold an op's tasks and its join. A lease cuts an op into up to
-// kMaxTasks, however few the threads are.
+// A submitter's table must hold an op's tasks and its join. A lease cuts an op
+// into up to kMaxTasks, however few the threads are.
 unsigned CountSlots(int threads, bool is_leased) {
   return std::clamp(std::bit_ceil(64U * threads),
                     is_leased ? 4U * placement::kMaxTasks : 256U, 2048U);

@@ -1,6 +1,7 @@
-// The worker threads, and the scheduler that feeds them. Workers run only while
-// some thread of the program holds a submitter, so they never keep a process
-// alive whose own threads have all exited. Thread-safe, and never destroyed.
+// Runs the tasks of all the program's threads: it owns the workers, and the
+// scheduler mode that feeds them. Workers run only while some thread holds a
+// submitter slot, so they never keep a process alive whose own threads have all
+// exited. Thread-safe, and never destroyed.
 #ifndef SLUICE_RUNTIME_WORKERS_WORKER_POOL_H_
 #define SLUICE_RUNTIME_WORKERS_WORKER_POOL_H_
 
@@ -45,7 +46,7 @@ class WorkerPool {
 
   // Starts the workers if need be, and returns how many are running.
   int Occupy(const SubmitterSlot& submitter);
-  // Requires that the seat's tasks have finished.
+  // Requires that the submitter's tasks have finished.
   void Vacate();
 
   // Pins the workers once they have run long enough to pay for it. The caller

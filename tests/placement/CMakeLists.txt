@@ -1,4 +1,4 @@
-sluice_test(placement_test SOURCES cpu/placement_test.cc cpu/speculation_test.cc cpu/teamwork_test.cc
+sluice_test(placement_test SOURCES cpu/placement_test.cc cpu/speculation_test.cc cpu/split_judge_test.cc
             LIBRARIES sluice_placement)
 
 find_package(nlohmann_json CONFIG REQUIRED)

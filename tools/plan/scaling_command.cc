@@ -76,7 +76,7 @@ absl::StatusOr<Sequence> ToSequence(const OpGraph& graph) {
     if (is_new) {
       all.kinds.push_back(
           {.extent = spread.extent,
-           .allowed = spread.allowed | 1U << placement::kAtHome});
+           .allowed = spread.allowed | 1U << placement::kOnRoot});
       all.examples.emplace_back(op.name, all.calls.size());
       all.counts.push_back(0);
     }
@@ -104,7 +104,7 @@ Report Predict(Sequence all, const placement::Network& network,
   for (std::size_t i = 0; i < repeats; ++i)
     calls.insert(calls.end(), all.calls.begin(), all.calls.end());
   for (placement::CallKind& kind : all.kinds) {
-    if (network.ranks == 1) kind.allowed = 1U << placement::kAtHome;
+    if (network.ranks == 1) kind.allowed = 1U << placement::kOnRoot;
   }
   const placement::SpreadCost cost =
       ChooseLayouts(calls, all.kinds, network, steps);

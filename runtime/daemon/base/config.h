@@ -1,22 +1,21 @@
-// The daemon's settings, once they have been checked.
+// The daemon's settings come from a command line and a file. This is their
+// checked form, which the rest of the daemon can trust.
 #ifndef SLUICE_RUNTIME_DAEMON_BASE_CONFIG_H_
 #define SLUICE_RUNTIME_DAEMON_BASE_CONFIG_H_
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "nic/core/types.h"
+#include "runtime/base/options.h"
 
 namespace sluice::daemon {
 
-enum class Mode : std::uint8_t { kEmbedded, kDedicated, kOffload };
-inline constexpr auto kModeNames =
-    std::to_array<std::string_view>({"embedded", "dedicated", "offload"});
+using Mode = runtime::NicMode;
+using runtime::kModeNames;
 
 struct Address {
   std::string Text() const { return host + ":" + std::to_string(port); }
@@ -41,7 +40,7 @@ struct Config {
 
   std::vector<int> cpus;
   Mode mode = Mode::kEmbedded;
-  // Of the offload home: an absolute path, a DPDK device, or empty to start
+  // Of the offload mode: an absolute path, a DPDK device, or empty to start
   // one.
   std::string card;
   bool spins = false;

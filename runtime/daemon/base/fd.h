@@ -1,4 +1,5 @@
-// Owns a file descriptor, and words the errors of calls on one.
+// A daemon that runs for months must leak no descriptor. This owns one, and
+// turns a failed system call into a status.
 #ifndef SLUICE_RUNTIME_DAEMON_BASE_FD_H_
 #define SLUICE_RUNTIME_DAEMON_BASE_FD_H_
 

@@ -1,4 +1,5 @@
-// The daemon's log: one JSON object a line, on standard error. Thread-safe.
+// Operators and tools both read the daemon's log, so it is one JSON object a
+// line, on standard error. Thread-safe.
 #ifndef SLUICE_RUNTIME_DAEMON_BASE_LOG_H_
 #define SLUICE_RUNTIME_DAEMON_BASE_LOG_H_
 

@@ -1,5 +1,6 @@
-// What the daemon's threads ask of Linux's scheduler. It needs no privilege,
-// and a refusal costs only latency.
+// A request must not wait out another thread's time slice. This asks Linux to
+// run the daemon's threads promptly. It needs no privilege, and a refusal costs
+// only latency.
 #ifndef SLUICE_RUNTIME_DAEMON_BASE_SCHEDULING_H_
 #define SLUICE_RUNTIME_DAEMON_BASE_SCHEDULING_H_
 

@@ -1,4 +1,6 @@
-// Whether a request can meet its deadline, and whether it may join a batch.
+// A late answer wastes a core, so a request that cannot meet its deadline is
+// refused at once. These functions predict that, and whether a request may join
+// a batch.
 #ifndef SLUICE_RUNTIME_DAEMON_DISPATCH_ADMISSION_H_
 #define SLUICE_RUNTIME_DAEMON_DISPATCH_ADMISSION_H_
 

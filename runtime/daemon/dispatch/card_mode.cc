@@ -1,4 +1,4 @@
-// The offload home. A card queues the requests that reach its own ports, and
+// The offload mode. A card queues the requests that reach its own ports, and
 // gives them cores. The daemon's other requests go to it as tasks. While there
 // is no session, the scheduler runs here instead.
 #include <algorithm>

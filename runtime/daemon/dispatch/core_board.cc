@@ -9,7 +9,8 @@
 namespace sluice::daemon {
 namespace {
 
-// On a core that nobody else wants, a queue polls this long for its next turn.
+// On a core that nobody else wants, a service's thread polls this long for its
+// next turn.
 constexpr Nanos kBriefLinger = 20'000;
 constexpr unsigned kReviewsPerTurn = 2;
 

@@ -1,5 +1,6 @@
-// A request or an answer of the fast path: a header, and then the tensors'
-// bytes in the order of the function's parameters.
+// gRPC costs more than a small model does, so a request may also be one UDP
+// datagram: a header, and then the tensors' bytes in the order of the
+// function's parameters. This reads those, and writes their answers.
 #ifndef SLUICE_RUNTIME_DAEMON_DISPATCH_DATAGRAM_H_
 #define SLUICE_RUNTIME_DAEMON_DISPATCH_DATAGRAM_H_
 

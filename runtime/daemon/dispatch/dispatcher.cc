@@ -33,10 +33,10 @@ void Dequeue(const Batch& batch) {
 }  // namespace
 
 Dispatcher::Dispatcher(const std::vector<int>& cpus, std::uint32_t queue_limit,
-                       RequestMode& home)
+                       RequestMode& mode)
     : cpus_(cpus),
       queue_limit_(queue_limit),
-      mode_(home),
+      mode_(mode),
       board_(cpus),
       allocator_(nic::CoreSet::First(board_.size())) {}
 

@@ -33,9 +33,9 @@ class Dispatcher final : private RequestMode::Listener {
     std::string trouble{};
   };
 
-  // The home outlives the dispatcher.
+  // The mode outlives the dispatcher.
   Dispatcher(const std::vector<int>& cpus, std::uint32_t queue_limit,
-             RequestMode& home);
+             RequestMode& mode);
 
   // The service takes new requests for its name. The one that had them finishes
   // those that it has, and is ended. Requires has_room().

@@ -1,4 +1,4 @@
-// The embedded and dedicated homes: the scheduler, in the daemon's process.
+// The embedded and dedicated modes: the scheduler, in the daemon's process.
 #include <array>
 #include <deque>
 

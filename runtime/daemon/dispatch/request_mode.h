@@ -1,5 +1,5 @@
-// Where the scheduler of nic/core runs for the daemon: in this process, or on a
-// card. Not thread-safe.
+// The daemon's scheduler may run in its own process or on a card. This
+// interface hides which from the dispatcher. Not thread-safe.
 #ifndef SLUICE_RUNTIME_DAEMON_DISPATCH_REQUEST_MODE_H_
 #define SLUICE_RUNTIME_DAEMON_DISPATCH_REQUEST_MODE_H_
 
@@ -22,7 +22,7 @@ struct Route {
 
 class RequestMode {
  public:
-  // It may call any of the home's functions but Run.
+  // It may call any of the mode's functions but Run.
   class Listener {
    public:
     virtual ~Listener() = default;
@@ -58,7 +58,7 @@ class RequestMode {
 };
 
 std::unique_ptr<RequestMode> MakeLocalMode(std::uint32_t queue_limit);
-// The link outlives the home. `tag` differs from those of its earlier hosts.
+// The link outlives the mode. `tag` differs from those of its earlier hosts.
 // `local` stands in while the card is away.
 std::unique_ptr<RequestMode> MakeCardMode(nic::Link& link, std::uint32_t tag,
                                           int cores,

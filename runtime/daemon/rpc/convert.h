@@ -1,4 +1,5 @@
-// Between the daemon's types and the control service's messages.
+// The dispatcher must build without protobuf, so it has types of its own. These
+// convert between them and the control service's messages.
 #ifndef SLUICE_RUNTIME_DAEMON_RPC_CONVERT_H_
 #define SLUICE_RUNTIME_DAEMON_RPC_CONVERT_H_
 

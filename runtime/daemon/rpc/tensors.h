@@ -1,4 +1,5 @@
-// A request of the Open Inference Protocol, as a call.
+// Clients send tensors by name, in several encodings. This checks a request of
+// the Open Inference Protocol against a service, and presents it as a Call.
 #ifndef SLUICE_RUNTIME_DAEMON_RPC_TENSORS_H_
 #define SLUICE_RUNTIME_DAEMON_RPC_TENSORS_H_
 

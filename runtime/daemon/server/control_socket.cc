@@ -101,7 +101,7 @@ void ControlSocket::Start(Engine& engine, std::function<void(Fd)> on_client) {
 }
 
 void ControlSocket::Run() {
-  pthread_setname_np(pthread_self(), "sluiced-door");
+  pthread_setname_np(pthread_self(), "sluiced-control");
   for (;;) {
     std::vector<pollfd> watched = {
         {stop_.get(), POLLIN, 0},

@@ -1,5 +1,6 @@
-// The daemon's Unix socket. It admits only its owner, passes gRPC clients on,
-// and leases cores to programs for as long as they stay connected.
+// Only the daemon's owner may load services or attach programs. This Unix
+// socket checks that, passes gRPC clients on, and leases cores to programs for
+// as long as they stay connected.
 #ifndef SLUICE_RUNTIME_DAEMON_SERVER_CONTROL_SOCKET_H_
 #define SLUICE_RUNTIME_DAEMON_SERVER_CONTROL_SOCKET_H_
 
@@ -22,7 +23,7 @@ class ControlSocket {
   // Removes the socket, and leaves the programs to themselves.
   ~ControlSocket();
 
-  // The engine, and what `on_client` uses, outlive the control.
+  // The engine, and what `on_client` uses, outlive the socket.
   void Start(Engine& engine, std::function<void(Fd)> on_client);
 
  private:

@@ -1,4 +1,5 @@
-// sluiced, from its start until it has drained.
+// Runs sluiced: starts its parts in order, and on a signal lets requests finish
+// before it stops them.
 #ifndef SLUICE_RUNTIME_DAEMON_SERVER_DAEMON_H_
 #define SLUICE_RUNTIME_DAEMON_SERVER_DAEMON_H_
 

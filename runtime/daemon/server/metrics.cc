@@ -5,7 +5,6 @@
 #include <prometheus/metric_family.h>
 
 #include <algorithm>
-#include <cmath>
 #include <exception>
 #include <list>
 

@@ -1,4 +1,5 @@
-// Serves the daemon's figures to Prometheus, over HTTP at /metrics.
+// Lets Prometheus watch the daemon, by serving a snapshot's figures over HTTP
+// at /metrics.
 #ifndef SLUICE_RUNTIME_DAEMON_SERVER_METRICS_H_
 #define SLUICE_RUNTIME_DAEMON_SERVER_METRICS_H_
 

@@ -1,5 +1,6 @@
-// One process of a service, from its start to its end. One thread at a time
-// uses it, but any may ask for the end through the service.
+// A service that crashes or hangs must not take the daemon with it, so each
+// runs in a child process. This starts one, logs its output and ends it. One
+// thread at a time uses it, but any may ask for the end through the service.
 #ifndef SLUICE_RUNTIME_DAEMON_SUPERVISOR_CHILD_H_
 #define SLUICE_RUNTIME_DAEMON_SUPERVISOR_CHILD_H_
 

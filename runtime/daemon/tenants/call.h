@@ -1,4 +1,5 @@
-// One request, whichever way it came, and the batches in which requests run.
+// Requests come by gRPC, by UDP or from a card. A Call hides which from the
+// dispatcher, and a Batch is the calls that run together.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_CALL_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_CALL_H_
 

@@ -1,5 +1,6 @@
-// What the daemon learns about a service: how long its calls take, and how many
-// cores it will soon need. Pure, and not thread-safe.
+// To refuse late requests and hold cores ahead of a load, the daemon must
+// predict how long a service's calls take, and how much work is coming. Pure,
+// and not thread-safe.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_ESTIMATES_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_ESTIMATES_H_
 

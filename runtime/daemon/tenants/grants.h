@@ -1,4 +1,5 @@
-// The daemon's side of one tenant's lease. Not thread-safe.
+// Tells one tenant which of its threads may run, and where, through its lease
+// page. It never trusts what it reads back from there. Not thread-safe.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_GRANTS_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_GRANTS_H_
 
@@ -36,8 +37,8 @@ class Grants {
   // Leaves the tenant to itself.
   void Release();
 
-  // These are the tenant's word. The first says whether its first seat has
-  // worked since the last call, or waits to.
+  // These report what the tenant says of itself. The first is whether its main
+  // thread has worked since the last call, or waits to.
   bool WantsCores();
   std::uint64_t WorkerTasks() const;
   TenantCounts Counts() const;

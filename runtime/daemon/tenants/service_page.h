@@ -1,6 +1,6 @@
-// The memory through which the daemon gives a service's process its requests.
-// Each queue is one thread of that process, and a ring of turns. A turn is a
-// batch of rows, whose tensors lie in a slot of its own after the page.
+// Requests reach a service's process through this shared memory, with no system
+// call while it is busy. Each of its threads has a queue, which is a ring of
+// turns. A turn is a batch of rows, whose tensors lie in a slot after the page.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_PAGE_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_PAGE_H_
 

@@ -125,7 +125,7 @@ int StartLane(std::unique_ptr<LaneThread> queue) {
   return error;
 }
 
-// A queue may be in the function, so no exit handler may run.
+// A thread may be in the function, so no exit handler may run.
 [[noreturn]] void EndWithDaemon() {
   sigset_t all;
   sigfillset(&all);
@@ -188,8 +188,8 @@ std::string RunService(const char* library, const char* folder) {
     return "the library was not built by 'sluice load'";
   if (const long result = init(); result != 0)
     return "the init function returned " + std::to_string(result);
-  // They inherit the floating-point modes that init has left. The first queue
-  // is this thread, which has init's thread-local variables.
+  // They inherit the floating-point modes that init has left. This thread
+  // serves the first queue, since it has init's thread-local variables.
   for (int queue = 1; queue < page->queue_count; ++queue) {
     const int error =
         StartLane(std::make_unique<LaneThread>(*page, queue, function));

@@ -1,4 +1,5 @@
-// What runs in a service's process: its library, and a thread for each queue.
+// The main loop of a service's process. It loads the user's library, and has
+// one thread take the turns of each queue.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_PROCESS_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_PROCESS_H_
 

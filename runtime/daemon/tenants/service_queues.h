@@ -1,6 +1,6 @@
-// The daemon's side of a service's page. Of what the process writes there, it
-// checks the count of finished turns, clamps the times and the running call,
-// and copies the outputs. Not thread-safe.
+// The daemon's side of a service's page, which a faulty service may overwrite.
+// So it checks the count of finished turns, clamps the times and the running
+// call, and copies the outputs. Not thread-safe.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_QUEUES_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_SERVICE_QUEUES_H_
 

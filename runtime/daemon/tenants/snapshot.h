@@ -1,4 +1,5 @@
-// The daemon's state at one moment, for status and metrics.
+// Status and metrics must not hold the dispatcher's lock while they format.
+// They get this copy of the daemon's state at one moment instead.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_SNAPSHOT_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_SNAPSHOT_H_
 

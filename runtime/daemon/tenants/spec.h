@@ -1,4 +1,5 @@
-// What a service is: its tensors, and how it is to be served.
+// A client describes a service: its tensors, and how it is to be served. This
+// checks that description, and lays the tensors out in shared memory.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_SPEC_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_SPEC_H_
 

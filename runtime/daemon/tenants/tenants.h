@@ -1,4 +1,5 @@
-// The processes that share the cores, as the dispatcher knows them.
+// Two kinds of process share the daemon's cores: services, which answer
+// requests, and attached programs. This is what the dispatcher keeps of each.
 #ifndef SLUICE_RUNTIME_DAEMON_TENANTS_TENANTS_H_
 #define SLUICE_RUNTIME_DAEMON_TENANTS_TENANTS_H_
 

@@ -35,7 +35,7 @@ int OwnCpu(const Config& config) {
   return polls && config.cpus.size() > 2 ? config.cpus.back() : -1;
 }
 
-std::unique_ptr<RequestMode> MakeHome(const Config& config, Ports* ports,
+std::unique_ptr<RequestMode> MakeMode(const Config& config, Ports* ports,
                                       int cores) {
   std::unique_ptr<RequestMode> local = MakeLocalMode(config.queue_limit);
   if (ports == nullptr || ports->card() == nullptr) return local;
@@ -76,7 +76,7 @@ Engine::Engine(const Config& config, std::unique_ptr<Ports> ports)
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       ports_(std::move(ports)),
-      mode_(MakeHome(config, ports_.get(), static_cast<int>(cpus_.size()))),
+      mode_(MakeMode(config, ports_.get(), static_cast<int>(cpus_.size()))),
       dispatcher_(cpus_, config.queue_limit, *mode_),
       sockets_(config.udp_address) {}
 
@@ -203,13 +203,13 @@ void Engine::SetUpThread() const {
   pthread_setname_np(pthread_self(), "sluiced-engine");
   prctl(PR_SET_TIMERSLACK, 1000UL);
   if (own_cpu_ >= 0) runtime::RunOn(own_cpu_);
-  // A thread that yields to a queue must have a slice as long as the queue's.
+  // A thread that yields to a service's thread must have as long a slice.
   if (ports_ == nullptr && !is_dedicated_ && !always_spins_)
     AskForShortSlices();
 }
 
 // Requests borrow the first core first. On it, this thread disturbs no other
-// thread of a program, and needs no interrupt to wake the queue.
+// thread of a program, and needs no interrupt to wake the service's.
 void Engine::KeepOffPrograms(bool keeps_off) const {
   if (own_cpu_ >= 0 || ports_ != nullptr || always_spins_) return;
   cpu_set_t cpus = {};

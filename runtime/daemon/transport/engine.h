@@ -1,5 +1,5 @@
 // Runs the dispatcher. Its own thread takes datagrams and the services'
-// results, and sleeps when there are none. In the embedded home, any thread
+// results, and sleeps when there are none. In the embedded mode, any thread
 // that brings a request or a change also takes a turn. Thread-safe.
 #ifndef SLUICE_RUNTIME_DAEMON_TRANSPORT_ENGINE_H_
 #define SLUICE_RUNTIME_DAEMON_TRANSPORT_ENGINE_H_

@@ -1,5 +1,6 @@
-// The daemon's DPDK ports: those on which it takes UDP requests, or else the
-// link to its card. Not thread-safe.
+// The fast path on DPDK, which bypasses the kernel. These are the ports on
+// which the daemon takes UDP requests, or else the link to its card. Not
+// thread-safe.
 #ifndef SLUICE_RUNTIME_DAEMON_TRANSPORT_PORTS_H_
 #define SLUICE_RUNTIME_DAEMON_TRANSPORT_PORTS_H_
 
@@ -25,7 +26,7 @@ class Ports {
   // Starts the EAL, and a card's process if the configuration asks for one.
   static absl::StatusOr<std::unique_ptr<Ports>> Open(const Config& config);
 
-  // Null but in the offload home.
+  // Null but in the offload mode.
   nic::Link* card() { return leads_to_card_ ? &set_[0] : nullptr; }
 
   // Submits the requests that have come for the `models` of these UDP ports.

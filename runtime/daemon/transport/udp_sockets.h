@@ -1,5 +1,5 @@
-// The fast path on the kernel's sockets: one for each service that has a UDP
-// port. Not thread-safe.
+// The fast path without DPDK: a kernel socket for each service that has a UDP
+// port, read and written in bursts. Not thread-safe.
 #ifndef SLUICE_RUNTIME_DAEMON_TRANSPORT_UDP_SOCKETS_H_
 #define SLUICE_RUNTIME_DAEMON_TRANSPORT_UDP_SOCKETS_H_
 

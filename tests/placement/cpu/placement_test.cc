@@ -4,9 +4,9 @@
 #include <functional>
 #include <vector>
 
+#include "placement/cpu/affinity.h"
 #include "placement/cpu/cost_model.h"
 #include "placement/cpu/split.h"
-#include "placement/cpu/warmth.h"
 
 namespace sluice::placement {
 namespace {
@@ -212,16 +212,16 @@ TEST(CostModel, DoesNotMistakeASlowCoreForAnUnevenLoad) {
   EXPECT_LT(op.folded_calls, 200);
 }
 
-TEST(Warmth, SendsTasksWhereTheirBytesWereWritten) {
-  Warmth warmth;
-  EXPECT_EQ(warmth.Place({1000, 2000}, 2, 8)[0], 0);
-  warmth.Record({1000, 2000}, {.first = 4, .count = 4});
-  EXPECT_EQ(warmth.Place({1000, 2000}, 4, 8)[0], 4);
-  EXPECT_EQ(warmth.Place({1500, 1600}, 1, 8)[0], 6);
-  EXPECT_EQ(warmth.Place({1000, 2000, /*descending=*/true}, 4, 8)[0], 7);
-  EXPECT_EQ(warmth.Place({1900, 3000}, 4, 8)[3], 7);
-  warmth.Record({1000, 2000}, {.first = 2, .count = 1});
-  EXPECT_EQ(warmth.Place({1500, 1600}, 1, 8)[0], 2);
+TEST(Affinity, SendsTasksWhereTheirBytesWereWritten) {
+  Affinity affinity;
+  EXPECT_EQ(affinity.Place({1000, 2000}, 2, 8)[0], 0);
+  affinity.Record({1000, 2000}, {.first = 4, .count = 4});
+  EXPECT_EQ(affinity.Place({1000, 2000}, 4, 8)[0], 4);
+  EXPECT_EQ(affinity.Place({1500, 1600}, 1, 8)[0], 6);
+  EXPECT_EQ(affinity.Place({1000, 2000, /*descending=*/true}, 4, 8)[0], 7);
+  EXPECT_EQ(affinity.Place({1900, 3000}, 4, 8)[3], 7);
+  affinity.Record({1000, 2000}, {.first = 2, .count = 1});
+  EXPECT_EQ(affinity.Place({1500, 1600}, 1, 8)[0], 2);
 }
 
 }  // namespace

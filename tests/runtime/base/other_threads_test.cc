@@ -35,7 +35,7 @@ TEST(OtherThreads, AProgramThreadThatWorksForADriverIsNotTakenForTheDrivers) {
 TEST(OtherThreads, ANameThatIsBorrowedOnlyDuringTheLookCountsToo) {
   std::thread([] {
     EXPECT_FALSE(AllOtherThreads([](std::string_view, bool) {
-      const Disguise passing;
+      const BorrowedName passing;
       return true;
     }));
   }).join();

@@ -179,7 +179,7 @@ std::vector<CallKind> PlanLayer(std::uint64_t factor_bytes, double seconds,
     if (drains) calls.push_back({SpreadCall::kDrain, {}});
   }
   constexpr unsigned kAny =
-      1U | 1U << placement::kEverywhere | 1U << placement::kAtHome;
+      1U | 1U << placement::kEverywhere | 1U << placement::kOnRoot;
   // The gradient's work grows with its factors.
   std::vector<CallKind> kinds = {
       {seconds, {1024, 1, 1}, kAny},
@@ -199,7 +199,7 @@ TEST(Layouts, MoveAProductOrItsFactorsWhicheverIsLess) {
 
 TEST(Layouts, StayAtHomeWhereMovingCostsMoreThanItSaves) {
   for (const CallKind& kind : PlanLayer(1 << 10, 1e-4, /*drains=*/true))
-    EXPECT_EQ(kind.layout, placement::kAtHome);
+    EXPECT_EQ(kind.layout, placement::kOnRoot);
 }
 
 }  // namespace

@@ -159,7 +159,7 @@ TEST_F(SchedulerModesTest, WithoutItsCardAProgramSaysWhyAndRuns) {
   EXPECT_THAT(outcome.err, HasSubstr("sluice: no card: DPDK "));
   for (const std::string mode : {"card", "offload:"})
     ExpectRefusal("sluice run --nic " + mode + " loop.c", 2,
-                  "is not a home for the scheduler");
+                  "is not a scheduler mode");
 }
 
 }  // namespace

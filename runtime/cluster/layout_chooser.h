@@ -1,7 +1,8 @@
-// Learns what calls cost, and gives each the layout that would have been best
-// for the latest ones. So work spreads once it has repaid moving its data.
-#ifndef SLUICE_RUNTIME_CLUSTER_SPREADER_H_
-#define SLUICE_RUNTIME_CLUSTER_SPREADER_H_
+// Spreading a call over the ranks pays only if later calls can use the data
+// where it ends up. So this learns what calls cost, and gives each the layout
+// that would have been best for the latest sequence of them.
+#ifndef SLUICE_RUNTIME_CLUSTER_LAYOUT_CHOOSER_H_
+#define SLUICE_RUNTIME_CLUSTER_LAYOUT_CHOOSER_H_
 
 #include <array>
 #include <unordered_map>
@@ -13,7 +14,7 @@
 
 namespace sluice::runtime {
 
-class Spreader {
+class LayoutChooser {
  public:
   // Calls of one op with one shape.
   struct Kind {
@@ -25,7 +26,8 @@ class Spreader {
     unsigned banned = 0;
   };
 
-  explicit Spreader(const placement::Network& network) : network_(network) {}
+  explicit LayoutChooser(const placement::Network& network)
+      : network_(network) {}
 
   // Null if there are too many. A kind is never moved.
   Kind* Find(std::uint64_t key);
@@ -33,8 +35,9 @@ class Spreader {
   // Whether a call that takes so long could gain from the ranks by itself.
   bool IsLong(double seconds) const;
 
-  // Whether the call should stay at home unseen, since all have lately.
-  bool Rests(const Kind& kind);
+  // Whether the call should stay on rank 0 with no planning, since all recent
+  // ones have stayed there.
+  bool BacksOff(const Kind& kind);
 
   // `facts` is what is now known of the kind. Its layout is not read.
   placement::Layout Choose(const Kind& kind, placement::CallKind facts,
@@ -62,7 +65,7 @@ class Spreader {
   std::size_t host_touch_count_ = 0;
 
   std::size_t unplanned_calls_ = 0;
-  std::size_t resting_calls_ = 0;
+  std::size_t backoff_calls_ = 0;
   bool has_news_ = false;
   // Planning may take this long, which is a share of the calls' own time.
   double credit_seconds_ = 0;
@@ -71,4 +74,4 @@ class Spreader {
 
 }  // namespace sluice::runtime
 
-#endif  // SLUICE_RUNTIME_CLUSTER_SPREADER_H_
+#endif  // SLUICE_RUNTIME_CLUSTER_LAYOUT_CHOOSER_H_

@@ -1,4 +1,4 @@
-#include "runtime/cluster/conductor.h"
+#include "runtime/cluster/coordinator.h"
 
 #include <algorithm>
 #include <utility>
@@ -43,31 +43,31 @@ void ForEachSlice(const Intervals& bytes, Visit visit) {
 
 }  // namespace
 
-Conductor::Conductor(const Team& team, const Options& options,
-                     Recorder& recorder, ConstantFiles& files)
-    : team_(team),
-      progress_(*team.progress),
+Coordinator::Coordinator(const RankGroup& group, const Options& options,
+                         Recorder& recorder, ConstantFiles& files)
+    : group_(group),
+      progress_(*group.progress),
       options_(options),
       recorder_(recorder),
       files_(files),
-      runner_(team.code),
+      runner_(group.code),
       executor_(progress_, [this](const Command& run) { RunHere(run); }),
       caches_(progress_.size()),
       outbox_(progress_.size()),
-      parcel_counts_(progress_.size() * progress_.size()) {}
+      data_counts_(progress_.size() * progress_.size()) {}
 
-void Conductor::Attach(Window& window, int cores) {
+void Coordinator::Attach(Window& window, int cores) {
   window_ = &window;
   cores_ = cores;
 }
 
-bool Conductor::IsConstant(const Interval& bytes) const {
+bool Coordinator::IsConstant(const Interval& bytes) const {
   return std::ranges::any_of(constants_, [&](const auto& version) {
     return version.bytes.Contains(bytes);
   });
 }
 
-void Conductor::Wake() {
+void Coordinator::Wake() {
   const std::vector<ConstantFiles::Version> before = std::move(constants_);
   files_.Look(constants_);
   for (const ConstantFiles::Version& version : constants_) {
@@ -76,7 +76,7 @@ void Conductor::Wake() {
   }
 }
 
-Conductor::Outcome Conductor::Vet(Call& call) {
+Coordinator::Outcome Coordinator::Vet(Call& call) {
   Intervals written;
   for (Part& part : call.parts) {
     Normalize(part.touched);
@@ -87,7 +87,7 @@ Conductor::Outcome Conductor::Vet(Call& call) {
     if (!cache) {
       cache = std::make_unique<RankCache>(
           std::min(options_.device_memory.value_or(UINT64_MAX),
-                   team_.members[part.rank].memory / 4 * 3),
+                   group_.members[part.rank].memory / 4 * 3),
           options_.policy);
     }
     shortfall_ = cache->Needs(part.touched);
@@ -100,7 +100,7 @@ Conductor::Outcome Conductor::Vet(Call& call) {
              : Outcome::kPartsOverlap;
 }
 
-Conductor::Outcome Conductor::Submit(Call& call) {
+Coordinator::Outcome Coordinator::Submit(Call& call) {
   if (const Outcome outcome = Vet(call); outcome != Outcome::kSubmitted)
     return outcome;
   EmptyWindow();
@@ -114,7 +114,7 @@ Conductor::Outcome Conductor::Submit(Call& call) {
         if (held.is_unchecked) unchecked.push_back(run);
       });
     }
-    // What one rank writes comes back as its differences from the twin.
+    // What one rank writes comes back as its differences from the shadow copy.
     for (const Interval& bytes : part.written) {
       holders_.Update(bytes, [&](const Held& held) {
         return held.has_stale_shadow && !call.is_everywhere ? Held() : held;
@@ -144,8 +144,8 @@ Conductor::Outcome Conductor::Submit(Call& call) {
   return Outcome::kSubmitted;
 }
 
-// Keeps the ranks' copies of the pages that still equal their twins.
-void Conductor::Check(Intervals bytes) {
+// Keeps the ranks' copies of the pages that still equal their shadow copies.
+void Coordinator::Check(Intervals bytes) {
   if (bytes.empty()) return;
   Normalize(bytes);
   Message now(kCheckedBytes);
@@ -167,12 +167,12 @@ void Conductor::Check(Intervals bytes) {
   }
 }
 
-void Conductor::Evict(int rank, const Interval& bytes) {
+void Coordinator::Evict(int rank, const Interval& bytes) {
   Intervals only_there;
   holders_.ForEach(bytes, [&](const Interval& run, const Held& held) {
     if (held.ranks == Only(rank)) only_there.push_back(run);
   });
-  BringHome(std::move(only_there));
+  BringToRoot(std::move(only_there));
   bool needs_shadow = false;
   holders_.Update(bytes, [&](Held held) {
     held.ranks &= ~Only(rank);
@@ -188,7 +188,7 @@ void Conductor::Evict(int rank, const Interval& bytes) {
 
 // Starts a step, in which each part's rank gets the bytes that it lacks, from
 // the holder that has the least to send.
-void Conductor::Gather(std::span<const Part> parts) {
+void Coordinator::Gather(std::span<const Part> parts) {
   ++step_;
   std::map<std::pair<int, int>, Intervals> moves;
   std::array<std::uintptr_t, placement::kMaxRanks> loads = {};
@@ -215,7 +215,7 @@ void Conductor::Gather(std::span<const Part> parts) {
   for (const auto& [ends, bytes] : moves) Move(ends.first, ends.second, bytes);
 }
 
-void Conductor::Move(int from, int to, const Intervals& bytes) {
+void Coordinator::Move(int from, int to, const Intervals& bytes) {
   ForEachSlice(bytes, [&](Intervals slice) {
     recorder_.AddRankTransfer(from, to, CountBytes(slice));
     Command command = {
@@ -223,7 +223,7 @@ void Conductor::Move(int from, int to, const Intervals& bytes) {
                  .is_narrow =
                      narrow_.Overlaps(Hull(slice.front(), slice.back())),
                  .peer = to,
-                 .number = parcel_counts_[(from * progress_.size()) + to]++},
+                 .number = data_counts_[(from * progress_.size()) + to]++},
         .bytes = std::move(slice)};
     Tell(from, command);
     command.head.kind = Command::kReceive;
@@ -238,12 +238,12 @@ void Conductor::Move(int from, int to, const Intervals& bytes) {
   }
 }
 
-void Conductor::BringHome(Intervals bytes) {
+void Coordinator::BringToRoot(Intervals bytes) {
   const Part part = {.rank = 0, .touched = std::move(bytes)};
   Gather(std::span(&part, 1));
 }
 
-void Conductor::NoteWrites(const Call& call) {
+void Coordinator::NoteWrites(const Call& call) {
   RankSet all = 0;
   for (const Part& part : call.parts) all |= Only(part.rank);
   for (const Part& part : call.parts) {
@@ -257,7 +257,7 @@ void Conductor::NoteWrites(const Call& call) {
   }
 }
 
-bool Conductor::Holds(const Interval& bytes, bool writes) const {
+bool Coordinator::Holds(const Interval& bytes, bool writes) const {
   bool is_away = false;
   holders_.ForEach(bytes, [&](const Interval&, const Held& held) {
     is_away |=
@@ -266,14 +266,14 @@ bool Conductor::Holds(const Interval& bytes, bool writes) const {
   return is_away || executor_.Conflicts(bytes, writes);
 }
 
-void Conductor::Reclaim(const Interval& bytes, bool writes) {
-  BringHome({bytes});
+void Coordinator::Reclaim(const Interval& bytes, bool writes) {
+  BringToRoot({bytes});
   if (writes) holders_.Set(bytes, Held());
   WorkWhile([&] { return executor_.Conflicts(bytes, writes); });
 }
 
-void Conductor::Drain() {
-  BringHome({kAllMemory});
+void Coordinator::Drain() {
+  BringToRoot({kAllMemory});
   WorkWhile([&] { return executor_.size() > 0 || !unreported_.empty(); });
   holders_.Update(kAllMemory, [](const Held& held) {
     if (held.has_stale_shadow || held.ranks == Only(0)) return Held();
@@ -281,13 +281,11 @@ void Conductor::Drain() {
   });
 }
 
-void Conductor::Settle(SavedState& state) {
-  if (state.error == kErrnoUnset) state.error = error_;
-  state.floats.Raise(std::exchange(flags_, 0));
-  error_ = kErrnoUnset;
+void Coordinator::Settle(SavedState& state) {
+  state.Absorb(std::exchange(error_, kErrnoUnset), std::exchange(flags_, 0));
 }
 
-void Conductor::Tell(int rank, Command command) {
+void Coordinator::Tell(int rank, Command command) {
   command.head.step = step_;
   if (rank == 0) return executor_.Add(std::move(command));
   PutCommand(command, outbox_[rank]);
@@ -295,17 +293,17 @@ void Conductor::Tell(int rank, Command command) {
 
 // Also sends what it can, so that no rank waits for the program's own code.
 template <typename Condition>
-void Conductor::WorkWhile(Condition condition) {
+void Coordinator::WorkWhile(Condition condition) {
   for (int rank = 1; rank < progress_.size(); ++rank) {
     if (!outbox_[rank].empty())
       progress_.Post(rank, std::exchange(outbox_[rank], {}));
   }
   for (std::int64_t since = 0;;) {
-    while (const std::optional<ProgressThread::Letter> letter =
+    while (const std::optional<ProgressThread::ControlMessage> control =
                progress_.Collect()) {
       Report report = {};
-      MessageReader(letter->bytes).Take(report);
-      Hear(letter->sender, report);
+      MessageReader(control->bytes).Take(report);
+      Hear(control->sender, report);
     }
     const bool has_moved = executor_.Transfer();
     if (!condition()) return;
@@ -317,7 +315,7 @@ void Conductor::WorkWhile(Condition condition) {
   }
 }
 
-void Conductor::RunHere(const Command& command) {
+void Coordinator::RunHere(const Command& command) {
   EmptyWindow();
   OpNotes notes = unreported_.at(command.head.step).notes;
   notes.rate = nullptr;
@@ -325,7 +323,7 @@ void Conductor::RunHere(const Command& command) {
 }
 
 // The window's ops are later than all of the ranks'.
-void Conductor::EmptyWindow() {
+void Coordinator::EmptyWindow() {
   window_->Drain();
   const auto [error, flags] = window_->TakeEffects();
   NoteError(step_, kAfterParts, error);
@@ -333,21 +331,21 @@ void Conductor::EmptyWindow() {
   FloatState::Default().Install();
 }
 
-void Conductor::Hear(int rank, const Report& report) {
+void Coordinator::Hear(int rank, const Report& report) {
   NoteError(report.step, rank, report.error);
   flags_ |= report.flags;
   const auto entry = unreported_.find(report.step);
   const OpNotes& notes = entry->second.notes;
   if (notes.rate != nullptr) {
     notes.rate->Add(static_cast<double>(report.nanoseconds) / 1e9 /
-                    report.work * team_.members[rank].cores / cores_);
+                    report.work * group_.members[rank].cores / cores_);
   }
   if (rank != 0 && recorder_.enabled())
     recorder_.AddRankRun(*notes.record, notes.call, rank, report.nanoseconds);
   if (--entry->second.parts == 0) unreported_.erase(entry);
 }
 
-void Conductor::NoteError(std::uint64_t step, int place, int error) {
+void Coordinator::NoteError(std::uint64_t step, int place, int error) {
   if (error == kErrnoUnset || std::pair(step, place) < error_time_) return;
   error_ = error;
   error_time_ = {step, place};

@@ -1,7 +1,8 @@
-// What the tasks of one speculative loop have taught the runtime. All of it is
-// only a guess: a wrong one makes a task start again.
-#ifndef SLUICE_RUNTIME_SPECULATION_HABITS_H_
-#define SLUICE_RUNTIME_SPECULATION_HABITS_H_
+// A task that runs ahead must guess what earlier iterations will leave, such as
+// a counter's value. These are one loop's guesses, and how to treat each of its
+// accesses. A wrong one only makes a task start again.
+#ifndef SLUICE_RUNTIME_SPECULATION_PREDICTIONS_H_
+#define SLUICE_RUNTIME_SPECULATION_PREDICTIONS_H_
 
 #include <array>
 #include <atomic>
@@ -15,8 +16,8 @@
 
 namespace sluice::runtime {
 
-// Of one access, or of one call that allocates.
-enum class Habit : std::uint8_t {
+// How to treat one access, or one call that allocates.
+enum class Prediction : std::uint8_t {
   kPlain,
   // It adds to numbers that other iterations add to, so it logs its terms.
   kLogs,
@@ -52,7 +53,7 @@ struct Counters {
   std::array<Counter, kMost> list;
 };
 
-// The values that a task's first iteration is taken to find.
+// The values that a task's first iteration is predicted to find.
 struct Guesses {
   Counters counters;
   SharedEngine engine;
@@ -84,21 +85,22 @@ class NewBlocks {
   ReservedList<Interval> list_{kMost};
 };
 
-class Habits {
+class Predictions {
  public:
   // Throws std::bad_alloc.
-  explicit Habits(std::size_t accesses)
-      : habits_(static_cast<std::atomic<Habit>*>(Reserve(accesses + 1))) {}
+  explicit Predictions(std::size_t accesses)
+      : predictions_(
+            static_cast<std::atomic<Prediction>*>(Reserve(accesses + 1))) {}
 
-  Habit Of(std::uint32_t access) const {
-    return habits_[access].load(std::memory_order_relaxed);
+  Prediction Of(std::uint32_t access) const {
+    return predictions_[access].load(std::memory_order_relaxed);
   }
-  void Set(std::uint32_t access, Habit habit) {
-    habits_[access].store(habit, std::memory_order_relaxed);
+  void Set(std::uint32_t access, Prediction prediction) {
+    predictions_[access].store(prediction, std::memory_order_relaxed);
   }
 
   void StopWaiting() {
-    while (waiting > 0) Set(waiters[--waiting], Habit::kPlain);
+    while (waiting > 0) Set(waiters[--waiting], Prediction::kPlain);
   }
 
   PageRoles pages;
@@ -113,9 +115,9 @@ class Habits {
   std::int64_t longest_task = 0;
 
  private:
-  std::atomic<Habit>* const habits_;
+  std::atomic<Prediction>* const predictions_;
 };
 
 }  // namespace sluice::runtime
 
-#endif  // SLUICE_RUNTIME_SPECULATION_HABITS_H_
+#endif  // SLUICE_RUNTIME_SPECULATION_PREDICTIONS_H_

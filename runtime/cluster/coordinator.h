@@ -1,11 +1,11 @@
-// Rank 0's side of the cluster: turns parts of calls into every rank's
-// commands. Data stays where it was written until another rank needs it, and
-// then goes there directly. Rank 0 puts off its own parts while it can, so that
-// the ranks hear of transfers well before they need the bytes.
+// A rank can run its part of a call only once it has the bytes. On rank 0, this
+// turns the parts into every rank's commands. Data stays where it was written
+// until another rank needs it, and then goes there directly. Rank 0 puts off
+// its own parts while it can, so that the others hear of transfers early.
 //
 // Any call but Holds may run tasks, as the window does.
-#ifndef SLUICE_RUNTIME_CLUSTER_CONDUCTOR_H_
-#define SLUICE_RUNTIME_CLUSTER_CONDUCTOR_H_
+#ifndef SLUICE_RUNTIME_CLUSTER_COORDINATOR_H_
+#define SLUICE_RUNTIME_CLUSTER_COORDINATOR_H_
 
 #include <map>
 #include <memory>
@@ -21,7 +21,7 @@
 
 namespace sluice::runtime {
 
-class Conductor {
+class Coordinator {
  public:
   struct Part {
     int rank = 0;
@@ -43,8 +43,8 @@ class Conductor {
   };
   enum class Outcome { kSubmitted, kPartsOverlap, kTooLarge };
 
-  Conductor(const Team& team, const Options& options, Recorder& recorder,
-            ConstantFiles& files);
+  Coordinator(const RankGroup& group, const Options& options,
+              Recorder& recorder, ConstantFiles& files);
 
   // The window of the thread that now uses it.
   void Attach(Window& window, int cores);
@@ -76,7 +76,7 @@ class Conductor {
   void Evict(int rank, const Interval& bytes);
   void Gather(std::span<const Part> parts);
   void Move(int from, int to, const Intervals& bytes);
-  void BringHome(Intervals bytes);
+  void BringToRoot(Intervals bytes);
   void NoteWrites(const Call& call);
 
   void Tell(int rank, Command command);
@@ -87,7 +87,7 @@ class Conductor {
   void Hear(int rank, const Report& report);
   void NoteError(std::uint64_t step, int place, int error);
 
-  const Team& team_;
+  const RankGroup& group_;
   ProgressThread& progress_;
   const Options& options_;
   Recorder& recorder_;
@@ -106,7 +106,7 @@ class Conductor {
 
   std::uint64_t step_ = 0;
   std::vector<Message> outbox_;
-  std::vector<unsigned> parcel_counts_;  // For each pair of ranks.
+  std::vector<unsigned> data_counts_;  // For each pair of ranks.
   std::map<std::uint64_t, Unreported> unreported_;
   // The value that the serial program would have set last, and when.
   int error_ = kErrnoUnset;
@@ -116,4 +116,4 @@ class Conductor {
 
 }  // namespace sluice::runtime
 
-#endif  // SLUICE_RUNTIME_CLUSTER_CONDUCTOR_H_
+#endif  // SLUICE_RUNTIME_CLUSTER_COORDINATOR_H_

@@ -1,7 +1,7 @@
-// Remembers which lanes last held a few regions of memory, so that a task can
-// go where its input is warm. A lane is a core, counted from the submitter's.
-#ifndef SLUICE_PLACEMENT_CPU_WARMTH_H_
-#define SLUICE_PLACEMENT_CPU_WARMTH_H_
+// A task is faster on the core whose cache holds its input. This remembers
+// which cores last wrote a few regions of memory, and sends tasks there.
+#ifndef SLUICE_PLACEMENT_CPU_AFFINITY_H_
+#define SLUICE_PLACEMENT_CPU_AFFINITY_H_
 
 #include <algorithm>
 #include <array>
@@ -16,7 +16,7 @@ struct Region {
   bool descending = false;
 };
 
-// Adjacent lanes that share an op evenly.
+// Adjacent cores, counted from the submitter's, that share an op evenly.
 struct CoreRange {
   int first = 0;
   int count = 1;
@@ -25,10 +25,10 @@ struct CoreRange {
   int operator[](int i) const { return first + (reversed ? count - 1 - i : i); }
 };
 
-class Warmth {
+class Affinity {
  public:
-  // Chooses `count` of `cores` lanes for an op that mostly touches `region`.
-  // Unknown memory always gets the same range, so that its ranges return to
+  // Chooses `count` of the `cores` for an op that mostly touches `region`.
+  // Unknown memory always gets the same cores, so that its ranges return to
   // their cores on every iteration.
   CoreRange Place(const Region& region, int count, int cores) const {
     for (unsigned age = 1; age <= kEntries; ++age) {
@@ -68,4 +68,4 @@ class Warmth {
 
 }  // namespace sluice::placement
 
-#endif  // SLUICE_PLACEMENT_CPU_WARMTH_H_
+#endif  // SLUICE_PLACEMENT_CPU_AFFINITY_H_

@@ -1,4 +1,4 @@
-#include "runtime/cluster/spreader.h"
+#include "runtime/cluster/layout_chooser.h"
 
 #include <algorithm>
 
@@ -8,11 +8,12 @@ namespace sluice::runtime {
 namespace {
 
 constexpr std::size_t kMaxKinds = 4096;
-// It keeps from half as many.
+// When the history is full, its older half goes.
 constexpr std::size_t kMaxHistory = 2048;
-// If so many calls gain nothing, the next so many for each are not followed.
-constexpr std::size_t kCallsBeforeRest = 256;
-constexpr std::size_t kRestPerCall = 8;
+// If this many calls gain nothing, planning stops for that many times the
+// second number.
+constexpr std::size_t kCallsBeforeBackoff = 256;
+constexpr std::size_t kBackoffPerCall = 8;
 constexpr std::uintptr_t kNear = 4096;
 
 // A core is seldom faster, so a call that was never timed is not overrated.
@@ -24,7 +25,7 @@ constexpr double kStepsPerSecond = 5e7;
 
 }  // namespace
 
-Spreader::Kind* Spreader::Find(std::uint64_t key) {
+LayoutChooser::Kind* LayoutChooser::Find(std::uint64_t key) {
   if (const auto found = kinds_.find(key); found != kinds_.end())
     return &found->second;
   if (kinds_.size() == kMaxKinds) return nullptr;
@@ -32,22 +33,22 @@ Spreader::Kind* Spreader::Find(std::uint64_t key) {
   return &(kinds_[key] = {.index = static_cast<int>(facts_.size() - 1)});
 }
 
-double Spreader::SecondsOf(const Kind& kind, double work, int cores) {
+double LayoutChooser::SecondsOf(const Kind& kind, double work, int cores) {
   return work *
          (kind.rate.samples > 0 ? kind.rate.value : kGuessedRate / cores);
 }
 
-bool Spreader::IsLong(double seconds) const {
+bool LayoutChooser::IsLong(double seconds) const {
   return seconds > kLeastLongSeconds + (8 * network_.link.latency);
 }
 
-bool Spreader::Rests(const Kind& kind) {
-  if (resting_calls_ == 0) return false;
-  resting_calls_ = kind.calls > 1 ? resting_calls_ - 1 : 0;
-  return resting_calls_ > 0;
+bool LayoutChooser::BacksOff(const Kind& kind) {
+  if (backoff_calls_ == 0) return false;
+  backoff_calls_ = kind.calls > 1 ? backoff_calls_ - 1 : 0;
+  return backoff_calls_ > 0;
 }
 
-placement::Layout Spreader::Choose(
+placement::Layout LayoutChooser::Choose(
     const Kind& kind, placement::CallKind facts,
     std::vector<placement::SpreadCall::Touch> touches) {
   if (host_touch_count_ > 0) {
@@ -71,10 +72,10 @@ placement::Layout Spreader::Choose(
       credit_seconds_ >= planning_seconds_) {
     Plan();
   }
-  return known.Allows(known.layout) ? known.layout : placement::kAtHome;
+  return known.Allows(known.layout) ? known.layout : placement::kOnRoot;
 }
 
-void Spreader::Plan() {
+void LayoutChooser::Plan() {
   const std::int64_t start = nic::Now();
   placement::ChooseLayouts(history_, facts_, network_,
                            credit_seconds_ * kStepsPerSecond);
@@ -82,24 +83,24 @@ void Spreader::Plan() {
   credit_seconds_ -= seconds;
   // A search that ran out of steps thus gets more the next time.
   planning_seconds_ = std::min(1.5 * seconds, kMostCreditSeconds);
-  if (history_.size() >= kCallsBeforeRest &&
+  if (history_.size() >= kCallsBeforeBackoff &&
       std::ranges::all_of(facts_, [](const placement::CallKind& kind) {
-        return kind.layout == placement::kAtHome;
+        return kind.layout == placement::kOnRoot;
       })) {
-    resting_calls_ = kRestPerCall * history_.size();
+    backoff_calls_ = kBackoffPerCall * history_.size();
   }
   unplanned_calls_ = 0;
   has_news_ = false;
 }
 
-void Spreader::Remember(placement::SpreadCall call) {
+void LayoutChooser::Remember(placement::SpreadCall call) {
   if (history_.size() == kMaxHistory)
     history_.erase(history_.begin(), history_.begin() + (kMaxHistory / 2));
   history_.push_back(std::move(call));
   ++unplanned_calls_;
 }
 
-void Spreader::NoteHostTouch(const Interval& bytes, bool writes) {
+void LayoutChooser::NoteHostTouch(const Interval& bytes, bool writes) {
   for (HostTouch& touch : std::span(host_touches_).first(host_touch_count_)) {
     if (touch.writes == writes &&
         touch.bytes.Overlaps({bytes.begin - kNear, bytes.end + kNear})) {
@@ -117,6 +118,8 @@ void Spreader::NoteHostTouch(const Interval& bytes, bool writes) {
   }
 }
 
-void Spreader::NoteDrain() { Remember({placement::SpreadCall::kDrain, {}}); }
+void LayoutChooser::NoteDrain() {
+  Remember({placement::SpreadCall::kDrain, {}});
+}
 
 }  // namespace sluice::runtime

@@ -1,4 +1,4 @@
-#include "placement/cpu/teamwork.h"
+#include "placement/cpu/split_judge.h"
 
 #include <algorithm>
 
@@ -11,25 +11,25 @@ constexpr double kShareToSave = 0.04;
 // Such a call repays any move of its data.
 constexpr double kLongCall = 1'000'000;
 
-constexpr std::int64_t kShortestLap = 300'000;
+constexpr std::int64_t kShortestCycle = 300'000;
 // A longer sequence would make a trial too dear.
 constexpr std::int64_t kLongestSequence = 2'000'000;
 constexpr std::int64_t kFirstPause = 10'000'000;
 constexpr std::int64_t kLongestPause = 2'000'000'000;
 constexpr int kPausePerTrial = 24;
 
-// Lap 0 finds the anchor's next call, and lap 1 sizes the rest. The way changes
-// after kLastOfOld, and the next lap only moves the data.
+// Cycle 0 finds the anchor's next call, and cycle 1 sizes the rest. The way
+// changes after kLastOfOld, and the next cycle only moves the data.
 constexpr int kLastOfOld = 4;
 constexpr int kLastOfNew = 8;
 
 }  // namespace
 
-bool Teamwork::MaySplit(std::uint64_t key, double time, int cores,
-                        std::int64_t now) {
+bool SplitJudge::MaySplit(std::uint64_t key, double time, int cores,
+                          std::int64_t now) {
   if (!has_started_) return Start(time, cores, now);
   if (time >= kLongCall) {
-    // Otherwise each such call would wait for the end of a lap that never
+    // Otherwise each such call would wait for the end of a cycle that never
     // comes.
     if (key == anchor_) EndTrial(split_before_, now);
     return true;
@@ -37,20 +37,20 @@ bool Teamwork::MaySplit(std::uint64_t key, double time, int cores,
   if (anchor_ == 0) {
     if (now < next_trial_) return splits_;
     anchor_ = key;
-    calls_left_ = calls_per_lap_ = 1;
-    lap_ = 0;
-    trial_start_ = lap_start_ = now;
+    calls_left_ = calls_per_cycle_ = 1;
+    cycle_ = 0;
+    trial_start_ = cycle_start_ = now;
     split_before_ = splits_;
-    laps_ = {};
-  } else if (now - lap_start_ > 4 * kLongestSequence) {
+    cycles_ = {};
+  } else if (now - cycle_start_ > 4 * kLongestSequence) {
     EndTrial(true, now);
   } else if (key == anchor_ && --calls_left_ == 0) {
-    EndLap(now);
+    EndCycle(now);
   }
   return splits_;
 }
 
-bool Teamwork::Start(double time, int cores, std::int64_t now) {
+bool SplitJudge::Start(double time, int cores, std::int64_t now) {
   const double passed = latest_ == 0 ? 0 : static_cast<double>(now - latest_);
   latest_ = now;
   forgone_ = std::max(forgone_ - (kShareToSave * passed), 0.0) +
@@ -61,30 +61,30 @@ bool Teamwork::Start(double time, int cores, std::int64_t now) {
   return has_started_;
 }
 
-void Teamwork::EndLap(std::int64_t now) {
-  const std::int64_t time = std::max<std::int64_t>(now - lap_start_, 1);
-  if (lap_ == 1) {
+void SplitJudge::EndCycle(std::int64_t now) {
+  const std::int64_t time = std::max<std::int64_t>(now - cycle_start_, 1);
+  if (cycle_ == 1) {
     if (time > kLongestSequence) return EndTrial(true, now);
-    calls_per_lap_ = (kShortestLap / time) + 1;
-  } else if (lap_ > 1 && lap_ != kLastOfOld + 1) {
-    Laps& laps = laps_[splits_ ? 1 : 0];
-    laps = {std::min(laps.shortest, time), std::max(laps.longest, time)};
+    calls_per_cycle_ = (kShortestCycle / time) + 1;
+  } else if (cycle_ > 1 && cycle_ != kLastOfOld + 1) {
+    Cycles& cycles = cycles_[splits_ ? 1 : 0];
+    cycles = {std::min(cycles.shortest, time), std::max(cycles.longest, time)};
   }
-  if (lap_ == kLastOfOld) splits_ = !splits_;
-  const auto& [whole, split] = laps_;
-  // Laps that differ among themselves may not hold the same calls.
+  if (cycle_ == kLastOfOld) splits_ = !splits_;
+  const auto& [whole, split] = cycles_;
+  // Cycles that differ among themselves may not hold the same calls.
   const bool is_whole_faster =
       (split_before_ ? whole.longest : whole.shortest) < split.shortest;
   const bool is_split_far_faster = split_before_ && whole.longest > 0 &&
                                    whole.shortest > split.longest * 5 / 4;
-  if (lap_ == kLastOfNew || is_split_far_faster)
+  if (cycle_ == kLastOfNew || is_split_far_faster)
     return EndTrial(!is_whole_faster, now);
-  ++lap_;
-  lap_start_ = now;
-  calls_left_ = calls_per_lap_;
+  ++cycle_;
+  cycle_start_ = now;
+  calls_left_ = calls_per_cycle_;
 }
 
-void Teamwork::EndTrial(bool splits, std::int64_t now) {
+void SplitJudge::EndTrial(bool splits, std::int64_t now) {
   pause_ = splits == split_before_ ? std::min(pause_ * 2, kLongestPause)
                                    : kFirstPause;
   const std::int64_t length =

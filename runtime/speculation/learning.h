@@ -1,6 +1,7 @@
-// Changes a loop's habits so that its tasks do not repeat a mistake.
-#ifndef SLUICE_RUNTIME_SPECULATION_LESSONS_H_
-#define SLUICE_RUNTIME_SPECULATION_LESSONS_H_
+// When a task has read a wrong value, the next tasks would repeat the mistake.
+// This changes the loop's predictions so that they do not.
+#ifndef SLUICE_RUNTIME_SPECULATION_LEARNING_H_
+#define SLUICE_RUNTIME_SPECULATION_LEARNING_H_
 
 #include <cstdint>
 
@@ -14,7 +15,8 @@ void ExpectStride(Counters& counters, const Interval& word,
 
 // Reads the present values of the counters and the engine, as those before
 // `iteration`. Those outside `mapped` may be gone.
-void Rebase(Habits& habits, std::int64_t iteration, const Interval& mapped);
+void Rebase(Predictions& predictions, std::int64_t iteration,
+            const Interval& mapped);
 
 // The value of the counter before `iteration`.
 std::uint64_t Guess(const Counter& counter, std::int64_t iteration);
@@ -26,8 +28,8 @@ std::int64_t Difference(const void* to, const void* from, std::size_t size);
 // `may_wait`, accesses that have no better remedy wait for their turn. Gives
 // whether there was a remedy for every mistake.
 bool Learn(Transaction& transaction, std::int64_t done, bool may_wait,
-           Habits& habits);
+           Predictions& predictions);
 
 }  // namespace sluice::runtime
 
-#endif  // SLUICE_RUNTIME_SPECULATION_LESSONS_H_
+#endif  // SLUICE_RUNTIME_SPECULATION_LEARNING_H_

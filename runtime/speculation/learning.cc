@@ -1,4 +1,4 @@
-#include "runtime/speculation/lessons.h"
+#include "runtime/speculation/learning.h"
 
 #include <algorithm>
 #include <cstring>
@@ -53,9 +53,10 @@ void ExpectStride(Counters& counters, const Interval& word,
       word.begin, static_cast<std::uint32_t>(SizeOf(word)), stride, 0, 0, 0};
 }
 
-void Rebase(Habits& habits, std::int64_t iteration, const Interval& mapped) {
-  habits.engine.Rebase(iteration);
-  for (Counter& counter : habits.counters) {
+void Rebase(Predictions& predictions, std::int64_t iteration,
+            const Interval& mapped) {
+  predictions.engine.Rebase(iteration);
+  for (Counter& counter : predictions.counters) {
     const Interval word = {counter.address, counter.address + counter.size};
     counter.iteration = iteration;
     if (mapped.Contains(word)) {
@@ -83,26 +84,26 @@ std::int64_t Difference(const void* to, const void* from, std::size_t size) {
 }
 
 bool Learn(Transaction& transaction, std::int64_t done, bool may_wait,
-           Habits& habits) {
+           Predictions& predictions) {
   std::array<Transaction::Mistake, kMostLessons> mistakes;
   const std::size_t count = transaction.FindMistakes(mistakes);
   bool has_remedies = count > 0;
   for (const Transaction::Mistake& mistake : std::span(mistakes).first(count)) {
-    const Habit habit = habits.Of(mistake.access);
+    const Prediction prediction = predictions.Of(mistake.access);
     const EngineUse& use = transaction.view().engine;
     if (mistake.bytes.Overlaps(SharedEngine::BytesOf(use)) &&
-        habits.engine.Learn(use, done)) {
+        predictions.engine.Learn(use, done)) {
       continue;
     }
-    if (mistake.is_sum && habit == Habit::kPlain) {
-      habits.Set(mistake.access, Habit::kLogs);
-    } else if (!LearnStride(mistake, done, habits.counters)) {
-      const bool waits = may_wait && habit == Habit::kPlain &&
-                         habits.waiting < habits.waiters.size();
+    if (mistake.is_sum && prediction == Prediction::kPlain) {
+      predictions.Set(mistake.access, Prediction::kLogs);
+    } else if (!LearnStride(mistake, done, predictions.counters)) {
+      const bool waits = may_wait && prediction == Prediction::kPlain &&
+                         predictions.waiting < predictions.waiters.size();
       has_remedies &= waits;
       if (!waits) continue;
-      habits.Set(mistake.access, Habit::kWaits);
-      habits.waiters[habits.waiting++] = mistake.access;
+      predictions.Set(mistake.access, Prediction::kWaits);
+      predictions.waiters[predictions.waiting++] = mistake.access;
     }
   }
   return has_remedies;
