@@ -7,7 +7,7 @@ pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
 pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
 
 add_library(sluice_ir STATIC
-  ir/expr.cc ir/library.cc ir/program.cc ir/stmt.cc)
+  ir/build.cc ir/expr.cc ir/library.cc ir/program.cc ir/stmt.cc)
 target_link_libraries(sluice_ir PUBLIC
   absl::status absl::statusor absl::strings absl::str_format)
 
@@ -43,41 +43,45 @@ target_link_libraries(sluice_frontend
   PUBLIC sluice_ir PRIVATE sluice_task_compiler ${CLANG_CPP} PkgConfig::MPFR ${CMAKE_DL_LIBS})
 
 foreach(part guards vectors libm extremes transposes fast_math sparse waves)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/${part}.inc)
-  file(READ codegen/${part}.inc TEXT_${part})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS emit/${part}.inc)
+  file(READ emit/${part}.inc TEXT_${part})
 endforeach()
-configure_file(codegen/support_texts.h.in
-               ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/support_texts.h @ONLY)
+configure_file(emit/support_texts.h.in
+               ${PROJECT_BINARY_DIR}/generated/analyzer/emit/support_texts.h @ONLY)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS codegen/cxx_support.inc)
-file(READ codegen/cxx_support.inc CXX_SUPPORT)
-configure_file(codegen/cxx_support.h.in
-               ${PROJECT_BINARY_DIR}/generated/analyzer/codegen/cxx_support.h @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS splice/cxx_support.inc)
+file(READ splice/cxx_support.inc CXX_SUPPORT)
+configure_file(splice/cxx_support.h.in
+               ${PROJECT_BINARY_DIR}/generated/analyzer/splice/cxx_support.h @ONLY)
 
 add_library(sluice_analyzer STATIC
-  analysis/assertions.cc analysis/shared_state.cc service.cc
-  analysis/dependence.cc analysis/evaluator.cc analysis/evaluator_symbols.cc
-  analysis/forward.cc analysis/inline.cc analysis/layout.cc analysis/liveness.cc
-  analysis/loop_analysis.cc analysis/loop_bounds.cc analysis/normalize.cc
-  analysis/polynomial.cc
-  analysis/promote.cc analysis/recursion.cc analysis/reductions.cc analysis/region.cc
-  analysis/scratch.cc analysis/simplify.cc analysis/switches.cc
-  analysis/verdict.cc analyzer.cc codegen/c_text.cc codegen/entry.cc
-  codegen/guard.cc codegen/kernel.cc codegen/plain_copy.cc codegen/ranges.cc codegen/reaches.cc
-  codegen/rows.cc codegen/shared_kernels.cc codegen/size_test.cc codegen/splice.cc codegen/strips.cc
-  codegen/sweep.cc codegen/target.cc codegen/tile.cc codegen/tile_loads.cc
-  codegen/tile_shape.cc codegen/unit_code.cc codegen/visits.cc codegen/waits.cc
-  codegen/chains.cc codegen/waves.cc
-  codegen/device.cc codegen/device_tile.cc codegen/jammed.cc codegen/sparse.cc
-  analysis/evaluator_merges.cc codegen/foresight.cc codegen/scratch_claims.cc
-  codegen/grouped_sums.cc codegen/interposition.cc codegen/staged.cc
-  schedule/copies.cc schedule/fixed.cc schedule/foresight.cc
-  schedule/accumulators.cc schedule/inspector.cc schedule/sparse.cc schedule/jam.cc
-  schedule/device_needs.cc schedule/clamp.cc schedule/cost.cc
-  schedule/expansion.cc schedule/gather.cc schedule/inexact.cc schedule/nest.cc
-  analysis/punning.cc schedule/masks.cc schedule/operands.cc
-  schedule/plan.cc schedule/tiler.cc schedule/tiling.cc schedule/unswitch.cc
-  schedule/wavefront.cc)
+  api/analyzer.cc api/service.cc
+  analysis/assertions.cc analysis/cost.cc analysis/dependence.cc analysis/evaluator.cc
+  analysis/evaluator_merges.cc analysis/evaluator_symbols.cc analysis/forward.cc
+  analysis/inline.cc analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
+  analysis/loop_bounds.cc analysis/normalize.cc analysis/polynomial.cc analysis/promote.cc
+  analysis/punning.cc analysis/recursion.cc analysis/reductions.cc analysis/region.cc
+  analysis/scratch.cc analysis/shared_state.cc analysis/simplify.cc analysis/strides.cc
+  analysis/switches.cc analysis/verdict.cc
+  transform/accumulators.cc transform/clamp.cc transform/copies.cc transform/expansion.cc
+  transform/gather.cc transform/inexact.cc transform/inspector.cc transform/invariants.cc
+  transform/nest.cc transform/operands.cc transform/precomputation.cc transform/sparse.cc
+  transform/sure_loads.cc
+  schedule/device_needs.cc schedule/device_tile.cc schedule/jam.cc
+  schedule/kernel_scheduler.cc schedule/plain_loops.cc schedule/plan.cc
+  schedule/register_tile.cc schedule/tiler.cc schedule/tiling.cc schedule/unswitch.cc
+  schedule/wavefront.cc schedule/waves.cc
+  lower/map_to_grid.cc lower/math.cc lower/narrow.cc lower/pack.cc lower/points.cc
+  lower/skew.cc lower/stride.cc lower/strip_mine.cc lower/transpose.cc
+  lower/unroll_and_jam.cc lower/vectorise.cc lower/widen_arithmetic.cc
+  lower/widen_control.cc lower/widen_memory.cc
+  emit/c_text.cc emit/device_code.cc emit/ir_text.cc emit/op_kernels.cc emit/printer.cc
+  emit/shared_kernels.cc emit/support.cc
+  guard/guard.cc guard/ranges.cc guard/rows.cc guard/scratch_claims.cc guard/size_test.cc
+  guard/spans.cc guard/strips.cc guard/sweep.cc
+  sparse/reaches.cc sparse/sparse_code.cc sparse/survey.cc
+  splice/chains.cc splice/entry.cc splice/interposition.cc splice/plain_copy.cc
+  splice/splice.cc splice/unit_code.cc splice/visits.cc splice/waits.cc)
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The IR's structs are built by naming only the fields that matter.
 target_compile_options(sluice_ir PUBLIC -Wno-missing-field-initializers)

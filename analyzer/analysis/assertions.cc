@@ -28,7 +28,7 @@ bool IsRepeatable(const Region& region) {
   const std::set<int> accesses = AccessesIn(region.body);
   return std::ranges::all_of(accesses, [&](int index) {
     const Access& read = region.accesses[index];
-    return read.writes || read.is_steady || region.IsPrivate(read) ||
+    return read.writes || read.is_memory_invariant || region.IsPrivate(read) ||
            std::any_of(accesses.begin(), accesses.find(index), [&](int other) {
              return Precedes(region.accesses[other], read);
            });

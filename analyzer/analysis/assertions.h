@@ -1,5 +1,5 @@
-// Assertions on the floating-point values that a loop computes, which no guard
-// can test beforehand. Kernels only note a failure. The loop then runs again as
+// No guard can test beforehand an assertion on the floating-point values that a
+// loop computes. So kernels only note a failure. The loop then runs again as
 // written, and aborts where the serial program does.
 #ifndef SLUICE_ANALYZER_ANALYSIS_ASSERTIONS_H_
 #define SLUICE_ANALYZER_ANALYSIS_ASSERTIONS_H_

@@ -301,7 +301,7 @@ Dependences::Dependences(const Region& region)
   std::map<int, std::vector<int>> by_base;
   for (const int access : AccessesIn(region.body)) {
     const int base = region.accesses[access].base;
-    if (base >= 0 && !region.accesses[access].is_steady)
+    if (base >= 0 && !region.accesses[access].is_memory_invariant)
       by_base[base].push_back(access);
   }
   for (const auto& [base, accesses] : by_base) {
@@ -338,14 +338,15 @@ void Dependences::FindHomes() {
           !IsPrivate(stmt.variable, loop.loop)) {
         continue;
       }
-      const bool is_unsteady = Any(stmt.value, [&](const Expr& part) {
-        if (part.access >= 0) return !region_.accesses[part.access].is_steady;
+      const bool is_variant = Any(stmt.value, [&](const Expr& part) {
+        if (part.access >= 0)
+          return !region_.accesses[part.access].is_memory_invariant;
         if (part.function != nullptr) return part.function->cost > 8;
         return part.variable != nullptr &&
                region_.SymbolOf(part.variable) < 0 &&
                !definitions_.contains(part.variable);
       });
-      if (!is_unsteady) definitions_.insert(stmt.variable);
+      if (!is_variant) definitions_.insert(stmt.variable);
     }
   });
 }
@@ -416,8 +417,8 @@ bool Dependences::MayConflict(int first, int second, int loop,
                               std::set<int> same, const Polynomial* front) {
   const Access& a = region_.accesses[first];
   const Access& b = region_.accesses[second];
-  if ((!a.writes && !b.writes) || a.base != b.base || a.is_steady ||
-      b.is_steady)
+  if ((!a.writes && !b.writes) || a.base != b.base || a.is_memory_invariant ||
+      b.is_memory_invariant)
     return false;
   if (a.base < 0) return true;
   // Each iteration of the loops around a declaration has an object of its own.

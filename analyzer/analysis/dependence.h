@@ -1,5 +1,6 @@
-// Which iterations of a region's loops may touch the same memory or variable.
-// Every answer assumes that the region's guard holds.
+// Iterations can be reordered only if they do not conflict. This finds which
+// iterations of a region's loops may touch the same memory or variable. Every
+// answer assumes that the region's guard holds.
 #ifndef SLUICE_ANALYZER_ANALYSIS_DEPENDENCE_H_
 #define SLUICE_ANALYZER_ANALYSIS_DEPENDENCE_H_
 
@@ -30,9 +31,8 @@ class Dependences {
 
   const Region& region() const { return region_; }
 
-  // The layouts of each base that is written, without its steady reads.
-  // The answers hold if any one of a
-  // base's layouts is nested.
+  // The layouts of each base that is written, without its memory-invariant
+  // reads. The answers hold if any one of a base's layouts is nested.
   const std::map<int, std::vector<Layout>>& layouts() const { return layouts_; }
 
   // The conflicts between an access of `earlier`, in one iteration of `loop`,

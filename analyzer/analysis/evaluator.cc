@@ -337,7 +337,7 @@ std::optional<Value> Evaluator::EvaluateDivision(const Expr& binary) {
   if (region_.IsInvariant(a.polynomial) && region_.IsInvariant(b.polynomial)) {
     return std::nullopt;
   }
-  const bool is_tracked = is_quotient ? region_.IsSteady(a.polynomial)
+  const bool is_tracked = is_quotient ? region_.IsMemoryInvariant(a.polynomial)
                                       : region_.IsPure(a.polynomial);
   if (!is_tracked || !region_.IsInvariant(b.polynomial) ||
       !region_.IsBounded(a.polynomial)) {
@@ -370,7 +370,7 @@ Value Evaluator::Divide(const Value& a, const Value& b, Type type,
   const int quotient = entry->second;
   if (is_new) {
     Symbol symbol = {.is_pure = region_.IsPure(a.polynomial),
-                     .is_steady = true,
+                     .is_memory_invariant = true,
                      .a = a.polynomial,
                      .b = b.polynomial};
     for (const int part : a.polynomial.Symbols()) {

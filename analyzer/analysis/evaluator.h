@@ -1,4 +1,6 @@
-// Symbolic evaluation of expressions at one point of a region.
+// Dependence tests need addresses and bounds as polynomials, but the source
+// computes them through variables. This evaluates expressions symbolically, at
+// one point of a region.
 #ifndef SLUICE_ANALYZER_ANALYSIS_EVALUATOR_H_
 #define SLUICE_ANALYZER_ANALYSIS_EVALUATOR_H_
 
@@ -70,7 +72,7 @@ class Evaluator {
   std::optional<Value> Choose(const ExprPtr& test, const Value& a,
                               const Value& b);
 
-  // a % b, where a is steady and b is invariant.
+  // a % b, where a is memory-invariant and b is invariant.
   Value Remainder(const Value& a, const Value& b);
 
   // Records an access, and gives its index and its rewritten address.
@@ -103,7 +105,7 @@ class Evaluator {
   Value EvaluateSelect(const ExprPtr& select);
   Value Divide(const Value& a, const Value& b, Type type, bool is_quotient);
   int Parameter(const ExprPtr& definition);
-  Value SteadyValue(const ExprPtr& load);
+  Value InvariantLoad(const ExprPtr& load);
   int RowsOf(const Access& source, const Symbol& row);
 
   bool IsSurelyReached() const;
@@ -120,7 +122,7 @@ class Evaluator {
   std::map<int, std::string> keys_;
   std::map<std::tuple<Polynomial, Polynomial, Type>, int> quotients_;
   // By the base or row, the offset and the type.
-  std::map<std::tuple<int, Polynomial, Type>, int> steady_;
+  std::map<std::tuple<int, Polynomial, Type>, int> invariant_loads_;
   std::map<std::pair<int, int64_t>, int> rows_;
   std::map<const Variable*, int> privates_;
   int steps_ = 0;

@@ -29,7 +29,7 @@ int Evaluator::AddSymbol(Symbol symbol) {
   if (symbol.is_pure && symbol.expr->kind == Expr::Kind::kVariable) {
     region_.symbol_of_variable[symbol.expr->variable] = index;
   }
-  symbol.is_steady |= symbol.is_pure;
+  symbol.is_memory_invariant |= symbol.is_pure;
   region_.symbols.push_back(std::move(symbol));
   return index;
 }
@@ -120,8 +120,8 @@ Value Evaluator::Atom(const ExprPtr& rewritten) {
       rewritten->kind == Expr::Kind::kLoad && rewritten->access >= 0;
   if (is_load) {
     const Access& access = region_.accesses[rewritten->access];
-    if (!IsPinned(access) && region_.IsSteady(access.offset))
-      return SteadyValue(rewritten);
+    if (!IsPinned(access) && region_.IsMemoryInvariant(access.offset))
+      return InvariantLoad(rewritten);
   }
   Symbol symbol = {
       .kind = is_load ? Symbol::Kind::kLoaded : Symbol::Kind::kUnknown,
@@ -137,17 +137,17 @@ Value Evaluator::Atom(const ExprPtr& rewritten) {
 }
 
 // All reads of one unchanging place share a symbol.
-Value Evaluator::SteadyValue(const ExprPtr& load) {
+Value Evaluator::InvariantLoad(const ExprPtr& load) {
   Access& access = region_.accesses[load->access];
   const int start = access.row >= 0 ? access.row : access.base;
   const auto [entry, is_new] =
-      steady_.emplace(std::tuple(start, access.offset, load->type), 0);
+      invariant_loads_.emplace(std::tuple(start, access.offset, load->type), 0);
   if (is_new) {
     Symbol symbol = {.kind = Symbol::Kind::kLoaded,
                      .expr = load,
                      .name = region_.Describe(load),
                      .loops = region_.symbols[start].loops,
-                     .is_steady = true,
+                     .is_memory_invariant = true,
                      .source = load->access};
     for (const int part : access.offset.Symbols()) {
       const std::set<int>& loops = region_.symbols[part].loops;

@@ -1,5 +1,6 @@
-// Puts the values of temporaries where they are used, so that C++ which reaches
-// its data through small functions reads like C.
+// C++ reaches its data through small functions, whose temporaries hide the
+// addresses. This substitutes the temporaries' values where they are used, so
+// that such code reads like C.
 #ifndef SLUICE_ANALYZER_ANALYSIS_FORWARD_H_
 #define SLUICE_ANALYZER_ANALYSIS_FORWARD_H_
 

@@ -1,5 +1,6 @@
-// Turns source statements into the form that the analysis reads: helpers are
-// inlined, and there are no blocks and no `continue`.
+// A loop's accesses are often in the helpers that it calls. This turns source
+// statements into the form that the analysis reads: helpers are inlined, and
+// there are no blocks and no `continue`.
 #ifndef SLUICE_ANALYZER_ANALYSIS_INLINE_H_
 #define SLUICE_ANALYZER_ANALYSIS_INLINE_H_
 

@@ -1,5 +1,6 @@
-// Delinearisation: reads the offsets from one base as the subscripts of a
-// many-dimensional array, each of which is affine but for a window's step.
+// A subscript such as i*n + j is not affine, so an exact dependence test cannot
+// take it. Delinearisation reads the offsets from one base as the subscripts of
+// a many-dimensional array, each of which is affine but for a window's step.
 #ifndef SLUICE_ANALYZER_ANALYSIS_LAYOUT_H_
 #define SLUICE_ANALYZER_ANALYSIS_LAYOUT_H_
 

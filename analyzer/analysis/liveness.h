@@ -1,4 +1,5 @@
-// Which register variables carry a value from one place to another.
+// A variable ties iterations or statements together only if it carries a value
+// between them. This finds the register variables that do.
 #ifndef SLUICE_ANALYZER_ANALYSIS_LIVENESS_H_
 #define SLUICE_ANALYZER_ANALYSIS_LIVENESS_H_
 

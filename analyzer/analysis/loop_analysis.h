@@ -1,4 +1,5 @@
-// The analysis passes, in order, for one source loop.
+// Planning and reports must reach the same verdict on a loop. So this is the
+// one place that runs the analysis passes, in order.
 #ifndef SLUICE_ANALYZER_ANALYSIS_LOOP_ANALYSIS_H_
 #define SLUICE_ANALYZER_ANALYSIS_LOOP_ANALYSIS_H_
 

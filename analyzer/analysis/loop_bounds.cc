@@ -38,7 +38,7 @@ bool AddLimit(const Expr& test, int index, Evaluator& evaluator,
     if (std::ranges::any_of(limit.terms(), [&](const auto& term) {
           return term.second % slope != 0;
         })) {
-      if (!region.IsSteady(limit)) return false;
+      if (!region.IsMemoryInvariant(limit)) return false;
       const Value rest =
           evaluator.Remainder({limit}, {Polynomial::Constant(-slope)});
       Oblige(region, rest.polynomial, 0, 0, loop.obligations);

@@ -1,4 +1,5 @@
-// Finds how many iterations a loop has, from its condition.
+// A loop can be divided only if its trip count is known on entry. This derives
+// the count from the loop's condition.
 #ifndef SLUICE_ANALYZER_ANALYSIS_LOOP_BOUNDS_H_
 #define SLUICE_ANALYZER_ANALYSIS_LOOP_BOUNDS_H_
 

@@ -595,7 +595,7 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
     }
     if (found == written) {
       for (Access& access : region.accesses) {
-        access.is_steady =
+        access.is_memory_invariant =
             !access.writes &&
             (!normalizer.evaluator().IsPinned(access) ||
              (access.base >= 0 && !region.IsWritten(access.base)));

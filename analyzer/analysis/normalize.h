@@ -1,4 +1,5 @@
-// Builds a Region from expanded statements.
+// Source loops count in many ways, and walk pointers as well as indices. This
+// brings expanded statements into the one form of a Region.
 #ifndef SLUICE_ANALYZER_ANALYSIS_NORMALIZE_H_
 #define SLUICE_ANALYZER_ANALYSIS_NORMALIZE_H_
 

@@ -1,5 +1,5 @@
-// Polynomials with integer coefficients over numbered symbols. Subscripts such
-// as b*T*C + t*C + i are not affine, but they are polynomials.
+// Subscripts such as b*T*C + t*C + i are not affine, but they are polynomials.
+// These have integer coefficients, over numbered symbols.
 #ifndef SLUICE_ANALYZER_ANALYSIS_POLYNOMIAL_H_
 #define SLUICE_ANALYZER_ANALYSIS_POLYNOMIAL_H_
 

@@ -1,5 +1,7 @@
-// Turns the local objects of inlined C++ into registers: temporaries that were
-// bound to references, closures, views and other small classes.
+// Inlined C++ keeps its pointers and counters in local objects, where they look
+// like memory that every iteration writes. This turns those into registers:
+// temporaries that were bound to references, closures, views and other small
+// classes.
 #ifndef SLUICE_ANALYZER_ANALYSIS_PROMOTE_H_
 #define SLUICE_ANALYZER_ANALYSIS_PROMOTE_H_
 

@@ -1,5 +1,6 @@
-// Turns the objects through which a helper reads a float's bits, or makes a
-// float from bits, into registers. That is how half-width weights are widened.
+// Half-width weights are widened by helpers that read a float's bits, or make a
+// float from bits, through a union or memcpy. This turns such objects into
+// registers, so that the loop can run in lanes.
 #ifndef SLUICE_ANALYZER_ANALYSIS_PUNNING_H_
 #define SLUICE_ANALYZER_ANALYSIS_PUNNING_H_
 

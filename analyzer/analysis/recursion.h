@@ -1,5 +1,6 @@
-// Which functions may have many frames on the stack at once. Anything added to
-// such a frame is multiplied by a depth that only the run decides.
+// Anything added to a recursive function's frame is multiplied by a depth that
+// only the run decides, and may overflow the stack. This finds the functions
+// that may have many frames at once.
 #ifndef SLUICE_ANALYZER_ANALYSIS_RECURSION_H_
 #define SLUICE_ANALYZER_ANALYSIS_RECURSION_H_
 

@@ -1,6 +1,7 @@
 #include "analyzer/analysis/reductions.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace sluice::analyzer {
@@ -96,6 +97,17 @@ std::optional<Operator> FindReduction(StmtSpan stmts,
     return std::nullopt;
   }
   return *found.begin();
+}
+
+ExprPtr Identity(Operator op, Type type) {
+  if (IsFloat(type) && IsComparison(op))
+    return Real(type, op == Operator::kLess ? HUGE_VAL : -HUGE_VAL);
+  if (op == Operator::kGreater) return Integer(type, MinOf(type));
+  if (op == Operator::kLess && IsSigned(type))
+    return Integer(type, MaxOf(type));
+  if (op == Operator::kLess || op == Operator::kBitAnd)
+    return Integer(type, -1);
+  return op == Operator::kMultiply ? Integer(type, 1) : Zero(type);
 }
 
 }  // namespace sluice::analyzer

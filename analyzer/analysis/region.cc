@@ -48,9 +48,10 @@ bool Region::IsPure(const Polynomial& value) const {
       value.Symbols(), [&](int symbol) { return symbols[symbol].is_pure; });
 }
 
-bool Region::IsSteady(const Polynomial& value) const {
-  return std::ranges::all_of(
-      value.Symbols(), [&](int symbol) { return symbols[symbol].is_steady; });
+bool Region::IsMemoryInvariant(const Polynomial& value) const {
+  return std::ranges::all_of(value.Symbols(), [&](int symbol) {
+    return symbols[symbol].is_memory_invariant;
+  });
 }
 
 bool Region::HasInvariantLimits(int loop) const {
@@ -89,7 +90,7 @@ bool Region::IsBounded(const Polynomial& value) const {
 }
 
 bool Region::CanInspect(const Symbol& symbol) const {
-  return symbol.is_steady && !symbol.is_pure &&
+  return symbol.is_memory_invariant && !symbol.is_pure &&
          std::ranges::all_of(symbol.loops, [&](int loop) {
            return !loops[loop].breaks &&
                   IsBounded(Polynomial::Of(loops[loop].counter));
@@ -143,7 +144,8 @@ std::set<int> Region::SymbolsUnder(const Polynomial& value) const {
       if (symbol.kind == Symbol::Kind::kCounter) {
         std::ranges::copy(loops[*symbol.loops.begin()].limits,
                           std::back_inserter(pending));
-      } else if (symbol.kind == Symbol::Kind::kLoaded && symbol.is_steady) {
+      } else if (symbol.kind == Symbol::Kind::kLoaded &&
+                 symbol.is_memory_invariant) {
         const Access& source = accesses[symbol.source];
         pending.push_back(source.offset);
         if (source.row >= 0) pending.push_back(Polynomial::Of(source.row));

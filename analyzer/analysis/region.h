@@ -1,6 +1,7 @@
-// A stretch of code in the form that dependence tests, guards and kernels all
-// work from: loops count from zero, and every address is a base pointer plus a
-// polynomial in loop counters and in parameters that are known on entry.
+// Dependence tests, guards and kernels must agree on what a stretch of code
+// does, so all work from this form. Loops count from zero, and every address is
+// a base pointer plus a polynomial in loop counters and in parameters that are
+// known on entry.
 //
 // A region is true to its source if its obligations hold, and if no memory that
 // it writes is reached through two bases or two rows, or holds a parameter.
@@ -60,7 +61,7 @@ struct Symbol {
   bool is_pure = false;
   // Whether `expr` gives the same value wherever the source needs it, reading
   // only memory that the region leaves alone. Every pure symbol is.
-  bool is_steady = false;
+  bool is_memory_invariant = false;
   // Whether a guard finds its range by running a slice of the region.
   bool is_surveyed = false;
 
@@ -78,7 +79,8 @@ struct Symbol {
   // Joins a quotient and its remainder where a >= 0 and b > 0 are obliged.
   int partner = -1;
   int source = -1;
-  // For a steady pointer that is loaded: the kRows symbol that it is one of.
+  // For a memory-invariant pointer that is loaded: the kRows symbol that it is
+  // one of.
   int rows = -1;
 
   // For a pointer: the declared object that it points into, and the size of the
@@ -125,9 +127,9 @@ struct Access {
   Obligations obligations;
   Location location;
   // Whether it reads memory that no write through its base can reach.
-  bool is_steady = false;
-  // The steady symbol that it is the source of, or -1. It then stands for every
-  // place where the source reads that value.
+  bool is_memory_invariant = false;
+  // The memory-invariant symbol that it is the source of, or -1. It then stands
+  // for every place where the source reads that value.
   int symbol = -1;
   // The struct's member that it is of, for reports.
   std::string member;
@@ -181,7 +183,7 @@ struct Region {
   // Whether the access's address may differ between iterations of the loop.
   bool Moves(const Access& access, int loop) const;
   bool IsPure(const Polynomial& value) const;
-  bool IsSteady(const Polynomial& value) const;
+  bool IsMemoryInvariant(const Polynomial& value) const;
   bool HasInvariantLimits(int loop) const;
   // The symbol that a variable of `body` stands for, or -1.
   int SymbolOf(const Variable* variable) const;

@@ -149,7 +149,7 @@ class ScratchFinder {
         }
       }
       if (scratch_.accesses.contains(stmt.access) &&
-          region_.IsSteady(region_.accesses[stmt.access].offset)) {
+          region_.IsMemoryInvariant(region_.accesses[stmt.access].offset)) {
         add(BoxOf(region_.accesses[stmt.access]));
       }
     }
@@ -177,7 +177,7 @@ std::vector<Scratch> FindScratch(const Region& region, const Stmt& loop) {
     scratch.base = base;
     const bool stays = std::ranges::all_of(scratch.accesses, [&](int index) {
       const Access& access = region.accesses[index];
-      return !access.is_steady && region.IsBounded(access) &&
+      return !access.is_memory_invariant && region.IsBounded(access) &&
              !access.offset.Has(region.loops[loop.loop].counter);
     });
     if (stays && ScratchFinder(region, scratch).Run(loop))

@@ -1,5 +1,6 @@
-// Finds the buffers that each iteration of a loop overwrites before it reads
-// them. An iteration may as well have a copy of its own.
+// A buffer that every iteration reuses looks like a dependence, but is none if
+// each overwrites it before reading it. This finds such buffers, of which an
+// iteration may have a copy of its own.
 #ifndef SLUICE_ANALYZER_ANALYSIS_SCRATCH_H_
 #define SLUICE_ANALYZER_ANALYSIS_SCRATCH_H_
 

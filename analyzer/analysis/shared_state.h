@@ -1,5 +1,5 @@
-// Whether calls of a function may overlap, given that each has arrays of its
-// own for its parameters.
+// The daemon may overlap calls of a function only if they share no state. This
+// decides that, given that each call has arrays of its own for its parameters.
 #ifndef SLUICE_ANALYZER_ANALYSIS_SHARED_STATE_H_
 #define SLUICE_ANALYZER_ANALYSIS_SHARED_STATE_H_
 

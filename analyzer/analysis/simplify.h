@@ -1,4 +1,5 @@
-// Tidies a region, so that what looks like a dependence is one.
+// Dead stores and needless variables would show as dependences. This removes
+// them from a region, so that what looks like a dependence is one.
 #ifndef SLUICE_ANALYZER_ANALYSIS_SIMPLIFY_H_
 #define SLUICE_ANALYZER_ANALYSIS_SIMPLIFY_H_
 

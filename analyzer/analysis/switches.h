@@ -1,4 +1,5 @@
-// Turns a switch into a chain of branches.
+// The analysis has one kind of branch. This turns a switch into a chain of
+// those.
 #ifndef SLUICE_ANALYZER_ANALYSIS_SWITCHES_H_
 #define SLUICE_ANALYZER_ANALYSIS_SWITCHES_H_
 

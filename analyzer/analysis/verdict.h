@@ -1,4 +1,5 @@
-// Whether a loop's iterations are independent, and if not, why.
+// Planning needs to know whether a loop's iterations are independent, and a
+// user needs to know why not. A verdict gives both.
 #ifndef SLUICE_ANALYZER_ANALYSIS_VERDICT_H_
 #define SLUICE_ANALYZER_ANALYSIS_VERDICT_H_
 

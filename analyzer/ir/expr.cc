@@ -16,6 +16,7 @@ Expr Node(Expr::Kind kind, Type type, std::vector<ExprPtr> args = {}) {
   Expr expr;
   expr.kind = kind;
   expr.type = type;
+  if (!args.empty()) expr.lanes = args.back()->lanes;
   expr.args = std::move(args);
   return expr;
 }
@@ -43,6 +44,8 @@ void AppendKey(const Expr& expr, std::string& key) {
   if (expr.variable != nullptr) absl::StrAppend(&key, "v", expr.variable->id);
   if (expr.function != nullptr) key += expr.function->name;
   if (expr.bytes != 0) absl::StrAppend(&key, "b", expr.bytes);
+  if (expr.kind > Expr::Kind::kMath) key += expr.name;
+  if (expr.lanes > 1) absl::StrAppend(&key, "x", expr.lanes);
   for (const ExprPtr& arg : expr.args) AppendKey(*arg, key);
   key += ')';
 }
@@ -80,6 +83,11 @@ int64_t MaxOf(Type type) {
   return (int64_t{1} << (8 * SizeOf(type) - (IsSigned(type) ? 1 : 0))) - 1;
 }
 
+Type SignedOfSize(int bytes) {
+  if (bytes <= 2) return bytes == 1 ? Type::kI8 : Type::kI16;
+  return bytes == 4 ? Type::kI32 : Type::kI64;
+}
+
 bool IsComparison(Operator op) {
   return op >= Operator::kLess && op <= Operator::kNotEqual;
 }
@@ -106,6 +114,7 @@ ExprPtr Zero(Type type) {
 ExprPtr Read(const Variable* variable) {
   Expr expr = Node(Expr::Kind::kVariable, variable->type);
   expr.variable = variable;
+  expr.lanes = variable->lanes;
   return Share(std::move(expr));
 }
 
@@ -143,7 +152,8 @@ ExprPtr Unary(Operator op, ExprPtr operand) {
 ExprPtr Binary(Operator op, ExprPtr left, ExprPtr right) {
   const bool truth =
       IsComparison(op) || op == Operator::kAnd || op == Operator::kOr;
-  const Type type = truth ? Type::kI32 : left->type;
+  const Type mask = SignedOfSize(left->lanes > 1 ? SizeOf(left->type) : 4);
+  const Type type = truth ? mask : left->type;
   if (left->kind == Expr::Kind::kInteger &&
       right->kind == Expr::Kind::kInteger) {
     if (const auto value = Fold(op, left->integer, right->integer)) {
@@ -185,6 +195,19 @@ ExprPtr WithArgs(const Expr& expr, std::vector<ExprPtr> args) {
   return Share(std::move(copy));
 }
 
+bool IsConstant(const ExprPtr& expr) {
+  return !Any(expr, [](const Expr& part) {
+    return part.variable != nullptr || part.kind == Expr::Kind::kLoad ||
+           part.kind == Expr::Kind::kInput;
+  });
+}
+
+bool Reads(const ExprPtr& expr, const VariableSet& variables) {
+  return Any(expr, [&](const Expr& part) {
+    return part.variable != nullptr && variables.contains(part.variable);
+  });
+}
+
 void Visit(const ExprPtr& expr, const std::function<void(const Expr&)>& visit) {
   visit(*expr);
   for (const ExprPtr& arg : expr->args) Visit(arg, visit);
@@ -202,6 +225,16 @@ ExprPtr Replace(const ExprPtr& expr, const Replacer& replace) {
   args.reserve(expr->args.size());
   for (const ExprPtr& arg : expr->args) args.push_back(Replace(arg, replace));
   return args == expr->args ? expr : WithArgs(*expr, std::move(args));
+}
+
+ExprPtr Rewrite(const ExprPtr& expr, const Replacer& rewrite) {
+  std::vector<ExprPtr> args;
+  args.reserve(expr->args.size());
+  for (const ExprPtr& arg : expr->args) args.push_back(Rewrite(arg, rewrite));
+  const ExprPtr own =
+      args == expr->args ? expr : WithArgs(*expr, std::move(args));
+  const ExprPtr rewritten = rewrite(*own);
+  return rewritten ? rewritten : own;
 }
 
 std::string KeyOf(const ExprPtr& expr) {

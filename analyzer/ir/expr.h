@@ -1,7 +1,9 @@
-// Types, variables and expressions of the analyzer's IR.
+// Analyses and passes need one small language in place of C and C++. These are
+// its types, variables and expressions.
 //
 // Expressions are immutable, have no side effects and spell out every
-// conversion. Pointer arithmetic counts bytes.
+// conversion. Pointer arithmetic counts bytes. Vectors, arrays and calls to
+// support code appear only in kernels: see build.h.
 #ifndef SLUICE_ANALYZER_IR_EXPR_H_
 #define SLUICE_ANALYZER_IR_EXPR_H_
 
@@ -34,6 +36,8 @@ bool IsSigned(Type type);
 // An integer type's range. That of a 64-bit one stops at INT64_MAX.
 int64_t MinOf(Type type);
 int64_t MaxOf(Type type);
+// The signed integer type of this size.
+Type SignedOfSize(int bytes);
 
 enum class Storage : uint8_t {
   // A local scalar, or a field of a local struct, whose address is never taken.
@@ -53,6 +57,13 @@ struct Variable {
     kLength,
     // Stands for memory that a library call allocates, or keeps for itself.
     kBlock,
+    // An iteration's place in its strip. It may be replaced by its value.
+    kPosition,
+    // An array whose indexes are constants once its loops are unrolled. Each
+    // vector lane has its own.
+    kRegisters,
+    // An array that the threads of a device's group share.
+    kShared,
   };
 
   int id = 0;
@@ -70,6 +81,10 @@ struct Variable {
   // for the one that a reference's register points to.
   bool is_cxx = false;
   std::string lvalue;
+  // More than 1 for a vector, or an array of vectors.
+  int lanes = 1;
+  // An array's elements, which are of `type`. Zero for anything else.
+  int length = 0;
 };
 
 struct ById {
@@ -110,6 +125,9 @@ enum class Operator : uint8_t {
   kNegate,
   kComplement,
   kNot,
+  // Of 64-bit indexes.
+  kMinimum,
+  kMaximum,
 };
 
 bool IsComparison(Operator op);
@@ -134,11 +152,37 @@ struct Expr {
     kCast,
     kSelect,  // Evaluates only the arm that it chooses.
     kMath,
+    kElement,  // The address of element args[0] of the array `variable`.
+    kInput,    // A value that the kernel is given under `name`.
+    kCall,     // To the function `name` of the support code.
+    // args[0] bytes of the worker's scratch memory, or null if there is none.
+    kAllocate,
+    kRamp,       // args[0], args[0] + 1 and so on.
+    kBroadcast,  // args[0] in every lane.
+    kBuild,      // A lane for each of `args`.
+    // Lanes of args[0] and args[1], which the other `args` number.
+    kShuffle,
+  };
+
+  // How the scheduler wants a load's data to reach the vector registers.
+  struct Staging {
+    // Through a buffer that is filled once for each strip.
+    bool is_packed : 1 = false;
+    // Each lane reads along a row of its own, so blocks of rows are transposed.
+    bool is_transposed : 1 = false;
+    // The rows follow one another in memory, so later ones are prefetched.
+    bool is_prefetched : 1 = false;
   };
 
   Kind kind = Kind::kInteger;
   Type type = Type::kI32;
   Operator op = Operator::kNone;
+  Staging staging;
+  // More than 1 for a vector. A load of one reads neighbouring elements. A
+  // comparison of vectors gives a *mask*: signed integers as wide as the
+  // operands', with all bits set where it holds. A select of vectors takes a
+  // mask as wide as its arms, and evaluates both.
+  int lanes = 1;
   int64_t integer = 0;
   double real = 0;
   const Variable* variable = nullptr;
@@ -167,6 +211,15 @@ ExprPtr Cast(Type type, ExprPtr operand);
 ExprPtr Select(ExprPtr condition, ExprPtr then, ExprPtr otherwise);
 ExprPtr WithArgs(const Expr& expr, std::vector<ExprPtr> args);
 
+// Whether only the expression's first operand is sure to be evaluated.
+inline bool IsLazy(const Expr& expr) {
+  return expr.kind == Expr::Kind::kSelect || expr.op == Operator::kAnd ||
+         expr.op == Operator::kOr;
+}
+// Whether it reads no variable and no memory.
+bool IsConstant(const ExprPtr& expr);
+bool Reads(const ExprPtr& expr, const VariableSet& variables);
+
 // Calls `visit` on the expression and everything in it, parents first.
 void Visit(const ExprPtr& expr, const std::function<void(const Expr&)>& visit);
 bool Any(const ExprPtr& expr, const std::function<bool(const Expr&)>& test);
@@ -174,6 +227,8 @@ bool Any(const ExprPtr& expr, const std::function<bool(const Expr&)>& test);
 // Replaces each outermost part for which `replace` gives something.
 using Replacer = std::function<ExprPtr(const Expr&)>;
 ExprPtr Replace(const ExprPtr& expr, const Replacer& replace);
+// The same for every part, children first.
+ExprPtr Rewrite(const ExprPtr& expr, const Replacer& rewrite);
 
 // Two expressions compute the same thing if they have the same key.
 std::string KeyOf(const ExprPtr& expr);

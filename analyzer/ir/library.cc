@@ -71,12 +71,24 @@ ExprPtr Reinterpret(Type type, ExprPtr value) {
   const Type result = IsFloat(type) ? type : bits;
   return Cast(type, WithArgs({.kind = Expr::Kind::kMath,
                               .type = result,
+                              .lanes = value->lanes,
                               .function = &functions.at(result)},
                              {IsFloat(type) ? Cast(bits, value) : value}));
 }
 
 bool IsReinterpretation(const Expr& expr) {
   return expr.function != nullptr && expr.function->name.starts_with("sl_as_");
+}
+
+bool Calls(const Expr& expr, std::string_view stem) {
+  if (expr.function == nullptr) return false;
+  const std::string_view name = expr.function->name;
+  return name.starts_with(stem) &&
+         (name == stem || name.substr(stem.size()) == "f");
+}
+
+bool IsExtreme(const Expr& expr) {
+  return Calls(expr, "fmin") || Calls(expr, "fmax");
 }
 
 ExprPtr BlockSize(ExprPtr block) {

@@ -1,5 +1,6 @@
-// What the analyzer knows of the effects of libc and libm. A function that is
-// not listed here is opaque.
+// A loop that calls a library can be reordered only if the call's effects are
+// known. This lists those of libc and libm. A function that is not listed here
+// is opaque.
 #ifndef SLUICE_ANALYZER_IR_LIBRARY_H_
 #define SLUICE_ANALYZER_IR_LIBRARY_H_
 
@@ -37,6 +38,11 @@ const MathFunction* PairedForm(const MathFunction& function);
 ExprPtr Reinterpret(Type type, ExprPtr value);
 // Whether it does so between a float and an integer.
 bool IsReinterpretation(const Expr& expr);
+
+// Whether it calls the function `stem`, or that function's form for floats.
+bool Calls(const Expr& expr, std::string_view stem);
+// Whether it calls fmin or fmax.
+bool IsExtreme(const Expr& expr);
 
 // The bytes of a block from malloc. Only a guard can compute it.
 ExprPtr BlockSize(ExprPtr block);

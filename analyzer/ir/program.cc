@@ -14,6 +14,15 @@ const Variable* Program::AddTemporary(Type type, std::string name) {
   return AddVariable({.name = std::move(name), .type = type});
 }
 
+const Variable* Program::AddArray(Type type, int length, std::string name,
+                                  Variable::Role role) {
+  return AddVariable({.name = std::move(name),
+                      .type = type,
+                      .storage = Storage::kLocalObject,
+                      .role = role,
+                      .length = length});
+}
+
 const Variable* Program::Global(Variable object, bool is_static) {
   const Variable*& global =
       globals_[LinkName(object.name, object.unit, is_static)];

@@ -1,4 +1,5 @@
-// Everything that the front end learned about the files analysed together.
+// No stage after the front end may depend on Clang. So this holds everything
+// that the front end learned about the files analysed together.
 #ifndef SLUICE_ANALYZER_IR_PROGRAM_H_
 #define SLUICE_ANALYZER_IR_PROGRAM_H_
 
@@ -208,6 +209,8 @@ class Program {
 
   Variable* AddVariable(Variable variable);
   const Variable* AddTemporary(Type type, std::string name = "");
+  const Variable* AddArray(Type type, int length, std::string name,
+                           Variable::Role role = Variable::Role::kPlain);
 
   // The same name with external linkage gives the same object in every unit.
   const Variable* Global(Variable object, bool is_static);

@@ -58,6 +58,20 @@ bool IsLoop(const Stmt& stmt) {
   return stmt.kind == Kind::kLoop || stmt.kind == Kind::kFor;
 }
 
+ExprPtr BeginOf(const Stmt& loop) {
+  return loop.args.empty() ? Integer(Type::kI64, 0) : loop.args[0];
+}
+
+ExprPtr EndOf(const Stmt& loop) {
+  return loop.args.empty() ? loop.value : loop.args[1];
+}
+
+bool BoundsUse(const Stmt& loop, const VariableSet& variables) {
+  return std::ranges::any_of(Operands(loop), [&](const ExprPtr& bound) {
+    return Reads(bound, variables);
+  });
+}
+
 void Append(Stmts& to, Stmts from) {
   std::ranges::move(from, std::back_inserter(to));
 }
@@ -76,6 +90,14 @@ void Edit(Stmts& stmts, const std::function<void(Stmt&)>& edit) {
   }
 }
 
+void ReplaceStmts(Stmts& stmts, const std::function<Stmts(Stmt)>& replace) {
+  for (Stmt& stmt : std::exchange(stmts, {})) {
+    for (Stmts* part : {&stmt.head, &stmt.body, &stmt.other})
+      ReplaceStmts(*part, replace);
+    Append(stmts, replace(std::move(stmt)));
+  }
+}
+
 const Stmt* Find(StmtSpan stmts, const std::function<bool(const Stmt&)>& test) {
   for (const Stmt& stmt : stmts) {
     if (test(stmt)) return &stmt;
@@ -88,7 +110,8 @@ const Stmt* Find(StmtSpan stmts, const std::function<bool(const Stmt&)>& test) {
 
 std::vector<ExprPtr> Operands(const Stmt& stmt) {
   std::vector<ExprPtr> operands = stmt.args;
-  for (const ExprPtr* operand : {&stmt.address, &stmt.value, &stmt.size}) {
+  for (const ExprPtr* operand :
+       {&stmt.address, &stmt.value, &stmt.size, &stmt.step}) {
     if (*operand) operands.push_back(*operand);
   }
   return operands;
@@ -97,7 +120,8 @@ std::vector<ExprPtr> Operands(const Stmt& stmt) {
 void EditOperands(Stmt& stmt,
                   const std::function<ExprPtr(const ExprPtr&)>& edit) {
   for (ExprPtr& arg : stmt.args) arg = edit(arg);
-  for (ExprPtr* operand : {&stmt.address, &stmt.value, &stmt.size}) {
+  for (ExprPtr* operand :
+       {&stmt.address, &stmt.value, &stmt.size, &stmt.step}) {
     if (*operand) *operand = edit(*operand);
   }
 }
@@ -111,6 +135,12 @@ void VisitExprs(StmtSpan stmts, const std::function<void(const Expr&)>& visit) {
 void ReplaceExprs(Stmts& stmts, const Replacer& replace) {
   Edit(stmts, [&](Stmt& stmt) {
     EditOperands(stmt, [&](const ExprPtr& e) { return Replace(e, replace); });
+  });
+}
+
+void RewriteExprs(Stmts& stmts, const Replacer& rewrite) {
+  Edit(stmts, [&](Stmt& stmt) {
+    EditOperands(stmt, [&](const ExprPtr& e) { return Rewrite(e, rewrite); });
   });
 }
 

@@ -1,4 +1,5 @@
-// Statements of the analyzer's IR: a structured tree, held by value.
+// Passes copy, cut and reorder code freely, so the IR's statements form a
+// structured tree that is held by value.
 #ifndef SLUICE_ANALYZER_IR_STMT_H_
 #define SLUICE_ANALYZER_IR_STMT_H_
 
@@ -8,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analyzer/ir/expr.h"
@@ -80,6 +82,27 @@ enum class Facility : uint8_t {
   kStream,  // The std::ostream at `value`.
 };
 
+// How the iterations of a kernel's loop run. Each kind but kLanes gives the
+// right result when it is run as a plain loop.
+enum class LoopKind : uint8_t {
+  kSerial,
+  kRolled,    // In order, and never unrolled.
+  kUnrolled,  // In order. The count is a small constant.
+  // In any order. Each variable that it assigns is private to an iteration, or
+  // is a reduction that Stmt::results lists.
+  kVector,
+  // In step, a statement at a time, as the lanes of one vector.
+  kLanes,
+  // Along Stmt::axis of a device's grid: spread over all threads, over the
+  // groups, or over one group's threads.
+  kGrid,
+  kGroups,
+  kThreads,
+  // A copy to shared memory, which a group's threads make together.
+  kCooperative,
+};
+
+struct Strip;
 struct Stmt;
 using Stmts = std::vector<Stmt>;
 using StmtSpan = std::span<const Stmt>;
@@ -95,8 +118,11 @@ struct Stmt {
     // for (;;) { head; if (!value) break; body; other }, where `continue` goes
     // to `other`. A do-while loop skips the first head and test.
     kLoop,
-    // for (variable = 0; variable < value; ++variable) body. Only in a Region,
-    // where `loop` is an index into Region::loops.
+    // for (variable = 0; variable < value; ++variable) body. In a Region,
+    // `loop` is an index into Region::loops. With `args` it runs only from
+    // args[0] to before args[1]. In a kernel it always has those, `value` may
+    // be absent, and `head` starts each iteration. Two more `args` are the
+    // range that a panel holds of a loop whose bounds change.
     kFor,
     kBlock,
     kBreak,
@@ -161,6 +187,15 @@ struct Stmt {
   // Indexes into Region::accesses: what is written, and what a copy reads.
   int access = -1;
   int source_access = -1;
+
+  // In kernels. A block in a point loop has the kind of the loop that will run
+  // it for the whole strip. Its `variable` may name the position to go
+  // innermost.
+  LoopKind loop_kind = LoopKind::kSerial;
+  int axis = -1;
+  // A kFor's increment, if that is not 1.
+  ExprPtr step;
+  std::shared_ptr<const Strip> strip;
 };
 
 Stmt MakeStmt(Stmt::Kind kind, Location location = {});
@@ -172,14 +207,26 @@ Stmt If(ExprPtr condition, Stmts then, Stmts otherwise = {});
 Stmt Opaque(std::string what, Location location);
 
 bool IsLoop(const Stmt& stmt);
+// A kFor's first iteration, and the one after its last.
+ExprPtr BeginOf(const Stmt& loop);
+ExprPtr EndOf(const Stmt& loop);
+bool BoundsUse(const Stmt& loop, const VariableSet& variables);
 // Whether a branch's arm is a path that ends the program.
 bool Exits(const Stmts& arm);
 inline StmtSpan Only(const Stmt& stmt) { return {&stmt, 1}; }
+// As Stmts{stmt}, but without a copy.
+inline Stmts ListOf(Stmt stmt) {
+  Stmts stmts;
+  stmts.push_back(std::move(stmt));
+  return stmts;
+}
 void Append(Stmts& to, Stmts from);
 
 // Calls `visit` on every statement, nested ones too, parents first.
 void Visit(StmtSpan stmts, const std::function<void(const Stmt&)>& visit);
 void Edit(Stmts& stmts, const std::function<void(Stmt&)>& edit);
+// Puts what `replace` gives in the place of each statement, children first.
+void ReplaceStmts(Stmts& stmts, const std::function<Stmts(Stmt)>& replace);
 // The first statement, nested or not, that passes `test`, or null.
 const Stmt* Find(StmtSpan stmts, const std::function<bool(const Stmt&)>& test);
 
@@ -191,6 +238,7 @@ void EditOperands(Stmt& stmt,
 // These reach every expression in the statements, nested ones too.
 void VisitExprs(StmtSpan stmts, const std::function<void(const Expr&)>& visit);
 void ReplaceExprs(Stmts& stmts, const Replacer& replace);
+void RewriteExprs(Stmts& stmts, const Replacer& rewrite);
 
 // Replaces each variable, wherever it stands, by what `rename` gives for it.
 void Rename(Stmts& stmts,

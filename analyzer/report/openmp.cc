@@ -10,7 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/reductions.h"
-#include "analyzer/codegen/c_text.h"
+#include "analyzer/emit/c_text.h"
 #include "analyzer/ir/library.h"
 #include "analyzer/report/source_guard.h"
 

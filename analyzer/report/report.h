@@ -27,6 +27,7 @@ struct ReportOptions {
   bool wants_pragmas = false;
   // False under -fno-strict-aliasing.
   bool types_separate = true;
+  bool wants_ir = false;
 };
 
 struct Report {
@@ -131,6 +132,7 @@ struct Report {
   // Each of these is filled only if the options ask for it.
   absl::StatusOr<std::vector<Execution>> executions;
   std::vector<Pragma> pragmas;
+  std::string ir;
   // For standard error.
   std::vector<std::string> notes;
 };

@@ -8,11 +8,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/verdict.h"
-#include "analyzer/codegen/c_text.h"
+#include "analyzer/emit/c_text.h"
 #include "analyzer/ir/library.h"
 #include "analyzer/report/bounds.h"
-#include "analyzer/schedule/cost.h"
 
 namespace sluice::analyzer {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "analyzer/analysis/cost.h"
 #include "analyzer/report/bounds.h"
 #include "analyzer/report/symbolic_state.h"
-#include "analyzer/schedule/cost.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -430,7 +430,7 @@ class Walker {
       const Region& region = plan->analysis->region;
       Enter(region, plan->slices, loop.location.line);
       for (const Op& op : plan->ops) {
-        Step step = {Step::Kind::kOp, loop.location.line, op.kernel};
+        Step step = {Step::Kind::kOp, loop.location.line, NameOf(op.kind)};
         for (const Op::Dimension& dimension : op.dimensions) {
           const std::string& counter = region.loops[dimension.loop].name;
           step.split.push_back(IsSourceName(counter) ? counter : "elements");

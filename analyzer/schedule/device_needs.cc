@@ -6,7 +6,7 @@
 
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/ir/library.h"
-#include "analyzer/schedule/inexact.h"
+#include "analyzer/transform/inexact.h"
 
 namespace sluice::analyzer {
 namespace {

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
+#include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
-#include "analyzer/schedule/clamp.h"
-#include "analyzer/schedule/cost.h"
-#include "analyzer/schedule/tiling.h"
+#include "analyzer/analysis/strides.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -46,6 +45,40 @@ std::optional<Jam> FindJam(const Stmt& loop, Dependences& dependences) {
   }
   if (jam.hoisted.empty() || !is_free(loop)) return std::nullopt;
   return jam;
+}
+
+Stmt ScheduleJam(const Stmt& loop, const Jam& jam, KernelScheduler& scheduler) {
+  // Each block evaluates these again, so that addresses stay plain to see.
+  Stmts definitions;
+  const auto is_definition = [&](const Stmt& stmt) {
+    return scheduler.dependences().IsDefinition(stmt);
+  };
+  Stmts body;
+  const auto block = [&](StmtSpan stmts) {
+    Stmts own = definitions;
+    Append(own, scheduler.Plain(stmts));
+    return Block(Find(stmts, IsLoop) == nullptr
+                     ? scheduler.IndependentKind(stmts)
+                     : LoopKind::kRolled,
+                 std::move(own));
+  };
+  Stmts run;
+  const auto end_run = [&] {
+    if (!run.empty()) body.push_back(block(std::exchange(run, {})));
+  };
+  for (const Stmt& stmt : loop.body) {
+    if (is_definition(stmt)) {
+      definitions.push_back(stmt);
+    } else if (std::ranges::count(jam.hoisted, &stmt) > 0) {
+      end_run();
+      body.push_back(scheduler.TaskLoop(stmt, ListOf(block(stmt.body))));
+    } else if (stmt.kind != Stmt::Kind::kDeclare) {
+      run.push_back(stmt);
+    }
+  }
+  end_run();
+  return InStrips(scheduler.TaskLoop(loop, std::move(body)),
+                  scheduler.NewStrip("turn", jam.width));
 }
 
 }  // namespace sluice::analyzer

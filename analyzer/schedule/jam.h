@@ -1,11 +1,12 @@
-// Unroll-and-jam, for a free loop around recurrences such as filters and scans:
-// several of its iterations step through the inner loops side by side.
+// A recurrence such as a filter or a scan is one chain of dependent operations,
+// which leaves a core idle. If a free loop stands around it, several of that
+// loop's iterations can step through the recurrence side by side.
 #ifndef SLUICE_ANALYZER_SCHEDULE_JAM_H_
 #define SLUICE_ANALYZER_SCHEDULE_JAM_H_
 
 #include <optional>
 
-#include "analyzer/schedule/nest.h"
+#include "analyzer/schedule/kernel_scheduler.h"
 
 namespace sluice::analyzer {
 
@@ -17,6 +18,8 @@ struct Jam {
 };
 
 std::optional<Jam> FindJam(const Stmt& loop, Dependences& dependences);
+
+Stmt ScheduleJam(const Stmt& loop, const Jam& jam, KernelScheduler& scheduler);
 
 }  // namespace sluice::analyzer
 

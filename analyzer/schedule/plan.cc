@@ -1,20 +1,21 @@
 #include "analyzer/schedule/plan.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/reductions.h"
 #include "analyzer/ir/library.h"
-#include "analyzer/schedule/clamp.h"
-#include "analyzer/schedule/cost.h"
-#include "analyzer/schedule/gather.h"
-#include "analyzer/schedule/inexact.h"
+#include "analyzer/schedule/kernel_scheduler.h"
 #include "analyzer/schedule/tiler.h"
-#include "analyzer/schedule/unswitch.h"
+#include "analyzer/transform/clamp.h"
+#include "analyzer/transform/gather.h"
+#include "analyzer/transform/inexact.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -33,8 +34,6 @@ constexpr int64_t kMostUnstripped = 16;
 constexpr int64_t kPromptWork = 1 << 28;
 constexpr int64_t kLaneGrain = 32;
 constexpr int64_t kRowGrain = 8;
-constexpr const char* kPlain = "plain loops";
-constexpr const char* kPacked = "packed register tiles";
 
 absl::Status Declined(const std::string& why) {
   return absl::FailedPreconditionError(why);
@@ -185,23 +184,18 @@ class Planner {
     if (plan_.is_literal) {
       if (!is_free) return std::nullopt;
       plan_.ops.push_back(
-          {root,
-           {{root.loop, root.value, is_innermost ? kLaneGrain : 1}},
-           kPlain});
+          {root, {{root.loop, root.value, is_innermost ? kLaneGrain : 1}}});
     } else {
       for (Stmt& piece : Pieces(root))
         plan_.ops.push_back(MakeOp(std::move(piece)));
     }
-    if (!plan_.slices.empty()) plan_.relayed_stride = RelayedStride();
     plan_.is_pointwise = plan_.slices.empty() && region_.failure == nullptr &&
                          free.size() == Chain(root, dependences_).size() &&
                          Find(free.back()->body, IsLoop) == nullptr;
     double split_work = 0;
     double serial_work = 0;
     double cost = 0;
-    for (Op& op : plan_.ops) {
-      op.is_packed = op.kernel == kPacked;
-      op.is_light = op.wavefront || (op.kernel == kPlain && IsLight(op.nest));
+    for (const Op& op : plan_.ops) {
       const bool has_lanes =
           plan_.is_inexact && !PartialSums(op.nest, dependences_).empty();
       (op.dimensions.empty() && !has_lanes ? serial_work : split_work) +=
@@ -215,36 +209,6 @@ class Planner {
   }
 
  private:
-  bool IsLight(const Stmt& nest) {
-    return !plan_.is_inexact || (!CallsLibrary(Only(nest)) &&
-                                 Find(Only(nest), [&](const Stmt& s) {
-                                   return !PartialSums(s, dependences_).empty();
-                                 }) == nullptr);
-  }
-
-  std::optional<Polynomial> RelayedStride() const {
-    const int root = region_.body.back().loop;
-    std::set<int> streamed;
-    std::optional<Polynomial> stride;
-    for (const Op& op : plan_.ops) {
-      if (op.kernel == kPacked) return std::nullopt;
-      const bool is_ordered =
-          std::ranges::count(op.dimensions, root, &Op::Dimension::loop) == 0;
-      for (const int index : AccessesIn(Only(op.nest))) {
-        const Access& access = region_.accesses[index];
-        const auto slope = access.offset.Slope(region_.loops[root].counter);
-        if (access.loops.size() < 2 || region_.IsSlice(access) ||
-            access.row >= 0 || !slope || slope->terms().empty() ||
-            !region_.IsInvariant(*slope)) {
-          continue;
-        }
-        if (!is_ordered) streamed.insert(access.base);
-        if (is_ordered && streamed.contains(access.base)) stride = slope;
-      }
-    }
-    return stride;
-  }
-
   // A wavefront's tiles can each reduce integers, in any order.
   bool TryWavefront(Op& op) {
     const auto reduces = [&](const Variable* variable) {
@@ -256,7 +220,7 @@ class Planner {
     }
     op.wavefront = FindWavefront(op.nest, StateOf(op, plan_), dependences_);
     if (!op.wavefront) return false;
-    op.kernel = "skewed tiles";
+    op.kind = KernelKind::kSkewed;
     op.dimensions = {{op.nest.loop, op.nest.value}};
     return true;
   }
@@ -289,19 +253,10 @@ class Planner {
   }
 
   Op MakeOp(Stmt nest) {
-    Op op = {std::move(nest), {}, kPlain};
+    Op op = {std::move(nest)};
     const LoopList free = FreeLoops(op.nest);
     if (free.empty() && TryWavefront(op)) return op;
-    // Under --fast the copies would choose other partial sums.
-    if (!plan_.is_inexact) op.unswitched = Unswitch(op.nest, region_, tiler_);
     LoopList order = free;
-    Visit(Only(op.nest), [&](const Stmt& loop) {
-      if (loop.kind != Stmt::Kind::kFor || op.kernel == kPacked) return;
-      const std::vector<int>& outer = region_.loops[loop.loop].outer;
-      if (const auto inner = tiler_.Choose(loop, outer, true)) {
-        op.kernel = inner->rows != nullptr ? kPacked : "lanes across outputs";
-      }
-    });
     const auto tiling = tiler_.Choose(op.nest, {}, true);
     if (tiling && tiling->rows != nullptr) {
       // Tasks that differ in their lanes share no packing.
@@ -389,17 +344,17 @@ std::optional<Plan> PlanSparse(const Region& source, Program& program) {
   Sparse& sparse = plan.sparse.emplace();
   Region region = source;
   Dependences dependences(source);
-  sparse.sight = Foresee(dependences, region, program);
+  sparse.precomputed = Precompute(dependences, region, program);
   if (!CheckCanOutline(region).ok()) return std::nullopt;
   FindState(region, plan);
   plan.reductions.clear();
-  for (const auto& [variable, address] : sparse.sight.generators) {
+  for (const auto& [variable, address] : sparse.precomputed.generators) {
     if (address) plan.state[variable] = Zero(variable->type);
   }
   plan.analysis = FindSparse(region, sparse, program);
   if (!plan.analysis) return std::nullopt;
   const Stmt& root = plan.analysis->region.body.back();
-  plan.ops.push_back({root, {{root.loop, root.value}}, "inspected lists"});
+  plan.ops.push_back({root, {{root.loop, root.value}}, KernelKind::kLists});
   return plan;
 }
 
@@ -476,6 +431,29 @@ absl::StatusOr<Plan> PlanOps(std::unique_ptr<LoopAnalysis> analysis,
                             (*in_order.begin())->name + "' in order");
 }
 
+std::optional<Polynomial> RelayedStride(const Plan& plan) {
+  const Region& region = plan.analysis->region;
+  const int root = region.body.back().loop;
+  std::set<int> streamed;
+  std::optional<Polynomial> stride;
+  for (const Op& op : plan.ops) {
+    if (op.kind == KernelKind::kPacked) return std::nullopt;
+    const bool is_ordered = op.DimensionOf(root) < 0;
+    for (const int index : AccessesIn(Only(op.nest))) {
+      const Access& access = region.accesses[index];
+      const auto slope = access.offset.Slope(region.loops[root].counter);
+      if (access.loops.size() < 2 || region.IsSlice(access) ||
+          access.row >= 0 || !slope || slope->terms().empty() ||
+          !region.IsInvariant(*slope)) {
+        continue;
+      }
+      if (!is_ordered) streamed.insert(access.base);
+      if (is_ordered && streamed.contains(access.base)) stride = slope;
+    }
+  }
+  return stride;
+}
+
 // Whether the ops may run long, and can stop after any iteration of the loop.
 bool WantsStrips(const Plan& plan) {
   const Region& region = plan.analysis->region;
@@ -494,6 +472,13 @@ bool WantsStrips(const Plan& plan) {
 
 }  // namespace
 
+const char* NameOf(KernelKind kind) {
+  constexpr std::array kNames = {"plain loops", "lanes across outputs",
+                                 "packed register tiles", "skewed tiles",
+                                 "inspected lists"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
 VariableSet StateOf(const Op& op, const Plan& plan) {
   VariableSet used = Mentioned(Only(op.nest));
   used.merge(Assigned(Only(op.nest)));
@@ -502,15 +487,19 @@ VariableSet StateOf(const Op& op, const Plan& plan) {
   return used;
 }
 
+bool HasWaves(const Plan& plan) {
+  return std::ranges::count(plan.ops, KernelKind::kSkewed, &Op::kind) > 0;
+}
+
 bool SplitsRoot(const Plan& plan) {
   const int root = plan.analysis->region.body.back().loop;
-  return std::ranges::any_of(plan.ops, [&](const Op& op) {
-    return std::ranges::count(op.dimensions, root, &Op::Dimension::loop) > 0;
-  });
+  return std::ranges::any_of(
+      plan.ops, [&](const Op& op) { return op.DimensionOf(root) >= 0; });
 }
 
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
-                              bool is_inexact, Program& program) {
+                              const Target& target, Program& program) {
+  const bool is_inexact = target.is_fast;
   absl::StatusOr<Locals> locals = FindLocals(analysis->region);
   if (!locals.ok()) return locals.status();
   const bool drops_errors = analysis->drops_errors && !is_inexact;
@@ -525,6 +514,8 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
   plan->orders_errno |= mixes_errors && plan->is_literal;
   plan->changes_errno = drops_errors || (mixes_errors && !plan->orders_errno);
   plan->is_speculative |= plan->changes_errno;
+  for (Op& op : plan->ops) ScheduleKernels(*plan, op, target, program);
+  if (!plan->slices.empty()) plan->relayed_stride = RelayedStride(*plan);
   return plan;
 }
 

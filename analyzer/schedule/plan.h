@@ -1,4 +1,5 @@
-// Decides what ops a source loop becomes.
+// A source loop is seldom one parallel nest as it stands. This decides what ops
+// it becomes: where it is cut, what is copied, and which loops tasks divide.
 #ifndef SLUICE_ANALYZER_SCHEDULE_PLAN_H_
 #define SLUICE_ANALYZER_SCHEDULE_PLAN_H_
 
@@ -10,9 +11,9 @@
 
 #include "absl/status/statusor.h"
 #include "analyzer/analysis/loop_analysis.h"
-#include "analyzer/schedule/expansion.h"
-#include "analyzer/schedule/sparse.h"
-#include "analyzer/schedule/wavefront.h"
+#include "analyzer/schedule/op.h"
+#include "analyzer/transform/expansion.h"
+#include "analyzer/transform/sparse.h"
 
 namespace sluice::analyzer {
 
@@ -29,30 +30,6 @@ struct Locals {
   int64_t fixed_bytes = 0;
   // In bytes, of those whose length varies.
   std::vector<Polynomial> sizes;
-};
-
-struct Op {
-  struct Dimension {
-    int loop = -1;
-    ExprPtr extent;
-    int64_t grain = 1;
-  };
-
-  Stmt nest;
-  // The one best to split comes first.
-  std::vector<Dimension> dimensions;
-  // For reports.
-  std::string kernel;
-  // Whether it has packed tiles, which get through their work far sooner.
-  bool is_packed = false;
-  // Whether it has no tiles and little arithmetic, so that the widest vectors
-  // would only straddle more cache lines.
-  bool is_light = false;
-  // If so, its one dimension is the nest's own loop, in blocks.
-  std::optional<Wavefront> wavefront;
-  // What a CPU runs in place of `nest`, if it has a setting worth testing
-  // first.
-  std::optional<Stmt> unswitched;
 };
 
 // The ops that replace one source loop, in order, under one guard.
@@ -94,12 +71,14 @@ struct Plan {
 
 VariableSet StateOf(const Op& op, const Plan& plan);
 
+bool HasWaves(const Plan& plan);
+
 // Whether some op's tasks divide the outermost loop's iterations.
 bool SplitsRoot(const Plan& plan);
 
 // The status says why the loop runs as written.
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
-                              bool is_inexact, Program& program);
+                              const Target& target, Program& program);
 
 }  // namespace sluice::analyzer
 

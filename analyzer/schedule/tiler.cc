@@ -4,9 +4,10 @@
 #include <ranges>
 #include <utility>
 
+#include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/reductions.h"
-#include "analyzer/schedule/cost.h"
-#include "analyzer/schedule/inexact.h"
+#include "analyzer/analysis/strides.h"
+#include "analyzer/transform/inexact.h"
 
 namespace sluice::analyzer {
 
@@ -27,8 +28,8 @@ double PartialSumsCost(const Stmt& loop, const Region& region) {
                                                            : kPartialSumsCost;
 }
 
-// The compiler spreads a sum of integers over lanes itself, and has special
-// instructions for narrow ones.
+// A sum of integers is spread over lanes as it stands, and narrow ones have
+// instructions of their own.
 double IntegerSumCost(const Stmt& loop, const Dependences& dependences) {
   const Region& region = dependences.region();
   if (loop.kind != Kind::kFor || Find(loop.body, IsLoop) != nullptr ||
@@ -51,10 +52,6 @@ double IntegerSumCost(const Stmt& loop, const Dependences& dependences) {
 }
 
 }  // namespace
-
-bool IsIntegerSum(const Stmt& loop, const Dependences& dependences) {
-  return IntegerSumCost(loop, dependences) < 1;
-}
 
 bool Tiler::IsIndependent(const Stmt& loop, const std::vector<int>& outer) {
   return IsFree(loop, loop, outer, dependences_);

@@ -1,4 +1,5 @@
-// Chooses among the tilings of a nest, and reshapes loops to allow them.
+// A nest often has several legal tilings, or has one only once it is reshaped.
+// This reshapes loops, and chooses among their tilings.
 #ifndef SLUICE_ANALYZER_SCHEDULE_TILER_H_
 #define SLUICE_ANALYZER_SCHEDULE_TILER_H_
 
@@ -8,9 +9,6 @@
 #include "analyzer/schedule/tiling.h"
 
 namespace sluice::analyzer {
-
-// Whether the loop only reduces integers from contiguous memory.
-bool IsIntegerSum(const Stmt& loop, const Dependences& dependences);
 
 class Tiler {
  public:
@@ -33,7 +31,7 @@ class Tiler {
   // The nest's time in scalar operations, with its best tilings.
   double Cost(const Stmt& nest, const std::vector<int>& outer);
 
-  // Whether the compiler may vectorise the loop as it stands.
+  // Whether the loop can be vectorised as it stands.
   bool IsIndependent(const Stmt& loop, const std::vector<int>& outer);
 
  private:

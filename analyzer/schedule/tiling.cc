@@ -4,13 +4,13 @@
 #include <cmath>
 #include <utility>
 
+#include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/strides.h"
 #include "analyzer/ir/library.h"
-#include "analyzer/schedule/clamp.h"
-#include "analyzer/schedule/cost.h"
-#include "analyzer/schedule/inexact.h"
-#include "analyzer/schedule/masks.h"
-#include "analyzer/schedule/operands.h"
+#include "analyzer/transform/invariants.h"
+#include "analyzer/transform/operands.h"
+#include "analyzer/transform/sure_loads.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -35,14 +35,6 @@ constexpr size_t kMaxOperandsOfRows = 2;
 
 bool Holds(const LoopList& loops, const Stmt* loop) {
   return std::ranges::find(loops, loop) != loops.end();
-}
-
-// Whether the access moves by exactly its own size with each iteration.
-bool IsContiguous(const Region& region, const Access& access, int loop) {
-  const Polynomial counter = Polynomial::Of(region.loops[loop].counter);
-  Access start = access;
-  start.offset = access.offset - counter * access.size;
-  return !region.loops[loop].is_listed && !region.Moves(start, loop);
 }
 
 // Builds the tiling for one choice of lanes and rows.
@@ -129,10 +121,7 @@ class TilingBuilder {
   }
 
   bool IsVector(const ExprPtr& expr) const {
-    return Any(expr, [&](const Expr& part) {
-      return part.variable != nullptr &&
-             tiling_.vectors.contains(part.variable);
-    });
+    return Reads(expr, tiling_.vectors);
   }
 
   bool LoadsVaryIn(const Stmt& loop) const {
@@ -159,27 +148,24 @@ class TilingBuilder {
         return definitions_.contains(inner.variable);
       });
     });
-    // Selects are cheaper than masks, and serve where no arm can raise a flag.
-    for (const bool unrolls : {false, true}) {
-      if (stmts[0].kind != Kind::kFor || (unrolls && tiling_.rows != nullptr))
-        break;
-      if (AddHot(stmts, unrolls, false) || AddHot(stmts, unrolls, true)) return;
-    }
-    AddCold(std::move(stmts));
+    const bool is_hot =
+        stmts[0].kind == Kind::kFor &&
+        (AddHot(stmts, false) ||
+         (tiling_.rows == nullptr && AddHot(stmts, /*unrolls=*/true)));
+    if (!is_hot) AddCold(std::move(stmts));
   }
 
-  bool AddHot(Stmts hot, bool unrolls, bool masks) {
+  bool AddHot(Stmts hot, bool unrolls) {
     const Tiling before = tiling_;
     const size_t addresses = addresses_.size();
-    Stmts loads;
-    Stmts stores;
-    if (Promote(hot, loads, stores) &&
-        (!unrolls || UnrollShortLoops(hot[0], region_)) &&
-        (masks ? Mask(hot) : Flatten(hot)) && HoldOperands(hot, loads) &&
-        CanRunInVectors(hot, nullptr, {}) && Accumulates(hot)) {
-      AddCold(std::move(loads));
+    HeldPlaces held;
+    if (Promote(hot, held) && (!unrolls || UnrollShortLoops(hot[0], region_)) &&
+        Hoist(hot) && HoldOperands(hot, held.loads) &&
+        CanRunInVectors(hot, nullptr, {}) && Accumulates(hot) &&
+        2 * ScalarWork(hot) < TypicalWork(region_, hot)) {
+      AddCold(std::move(held.loads));
       tiling_.segments.push_back({true, std::move(hot)});
-      AddCold(std::move(stores));
+      AddCold(std::move(held.stores));
       return true;
     }
     tiling_ = before;
@@ -187,16 +173,14 @@ class TilingBuilder {
     return false;
   }
 
-  bool Mask(Stmts& hot) {
+  bool Hoist(Stmts& hot) {
     const bool is_even = tiling_.lanes->args.empty() && !IsUneven(hot);
-    Masking masking = {sure_, is_even ? tiling_.lanes->variable : nullptr,
-                       tiling_.paired};
-    if (!MaskBranches(hot[0], masking, program_)) return false;
-    tiling_.paired = masking.paired;
-    Visit(hot, [&](const Stmt& stmt) {
-      if (stmt.kind == Kind::kAssign) tiling_.vectors.insert(stmt.variable);
-    });
-    return true;
+    Hoisting hoisting = {sure_, is_even ? tiling_.lanes->variable : nullptr,
+                         [&](const ExprPtr& load) { return IsVector(load); }};
+    const bool can = HoistSureLoads(hot[0], hoisting, program_);
+    tiling_.paired.merge(hoisting.paired);
+    tiling_.vectors.merge(hoisting.vectors);
+    return can;
   }
 
   bool IsUneven(const Stmts& hot) const {
@@ -206,47 +190,22 @@ class TilingBuilder {
   }
 
   // Keeps each place that the loop stores to in a register instead.
-  bool Promote(Stmts& hot, Stmts& loads, Stmts& stores) {
-    const VariableSet assigned = Assigned(hot);
-    const std::set<int> accesses = AccessesIn(hot);
-    std::map<int, const Variable*> registers;
+  bool Promote(Stmts& hot, HeldPlaces& held) {
     std::optional<ExprPtr> runs;
-    bool can = StoresRun(hot, nullptr, runs);
-    Edit(hot, [&](Stmt& stmt) {
-      if (stmt.kind != Kind::kStore) return;
-      const Access& target = region_.accesses[stmt.access];
-      can &= std::ranges::all_of(accesses, [&](int index) {
-        const Access& other = region_.accesses[index];
-        return other.base != target.base || other.is_steady ||
-               (other.row == target.row && other.offset == target.offset &&
-                other.type == target.type);
-      });
-      can &= !Any(stmt.address, [&](const Expr& part) {
-        return part.variable != nullptr && assigned.contains(part.variable);
-      });
-      const Variable*& sum = registers[target.base];
-      if (sum == nullptr) {
-        sum = program_.AddTemporary(target.type, "sum");
-        tiling_.vectors.insert(sum);
-
-        loads.push_back(
-            Assign(sum, Load(target.type, stmt.address, {}, stmt.access)));
-        stores.push_back(stmt);
-        stores.back().value = Read(sum);
-      }
-      stmt = Assign(sum, stmt.value);
-    });
-    ReplaceExprs(hot, [&](const Expr& expr) -> ExprPtr {
-      if (expr.access < 0 || region_.accesses[expr.access].is_steady)
-        return nullptr;
-      const auto found = registers.find(region_.accesses[expr.access].base);
-      return found == registers.end() ? nullptr : Read(found->second);
-    });
-    if (runs && *runs) {
-      loads = {If(*runs, std::move(loads))};
-      stores = {If(*runs, std::move(stores))};
+    if (!StoresRun(hot, nullptr, runs) ||
+        Find(hot, [&](const Stmt& stmt) {
+          return stmt.address && (stmt.kind != Kind::kStore ||
+                                  !IsFixedPlace(stmt, hot, region_));
+        }) != nullptr) {
+      return false;
     }
-    return can;
+    held = HoldPlaces(hot, [](const Stmt&) { return true; }, region_, program_);
+    tiling_.vectors.merge(Assigned(held.loads));
+    if (runs && *runs) {
+      held.loads = {If(*runs, std::move(held.loads))};
+      held.stores = {If(*runs, std::move(held.stores))};
+    }
+    return true;
   }
 
   // Whether all stores happen under one test that the tile's counters decide.
@@ -310,51 +269,18 @@ class TilingBuilder {
     return others;
   }
 
-  // Turns branches that only assign into selects. False if there are others.
-  bool Flatten(Stmts& stmts) {
-    Stmts out;
-    for (Stmt& stmt : stmts) {
-      if (stmt.kind == Kind::kDeclare && !stmt.size) continue;
-      if (!Flatten(stmt.body) || !Flatten(stmt.other)) return false;
-      if (stmt.kind != Kind::kIf) {
-        out.push_back(std::move(stmt));
-        continue;
-      }
-      const auto is_other = [](const Stmt& s) {
-        return s.kind != Kind::kAssign;
-      };
-      if (Find(stmt.body, is_other) != nullptr ||
-          Find(stmt.other, is_other) != nullptr)
-        return false;
-      ExprPtr test = stmt.value;
-      if (stmt.body.size() == 1 && stmt.other.size() == 1 &&
-          stmt.body[0].variable == stmt.other[0].variable) {
-        out.push_back(
-            Assign(stmt.body[0].variable,
-                   Select(test, stmt.body[0].value, stmt.other[0].value)));
-        continue;
-      }
-      if (IsVector(test) && stmt.body.size() + stmt.other.size() > 1) {
-        const Variable* held = program_.AddTemporary(test->type, "test");
-        tiling_.vectors.insert(held);
-        out.push_back(Assign(held, test));
-        test = Read(held);
-      }
-      for (const Stmt& s : stmt.body)
-        out.push_back(
-            Assign(s.variable, Select(test, s.value, Read(s.variable))));
-      for (const Stmt& s : stmt.other)
-        out.push_back(
-            Assign(s.variable, Select(test, Read(s.variable), s.value)));
-    }
-    stmts = std::move(out);
-    return true;
-  }
-
   bool Accumulates(const Stmts& hot) {
     const VariableSet exposed = Exposed(hot);
+    VariableSet kept = exposed;
+    Visit(hot, [&](const Stmt& stmt) {
+      if (stmt.kind != Kind::kIf) return;
+      for (const Variable* variable : Assigned(Only(stmt))) {
+        if (!dependences_.IsPrivate(variable, hot[0].loop))
+          kept.insert(variable);
+      }
+    });
     const auto sums = std::ranges::count_if(
-        Assigned(hot), [&](const Variable* v) { return exposed.contains(v); });
+        Assigned(hot), [&](const Variable* v) { return kept.contains(v); });
     const auto operands = std::ranges::count_if(
         exposed, [&](const Variable* v) { return operands_.contains(v); });
     tiling_.accumulators =
@@ -371,8 +297,16 @@ class TilingBuilder {
         LoopList all = causes;
         return AddBounds(stmt, all) && CanRunInVectors(stmt.body, &stmt, all);
       }
+      if (stmt.kind == Kind::kIf) {
+        return Find(Only(stmt), IsLoop) == nullptr &&
+               CanRunInVectors(stmt.value, *around) &&
+               CanRunInVectors(stmt.body, around, causes) &&
+               CanRunInVectors(stmt.other, around, causes);
+      }
+      if (stmt.kind == Kind::kDeclare) return !stmt.size;
       return stmt.kind == Kind::kAssign &&
-             HoldsInVectors(stmt.variable->type) &&
+             (!tiling_.vectors.contains(stmt.variable) ||
+              HoldsInVectors(stmt.variable->type)) &&
              CanRunInVectors(stmt.value, *around);
     });
   }
@@ -393,23 +327,20 @@ class TilingBuilder {
            (!Holds(own, tiling_.rows) || Find(loop.body, IsLoop) == nullptr);
   }
 
-  // Vectors are loaded ahead of any test. Where lanes differ in the test, both
-  // arms are computed, so they must not trap or raise a flag either.
-  bool CanBeArm(const ExprPtr& arm, bool is_always_computed,
-                const Stmt& around) const {
-    if (arm->kind == Expr::Kind::kLoad)
-      return (!is_always_computed && !IsVector(arm)) ||
-             IsAlwaysRead(*arm, around);
-    const bool is_quiet =
-        arm->args.empty() || arm->op == Operator::kNegate || IsAbsolute(*arm) ||
-        (arm->function == nullptr && arm->op != Operator::kDivide &&
-         arm->op != Operator::kRemainder && !IsFloat(arm->args[0]->type) &&
-         (!IsFloat(arm->type) || arm->kind == Expr::Kind::kSelect ||
-          arm->args[0]->kind == Expr::Kind::kInteger));
-    return (is_quiet || !is_always_computed) &&
-           std::ranges::all_of(arm->args, [&](const ExprPtr& arg) {
-             return CanBeArm(arg, is_always_computed, around);
-           });
+  // The part of the statements' work that is done one lane at a time.
+  double ScalarWork(StmtSpan stmts) const {
+    double work = 0;
+    for (const Stmt& stmt : stmts) {
+      work += (IsLoop(stmt) ? TypicalCount(region_, stmt) : 1) *
+              std::max(ScalarWork(stmt.body), ScalarWork(stmt.other));
+      if (IsLoop(stmt) || !stmt.value) continue;
+      Visit(stmt.value, [&](const Expr& part) {
+        if (!RunsByLane(part) || !IsVector(std::make_shared<Expr>(part)))
+          return;
+        work += part.function != nullptr ? part.function->cost + 2 : 6;
+      });
+    }
+    return work;
   }
 
   bool HoldsInVectors(Type type) {
@@ -424,29 +355,9 @@ class TilingBuilder {
     if (expr->kind == Expr::Kind::kVariable) {
       return expr->variable != tiling_.lanes->variable;
     }
-    const Operator op = expr->op;
-    const bool selects =
-        expr->kind == Expr::Kind::kSelect &&
-        CanBeArm(expr->args[1], IsVector(expr->args[0]), around) &&
-        CanBeArm(expr->args[2], IsVector(expr->args[0]), around);
-    const bool shifts =
-        (op == Operator::kShiftLeft || op == Operator::kShiftRight) &&
-        expr->args[1]->kind == Expr::Kind::kInteger &&
-        expr->args[1]->integer >= 0 &&
-        expr->args[1]->integer < 8 * SizeOf(expr->type);
-    const bool is_supported =
-        selects || IsComparison(op) || IsFused(*expr) || IsAbsolute(*expr) ||
-        IsRoot(*expr) || IsExtreme(*expr) || IsReinterpretation(*expr) ||
-        shifts || op == Operator::kComplement ||
-        expr->kind == Expr::Kind::kCast || op == Operator::kAdd ||
-        op == Operator::kSubtract || op == Operator::kMultiply ||
-        op == Operator::kNegate ||
-        (op == Operator::kDivide && IsFloat(expr->type)) ||
-        (op >= Operator::kBitAnd && op <= Operator::kBitXor);
-    return is_supported &&
-           std::ranges::all_of(expr->args, [&](const ExprPtr& arg) {
-             return CanRunInVectors(arg, around);
-           });
+    return std::ranges::all_of(expr->args, [&](const ExprPtr& arg) {
+      return CanRunInVectors(arg, around);
+    });
   }
 
   bool AddLoad(const Expr& load, const Stmt& around) {
@@ -479,7 +390,8 @@ class TilingBuilder {
     // A panel is filled before anything else in the tile runs.
     return !LoadsVaryIn(*tiling_.rows) &&
            std::ranges::none_of(AccessesIn(Only(nest_)), [&](int other) {
-             return !access.is_steady && region_.accesses[other].writes &&
+             return !access.is_memory_invariant &&
+                    region_.accesses[other].writes &&
                     region_.accesses[other].base == access.base;
            });
   }
@@ -521,7 +433,8 @@ class TilingBuilder {
     factor *= std::ceil(lanes / kLanesPerTile) * kLanesPerTile / lanes;
     for (const Tiling::Segment& segment : tiling_.segments) {
       if (segment.is_hot) {
-        tiling_.cost += factor * TypicalWork(region_, segment.stmts);
+        tiling_.cost += factor * TypicalWork(region_, segment.stmts) +
+                        ScalarWork(segment.stmts);
         continue;
       }
       for (const Stmt& stmt : segment.stmts) {
@@ -556,32 +469,13 @@ class TilingBuilder {
   Tiling tiling_;
 };
 
-bool Calls(const Expr& expr, std::string_view stem) {
-  return expr.function != nullptr && expr.function->name.starts_with(stem);
-}
-
 }  // namespace
 
-bool IsAbsolute(const Expr& expr) { return Calls(expr, "fabs"); }
-bool IsRoot(const Expr& expr) { return Calls(expr, "sqrt"); }
-bool IsExtreme(const Expr& expr) {
-  return Calls(expr, "fmin") || Calls(expr, "fmax");
-}
-
-bool Streams(const Region& region, StmtSpan stmts, int loop) {
-  return std::ranges::all_of(AccessesIn(stmts), [&](int index) {
-    const Access& access = region.accesses[index];
-    return !region.Moves(access, loop) || IsContiguous(region, access, loop);
-  });
-}
-
-bool StoresAlong(const Region& region, StmtSpan stmts, int loop) {
-  std::set<int> stores = AccessesIn(stmts);
-  std::erase_if(stores,
-                [&](int index) { return !region.accesses[index].writes; });
-  return !stores.empty() && std::ranges::all_of(stores, [&](int index) {
-    return IsContiguous(region, region.accesses[index], loop);
-  });
+bool RunsByLane(const Expr& expr) {
+  const bool divides =
+      (expr.op == Operator::kDivide || expr.op == Operator::kRemainder) &&
+      !IsFloat(expr.type) && expr.args[1]->kind != Expr::Kind::kInteger;
+  return divides || IsLibraryCall(expr);
 }
 
 std::optional<Tiling> BuildTiling(const Stmt& nest, const LoopList& band,

@@ -14,11 +14,11 @@
 #include <vector>
 
 #include "analyzer/ir/program.h"
-#include "analyzer/schedule/nest.h"
+#include "analyzer/transform/nest.h"
 
 namespace sluice::analyzer {
 
-// The cost of a loop that the compiler vectorises, relative to scalar code.
+// The cost of a plain loop that is vectorised, relative to scalar code.
 inline constexpr double kStreamingCost = 1.0 / 4;
 
 // How a load's lanes lie in memory.
@@ -64,16 +64,8 @@ struct Tiling {
   double cost = 0;
 };
 
-// Besides fused products and reinterpretations, hot code may call fabs, sqrt,
-// and fmin or fmax.
-bool IsAbsolute(const Expr& expr);
-bool IsRoot(const Expr& expr);
-bool IsExtreme(const Expr& expr);
-
-// Whether every access in the statements is fixed or contiguous along `loop`.
-bool Streams(const Region& region, StmtSpan stmts, int loop);
-// Whether they write memory, and only contiguously along `loop`.
-bool StoresAlong(const Region& region, StmtSpan stmts, int loop);
+// For estimates: whether vectors are unlikely to have the node's operation.
+bool RunsByLane(const Expr& expr);
 
 // The tiling of `nest` with these of its free loops, `band`, as lanes and rows.
 std::optional<Tiling> BuildTiling(const Stmt& nest, const LoopList& band,

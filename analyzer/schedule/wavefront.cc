@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analyzer/schedule/nest.h"
+#include "analyzer/transform/nest.h"
 
 namespace sluice::analyzer {
 namespace {

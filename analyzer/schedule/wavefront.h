@@ -1,5 +1,5 @@
-// Skews a nest in which no loop is free, such as an in-place stencil or a table
-// of dynamic programming, so that the points of a diagonal are independent.
+// In an in-place stencil or a table of dynamic programming, no loop is free.
+// This finds the skew under which the points of a diagonal are independent.
 #ifndef SLUICE_ANALYZER_SCHEDULE_WAVEFRONT_H_
 #define SLUICE_ANALYZER_SCHEDULE_WAVEFRONT_H_
 

@@ -38,36 +38,17 @@ static __device__ inline long sl_min(long a, long b) { return a < b ? a : b; }
 static __device__ inline long sl_max(long a, long b) { return a > b ? a : b; }
 #endif
 
-/* A device has no vectoriser to tell. */
-#define SL_INDEPENDENT
+#define SL_ROLLED
+#define SL_UNROLLED _Pragma("unroll")
+#define SL_ALIGNED
 
-#define SL_KERNEL(...)                                                                   \
-  SL_ENTRY void sluice_kernel(SL_GLOBAL int *status, long from0, long to0, long from1,   \
-                              long to1, long from2, long to2, __VA_ARGS__)
+#define SL_KERNEL(...)                                                                       \
+  SL_ENTRY void sluice_kernel(SL_GLOBAL int *status, long lo0, long hi0, long lo1, long hi1, \
+                              long lo2, long hi2, __VA_ARGS__)
 /* A pointer comes as a buffer and an offset, which may lie outside the buffer. */
 #define SL_POINTER(name) \
   SL_GLOBAL char *const name = name##_bits == -9223372036854775807L ? 0 : name##_buffer + name##_bits
 
-/* This thread's iterations of a split dimension, for a grid of any size. */
-#define SL_EACH(d, axis)                                                                  \
-  for (long lo##d = from##d + SL_GROUP(axis) * SL_THREADS(axis) + SL_THREAD(axis), hi##d; \
-       hi##d = lo##d + 1, lo##d < to##d; lo##d += SL_GROUPS(axis) * SL_THREADS(axis))
-
-/* A group of SL_SIDE by SL_SIDE threads has a tile, and takes SL_DEPTH terms at a time. */
-#define SL_SIDE 16
-#define SL_TILE 64
-#define SL_DEPTH 16
-#define SL_POINTS 16
-#define SL_LANE(point) (SL_THREAD(0) + (point) % 4 * SL_SIDE)
-#define SL_ROW(point) (SL_THREAD(1) + (point) / 4 * SL_SIDE)
-#define SL_EACH_TILE(start, d, axis) \
-  for (long start = from##d + SL_GROUP(axis) * SL_TILE; start < to##d; start += SL_GROUPS(axis) * SL_TILE)
-#define SL_EACH_POINT(point) _Pragma("unroll") for (int point = 0; point < SL_POINTS; ++point)
-#define SL_EACH_SLOT(slot)                                                            \
-  for (int turn = 0, slot = SL_THREAD(1) * SL_SIDE + SL_THREAD(0);                    \
-       turn < SL_TILE * SL_DEPTH / SL_SIDE / SL_SIDE; ++turn, slot += SL_SIDE * SL_SIDE)
-
-#define SL_INDEPENDENT
 #define SL_SQRT(function, x) (sl_domain |= (x) < 0, function(x))
 #define __builtin_inff() sl_to_f32(0x7f800000)
 #define __builtin_inf() sl_to_f64(0x7ffL << 52)

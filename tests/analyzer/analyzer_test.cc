@@ -1,4 +1,4 @@
-#include "analyzer/analyzer.h"
+#include "analyzer/api/analyzer.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -21,6 +21,9 @@ bool StartsWithAny(const std::string& text, const Words& prefixes) {
 // its own folder and later ones. Every file must be in one of them.
 const std::map<std::string, Words>& Orders() {
   static const std::map<std::string, Words> orders = {
+      {"analyzer/",
+       {"api", "report", "splice", "sparse", "guard", "emit", "lower",
+        "schedule", "transform", "analysis", "frontend", "speculation", "ir"}},
       {"nic/",
        {"sim", "card", "host", "load", "dpdk", "wire", "modes", "base",
         "core"}},

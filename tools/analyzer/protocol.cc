@@ -8,10 +8,10 @@
 #include <string>
 #include <utility>
 
-#include "analyzer/analyzer.h"
+#include "analyzer/api/analyzer.h"
+#include "analyzer/api/service.h"
 #include "analyzer/frontend/object_calls.h"
 #include "analyzer/report/formats.h"
-#include "analyzer/service.h"
 #include "analyzer/speculation/link_tasks.h"
 #include "placement/formats/graph_file.h"
 #include "tools/system/json.h"
@@ -103,7 +103,8 @@ analyzer::Request ReadRequest(const Json& json) {
                     options.value("function", ""),
                     options.value("bindings", std::map<std::string, int64_t>()),
                     options.value("format", "") == "openmp",
-                    options.value("strict_aliasing", true)};
+                    options.value("strict_aliasing", true),
+                    options.value("format", "") == "ir"};
   return request;
 }
 
@@ -140,6 +141,7 @@ Json Render(Report report, const Json& options) {
   Json json = {{"notes", report.notes}};
   if (format == "text")
     json["text"] = AsText(report, options.value("color", false));
+  if (format == "ir") json["text"] = report.ir;
   if (format == "json") json["text"] = AsJson(report);
   if (format == "sarif") json["text"] = AsSarif(report, SLUICE_VERSION);
   if (format == "dot") json["text"] = AsDot(report);

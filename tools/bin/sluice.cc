@@ -163,6 +163,10 @@ void AddAnalyzeCommand(CLI::App& app, AnalyzeOptions& options) {
       ->add_flag("--emit-openmp", options.emits_openmp,
                  "Print a patch that adds OpenMP directives")
       ->excludes(format);
+  command
+      ->add_flag("--dump-ir", options.dumps_ir,
+                 "Print each op's kernel as scheduled, and after each pass")
+      ->excludes(format, "--emit-openmp");
 }
 
 int Main(const Words& words) {

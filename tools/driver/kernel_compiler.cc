@@ -16,13 +16,17 @@ Words KernelFlags(const Words& flags) {
   const auto applies = [](const std::string& flag) {
     return IsPrefixMap(flag) ||
            HasFlag({flag},
-                   {"-g", "-fsanitize", "-fno-sanitize", "-frounding-math"});
+                   {"-g", "-fsanitize", "-fno-sanitize", "-frounding-math",
+                    "-ftrapping-math", "-ffp-exception-behavior"});
   };
-  return Join({{"-std=gnu11", "-O3", "-fopenmp-simd", "-fno-builtin",
-                "-fno-math-errno", "-fwrapv", "-fno-strict-aliasing", "-fPIC",
-                "-fno-plt", "-fvisibility=hidden", "-w"},
+  Words machine = MachineFlags(flags);
+  // The support code's instructions are in the default syntax.
+  std::erase(machine, "-masm=intel");
+  return Join({{"-std=gnu11", "-O3", "-fno-builtin", "-fno-math-errno",
+                "-fwrapv", "-fno-strict-aliasing", "-fPIC", "-fno-plt",
+                "-fvisibility=hidden", "-w"},
                StrictFlags({}),
-               MachineFlags(flags),
+               machine,
                SelectFlags(flags, applies)});
 }
 
@@ -47,12 +51,8 @@ absl::StatusOr<KernelCompiler> KernelCompiler::Create(const Words& compiler,
   if (target.vector == "sse2" && !native &&
       !HasFlag(machine, {"-mno-sse", "-mno-avx", "-mno-fma", "-mfpmath=3"})) {
     target.vector = "x86-64";
-    target.has_fma = true;
   }
-  if (target.is_gcc) made.flags_.emplace_back("-fsimd-cost-model=dynamic");
   if (HasFlag(flags, {kFastFlag})) {
-    // Inexact kernels spell out each fused operation, so they need no scan.
-    target.has_fma = false;
     made.flags_.emplace_back("-fno-trapping-math");
     if (target.vector.starts_with("avx")) made.flags_.emplace_back("-mfma");
   }
@@ -101,20 +101,11 @@ absl::StatusOr<Words> KernelCompiler::Build(const Path& source,
 
 absl::Status KernelCompiler::Compile(const Path& source,
                                      const Path& object) const {
-  const Words words =
+  return RunQuietly(
       Join({compiler_,
             flags_,
             {"-fdebug-prefix-map=" + source.parent_path().string() + "=sluice",
-             "-x", "c", source}});
-  const Words output = {"-c", "-o", object};
-  if (!target_.has_fma) return RunQuietly(Join({words, output}));
-  // GCC may fuse a marked loop's complex products despite -ffp-contract=off.
-  const Path assembly = object.string() + ".s";
-  SLUICE_TRY(RunQuietly(Join({words, {"-S", "-o", assembly}})));
-  if (HasFusedInstruction(ReadFileOrEmpty(assembly)))
-    return RunQuietly(Join({words, {"-DSL_SCALAR"}, output}));
-  return RunQuietly(
-      Join({compiler_, MachineFlags(flags_), {"-w", assembly}, output}));
+             "-x", "c", source, "-c", "-o", object}}));
 }
 
 }  // namespace sluice::tools

@@ -10,7 +10,7 @@
 namespace sluice::tools {
 
 // The flags for a kernel file, given the user's. The compiler's vectorisers
-// are off, except in the loops that the analyzer has marked.
+// and contraction are off: kernels spell out their own vector code.
 Words KernelFlags(const Words& flags);
 
 class KernelCompiler {

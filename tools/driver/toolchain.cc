@@ -70,8 +70,6 @@ Target TargetFromMacros(const std::string& macros) {
   } else {
     target.vector = has("__ARM_NEON") ? "neon" : "sse2";
   }
-  target.has_fma = has("__FMA__") || has("__FMA4__") || has("__AVX512F__") ||
-                   has("__ARM_FEATURE_FMA") || has("__FP_FAST_FMA");
   target.is_gcc = has("__GNUC__") && !has("__clang__");
   target.has_runtime =
       has(kOwnArchitecture) && has("__LP64__") && has("__linux__");
@@ -102,20 +100,6 @@ Words StrictFlags(const Words& flags) {
   if (HasFlag(flags, {"-ftree-parallelize-loops"}))
     off.emplace_back("-ftree-parallelize-loops=1");
   return off;
-}
-
-bool HasFusedInstruction(const std::string& assembly) {
-  static const Words kFused = {"vfmadd", "vfmsub", "vfnm",  "fmla",   "fmls",
-                               "fcmla",  "fmadd",  "fmsub", "fnmadd", "fnmsub"};
-  for (absl::string_view line : absl::StrSplit(assembly, '\n')) {
-    // A label starts in the first column; an instruction does not.
-    if (line.empty() || !absl::ascii_isspace(line[0])) continue;
-    line = absl::StripLeadingAsciiWhitespace(line);
-    for (const auto& mnemonic : kFused) {
-      if (absl::StartsWith(line, mnemonic)) return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace sluice::tools

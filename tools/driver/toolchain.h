@@ -45,7 +45,6 @@ struct Compilers {
 struct Target {
   // The analyzer's name for the widest vectors.
   std::string vector;
-  bool has_fma = false;
   bool is_gcc = false;
   // Whether the runtime can be linked into its programs.
   bool has_runtime = false;
@@ -63,9 +62,6 @@ Words MachineFlags(const Words& flags);
 // What follows the user's `flags`, to turn off contraction and all that the
 // compiler does to run a loop's iterations together.
 Words StrictFlags(const Words& flags);
-
-// Whether assembly holds a fused multiply-add.
-bool HasFusedInstruction(const std::string& assembly);
 
 }  // namespace sluice::tools
 

@@ -19,6 +19,7 @@ int ReportCommand(const Words& compiler_words, const Words& arguments);
 struct AnalyzeOptions {
   std::string format = "text";
   bool emits_openmp = false;
+  bool dumps_ir = false;
   bool covers_headers = false;
   // The compilation database or its folder, and a file from --record.
   std::string database;

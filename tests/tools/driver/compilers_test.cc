@@ -63,6 +63,15 @@ TEST_F(CompilerTest, KeepsTheOrderOfEverySum) {
             "");
 }
 
+TEST_F(CompilerTest, VectorisesPlainLoopsExactly) {
+  for (const std::string target : {"-march=native", "-mno-avx512f", "-mno-avx"})
+    EXPECT_EQ(ExpectSame("vectors.c", "gcc", "-O2 -march=native " + target),
+              "");
+  EXPECT_EQ(
+      ExpectSame("vectors.c", "clang-19", "-O2 -march=native -ftrapping-math"),
+      "");
+}
+
 TEST_F(CompilerTest, MakesTheMathCallsThatTheReferenceMakes) {
   for (const std::string flags : {"", "-O2", "-O3", "-O2 -fno-math-errno"})
     EXPECT_EQ(ExpectSame("calls.c", "gcc", flags + " -march=native"), "");

@@ -44,12 +44,6 @@ TEST(ProgramTest, ReadsDependencyFiles) {
               ElementsAre("a b.c", "c$.h", "d#.h"));
 }
 
-TEST(ToolchainTest, FindsFusedInstructionsButNotNames) {
-  EXPECT_TRUE(HasFusedInstruction("\tvfmadd231ps %ymm0\n"));
-  EXPECT_TRUE(HasFusedInstruction("\tvfmaddsub132pd %ymm0\n"));
-  EXPECT_FALSE(HasFusedInstruction("fmla_loop:\n\tcall fmla_loop\n"));
-}
-
 TEST(ToolchainTest, NeedsAllOfAvx512) {
   const std::string some = "#define __AVX2__ 1\n#define __AVX512F__ 1\n";
   EXPECT_EQ(TargetFromMacros(some).vector, "avx2");

@@ -91,12 +91,16 @@ absl::StatusOr<Json> ReportOptions(const AnalyzeOptions& options,
     return absl::InvalidArgumentError(
         "--function and --bind go with --format graph");
   }
-  if (!options.record.empty() && (is_graph || options.emits_openmp)) {
+  if (!options.record.empty() &&
+      (is_graph || options.emits_openmp || options.dumps_ir)) {
     return absl::InvalidArgumentError(
-        "--record adds times to a report, not to a graph file or a patch");
+        "--record adds times to a report, not to a graph file or a patch, or "
+        "to the IR");
   }
   Json json = {
-      {"format", options.emits_openmp ? "openmp" : options.format},
+      {"format", options.emits_openmp ? "openmp"
+                 : options.dumps_ir   ? "ir"
+                                      : options.format},
       {"headers", options.covers_headers},
       {"color", isatty(STDOUT_FILENO) != 0 && Environment("NO_COLOR").empty() &&
                     Environment("TERM") != "dumb"},

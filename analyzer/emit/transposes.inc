@@ -1,0 +1,125 @@
+/* Transposes for vectors of SL_BYTES bytes. Each reads a few elements from each lane's row, from
+ * byte `at` on, and gives one vector for each. */
+#ifndef SL_PART
+#define SL_PART(type, row) (*(const type *)(rows[row] + at))
+#define SL_JOIN_2(a, b) SL_SHUFFLE(a, b, 0, 1, 2, 3)
+#define SL_JOIN_4(a, b) SL_SHUFFLE(a, b, 0, 1, 2, 3, 4, 5, 6, 7)
+#define SL_JOIN_8(a, b) SL_SHUFFLE(a, b, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+
+/* Lanes from the 16 bytes at `i` of two vectors of n lanes. */
+#define SL_LOW_ONES(i, n) i, i + n, i + 1, i + n + 1
+#define SL_HIGH_ONES(i, n) i + 2, i + n + 2, i + 3, i + n + 3
+#define SL_LOW_TWOS(i, n) i, i + 1, i + n, i + n + 1
+#define SL_HIGH_TWOS(i, n) i + 2, i + 3, i + n + 2, i + n + 3
+#define SL_FIRSTS(i, n) i, i + n
+#define SL_SECONDS(i, n) i + 1, i + n + 1
+
+/* These transpose each 16 bytes of the vectors in[0], in[1] and so on. */
+#define SL_TURN_32(out, in, each)                                             \
+  do {                                                                        \
+    __auto_type low_ab = SL_SHUFFLE((in)[0], (in)[1], each(SL_LOW_ONES));     \
+    __auto_type high_ab = SL_SHUFFLE((in)[0], (in)[1], each(SL_HIGH_ONES));   \
+    __auto_type low_cd = SL_SHUFFLE((in)[2], (in)[3], each(SL_LOW_ONES));     \
+    __auto_type high_cd = SL_SHUFFLE((in)[2], (in)[3], each(SL_HIGH_ONES));   \
+    (out)[0] = SL_SHUFFLE(low_ab, low_cd, each(SL_LOW_TWOS));                 \
+    (out)[1] = SL_SHUFFLE(low_ab, low_cd, each(SL_HIGH_TWOS));                \
+    (out)[2] = SL_SHUFFLE(high_ab, high_cd, each(SL_LOW_TWOS));               \
+    (out)[3] = SL_SHUFFLE(high_ab, high_cd, each(SL_HIGH_TWOS));              \
+  } while (0)
+#define SL_TURN_64(out, in, each)                              \
+  do {                                                         \
+    (out)[0] = SL_SHUFFLE((in)[0], (in)[1], each(SL_FIRSTS));  \
+    (out)[1] = SL_SHUFFLE((in)[0], (in)[1], each(SL_SECONDS)); \
+  } while (0)
+
+/* For rows that end at byte `end`, which may be before the block does or inside an element. */
+#define SL_TRANSPOSE_REST(tag, block, lanes)                                                        \
+  SL_SHARED void sl_transpose_##tag##_rest(void *to, const unsigned long *rows, long at, long end) { \
+    sl_##tag *const out = to, last[block];                                                          \
+    const long size = sizeof last[0][0], count = sl_min((end - at) / size, block);                  \
+    if (count > 0 && at + count * size >= block * size) {                                           \
+      sl_transpose_##tag(last, rows, at - (block - count) * size);                                  \
+      SL_ROLLED for (long i = 0; i < count; ++i, at += size) out[i] = last[block - count + i];      \
+    } else {                                                                                        \
+      SL_ROLLED for (long i = 0; i < count; ++i, at += size)                                        \
+        SL_ROLLED for (int l = 0; l < lanes; ++l) out[i][l] = SL_PART(__typeof__(out[i][l]), l);    \
+    }                                                                                               \
+    if (count == block) return;                                                                     \
+    SL_ROLLED for (long byte = 0; at < end; ++byte, ++at)                                           \
+      SL_ROLLED for (int l = 0; l < lanes; ++l) ((char *)(out + count))[l * size + byte] = SL_PART(char, l); \
+  }
+#endif
+
+#if SL_BYTES == 64
+#define SL_EACH32_64(pick) pick(0, 16), pick(4, 16), pick(8, 16), pick(12, 16)
+#define SL_EACH64_64(pick) pick(0, 8), pick(2, 8), pick(4, 8), pick(6, 8)
+
+SL_INLINE void sl_transpose_f32x16(void *to, const unsigned long *rows, long at) {
+  sl_f32x16 *const out = to;
+  sl_f32x16 in[8], turned[8];
+  SL_UNROLLED for (int i = 0; i < 8; ++i)
+    in[i] = SL_JOIN_8(SL_PART(sl_f32x8, i), SL_PART(sl_f32x8, i + 8));
+  SL_TURN_32(turned, in, SL_EACH32_64);
+  SL_TURN_32(turned + 4, in + 4, SL_EACH32_64);
+  SL_UNROLLED for (int i = 0; i < 4; ++i) {
+    out[i] = SL_SHUFFLE(turned[i], turned[i + 4], 0, 1, 2, 3, 16, 17, 18, 19, 8, 9, 10, 11, 24, 25, 26, 27);
+    out[i + 4] = SL_SHUFFLE(turned[i], turned[i + 4], 4, 5, 6, 7, 20, 21, 22, 23, 12, 13, 14, 15, 28, 29, 30, 31);
+  }
+}
+
+SL_INLINE void sl_transpose_f64x8(void *to, const unsigned long *rows, long at) {
+  sl_f64x8 *const out = to;
+  sl_f64x8 in[4], turned[4];
+  SL_UNROLLED for (int i = 0; i < 4; ++i)
+    in[i] = SL_JOIN_4(SL_PART(sl_f64x4, i), SL_PART(sl_f64x4, i + 4));
+  SL_TURN_64(turned, in, SL_EACH64_64);
+  SL_TURN_64(turned + 2, in + 2, SL_EACH64_64);
+  SL_UNROLLED for (int i = 0; i < 2; ++i) {
+    out[i] = SL_SHUFFLE(turned[i], turned[i + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+    out[i + 2] = SL_SHUFFLE(turned[i], turned[i + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+  }
+}
+
+SL_TRANSPOSE_REST(f32x16, 8, 16)
+SL_TRANSPOSE_REST(f64x8, 4, 8)
+#elif SL_BYTES == 32
+#define SL_EACH32_32(pick) pick(0, 8), pick(4, 8)
+#define SL_EACH64_32(pick) pick(0, 4), pick(2, 4)
+
+SL_INLINE void sl_transpose_f32x8(void *to, const unsigned long *rows, long at) {
+  sl_f32x8 *const out = to;
+  sl_f32x8 in[4];
+  SL_UNROLLED for (int i = 0; i < 4; ++i)
+    in[i] = SL_JOIN_4(SL_PART(sl_f32x4, i), SL_PART(sl_f32x4, i + 4));
+  SL_TURN_32(out, in, SL_EACH32_32);
+}
+
+SL_INLINE void sl_transpose_f64x4(void *to, const unsigned long *rows, long at) {
+  sl_f64x4 *const out = to;
+  const sl_f64x4 in[] = {SL_JOIN_2(SL_PART(sl_f64x2, 0), SL_PART(sl_f64x2, 2)),
+                         SL_JOIN_2(SL_PART(sl_f64x2, 1), SL_PART(sl_f64x2, 3))};
+  SL_TURN_64(out, in, SL_EACH64_32);
+}
+
+SL_TRANSPOSE_REST(f32x8, 4, 8)
+SL_TRANSPOSE_REST(f64x4, 2, 4)
+#else
+#define SL_EACH32_16(pick) pick(0, 4)
+#define SL_EACH64_16(pick) pick(0, 2)
+
+SL_INLINE void sl_transpose_f32x4(void *to, const unsigned long *rows, long at) {
+  sl_f32x4 *const out = to;
+  const sl_f32x4 in[] = {SL_PART(sl_f32x4, 0), SL_PART(sl_f32x4, 1), SL_PART(sl_f32x4, 2),
+                         SL_PART(sl_f32x4, 3)};
+  SL_TURN_32(out, in, SL_EACH32_16);
+}
+
+SL_INLINE void sl_transpose_f64x2(void *to, const unsigned long *rows, long at) {
+  sl_f64x2 *const out = to;
+  const sl_f64x2 in[] = {SL_PART(sl_f64x2, 0), SL_PART(sl_f64x2, 1)};
+  SL_TURN_64(out, in, SL_EACH64_16);
+}
+
+SL_TRANSPOSE_REST(f32x4, 4, 4)
+SL_TRANSPOSE_REST(f64x2, 2, 2)
+#endif

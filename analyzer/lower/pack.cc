@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analyzer/ir/build.h"
+#include "analyzer/lower/passes.h"
+#include "analyzer/lower/points.h"
+#include "analyzer/lower/stride.h"
+#include "analyzer/lower/transpose.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Stmt::Kind;
+
+// Makes the copies for one strip loop. Each load gets a buffer of its own, with
+// a row for each iteration of the loops that it reads along, and in each row an
+// element for each position of one strip.
+class Packer {
+ public:
+  // `strips` has all the kernel's strips, by their positions.
+  Packer(const Strip& own,
+         const std::map<const Variable*, const Strip*>& strips,
+         Program& program)
+      : panel_(own.panel), strips_(strips), program_(program) {}
+
+  void Run(Stmt& strips) {
+    Walk(strips.body);
+    strips.body.insert(strips.body.begin(), copies_.begin(), copies_.end());
+  }
+
+  // What must take the place of the panel's allocation.
+  Stmts Allocation(const Stmt& allocation) {
+    sizes_.push_back(Assign(panel_, WithArgs(*allocation.value, {bytes_})));
+    return sizes_;
+  }
+
+ private:
+  void Walk(Stmts& stmts) {
+    for (Stmt& stmt : stmts) {
+      EditOperands(stmt, [&](const ExprPtr& operand) {
+        return Replace(operand, [&](const Expr& part) -> ExprPtr {
+          if (!part.staging.is_packed) return nullptr;
+          ExprPtr& packed = packed_[KeyOf(std::make_shared<Expr>(part))];
+          if (!packed) packed = AddBuffer(part);
+          return packed;
+        });
+      });
+      if (stmt.kind == Kind::kFor) around_.push_back(&stmt);
+      Walk(stmt.body);
+      Walk(stmt.other);
+      if (stmt.kind == Kind::kFor) around_.pop_back();
+    }
+  }
+
+  // The loops around the load that it reads along, as the copy runs them. Their
+  // values are their greatest counts.
+  Stmts RowLoops(const ExprPtr& load) const {
+    Stmts loops;
+    for (const Stmt* loop : around_) {
+      if (!Reads(load, {loop->variable})) continue;
+      const ExprPtr& begin = loop->args[loop->args.size() - 2];
+      const ExprPtr& end = loop->args.back();
+      loops.push_back(For(loop->variable, begin, end, {}));
+      loops.back().value = IsPointLoop(*loop) ? loop->value : end - begin;
+    }
+    return loops;
+  }
+
+  const Strip& AcrossWhich(const ExprPtr& load, const Stmts& loops) const {
+    const Strip* across = nullptr;
+    Visit(load, [&](const Expr& part) {
+      if (strips_.contains(part.variable) &&
+          std::ranges::count(loops, part.variable, &Stmt::variable) == 0)
+        across = strips_.at(part.variable);
+    });
+    if (across == nullptr)
+      throw std::logic_error("a packed load is the same for a whole strip");
+    return *across;
+  }
+
+  ExprPtr AddBuffer(Expr source) {
+    source.staging.is_packed = false;
+    const ExprPtr load = std::make_shared<Expr>(std::move(source));
+    Stmts loops = RowLoops(load);
+    const Strip& across = AcrossWhich(load, loops);
+    ExprPtr row = Index(0);
+    for (const Stmt& loop : loops)
+      row = row * loop.value + (Read(loop.variable) - BeginOf(loop));
+    return panel_ != nullptr ? CopyToPanel(load, loops, row, across)
+                             : CopyToShared(load, loops.at(0), row, across);
+  }
+
+  ExprPtr CopyToPanel(const ExprPtr& load, Stmts& loops, const ExprPtr& row,
+                      const Strip& across) {
+    const ExprPtr size = Index(SizeOf(load->type));
+    const ExprPtr address = Read(panel_) + bytes_ +
+                            (row * across.size + Read(across.position)) * size;
+    // Sizes stop just past the limit, so that their products cannot overflow.
+    const ExprPtr too_many = Index(kMaxScratchBytes + 1);
+    ExprPtr bytes = across.size * size;
+    Stmt copy = Store(address, load, {});
+    for (Stmt& loop : std::views::reverse(loops)) {
+      bytes = Min(bytes * Min(loop.value, too_many), too_many);
+      loop.body = ListOf(std::move(copy));
+      copy = std::move(loop);
+    }
+    sizes_.push_back(
+        Assign(program_.AddTemporary(Type::kI64, "bytes"), bytes_ + bytes));
+    bytes_ = Read(sizes_.back().variable);
+
+    const Variable* first = program_.AddTemporary(Type::kI64, "vector");
+    const Variable* lane = program_.AddTemporary(Type::kI64, "l");
+    const ExprPtr width = Index(across.width);
+    Stmt& vectors = copies_.emplace_back(
+        For(first, Index(0), Read(across.count),
+            {For(lane, Index(0), width,
+                 {Assign(across.position, Read(first) + Read(lane)), copy},
+                 LoopKind::kLanes)},
+            LoopKind::kRolled));
+    vectors.step = width;
+    return VectorLoad(load->type, address, 1);
+  }
+
+  ExprPtr CopyToShared(const ExprPtr& load, Stmt rows, const ExprPtr& row,
+                       const Strip& across) {
+    // A spare element in each row keeps a column's elements in different banks.
+    const ExprPtr length = across.size + Index(1);
+    const Variable* buffer = program_.AddArray(
+        load->type, static_cast<int>((rows.value * length)->integer), "shared",
+        Variable::Role::kShared);
+    const ExprPtr index = row * length + Read(across.position);
+    Stmt inner = For(across.position, Index(0), across.size, {});
+    inner.value = across.size;
+    // Neighbouring threads take neighbouring iterations of the inner loop.
+    if (StrideOf(load->args[0], rows.variable, {rows.variable}) ==
+        SizeOf(load->type))
+      std::swap(rows, inner);
+    inner.body = {SetElement(buffer, index, load)};
+    rows.body = {inner};
+    rows.loop_kind = LoopKind::kCooperative;
+    Append(copies_, {Declare(buffer), rows});
+    return Element(buffer, index);
+  }
+
+  const Variable* const panel_;
+  const std::map<const Variable*, const Strip*>& strips_;
+  Program& program_;
+  std::vector<const Stmt*> around_;
+  // By key, what each load has become.
+  std::map<std::string, ExprPtr> packed_;
+  Stmts copies_;
+  // The size of the panel so far, and the statements that compute it.
+  ExprPtr bytes_ = Index(0);
+  Stmts sizes_;
+};
+
+// Puts each position's value in its place, so that addresses show their
+// strides.
+void InlinePositions(Stmts& stmts) {
+  for (size_t i = stmts.size(); i-- > 0;) {
+    InlinePositions(stmts[i].body);
+    InlinePositions(stmts[i].other);
+    if (stmts[i].kind != Kind::kAssign ||
+        stmts[i].variable->role != Variable::Role::kPosition)
+      continue;
+    const auto setting = stmts.begin() + static_cast<std::ptrdiff_t>(i);
+    Stmts rest(std::make_move_iterator(setting + 1),
+               std::make_move_iterator(stmts.end()));
+    Substitute(rest, setting->variable, setting->value);
+    stmts.resize(i);
+    Append(stmts, std::move(rest));
+  }
+}
+
+}  // namespace
+
+void Pack(Kernel& kernel, Program& program) {
+  std::map<const Variable*, const Strip*> strips;
+  Visit(kernel.body, [&](const Stmt& stmt) {
+    if (stmt.strip) strips[stmt.strip->position] = stmt.strip.get();
+  });
+  std::map<const Variable*, Packer> by_panel;
+  Edit(kernel.body, [&](Stmt& stmt) {
+    if (!stmt.strip || !stmt.strip->packs || IsPointLoop(stmt)) return;
+    Packer packer(*stmt.strip, strips, program);
+    packer.Run(stmt);
+    by_panel.emplace(stmt.strip->panel, std::move(packer));
+  });
+  InlinePositions(kernel.body);
+  ReplaceStmts(kernel.body, [&](Stmt stmt) {
+    if (stmt.value && stmt.value->kind == Expr::Kind::kAllocate)
+      return by_panel.at(stmt.variable).Allocation(stmt);
+    if (stmt.loop_kind == LoopKind::kLanes)
+      TransposeRows(stmt, kernel, program);
+    return ListOf(std::move(stmt));
+  });
+}
+
+}  // namespace sluice::analyzer

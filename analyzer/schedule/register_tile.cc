@@ -1,0 +1,307 @@
+#include "analyzer/schedule/register_tile.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "analyzer/analysis/cost.h"
+#include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/strides.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Stmt::Kind;
+
+constexpr int kLeastLanes = 3;
+// Fewer sums than this for each packed element do not pay for the packing.
+constexpr int kLeastReuse = 4;
+// Sums that live in memory can stop and go on. They do so to keep a panel under
+// this size or, without one, to stream only a few long rows at once.
+constexpr int kCachedPanelBytes = 128 << 10;
+constexpr int kStreamedRows = 16;
+// With fewer rows, a large tile's spare ones cost more than it gains.
+constexpr int kLeastRowsOfLarge = 48;
+// Rows this far apart share a set of the first-level cache, which may have only
+// 8 ways.
+constexpr int kCacheWayBytes = 4096;
+
+enum class TileSize : uint8_t {
+  kUsual,
+  // Four vectors by six rows, for large products.
+  kLarge,
+  // Half a vector, for rows that would all share a set of the cache.
+  kHalf,
+};
+
+// A test of whether the rows that the tile transposes are so far apart. Null if
+// their distance is unknown.
+ExprPtr RowsClash(const Tiling& tiling, const Region& region) {
+  for (const auto& [index, kind] : tiling.loads) {
+    const Access& access = region.accesses[index];
+    const auto slope =
+        access.offset.Slope(region.loops[tiling.lanes->loop].counter);
+    if (kind == LaneAccess::kTransposed && access.row < 0 && slope &&
+        region.IsInvariant(*slope) && !region.IsSlice(access))
+      return Equal(region.ToExpr(*slope) % Index(kCacheWayBytes), Index(0));
+  }
+  return nullptr;
+}
+
+class TileScheduler {
+ public:
+  TileScheduler(const Tiling& tiling, TileSize size, KernelScheduler& scheduler)
+      : tiling_(tiling),
+        size_(size),
+        scheduler_(scheduler),
+        region_(scheduler.region()),
+        packs_(tiling.rows != nullptr) {
+    ChooseShape();
+  }
+
+  Stmts Run(Stmts otherwise) {
+    AddTests();
+    Stmts body;
+    for (const Tiling::Segment& segment : tiling_.segments) {
+      body.push_back(segment.is_hot ? Hot(segment.stmts.front())
+                                    : Cold(segment.stmts));
+    }
+    // The lanes' strips stand outside the loops that reuse their panel.
+    Stmt nest =
+        InStrips(scheduler_.TaskLoop(*tiling_.lanes, std::move(body)), lanes_);
+    const auto enclose = [&](const Stmt* loop) {
+      nest = scheduler_.TaskLoop(*loop, ListOf(std::move(nest)));
+    };
+    if (packs_) {
+      enclose(tiling_.rows);
+      nest.strip = std::make_shared<Strip>(rows_);
+    }
+    std::ranges::for_each(std::views::reverse(tiling_.inside), enclose);
+    std::ranges::for_each(std::views::reverse(tiling_.outside), enclose);
+
+    ExprPtr test = AllOf(tests_);
+    if (packs_) {
+      setup_.push_back(If(test, {Assign(lanes_.panel, Allocation())},
+                          {Assign(lanes_.panel, Zero(Type::kPointer))}));
+      test = Read(lanes_.panel);
+    }
+    setup_.push_back(If(test, ListOf(std::move(nest)), std::move(otherwise)));
+    return std::move(setup_);
+  }
+
+ private:
+  void ChooseShape() {
+    const auto has = [&](LaneAccess kind) {
+      return std::ranges::count(std::views::values(tiling_.loads), kind) > 0;
+    };
+    const Target& target = scheduler_.target();
+    int vectors = 1;
+    int rows = 1;
+    if (size_ == TileSize::kLarge) {
+      vectors = 4;
+      rows = 6;
+    } else if (packs_) {
+      const int registers = target.vector_registers >= 32 ? 16 : 12;
+      vectors = 2 * tiling_.accumulators <= registers ? 2 : 1;
+      rows = std::max(1, registers / (vectors * tiling_.accumulators));
+    } else if (!has(LaneAccess::kTransposed) && tiling_.accumulators <= 2) {
+      vectors = 4;
+    }
+    const int bytes = target.vector_bytes / (size_ == TileSize::kHalf ? 2 : 1);
+    lanes_ = scheduler_.NewStrip("lane", vectors, bytes / tiling_.element_size);
+    lanes_.outside_of = tiling_.lanes->variable;
+    if (size_ == TileSize::kLarge) lanes_.edge = Strip::Edge::kNone;
+    if (!packs_ && vectors > 1 && has(LaneAccess::kContiguous))
+      lanes_.edge = Strip::Edge::kOverlap;
+    if (!packs_) return;
+    rows_ = scheduler_.NewStrip("row", rows);
+    lanes_.packs = true;
+    lanes_.panel = NewVariable("panel", Type::kPointer);
+    lanes_.outside_of =
+        (tiling_.inside.empty() ? tiling_.rows : tiling_.inside[0])->variable;
+  }
+
+  const Variable* NewVariable(const char* name, Type type = Type::kI64) {
+    return scheduler_.program().AddTemporary(type, name);
+  }
+
+  void Require(const ExprPtr& value, int least) {
+    tests_.push_back(AtMost(Index(least), value));
+  }
+
+  void AddTests() {
+    const bool is_fast = scheduler_.target().is_fast;
+    // With inexact arithmetic, a task's size must not choose how it adds.
+    const auto size = [&](const Stmt& loop) {
+      return is_fast && packs_ ? loop.value : scheduler_.Count(loop);
+    };
+    Require(size(*tiling_.lanes),
+            lanes_.edge == Strip::Edge::kOverlap ? lanes_.width : kLeastLanes);
+    if (!is_fast) tests_.push_back(scheduler_.IsWanted(packs_ ? 1 : 2));
+    if (size_ == TileSize::kHalf) tests_.push_back(RowsClash(tiling_, region_));
+    if (size_ == TileSize::kLarge) {
+      tests_.push_back(
+          Equal(scheduler_.Count(*tiling_.lanes) % lanes_.size, Index(0)));
+      Require(scheduler_.Count(*tiling_.rows), kLeastRowsOfLarge);
+    }
+    if (!packs_) return;
+    Require(scheduler_.Count(*tiling_.rows), 1);
+    ExprPtr reuse = size(*tiling_.rows);
+    for (const Stmt* loop : tiling_.inside) {
+      Require(scheduler_.Count(*loop), 1);
+      reuse = reuse * Min(size(*loop), Index(2));
+    }
+    Require(reuse,
+            (kLeastReuse + tiling_.accumulators - 1) / tiling_.accumulators);
+  }
+
+  // The iterations of an uneven loop that any point of the task runs. The
+  // source reads all that a panel holds for them, unless there are gaps
+  // between.
+  std::vector<ExprPtr> Reach(const Stmt& loop) {
+    const Variable* lo = NewVariable("reach_begin");
+    const Variable* hi = NewVariable("reach_end");
+    const Variable* gaps = NewVariable("has_gaps");
+    const ExprPtr begin = scheduler_.Begin(loop);
+    const ExprPtr end = scheduler_.End(loop);
+    const ExprPtr has_any = Less(Read(lo), Read(hi));
+    const ExprPtr is_apart =
+        Binary(Operator::kOr, Less(Read(hi), begin), Less(end, Read(lo)));
+    Stmt nest = If(
+        Less(begin, end),
+        {If(has_any,
+            {If(is_apart, {Assign(gaps, Index(1))}),
+             Assign(lo, Min(Read(lo), begin)), Assign(hi, Max(Read(hi), end))},
+            {Assign(lo, begin), Assign(hi, end)})});
+    for (const Stmt* cause : std::views::reverse(tiling_.uneven.at(loop.loop)))
+      nest = scheduler_.TaskLoop(*cause, ListOf(std::move(nest)));
+    for (const Variable* each : {lo, hi, gaps})
+      setup_.push_back(Assign(each, Index(0)));
+    setup_.push_back(std::move(nest));
+    tests_.push_back(AllOf({has_any, Equal(Read(gaps), Index(0))}));
+    return {Read(lo), Read(hi)};
+  }
+
+  ExprPtr Staged(const Expr& load, const Stmt& loop) const {
+    const Loop& info = region_.loops[loop.loop];
+    Expr staged = load;
+    staged.staging.is_packed = packs_;
+    staged.staging.is_transposed =
+        tiling_.loads.at(load.access) == LaneAccess::kTransposed;
+    staged.staging.is_prefetched =
+        staged.staging.is_transposed && !packs_ && info.step == 1 &&
+        region_.accesses[load.access].offset.Slope(
+            region_.loops[tiling_.lanes->loop].counter) ==
+            info.limits.front() * SizeOf(load.type);
+    return std::make_shared<Expr>(std::move(staged));
+  }
+
+  // Also gives the bytes that one iteration packs for each lane.
+  Stmt HotLoop(const Stmt& loop, ExprPtr& bytes) {
+    Stmts body;
+    std::set<std::string> loads;
+    bytes = Index(0);
+    for (const Stmt& stmt : loop.body) {
+      if (stmt.kind == Kind::kFor) {
+        ExprPtr each;
+        const auto& bounds = body.emplace_back(HotLoop(stmt, each)).args;
+        bytes = bytes + each * (bounds.back() - bounds[bounds.size() - 2]);
+        continue;
+      }
+      Stmts own = {stmt};
+      ReplaceExprs(own, [&](const Expr& part) -> ExprPtr {
+        if (!tiling_.loads.contains(part.access)) return nullptr;
+        ExprPtr load = Staged(part, loop);
+        if (loads.insert(KeyOf(load)).second)
+          bytes = bytes + Index(SizeOf(part.type));
+        return load;
+      });
+      Append(body, std::move(own));
+    }
+    Stmt hot = scheduler_.TaskLoop(
+        loop, std::move(body), packs_ ? LoopKind::kRolled : LoopKind::kSerial);
+    if (!tiling_.uneven.contains(loop.loop)) {
+      Require(scheduler_.Count(loop),
+              tiling_.paired.contains(loop.loop) ? 2 : 1);
+    } else if (packs_) {
+      std::ranges::copy(Reach(loop), std::back_inserter(hot.args));
+    }
+    return hot;
+  }
+
+  Stmt Hot(const Stmt& loop) {
+    ExprPtr bytes;
+    Stmt hot = HotLoop(loop, bytes);
+    if (tiling_.can_resume && (packs_ || lanes_.copies > 1)) {
+      const ExprPtr count = scheduler_.Count(loop);
+      const auto divided_up = [](const ExprPtr& a, const ExprPtr& b) {
+        return (Max(a, Index(1)) - Index(1)) / b + Index(1);
+      };
+      const ExprPtr most =
+          Max(Index(kCachedPanelBytes) / Max(bytes * lanes_.size, Index(1)),
+              Index(1));
+      const ExprPtr is_wide =
+          Less(Index(2) * lanes_.size, scheduler_.Count(*tiling_.lanes));
+      const Variable* depth = NewVariable("depth");
+      setup_.push_back(
+          Assign(depth, packs_ ? divided_up(count, divided_up(count, most))
+                               : Select(is_wide, Index(kStreamedRows), count)));
+      Strip strip = scheduler_.NewStrip("term", 1);
+      strip.size = Read(depth);
+      strip.outside_of = lanes_.outside_of;
+      hot = InStrips(std::move(hot), strip);
+    }
+    return Block(LoopKind::kLanes, ListOf(std::move(hot)));
+  }
+
+  Stmt Cold(const Stmts& stmts) {
+    const VariableSet shared =
+        SharedVariables(*tiling_.lanes, scheduler_.dependences());
+    const bool is_flat =
+        Find(stmts, IsLoop) == nullptr &&
+        std::ranges::none_of(Assigned(stmts), [&](const Variable* variable) {
+          return shared.contains(variable);
+        });
+    Stmt block =
+        Block(is_flat ? scheduler_.IndependentKind(stmts) : LoopKind::kRolled,
+              scheduler_.Plain(stmts));
+    if (packs_ && !Streams(region_, stmts, tiling_.lanes->loop) &&
+        StoresAlong(region_, stmts, tiling_.rows->loop))
+      block.variable = rows_.position;
+    return block;
+  }
+
+  const Tiling& tiling_;
+  const TileSize size_;
+  KernelScheduler& scheduler_;
+  const Region& region_;
+  const bool packs_;
+  Strip lanes_;
+  Strip rows_;
+  // What the tests need.
+  Stmts setup_;
+  std::vector<ExprPtr> tests_;
+};
+
+}  // namespace
+
+Stmts ScheduleRegisterTiles(const Tiling& tiling, bool is_first_choice,
+                            Stmts otherwise, KernelScheduler& scheduler) {
+  const auto put_first = [&](TileSize size) {
+    otherwise =
+        TileScheduler(tiling, size, scheduler).Run(std::move(otherwise));
+  };
+  put_first(TileSize::kUsual);
+  const Target& target = scheduler.target();
+  if (!is_first_choice || target.is_fast || target.vector_bytes != 64)
+    return otherwise;
+  if (tiling.rows != nullptr && tiling.accumulators == 1 &&
+      tiling.uneven.empty())
+    put_first(TileSize::kLarge);
+  if (tiling.rows == nullptr && tiling.element_size == sizeof(float) &&
+      RowsClash(tiling, scheduler.region()))
+    put_first(TileSize::kHalf);
+  return otherwise;
+}
+
+}  // namespace sluice::analyzer

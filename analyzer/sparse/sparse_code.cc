@@ -1,0 +1,326 @@
+#include "analyzer/sparse/sparse_code.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_join.h"
+#include "analyzer/analysis/liveness.h"
+#include "analyzer/emit/printer.h"
+#include "analyzer/guard/scratch_claims.h"
+#include "analyzer/ir/build.h"
+#include "analyzer/lower/passes.h"
+#include "analyzer/sparse/survey.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using absl::StrCat;
+
+// In places of the list, for each load that an address waits for. The runtime
+// pads the list for the deepest.
+constexpr int kDistance = 24;
+constexpr int kMaxDepth = 4;
+
+struct Prefetch {
+  ExprPtr address;
+  ExprPtr bytes;
+  // They must be positive, or the source would not compute the address.
+  std::set<Polynomial> limits;
+  int depth = 0;
+};
+
+int Depth(const ExprPtr& expr) {
+  int depth = 0;
+  for (const ExprPtr& arg : expr->args) depth = std::max(depth, Depth(arg));
+  return depth + (expr->access >= 0 ? 1 : 0);
+}
+
+// The first row that each access touches in an iteration, where that is known
+// ahead.
+std::map<std::string, Prefetch> FindPrefetches(const Region& region) {
+  const int root = region.body.back().loop;
+  std::map<std::string, Prefetch> found;
+  for (const int index : region.GuardedAccesses()) {
+    const Access& access = region.accesses[index];
+    Prefetch fetch;
+    Polynomial start = access.offset;
+    Polynomial bytes = access.size;
+    for (const int loop : access.loops) {
+      const Loop& info = region.loops[loop];
+      const auto slope = start.Slope(info.counter);
+      if (loop == root || !slope) continue;
+      start = start.Substitute(info.counter, {});
+      if (*slope == access.size && region.HasInvariantLimits(loop))
+        bytes = info.limits.front() * *slope;
+    }
+    const int base = access.row >= 0 ? access.row : access.base;
+    const Polynomial whole = start + Polynomial::Of(base);
+    const auto is_known = [&](int part) {
+      const Symbol& symbol = region.symbols[part];
+      if (!symbol.is_memory_invariant ||
+          symbol.loops.size() > symbol.loops.count(root))
+        return false;
+      if (symbol.is_pure) return symbol.a.terms().empty();
+      if (symbol.kind != Symbol::Kind::kLoaded) return false;
+      const Access& source = region.accesses[symbol.source];
+      return source.is_certain &&
+             std::ranges::all_of(source.loops, [&](int loop) {
+               if (loop != root)
+                 fetch.limits.insert(region.loops[loop].limits.begin(),
+                                     region.loops[loop].limits.end());
+               return region.HasInvariantLimits(loop);
+             });
+    };
+    if (!region.Varies(whole, root) || !region.IsInvariant(bytes) ||
+        !std::ranges::all_of(region.SymbolsUnder(whole), is_known)) {
+      continue;
+    }
+    // The members of a small struct share a line.
+    if (bytes == access.size) start = start + -start.CoefficientOf({});
+    fetch.address =
+        Binary(Operator::kAdd, region.symbols[base].expr, region.ToExpr(start));
+    fetch.bytes = region.ToExpr(bytes);
+    fetch.depth = Depth(fetch.address);
+    if (fetch.depth < kMaxDepth) found.emplace(KeyOf(fetch.address), fetch);
+  }
+  return found;
+}
+
+class SparseWriter {
+ public:
+  SparseWriter(std::string name, const KernelFile& file)
+      : file_(file),
+        plan_(file.plan),
+        sparse_(*plan_.sparse),
+        region_(plan_.analysis->region),
+        counter_(region_.body.back().variable),
+        name_(std::move(name)),
+        args_(file.args_name),
+        out_(file.out) {}
+
+  void Write() {
+    file_.needs.has_sparse = true;
+    out_.Line("#undef SL_OWN\n#define SL_OWN(name) ", args_, "_##name");
+    out_.Open("struct ", name_, "_terms");
+    for (const Sparse::Term& term : sparse_.terms) {
+      out_.Line(CType(term.variable->type), " ", CName(term.variable), "[",
+                term.count, "];");
+    }
+    out_.Close(";\n");
+    for (size_t i = 0; i < sparse_.terms.size(); ++i) {
+      out_.Line("#define ", args_, "_", kKeepTerm, i,
+                "(at, inner, value) ((struct ", name_, "_terms *)terms)[at].",
+                CName(sparse_.terms[i].variable), "[inner] = value");
+    }
+    out_.Open("struct ", args_, "_seeds");
+    for (const auto& [variable, address] : sparse_.precomputed.generators)
+      out_.Line(CType(variable->type), " ", CName(variable), ";");
+    out_.Close(";\n");
+    size_t seed = 0;
+    for (const auto& [variable, address] : sparse_.precomputed.generators) {
+      out_.Line("#define ", args_, "_", kSeed, seed++, "(iteration) ((struct ",
+                args_,
+                "_seeds *)args->list.seeds)[iteration - args->list.first].",
+                CName(variable));
+    }
+    WriteLookAhead();
+    WriteInspector();
+    if (!sparse_.ordered.empty()) WriteFinish();
+    out_.Line("static sluice_sparse ", name_, "_sparse = {", name_,
+              "_inspect, ", sparse_.ordered.empty() ? "0" : name_ + "_finish",
+              ", sizeof(struct ", name_, "_terms), sizeof(struct ", args_,
+              "_seeds), ", sparse_.is_in_order() ? 1 : 0, ", ",
+              sparse_.is_stale() ? 1 : 0, "};\n");
+  }
+
+ private:
+  void Open(const std::string& head) {
+    out_.Open(head);
+    out_.Line("const struct ", args_, " *args = raw;");
+    WriteParameters(plan_, SparseParameters(plan_), out_);
+  }
+
+  void WriteLookAhead() {
+    Open(StrCat("SL_INLINE void ", args_, "_fetch(const void *raw, long at)"));
+    const auto prefetches = FindPrefetches(region_);
+    int deepest = 0;
+    for (const auto& [key, fetch] : prefetches)
+      deepest = std::max(deepest, fetch.depth);
+    for (const auto& [key, fetch] : prefetches) {
+      std::string test = "1";
+      for (const Polynomial& limit : fetch.limits)
+        absl::StrAppend(&test, " && ", CExpr(region_.ToExpr(limit)), " > 0");
+      out_.Open("if (", test, ")");
+      out_.Line("const long ", CName(counter_), " = args->list.order[at + ",
+                kDistance * (deepest - fetch.depth + 1), "];");
+      out_.Line("sl_prefetch(", CExpr(fetch.address), ", ", CExpr(fetch.bytes),
+                ");");
+      out_.Close();
+    }
+    out_.Close();
+    out_.Line("#define ", args_, "_", kLookAhead, "(at) ", args_,
+              "_fetch(raw, at)\n");
+  }
+
+  void WriteInspector() {
+    Open(StrCat("static long ", name_,
+                "_inspect(const void *raw, long first, long last, unsigned "
+                "*cells, long *size, void *raw_seeds)"));
+    for (size_t k = 0; k < sparse_.keys.size(); ++k)
+      out_.Line("const long bias", k, " = args->biases[", k, "];");
+    const SliceWriter writer = {
+        .out = out_,
+        .text = [](const ExprPtr& expr) { return CExpr(expr); },
+        .after =
+            [&](const Stmt& stmt) {
+              if (stmt.kind != Stmt::Kind::kCall) return;
+              out_.Line("SL_LIST(", CExpr(stmt.args[0]), " + bias", stmt.loop,
+                        ");");
+            }};
+    writer.Declare(region_, sparse_.inspector);
+    const VariableSet assigned = Assigned(sparse_.inspector);
+    const VariableSet read = Mentioned(sparse_.inspector);
+    std::vector<std::string> seeds;
+    out_.Line("struct ", args_, "_seeds *const seeds = raw_seeds;");
+    for (const auto& [variable, address] : sparse_.precomputed.generators) {
+      seeds.push_back(CName(variable));
+      const bool is_declared =
+          assigned.contains(variable) || read.contains(variable);
+      out_.Line(is_declared ? "" : StrCat(CType(variable->type), " "),
+                seeds.back(), " = seeds->", seeds.back(), ";");
+    }
+    out_.Open("SL_INSPECT(", CName(counter_), ")");
+    writer.Write(sparse_.inspector);
+    for (const std::string& seed : seeds)
+      out_.Line("seeds[done - first + 1].", seed, " = ", seed, ";");
+    out_.Close(" SL_END_INSPECT");
+    out_.Close("\n");
+  }
+
+  void WriteOrdered() {
+    Kernel ordered = {.body = sparse_.ordered};
+    for (const Sparse::Term& term : sparse_.terms) {
+      const std::string at =
+          term.counter != nullptr ? CName(term.counter) : "0";
+      Substitute(ordered.body, term.variable,
+                 Input(StrCat("terms->", CName(term.variable), "[", at, "]"),
+                       term.variable->type));
+    }
+    BindMath(ordered, file_.program);
+    file_.needs.Add(ordered.needs);
+    Printer(out_).Write(ordered.body);
+  }
+
+  void WriteFinish() {
+    Open(StrCat("static void ", name_,
+                "_finish(const void *raw, const long *lo, const long *hi)"));
+    out_.Line("int sl_domain = 0;");
+    const auto cell = [](const Variable* variable) {
+      return StrCat("args->", CName(variable), "->value.",
+                    TypeTag(variable->type));
+    };
+    for (const auto& [variable, first] : plan_.state)
+      out_.Line(CType(variable->type), " ", CName(variable), " = ",
+                cell(variable), ";");
+    out_.Line("const unsigned *const order = args->list.order;");
+    out_.Open("for (long at = lo[0], end = hi[0]; at < end; ++at)");
+    out_.Line("const struct ", name_, "_terms *const terms = (struct ", name_,
+              "_terms *)args->list.terms + (order ? order[at] : at);");
+    WriteOrdered();
+    out_.Close();
+    for (const auto& [variable, first] : plan_.state)
+      out_.Line(cell(variable), " = ", CName(variable), ";");
+    out_.Line("if (sl_domain) *sluice_errno() = SL_EDOM;");
+    out_.Close("\n");
+  }
+
+  const KernelFile& file_;
+  const Plan& plan_;
+  const Sparse& sparse_;
+  const Region& region_;
+  const Variable* counter_;
+  const std::string name_;
+  const std::string args_;
+  CodeWriter& out_;
+};
+
+}  // namespace
+
+VariableSet SparseParameters(const Plan& plan) {
+  const Region& region = plan.analysis->region;
+  VariableSet read = Mentioned(plan.sparse->inspector);
+  read.merge(Mentioned(plan.sparse->ordered));
+  const auto add = [&](const ExprPtr& expr) {
+    read.merge(Mentioned(Only(If(expr, {}))));
+  };
+  for (const auto& [key, fetch] : FindPrefetches(region)) {
+    add(fetch.address);
+    add(fetch.bytes);
+    for (const Polynomial& limit : fetch.limits) add(region.ToExpr(limit));
+  }
+  std::erase_if(read, [&](const Variable* variable) {
+    const int symbol = region.SymbolOf(variable);
+    return symbol < 0 || !region.IsInvariant(Polynomial::Of(symbol));
+  });
+  return read;
+}
+
+void WriteSparseCode(const std::string& name, const KernelFile& file) {
+  SparseWriter(name, file).Write();
+}
+
+void WriteCells(const Sparse& sparse, RangeWriter& ranges, CodeWriter& guard) {
+  const Region& region = ranges.region();
+  guard.Line("long cells = 0, biases[", sparse.keys.size() + 1, "];");
+  for (size_t first = 0, last = 0; first < sparse.keys.size(); first = last) {
+    const int table = sparse.keys[first].table;
+    std::vector<std::string> entries;
+    for (; last < sparse.keys.size() && sparse.keys[last].table == table;
+         ++last) {
+      std::vector<std::string> rests;
+      for (const auto& [index, rest] : sparse.keys[last].parts) {
+        const Access& access = region.accesses[index];
+        rests.push_back(access.row < 0 ? ranges.Offsets(access, rest)
+                                       : ranges.Range(rest));
+      }
+      const std::string values = ranges.Range(sparse.keys[last].value);
+      entries.push_back(StrCat("{", values, ", ", ranges.Hull(rests), "}"));
+    }
+    const std::string unit = ranges.Value(sparse.tables[table].unit);
+    guard.Line(sparse.keys[first].is_implied ? "" : "cells = ",
+               "sl_number_cells(&g, cells, ", unit, ", ", entries.size(),
+               ", (const sl_keys[]){", absl::StrJoin(entries, ", "),
+               "}, biases + ", first, ");");
+  }
+}
+
+void WriteCopies(const Sparse& sparse, const std::string& name,
+                 const std::string& reaches, const Footprints& footprints,
+                 RangeWriter& ranges, CodeWriter& guard, CodeWriter& out) {
+  std::vector<std::string> copies;
+  for (const Copied& copied : sparse.copies) {
+    const Variable* field = copied.variable;
+    std::string bytes;
+    if (field != nullptr) {
+      bytes = StrCat("sl_cell_bytes(&", CName(field), "_cell, ",
+                     SizeOf(copied.type), ")");
+    } else {
+      field = ranges.region().symbols[copied.base].expr->variable;
+      bytes = footprints.at(copied.base).all;
+    }
+    if (copied.scratch) WriteClaims(*copied.scratch, ranges, guard);
+    copies.push_back(
+        StrCat("{__builtin_offsetof(struct ", name, "_args, ", CName(field),
+               "), ", bytes, ".lo, sl_length(", bytes, "), ",
+               copied.scratch         ? "SLUICE_DROP"
+               : copied.is_averaged   ? "SLUICE_AVERAGE_FLOATS"
+               : IsFloat(copied.type) ? "SLUICE_SUM_FLOATS"
+                                      : "SLUICE_SUM_INTEGERS",
+               ", ", SizeOf(copied.type), ", ", CString(copied.name), "}"));
+  }
+  out.Line("const sluice_copy copies[] = {", absl::StrJoin(copies, ", "), "};");
+  out.Line("const sluice_sparse_call sparse = {cells, &seeds, copies, ",
+           copies.size(), reaches, ", .is_inexact = SL_IS_INEXACT};");
+}
+
+}  // namespace sluice::analyzer

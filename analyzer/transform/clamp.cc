@@ -1,0 +1,154 @@
+#include "analyzer/transform/clamp.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/simplify.h"
+
+namespace sluice::analyzer {
+namespace {
+
+using Kind = Stmt::Kind;
+
+ExprPtr Extreme(Operator op, const ExprPtr& a, const ExprPtr& b) {
+  return Select(Binary(op, a, b), a, b);
+}
+
+class Clamper {
+ public:
+  explicit Clamper(Region& region) : region_(region) {}
+
+  bool Run() {
+    Walk(region_.body.back().body);
+    return is_changed_;
+  }
+
+ private:
+  // Whether the variable matters only within one iteration of the loop.
+  bool IsLocal(const Variable* variable, const Stmt& loop) const {
+    const auto reads = [&](StmtSpan stmts) {
+      int count = 0;
+      VisitExprs(stmts,
+                 [&](const Expr& e) { count += e.variable == variable; });
+      return count;
+    };
+    return !region_.computed_results.contains(variable) &&
+           !Exposed(loop.body).contains(variable) &&
+           reads(loop.body) == reads(region_.body);
+  }
+
+  // Those under which a branch with one arm runs it.
+  std::vector<Polynomial> ConditionsOf(const Stmt& stmt) const {
+    if (stmt.kind != Kind::kIf || stmt.loop < 0 ||
+        stmt.body.empty() == stmt.other.empty())
+      return {};
+    const Test& test = region_.tests[stmt.loop];
+    return stmt.other.empty() ? test.when_true : test.when_false;
+  }
+
+  // Whether an iteration does nothing unless the test that ends it holds.
+  bool IsAllTested(const Stmt& loop) const {
+    const Stmt& last = loop.body.back();
+    return !ConditionsOf(last).empty() &&
+           std::all_of(loop.body.begin(), loop.body.end() - 1,
+                       [&](const Stmt& stmt) {
+                         return (stmt.kind == Kind::kAssign ||
+                                 stmt.kind == Kind::kDeclare) &&
+                                IsLocal(stmt.variable, loop);
+                       });
+  }
+
+  Stmts Tested(Stmts stmts, const std::vector<Polynomial>& conditions) {
+    if (conditions.empty()) return stmts;
+    ExprPtr all;
+    for (const Polynomial& condition : conditions) {
+      const ExprPtr test =
+          Binary(Operator::kGreaterEqual, region_.ToExpr(condition),
+                 Integer(Type::kI64, 0));
+      all = all ? Binary(Operator::kAnd, all, test) : test;
+    }
+    Stmt branch = If(all, std::move(stmts));
+    branch.loop = static_cast<int>(region_.tests.size());
+    region_.tests.push_back({conditions, {}});
+    return {branch};
+  }
+
+  // Gives the conditions that are left for the loops around this one.
+  std::vector<Polynomial> Absorb(Stmt& loop) {
+    std::vector<Polynomial> outside;
+    while (!loop.body.empty() && IsAllTested(loop)) {
+      Stmt& branch = loop.body.back();
+      std::vector<Polynomial> inside;
+      for (const Polynomial& condition : ConditionsOf(branch)) {
+        if (!region_.Varies(condition, loop.loop) &&
+            !region_.IsInvariant(condition)) {
+          outside.push_back(condition);
+        } else if (Clamp(loop, condition, region_)) {
+          is_changed_ = true;
+        } else {
+          inside.push_back(condition);
+        }
+      }
+      Stmts arm = std::move(branch.other.empty() ? branch.body : branch.other);
+      loop.body.pop_back();
+      Append(loop.body, Tested(std::move(arm), inside));
+      if (!inside.empty()) break;
+    }
+    return outside;
+  }
+
+  void Walk(Stmts& stmts) {
+    for (Stmt& stmt : stmts) {
+      Walk(stmt.body);
+      Walk(stmt.other);
+      if (stmt.kind != Kind::kFor || region_.loops[stmt.loop].breaks) continue;
+      const std::vector<Polynomial> outside = Absorb(stmt);
+      if (!outside.empty()) stmt = Tested({stmt}, outside).front();
+    }
+  }
+
+  Region& region_;
+  bool is_changed_ = false;
+};
+
+}  // namespace
+
+std::optional<Region> ClampLoops(const Region& region) {
+  if (region.tests.empty()) return std::nullopt;
+  Region clamped = region;
+  if (!Clamper(clamped).Run()) return std::nullopt;
+  DropDeadCode(clamped.body, clamped.computed_results);
+  return clamped;
+}
+
+bool Clamp(Stmt& loop, const Polynomial& value, Region& region) {
+  Loop& info = region.loops[loop.loop];
+  const int64_t slope = value.CoefficientOf({info.counter});
+  const Polynomial rest = value - Polynomial::Of(info.counter) * slope;
+  if (slope == 0 || region.Varies(rest, loop.loop) || !region.IsBounded(rest))
+    return false;
+  // The bounds must not overflow, which only 64-bit values could make them.
+  if (std::ranges::any_of(rest.Symbols(), [&](int index) {
+        const Symbol& symbol = region.symbols[index];
+        return symbol.kind != Symbol::Kind::kCounter &&
+               SizeOf(symbol.expr->type) == 8;
+      })) {
+    info.obligations.insert(
+        {rest, MinOf(Type::kI64) / 2, MaxOf(Type::kI64) / 2});
+  }
+  // Division rounds a negative bound up, but never above zero.
+  ExprPtr bound =
+      region.ToExpr(slope > 0 ? rest * -1 + (slope - 1) : rest + -slope);
+  if (std::abs(slope) > 1)
+    bound =
+        Binary(Operator::kDivide, bound, Integer(Type::kI64, std::abs(slope)));
+  loop.args = {
+      slope > 0 ? Extreme(Operator::kGreater, BeginOf(loop), bound)
+                : BeginOf(loop),
+      slope > 0 ? EndOf(loop) : Extreme(Operator::kLess, EndOf(loop), bound)};
+  return true;
+}
+
+}  // namespace sluice::analyzer

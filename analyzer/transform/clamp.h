@@ -1,0 +1,23 @@
+// A test of a loop counter, as in a padded convolution, puts a branch in the
+// innermost loop. This turns such tests into the loops' bounds.
+#ifndef SLUICE_ANALYZER_TRANSFORM_CLAMP_H_
+#define SLUICE_ANALYZER_TRANSFORM_CLAMP_H_
+
+#include <optional>
+
+#include "analyzer/analysis/region.h"
+
+namespace sluice::analyzer {
+
+// A *clamped* kFor has two `args`, and skips the iterations below the first and
+// from the second on. The outermost loop is never clamped. Absent if no loop
+// could be.
+std::optional<Region> ClampLoops(const Region& region);
+
+// Makes the loop skip the iterations where `value`, which is linear in its
+// counter, is negative. False if it cannot.
+bool Clamp(Stmt& loop, const Polynomial& value, Region& region);
+
+}  // namespace sluice::analyzer
+
+#endif  // SLUICE_ANALYZER_TRANSFORM_CLAMP_H_

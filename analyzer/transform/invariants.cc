@@ -1,0 +1,92 @@
+#include "analyzer/transform/invariants.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "analyzer/analysis/liveness.h"
+
+namespace sluice::analyzer {
+namespace {
+
+bool IsInvariantIn(const ExprPtr& expr, const VariableSet& changing,
+                   const Region& region) {
+  return !Reads(expr, changing) && !Any(expr, [&](const Expr& part) {
+    return part.access >= 0 &&
+           !region.accesses[part.access].is_memory_invariant;
+  });
+}
+
+}  // namespace
+
+Stmts HoistInvariantLoads(Stmt& loop, const Region& region, Program& program) {
+  const VariableSet changing = Assigned(Only(loop));
+  std::map<std::string, ExprPtr> held;
+  Stmts loads;
+  const std::function<void(const ExprPtr&)> find = [&](const ExprPtr& expr) {
+    if (expr->access >= 0 && IsInvariantIn(expr, changing, region)) {
+      ExprPtr& value = held[KeyOf(expr)];
+      if (value) return;
+      loads.push_back(Assign(program.AddTemporary(expr->type, "fixed"), expr));
+      value = Read(loads.back().variable);
+      return;
+    }
+    for (const ExprPtr& arg : expr->args) {
+      find(arg);
+      if (IsLazy(*expr)) break;
+    }
+  };
+  for (const Stmt& stmt : loop.body)
+    std::ranges::for_each(Operands(stmt), find);
+  if (held.empty()) return loads;
+  ReplaceExprs(loop.body, [&](const Expr& part) -> ExprPtr {
+    if (part.access < 0) return nullptr;
+    const auto found = held.find(KeyOf(std::make_shared<Expr>(part)));
+    return found == held.end() ? nullptr : found->second;
+  });
+  return loads;
+}
+
+bool IsFixedPlace(const Stmt& store, StmtSpan nest, const Region& region) {
+  const Access& target = region.accesses[store.access];
+  return IsInvariantIn(store.address, Assigned(nest), region) &&
+         std::ranges::all_of(AccessesIn(nest), [&](int index) {
+           const Access& other = region.accesses[index];
+           return other.base != target.base || other.is_memory_invariant ||
+                  (other.row == target.row && other.offset == target.offset &&
+                   other.type == target.type);
+         });
+}
+
+HeldPlaces HoldPlaces(Stmts& nest,
+                      const std::function<bool(const Stmt&)>& is_wanted,
+                      const Region& region, Program& program) {
+  HeldPlaces held;
+  std::map<int, const Variable*> by_base;
+  Visit(nest, [&](const Stmt& stmt) {
+    if (stmt.kind != Stmt::Kind::kStore) return;
+    const Access& target = region.accesses[stmt.access];
+    if (by_base.contains(target.base) || !is_wanted(stmt)) return;
+    const Variable* sum = by_base[target.base] =
+        program.AddTemporary(target.type, "sum");
+    held.loads.push_back(
+        Assign(sum, Load(target.type, stmt.address, {}, stmt.access)));
+    held.stores.emplace_back(stmt).value = Read(sum);
+  });
+  const auto holder = [&](int index) -> const Variable* {
+    if (index < 0 || region.accesses[index].is_memory_invariant) return nullptr;
+    const auto found = by_base.find(region.accesses[index].base);
+    return found == by_base.end() ? nullptr : found->second;
+  };
+  Edit(nest, [&](Stmt& stmt) {
+    if (const Variable* sum = holder(stmt.access))
+      stmt = Assign(sum, stmt.value);
+  });
+  ReplaceExprs(nest, [&](const Expr& part) {
+    const Variable* sum = holder(part.access);
+    return sum != nullptr ? Read(sum) : nullptr;
+  });
+  return held;
+}
+
+}  // namespace sluice::analyzer
