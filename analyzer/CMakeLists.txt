@@ -25,7 +25,7 @@ target_compile_options(sluice_task_compiler PUBLIC -Wno-nonnull)
 target_link_libraries(sluice_task_compiler PUBLIC sluice_ir ${LLVM_SHARED})
 
 add_library(sluice_frontend STATIC
-  frontend/callbacks.cc frontend/doubtful_code.cc frontend/loop_marks.cc frontend/operand_order.cc
+  frontend/doubtful_code.cc frontend/loop_marks.cc frontend/operand_order.cc
   frontend/task_code.cc frontend/tree_editor.cc
   frontend/attributes.cc frontend/constants.cc frontend/folding.cc
   frontend/macro_loops.cc frontend/clang_errors.cc frontend/own_lambdas.cc
@@ -60,9 +60,9 @@ add_library(sluice_analyzer STATIC
   analysis/evaluator_merges.cc analysis/evaluator_symbols.cc analysis/forward.cc
   analysis/inline.cc analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
   analysis/loop_bounds.cc analysis/normalize.cc analysis/polynomial.cc analysis/promote.cc
-  analysis/punning.cc analysis/recursion.cc analysis/reductions.cc analysis/region.cc
+  analysis/recursion.cc analysis/reductions.cc analysis/region.cc
   analysis/scratch.cc analysis/shared_state.cc analysis/simplify.cc analysis/strides.cc
-  analysis/switches.cc analysis/verdict.cc
+  analysis/verdict.cc
   transform/accumulators.cc transform/clamp.cc transform/copies.cc transform/expansion.cc
   transform/gather.cc transform/inexact.cc transform/inspector.cc transform/invariants.cc
   transform/nest.cc transform/operands.cc transform/precomputation.cc transform/sparse.cc
@@ -77,9 +77,9 @@ add_library(sluice_analyzer STATIC
   lower/widen_control.cc lower/widen_memory.cc
   emit/c_text.cc emit/device_code.cc emit/ir_text.cc emit/op_kernels.cc emit/printer.cc
   emit/shared_kernels.cc emit/support.cc
-  guard/guard.cc guard/ranges.cc guard/rows.cc guard/scratch_claims.cc guard/size_test.cc
+  guard/guard.cc guard/ranges.cc guard/rows.cc guard/size_test.cc
   guard/spans.cc guard/strips.cc guard/sweep.cc
-  sparse/reaches.cc sparse/sparse_code.cc sparse/survey.cc
+  sparse/sparse_code.cc sparse/survey.cc
   splice/chains.cc splice/entry.cc splice/interposition.cc splice/plain_copy.cc
   splice/splice.cc splice/unit_code.cc splice/visits.cc splice/waits.cc)
 target_include_directories(sluice_analyzer PRIVATE ${PROJECT_BINARY_DIR}/generated)

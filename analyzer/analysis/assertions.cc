@@ -71,7 +71,7 @@ bool DeferAssertions(Region& region, Program& program) {
   const auto is_uncounted = [](const Stmt& stmt) {
     return stmt.kind == Stmt::Kind::kLoop;
   };
-  if (Find(region.body, is_uncounted) != nullptr || !IsRepeatable(region) ||
+  if (Any(region.body, is_uncounted) || !IsRepeatable(region) ||
       std::ranges::any_of(region.body, IsAssertion)) {
     return false;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analyzer/ir/build.h"
 #include "analyzer/ir/library.h"
 
 namespace sluice::analyzer {
@@ -65,11 +66,7 @@ bool IsLibraryCall(const Expr& expr) {
   return expr.function != nullptr && expr.function->cost > kCheapCall;
 }
 
-bool CallsLibrary(StmtSpan stmts) {
-  bool calls = false;
-  VisitExprs(stmts, [&](const Expr& expr) { calls |= IsLibraryCall(expr); });
-  return calls;
-}
+bool CallsLibrary(StmtSpan stmts) { return AnyExpr(stmts, IsLibraryCall); }
 
 std::vector<const Stmt*> OutermostLoops(StmtSpan stmts) {
   std::vector<const Stmt*> loops;
@@ -83,6 +80,17 @@ std::vector<const Stmt*> OutermostLoops(StmtSpan stmts) {
     }
   }
   return loops;
+}
+
+std::vector<const Stmt*> HeaviestChain(const Region& region) {
+  std::vector<const Stmt*> chain;
+  for (StmtSpan stmts = region.body;; stmts = chain.back()->body) {
+    const std::vector<const Stmt*> loops = OutermostLoops(stmts);
+    if (loops.empty()) return chain;
+    chain.push_back(*std::ranges::max_element(loops, {}, [&](const Stmt* loop) {
+      return TypicalWork(region, Only(*loop));
+    }));
+  }
 }
 
 double TypicalCount(const Region& region, const Stmt& loop) {
@@ -115,20 +123,17 @@ ExprPtr CountEstimate(const Region& region, const Stmt& loop) {
     }
     if (!region.IsInvariant(limit) || !limit.IsTractable()) continue;
     scale *= info.step;
-    const ExprPtr count = region.ToExpr(limit + (scale - 1));
-    return scale == 1
-               ? count
-               : Binary(Operator::kDivide, count, Integer(Type::kI64, scale));
+    return region.ToExpr(limit + (scale - 1)) / Index(scale);
   }
   const bool is_read = !info.limits.empty() &&
                        region.IsMemoryInvariant(info.limits.front()) &&
                        !region.IsPure(info.limits.front());
-  return Integer(Type::kI64, is_read ? kTypicalCount : kTypicalCount / 4);
+  return Index(is_read ? kTypicalCount : kTypicalCount / 4);
 }
 
 ExprPtr WorkExpr(const Region& region, StmtSpan stmts) {
-  const ExprPtr zero = Integer(Type::kI64, 0);
-  ExprPtr work = Integer(Type::kI64, std::max<int64_t>(Weight(stmts), 1));
+  const ExprPtr zero = Index(0);
+  ExprPtr work = Index(std::max<int64_t>(Weight(stmts), 1));
   for (const Stmt* loop : OutermostLoops(stmts)) {
     const ExprPtr count = CountEstimate(region, *loop);
     work = Binary(

@@ -31,6 +31,8 @@ ExprPtr CountEstimate(const Region& region, const Stmt& loop);
 
 // The loops that stand directly in the statements or in their branches.
 std::vector<const Stmt*> OutermostLoops(StmtSpan stmts);
+// The heaviest of those in the region, the heaviest of those in it, and so on.
+std::vector<const Stmt*> HeaviestChain(const Region& region);
 
 }  // namespace sluice::analyzer
 

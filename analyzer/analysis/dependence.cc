@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/ir/library.h"
 
@@ -77,10 +77,10 @@ bool ComesFromData(const Region& region, int index) {
       return false;
     // A variable that leads back to itself holds state, as a generator does.
     if (!seen.insert(part.variable).second) return true;
-    const bool found = Find(region.body, [&](const Stmt& stmt) {
-                         return stmt.variable == part.variable && stmt.value &&
-                                Any(stmt.value, is_data);
-                       }) != nullptr;
+    const bool found = Any(region.body, [&](const Stmt& stmt) {
+      return stmt.variable == part.variable && stmt.value &&
+             Any(stmt.value, is_data);
+    });
     if (!found) seen.erase(part.variable);
     return found;
   };
@@ -110,6 +110,14 @@ class Question {
       }
     }
     return is_exact_;
+  }
+
+  // Both accesses happen, and `a` in an earlier iteration of `loop`.
+  void Order(const Access& a, const Access& b, int loop) {
+    AddDomain(a, 'a');
+    AddDomain(b, 'b');
+    const Polynomial counter = Polynomial::Of(region_.loops[loop].counter);
+    Precede(counter, 'a', counter, 'b');
   }
 
   void AddDomain(const Access& access, char side) {
@@ -165,9 +173,7 @@ class Question {
     Polynomial result = value;
     for (const auto& [monomial, coefficient] : value.terms()) {
       for (const int factor : monomial) {
-        if (monomial.size() == 1 ||
-            !region_.IsInvariant(Polynomial::Of(factor)))
-          continue;
+        if (monomial.size() == 1 || !region_.IsParameter(factor)) continue;
         Require(NameProduct({factor}), " = ", absl::StrCat(trial_size_));
         result = result.Substitute(factor, Polynomial::Constant(trial_size_));
       }
@@ -307,10 +313,10 @@ Dependences::Dependences(const Region& region)
   for (const auto& [base, accesses] : by_base) {
     layouts_[base] = FindLayouts(region, accesses);
   }
-  FindHomes();
+  FindPrivateVariables();
 }
 
-void Dependences::FindHomes() {
+void Dependences::FindPrivateVariables() {
   using Counts = std::map<const Variable*, int>;
   const auto count = [](StmtSpan stmts) {
     Counts counts;
@@ -330,7 +336,7 @@ void Dependences::FindHomes() {
     for (const Variable* variable : Assigned(loop.body)) {
       if (inside[variable] == everywhere[variable] &&
           !exposed.contains(variable)) {
-        homes_[variable].insert(loop.loop);
+        private_in_[variable].insert(loop.loop);
       }
     }
     for (const Stmt& stmt : loop.body) {
@@ -341,7 +347,7 @@ void Dependences::FindHomes() {
       const bool is_variant = Any(stmt.value, [&](const Expr& part) {
         if (part.access >= 0)
           return !region_.accesses[part.access].is_memory_invariant;
-        if (part.function != nullptr) return part.function->cost > 8;
+        if (part.function != nullptr) return IsLibraryCall(part);
         return part.variable != nullptr &&
                region_.SymbolOf(part.variable) < 0 &&
                !definitions_.contains(part.variable);
@@ -352,9 +358,9 @@ void Dependences::FindHomes() {
 }
 
 bool Dependences::IsPrivate(const Variable* variable, int loop) const {
-  const auto found = homes_.find(variable);
+  const auto found = private_in_.find(variable);
   return region_.SymbolOf(variable) >= 0 ||
-         (found != homes_.end() && found->second.contains(loop));
+         (found != private_in_.end() && found->second.contains(loop));
 }
 
 bool Dependences::IsDefinition(const Stmt& stmt) const {
@@ -385,13 +391,10 @@ bool Dependences::IsProven(const Conflict& conflict, int loop) {
   const Access& b = region_.accesses[conflict.second];
   const std::vector<Polynomial> left_path = region_.PathOf(a);
   const std::vector<Polynomial> right_path = region_.PathOf(b);
-  const Polynomial counter = Polynomial::Of(region_.loops[loop].counter);
   const std::set<int> none;
   return std::ranges::any_of(kTrialSizes, [&](int64_t size) {
     Question question(region_, none, size);
-    question.AddDomain(a, 'a');
-    question.AddDomain(b, 'b');
-    question.Precede(counter, 'a', counter, 'b');
+    question.Order(a, b, loop);
     question.Precede(a.offset, 'a', b.offset + b.size, 'b');
     question.Precede(b.offset, 'b', a.offset + a.size, 'a');
     for (size_t d = 0; d < std::min(left_path.size(), right_path.size()); ++d)
@@ -439,10 +442,7 @@ bool Dependences::MayConflict(int first, int second, int loop,
     if (IsPlainlyApart(region_, layout, first, second, loop, same))
       return false;
     Question question(region_, same);
-    question.AddDomain(a, 'a');
-    question.AddDomain(b, 'b');
-    const Polynomial counter = Polynomial::Of(region_.loops[loop].counter);
-    question.Precede(counter, 'a', counter, 'b');
+    question.Order(a, b, loop);
     if (front != nullptr) {
       question.Require(question.Text(*front, 'a'),
                        " >= ", question.Text(*front, 'b'));

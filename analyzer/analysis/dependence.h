@@ -6,7 +6,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -67,7 +66,7 @@ class Dependences {
   bool MayConflict(int first, int second, int loop, std::set<int> same,
                    const Polynomial* front = nullptr);
   bool IsEmpty(const std::string& set);
-  void FindHomes();
+  void FindPrivateVariables();
 
   const Region& region_;
   std::unique_ptr<isl_ctx, void (*)(isl_ctx*)> context_;
@@ -76,7 +75,7 @@ class Dependences {
   size_t asked_bytes_ = 0;
   bool gave_up_ = false;
   // For each variable, the loops that have it private.
-  std::map<const Variable*, std::set<int>> homes_;
+  std::map<const Variable*, std::set<int>> private_in_;
   VariableSet definitions_;
 };
 

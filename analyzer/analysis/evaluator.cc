@@ -35,9 +35,8 @@ Polynomial Slack(Operator op, bool truth, const Polynomial& excess) {
 
 // Looks through the conversions of a truth value to bool and back.
 ExprPtr TruthIn(const ExprPtr& condition) {
-  const bool tests_zero = condition->op == Operator::kNotEqual &&
-                          condition->args[1]->kind == Expr::Kind::kInteger &&
-                          condition->args[1]->integer == 0;
+  const bool tests_zero =
+      condition->op == Operator::kNotEqual && IsInteger(condition->args[1], 0);
   if (!tests_zero && condition->kind != Expr::Kind::kCast) return condition;
   const ExprPtr inner = TruthIn(condition->args[0]);
   const Operator op = inner->op;
@@ -77,14 +76,11 @@ bool Evaluator::IsInvariant(const ExprPtr& rewritten) const {
   const bool is_sure = IsSurelyReached() && point.loops.size() <= 1;
   return !Any(rewritten, [&](const Expr& part) {
     if (part.kind == Expr::Kind::kLoad || part.kind == Expr::Kind::kAddress ||
-        (IsFloat(part.type) && !is_sure) ||
-        (part.function != nullptr && part.function->errors != 0)) {
+        (IsFloat(part.type) && !is_sure) || MaySetErrno(part)) {
       return true;
     }
-    const int symbol = region_.SymbolOf(part.variable);
     return part.kind == Expr::Kind::kVariable &&
-           (symbol < 0 ||
-            region_.symbols[symbol].kind != Symbol::Kind::kParameter);
+           !region_.IsParameter(region_.SymbolOf(part.variable));
   });
 }
 
@@ -164,10 +160,7 @@ ExprPtr Evaluator::RewriteLazily(const ExprPtr& expr, const ExprPtr& condition,
   const size_t conditions = point.conditions.size();
   const bool was_certain = point.is_certain;
   Stmts* const out = std::exchange(point.out, nullptr);
-  if (Any(expr,
-          [](const Expr& part) { return part.kind == Expr::Kind::kLoad; })) {
-    Assume(condition, truth);
-  }
+  if (Any(expr, ReadsMemory)) Assume(condition, truth);
   point.is_certain = false;
   ExprPtr rewritten = Rewrite(expr);
   point.conditions.resize(conditions);
@@ -304,7 +297,7 @@ std::optional<Value> Evaluator::EvaluateBinary(const Expr& binary) {
                         right.integer >= 0 &&
                         right.integer < (int64_t{1} << 30);
   if (op == Operator::kBitAnd && is_small) {
-    const ExprPtr rewritten = Rewrite(std::make_shared<Expr>(binary));
+    const ExprPtr rewritten = Rewrite(Share(binary));
     if (IsInvariant(rewritten)) return std::nullopt;
     Value value = Atom(rewritten);
     region_.symbols.back().kind = Symbol::Kind::kEither;
@@ -343,7 +336,7 @@ std::optional<Value> Evaluator::EvaluateDivision(const Expr& binary) {
       !region_.IsBounded(a.polynomial)) {
     if (is_quotient) return std::nullopt;
     // All that is known of a hash's remainder is its size.
-    Value value = Atom(Rewrite(std::make_shared<Expr>(binary)));
+    Value value = Atom(Rewrite(Share(binary)));
     Symbol& symbol = region_.symbols[*value.polynomial.Symbols().begin()];
     if (symbol.kind != Symbol::Kind::kUnknown) return value;
     symbol.kind = Symbol::Kind::kEither;
@@ -369,14 +362,11 @@ Value Evaluator::Divide(const Value& a, const Value& b, Type type,
                          static_cast<int>(region_.symbols.size()));
   const int quotient = entry->second;
   if (is_new) {
-    Symbol symbol = {.is_pure = region_.IsPure(a.polynomial),
+    Symbol symbol = {.loops = region_.LoopsOf(a.polynomial),
+                     .is_pure = region_.IsPure(a.polynomial),
                      .is_memory_invariant = true,
                      .a = a.polynomial,
                      .b = b.polynomial};
-    for (const int part : a.polynomial.Symbols()) {
-      const std::set<int>& loops = region_.symbols[part].loops;
-      symbol.loops.insert(loops.begin(), loops.end());
-    }
     for (const Operator op : {Operator::kDivide, Operator::kRemainder}) {
       const bool divides = op == Operator::kDivide;
       symbol.kind =
@@ -408,8 +398,7 @@ Value Evaluator::EvaluateSelect(const ExprPtr& select) {
   const Expr& condition = *select->args[0];
   if (condition.op == Operator::kEqual &&
       condition.args[1]->type == Type::kU64 &&
-      condition.args[1]->kind == Expr::Kind::kInteger &&
-      condition.args[1]->integer == -1 &&
+      IsInteger(condition.args[1], -1) &&
       KeyOf(condition.args[0]) == KeyOf(select->args[2])) {
     return Exact(select->args[2]);
   }

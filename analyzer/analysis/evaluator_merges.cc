@@ -40,23 +40,19 @@ VariableSet SubscriptVariables(StmtSpan stmts) {
 std::optional<Value> Evaluator::Choose(const ExprPtr& test, const Value& a,
                                        const Value& b) {
   if (!IsInvariant(test)) return std::nullopt;
+  const auto is_pointer = [&](int symbol) {
+    return region_.symbols[symbol].expr->type == Type::kPointer;
+  };
   // By the product of symbols that vary: its factor in each arm.
   std::map<Monomial, std::array<Polynomial, 2>> strides;
   for (const int arm : {0, 1}) {
     const Polynomial& value = (arm == 0 ? a : b).polynomial;
-    if (!region_.IsPure(value)) return std::nullopt;
-    for (const auto& [monomial, coefficient] : value.terms()) {
-      Monomial varying;
-      Monomial fixed;
-      for (const int index : monomial) {
-        const Symbol& symbol = region_.symbols[index];
-        if (symbol.expr->type == Type::kPointer) return std::nullopt;
-        (symbol.kind == Symbol::Kind::kParameter ? fixed : varying)
-            .push_back(index);
-      }
-      Polynomial& stride = strides[varying][arm];
-      stride = stride + Polynomial::Term(fixed, coefficient);
-    }
+    if (!region_.IsPure(value) ||
+        std::ranges::any_of(value.Symbols(), is_pointer))
+      return std::nullopt;
+    for (const auto& [varying, stride] :
+         value.Collect([&](int s) { return region_.IsParameter(s); }))
+      strides[varying][arm] = stride;
   }
   Value chosen = {{}, a.is_exact && b.is_exact, a.obligations};
   chosen.obligations.insert(b.obligations.begin(), b.obligations.end());
@@ -79,9 +75,7 @@ void Evaluator::Merge(const Variable* variable,
     if (!value) return false;
     if (!value->is_exact) {
       Oblige(region_, value->polynomial, MinOf(variable->type),
-             variable->type == Type::kU64 ? MaxOf(Type::kI64)
-                                          : MaxOf(variable->type),
-             value->obligations);
+             MaxOf(variable->type), value->obligations);
     }
     values.insert(value->polynomial);
     return value->obligations.empty();

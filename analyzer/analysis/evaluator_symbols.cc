@@ -149,10 +149,7 @@ Value Evaluator::InvariantLoad(const ExprPtr& load) {
                      .loops = region_.symbols[start].loops,
                      .is_memory_invariant = true,
                      .source = load->access};
-    for (const int part : access.offset.Symbols()) {
-      const std::set<int>& loops = region_.symbols[part].loops;
-      symbol.loops.insert(loops.begin(), loops.end());
-    }
+    symbol.loops.merge(region_.LoopsOf(access.offset));
     if (load->type == Type::kPointer) symbol.rows = RowsOf(access, symbol);
     access.symbol = entry->second = AddSymbol(std::move(symbol));
   } else {

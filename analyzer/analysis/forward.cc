@@ -1,10 +1,10 @@
 #include "analyzer/analysis/forward.h"
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/ir/build.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -14,10 +14,6 @@ using Kind = Stmt::Kind;
 
 // A larger value stays in its variable, so that repeated uses cannot multiply.
 constexpr int kMaxNodes = 64;
-
-bool IsInteger(const ExprPtr& expr, int64_t value) {
-  return expr->kind == Form::kInteger && expr->integer == value;
-}
 
 // Whether its value is 0 or 1.
 bool IsTruth(const ExprPtr& expr) {
@@ -106,9 +102,7 @@ ExprPtr Rebuild(const ExprPtr& expr, std::vector<ExprPtr> args) {
   return args == expr->args ? expr : WithArgs(*expr, std::move(args));
 }
 
-bool Loads(const ExprPtr& expr) {
-  return Any(expr, [](const Expr& part) { return part.kind == Form::kLoad; });
-}
+bool Loads(const ExprPtr& expr) { return Any(expr, ReadsMemory); }
 
 bool ReadsAny(const ExprPtr& expr, const VariableSet& variables) {
   return Any(expr, [&](const Expr& part) {
@@ -126,9 +120,9 @@ bool IsPolynomial(const ExprPtr& expr) {
 }
 
 bool WritesMemory(StmtSpan stmts) {
-  return Find(stmts, [](const Stmt& stmt) {
-           return stmt.address || stmt.kind == Kind::kOpaque;
-         }) != nullptr;
+  return Any(stmts, [](const Stmt& stmt) {
+    return stmt.address || stmt.kind == Kind::kOpaque;
+  });
 }
 
 bool IsTransient(const Variable* variable) {
@@ -243,20 +237,17 @@ void OrderTest(Stmt& loop) {
 
 // A loop's test may only check before it reads, as `at` does. Those checks can
 // as well stand before the loop and after each step.
-void MoveChecks(Stmts& stmts) {
+Stmts MoveChecks(Stmt stmt) {
+  const bool has_effect = Any(stmt.head, [](const Stmt& part) {
+    return part.kind != Kind::kIf && part.kind != Kind::kExit;
+  });
   Stmts out;
-  for (Stmt& stmt : stmts) {
-    for (Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) MoveChecks(*part);
-    const Stmt* effect = Find(stmt.head, [](const Stmt& part) {
-      return part.kind != Kind::kIf && part.kind != Kind::kExit;
-    });
-    if (stmt.tests_first && effect == nullptr) {
-      Append(out, stmt.head);
-      Append(stmt.other, std::exchange(stmt.head, {}));
-    }
-    out.push_back(std::move(stmt));
+  if (stmt.tests_first && !has_effect) {
+    out = std::exchange(stmt.head, {});
+    Append(stmt.other, out);
   }
-  stmts = std::move(out);
+  out.push_back(std::move(stmt));
+  return out;
 }
 
 void Propagate(Stmts& stmts, Known& known);
@@ -348,7 +339,7 @@ void Forward(Stmts& stmts) {
   });
   while (Sweep(stmts, Mentioned(stmts), declared)) {
   }
-  MoveChecks(stmts);
+  ReplaceStmts(stmts, MoveChecks);
   Edit(stmts, [](Stmt& stmt) {
     if (stmt.kind == Kind::kLoop) OrderTest(stmt);
   });
@@ -369,9 +360,7 @@ void SinkIntoLoop(Stmts& stmts, const VariableSet& live_after) {
     stmts.erase(stmts.end() - 2);
     Stmts& body = stmts.back().body;
     if (last.value->args.empty()) {
-      ReplaceExprs(body, [&](const Expr& expr) {
-        return expr.variable == last.variable ? last.value : nullptr;
-      });
+      Substitute(body, last.variable, last.value);
     } else {
       body.insert(body.begin(), last);
     }

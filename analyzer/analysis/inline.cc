@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "analyzer/analysis/promote.h"
-#include "analyzer/analysis/punning.h"
-#include "analyzer/analysis/switches.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -52,18 +51,15 @@ Stmts Nest(Stmts stmts, Kind jump, const Variable* skip) {
 
 // Before each return, assigns its value to `results`.
 void AssignResults(Stmts& stmts, const std::vector<const Variable*>& results) {
-  Stmts out;
-  for (Stmt& stmt : stmts) {
-    AssignResults(stmt.body, results);
-    AssignResults(stmt.other, results);
+  ReplaceStmts(stmts, [&](Stmt stmt) {
+    Stmts out;
     if (stmt.kind == Kind::kReturn && stmt.args.size() == results.size()) {
-      for (size_t i = 0; i < results.size(); ++i) {
+      for (size_t i = 0; i < results.size(); ++i)
         out.push_back(Assign(results[i], stmt.args[i], stmt.location));
-      }
     }
     out.push_back(std::move(stmt));
-  }
-  stmts = std::move(out);
+    return out;
+  });
 }
 
 // An exit stands for all that is sure to lead to it, such as a message.
@@ -121,16 +117,42 @@ void Relocate(Stmts& stmts, Location location) {
   ReplaceExprs(stmts, relocate);
 }
 
+// A label, and the statements up to the next one.
+struct Case {
+  // Null for the default.
+  ExprPtr constant;
+  Stmts stmts;
+};
+
+// False if one case declares an object that the next could use.
+bool AddCases(const Stmt& child, std::vector<Case>& cases) {
+  if (child.body.size() == 1 && child.body[0].role == Stmt::Role::kCase) {
+    cases.push_back({child.body[0].value, {}});
+    return AddCases(child.body[0].body[0], cases);
+  }
+  if (cases.empty()) return child.body.empty();
+  cases.back().stmts.push_back(child);
+  return child.site->form != Site::Form::kDeclaration ||
+         !Any(child.body, [](const Stmt& stmt) {
+           return stmt.kind == Kind::kOpaque || stmt.size != nullptr;
+         });
+}
+
+bool FallsThrough(const Stmts& stmts) {
+  if (stmts.empty()) return true;
+  const Kind last = stmts.back().kind;
+  return last != Kind::kBreak && last != Kind::kContinue &&
+         last != Kind::kReturn && last != Kind::kExit;
+}
+
 }  // namespace
 
 Stmts Inliner::Expand(StmtSpan stmts) {
   Stmts out = Unfold(stmts);
   Tidy(out);
   const Stmt* reader = Find(out, [](const Stmt& stmt) {
-    return std::ranges::any_of(Operands(stmt), [](const ExprPtr& operand) {
-      return Any(operand,
-                 [](const Expr& part) { return part.bytes == kUnknownLayout; });
-    });
+    return AnyOperand(
+        stmt, [](const Expr& part) { return part.bytes == kUnknownLayout; });
   });
   if (reader != nullptr) {
     out.push_back(Opaque("a lambda whose captures the compiler lays out",
@@ -168,12 +190,7 @@ Stmts Inliner::Unfold(StmtSpan stmts) {
       if (program_.FindFunction(kAssertionHandler) == nullptr)
         out.back().role = stmt.role;
     } else if (stmt.role == Stmt::Role::kSwitch) {
-      Append(out, ExpandSwitch(
-                      stmt, [&](StmtSpan part) { return Unfold(part); },
-                      [&](Stmts arm) {
-                        return RemoveJumps(std::move(arm), Kind::kBreak);
-                      },
-                      program_));
+      Append(out, ExpandSwitch(stmt));
     } else if (stmt.role == Stmt::Role::kSwitchBreak) {
       out.push_back(MakeStmt(Kind::kBreak, stmt.location));
     } else if (stmt.kind == Kind::kCall && stmt.value) {
@@ -190,9 +207,8 @@ Stmts Inliner::Unfold(StmtSpan stmts) {
       loop.head = Unfold(stmt.head);
       loop.body = RemoveJumps(Unfold(stmt.body), Kind::kContinue);
       loop.other = Unfold(stmt.other);
-      const bool runs_once = !loop.tests_first && loop.head.empty() &&
-                             loop.value->kind == Expr::Kind::kInteger &&
-                             loop.value->integer == 0;
+      const bool runs_once =
+          !loop.tests_first && loop.head.empty() && IsInteger(loop.value, 0);
       if (runs_once) {
         Append(out, RemoveJumps(std::move(loop.body), Kind::kBreak));
       } else {
@@ -254,10 +270,9 @@ const Inliner::Summary& Inliner::Summarise(const Function& function) {
   Summary summary;
   Stmts body = Unfold(function.prologue);
   Append(body, Unfold(Only(function.body)));
-  const bool returns_from_loop =
-      Find(body, [](const Stmt& stmt) {
-        return IsLoop(stmt) && Jumps(stmt.body, Kind::kReturn);
-      }) != nullptr;
+  const bool returns_from_loop = Any(body, [](const Stmt& stmt) {
+    return IsLoop(stmt) && Jumps(stmt.body, Kind::kReturn);
+  });
   if (!returns_from_loop) {
     std::vector<const Variable*> results;
     Stmt end = MakeStmt(Kind::kReturn);
@@ -279,9 +294,7 @@ const Inliner::Summary& Inliner::Summarise(const Function& function) {
     summary.reads_memory |= stmt.kind == Kind::kCopy;
     summary.writes_memory |= WritesOutside(stmt, made);
   });
-  VisitExprs(body, [&](const Expr& expr) {
-    summary.reads_memory |= expr.kind == Expr::Kind::kLoad;
-  });
+  summary.reads_memory |= AnyExpr(body, ReadsMemory);
   const Stmt* opaque = Find(body, [&](const Stmt& stmt) {
     return IsOpaque(stmt) && (stmt.touches_memory || !is_for_waits_);
   });
@@ -363,6 +376,48 @@ void Inliner::ExpandCall(const Stmt& call, Stmts& out) {
   for (size_t i = 0; i < call.results.size(); ++i) {
     out.push_back(Assign(call.results[i], values[i]));
   }
+}
+
+Stmts Inliner::ExpandSwitch(const Stmt& choice) {
+  const Stmt& body = choice.body.front();
+  std::vector<Case> cases;
+  int labels = 0;
+  Visit(body.body, [&](const Stmt& stmt) {
+    labels += stmt.kind == Kind::kOpaque && !stmt.body.empty() &&
+              stmt.role != Stmt::Role::kSwitch;
+  });
+  if (body.site->form != Site::Form::kCompound ||
+      !std::ranges::all_of(
+          body.body,
+          [&](const Stmt& child) { return AddCases(child, cases); }) ||
+      labels != std::ssize(cases)) {
+    return {Opaque(choice.name, choice.location)};
+  }
+  const Variable* chosen = program_.AddTemporary(choice.value->type);
+  std::vector<Stmt> branches;
+  Stmts chain;
+  for (auto at = cases.begin(); at != cases.end(); ++at) {
+    Stmts run;
+    Stmts arm;
+    for (auto next = at; next != cases.end() && FallsThrough(arm); ++next) {
+      Append(run, next->stmts);
+      arm = Unfold(run);
+    }
+    arm = RemoveJumps(std::move(arm), Kind::kBreak);
+    if (at->constant) {
+      branches.push_back(If(Binary(Operator::kEqual, Read(chosen),
+                                   Cast(chosen->type, at->constant)),
+                            std::move(arm)));
+    } else {
+      chain = std::move(arm);
+    }
+  }
+  for (Stmt& branch : std::views::reverse(branches)) {
+    branch.other = std::move(chain);
+    chain = {std::move(branch)};
+  }
+  chain.insert(chain.begin(), Assign(chosen, choice.value));
+  return chain;
 }
 
 }  // namespace sluice::analyzer

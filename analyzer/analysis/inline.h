@@ -52,6 +52,9 @@ class Inliner {
   // In a program with C++, takes out the layers that inlining leaves.
   void Tidy(Stmts& stmts);
   const Summary& Summarise(const Function& function);
+  // Gives a chain of branches. A switch with a label inside another statement
+  // stays opaque.
+  Stmts ExpandSwitch(const Stmt& choice);
   void ExpandCall(const Stmt& call, Stmts& out);
   void ExpandIndirectCall(const Stmt& call, Stmts& out);
   // Rewrites `stmts` so that each `jump` in them only skips the rest.

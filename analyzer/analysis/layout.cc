@@ -24,9 +24,8 @@ struct Term {
 
 // The index's one symbol that is no step.
 int VaryingPart(const Region& region, const Term& term) {
-  const auto found = std::ranges::find_if(term.index, [&](int symbol) {
-    return region.symbols[symbol].kind != Symbol::Kind::kParameter;
-  });
+  const auto found = std::ranges::find_if(
+      term.index, [&](int symbol) { return !region.IsParameter(symbol); });
   return found == term.index.end() ? term.index.front() : *found;
 }
 
@@ -179,11 +178,9 @@ std::vector<Layout> ProductLayouts(const Region& region,
   for (const int access : accesses) {
     for (const auto& [monomial, coefficient] : offsets.at(access).terms()) {
       Term term = {access, coefficient, {}, {}};
-      for (const int symbol : monomial) {
-        const bool is_fixed =
-            region.symbols[symbol].kind == Symbol::Kind::kParameter;
-        (is_fixed ? term.stride : term.index).push_back(symbol);
-      }
+      for (const int symbol : monomial)
+        (region.IsParameter(symbol) ? term.stride : term.index)
+            .push_back(symbol);
       if (term.index.size() > 1) return {};
       for (const Monomial& step : steps) {
         if (!std::ranges::includes(monomial, step)) continue;
@@ -243,10 +240,8 @@ struct Renaming {
 
 // The slope without the factors that all its terms share.
 Polynomial WithoutFactors(const Polynomial& slope) {
-  int64_t unit = 0;
   Monomial common = slope.terms().begin()->first;
   for (const auto& [monomial, coefficient] : slope.terms()) {
-    unit = std::gcd(unit, coefficient);
     Monomial both;
     std::ranges::set_intersection(common, monomial, std::back_inserter(both));
     common = std::move(both);
@@ -255,9 +250,9 @@ Polynomial WithoutFactors(const Polynomial& slope) {
   for (const auto& [monomial, coefficient] : slope.terms()) {
     Monomial rest;
     std::ranges::set_difference(monomial, common, std::back_inserter(rest));
-    sum = sum + Polynomial::Term(rest, coefficient / unit);
+    sum = sum + Polynomial::Term(rest, coefficient);
   }
-  return sum;
+  return sum / slope.Content();
 }
 
 // Gives a name to a row length that is a sum, such as n + 1 or W - K + 1, if
@@ -267,8 +262,8 @@ std::optional<Renaming> RenameSum(const Region& region, Offsets& offsets) {
   for (const auto& [access, offset] : offsets) {
     for (const int index : offset.Symbols()) {
       const Polynomial slope = offset.Slope(index).value_or(Polynomial());
-      if (!region.IsInvariant(Polynomial::Of(index)) &&
-          slope.terms().size() > 1 && region.IsInvariant(slope)) {
+      if (!region.IsParameter(index) && slope.terms().size() > 1 &&
+          region.IsInvariant(slope)) {
         sums.insert({WithoutFactors(slope), WithoutFactors(slope) * -1});
       }
     }

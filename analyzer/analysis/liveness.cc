@@ -145,6 +145,10 @@ VariableSet Mentioned(StmtSpan stmts) {
   return mentioned;
 }
 
+VariableSet Mentioned(const ExprPtr& expr) {
+  return Mentioned(Only(If(expr, {})));
+}
+
 VariableSet Exposed(StmtSpan stmts) {
   VariableSet defined;
   VariableSet exposed;

@@ -14,6 +14,7 @@ VariableSet Assigned(StmtSpan stmts);
 
 // Those that the statements read, and the objects whose address they take.
 VariableSet Mentioned(StmtSpan stmts);
+VariableSet Mentioned(const ExprPtr& expr);
 
 // Those whose value from before the statements may be read in them.
 VariableSet Exposed(StmtSpan stmts);

@@ -26,9 +26,8 @@ int LoopDepth(StmtSpan stmts) {
 
 int CountErrnoSetters(const Region& region) {
   int count = 0;
-  VisitExprs(region.body, [&](const Expr& expr) {
-    if (expr.function != nullptr && expr.function->errors != 0) ++count;
-  });
+  VisitExprs(region.body,
+             [&](const Expr& expr) { count += MaySetErrno(expr); });
   return count;
 }
 

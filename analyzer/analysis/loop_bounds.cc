@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analyzer/ir/build.h"
+
 namespace sluice::analyzer {
 
 void Conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& out) {
@@ -64,12 +66,9 @@ ExprPtr CountExpr(const Loop& loop, const Region& region) {
   ExprPtr least;
   for (const Polynomial& limit : loop.limits) {
     const ExprPtr next = region.ToExpr(limit + (loop.step - 1));
-    least = least ? Select(Binary(Operator::kLess, next, least), next, least)
-                  : next;
+    least = least ? Select(Less(next, least), next, least) : next;
   }
-  return loop.step == 1
-             ? least
-             : Binary(Operator::kDivide, least, Integer(Type::kI64, loop.step));
+  return least / Index(loop.step);
 }
 
 void SplitMinima(Loop& loop, const Region& region) {

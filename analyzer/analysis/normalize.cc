@@ -1,7 +1,6 @@
 #include "analyzer/analysis/normalize.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -151,10 +150,8 @@ class Normalizer {
 
   // An assertion on anything else may be what keeps the code in bounds.
   bool IsFromFloats(const ExprPtr& value) const {
-    return Any(value, [&](const Expr& part) {
-      return IsFloat(part.type) ||
-             (part.variable != nullptr && from_floats_.contains(part.variable));
-    });
+    return Reads(value, from_floats_) ||
+           Any(value, [](const Expr& part) { return IsFloat(part.type); });
   }
 
   void Step(const Stmt& stmt) {
@@ -339,8 +336,7 @@ class Normalizer {
       const Polynomial step = end->polynomial - starts[variable];
       const bool is_fixed =
           std::ranges::all_of(step.Symbols(), [&](int symbol) {
-            return symbol < first_trial_symbol ||
-                   region_.symbols[symbol].kind == Symbol::Kind::kParameter;
+            return symbol < first_trial_symbol || region_.IsParameter(symbol);
           });
       if (!is_fixed) continue;
       Value first = evaluator_.Evaluate(Read(variable));
@@ -391,8 +387,7 @@ class Normalizer {
     const auto count = region_.ConstantCount(loop);
     const Loop& info = region_.loops[loop];
     if (!count || *count > kMaxUnrolledCount || info.outer.empty() ||
-        info.breaks || !info.obligations.empty() ||
-        Find(stmt.body, IsLoop) != nullptr ||
+        info.breaks || !info.obligations.empty() || Any(stmt.body, IsLoop) ||
         Find(stmt.body, [](const Stmt& s) { return s.size != nullptr; })) {
       return false;
     }
@@ -445,10 +440,7 @@ class Normalizer {
     const Expr& test = *tests.front();
     if (found == inductions.end() || found->step != Polynomial::Constant(1) ||
         Jumps(stmt.body, Kind::kBreak) || test.op != Operator::kLess ||
-        test.args[0]->variable != variable ||
-        Any(test.args[1], [&](const Expr& part) {
-          return part.variable != nullptr && assigned.contains(part.variable);
-        })) {
+        test.args[0]->variable != variable || Reads(test.args[1], assigned)) {
       return std::nullopt;
     }
     const Value end = evaluator_.Exact(test.args[1]);
@@ -524,9 +516,7 @@ class Normalizer {
       Obligations& obligations = region_.loops[loop].obligations;
       obligations.insert(value.obligations.begin(), value.obligations.end());
       point_.values[induction.variable]->obligations.clear();
-      if (Any(stmt.value, [&](const Expr& part) {
-            return part.variable == induction.variable;
-          })) {
+      if (Reads(stmt.value, {induction.variable})) {
         region_.loops[loop].name = induction.variable->name;
         region_.symbols[counter].name = induction.variable->name;
       }
@@ -600,7 +590,7 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
             (!normalizer.evaluator().IsPinned(access) ||
              (access.base >= 0 && !region.IsWritten(access.base)));
       }
-      if (defers && Find(region.body, IsAssertion) != nullptr &&
+      if (defers && Any(region.body, IsAssertion) &&
           !DeferAssertions(region, program)) {
         return Normalize(stmts, live_after, false, program);
       }

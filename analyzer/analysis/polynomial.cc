@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 namespace sluice::analyzer {
 namespace {
@@ -73,6 +74,26 @@ Polynomial Polynomial::Substitute(int symbol, const Polynomial& value) const {
   return result;
 }
 
+int64_t Polynomial::Content() const {
+  int64_t content = 0;
+  for (const auto& [monomial, coefficient] : terms_)
+    content = std::gcd(content, coefficient);
+  return content;
+}
+
+std::map<Monomial, Polynomial> Polynomial::Collect(
+    const std::function<bool(int)>& is_fixed) const {
+  std::map<Monomial, Polynomial> factors;
+  for (const auto& [monomial, coefficient] : terms_) {
+    Monomial fixed;
+    Monomial varying;
+    for (const int symbol : monomial)
+      (is_fixed(symbol) ? fixed : varying).push_back(symbol);
+    factors[varying].Add(fixed, coefficient);
+  }
+  return factors;
+}
+
 bool Polynomial::IsTractable() const {
   return !saturated_ && terms_.size() <= kMaxTerms &&
          std::ranges::all_of(terms_, [](const auto& term) {
@@ -86,6 +107,13 @@ Polynomial operator+(Polynomial a, const Polynomial& b) {
     a.Add(monomial, coefficient);
   }
   return a;
+}
+
+Polynomial operator/(const Polynomial& a, int64_t b) {
+  Polynomial quotient;
+  for (const auto& [monomial, coefficient] : a.terms_)
+    quotient.Add(monomial, coefficient / b);
+  return quotient;
 }
 
 Polynomial operator*(const Polynomial& a, const Polynomial& b) {

@@ -5,6 +5,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -32,6 +33,12 @@ class Polynomial {
   // The `a` in a * symbol + b. Absent if the symbol has a higher power.
   std::optional<Polynomial> Slope(int symbol) const;
   Polynomial Substitute(int symbol, const Polynomial& value) const;
+  // The greatest common divisor of the coefficients.
+  int64_t Content() const;
+  // By each product of the symbols that are not fixed: its factor, which holds
+  // the others.
+  std::map<Monomial, Polynomial> Collect(
+      const std::function<bool(int)>& is_fixed) const;
 
   // Coefficients saturate rather than wrap, and a polynomial that has come near
   // that, or has grown long, is not tractable. Only tractable ones are exact.
@@ -39,6 +46,8 @@ class Polynomial {
 
   friend Polynomial operator+(Polynomial a, const Polynomial& b);
   friend Polynomial operator*(const Polynomial& a, const Polynomial& b);
+  // Rounds each coefficient towards zero.
+  friend Polynomial operator/(const Polynomial& a, int64_t b);
   friend Polynomial operator+(const Polynomial& a, int64_t b) {
     return a + Constant(b);
   }

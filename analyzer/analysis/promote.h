@@ -14,6 +14,14 @@ namespace sluice::analyzer {
 // a local vector may lose its elements to another.
 void Promote(Stmts& stmts, Program& program);
 
+// Half-width weights are widened by helpers that read a float's bits, or make a
+// float from bits, through a union or memcpy. Such objects become registers
+// too, so that the loop can run in lanes.
+//
+// `body` is a whole function's. It takes the objects of 4 or 8 bytes that are
+// only loaded, stored and copied to each other, whole, and as several types.
+void PromotePuns(Stmts& body, Program& program);
+
 }  // namespace sluice::analyzer
 
 #endif  // SLUICE_ANALYZER_ANALYSIS_PROMOTE_H_

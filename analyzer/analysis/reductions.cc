@@ -1,15 +1,10 @@
 #include "analyzer/analysis/reductions.h"
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 
 namespace sluice::analyzer {
 namespace {
-
-bool Mentions(const ExprPtr& expr, const Variable* variable) {
-  return Any(expr, [&](const Expr& part) { return part.variable == variable; });
-}
 
 // Adds the operators that stand between the value and the variable in it.
 // Integers wrap, so it may be widened on the way but never narrowed.
@@ -25,8 +20,8 @@ void AddOperators(const ExprPtr& value, const Variable* variable,
   const bool combines = op == Operator::kAdd || op == Operator::kMultiply ||
                         (op >= Operator::kBitAnd && op <= Operator::kBitXor);
   if (is_wide && combines) {
-    const bool is_left = Mentions(value->args[0], variable);
-    if (is_left != Mentions(value->args[1], variable) &&
+    const bool is_left = Reads(value->args[0], {variable});
+    if (is_left != Reads(value->args[1], {variable}) &&
         (is_left || value->op != Operator::kSubtract)) {
       found.insert(op);
       return AddOperators(value->args[is_left ? 0 : 1], variable, found);
@@ -39,7 +34,7 @@ void AddOperators(const ExprPtr& value, const Variable* variable,
 Operator Extreme(const Expr& test, bool truth, const ExprPtr& term,
                  const Variable* variable) {
   if (test.op < Operator::kLess || test.op > Operator::kGreaterEqual ||
-      Mentions(term, variable)) {
+      Reads(term, {variable})) {
     return Operator::kNone;
   }
   const bool is_left = test.args[1]->variable == variable;
@@ -69,17 +64,13 @@ void AddOperators(StmtSpan stmts, const Variable* variable,
                        : Operator::kNone);
     } else if (sets(stmt)) {
       AddOperators(value, variable, found);
-    } else if (stmt.kind == Stmt::Kind::kIf && Mentions(value, variable) &&
+    } else if (stmt.kind == Stmt::Kind::kIf && Reads(value, {variable}) &&
                stmt.other.empty() && stmt.body.size() == 1 &&
                sets(stmt.body[0])) {
       found.insert(Extreme(*value, true, stmt.body[0].value, variable));
     } else {
-      if (stmt.variable == variable ||
-          std::ranges::any_of(Operands(stmt), [&](const ExprPtr& operand) {
-            return Mentions(operand, variable);
-          })) {
+      if (stmt.variable == variable || Reads(stmt, {variable}))
         found.insert(Operator::kNone);
-      }
       for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other})
         AddOperators(*part, variable, found);
     }

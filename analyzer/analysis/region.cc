@@ -26,10 +26,27 @@ bool Comb::Meets(const Comb& other) const {
   return ahead < size || ahead + other.size > common;
 }
 
+bool Region::IsParameter(int symbol) const {
+  return symbol >= 0 && symbols[symbol].kind == Symbol::Kind::kParameter;
+}
+
 bool Region::IsInvariant(const Polynomial& value) const {
-  return std::ranges::all_of(value.Symbols(), [&](int symbol) {
-    return symbols[symbol].kind == Symbol::Kind::kParameter;
+  return std::ranges::all_of(value.Symbols(),
+                             [&](int symbol) { return IsParameter(symbol); });
+}
+
+bool Region::IsInvariant(const ExprPtr& expr) const {
+  return !Any(expr, [&](const Expr& part) {
+    return ReadsMemory(part) ||
+           (part.variable != nullptr && !IsParameter(SymbolOf(part.variable)));
   });
+}
+
+std::set<int> Region::LoopsOf(const Polynomial& value) const {
+  std::set<int> all;
+  for (const int index : value.Symbols())
+    all.insert(symbols[index].loops.begin(), symbols[index].loops.end());
+  return all;
 }
 
 bool Region::Varies(const Polynomial& value, int loop) const {
@@ -192,6 +209,16 @@ std::set<int> Region::GuardedAccesses() const {
   return guarded;
 }
 
+Obligations Region::AccessObligations() const {
+  Obligations all;
+  for (const int index : AccessesIn(body)) {
+    all.merge(Obligations(accesses[index].obligations));
+    for (const int loop : accesses[index].loops)
+      all.merge(Obligations(loops[loop].obligations));
+  }
+  return all;
+}
+
 bool Region::HasLocalVector() const {
   return !checks.empty() &&
          std::ranges::any_of(symbols, [](const Symbol& symbol) {
@@ -211,7 +238,7 @@ bool Region::MayWritePointers() const {
            (stmt.kind == Stmt::Kind::kStore &&
             stmt.value->type == Type::kPointer);
   };
-  return Find(body, writes) != nullptr || Find(deferred, writes) != nullptr;
+  return Any(body, writes) || Any(deferred, writes);
 }
 
 ExprPtr Region::ToExpr(const Polynomial& value) const {
@@ -270,12 +297,10 @@ std::string Region::Spell(const Polynomial& value) const {
     const int64_t stride = load.member.empty()
                                ? SizeOf(load.type)
                                : std::max<int64_t>(Comb(load).period, 1);
-    Polynomial subscript;
-    for (const auto& [monomial, coefficient] : load.offset.terms())
-      subscript = subscript + Polynomial::Term(monomial, coefficient / stride);
     return absl::StrCat(
         load.row >= 0 ? Spell(Polynomial::Of(load.row)) : NameOf(load), "[",
-        Spell(subscript), "]", load.member.empty() ? "" : ".", load.member);
+        Spell(load.offset / stride), "]", load.member.empty() ? "" : ".",
+        load.member);
   });
 }
 

@@ -178,7 +178,13 @@ struct Region {
   // Whether its loop runs through lists of iterations that an inspector made.
   bool is_sparse = false;
 
+  // False for -1.
+  bool IsParameter(int symbol) const;
+  // Whether it reads nothing but parameters.
   bool IsInvariant(const Polynomial& value) const;
+  bool IsInvariant(const ExprPtr& expr) const;
+  // The loops in which it changes.
+  std::set<int> LoopsOf(const Polynomial& value) const;
   bool Varies(const Polynomial& value, int loop) const;
   // Whether the access's address may differ between iterations of the loop.
   bool Moves(const Access& access, int loop) const;
@@ -207,6 +213,8 @@ struct Region {
   std::set<Polynomial> GuardedValues() const;
   // Those of `body` in the program's memory, and those that a guard makes.
   std::set<int> GuardedAccesses() const;
+  // Those of the accesses of `body`, and of the loops around them.
+  Obligations AccessObligations() const;
   bool HasRows() const;
   // Whether a std::vector's elements have moved to the stack. A guard declines
   // one that is too long for that.

@@ -18,8 +18,11 @@ Box BoxOf(const Access& access) {
   return {access.offset, {{Polynomial::Constant(1), access.size}}};
 }
 
-bool AreSame(const Box& a, const Box& b) {
-  return a.origin == b.origin && std::ranges::is_permutation(a.axes, b.axes);
+bool IsAmong(const Box& box, const Boxes& boxes) {
+  return std::ranges::any_of(boxes, [&](const Box& other) {
+    return box.origin == other.origin &&
+           std::ranges::is_permutation(box.axes, other.axes);
+  });
 }
 
 class ScratchFinder {
@@ -72,9 +75,7 @@ class ScratchFinder {
   bool Repeats(const Access& read, const Boxes& written) const {
     Box box = BoxOf(read);
     for (const int loop : std::views::reverse(read.loops)) {
-      if (std::ranges::any_of(written,
-                              [&](const Box& b) { return AreSame(b, box); }))
-        return true;
+      if (IsAmong(box, written)) return true;
       // A loop that does not move it adds nothing to what it reads.
       if (!region_.Varies(box.origin, loop)) {
         if (std::ranges::any_of(box.axes, [&](const Box::Axis& axis) {
@@ -124,9 +125,7 @@ class ScratchFinder {
   Boxes Walk(StmtSpan stmts, Boxes written) {
     const auto before = std::ssize(written);
     const auto add = [&](const Box& box) {
-      if (std::ranges::none_of(written,
-                               [&](const Box& b) { return AreSame(b, box); }))
-        written.push_back(box);
+      if (!IsAmong(box, written)) written.push_back(box);
     };
     for (const Stmt& stmt : stmts) {
       std::set<int> reads = {stmt.source_access};
@@ -142,9 +141,7 @@ class ScratchFinder {
         if (stmt.kind == Stmt::Kind::kFor) {
           const auto whole = Throughout(box, stmt.loop);
           if (whole && stmt.args.empty()) add(*whole);
-        } else if (std::ranges::any_of(in_other, [&](const Box& b) {
-                     return AreSame(b, box);
-                   })) {
+        } else if (IsAmong(box, in_other)) {
           add(box);
         }
       }
@@ -167,10 +164,8 @@ std::vector<Scratch> FindScratch(const Region& region, const Stmt& loop) {
   std::map<int, Scratch> candidates;
   for (const int index : AccessesIn(Only(loop))) {
     const int base = region.accesses[index].base;
-    if (base >= 0 && region.IsWritten(base) &&
-        region.symbols[base].kind == Symbol::Kind::kParameter) {
+    if (region.IsParameter(base) && region.IsWritten(base))
       candidates[base].accesses.insert(index);
-    }
   }
   std::vector<Scratch> found;
   for (auto& [base, scratch] : candidates) {

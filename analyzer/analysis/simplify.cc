@@ -117,9 +117,15 @@ class WebSplitter {
     }
   }
 
-  void WalkLoop(Stmt& stmt) {
+  // Without the variables that stand for symbols.
+  VariableSet AssignedBy(const Stmt& stmt) const {
     VariableSet assigned = Assigned(Only(stmt));
     std::erase_if(assigned, [&](auto* v) { return region_.SymbolOf(v) >= 0; });
+    return assigned;
+  }
+
+  void WalkLoop(Stmt& stmt) {
+    const VariableSet assigned = AssignedBy(stmt);
     if (stmt.kind == Kind::kFor) UseOperands(stmt);
     Merge(State(state_), assigned);
     const State top = state_;
@@ -148,16 +154,12 @@ class WebSplitter {
       }
       UseOperands(stmt);
       if (stmt.kind == Kind::kIf) {
-        const VariableSet assigned = Assigned(Only(stmt));
+        const VariableSet assigned = AssignedBy(stmt);
         State other = state_;
         Walk(stmt.body);
         std::swap(other, state_);
         Walk(stmt.other);
-        VariableSet merged;
-        for (const Variable* variable : assigned) {
-          if (region_.SymbolOf(variable) < 0) merged.insert(variable);
-        }
-        Merge(other, merged);
+        Merge(other, assigned);
       } else if (stmt.kind == Kind::kBreak) {
         breaks_.push_back(state_);
       } else if (stmt.variable != nullptr &&
@@ -193,7 +195,7 @@ bool Scalarize(Region& region, int base, Program& program) {
     return stmt.kind == Kind::kFill && is_ours(stmt.access) &&
            offset_of(stmt.access) == 0 &&
            region.accesses[stmt.access].size.AsConstant() == object->bytes &&
-           stmt.value->kind == Expr::Kind::kInteger && stmt.value->integer == 0;
+           IsInteger(stmt.value, 0);
   };
   std::set<int> scalar_accesses;
   VisitExprs(region.body,
@@ -220,24 +222,16 @@ bool Scalarize(Region& region, int base, Program& program) {
     return is_ours(expr.access) ? Read(elements[offset_of(expr.access)])
                                 : nullptr;
   });
-  const std::function<void(Stmts&)> replace = [&](Stmts& stmts) {
-    Stmts out;
-    for (Stmt& stmt : stmts) {
-      for (Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) replace(*part);
-      if (stmt.kind == Kind::kStore && is_ours(stmt.access)) {
-        out.push_back(Assign(elements[offset_of(stmt.access)], stmt.value));
-      } else if (stmt.variable == object || clears_all(stmt)) {
-        for (const auto& [offset, element] : elements) {
-          const Type type = element->type;
-          out.push_back(Assign(element, Zero(type)));
-        }
-      } else {
-        out.push_back(std::move(stmt));
-      }
-    }
-    stmts = std::move(out);
-  };
-  replace(body);
+  ReplaceStmts(body, [&](Stmt stmt) -> Stmts {
+    if (stmt.kind == Kind::kStore && is_ours(stmt.access))
+      return {Assign(elements[offset_of(stmt.access)], stmt.value)};
+    if (stmt.variable != object && !clears_all(stmt))
+      return ListOf(std::move(stmt));
+    Stmts zeros;
+    for (const auto& [offset, element] : elements)
+      zeros.push_back(Assign(element, Zero(element->type)));
+    return zeros;
+  });
   if (Mentioned(body).contains(object)) return false;
   region.body = std::move(body);
   return true;
@@ -257,11 +251,8 @@ bool MarkNeeded(StmtSpan stmts, VariableSet& needed) {
     }
     if (!matters) continue;
     any = true;
-    for (const ExprPtr& operand : Operands(stmt)) {
-      Visit(operand, [&](const Expr& part) {
-        if (part.variable != nullptr) needed.insert(part.variable);
-      });
-    }
+    for (const ExprPtr& operand : Operands(stmt))
+      needed.merge(Mentioned(operand));
   }
   return any;
 }

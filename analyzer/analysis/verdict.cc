@@ -88,8 +88,7 @@ Combiner CombinerIn(StmtSpan stmts, const Variable* variable) {
     if (stmt.variable == variable) {
       all = Both(all,
                  stmt.value ? Accumulates(stmt.value, is_old) : std::nullopt);
-    } else if (std::ranges::none_of(Operands(stmt),
-                                    [&](auto& e) { return Any(e, is_old); })) {
+    } else if (!AnyOperand(stmt, is_old)) {
       for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) {
         all = Both(all, CombinerIn(*part, variable));
       }
@@ -181,12 +180,8 @@ CarriedDependence CarriedBy(const Variable* variable, bool is_read,
   const Location written = place(source.location, [&](const Stmt& stmt) {
     return stmt.variable == variable;
   });
-  const Location read = place(written, [&](const Stmt& stmt) {
-    return std::ranges::any_of(Operands(stmt), [&](const ExprPtr& operand) {
-      return Any(operand,
-                 [&](const Expr& e) { return e.variable == variable; });
-    });
-  });
+  const Location read =
+      place(written, [&](const Stmt& stmt) { return Reads(stmt, {variable}); });
   return {is_read ? "flow" : "output",
           IsSourceName(variable->name) ? variable->name : "(unnamed)",
           written,
@@ -200,9 +195,7 @@ CarriedDependence CarriedBy(const Variable* variable, bool is_read,
 VariableSet CountersOf(const Stmt& source) {
   VariableSet counters = Assigned(source.other);
   counters.merge(Assigned(source.head));
-  Visit(source.value, [&](const Expr& part) {
-    if (part.variable != nullptr) counters.insert(part.variable);
-  });
+  counters.merge(Mentioned(source.value));
   return counters;
 }
 
@@ -351,8 +344,7 @@ class LoopJudge {
     for (const int index : accesses) {
       const Access& access = region_.accesses[index];
       if (!region_.IsPrivate(access) && access.row < 0 &&
-          (access.base < 0 ||
-           region_.symbols[access.base].kind != Symbol::Kind::kParameter)) {
+          !region_.IsParameter(access.base)) {
         return Find(Verdict::kUnknown,
                     absl::StrCat("the pointer that line ", access.location.line,
                                  " goes through changes inside the loop"),
@@ -510,17 +502,11 @@ Judgement Judge(Dependences& dependences, const Stmt& source) {
 std::vector<std::string> DescribeGuards(const Dependences& dependences) {
   const Region& region = dependences.region();
   std::set<int> bases;
-  Obligations obligations;
   for (const int index : AccessesIn(region.body)) {
     const Access& access = region.accesses[index];
     if (access.base >= 0 && !region.IsPrivate(access) &&
         !region.IsSlice(access))
       bases.insert(access.base);
-    obligations.insert(access.obligations.begin(), access.obligations.end());
-    for (const int loop : access.loops) {
-      const Obligations& more = region.loops[loop].obligations;
-      obligations.insert(more.begin(), more.end());
-    }
   }
   // The memory that parameters were read from must not be written either.
   std::set<int> touched = bases;
@@ -567,8 +553,9 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
                                     " fit within their strides"));
     }
   }
-  if (!std::ranges::all_of(
-          obligations, [&](const auto& o) { return IsRoutine(region, o); })) {
+  if (!std::ranges::all_of(region.AccessObligations(), [&](const auto& o) {
+        return IsRoutine(region, o);
+      })) {
     guards.emplace_back("no counter or subscript wraps around");
   }
   if (!region.checks.empty() || region.failure != nullptr) {

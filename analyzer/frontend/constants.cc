@@ -61,7 +61,7 @@ Constants AsType(const Constants& values, clang::QualType type) {
   return Combine(values, Single(0), [&](double number, double /*unused*/) {
     if (type->isBooleanType()) return number != 0 ? 1.0 : 0.0;
     if (type->isIntegralOrEnumerationType()) return std::trunc(number);
-    return type->isSpecificBuiltinType(clang::BuiltinType::Float)
+    return type->isFloat32Type()
                ? static_cast<double>(static_cast<float>(number))
                : number;
   });

@@ -186,6 +186,14 @@ bool IsPublic(const clang::Decl& declaration) {
          (declaration.getAccess() == clang::AS_public && IsPublic(*record));
 }
 
+std::vector<clang::GlobalDecl> VariantsOf(const clang::FunctionDecl& function) {
+  if (const auto* made = dyn_cast<clang::CXXConstructorDecl>(&function))
+    return {{made, clang::Ctor_Complete}, {made, clang::Ctor_Base}};
+  if (const auto* ended = dyn_cast<clang::CXXDestructorDecl>(&function))
+    return {{ended, clang::Dtor_Complete}, {ended, clang::Dtor_Base}};
+  return {&function};
+}
+
 std::string DisplayName(const clang::FunctionDecl& function) {
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
   if (method != nullptr && method->getParent()->isLambda()) {

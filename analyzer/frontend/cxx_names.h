@@ -6,9 +6,11 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "analyzer/frontend/source_map.h"
 #include "clang/AST/Decl.h"
+#include "clang/AST/GlobalDecl.h"
 
 namespace sluice::analyzer {
 
@@ -26,6 +28,10 @@ std::optional<std::string> SpellObject(const clang::ValueDecl& declaration,
 
 // Whether code outside all classes may name it.
 bool IsPublic(const clang::Decl& declaration);
+
+// What has a symbol: the function, or the forms of a constructor or destructor.
+// That for a complete object comes first.
+std::vector<clang::GlobalDecl> VariantsOf(const clang::FunctionDecl& function);
 
 // For reports, as in `Matrix<float>::apply` or `main::(lambda)`.
 std::string DisplayName(const clang::FunctionDecl& function);

@@ -206,7 +206,7 @@ void CxxText::Describe(const clang::FunctionDecl& definition,
   const bool is_alone = instances.size() == 1;
   // Waits would differ from one instantiation to the next.
   function.may_run_ahead &= is_alone && !definition.isConstexpr();
-  if (Find(Only(function.body), IsLoop) == nullptr) return;
+  if (!Any(Only(function.body), IsLoop)) return;
 
   for (const clang::DeclContext* scope = &definition; scope != nullptr;
        scope = Outside(*scope)) {

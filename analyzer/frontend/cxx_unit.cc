@@ -230,18 +230,9 @@ std::string CxxUnit::LinkName(const clang::FunctionDecl& function) {
     return entry->second;
   }
   if (!mangler_->shouldMangleDeclName(&function)) return name;
-  clang::GlobalDecl symbol;
-  if (const auto* made = dyn_cast<clang::CXXConstructorDecl>(&function)) {
-    symbol = clang::GlobalDecl(made, clang::Ctor_Complete);
-  } else if (const auto* ended =
-                 dyn_cast<clang::CXXDestructorDecl>(&function)) {
-    symbol = clang::GlobalDecl(ended, clang::Dtor_Complete);
-  } else {
-    symbol = clang::GlobalDecl(&function);
-  }
   std::string link_name = name + "@";
   llvm::raw_string_ostream stream(link_name);
-  mangler_->mangleName(symbol, stream);
+  mangler_->mangleName(VariantsOf(function).front(), stream);
   return link_name;
 }
 

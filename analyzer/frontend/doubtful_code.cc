@@ -17,8 +17,7 @@ clang::Expr* SettledMath(clang::CallExpr& call, const MathFunction& function,
                          const Folding::Outcome& outcome, TreeEditor& editor) {
   using Fate = Folding::Outcome::Kind;
   const clang::QualType type = call.getType();
-  const char* const suffix =
-      type->isSpecificBuiltinType(clang::BuiltinType::Float) ? "f" : "d";
+  const char* const suffix = type->isFloat32Type() ? "f" : "d";
   std::vector<clang::Expr*> arguments;
   for (clang::Expr* argument : call.arguments())
     arguments.push_back(editor.ToReal(type, argument));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <tuple>
 
 #include "analyzer/frontend/cxx_library.h"
 #include "analyzer/frontend/math_values.h"
@@ -89,8 +88,7 @@ std::optional<Folding::Outcome> Folding::ByLiterals(
       !HasOption(source_.flags, "rounding-math")) {
     // GCC leaves a result that is out of range to libm.
     const double value = RoundedValue(function, *first, *last);
-    const bool is_float =
-        call.getType()->isSpecificBuiltinType(clang::BuiltinType::Float);
+    const bool is_float = call.getType()->isFloat32Type();
     if (std::isfinite(value) &&
         std::abs(value) >= (is_float ? FLT_MIN : DBL_MIN)) {
       return Outcome{Fate::kConstant, value};
@@ -126,8 +124,7 @@ Folding::Risk Folding::RiskOf(const clang::CallExpr& call,
     risk.kind = risk.kind.value_or(kind);
     risk.is_partial |= is_partial && optimises_;
   };
-  const bool is_libms = is_clang_ && call.getType()->isSpecificBuiltinType(
-                                         clang::BuiltinType::Double);
+  const bool is_libms = is_clang_ && call.getType()->isDoubleType();
   if (!is_libms && !first.empty() && !last.empty() &&
       (first.is_open || last.is_open))
     add(false);

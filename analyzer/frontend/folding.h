@@ -10,8 +10,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
-#include <string>
 #include <vector>
 
 #include "analyzer/frontend/constants.h"

@@ -1,7 +1,6 @@
 #include "analyzer/frontend/loop_marks.h"
 
 #include "analyzer/frontend/cxx_library.h"
-#include "analyzer/frontend/host_view.h"
 #include "analyzer/frontend/lowering.h"
 #include "analyzer/speculation/markers.h"
 #include "llvm/ADT/SetVector.h"

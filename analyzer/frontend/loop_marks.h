@@ -5,8 +5,6 @@
 #ifndef SLUICE_ANALYZER_FRONTEND_LOOP_MARKS_H_
 #define SLUICE_ANALYZER_FRONTEND_LOOP_MARKS_H_
 
-#include <map>
-#include <optional>
 #include <vector>
 
 #include "analyzer/frontend/source_map.h"

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analyzer/frontend/lowering.h"
+#include "analyzer/ir/build.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -53,8 +54,7 @@ Operator OperatorOf(clang::BinaryOperatorKind kind) {
 
 ExprPtr Offset(ExprPtr address, int64_t bytes) {
   return bytes == 0 ? address
-                    : Binary(Operator::kAdd, std::move(address),
-                             Integer(Type::kI64, bytes));
+                    : Binary(Operator::kAdd, std::move(address), Index(bytes));
 }
 
 void Lowering::FullExpression(const std::function<void()>& lower) {
@@ -285,7 +285,7 @@ ExprPtr Lowering::Arithmetic(Operator op, ExprPtr left,
   ExprPtr size = SizeExpr(left_type->getPointeeType());
   if (!size) {
     Emit(Opaque("a pointer to a type of unknown size", {}));
-    size = Integer(Type::kI64, 1);
+    size = Index(1);
   }
   right = Cast(Type::kI64, right);
   if (right_type->isPointerType()) {
@@ -306,7 +306,7 @@ Lowering::Values Lowering::LowerUnary(const clang::UnaryOperator& unary) {
     const ExprPtr before = KeepFor(unary, read.front());
     const Type wide = SizeOf(before->type) < 4 ? Type::kI32 : before->type;
     const ExprPtr one = IsFloat(wide)            ? Real(wide, 1)
-                        : wide == Type::kPointer ? Integer(Type::kI64, 1)
+                        : wide == Type::kPointer ? Index(1)
                                                  : Integer(wide, 1);
     const ExprPtr after = KeepFor(
         unary,

@@ -13,10 +13,6 @@ using llvm::dyn_cast;
 
 constexpr size_t kMaxLeaves = 512;
 
-bool IsOrdered(clang::QualType type) {
-  return type.isVolatileQualified() || type->isAtomicType();
-}
-
 }  // namespace
 
 Lowering::Lowering(const clang::ASTContext& context, const SourceMap& sources,
@@ -34,25 +30,18 @@ std::optional<Type> Lowering::ScalarType(clang::QualType type) const {
   if (type->isPointerType() || !IteratedPointer(type).isNull()) {
     return Type::kPointer;
   }
-  if (type->isSpecificBuiltinType(clang::BuiltinType::Float)) return Type::kF32;
-  if (type->isSpecificBuiltinType(clang::BuiltinType::Double))
-    return Type::kF64;
+  if (type->isFloat32Type()) return Type::kF32;
+  if (type->isDoubleType()) return Type::kF64;
   if (!type->isIntegralOrEnumerationType() || type->isBitIntType())
     return std::nullopt;
   host_.layouts.Use(type);
   const bool is_signed = type->isSignedIntegerOrEnumerationType();
-  switch (context_.getTypeSize(type)) {
-    case 8:
-      return is_signed ? Type::kI8 : Type::kU8;
-    case 16:
-      return is_signed ? Type::kI16 : Type::kU16;
-    case 32:
-      return is_signed ? Type::kI32 : Type::kU32;
-    case 64:
-      return is_signed ? Type::kI64 : Type::kU64;
-    default:
-      return std::nullopt;
+  const auto bits = static_cast<int>(context_.getTypeSize(type));
+  for (const Type each : {Type::kI8, Type::kU8, Type::kI16, Type::kU16,
+                          Type::kI32, Type::kU32, Type::kI64, Type::kU64}) {
+    if (8 * SizeOf(each) == bits && IsSigned(each) == is_signed) return each;
   }
+  return std::nullopt;
 }
 
 Lowering::Leaves Lowering::LeavesOf(clang::QualType type) const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analyzer/frontend/lowering.h"
+#include "analyzer/ir/build.h"
 #include "analyzer/ir/library.h"
 
 namespace sluice::analyzer {
@@ -139,10 +140,8 @@ bool Lowering::DeclareVector(const clang::VarDecl& variable) {
   Emit(Assign(length->variable, count, location));
   Stmt decline = Opaque(kLongVector, location);
   decline.role = Stmt::Role::kNeverReturns;
-  const ExprPtr most =
-      Integer(Type::kI64, kMaxPrivateVectorBytes / stride->integer);
-  Emit(If(Binary(Operator::kOr,
-                 Binary(Operator::kLess, length, Integer(Type::kI64, 1)),
+  const ExprPtr most = Index(kMaxPrivateVectorBytes / stride->integer);
+  Emit(If(Binary(Operator::kOr, Less(length, Index(1)),
                  Binary(Operator::kGreater, length, most)),
           {decline}));
 
@@ -163,12 +162,12 @@ bool Lowering::DeclareVector(const clang::VarDecl& variable) {
   }
   const ExprPtr index = Keep(Zero(Type::kI64));
   Stmt loop = MakeStmt(Kind::kLoop, location);
-  loop.value = Binary(Operator::kLess, index, length);
+  loop.value = Less(index, length);
   loop.body = {Store(
       Binary(Operator::kAdd, begin, Binary(Operator::kMultiply, index, stride)),
       value, location)};
-  loop.other = {Assign(index->variable,
-                       Binary(Operator::kAdd, index, Integer(Type::kI64, 1)))};
+  loop.other = {
+      Assign(index->variable, Binary(Operator::kAdd, index, Index(1)))};
   Emit(std::move(loop));
   return true;
 }

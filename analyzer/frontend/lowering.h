@@ -34,6 +34,11 @@ Operator OperatorOf(clang::BinaryOperatorKind kind);
 bool PassesStructsToC(const clang::FunctionDecl& function);
 ExprPtr Offset(ExprPtr address, int64_t bytes);
 
+// Whether accesses to such an object must happen as written.
+inline bool IsOrdered(clang::QualType type) {
+  return type.isVolatileQualified() || type->isAtomicType();
+}
+
 class Lowering {
  public:
   // `cxx` is null for C.

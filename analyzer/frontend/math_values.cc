@@ -72,11 +72,8 @@ const MathFunction* MathFunctionOf(const clang::CallExpr& call) {
   }
   if (name == "abs") name = "fabs";
   const clang::QualType type = call.getType();
-  if (type->isSpecificBuiltinType(clang::BuiltinType::Float))
-    return FindMathFunction(name.str() + "f");
-  return type->isSpecificBuiltinType(clang::BuiltinType::Double)
-             ? FindMathFunction(name)
-             : nullptr;
+  if (type->isFloat32Type()) return FindMathFunction(name.str() + "f");
+  return type->isDoubleType() ? FindMathFunction(name) : nullptr;
 }
 
 std::optional<double> NumberOf(const clang::Expr& expr,

@@ -6,14 +6,37 @@
 #ifndef SLUICE_ANALYZER_FRONTEND_OPERAND_ORDER_H_
 #define SLUICE_ANALYZER_FRONTEND_OPERAND_ORDER_H_
 
+#include <map>
 #include <set>
 #include <vector>
 
-#include "analyzer/frontend/callbacks.h"
 #include "analyzer/frontend/tree_editor.h"
 #include "analyzer/frontend/usage.h"
 
 namespace sluice::analyzer {
+
+// Library code needs such tests only where the operands call back into the
+// user's code, or draw random numbers. This finds those few functions.
+class Callbacks {
+ public:
+  // Follows the calls from the user's `definitions`.
+  explicit Callbacks(
+      const std::vector<const clang::FunctionDecl*>& definitions);
+
+  bool MayCallBack(const clang::FunctionDecl& function) const;
+  // The definitions, other than the user's, that may.
+  const std::vector<const clang::FunctionDecl*>& callers() const {
+    return callers_;
+  }
+
+ private:
+  bool Study(const clang::FunctionDecl& function);
+  bool StudyCallees(const clang::FunctionDecl& definition);
+
+  // By canonical declaration.
+  std::map<const clang::FunctionDecl*, bool> calls_back_;
+  std::vector<const clang::FunctionDecl*> callers_;
+};
 
 // For one unit.
 class OperandOrder {

@@ -16,8 +16,8 @@ using llvm::dyn_cast;
 std::string DatatypeOf(clang::QualType type, const clang::ASTContext& context) {
   if (type->isBooleanType()) return "BOOL";
   if (type->isFloat16Type()) return "FP16";
-  if (type->isSpecificBuiltinType(clang::BuiltinType::Float)) return "FP32";
-  if (type->isSpecificBuiltinType(clang::BuiltinType::Double)) return "FP64";
+  if (type->isFloat32Type()) return "FP32";
+  if (type->isDoubleType()) return "FP64";
   if (!type->isIntegralOrEnumerationType() || type->isBitIntType() ||
       context.getTypeSize(type) > 64) {
     return "";

@@ -1,9 +1,6 @@
 #include "analyzer/frontend/task_code.h"
 
-#include <span>
-
 #include "absl/strings/str_cat.h"
-#include "analyzer/frontend/callbacks.h"
 #include "analyzer/frontend/cxx_library.h"
 #include "analyzer/frontend/cxx_names.h"
 #include "analyzer/frontend/doubtful_code.h"
@@ -53,14 +50,6 @@ clang::CodeGenOptions OptionsForTasks(const clang::CompilerInstance& compiler,
   options.StrictReturn = true;
   options.NoPLT = true;
   return options;
-}
-
-std::vector<clang::GlobalDecl> VariantsOf(const clang::FunctionDecl& function) {
-  if (const auto* made = dyn_cast<clang::CXXConstructorDecl>(&function))
-    return {{made, clang::Ctor_Complete}, {made, clang::Ctor_Base}};
-  if (const auto* ended = dyn_cast<clang::CXXDestructorDecl>(&function))
-    return {{ended, clang::Dtor_Complete}, {ended, clang::Dtor_Base}};
-  return {&function};
 }
 
 bool IsHidden(const clang::FunctionDecl& function) {

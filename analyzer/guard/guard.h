@@ -34,6 +34,10 @@ void WriteOverlapTests(const Plan& plan, const Footprints& footprints,
 // That different subscripts mean different bytes.
 void WriteLayoutTests(const Plan& plan, RangeWriter& ranges, CodeWriter& out);
 
+// That each iteration overwrites all that it then reads of a scratch buffer.
+// Gives the sl_range of the offsets that the last iteration writes.
+std::string WriteClaims(const Scratch& scratch, RangeWriter& ranges,
+                        CodeWriter& guard);
 // That the kernels' stack holds the loop's local arrays.
 void WriteLocalsTest(const Locals& locals, RangeWriter& ranges,
                      CodeWriter& out);

@@ -46,7 +46,7 @@ RangeWriter::RangeWriter(const Region& region, GlobalNamer globals,
       writes_pointers_(region.MayWritePointers()) {}
 
 bool RangeWriter::IsFixed(int symbol) const {
-  return region_.symbols[symbol].kind == Symbol::Kind::kParameter;
+  return region_.IsParameter(symbol);
 }
 
 std::string RangeWriter::Define(const char* type, const std::string& text) {
@@ -174,17 +174,8 @@ Polynomial RangeWriter::PointersIn(const Polynomial& value) const {
 }
 
 std::string RangeWriter::BoxRange(const Polynomial& value) {
-  std::map<Monomial, Polynomial> by_index;
   const Polynomial pointers = PointersIn(value);
-  const Polynomial others = value - pointers;
-  for (const auto& [monomial, coefficient] : others.terms()) {
-    Monomial index;
-    Monomial factor;
-    for (const int symbol : monomial) {
-      (IsFixed(symbol) ? factor : index).push_back(symbol);
-    }
-    by_index[index] = by_index[index] + Polynomial::Term(factor, coefficient);
-  }
+  auto by_index = (value - pointers).Collect([&](int s) { return IsFixed(s); });
   const std::string constant = Value(by_index[{}]);
   std::string sum = Define("sl_range", RangeOf(constant, constant));
   if (!pointers.terms().empty()) {

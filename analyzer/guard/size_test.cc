@@ -23,9 +23,7 @@ ExprPtr InSourceTerms(const Region& region, const ExprPtr& expr,
     const ExprPtr source = InSourceTerms(region, definition, passed, is_safe);
     if (definition->kind == Expr::Kind::kLoad) {
       const bool may_be_stale =
-          region.MayWritePointers() && Any(source->args[0], [](const Expr& e) {
-            return e.kind == Expr::Kind::kLoad;
-          });
+          region.MayWritePointers() && Any(source->args[0], ReadsMemory);
       is_safe &= symbol.is_certain && symbol.checks == 0 && !may_be_stale &&
                  std::ranges::all_of(symbol.needs, [&](const Polynomial& need) {
                    return passed.contains(need);
@@ -60,20 +58,12 @@ std::string SizeTest(const Region& region, bool is_inexact,
   std::set<Polynomial> passed;
   bool is_safe = true;
   double typical_count = 1;
-  for (StmtSpan stmts = region.body;;) {
-    const std::vector<const Stmt*> loops = OutermostLoops(stmts);
-    if (loops.empty()) break;
-    const Stmt& loop =
-        **std::ranges::max_element(loops, {}, [&](const Stmt* candidate) {
-          return TypicalWork(region, Only(*candidate));
-        });
+  for (const Stmt* loop : HeaviestChain(region)) {
     counts.push_back(
-        InSourceTerms(region, CountEstimate(region, loop), passed, is_safe));
-    if (region.HasInvariantLimits(loop.loop)) {
-      passed.insert(region.loops[loop.loop].limits.front());
-    }
-    typical_count *= TypicalCount(region, loop);
-    stmts = loop.body;
+        InSourceTerms(region, CountEstimate(region, *loop), passed, is_safe));
+    if (region.HasInvariantLimits(loop->loop))
+      passed.insert(region.loops[loop->loop].limits.front());
+    typical_count *= TypicalCount(region, *loop);
   }
   if (!is_safe) return "1";
 
@@ -99,8 +89,7 @@ std::string SizeTest(const Region& region, bool is_inexact,
     // An inner loop's bound may be read only if the outer loop runs.
     if (inner_loads) work = StrCat("(", text, " > 0 ? ", work, " : 0UL)");
     work = StrCat("(", work, ")");
-    inner_loads |=
-        Any(count, [](const Expr& e) { return e.kind == Expr::Kind::kLoad; });
+    inner_loads |= Any(count, ReadsMemory);
   }
   if (is_inexact) return inner_loads ? "1" : "sluice_always_worthwhile" + work;
   return StrCat(inner_loads ? "sluice_pending() || " : "", "sluice_worthwhile",

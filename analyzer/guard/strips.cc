@@ -1,6 +1,6 @@
 #include "analyzer/guard/strips.h"
 
-#include "analyzer/guard/scratch_claims.h"
+#include "analyzer/guard/guard.h"
 
 namespace sluice::analyzer {
 

@@ -7,7 +7,6 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "analyzer/guard/ranges.h"
 #include "analyzer/schedule/plan.h"

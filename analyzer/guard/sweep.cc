@@ -13,22 +13,26 @@ bool IsLoaded(const Symbol& symbol) {
   return symbol.kind == Symbol::Kind::kLoaded && symbol.is_memory_invariant;
 }
 
+bool NeedsLoad(const Region& region, const Polynomial& value) {
+  return std::ranges::any_of(region.SymbolsUnder(value), [&](int part) {
+    return IsLoaded(region.symbols[part]);
+  });
+}
+
 bool StoresOnlyFloats(const Region& region) {
   const auto is_other = [](const Stmt& stmt) {
     return stmt.address && (stmt.size || !IsFloat(stmt.value->type));
   };
-  return Find(region.body, is_other) == nullptr &&
-         Find(region.deferred, is_other) == nullptr;
+  return !Any(region.body, is_other) && !Any(region.deferred, is_other);
 }
 
 }  // namespace
 
 Sweep::Domain Sweep::DomainOf(const Region& region, const Polynomial& value,
                               Conditions conditions) {
-  Domain domain;
+  Domain domain = {region.LoopsOf(value)};
   for (const int index : value.Symbols()) {
     const Symbol& symbol = region.symbols[index];
-    domain.loops.insert(symbol.loops.begin(), symbol.loops.end());
     if (IsLoaded(symbol)) {
       std::ranges::copy(region.accesses[symbol.source].conditions,
                         std::back_inserter(conditions));
@@ -38,12 +42,8 @@ Sweep::Domain Sweep::DomainOf(const Region& region, const Polynomial& value,
     }
   }
   for (const Polynomial& condition : conditions) {
-    if (std::ranges::all_of(condition.Symbols(), [&](int index) {
-          return std::ranges::includes(domain.loops,
-                                       region.symbols[index].loops);
-        })) {
+    if (std::ranges::includes(domain.loops, region.LoopsOf(condition)))
       domain.conditions.insert(condition);
-    }
   }
   return domain;
 }
@@ -164,10 +164,8 @@ std::string Sweep::IsSureToBeRead(int index) {
   }
   for (const Obligation& obligation : obligations) {
     if (!is_at_hand(obligation.value)) return "0";
-    const bool reads = std::ranges::any_of(
-        region_.SymbolsUnder(obligation.value),
-        [&](int part) { return IsLoaded(region_.symbols[part]); });
-    (reads ? *this : whole_).WriteTest(obligation);
+    (NeedsLoad(region_, obligation.value) ? *this : whole_)
+        .WriteTest(obligation);
   }
   whole_.WriteChecks(source.checks);
   return sure;
@@ -177,11 +175,7 @@ std::string Sweep::Loaded(int index) {
   if (loaded_.contains(index)) return loaded_.at(index);
   const Symbol& symbol = region_.symbols[index];
   const Access& source = region_.accesses[symbol.source];
-  const bool is_plain =
-      source.row < 0 &&
-      std::ranges::none_of(
-          region_.SymbolsUnder(source.offset),
-          [&](int part) { return IsLoaded(region_.symbols[part]); });
+  const bool is_plain = source.row < 0 && !NeedsLoad(region_, source.offset);
   whole_.out_.Line(
       is_plain
           ? StrCat("sl_wait(", whole_.Bytes(source, source.offset), ", 0);")

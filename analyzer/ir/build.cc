@@ -3,38 +3,29 @@
 #include <utility>
 
 namespace sluice::analyzer {
-namespace {
-
-bool IsIndex(const ExprPtr& expr, int64_t value) {
-  return expr->kind == Expr::Kind::kInteger && expr->integer == value;
-}
-
-ExprPtr Make(Expr expr) { return std::make_shared<Expr>(std::move(expr)); }
-
-}  // namespace
 
 ExprPtr Index(int64_t value) { return Integer(Type::kI64, value); }
 
 ExprPtr operator+(const ExprPtr& a, const ExprPtr& b) {
-  if (IsIndex(b, 0)) return a;
-  return IsIndex(a, 0) ? b : Binary(Operator::kAdd, a, b);
+  if (IsInteger(b, 0)) return a;
+  return IsInteger(a, 0) ? b : Binary(Operator::kAdd, a, b);
 }
 
 ExprPtr operator-(const ExprPtr& a, const ExprPtr& b) {
-  return IsIndex(b, 0) ? a : Binary(Operator::kSubtract, a, b);
+  return IsInteger(b, 0) ? a : Binary(Operator::kSubtract, a, b);
 }
 
 ExprPtr operator*(const ExprPtr& a, const ExprPtr& b) {
-  if (IsIndex(b, 1) || IsIndex(a, 0)) return a;
-  return IsIndex(a, 1) ? b : Binary(Operator::kMultiply, a, b);
+  if (IsInteger(b, 1) || IsInteger(a, 0)) return a;
+  return IsInteger(a, 1) ? b : Binary(Operator::kMultiply, a, b);
 }
 
 ExprPtr operator/(const ExprPtr& a, const ExprPtr& b) {
-  return IsIndex(b, 1) ? a : Binary(Operator::kDivide, a, b);
+  return IsInteger(b, 1) ? a : Binary(Operator::kDivide, a, b);
 }
 
 ExprPtr operator%(const ExprPtr& a, const ExprPtr& b) {
-  return IsIndex(b, 1) ? Index(0) : Binary(Operator::kRemainder, a, b);
+  return IsInteger(b, 1) ? Index(0) : Binary(Operator::kRemainder, a, b);
 }
 
 ExprPtr Min(const ExprPtr& a, const ExprPtr& b) {
@@ -65,28 +56,28 @@ ExprPtr AllOf(const std::vector<ExprPtr>& tests) {
 }
 
 ExprPtr Input(std::string name, Type type) {
-  return Make(
+  return Share(
       {.kind = Expr::Kind::kInput, .type = type, .name = std::move(name)});
 }
 
 ExprPtr Call(std::string name, Type type, std::vector<ExprPtr> args,
              int lanes) {
-  return Make({.kind = Expr::Kind::kCall,
-               .type = type,
-               .lanes = lanes,
-               .args = std::move(args),
-               .name = std::move(name)});
+  return Share({.kind = Expr::Kind::kCall,
+                .type = type,
+                .lanes = lanes,
+                .args = std::move(args),
+                .name = std::move(name)});
 }
 
 ExprPtr Allocation() {
-  return Make({.kind = Expr::Kind::kAllocate, .type = Type::kPointer});
+  return Share({.kind = Expr::Kind::kAllocate, .type = Type::kPointer});
 }
 
 ExprPtr ElementAddress(const Variable* array, ExprPtr index) {
-  return Make({.kind = Expr::Kind::kElement,
-               .type = Type::kPointer,
-               .variable = array,
-               .args = {std::move(index)}});
+  return Share({.kind = Expr::Kind::kElement,
+                .type = Type::kPointer,
+                .variable = array,
+                .args = {std::move(index)}});
 }
 
 ExprPtr Element(const Variable* array, ExprPtr index) {
@@ -95,31 +86,31 @@ ExprPtr Element(const Variable* array, ExprPtr index) {
 }
 
 ExprPtr VectorLoad(Type type, ExprPtr address, int lanes) {
-  return Make({.kind = Expr::Kind::kLoad,
-               .type = type,
-               .lanes = lanes,
-               .args = {std::move(address)}});
+  return Share({.kind = Expr::Kind::kLoad,
+                .type = type,
+                .lanes = lanes,
+                .args = {std::move(address)}});
 }
 
 ExprPtr Ramp(ExprPtr first, int lanes) {
-  return Make({.kind = Expr::Kind::kRamp,
-               .type = first->type,
-               .lanes = lanes,
-               .args = {std::move(first)}});
+  return Share({.kind = Expr::Kind::kRamp,
+                .type = first->type,
+                .lanes = lanes,
+                .args = {std::move(first)}});
 }
 
 ExprPtr Broadcast(ExprPtr value, int lanes) {
-  return Make({.kind = Expr::Kind::kBroadcast,
-               .type = value->type,
-               .lanes = lanes,
-               .args = {std::move(value)}});
+  return Share({.kind = Expr::Kind::kBroadcast,
+                .type = value->type,
+                .lanes = lanes,
+                .args = {std::move(value)}});
 }
 
 ExprPtr BuildVector(std::vector<ExprPtr> values) {
-  return Make({.kind = Expr::Kind::kBuild,
-               .type = values.front()->type,
-               .lanes = static_cast<int>(values.size()),
-               .args = std::move(values)});
+  return Share({.kind = Expr::Kind::kBuild,
+                .type = values.front()->type,
+                .lanes = static_cast<int>(values.size()),
+                .args = std::move(values)});
 }
 
 ExprPtr Shuffle(ExprPtr a, ExprPtr b, const std::vector<int>& lanes) {
@@ -128,7 +119,7 @@ ExprPtr Shuffle(ExprPtr a, ExprPtr b, const std::vector<int>& lanes) {
                .lanes = static_cast<int>(lanes.size()),
                .args = {std::move(a), std::move(b)}};
   for (const int lane : lanes) expr.args.push_back(Integer(Type::kI32, lane));
-  return Make(std::move(expr));
+  return Share(std::move(expr));
 }
 
 ExprPtr LanesOf(const ExprPtr& vector, int first, int count) {

@@ -1,6 +1,7 @@
 #include "analyzer/ir/expr.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <limits>
 #include <optional>
@@ -20,8 +21,6 @@ Expr Node(Expr::Kind kind, Type type, std::vector<ExprPtr> args = {}) {
   expr.args = std::move(args);
   return expr;
 }
-
-ExprPtr Share(Expr expr) { return std::make_shared<Expr>(std::move(expr)); }
 
 std::optional<uint64_t> Fold(Operator op, int64_t a, int64_t b) {
   const auto x = static_cast<uint64_t>(a);
@@ -53,20 +52,9 @@ void AppendKey(const Expr& expr, std::string& key) {
 }  // namespace
 
 int SizeOf(Type type) {
-  switch (type) {
-    case Type::kI8:
-    case Type::kU8:
-      return 1;
-    case Type::kI16:
-    case Type::kU16:
-      return 2;
-    case Type::kI32:
-    case Type::kU32:
-    case Type::kF32:
-      return 4;
-    default:
-      return 8;
-  }
+  // In the order of Type.
+  constexpr std::array kSizes = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 8};
+  return kSizes.at(static_cast<size_t>(type));
 }
 
 bool IsFloat(Type type) { return type == Type::kF32 || type == Type::kF64; }
@@ -193,6 +181,10 @@ ExprPtr WithArgs(const Expr& expr, std::vector<ExprPtr> args) {
   Expr copy = expr;
   copy.args = std::move(args);
   return Share(std::move(copy));
+}
+
+bool IsInteger(const ExprPtr& expr, int64_t value) {
+  return expr->kind == Expr::Kind::kInteger && expr->integer == value;
 }
 
 bool IsConstant(const ExprPtr& expr) {

@@ -12,6 +12,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace sluice::analyzer {
@@ -196,6 +197,10 @@ struct Expr {
   int access = -1;
 };
 
+inline ExprPtr Share(Expr expr) {
+  return std::make_shared<Expr>(std::move(expr));
+}
+
 // These fold integer constants, and never floating-point ones.
 ExprPtr Integer(Type type, int64_t value);
 ExprPtr Real(Type type, double value);
@@ -216,6 +221,11 @@ inline bool IsLazy(const Expr& expr) {
   return expr.kind == Expr::Kind::kSelect || expr.op == Operator::kAnd ||
          expr.op == Operator::kOr;
 }
+inline bool ReadsMemory(const Expr& expr) {
+  return expr.kind == Expr::Kind::kLoad;
+}
+// Whether it is that integer constant.
+bool IsInteger(const ExprPtr& expr, int64_t value);
 // Whether it reads no variable and no memory.
 bool IsConstant(const ExprPtr& expr);
 bool Reads(const ExprPtr& expr, const VariableSet& variables);

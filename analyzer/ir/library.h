@@ -41,6 +41,9 @@ bool IsReinterpretation(const Expr& expr);
 
 // Whether it calls the function `stem`, or that function's form for floats.
 bool Calls(const Expr& expr, std::string_view stem);
+inline bool MaySetErrno(const Expr& expr) {
+  return expr.function != nullptr && expr.function->errors != 0;
+}
 // Whether it calls fmin or fmax.
 bool IsExtreme(const Expr& expr);
 

@@ -67,9 +67,7 @@ ExprPtr EndOf(const Stmt& loop) {
 }
 
 bool BoundsUse(const Stmt& loop, const VariableSet& variables) {
-  return std::ranges::any_of(Operands(loop), [&](const ExprPtr& bound) {
-    return Reads(bound, variables);
-  });
+  return Reads(loop, variables);
 }
 
 void Append(Stmts& to, Stmts from) {
@@ -117,6 +115,17 @@ std::vector<ExprPtr> Operands(const Stmt& stmt) {
   return operands;
 }
 
+bool AnyOperand(const Stmt& stmt,
+                const std::function<bool(const Expr&)>& test) {
+  return std::ranges::any_of(Operands(stmt),
+                             [&](const ExprPtr& e) { return Any(e, test); });
+}
+
+bool Reads(const Stmt& stmt, const VariableSet& variables) {
+  return std::ranges::any_of(
+      Operands(stmt), [&](const ExprPtr& e) { return Reads(e, variables); });
+}
+
 void EditOperands(Stmt& stmt,
                   const std::function<ExprPtr(const ExprPtr&)>& edit) {
   for (ExprPtr& arg : stmt.args) arg = edit(arg);
@@ -130,6 +139,10 @@ void VisitExprs(StmtSpan stmts, const std::function<void(const Expr&)>& visit) {
   Visit(stmts, [&](const Stmt& stmt) {
     for (const ExprPtr& operand : Operands(stmt)) Visit(operand, visit);
   });
+}
+
+bool AnyExpr(StmtSpan stmts, const std::function<bool(const Expr&)>& test) {
+  return Any(stmts, [&](const Stmt& stmt) { return AnyOperand(stmt, test); });
 }
 
 void ReplaceExprs(Stmts& stmts, const Replacer& replace) {

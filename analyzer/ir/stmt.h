@@ -230,13 +230,21 @@ void ReplaceStmts(Stmts& stmts, const std::function<Stmts(Stmt)>& replace);
 // The first statement, nested or not, that passes `test`, or null.
 const Stmt* Find(StmtSpan stmts, const std::function<bool(const Stmt&)>& test);
 
+inline bool Any(StmtSpan stmts, const std::function<bool(const Stmt&)>& test) {
+  return Find(stmts, test) != nullptr;
+}
+
 // The statement's own expressions, without those of nested statements.
 std::vector<ExprPtr> Operands(const Stmt& stmt);
+// Whether some part of them passes `test`.
+bool AnyOperand(const Stmt& stmt, const std::function<bool(const Expr&)>& test);
+bool Reads(const Stmt& stmt, const VariableSet& variables);
 void EditOperands(Stmt& stmt,
                   const std::function<ExprPtr(const ExprPtr&)>& edit);
 
 // These reach every expression in the statements, nested ones too.
 void VisitExprs(StmtSpan stmts, const std::function<void(const Expr&)>& visit);
+bool AnyExpr(StmtSpan stmts, const std::function<bool(const Expr&)>& test);
 void ReplaceExprs(Stmts& stmts, const Replacer& replace);
 void RewriteExprs(Stmts& stmts, const Replacer& rewrite);
 

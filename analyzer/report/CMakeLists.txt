@@ -7,7 +7,7 @@ endforeach()
 configure_file(page.h.in ${PROJECT_BINARY_DIR}/generated/analyzer/report/page.h @ONLY)
 
 target_sources(sluice_analyzer PRIVATE
-  bounds.cc dataflow.cc distance.cc json_formats.cc loop_table.cc openmp.cc
+  bounds.cc dataflow.cc json_formats.cc loop_table.cc openmp.cc
   report.cc source_guard.cc source_text.cc symbolic_state.cc text_formats.cc
   walk.cc)
 target_link_libraries(sluice_analyzer PRIVATE nlohmann_json::nlohmann_json)

@@ -5,12 +5,8 @@
 namespace sluice::analyzer {
 
 std::optional<Polynomial> Divide(const Polynomial& value, int64_t divisor) {
-  Polynomial quotient;
-  for (const auto& [monomial, coefficient] : value.terms()) {
-    if (coefficient % divisor != 0) return std::nullopt;
-    quotient = quotient + Polynomial::Term(monomial, coefficient / divisor);
-  }
-  return quotient;
+  if (value.Content() % divisor != 0) return std::nullopt;
+  return value / divisor;
 }
 
 std::optional<Bounds> Bounder::Of(const Polynomial& value) {
@@ -50,9 +46,7 @@ std::optional<Polynomial> Bounder::Extreme(Polynomial value, bool most) {
   while (value.IsTractable()) {
     value = Known(value);
     std::set<int> varying = value.Symbols();
-    std::erase_if(varying, [&](int symbol) {
-      return region_.symbols[symbol].kind == Symbol::Kind::kParameter;
-    });
+    std::erase_if(varying, [&](int s) { return region_.IsParameter(s); });
     if (varying.empty()) {
       return value.IsTractable() ? std::optional(value) : std::nullopt;
     }

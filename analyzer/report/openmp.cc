@@ -42,9 +42,7 @@ bool FollowsDirective(absl::string_view text, size_t offset) {
 // The variable that the loop's third clause steps and its condition tests.
 const Variable* CounterOf(const Stmt& loop) {
   for (const Variable* variable : Assigned(loop.other)) {
-    if (Any(loop.value,
-            [&](const Expr& part) { return part.variable == variable; }))
-      return variable;
+    if (Reads(loop.value, {variable})) return variable;
   }
   return nullptr;
 }
@@ -77,10 +75,9 @@ absl::StatusOr<std::string> DataClauses(const Stmt& block,
   Visit(loop.body, [&](const Stmt& stmt) {
     if (stmt.kind == Kind::kDeclare) outside.erase(stmt.variable);
   });
-  const bool declares_counter =
-      Find(block.body, [&](const Stmt& stmt) {
-        return stmt.kind == Kind::kDeclare && stmt.variable == counter;
-      }) != nullptr;
+  const bool declares_counter = Any(block.body, [&](const Stmt& stmt) {
+    return stmt.kind == Kind::kDeclare && stmt.variable == counter;
+  });
   if (!declares_counter && facts.live_after.contains(counter)) {
     return Refused("'" + counter->name + "' is read after it");
   }
@@ -129,14 +126,12 @@ bool Mentions(const Program& program,
 
 // Whether it depends on the floating-point modes, and may raise flags.
 bool ComputesWithFloats(const Region& region) {
-  bool computes = false;
-  VisitExprs(region.body, [&](const Expr& expr) {
-    for (const ExprPtr& operand : expr.args) {
-      computes |= expr.kind != Expr::Kind::kLoad &&
-                  (IsFloat(expr.type) || IsFloat(operand->type));
-    }
+  return AnyExpr(region.body, [](const Expr& expr) {
+    return !ReadsMemory(expr) &&
+           std::ranges::any_of(expr.args, [&](const ExprPtr& operand) {
+             return IsFloat(expr.type) || IsFloat(operand->type);
+           });
   });
-  return computes;
 }
 
 class PragmaFinder {
@@ -234,11 +229,7 @@ class PragmaFinder {
         return Refused("its iterations share '" + dependence.name +
                        "' in memory");
     }
-    bool sets_errno = false;
-    VisitExprs(region.body, [&](const Expr& expr) {
-      sets_errno |= expr.function != nullptr && expr.function->errors != 0;
-    });
-    if (sets_errno && program_.reads_errno)
+    if (program_.reads_errno && AnyExpr(region.body, MaySetErrno))
       return Refused("the program reads the errno that it may set");
     if (reads_flags_ && ComputesWithFloats(region))
       return Refused("the program reads the flags that it may raise");

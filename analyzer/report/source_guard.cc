@@ -24,18 +24,6 @@ constexpr int64_t kLeastWork = 16384;
 constexpr size_t kMostTests = 40;
 constexpr char kNameless[] = "its guard needs a value that has no name";
 
-// The heaviest chain of loops, outermost first.
-std::vector<const Stmt*> HeaviestChain(const Region& region) {
-  std::vector<const Stmt*> chain;
-  for (StmtSpan stmts = region.body;; stmts = chain.back()->body) {
-    const std::vector<const Stmt*> loops = OutermostLoops(stmts);
-    if (loops.empty()) return chain;
-    chain.push_back(*std::ranges::max_element(loops, {}, [&](const Stmt* loop) {
-      return TypicalWork(region, Only(*loop));
-    }));
-  }
-}
-
 bool MayAlias(Type a, Type b) {
   return SizeOf(a) == 1 || SizeOf(b) == 1 ||
          (SizeOf(a) == SizeOf(b) && IsFloat(a) == IsFloat(b));
@@ -68,8 +56,7 @@ class GuardWriter {
     for (const int index : AccessesIn(region_.body)) {
       const Access& access = region_.accesses[index];
       if (region_.IsPrivate(access)) continue;
-      if (access.base < 0 ||
-          region_.symbols[access.base].kind != Symbol::Kind::kParameter) {
+      if (!region_.IsParameter(access.base)) {
         return absl::FailedPreconditionError(
             "it goes through pointers that change in it");
       }
@@ -82,7 +69,8 @@ class GuardWriter {
     for (const Obligation& check : region_.checks) Test(check, false);
     for (const Obligation& obligation : root.obligations)
       Test(obligation, true);
-    TestObligations();
+    for (const Obligation& obligation : region_.AccessObligations())
+      Test(obligation, false);
     TestLayouts();
     TestOverlaps();
     for (const int symbol : std::set(bounder_.assumed())) {
@@ -145,8 +133,7 @@ class GuardWriter {
     // The IR cannot tell a vector's first member from a pointer. Overloads can.
     if (is_cxx_ && type == Type::kPointer) {
       const bool is_second = place->op == Operator::kAdd &&
-                             place->args[1]->kind == Expr::Kind::kInteger &&
-                             place->args[1]->integer == SizeOf(Type::kPointer);
+                             IsInteger(place->args[1], SizeOf(Type::kPointer));
       if (const auto whole = Lvalue(is_second ? place->args[0] : address)) {
         return StrCat(is_second ? "sluice_end(" : "sluice_data(", *whole, ")");
       }
@@ -314,19 +301,6 @@ class GuardWriter {
       RequireAtLeast(bounds->least, obligation.least);
     if (obligation.most < MaxOf(Type::kI64))
       RequireAtLeast(bounds->most * -1, -obligation.most);
-  }
-
-  void TestObligations() {
-    Obligations all;
-    for (const int index : AccessesIn(region_.body)) {
-      const Access& access = region_.accesses[index];
-      all.insert(access.obligations.begin(), access.obligations.end());
-      for (const int loop : access.loops) {
-        all.insert(region_.loops[loop].obligations.begin(),
-                   region_.loops[loop].obligations.end());
-      }
-    }
-    for (const Obligation& obligation : all) Test(obligation, false);
   }
 
   bool IsNeverNegative(const Polynomial& value) const {

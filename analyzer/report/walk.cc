@@ -411,17 +411,16 @@ class Walker {
   }
 
   bool ReachesOp(StmtSpan stmts) {
-    return Find(stmts, [&](const Stmt& stmt) {
-             if (LoopOf(stmt) != nullptr) return table_.PlanOf(stmt) != nullptr;
-             const Function* callee =
-                 stmt.kind == Kind::kCall
-                     ? table_.program().FindFunction(stmt.name)
-                     : nullptr;
-             if (callee == nullptr) return false;
-             if (reaches_op_.emplace(callee, false).second)
-               reaches_op_[callee] = ReachesOp(Only(callee->body));
-             return reaches_op_[callee];
-           }) != nullptr;
+    return Any(stmts, [&](const Stmt& stmt) {
+      if (LoopOf(stmt) != nullptr) return table_.PlanOf(stmt) != nullptr;
+      const Function* callee = stmt.kind == Kind::kCall
+                                   ? table_.program().FindFunction(stmt.name)
+                                   : nullptr;
+      if (callee == nullptr) return false;
+      if (reaches_op_.emplace(callee, false).second)
+        reaches_op_[callee] = ReachesOp(Only(callee->body));
+      return reaches_op_[callee];
+    });
   }
 
   Flow Repeat(const Stmt& block) {

@@ -22,11 +22,13 @@ void WriteSparseCode(const std::string& name, const KernelFile& file);
 // Defines `cells`, their number, and `biases`, which turn keys into them.
 void WriteCells(const Sparse& sparse, RangeWriter& ranges, CodeWriter& guard);
 
-// Defines the sluice_sparse_call `sparse` in `out`, and adds to the guard what
-// the copies rest on. `reaches` is from WriteReaches.
-void WriteCopies(const Sparse& sparse, const std::string& name,
-                 const std::string& reaches, const Footprints& footprints,
-                 RangeWriter& ranges, CodeWriter& guard, CodeWriter& out);
+// Follows WriteCells. Defines the sluice_sparse_call `sparse` in `out`, and
+// adds to the guard what the copies rest on. `parameters` are those of the
+// struct `name`_args.
+void WriteSparseCall(const Plan& plan, const std::string& name,
+                     const VariableSet& parameters,
+                     const Footprints& footprints, RangeWriter& ranges,
+                     CodeWriter& guard, CodeWriter& out);
 
 }  // namespace sluice::analyzer
 

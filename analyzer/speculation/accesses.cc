@@ -1,4 +1,3 @@
-#include <map>
 
 #include "analyzer/speculation/check_calls.h"
 #include "analyzer/speculation/library_calls.h"

@@ -13,7 +13,6 @@
 #include "analyzer/guard/spans.h"
 #include "analyzer/guard/strips.h"
 #include "analyzer/schedule/device_needs.h"
-#include "analyzer/sparse/reaches.h"
 #include "analyzer/sparse/sparse_code.h"
 #include "analyzer/sparse/survey.h"
 
@@ -97,10 +96,8 @@ class OpEntryWriter {
     if (has_rows) WriteRowList(region_.GuardedAccesses(), ranges_, guard_);
     if (plan_.sparse) {
       WriteCells(*plan_.sparse, ranges_, guard_);
-      WriteCopies(
-          *plan_.sparse, name_,
-          WriteReaches(plan_, parameters_, name_ + "_args", ranges_, submit_),
-          footprints, ranges_, guard_, submit_);
+      WriteSparseCall(plan_, name_, parameters_, footprints, ranges_, guard_,
+                      submit_);
     }
     WriteSubmissions();
     WriteInputTests(footprints, ranges_, guard_);
@@ -131,9 +128,9 @@ class OpEntryWriter {
     // Walking a table, or computing both arms of a branch, grows with the work.
     const bool is_risky =
         region_.HasRows() || std::ranges::any_of(plan_.ops, [](const Op& op) {
-          return Find(Only(op.nest), [](const Stmt& stmt) {
-                   return stmt.kind == Stmt::Kind::kIf;
-                 }) != nullptr;
+          return Any(Only(op.nest), [](const Stmt& stmt) {
+            return stmt.kind == Stmt::Kind::kIf;
+          });
         });
     guard_.Line("static sluice_verdict verdicts[SL_SIZES];");
     guard_.Line("const int choice = sl_choose(verdicts, ", is_risky ? 1 : 0,

@@ -4,9 +4,7 @@
 #ifndef SLUICE_ANALYZER_SPLICE_ENTRY_H_
 #define SLUICE_ANALYZER_SPLICE_ENTRY_H_
 
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "analyzer/emit/shared_kernels.h"
 #include "analyzer/guard/ranges.h"

@@ -9,19 +9,12 @@
 namespace sluice::analyzer {
 namespace {
 
-using absl::StrAppend;
 using absl::StrCat;
 using Kind = Stmt::Kind;
 
 constexpr int64_t kMostCopiedBytes = 4096;
 
 std::string CopyName(const std::string& name) { return "sluice_plain_" + name; }
-
-std::string LineMarker(const std::string& source, unsigned offset) {
-  return StrCat("\n#line ",
-                1 + std::count(source.begin(), source.begin() + offset, '\n'),
-                "\n");
-}
 
 }  // namespace
 
@@ -46,20 +39,15 @@ bool ExpandsAlike(const Program& program, const TextRange& range) {
 std::string CopyOfText(const Program& program, const TextRange& range,
                        const TextEdits& edits, unsigned next_offset) {
   const std::string& source = program.files[range.file].text;
-  std::string text = LineMarker(source, range.begin);
-  unsigned done = range.begin;
-  for (const auto& [begin, edit] : edits) {
-    StrAppend(&text, source.substr(done, begin - done), edit.second);
-    done = edit.first;
-  }
-  return StrCat(text, source.substr(done, range.end - done),
+  return StrCat(LineMarker(source, range.begin),
+                Edited(source, range.begin, range.end, edits),
                 LineMarker(source, next_offset));
 }
 
 bool PlainCopier::CanCopy(const Stmt& body, const TextRange& text) const {
   const Stmt* sometimes = Find(Only(body), [&](const Stmt& stmt) {
     return (stmt.kind == Kind::kIf || stmt.kind == Kind::kOpaque) &&
-           Find(Only(stmt), is_op_) != nullptr;
+           Any(Only(stmt), is_op_);
   });
   // A compiler may give the copy's arrays room of their own on the stack.
   int64_t bytes = 0;
@@ -102,8 +90,7 @@ std::optional<std::string> PlainCopier::Copy(const Stmt& body,
   if (!text || !caller.copyable || !CanCopy(body, *text)) return std::nullopt;
   TextEdits renames;
   FindRenames(Only(body), caller, renames);
-  if (renames.empty() && Find(Only(body), is_op_) == nullptr)
-    return std::nullopt;
+  if (renames.empty() && !Any(Only(body), is_op_)) return std::nullopt;
   return StrCat("{", CopyOfText(program_, *text, renames, text->begin), " }");
 }
 

@@ -20,9 +20,6 @@
 
 namespace sluice::analyzer {
 
-// By offset: where the source goes on, and the text to put there.
-using TextEdits = std::map<unsigned, std::pair<unsigned, std::string>>;
-
 // Whether the preprocessor would treat a second copy of the text like the
 // first.
 bool ExpandsAlike(const Program& program, const TextRange& range);

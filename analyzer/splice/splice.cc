@@ -34,13 +34,9 @@ bool IsForeign(const Stmt& stmt) {
 }
 
 bool MayTouchMemory(StmtSpan stmts) {
-  bool loads = false;
-  VisitExprs(stmts,
-             [&](const Expr& e) { loads |= e.kind == Expr::Kind::kLoad; });
-  return loads || Find(stmts, [](const Stmt& stmt) {
-                    return stmt.address || stmt.kind == Kind::kCall ||
-                           IsForeign(stmt);
-                  }) != nullptr;
+  return AnyExpr(stmts, ReadsMemory) || Any(stmts, [](const Stmt& stmt) {
+           return stmt.address || stmt.kind == Kind::kCall || IsForeign(stmt);
+         });
 }
 
 // `stmts`, and then the evaluation of `values`.
@@ -219,9 +215,8 @@ class Splicer {
                                 [&](const LoopVisit& visit) {
                                   return visit.loop->owner == &function;
                                 }) ||
-            Find(Only(function.body), [&](const Stmt& stmt) {
-              return CallAt(stmt) != nullptr;
-            }) != nullptr);
+            Any(Only(function.body),
+                [&](const Stmt& stmt) { return CallAt(stmt) != nullptr; }));
   }
 
   const OpCall* CallAt(const Stmt& block) const {
@@ -233,11 +228,11 @@ class Splicer {
 
   // Whether the statements may submit an op.
   bool IsActive(StmtSpan stmts) const {
-    return Find(stmts, [&](const Stmt& stmt) {
-             return CallAt(stmt) != nullptr ||
-                    (stmt.kind == Kind::kCall &&
-                     reaching_.contains(program_.FindFunction(stmt.name)));
-           }) != nullptr;
+    return Any(stmts, [&](const Stmt& stmt) {
+      return CallAt(stmt) != nullptr ||
+             (stmt.kind == Kind::kCall &&
+              reaching_.contains(program_.FindFunction(stmt.name)));
+    });
   }
 
   // Whether there is a place for everything that its parts need.
@@ -303,9 +298,8 @@ class Splicer {
     const auto splice = [&] {
       for (const Stmt& inner : body) SpliceDraining(inner);
     };
-    const bool has_array = Find(body, [](const Stmt& stmt) {
-                             return DeclaresObject(Only(stmt));
-                           }) != nullptr;
+    const bool has_array =
+        Any(body, [](const Stmt& stmt) { return DeclaresObject(Only(stmt)); });
     has_array ? WithPlainCopy(block, splice) : splice();
     code_.InsertAfter(*block.site->text,
                       " if (sluice_ran < 0) sluice_end_trial(); }");
@@ -384,11 +378,10 @@ class Splicer {
     // What comes first must neither take the announcement nor throw it away,
     // and no temporary may end while the callee's ops run.
     const StmtSpan before(block.body.begin(), call);
-    const bool has_temporary = Find(before, IsTemporary) != nullptr;
-    const bool is_plain =
-        Find(inliner_.Expand(before), [](const Stmt& stmt) {
-          return IsLoop(stmt) || stmt.kind == Kind::kExit || IsForeign(stmt);
-        }) == nullptr;
+    const bool has_temporary = Any(before, IsTemporary);
+    const bool is_plain = !Any(inliner_.Expand(before), [](const Stmt& stmt) {
+      return IsLoop(stmt) || stmt.kind == Kind::kExit || IsForeign(stmt);
+    });
     return !has_temporary && is_plain && !IsActive(before) ? &*call : nullptr;
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string_view>
-#include <utility>
 
 #include "analyzer/emit/support.h"
 #include "analyzer/guard/size_test.h"
@@ -25,6 +24,22 @@ std::string CopyPath(const std::string& folder, int file) {
 
 }  // namespace
 
+std::string Edited(const std::string& source, size_t begin, size_t end,
+                   const TextEdits& edits) {
+  std::string text;
+  for (const auto& [offset, edit] : edits) {
+    StrAppend(&text, source.substr(begin, offset - begin), edit.second);
+    begin = edit.first;
+  }
+  return text + source.substr(begin, end - begin);
+}
+
+std::string LineMarker(const std::string& source, unsigned offset) {
+  return StrCat("\n#line ",
+                1 + std::count(source.begin(), source.begin() + offset, '\n'),
+                "\n");
+}
+
 ProgramCode::ProgramCode(const Program& program)
     : program_(program), units_(program.units.size()) {}
 
@@ -33,11 +48,7 @@ void ProgramCode::InsertBefore(const TextRange& at, const std::string& text) {
       insertions_[at.file][at.begin].emplace_back(at, text).text;
   // A #pragma must still start its line.
   const std::string& source = program_.files[at.file].text;
-  if (source[at.begin] == '#') {
-    StrAppend(&inserted, "\n#line ",
-              1 + std::count(source.begin(), source.begin() + at.begin, '\n'),
-              "\n");
-  }
+  if (source[at.begin] == '#') inserted += LineMarker(source, at.begin);
 }
 
 void ProgramCode::InsertAfter(const TextRange& at, const std::string& text) {
@@ -112,45 +123,30 @@ GlobalNamer ProgramCode::Globals(int unit) {
 
 std::string ProgramCode::Rewritten(int file, const std::string& folder) const {
   const SourceFile& source = program_.files[file];
-  // By offset: the text to put there, and where the source goes on.
-  std::map<unsigned, std::pair<std::string, unsigned>> edits;
+  TextEdits edits;
   if (insertions_.contains(file)) {
     for (const auto& [offset, list] : insertions_.at(file)) {
-      edits[offset].second = offset;
+      edits[offset].first = offset;
       for (const Insertion& insertion : list)
-        edits[offset].first += insertion.text;
+        edits[offset].second += insertion.text;
     }
   }
   for (const Inclusion& inclusion : source.inclusions) {
     std::string path = program_.files[inclusion.target].original;
     if (path.empty()) path = CopyPath(folder, inclusion.target);
-    edits[inclusion.text.begin] = {"\"" + path + "\"", inclusion.text.end};
+    edits[inclusion.text.begin] = {inclusion.text.end, "\"" + path + "\""};
   }
   for (const auto* list : {&source.replacements, &replacements_}) {
     for (const auto& [range, text] : *list) {
       if (range.file != file) continue;
-      edits[range.begin].first += text;
-      edits[range.begin].second = range.end;
+      edits[range.begin].first = range.end;
+      edits[range.begin].second += text;
     }
   }
-  std::string text = StrCat("#line 1 ", CString(source.name), "\n");
-  size_t done =
+  const size_t begin =
       source.text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  for (const auto& [offset, edit] : edits) {
-    StrAppend(&text, source.text.substr(done, offset - done), edit.first);
-    done = edit.second;
-  }
-  return StrCat(text, source.text.substr(done), "\n\n");
-}
-
-std::pair<std::string, std::string> ProgramCode::TaskTexts(
-    int unit, const std::string& folder, GeneratedFiles& files) const {
-  const Unit& source = program_.units[unit];
-  if (source.bitcode.empty()) return {};
-  const std::string path = folder + "/tasks.bin";
-  const std::string marker = StrCat("sluice_", source.tag, "_linked");
-  files.texts[path] = RecordOfBitcode(source.bitcode, marker);
-  return {AddressTableText(source), TextToCarry(path, marker)};
+  return StrCat("#line 1 ", CString(source.name), "\n",
+                Edited(source.text, begin, source.text.size(), edits), "\n\n");
 }
 
 GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
@@ -190,12 +186,18 @@ GeneratedFiles ProgramCode::Files(int unit, const std::string& folder,
     StrAppend(&offered, kHidden, "char *", Accessor(global), "(void) { return ",
               SourceText(global), "; }\n");
   }
-  const auto [table, carrier] = TaskTexts(unit, folder, files);
-  files.texts[files.host] =
-      StrCat(abi, source.is_cxx ? kCxxSupport : "",
-             with_c_linkage(accessors + code.prototypes),
-             Rewritten(source.main_file, folder), source.epilogue,
-             with_c_linkage(offered + table));
+  std::string carrier;
+  if (!source.bitcode.empty()) {
+    const std::string path = folder + "/tasks.bin";
+    const std::string marker = StrCat("sluice_", source.tag, "_linked");
+    files.texts[path] = RecordOfBitcode(source.bitcode, marker);
+    offered += AddressTableText(source);
+    carrier = TextToCarry(path, marker);
+  }
+  files.texts[files.host] = StrCat(abi, source.is_cxx ? kCxxSupport : "",
+                                   with_c_linkage(accessors + code.prototypes),
+                                   Rewritten(source.main_file, folder),
+                                   source.epilogue, with_c_linkage(offered));
   const std::string kernels =
       StrCat(code.shared.Text(), accessors, "\n", code.entries);
   files.texts[files.kernels] =

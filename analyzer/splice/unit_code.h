@@ -11,6 +11,15 @@
 
 namespace sluice::analyzer {
 
+// By offset: where the source goes on, and the text to put there.
+using TextEdits = std::map<unsigned, std::pair<unsigned, std::string>>;
+
+// The bytes [begin, end) of `source`, with the edits made.
+std::string Edited(const std::string& source, size_t begin, size_t end,
+                   const TextEdits& edits);
+// A #line directive, on a line of its own, for the text at `offset`.
+std::string LineMarker(const std::string& source, unsigned offset);
+
 struct GeneratedFiles {
   // What to compile in place of the source, and beside it. Both are empty if
   // the unit needs no change.
@@ -66,10 +75,6 @@ class ProgramCode {
     std::string text;
   };
 
-  // What the unit's two files need for its tasks.
-  std::pair<std::string, std::string> TaskTexts(int unit,
-                                                const std::string& folder,
-                                                GeneratedFiles& files) const;
   std::string Accessor(const Variable* global) const;
   std::string Rewritten(int file, const std::string& folder) const;
 

@@ -28,17 +28,10 @@ std::string FacilityTest(Facility facility, const std::string& object) {
 // Absent if one uses a file that is not known beforehand.
 std::optional<std::set<std::string>> FacilityTests(const Region& region,
                                                    RangeWriter& ranges) {
-  const auto varies = [&](const Expr& part) {
-    const int symbol = region.SymbolOf(part.variable);
-    return part.kind == Expr::Kind::kLoad ||
-           (part.variable != nullptr &&
-            (symbol < 0 ||
-             region.symbols[symbol].kind != Symbol::Kind::kParameter));
-  };
   std::set<std::string> tests;
   const Stmt* const unknown = Find(region.body, [&](const Stmt& call) {
     if (call.facility == Facility::kNone) return false;
-    if (call.value && Any(call.value, varies)) return true;
+    if (call.value && !region.IsInvariant(call.value)) return true;
     tests.insert(FacilityTest(call.facility,
                               call.value ? ranges.Text(call.value) : "0"));
     return false;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "analyzer/analysis/cost.h"
+#include "analyzer/ir/build.h"
+#include "analyzer/transform/nest.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -18,11 +19,17 @@ class Deferrer {
   Deferrer(Region& region, const Accumulators& accumulators, Sparse& sparse,
            Program& program)
       : region_(region),
-        state_(accumulators.variables),
-        bases_(accumulators.bases),
+        state_{accumulators.variables},
         counter_(region.body.back().variable),
         sparse_(sparse),
-        program_(program) {}
+        program_(program) {
+    for (const int index : AccessesIn(region.body)) {
+      const Access& access = region.accesses[index];
+      if (!access.is_memory_invariant &&
+          accumulators.bases.contains(access.base))
+        state_.accesses.insert(index);
+    }
+  }
 
   bool Run(Stmts& body) {
     Stmts deferred;
@@ -33,43 +40,16 @@ class Deferrer {
   }
 
  private:
-  bool IsPlace(int access) const {
-    return access >= 0 && !region_.accesses[access].is_memory_invariant &&
-           bases_.contains(region_.accesses[access].base);
-  }
-
-  bool Accumulates(const ExprPtr& expr) const {
-    return Any(expr, [&](const Expr& part) {
-      return IsPlace(part.access) ||
-             (part.variable != nullptr && state_.contains(part.variable));
-    });
-  }
-
-  bool Accumulates(const Stmt& stmt) const {
-    return IsPlace(stmt.access) || IsPlace(stmt.source_access) ||
-           (stmt.variable != nullptr && state_.contains(stmt.variable)) ||
-           std::ranges::any_of(Operands(stmt), [&](const ExprPtr& e) {
-             return Accumulates(e);
-           });
-  }
-
-  bool IsInvariant(const ExprPtr& expr) const {
-    return !Any(expr, [&](const Expr& part) {
-      const int symbol = region_.SymbolOf(part.variable);
-      return part.access >= 0 ||
-             (part.variable != nullptr &&
-              (symbol < 0 || !region_.IsInvariant(Polynomial::Of(symbol))));
-    });
+  // Whether the access is to an accumulator, at an address that stays put.
+  bool IsPlace(int access, const ExprPtr& address) const {
+    return state_.accesses.contains(access) && region_.IsInvariant(address);
   }
 
   Stmt Keep(size_t term, ExprPtr value) const {
-    Stmt call = MakeStmt(Kind::kCall);
-    call.name = kKeepTerm;
+    const ExprPtr inner =
+        inner_.counter != nullptr ? Read(inner_.counter) : Index(0);
+    Stmt call = CallStmt(kKeepTerm, {Read(counter_), inner, std::move(value)});
     call.loop = static_cast<int>(term);
-    call.args = {
-        Read(counter_),
-        inner_.counter != nullptr ? Read(inner_.counter) : Zero(Type::kI64),
-        std::move(value)};
     return call;
   }
 
@@ -82,8 +62,8 @@ class Deferrer {
 
   // Null if a term is computed only when an accumulator says so.
   ExprPtr WithTerms(const ExprPtr& expr, bool is_sure, Stmts& out) {
-    if (IsInvariant(expr)) return expr;
-    if (!Accumulates(expr)) {
+    if (region_.IsInvariant(expr)) return expr;
+    if (!state_.IsUsedBy(expr)) {
       return is_sure || expr->kind == Expr::Kind::kVariable ? NewTerm(expr, out)
                                                             : nullptr;
     }
@@ -94,16 +74,15 @@ class Deferrer {
       if (!args.back()) return nullptr;
     }
     if (expr->kind == Expr::Kind::kLoad)
-      return IsPlace(expr->access) && IsInvariant(expr->args[0]) ? expr
-                                                                 : nullptr;
+      return IsPlace(expr->access, expr->args[0]) ? expr : nullptr;
     return args.empty() ? expr : WithArgs(*expr, std::move(args));
   }
 
   bool Defer(Stmt stmt, bool is_conditional, Stmts& out) {
     const bool is_update =
-        (stmt.kind == Kind::kAssign && state_.contains(stmt.variable)) ||
-        (stmt.kind == Kind::kStore && IsPlace(stmt.access) &&
-         IsInvariant(stmt.address));
+        (stmt.kind == Kind::kAssign &&
+         state_.variables.contains(stmt.variable)) ||
+        (stmt.kind == Kind::kStore && IsPlace(stmt.access, stmt.address));
     if (!is_update) return false;
     stmt.value = WithTerms(stmt.value, true, out);
     if (!stmt.value) return false;
@@ -144,8 +123,7 @@ class Deferrer {
 
   bool Walk(const Stmts& stmts, bool is_conditional, Stmts& out) {
     return std::ranges::all_of(stmts, [&](const Stmt& stmt) {
-      if (Find(Only(stmt), [&](const Stmt& s) { return Accumulates(s); }) ==
-          nullptr) {
+      if (!state_.IsUsedBy(stmt)) {
         out.push_back(stmt);
         return true;
       }
@@ -153,14 +131,14 @@ class Deferrer {
       if (stmt.kind != Kind::kIf) return Defer(stmt, is_conditional, out);
       Stmt& branch = out.emplace_back(stmt);
       branch.body = branch.other = {};
-      return !Accumulates(stmt) && Walk(stmt.body, true, branch.body) &&
+      return !state_.IsUsedBy(stmt.value) &&
+             Walk(stmt.body, true, branch.body) &&
              Walk(stmt.other, true, branch.other);
     });
   }
 
   Region& region_;
-  const VariableSet& state_;
-  const std::set<int>& bases_;
+  SharedState state_;
   const Variable* counter_;
   Sparse& sparse_;
   Program& program_;

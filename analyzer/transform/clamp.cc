@@ -6,6 +6,7 @@
 
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/simplify.h"
+#include "analyzer/ir/build.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -62,14 +63,12 @@ class Clamper {
 
   Stmts Tested(Stmts stmts, const std::vector<Polynomial>& conditions) {
     if (conditions.empty()) return stmts;
-    ExprPtr all;
-    for (const Polynomial& condition : conditions) {
-      const ExprPtr test =
-          Binary(Operator::kGreaterEqual, region_.ToExpr(condition),
-                 Integer(Type::kI64, 0));
-      all = all ? Binary(Operator::kAnd, all, test) : test;
-    }
-    Stmt branch = If(all, std::move(stmts));
+    std::vector<ExprPtr> tests;
+    tests.reserve(conditions.size());
+    for (const Polynomial& condition : conditions)
+      tests.push_back(
+          Binary(Operator::kGreaterEqual, region_.ToExpr(condition), Index(0)));
+    Stmt branch = If(AllOf(tests), std::move(stmts));
     branch.loop = static_cast<int>(region_.tests.size());
     region_.tests.push_back({conditions, {}});
     return {branch};
@@ -139,11 +138,9 @@ bool Clamp(Stmt& loop, const Polynomial& value, Region& region) {
         {rest, MinOf(Type::kI64) / 2, MaxOf(Type::kI64) / 2});
   }
   // Division rounds a negative bound up, but never above zero.
-  ExprPtr bound =
-      region.ToExpr(slope > 0 ? rest * -1 + (slope - 1) : rest + -slope);
-  if (std::abs(slope) > 1)
-    bound =
-        Binary(Operator::kDivide, bound, Integer(Type::kI64, std::abs(slope)));
+  const ExprPtr bound =
+      region.ToExpr(slope > 0 ? rest * -1 + (slope - 1) : rest + -slope) /
+      Index(std::abs(slope));
   loop.args = {
       slope > 0 ? Extreme(Operator::kGreater, BeginOf(loop), bound)
                 : BeginOf(loop),

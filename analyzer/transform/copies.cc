@@ -10,8 +10,7 @@ namespace {
 // Whether the loop uses the base's pointer for nothing but its accesses, so
 // that another may stand in for it.
 bool CanRedirect(const Region& region, int base) {
-  if (base < 0 || region.symbols[base].kind != Symbol::Kind::kParameter)
-    return false;
+  if (!region.IsParameter(base)) return false;
   const Variable* pointer = region.symbols[base].expr->variable;
   int balance = 0;
   const auto count = [&](int access) {
@@ -84,7 +83,7 @@ std::optional<Copied> CopyStale(const Region& region,
                         region.accesses[stmt.access].offset;
            });
   };
-  if (Find(region.body, is_other) != nullptr) return std::nullopt;
+  if (Any(region.body, is_other)) return std::nullopt;
   const int size = SizeOf(copied.type);
   for (const int index : AccessesIn(region.body)) {
     const Access& access = region.accesses[index];
@@ -109,7 +108,7 @@ std::optional<Copied> CopyStale(const Region& region,
               return old.variable == variable;
             }));
   };
-  if (Find(region.body.back().body, is_other) != nullptr) return std::nullopt;
+  if (Any(region.body.back().body, is_other)) return std::nullopt;
   copied.type = variable->type;
   return copied;
 }

@@ -34,7 +34,8 @@ class Slicer {
       const Variable* object = region_.symbols[base].object;
       const auto declares = [&](const Stmt& s) { return s.variable == object; };
       const auto declaration = std::ranges::find_if(root().body, declares);
-      if (declaration == root().body.end() || !IsInvariant(declaration->size))
+      if (declaration == root().body.end() ||
+          !region_.IsInvariant(declaration->size))
         continue;
       const ExprPtr bytes = declaration->size;
       const Stmts before = region_.body;
@@ -69,15 +70,6 @@ class Slicer {
 
  private:
   Stmt& root() { return region_.body.back(); }
-
-  bool IsInvariant(const ExprPtr& expr) const {
-    return !Any(expr, [&](const Expr& part) {
-      const int symbol = region_.SymbolOf(part.variable);
-      return part.access >= 0 ||
-             (part.variable != nullptr &&
-              (symbol < 0 || !region_.IsInvariant(Polynomial::Of(symbol))));
-    });
-  }
 
   int AddSymbol(Symbol::Kind kind, Type type, const std::string& name) {
     const int index = static_cast<int>(region_.symbols.size());
@@ -166,31 +158,6 @@ class Slicer {
   Program& program_;
 };
 
-// What the iterations of one loop share.
-struct Tie {
-  bool Binds(const ExprPtr& expr) const {
-    return Any(expr, [&](const Expr& part) {
-      return accesses.contains(part.access) ||
-             (part.variable != nullptr && variables.contains(part.variable));
-    });
-  }
-
-  bool Binds(const Stmt& stmt) const {
-    return Find(Only(stmt), [&](const Stmt& part) {
-             return accesses.contains(part.access) ||
-                    accesses.contains(part.source_access) ||
-                    (part.variable != nullptr &&
-                     variables.contains(part.variable)) ||
-                    std::ranges::any_of(Operands(part), [&](const ExprPtr& e) {
-                      return Binds(e);
-                    });
-           }) != nullptr;
-  }
-
-  VariableSet variables;
-  std::set<int> accesses;
-};
-
 // Parts the *ordered* statements, which share something with other iterations
 // of the outermost loop, from the others.
 class Separator {
@@ -202,17 +169,17 @@ class Separator {
 
         program_(program) {
     const Stmt& root = region_.body.back();
-    ties_.push_back({in_order, SharedAccesses(root)});
+    states_.push_back({in_order, SharedAccesses(root)});
     // An inner loop's order counts too, where a nest in it has no part in that,
     // as a distance has none in the search for the least.
     Visit(root.body, [&](const Stmt& loop) {
-      if (!IsOpen(loop) || Find(loop.body, IsLoop) == nullptr) return;
-      const Tie tie = {SharedVariables(loop, dependences),
-                       SharedAccesses(loop)};
+      if (!IsOpen(loop) || !Any(loop.body, IsLoop)) return;
+      const SharedState state = {SharedVariables(loop, dependences),
+                                 SharedAccesses(loop)};
       if (std::ranges::any_of(loop.body, [&](const Stmt& stmt) {
-            return IsLoop(stmt) && !tie.Binds(stmt);
+            return IsLoop(stmt) && !state.IsUsedBy(stmt);
           })) {
-        ties_.push_back(tie);
+        states_.push_back(state);
       }
     });
   }
@@ -228,10 +195,10 @@ class Separator {
     Visit(Only(root), [&](const Stmt& loop) {
       if (!IsOpen(loop)) return;
       for (const Variable* variable : crossing_) {
-        const bool is_home = made_.contains(variable)
-                                 ? made_.at(variable) == loop.loop
-                                 : dependences_.IsPrivate(variable, loop.loop);
-        if (is_home && region_.SymbolOf(variable) < 0 &&
+        const bool is_owner = made_.contains(variable)
+                                  ? made_.at(variable) == loop.loop
+                                  : dependences_.IsPrivate(variable, loop.loop);
+        if (is_owner && region_.SymbolOf(variable) < 0 &&
             variable->storage == Storage::kRegister) {
           owners[variable] = loop.loop;
         }
@@ -261,7 +228,9 @@ class Separator {
            std::ranges::all_of(region_.loops[stmt.loop].outer, is_fixed);
   }
 
-  bool IsOrdered(const auto& code) const { return ties_.front().Binds(code); }
+  bool IsOrdered(const auto& code) const {
+    return states_.front().IsUsedBy(code);
+  }
 
   ExprPtr Hold(const ExprPtr& value, int loop, Stmts& out) {
     const Variable* term = program_.AddTemporary(value->type, "term");
@@ -333,9 +302,8 @@ class Separator {
         // A nest that writes memory may be tiled once it stands alone.
         const bool is_apart =
             std::ranges::any_of(OutermostLoops(stmt.body), [](auto* inner) {
-              return Find(inner->body, [](const Stmt& s) {
-                       return s.address != nullptr;
-                     }) != nullptr;
+              return Any(inner->body,
+                         [](const Stmt& s) { return s.address != nullptr; });
             });
         run_ += is_apart ? 1 : 0;
         FindCrossing(stmt.body);
@@ -343,8 +311,9 @@ class Separator {
         continue;
       }
       std::vector<bool> bound;
-      bound.reserve(ties_.size());
-      for (const Tie& tie : ties_) bound.push_back(tie.Binds(stmt));
+      bound.reserve(states_.size());
+      for (const SharedState& state : states_)
+        bound.push_back(state.IsUsedBy(stmt));
       if (std::exchange(bound_, bound) != bound) ++run_;
       VariableSet used = Mentioned(Only(stmt));
       used.merge(Assigned(Only(stmt)));
@@ -359,11 +328,11 @@ class Separator {
   const Region& region_;
 
   Program& program_;
-  // The outermost loop's comes first.
-  std::vector<Tie> ties_;
+  // By loop, the outermost first.
+  std::vector<SharedState> states_;
   // New variables, and the loops that they stand in.
   std::map<const Variable*, int> made_;
-  // A run is neighbouring statements that the same ties bind.
+  // A run is neighbouring statements that use the same loops' shared state.
   int run_ = 0;
   std::vector<bool> bound_;
   std::map<const Variable*, int> first_run_;

@@ -52,7 +52,7 @@ ExprPtr Loosened(const ExprPtr& expr,
       ExprPtr& negated = fused.args[side == 1 ? 0 : 2];
       if (op == Operator::kSubtract)
         negated = Unary(Operator::kNegate, negated);
-      return std::make_shared<Expr>(std::move(fused));
+      return Share(std::move(fused));
     }
   }
   return WithArgs(*expr, std::move(args));
@@ -98,21 +98,17 @@ bool IsFused(const Expr& expr) { return expr.function == Fused(expr.type); }
 
 VariableSet PartialSums(const Stmt& loop, Dependences& dependences) {
   const Region& region = dependences.region();
-  if (loop.kind != Stmt::Kind::kFor || Find(loop.body, IsLoop) != nullptr ||
+  if (loop.kind != Stmt::Kind::kFor || Any(loop.body, IsLoop) ||
       !Streams(region, loop.body, loop.loop)) {
     return {};
   }
   VariableSet sums = SharedVariables(loop, dependences);
   const bool only_adds = std::ranges::all_of(sums, [&](const Variable* sum) {
-    return IsFloat(sum->type) &&
-           Find(loop.body, [&](const Stmt& stmt) {
+    return IsFloat(sum->type) && !Any(loop.body, [&](const Stmt& stmt) {
              return stmt.variable == sum
                         ? !stmt.value || !AddsTo(stmt.value, sum)
-                        : std::ranges::any_of(Operands(stmt),
-                                              [&](const ExprPtr& e) {
-                                                return Reads(e, {sum});
-                                              });
-           }) == nullptr;
+                        : Reads(stmt, {sum});
+           });
   });
   if (!only_adds ||
       !IsFreeInMemory(loop, loop, region.loops[loop.loop].outer, dependences))

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "analyzer/analysis/cost.h"
-#include "analyzer/transform/clamp.h"
+#include "analyzer/ir/build.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -31,12 +30,10 @@ class InspectorSlicer {
     slice_ = SliceFor(region_, kept_);
   }
 
-  std::optional<Stmts> Run() {
+  bool Run(Stmts& out) {
     const Stmt& root = region_.body.back();
     Scope scope = {.loops = {root.loop}};
-    Stmts out;
-    if (!Walk(root.body, scope, out)) return std::nullopt;
-    return out;
+    return Walk(root.body, scope, out);
   }
 
  private:
@@ -52,12 +49,16 @@ class InspectorSlicer {
     bool is_sure = true;
   };
 
-  // Null unless the inspector can evaluate it where the scope's loops stand.
-  ExprPtr Known(const ExprPtr& expr, const Scope& scope) const {
-    const ExprPtr inlined = Replace(expr, [&](const Expr& part) -> ExprPtr {
+  ExprPtr Inlined(const ExprPtr& expr) const {
+    return Replace(expr, [&](const Expr& part) -> ExprPtr {
       const auto found = definitions_.find(part.variable);
       return found == definitions_.end() ? nullptr : found->second;
     });
+  }
+
+  // Null unless the inspector can evaluate it where the scope's loops stand.
+  ExprPtr Known(const ExprPtr& expr, const Scope& scope) const {
+    const ExprPtr inlined = Inlined(expr);
     const bool is_unknown = Any(inlined, [&](const Expr& part) {
       if (part.access >= 0)
         return !region_.accesses[part.access].is_memory_invariant;
@@ -75,7 +76,7 @@ class InspectorSlicer {
 
   bool IsSurelyMade(const Expr& load, const Scope& scope) const {
     const Access& access = region_.accesses[load.access];
-    return scope.loads.contains(KeyOf(std::make_shared<Expr>(load))) ||
+    return scope.loads.contains(KeyOf(Share(load))) ||
            (access.is_certain &&
             std::ranges::all_of(access.loops, [&](int loop) {
               return scope.loops.contains(loop);
@@ -96,10 +97,7 @@ class InspectorSlicer {
         }))) {
       return false;
     }
-    Stmt& call = out.emplace_back(MakeStmt(Kind::kCall));
-    call.name = kListKey;
-    call.loop = found->second;
-    call.args = {value};
+    out.emplace_back(CallStmt(kListKey, {value})).loop = found->second;
     return true;
   }
 
@@ -114,14 +112,6 @@ class InspectorSlicer {
         scope.loads.insert(KeyOf(load));
     }
     return List(expr->access, is_sure, scope, out);
-  }
-
-  // The keys of a body that may or may not run.
-  bool WalkUnsure(const Stmts& stmts, Scope& scope, Stmts& out) {
-    const bool was_sure = std::exchange(scope.is_sure, false);
-    const bool can = Walk(stmts, scope, out);
-    scope.is_sure = was_sure;
-    return can;
   }
 
   bool WalkBranch(const Stmt& branch, Scope& scope, Stmts& out) {
@@ -139,14 +129,15 @@ class InspectorSlicer {
     return true;
   }
 
+  // Lists the keys of the statement's parts, which may or may not run.
   bool TryUnsure(const Stmt& stmt, Scope& scope, Stmts& out) {
     Scope tried = scope;
+    tried.is_sure = false;
     Stmts keys;
-    if (!WalkUnsure(stmt.head, tried, keys) ||
-        !WalkUnsure(stmt.body, tried, keys) ||
-        !WalkUnsure(stmt.other, tried, keys)) {
-      return false;
+    for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other}) {
+      if (!Walk(*part, tried, keys)) return false;
     }
+    tried.is_sure = scope.is_sure;
     scope = std::move(tried);
     Append(out, std::move(keys));
     return true;
@@ -162,7 +153,7 @@ class InspectorSlicer {
     if (!begin || !end) return false;
     // Keys that stay the same throughout the loop are listed once.
     Scope once = scope;
-    Stmt branch = If(Binary(Operator::kLess, begin, end), {});
+    Stmt branch = If(Less(begin, end), {});
     if (Walk(loop.body, once, branch.body)) {
       out.push_back(std::move(branch));
       return true;
@@ -202,11 +193,7 @@ class InspectorSlicer {
     return std::ranges::all_of(stmts, [&](const Stmt& stmt) {
       if (slice_.contains(&stmt)) return WalkSliced(stmt, scope, out);
       if (dependences_.IsDefinition(stmt)) {
-        definitions_[stmt.variable] =
-            Replace(stmt.value, [&](const Expr& part) -> ExprPtr {
-              const auto found = definitions_.find(part.variable);
-              return found == definitions_.end() ? nullptr : found->second;
-            });
+        definitions_[stmt.variable] = Inlined(stmt.value);
       }
       const bool is_sure = scope.is_sure && stmt.kind != Kind::kLoop;
       return std::ranges::all_of(Operands(stmt),
@@ -235,11 +222,8 @@ class InspectorSlicer {
 
 bool SliceInspector(const Dependences& dependences,
                     const std::map<int, int>& key_of_access, Sparse& sparse) {
-  std::optional<Stmts> inspector =
-      InspectorSlicer(dependences, key_of_access, sparse).Run();
-  if (!inspector) return false;
-  sparse.inspector = *std::move(inspector);
-  return true;
+  return InspectorSlicer(dependences, key_of_access, sparse)
+      .Run(sparse.inspector);
 }
 
 }  // namespace sluice::analyzer

@@ -41,7 +41,7 @@ Stmts HoistInvariantLoads(Stmt& loop, const Region& region, Program& program) {
   if (held.empty()) return loads;
   ReplaceExprs(loop.body, [&](const Expr& part) -> ExprPtr {
     if (part.access < 0) return nullptr;
-    const auto found = held.find(KeyOf(std::make_shared<Expr>(part)));
+    const auto found = held.find(KeyOf(Share(part)));
     return found == held.end() ? nullptr : found->second;
   });
   return loads;

@@ -68,6 +68,21 @@ LoopList Chain(const Stmt& nest, const Dependences& dependences) {
   }
 }
 
+bool SharedState::IsUsedBy(const ExprPtr& expr) const {
+  return Reads(expr, variables) ||
+         Any(expr, [&](const Expr& e) { return accesses.contains(e.access); });
+}
+
+bool SharedState::IsUsedBy(const Stmt& stmt) const {
+  return Any(Only(stmt), [&](const Stmt& part) {
+    return accesses.contains(part.access) ||
+           accesses.contains(part.source_access) ||
+           (part.variable != nullptr && variables.contains(part.variable)) ||
+           std::ranges::any_of(Operands(part),
+                               [&](const ExprPtr& e) { return IsUsedBy(e); });
+  });
+}
+
 VariableSet SharedVariables(const Stmt& loop, const Dependences& dependences) {
   VariableSet shared = Assigned(loop.body);
   std::erase_if(shared, [&](const Variable* variable) {

@@ -19,6 +19,17 @@ std::vector<int> With(std::vector<int> outer, int loop);
 // beside them, outermost first.
 LoopList Chain(const Stmt& nest, const Dependences& dependences);
 
+// Variables and accesses through which a loop's iterations depend on each
+// other.
+struct SharedState {
+  bool IsUsedBy(const ExprPtr& expr) const;
+  // Nested statements count too.
+  bool IsUsedBy(const Stmt& stmt) const;
+
+  VariableSet variables;
+  std::set<int> accesses;
+};
+
 // The variables that the loop's iterations assign and share.
 VariableSet SharedVariables(const Stmt& loop, const Dependences& dependences);
 

@@ -1,6 +1,5 @@
 #include "analyzer/transform/operands.h"
 
-#include <algorithm>
 #include <map>
 #include <string>
 
@@ -22,7 +21,7 @@ Stmts HoldLoads(Stmts& nest,
       if (part.access < 0 || part.type == Type::kPointer ||
           !IsAlwaysRead(part, loop))
         return;
-      const ExprPtr load = std::make_shared<Expr>(part);
+      const ExprPtr load = Share(part);
       if (Reads(load, assigned) || !is_wanted(load) ||
           held.contains(KeyOf(load)))
         return;
@@ -33,7 +32,7 @@ Stmts HoldLoads(Stmts& nest,
   });
   ReplaceExprs(nest, [&](const Expr& part) -> ExprPtr {
     if (part.access < 0) return nullptr;
-    const auto found = held.find(KeyOf(std::make_shared<Expr>(part)));
+    const auto found = held.find(KeyOf(Share(part)));
     return found == held.end() ? nullptr : found->second;
   });
   return loads;
@@ -43,7 +42,7 @@ Stmts HoldCounter(Stmts& nest, const Variable* counter, Program& program) {
   Stmts settings;
   std::map<Type, ExprPtr> held;
   ReplaceExprs(nest, [&](const Expr& part) -> ExprPtr {
-    ExprPtr whole = std::make_shared<Expr>(part);
+    ExprPtr whole = Share(part);
     if (part.kind == Expr::Kind::kLoad) return whole;
     const bool is_converted =
         part.kind == Expr::Kind::kCast && !IsFloat(part.type);
@@ -71,8 +70,7 @@ bool UnrollShortLoops(Stmt& loop, const Region& region) {
                                   !region.loops[stmt.loop].breaks
                               ? stmt.value->integer
                               : 0;
-    if (count < 1 || count > kMostIterations ||
-        Find(stmt.body, IsLoop) != nullptr) {
+    if (count < 1 || count > kMostIterations || Any(stmt.body, IsLoop)) {
       unrolls |= is_for && UnrollShortLoops(stmt, region);
       out.push_back(std::move(stmt));
       continue;

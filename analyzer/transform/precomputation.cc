@@ -43,23 +43,24 @@ bool ComesFirst(Dependences& dependences, const std::set<int>& all, int load) {
 // Spreads `unknown` to what depends on it, through values and through control.
 class Spreader {
  public:
-  explicit Spreader(Precomputation& precomputed) : sight_(precomputed) {}
+  explicit Spreader(Precomputation& precomputed) : precomputed_(precomputed) {}
 
   // Gives the loads whose addresses, and whether they happen, are known.
   std::set<int> Run(const Stmts& body) {
     size_t count = 0;
     do {
-      count = sight_.unknown.size();
+      count = precomputed_.unknown.size();
       reached_.clear();
       Walk(body, true);
-    } while (sight_.unknown.size() != count);
+    } while (precomputed_.unknown.size() != count);
     return reached_;
   }
 
  private:
   bool KnowsOperands(const Stmt& stmt) const {
-    return std::ranges::all_of(
-        Operands(stmt), [&](const ExprPtr& e) { return sight_.Knows(e); });
+    return std::ranges::all_of(Operands(stmt), [&](const ExprPtr& e) {
+      return precomputed_.Knows(e);
+    });
   }
 
   bool KnowsBreaks(const Stmts& stmts) const {
@@ -71,11 +72,11 @@ class Spreader {
   }
 
   void Reach(const ExprPtr& expr) {
-    if (expr->access >= 0 && sight_.Knows(expr->args[0]))
+    if (expr->access >= 0 && precomputed_.Knows(expr->args[0]))
       reached_.insert(expr->access);
     for (const ExprPtr& arg : expr->args) {
       Reach(arg);
-      if (IsLazy(*expr) && !sight_.Knows(expr->args[0])) break;
+      if (IsLazy(*expr) && !precomputed_.Knows(expr->args[0])) break;
     }
   }
 
@@ -88,13 +89,13 @@ class Spreader {
         for (const ExprPtr& operand : Operands(stmt)) Reach(operand);
       }
       if (stmt.kind == Kind::kAssign && !inside)
-        sight_.unknown.insert(stmt.variable);
+        precomputed_.unknown.insert(stmt.variable);
       for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other})
         Walk(*part, inside);
     }
   }
 
-  Precomputation& sight_;
+  Precomputation& precomputed_;
   std::set<int> reached_;
 };
 
@@ -105,7 +106,7 @@ bool Mark(const Region& region, const Stmts& stmts, bool keeps_breaks,
   };
   bool any = false;
   for (const Stmt& stmt : stmts) {
-    if (IsLoop(stmt) && Find(Only(stmt), is_wanted) == nullptr) continue;
+    if (IsLoop(stmt) && !Any(Only(stmt), is_wanted)) continue;
     bool keeps = stmt.kind == Kind::kBreak ? keeps_breaks : is_wanted(stmt);
     for (const Stmts* part : {&stmt.head, &stmt.body, &stmt.other})
       keeps |= Mark(region, *part, keeps_breaks || IsLoop(stmt), wanted, slice);
@@ -113,10 +114,9 @@ bool Mark(const Region& region, const Stmts& stmts, bool keeps_breaks,
     any = true;
     slice.insert(&stmt);
     for (const ExprPtr& operand : Operands(stmt)) {
-      Visit(operand, [&](const Expr& part) {
-        if (part.variable != nullptr && region.SymbolOf(part.variable) < 0)
-          wanted.insert(part.variable);
-      });
+      for (const Variable* variable : Mentioned(operand)) {
+        if (region.SymbolOf(variable) < 0) wanted.insert(variable);
+      }
     }
   }
   return any;
@@ -145,7 +145,7 @@ std::set<int> FixedBases(const Region& region) {
     const int size = SizeOf(access.type);
     if (types.emplace(access.base, access.type).first->second != access.type ||
         !IsInteger(access.type) || size < 4 || !offset || *offset % size != 0 ||
-        region.symbols[access.base].kind != Symbol::Kind::kParameter) {
+        !region.IsParameter(access.base)) {
       others.insert(access.base);
     }
   }
@@ -240,15 +240,15 @@ void MarkForSurvey(const Polynomial& value, const Precomputation& precomputed,
 
 // By the types alone, as a valid program's stores may.
 bool MayBeStored(const Region& region, Type type) {
-  return Find(region.body, [&](const Stmt& stmt) {
-           if (!stmt.address || region.IsPrivate(region.accesses[stmt.access]))
-             return false;
-           if (stmt.size) return true;
-           const Type stored = stmt.value->type;
-           return SizeOf(type) == 1 || SizeOf(stored) == 1 || stored == type ||
-                  (IsInteger(stored) && IsInteger(type) &&
-                   SizeOf(stored) == SizeOf(type));
-         }) != nullptr;
+  return Any(region.body, [&](const Stmt& stmt) {
+    if (!stmt.address || region.IsPrivate(region.accesses[stmt.access]))
+      return false;
+    if (stmt.size) return true;
+    const Type stored = stmt.value->type;
+    return SizeOf(type) == 1 || SizeOf(stored) == 1 || stored == type ||
+           (IsInteger(stored) && IsInteger(type) &&
+            SizeOf(stored) == SizeOf(type));
+  });
 }
 
 void FindSureLoads(const Region& region, Precomputation& precomputed) {
@@ -295,15 +295,10 @@ VariableSet CarriedVariables(const Region& region) {
 
 bool IsReadByOthers(const Region& region, const Variable* variable,
                     const VariableSet& carried) {
-  return Find(BodyOf(region), [&](const Stmt& stmt) {
-           return (stmt.kind != Kind::kAssign ||
-                   !carried.contains(stmt.variable)) &&
-                  std::ranges::any_of(Operands(stmt), [&](const ExprPtr& e) {
-                    return Any(e, [&](const Expr& part) {
-                      return part.variable == variable;
-                    });
-                  });
-         }) != nullptr;
+  return Any(BodyOf(region), [&](const Stmt& stmt) {
+    return (stmt.kind != Kind::kAssign || !carried.contains(stmt.variable)) &&
+           Reads(stmt, {variable});
+  });
 }
 
 std::set<const Stmt*> SliceFor(const Region& region, VariableSet& wanted) {

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/ir/build.h"
 #include "analyzer/transform/accumulators.h"
 #include "analyzer/transform/inspector.h"
 #include "analyzer/transform/nest.h"
@@ -19,20 +20,6 @@ namespace {
 constexpr size_t kMaxKeys = 16;
 constexpr size_t kMaxCopies = 8;
 constexpr size_t kMaxGenerators = 8;
-
-int64_t Content(const Polynomial& value) {
-  int64_t content = 0;
-  for (const auto& [monomial, coefficient] : value.terms())
-    content = std::gcd(content, coefficient);
-  return content;
-}
-
-Polynomial Divided(const Polynomial& value, int64_t divisor) {
-  Polynomial quotient;
-  for (const auto& [monomial, coefficient] : value.terms())
-    quotient = quotient + Polynomial::Term(monomial, coefficient / divisor);
-  return quotient;
-}
 
 // The part of an offset that chooses a cell is unit * value. The unit's
 // coefficients have no common factor.
@@ -70,8 +57,8 @@ std::optional<Indexed> IndexOf(const Region& region,
     const auto slope = offset.Slope(index);
     if (!slope || !region.IsInvariant(*slope)) return std::nullopt;
     const int64_t factor =
-        Content(*slope) * (slope->terms().rbegin()->second < 0 ? -1 : 1);
-    terms.push_back({index, Divided(*slope, factor), factor});
+        slope->Content() * (slope->terms().rbegin()->second < 0 ? -1 : 1);
+    terms.push_back({index, *slope / factor, factor});
   }
   if (terms.empty()) return std::nullopt;
   const Term top = std::ranges::max(terms, {}, &Term::Rank);
@@ -104,14 +91,14 @@ bool AddTable(const Region& region, const std::set<int>& accesses,
       return false;
     }
     unit = found->unit;
-    factor = std::gcd(factor, Content(found->value));
+    factor = std::gcd(factor, found->value.Content());
     indexed[index] = *found;
   }
   const int table = static_cast<int>(sparse.tables.size());
   sparse.tables.push_back({*unit * factor});
   const size_t first = sparse.keys.size();
   for (const auto& [index, found] : indexed) {
-    const Polynomial value = Divided(found.value, factor);
+    const Polynomial value = found.value / factor;
     auto key = std::ranges::find(sparse.keys.begin() + first, sparse.keys.end(),
                                  value, &Sparse::Key::value);
     if (key == sparse.keys.end()) key = sparse.keys.insert(key, {table, value});
@@ -167,15 +154,12 @@ bool FindAccumulators(const Region& region, Sparse& sparse,
           stmt.access >= 0 ? bases.contains(region.accesses[stmt.access].base)
                            : stmt.kind == Stmt::Kind::kAssign &&
                                  found.variables.contains(stmt.variable);
-      return !is_update &&
-             std::ranges::any_of(Operands(stmt), [&](const ExprPtr& operand) {
-               return std::ranges::any_of(AccessesIn(operand), [&](int index) {
-                 const Access& access = region.accesses[index];
-                 return access.base == base && !access.is_memory_invariant;
-               });
-             });
+      return !is_update && AnyOperand(stmt, [&](const Expr& e) {
+        return e.access >= 0 && region.accesses[e.access].base == base &&
+               !region.accesses[e.access].is_memory_invariant;
+      });
     };
-    if (Find(region.body, reads) == nullptr) {
+    if (!Any(region.body, reads)) {
       found.bases.insert(base);
     } else if (!Add(CopyStale(region, sparse.precomputed, base), sparse)) {
       return false;
@@ -264,10 +248,7 @@ std::unique_ptr<LoopAnalysis> FindSparse(const Region& region, Sparse& sparse,
     return nullptr;
   }
 
-  Stmt look = MakeStmt(Stmt::Kind::kCall);
-  look.name = kLookAhead;
-  look.args = {Read(root.variable)};
-  root.body.push_back(std::move(look));
+  root.body.push_back(CallStmt(kLookAhead, {Read(root.variable)}));
   listed.is_sparse = true;
   listed.loops[root.loop].is_listed = !sparse.is_in_order();
   // The guard and the entry still answer for the accumulators.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <string>
-#include <utility>
 
 #include "analyzer/analysis/liveness.h"
 
@@ -85,7 +84,7 @@ std::set<int> SureLoads(StmtSpan stmts) {
 }
 
 bool IsAlwaysRead(const Expr& load, const Stmt& loop) {
-  const std::string key = KeyOf(std::make_shared<Expr>(load));
+  const std::string key = KeyOf(Share(load));
   bool is_read = false;
   VisitLoads(loop.body, true, [&](const ExprPtr& other, bool is_sure) {
     is_read = is_read || (is_sure && KeyOf(other) == key);
@@ -119,7 +118,7 @@ bool HoistSureLoads(Stmt& loop, Hoisting& hoisting, Program& program) {
   if (!hoisted.empty()) {
     ReplaceExprs(loop.body, [&](const Expr& part) -> ExprPtr {
       if (part.kind != Expr::Kind::kLoad) return nullptr;
-      const ExprPtr load = std::make_shared<Expr>(part);
+      const ExprPtr load = Share(part);
       const auto found = hoisted.find(KeyOf(load));
       return found == hoisted.end() ? load : found->second;
     });
