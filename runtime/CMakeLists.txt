@@ -39,7 +39,7 @@ target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_D
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED ${shared_sources}
-  abi/abi.cc abi/library_calls.cc abi/lifetime.cc card/open_card.cc libc/random.c libc/rebinding.cc
+  abi/abi.cc abi/lifetime.cc card/open_card.cc libc/random.c libc/rebinding.cc
   memory/hooks.cc memory/mover.cc memory/paging.cc memory/recycling.cc memory/store.cc
   record/recorder.cc sparse/copies.cc sparse/exact_order.cc sparse/pushes.cc sparse/relaxed_order.cc
   sparse/rotation.cc sparse/sparse_call.cc sparse/sparse_loop.cc sparse/streamed_order.cc

@@ -43,7 +43,7 @@ std::optional<ServiceId> CoreAllocator::FindDonor(int priority) const {
 }
 
 void CoreAllocator::Grant(Service& service) {
-  const CoreId core = free_.FirstAlsoIn(free_);
+  const CoreId core = free_.lowest();
   free_.Erase(core);
   service.cores.Insert(core);
 }

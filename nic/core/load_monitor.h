@@ -8,8 +8,6 @@
 #include <optional>
 #include <utility>
 
-#include "nic/core/types.h"
-
 namespace sluice::nic {
 
 enum class Hint : std::uint8_t {

@@ -72,11 +72,10 @@ class CoreSet {
   // A bit for each core from 64 * index.
   std::uint64_t word(int index) const { return words_[index]; }
 
-  // The lowest core that is in both sets, or kNoCore.
-  CoreId FirstAlsoIn(const CoreSet& other) const {
+  // Or kNoCore.
+  CoreId lowest() const {
     for (int w = 0; w < kWords; ++w) {
-      const std::uint64_t both = words_[w] & other.words_[w];
-      if (both != 0) return w * 64 + std::countr_zero(both);
+      if (words_[w] != 0) return w * 64 + std::countr_zero(words_[w]);
     }
     return kNoCore;
   }

@@ -2,12 +2,9 @@
 #ifndef SLUICE_NIC_SIM_ENGINE_H_
 #define SLUICE_NIC_SIM_ENGINE_H_
 
-#include <algorithm>
-#include <cstdint>
 #include <functional>
-#include <tuple>
+#include <map>
 #include <utility>
-#include <vector>
 
 #include "nic/core/types.h"
 
@@ -31,12 +28,11 @@ class Engine {
 
   // Events of one time happen in the order in which they were set.
   void After(Nanos delay, std::function<void()> action) {
-    events_.push_back({now_ + delay, count_++, std::move(action)});
-    std::ranges::push_heap(events_, Later);
+    events_.emplace(now_ + delay, std::move(action));
   }
 
   void RunUntil(Nanos time) {
-    while (!events_.empty() && events_.front().time <= time) RunOne();
+    while (!events_.empty() && events_.begin()->first <= time) RunOne();
     now_ = time;
   }
   void RunToEnd() {
@@ -44,28 +40,15 @@ class Engine {
   }
 
  private:
-  struct Event {
-    Nanos time;
-    std::uint64_t order;
-    std::function<void()> action;
-  };
-
-  static bool Later(const Event& a, const Event& b) {
-    return std::tie(a.time, a.order) > std::tie(b.time, b.order);
-  }
-
   void RunOne() {
-    std::ranges::pop_heap(events_, Later);
-    const Event event = std::move(events_.back());
-    events_.pop_back();
-    now_ = event.time;
-    event.action();
+    const auto event = events_.extract(events_.begin());
+    now_ = event.key();
+    event.mapped()();
   }
 
   const Finished finished_;
   Nanos now_ = 0;
-  std::uint64_t count_ = 0;
-  std::vector<Event> events_;
+  std::multimap<Nanos, std::function<void()>> events_;
 };
 
 class Model {

@@ -31,7 +31,7 @@ class Queues final : public Model {
       queues_[core].push_back(request);
       if (idle_.Contains(core)) return Resume(core);
       if (setup_.policy != Policy::kRss && !idle_.empty())
-        Resume(idle_.FirstAlsoIn(idle_));
+        Resume(idle_.lowest());
     });
   }
 

@@ -4,15 +4,18 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstring>
 #include <new>
 
-#include "runtime/abi/library_calls.h"
 #include "runtime/base/loaded_objects.h"
 #include "runtime/base/memory_access.h"
+#include "runtime/base/other_threads.h"
+#include "runtime/libc/aliases.h"
 #include "runtime/libc/inside.h"
 #include "runtime/memory/hooks.h"
 #include "runtime/sparse/sparse_loop.h"
+#include "runtime/speculation/effects.h"
 #include "runtime/speculation/speculator.h"
 #include "runtime/submit/entry.h"
 #include "runtime/submit/process.h"
@@ -69,6 +72,35 @@ bool RunSparse(const sluice_op& op, sluice_sparse& code,
     return false;
   }
   return loop.get()->Run(call, sparse, settings);
+}
+
+// A call under a test may name a file that it never uses.
+bool LooksLikePlainFile(const void* file) {
+  alignas(std::FILE) char copy[sizeof(std::FILE)];
+  return sluice_copy_if_mapped(copy, reinterpret_cast<unsigned long>(file),
+                               sizeof copy) != 0 &&
+         IsPlainFile(copy) &&
+         sluice_may_be_mapped(
+             fileno_unlocked(reinterpret_cast<std::FILE*>(copy))) == 0;
+}
+
+// A call such as printf or free need not wait for every op, since the analyzer
+// knows which of the program's bytes it touches. That holds only if the
+// function is the usual one, and if no other thread or process could then see
+// the rest of memory. This tests both at run time, and keeps errno.
+bool MayOverlap(int uses, const void* object, const Options& options) {
+  // A handler drains, which it could not do inside malloc.
+  if (options.MovesOrRecordsOps() || sluice_has_handlers() != 0) return false;
+  if (uses == SLUICE_USES_NOTHING) return true;
+  if (uses == SLUICE_USES_HEAP) return IsHeapPlain();
+  const KeptErrno kept;
+  const bool is_plain =
+      uses == SLUICE_USES_STREAM
+          ? IsPlainStream(object)
+          : uses == SLUICE_USES_STDOUT || LooksLikePlainFile(object);
+  // Opening a stream's buffer calls malloc.
+  return is_plain && IsPlainFile(stdout) && IsPlainFile(stderr) &&
+         IsHeapPlain() && sluice_has_shared_memory() == 0 && HasNoOtherThread();
 }
 
 Speculator& TheSpeculator() {

@@ -12,6 +12,9 @@
 #include "runtime/libc/aliases.h"
 #include "runtime/libc/signals.h"
 
+/* Most of the ABI has nothing to do here. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 enum { kLeastWork = 4096 };
 
 __thread sluice_thread_state sluice_thread;
@@ -45,61 +48,37 @@ void sluice_submit(sluice_op* op, const sluice_call* call) {
 
 void sluice_submit_with(sluice_op* op, const sluice_call* call,
                         const sluice_extras* extras) {
-  (void)extras;
   sluice_submit(op, call);
 }
 
-int sluice_sparse_rests(sluice_sparse* loop) {
-  (void)loop;
-  return 1;
-}
+int sluice_sparse_rests(sluice_sparse* loop) { return 1; }
 
 int sluice_run_sparse(sluice_op* op, sluice_sparse* loop,
                       const sluice_call* call,
                       const sluice_sparse_call* sparse) {
-  (void)op;
-  (void)loop;
-  (void)call;
-  (void)sparse;
   return 0;
 }
 
 int sluice_relay_lanes(void) { return 1; }
 
 void sluice_decline(sluice_op* op, int guard_failed) {
-  (void)op;
-  (void)guard_failed;
   sluice_thread.least_work = kLeastWork;
 }
 
 void sluice_fail_guard(sluice_op* op, const char* test, long first,
                        long second) {
-  (void)test;
-  (void)first;
-  (void)second;
   sluice_decline(op, 1);
 }
 
-void sluice_wait(unsigned long begin, unsigned long end, int writes) {
-  (void)begin;
-  (void)end;
-  (void)writes;
-}
+void sluice_wait(unsigned long begin, unsigned long end, int writes) {}
 
 void sluice_drain(void) {}
 
-int sluice_may_overlap(int uses, const void* object) {
-  (void)uses;
-  (void)object;
-  return 0;
-}
+int sluice_may_overlap(int uses, const void* object) { return 0; }
 
 int sluice_is_fusing(void) { return 0; }
 
-long sluice_block_size(const void* block) {
-  (void)block;
-  return 0;
-}
+long sluice_block_size(const void* block) { return 0; }
 
 int sluice_peek(void* to, unsigned long from, unsigned long size) {
   return sluice_copy_if_mapped(to, from, size);
@@ -119,10 +98,7 @@ int sluice_vector_bytes(void) { return sluice_widest_vector(); }
 /* A static program keeps no list of the functions that it calls. */
 int sluice_reads_errno(void) { return 1; }
 
-int sluice_is_cxx_library(const void* function) {
-  (void)function;
-  return 0;
-}
+int sluice_is_cxx_library(const void* function) { return 0; }
 
 #if !SLUICE_IS_SANITIZED
 /* NOLINTBEGIN(performance-no-int-to-ptr,readability-identifier-naming): these

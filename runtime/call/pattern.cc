@@ -51,8 +51,7 @@ Pattern::Pattern(const sluice_span& span, const sluice_comb* comb,
   tooth_ = {end - width, end};
 }
 
-Pattern::Lattice Pattern::LatticeOf(const placement::Box& box,
-                                    std::uintptr_t most_runs) const {
+Pattern::Lattice Pattern::LatticeOf(const placement::Box& box) const {
   Lattice lattice = {.origin = tooth_.begin,
                      .length = tooth_.end - tooth_.begin,
                      .levels = {teeth_}};
@@ -67,10 +66,7 @@ Pattern::Lattice Pattern::LatticeOf(const placement::Box& box,
   }
   std::ranges::sort(lattice.levels, {}, &Level::stride);
   for (Level& level : lattice.levels) {
-    if (level.stride > lattice.length &&
-        runs <= static_cast<double>(most_runs)) {
-      break;
-    }
+    if (level.stride > lattice.length && runs <= kMaxRuns) break;
     lattice.length += level.stride * (level.count - 1);
     runs /= static_cast<double>(level.count);
     level.count = 1;
@@ -80,7 +76,7 @@ Pattern::Lattice Pattern::LatticeOf(const placement::Box& box,
 
 void Pattern::List(const placement::Box& box, Intervals& intervals) const {
   const Interval hull = access_.Touched(box);
-  const Lattice lattice = LatticeOf(box, kMaxRuns);
+  const Lattice lattice = LatticeOf(box);
   std::array<std::uintptr_t, placement::kMaxDims + 1> at = {};
   for (std::size_t carry = 0; carry < at.size();) {
     std::uintptr_t begin = lattice.origin;
@@ -100,7 +96,7 @@ void Pattern::List(const placement::Box& box, Intervals& intervals) const {
 double Pattern::SizeWith(int dim, std::int64_t length) const {
   placement::Box box = {.lo = {}, .hi = extent_};
   box.hi[dim] = length;
-  const Lattice lattice = LatticeOf(box, kMaxRuns);
+  const Lattice lattice = LatticeOf(box);
   auto bytes = static_cast<double>(lattice.length);
   for (const Level& level : lattice.levels)
     bytes *= static_cast<double>(level.count);

@@ -49,7 +49,7 @@ class Pattern {
     std::array<Level, placement::kMaxDims + 1> levels;
   };
 
-  Lattice LatticeOf(const placement::Box& box, std::uintptr_t most_runs) const;
+  Lattice LatticeOf(const placement::Box& box) const;
   // With the dimension cut down to `length` iterations.
   double SizeWith(int dim, std::int64_t length) const;
 

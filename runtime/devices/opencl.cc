@@ -3,7 +3,7 @@
 #include <glob.h>
 #include <sys/mman.h>
 
-#include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <mutex>
 #include <vector>

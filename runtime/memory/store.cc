@@ -363,11 +363,10 @@ std::optional<Store::Extent> Store::ExtentOf(cache::BlockId block) const {
   const Interval bytes = {std::max(end - block_size_, region.bytes.begin),
                           std::min(end, region.bytes.end)};
   if (region.is_heap())
-    return Extent{bytes, spill_->file(), spill_->OffsetOf(bytes), true};
+    return Extent{bytes, spill_->file(), spill_->OffsetOf(bytes)};
   return Extent{
       bytes, *region.file,
-      region.offset + static_cast<off_t>(bytes.begin - region.bytes.begin),
-      false};
+      region.offset + static_cast<off_t>(bytes.begin - region.bytes.begin)};
 }
 
 void Store::BeforeFork() {

@@ -35,7 +35,6 @@ class Store {
     Interval bytes;
     const KeptFile& file;
     off_t offset;
-    bool is_heap;
   };
 
   // The thread that passes the budget calls `finish_ops` before any block

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "runtime/base/memory_access.h"
-#include "runtime/base/system.h"
 
 namespace sluice::runtime {
 namespace {

@@ -57,7 +57,6 @@ class WorkerPool {
   void Work(nic::CoreId core, const std::atomic<bool>& until);
 
   nic::SchedulerMode& mode() { return mode_; }
-  int workers() const { return workers_; }
 
  private:
   struct Start {
