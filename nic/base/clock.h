@@ -8,10 +8,14 @@
 
 namespace sluice::nic {
 
+inline Nanos ToNanos(const timespec& time) {
+  return time.tv_sec * Nanos{1'000'000'000} + time.tv_nsec;
+}
+
 inline Nanos Now() {
   timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * Nanos{1'000'000'000} + time.tv_nsec;
+  return ToNanos(time);
 }
 
 }  // namespace sluice::nic

@@ -13,6 +13,7 @@
 #include <filesystem>
 
 #include "absl/strings/str_split.h"
+#include "nic/base/status.h"
 
 namespace sluice::nic {
 namespace {
@@ -36,9 +37,11 @@ std::string ServerSocketOf(const std::string& option) {
   return "";
 }
 
-// A killed server leaves its socket file, which would block the next one. A
-// datagram socket tells a live one from a dead one without disturbing it.
-absl::Status RemoveIfStale(const std::string& path) {
+}  // namespace
+
+// A datagram socket tells a live one from a dead one without disturbing it.
+absl::Status RemoveStaleSocket(const std::string& path,
+                               const std::string& fix) {
   struct stat status = {};
   if (lstat(path.c_str(), &status) != 0) return absl::OkStatus();
   if (!S_ISSOCK(status.st_mode)) {
@@ -53,17 +56,15 @@ absl::Status RemoveIfStale(const std::string& path) {
                      errno == ECONNREFUSED;
   close(probe);
   if (stale && unlink(path.c_str()) == 0) return absl::OkStatus();
-  return absl::AlreadyExistsError(
-      path + " is in use by another process; stop it, or name another file");
+  return absl::AlreadyExistsError(path + " is in use by another process; " +
+                                  fix);
 }
-
-}  // namespace
 
 absl::Status StartEal(Words options) {
   for (const std::string& option : options) {
     const std::string path = ServerSocketOf(option);
-    if (path.empty()) continue;
-    if (absl::Status status = RemoveIfStale(path); !status.ok()) return status;
+    if (!path.empty())
+      SLUICE_TRY(RemoveStaleSocket(path, "stop it, or name another file"));
   }
   // The EAL keeps pointers to its arguments.
   static auto* const kept = new Words;

@@ -9,6 +9,10 @@
 
 namespace sluice::nic {
 
+// A killed server leaves its socket file, which would block the next one. This
+// removes it. If a server still listens there, the error ends with `fix`.
+absl::Status RemoveStaleSocket(const std::string& path, const std::string& fix);
+
 // `options` are the EAL's, without the program's name. This pins the calling
 // thread to the main lcore. A memif server's socket file is removed first if
 // nothing listens on it; if something does, that is an error.

@@ -14,13 +14,13 @@ InterruptGate::~InterruptGate() {
   changed_.wait(lock, [this] { return departures_ == arrivals_; });
 }
 
-void InterruptGate::Hold(std::chrono::microseconds after) {
+void InterruptGate::Open(std::chrono::microseconds time) {
   std::unique_lock lock(mutex_);
   releases_ = arrivals_;
   changed_.notify_all();
   // An alarm that was due already would give the thread no time for the rest.
   changed_.wait(lock, [this] { return departures_ == arrivals_; });
-  if (rte_eal_alarm_set(after.count(), OnAlarm, this) != 0) return;
+  if (rte_eal_alarm_set(time.count(), OnAlarm, this) != 0) return;
   changed_.wait(lock, [this] { return arrivals_ > releases_; });
 }
 

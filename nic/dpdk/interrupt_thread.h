@@ -15,17 +15,16 @@ namespace sluice::nic {
 class InterruptGate {
  public:
   // Returns once the interrupt thread is held.
-  InterruptGate() { Hold(std::chrono::microseconds(1)); }
+  InterruptGate() { Open(std::chrono::microseconds(1)); }
   InterruptGate(const InterruptGate&) = delete;
   InterruptGate& operator=(const InterruptGate&) = delete;
   ~InterruptGate();
 
   // Lets it run for about this long, and returns once it is held again.
-  void Open(std::chrono::microseconds time) { Hold(time); }
+  void Open(std::chrono::microseconds time);
 
  private:
   static void OnAlarm(void* gate);
-  void Hold(std::chrono::microseconds after);
 
   std::mutex mutex_;
   std::condition_variable changed_;

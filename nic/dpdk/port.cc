@@ -10,6 +10,7 @@
 #include <bit>
 
 #include "absl/strings/str_cat.h"
+#include "nic/base/status.h"
 #include "nic/core/prefetch.h"
 #include "nic/dpdk/eal.h"
 
@@ -47,8 +48,7 @@ absl::StatusOr<std::vector<std::unique_ptr<Port>>> Port::OpenAll(int queues,
   RTE_ETH_FOREACH_DEV(id) {
     ports.push_back(
         std::make_unique<Port>(id, id == host_port ? 1 : queues, pool));
-    if (absl::Status status = ports.back()->Configure(); !status.ok())
-      return status;
+    SLUICE_TRY(ports.back()->Configure());
   }
   return ports;
 }

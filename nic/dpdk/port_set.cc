@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "nic/base/status.h"
+
 namespace sluice::nic {
 namespace {
 
@@ -32,14 +34,11 @@ bool StartQuietly(Port& port) {
 absl::Status PortSet::Open(int queues, int host_port, bool cached) {
   // A memif server would turn away a client that came before it had started.
   gate_.emplace();
-  auto ports = Port::OpenAll(queues, host_port, cached);
-  if (!ports.ok()) return ports.status();
-  ports_ = *std::move(ports);
+  SLUICE_ASSIGN(ports_, Port::OpenAll(queues, host_port, cached));
   watches_.resize(ports_.size());
   if (std::ranges::none_of(ports_, &Port::is_memif)) gate_.reset();
   for (const std::unique_ptr<Port>& port : ports_) {
-    if (port->is_memif_client()) continue;
-    if (absl::Status status = port->Start(); !status.ok()) return status;
+    if (!port->is_memif_client()) SLUICE_TRY(port->Start());
   }
   return absl::OkStatus();
 }

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
+#include "nic/base/status.h"
 #include "nic/load/stamp.h"
 
 namespace sluice::nic {
@@ -36,10 +37,9 @@ absl::Status Wrong(std::string_view text, const std::string& problem) {
 }
 
 absl::StatusOr<RequestClass> ParseClass(const std::string& time) {
-  const absl::StatusOr<Nanos> mean = ParseTime(time);
-  if (!mean.ok()) return mean.status();
-  if (*mean > Stamp::kMostWork) return Wrong(time, "is over 1s of work");
-  return RequestClass{.mean = *mean};
+  SLUICE_ASSIGN(const Nanos mean, ParseTime(time));
+  if (mean > Stamp::kMostWork) return Wrong(time, "is over 1s of work");
+  return RequestClass{.mean = mean};
 }
 
 absl::StatusOr<Workload> ParseMix(const std::string& text) {
@@ -52,11 +52,10 @@ absl::StatusOr<Workload> ParseMix(const std::string& text) {
         !(percent > 0)) {
       return Wrong(item, "is not PERCENT@TIME, such as 50@1us");
     }
-    absl::StatusOr<RequestClass> kind = ParseClass(parts[1]);
-    if (!kind.ok()) return kind.status();
-    kind->share = percent / 100;
+    SLUICE_ASSIGN(RequestClass kind, ParseClass(parts[1]));
+    kind.share = percent / 100;
     total += percent;
-    workload.classes.push_back(*kind);
+    workload.classes.push_back(kind);
   }
   if (std::abs(total - 100) > 1e-6)
     return Wrong(text, "does not add up to 100 percent");
@@ -105,10 +104,9 @@ absl::StatusOr<Workload> ParseWorkload(std::string_view text) {
           : parts.size() != 2 || (parts[0] != "exp" && parts[0] != "fixed")) {
     return Wrong(text, absl::StrCat("is not a workload; use ", kWorkloadForms));
   }
-  absl::StatusOr<RequestClass> kind = ParseClass(parts.back());
-  if (!kind.ok()) return kind.status();
-  kind->exponential = parts[0] == "exp";
-  Workload workload = {.classes = {*kind}};
+  SLUICE_ASSIGN(RequestClass kind, ParseClass(parts.back()));
+  kind.exponential = parts[0] == "exp";
+  Workload workload = {.classes = {kind}};
   if (!is_graph) return workload;
   TaskId size = 0;
   if (absl::SimpleAtoi(parts[1], &size) && size > 0 &&

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "nic/base/clock.h"
+#include "nic/base/status.h"
 #include "nic/dpdk/eal.h"
 #include "nic/dpdk/port_set.h"
 #include "nic/host/card_relay.h"
@@ -37,15 +38,12 @@ class ProgramRelay final : public nic::CardRelay {
 
 absl::Status AwaitLink(nic::PortSet& ports, const std::string& address,
                        const LocalCard& card, nic::Nanos within) {
-  absl::Status status =
-      ports.Open(/*queues=*/1, /*host_port=*/0, /*cached=*/false);
-  if (!status.ok()) return status;
+  SLUICE_TRY(ports.Open(/*queues=*/1, /*host_port=*/0, /*cached=*/false));
   if (ports.size() == 0)
     return absl::NotFoundError("DPDK has no port for " + address);
-  for (const nic::Nanos limit = nic::Now() + within; status.ok();
-       status = card.Check()) {
+  for (const nic::Nanos limit = nic::Now() + within;;) {
     ports.Tend(nic::Now());
-    if (ports.is_up(0)) break;
+    if (ports.is_up(0)) return absl::OkStatus();
     if (nic::Now() > limit) {
       return absl::UnavailableError(
           ports[0].started()
@@ -54,8 +52,8 @@ absl::Status AwaitLink(nic::PortSet& ports, const std::string& address,
               : "nothing listens on " + address);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    SLUICE_TRY(card.Check());
   }
-  return status;
 }
 
 absl::StatusOr<nic::Relay*> Open(const CardRequest& request) {
@@ -67,16 +65,15 @@ absl::StatusOr<nic::Relay*> Open(const CardRequest& request) {
   const bool local = address.empty();
   LocalCard card;
   if (local) {
-    absl::Status status =
-        card.Start(request.card_program, EalOptions(cpus, kEalMegabytes));
-    if (!status.ok()) return status;
+    SLUICE_TRY(
+        card.Start(request.card_program, EalOptions(cpus, kEalMegabytes)));
     address = card.socket();
   }
-  const auto options = EalOptionsForCard(cpus, kEalMegabytes, address);
-  if (!options.ok()) return options.status();
+  SLUICE_ASSIGN(const auto options,
+                EalOptionsForCard(cpus, kEalMegabytes, address));
   // A stream with no functions discards the EAL's log.
   rte_openlog_stream(fopencookie(nullptr, "w", {}));
-  const bool started = nic::StartEal(*options).ok();
+  const bool started = nic::StartEal(options).ok();
   closelog();
   auto* ports = new nic::PortSet;
   absl::Status linked =

@@ -54,7 +54,7 @@ target_link_libraries(sluice_tensors PUBLIC sluice_messages)
 
 add_library(sluice_daemon STATIC
   supervisor/child.cc server/daemon.cc server/control_socket.cc transport/engine.cc server/metrics.cc transport/ports.cc server/connections.cc
-  server/handlers.cc server/server.cc supervisor/supervisor.cc transport/udp_sockets.cc ../card/local_card.cc)
+  server/server.cc server/services.cc supervisor/supervisor.cc transport/udp_sockets.cc ../card/local_card.cc)
 target_link_libraries(sluice_daemon
   PUBLIC sluice_messages
   PRIVATE sluice_stubs sluice_tensors sluice_nic_dpdk grpc++_reflection

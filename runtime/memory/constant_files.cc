@@ -1,23 +1,20 @@
 #include "runtime/memory/constant_files.h"
 
-#include <cstdint>
 #include <ctime>
+
+#include "nic/base/clock.h"
 
 namespace sluice::runtime {
 namespace {
 
 constexpr std::size_t kMostMappings = 64;
 
-std::int64_t Nanoseconds(const timespec& time) {
-  return (time.tv_sec * 1'000'000'000) + time.tv_nsec;
-}
-
 // A file's times are coarse, so a second write soon after the first might leave
 // them as they were. Some file systems count in seconds.
 bool IsSettled(const timespec& changed) {
   timespec now = {};
   syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
-  return Nanoseconds(now) - Nanoseconds(changed) >
+  return nic::ToNanos(now) - nic::ToNanos(changed) >
          (changed.tv_nsec == 0 ? 3'000'000'000 : 30'000'000);
 }
 
@@ -59,7 +56,7 @@ void ConstantFiles::Look(std::vector<Version>& versions) {
     if (mapping.file.Describe(status) < 0 ||
         distrusted_.contains({status.st_dev, status.st_ino}))
       continue;
-    if (Nanoseconds(status.st_ctim) != Nanoseconds(mapping.changed)) {
+    if (nic::ToNanos(status.st_ctim) != nic::ToNanos(mapping.changed)) {
       if (!IsSettled(status.st_ctim)) continue;
       mapping.changed = status.st_ctim;
       mapping.version.number = ++versions_;

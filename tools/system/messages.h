@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "absl/status/status.h"
+#include "nic/base/status.h"
 
 namespace sluice::tools {
 
@@ -45,25 +45,5 @@ inline int Conclude(const absl::Status& status) {
 }
 
 }  // namespace sluice::tools
-
-// Returns from the calling function if a status is not OK.
-#define SLUICE_TRY(expression)                                \
-  do {                                                        \
-    if (absl::Status failure = (expression); !failure.ok()) { \
-      return failure;                                         \
-    }                                                         \
-  } while (false)
-
-// Likewise for a StatusOr, whose value initialises the declaration:
-//   SLUICE_ASSIGN(const std::string text, ReadFile(path));
-#define SLUICE_ASSIGN(declaration, ...)                              \
-  SLUICE_ASSIGN_THROUGH(SLUICE_PASTE(result, __LINE__), declaration, \
-                        __VA_ARGS__)
-#define SLUICE_ASSIGN_THROUGH(result, declaration, ...) \
-  auto result = (__VA_ARGS__);                          \
-  if (!(result).ok()) return (result).status();         \
-  declaration = *std::move(result)
-#define SLUICE_PASTE(a, b) SLUICE_PASTE_TOKENS(a, b)
-#define SLUICE_PASTE_TOKENS(a, b) a##_##b
 
 #endif  // SLUICE_TOOLS_SYSTEM_MESSAGES_H_

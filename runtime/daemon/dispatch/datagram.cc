@@ -27,9 +27,8 @@ absl::Status WrongSize(const Spec& spec, const Layout& layout, std::size_t size,
           ? absl::StrCat(other_bytes, " bytes and 1 to ", layout.most_rows,
                          " rows of ", row_bytes, " bytes")
           : absl::StrCat(row_bytes, " bytes");
-  return absl::InvalidArgumentError(absl::StrCat(
-      "the request has ", size, " bytes after its header; expected ", wanted,
-      ": ", DescribeTensors(spec, /*outputs=*/false)));
+  return Invalid("the request has ", size, " bytes after its header; expected ",
+                 wanted, ": ", DescribeTensors(spec, /*outputs=*/false));
 }
 
 }  // namespace
@@ -49,10 +48,8 @@ void DatagramCall::Start(Bytes datagram, std::size_t most_bytes, Nanos now) {
 }
 
 absl::Status DatagramCall::Bind(const Spec& spec, const Layout& layout) {
-  if (!std::equal(kRequestMark.begin(), kRequestMark.end(), request_.begin())) {
-    return absl::InvalidArgumentError(
-        "a request starts with 'S', 'L' and the version, 1");
-  }
+  if (!std::equal(kRequestMark.begin(), kRequestMark.end(), request_.begin()))
+    return Invalid("a request starts with 'S', 'L' and the version, 1");
   Bytes rest = Bytes(request_).subspan(kHeaderBytes);
   std::size_t row_bytes = 0;
   std::size_t other_bytes = 0;
@@ -81,9 +78,8 @@ absl::Status DatagramCall::Bind(const Spec& spec, const Layout& layout) {
     }
   }
   if (reply_bytes <= most_bytes_) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("the answer would have ", reply_bytes,
-                   " bytes, and a datagram holds ", most_bytes_, "; use gRPC"));
+  return Invalid("the answer would have ", reply_bytes,
+                 " bytes, and a datagram holds ", most_bytes_, "; use gRPC");
 }
 
 void DatagramCall::TakeOutputs(const Spec& /*spec*/,

@@ -59,14 +59,11 @@ void Dispatcher::Submit(std::string_view name, Call& call, Nanos now) {
 }
 
 absl::Status Dispatcher::Accept(std::string_view name, Call& call, Nanos now) {
-  const absl::StatusOr<const Model*> found = Find(name);
-  if (!found.ok()) return found.status();
-  const Model& model = **found;
-  absl::Status status = Bind(model, call);
-  if (!status.ok()) return status;
+  SLUICE_ASSIGN(const Model* model, Find(name));
+  SLUICE_TRY(Bind(*model, call));
   busy_at_ = now;
-  status = Enqueue(*model.service, call, now);
-  if (!status.ok()) model.counts->Add(Outcome::kRefused);
+  absl::Status status = Enqueue(*model->service, call, now);
+  if (!status.ok()) model->counts->Add(Outcome::kRefused);
   return status;
 }
 
@@ -210,9 +207,9 @@ void Dispatcher::FailCalls(Batch& batch, const absl::Status& cause) {
 void Dispatcher::Release(Batch& batch, Nanos now, Nanos time) {
   if (batch.id == nic::kNoTask) return;
   // The bound covers the time that a queue would idle between two turns.
-  const Nanos in_lane =
+  const Nanos on_host =
       batch.posted_at == 0 ? now - batch.assigned_at : batch.waited + time;
-  mode_.Complete(batch, now, time, in_lane);
+  mode_.Complete(batch, now, time, on_host);
   batch.id = nic::kNoTask;
 }
 

@@ -14,11 +14,6 @@ using Input = inference::ModelInferRequest::InferInputTensor;
 template <typename T>
 using Field = google::protobuf::RepeatedField<T>;
 
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
-
 // Calls `visit` with an element of the type, its field and the field's name.
 // Returns false if the type has no field.
 template <typename Visit>
@@ -94,7 +89,7 @@ absl::Status CheckVersion(const std::string& version) {
 }
 
 absl::Status InferCall::UnpackInputs() {
-  SLUICE_RETURN_IF_ERROR(CheckVersion(request.model_version()));
+  SLUICE_TRY(CheckVersion(request.model_version()));
   const int raw = request.raw_input_contents_size();
   if (raw != 0 && raw != request.inputs_size()) {
     return Invalid("raw_input_contents has ", raw, " entries; expected ",
@@ -120,7 +115,7 @@ absl::Status InferCall::UnpackInputs() {
                                   input.datatype(), "; expected its values in ",
                                   key, "_contents");
               });
-    SLUICE_RETURN_IF_ERROR(status);
+    SLUICE_TRY(status);
   }
   return absl::OkStatus();
 }
@@ -129,7 +124,7 @@ absl::Status InferCall::Bind(const Spec& spec, const Layout& layout) {
   rows = 1;
   bool knows_rows = false;
   for (int input = 0; input < request.inputs_size(); ++input)
-    SLUICE_RETURN_IF_ERROR(BindInput(spec, layout, input, knows_rows));
+    SLUICE_TRY(BindInput(spec, layout, input, knows_rows));
   for (int i = 0; i < layout.tensors; ++i) {
     if (!spec.tensors[i].is_output && inputs[i].empty())
       return Invalid("an input is missing; expected ",

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "nic/base/clock.h"
+#include "nic/dpdk/eal.h"
 #include "runtime/base/daemon_socket.h"
 #include "runtime/daemon/base/log.h"
 
@@ -22,25 +23,6 @@ constexpr int kMaxPrograms = 256;
 constexpr std::size_t kMostVisitors = kMaxPrograms + 128;
 constexpr Nanos kSpeakWithin = 10'000'000'000;
 constexpr int kSocketPollMs = 1000;
-
-// A datagram socket tells a live listener from a dead one without disturbing
-// it.
-absl::Status RemoveIfStale(const sockaddr_un& address) {
-  const std::string path = address.sun_path;
-  struct stat status = {};
-  if (lstat(path.c_str(), &status) != 0) return absl::OkStatus();
-  if (!S_ISSOCK(status.st_mode))
-    return absl::AlreadyExistsError(path +
-                                    " is not a socket; name another file");
-  const Fd probe(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&address),
-              sizeof address) != 0 &&
-      errno == ECONNREFUSED && unlink(path.c_str()) == 0) {
-    return absl::OkStatus();
-  }
-  return absl::AlreadyExistsError(
-      path + " is in use; stop its daemon, or name another file with --socket");
-}
 
 // Without a page, it is a refusal.
 bool SendWelcome(int connection, std::string_view refusal, int page) {
@@ -67,12 +49,11 @@ absl::StatusOr<std::unique_ptr<ControlSocket>> ControlSocket::Open(
     const Config& config) {
   const std::string path = config.socket;
   sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = {}};
-  if (path.size() >= sizeof address.sun_path) {
-    return absl::InvalidArgumentError("the socket's path, " + path +
-                                      ", has over 107 bytes");
-  }
+  if (path.size() >= sizeof address.sun_path)
+    return Invalid("the socket's path, ", path, ", has over 107 bytes");
   path.copy(address.sun_path, path.size());
-  SLUICE_RETURN_IF_ERROR(RemoveIfStale(address));
+  SLUICE_TRY(nic::RemoveStaleSocket(
+      path, "stop its daemon, or name another file with --socket"));
   std::unique_ptr<ControlSocket> control(new ControlSocket(config));
   const int listener = control->listener_.get();
   // The file takes the socket's mode.
@@ -181,8 +162,7 @@ absl::StatusOr<std::shared_ptr<Program>> ControlSocket::MakeProgram(
   if (hello.magic != Hello::kMagic || hello.version != runtime::kLeaseVersion ||
       hello.priority < 0 || hello.priority > runtime::kBatchPriority ||
       hello.threads < 1) {
-    return absl::InvalidArgumentError(
-        "it is of another version of Sluice than this program");
+    return Invalid("it is of another version of Sluice than this program");
   }
   if (std::ranges::count_if(visitors_, [](const Visitor& visitor) {
         return visitor.program != nullptr;
@@ -195,7 +175,7 @@ absl::StatusOr<std::shared_ptr<Program>> ControlSocket::MakeProgram(
        .longest_task = config_.longest_task,
        .has_pinned_submitters = false,
        .runs_when_idle = hello.priority == runtime::kBatchPriority});
-  SLUICE_RETURN_IF_ERROR(grants.status());
+  SLUICE_TRY(grants.status());
   const std::string name(hello.name.begin(),
                          std::ranges::find(hello.name, '\0'));
   return std::make_shared<Program>(Program{Printable(name), pid, hello.priority,

@@ -68,12 +68,10 @@ void Drain(const Config& config, Engine& engine, RpcServer& server,
   Log(Level::kInfo, "draining");
   TellSystemd("STOPPING=1");
   const Nanos limit = nic::Now() + config.drain_timeout;
+  engine.With([](Dispatcher& dispatcher, Nanos) { dispatcher.Drain(); });
   bool has_requests = true;
   do {
-    engine.With([&](Dispatcher& dispatcher, Nanos) {
-      dispatcher.Drain();
-      has_requests = dispatcher.has_requests();
-    });
+    has_requests = engine.Ask(&Dispatcher::has_requests);
     has_requests |= server.Drain();
   } while (has_requests && nic::Now() < limit &&
            sigtimedwait(&endings, nullptr, &kDrainPoll) < 0);
@@ -83,29 +81,24 @@ void Drain(const Config& config, Engine& engine, RpcServer& server,
 
 absl::Status RunDaemon(Config config) {
   const sigset_t endings = SetUpProcess(config);
-  absl::StatusOr<std::unique_ptr<ControlSocket>> control =
-      ControlSocket::Open(config);
-  SLUICE_RETURN_IF_ERROR(control.status());
-  absl::StatusOr<StateFolder> state = StateFolder::Open(config.state);
-  SLUICE_RETURN_IF_ERROR(state.status());
-  const absl::StatusOr<std::unique_ptr<Engine>> started = Engine::Start(config);
-  SLUICE_RETURN_IF_ERROR(started.status());
-  Engine& engine = **started;
+  SLUICE_ASSIGN(auto control, ControlSocket::Open(config));
+  SLUICE_ASSIGN(StateFolder state, StateFolder::Open(config.state));
+  SLUICE_ASSIGN(const auto started, Engine::Start(config));
+  Engine& engine = *started;
   const auto metrics = StartOn(
       config.metrics, [&]() -> absl::StatusOr<std::unique_ptr<Metrics>> {
         if (!config.metrics) return nullptr;
         return Metrics::Start(*config.metrics,
                               [&] { return engine.TakeSnapshot(); });
       });
-  SLUICE_RETURN_IF_ERROR(metrics.status());
-  Supervisor supervisor(config, *std::move(state), engine);
-  Handlers handlers(config, engine, supervisor);
+  SLUICE_TRY(metrics.status());
+  Supervisor supervisor(config, std::move(state), engine);
   auto server = StartOn(config.listen, [&] {
-    return RpcServer::Start(config, engine, handlers);
+    return RpcServer::Start(config, engine, supervisor);
   });
-  SLUICE_RETURN_IF_ERROR(server.status());
-  (*control)->Start(
-      engine, [&](Fd client) { (*server)->AddClient(std::move(client)); });
+  SLUICE_TRY(server.status());
+  control->Start(engine,
+                 [&](Fd client) { (*server)->AddClient(std::move(client)); });
   Log(Level::kInfo, "ready",
       {{"socket", config.socket.string()},
        {"grpc", config.listen ? config.listen->Text() : "off"},
@@ -119,7 +112,7 @@ absl::Status RunDaemon(Config config) {
   sigwait(&endings, &ending);
   Drain(config, engine, **server, endings);
   supervisor.Stop();
-  control->reset();
+  control.reset();
   server->reset();
   Log(Level::kInfo, "stopped");
   return absl::OkStatus();

@@ -14,18 +14,12 @@
 #include "nic/base/clock.h"
 #include "runtime/daemon/base/log.h"
 #include "runtime/daemon/base/scheduling.h"
-#include "runtime/daemon/rpc/control.grpc.pb.h"
-#include "runtime/daemon/rpc/health.grpc.pb.h"
-#include "runtime/daemon/rpc/inference.grpc.pb.h"
 #include "runtime/daemon/rpc/tensors.h"
 #include "runtime/daemon/server/connections.h"
+#include "runtime/daemon/server/services.h"
 
 namespace sluice::daemon {
 namespace {
-
-namespace health = grpc::health::v1;
-using Context = grpc::ServerContext;
-using Inference = inference::GRPCInferenceService;
 
 constexpr int kMostMessageBytes = kMaxRequestBytes + (1 << 20);
 constexpr int kMostCallsPerConnection = 4096;
@@ -39,124 +33,10 @@ constexpr int kFewCalls = 4;
 // For clients to read the last of their answers, and close.
 constexpr std::chrono::milliseconds kShutdownGrace(500);
 
-grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()),
-          std::string(status.message())};
-}
-
-Handlers::IsCancelled CancelOf(Context* context) {
-  return [context] { return context->IsCancelled(); };
-}
-
-class InferenceService final
-    : public Inference::WithAsyncMethod_ModelInfer<Inference::Service> {
- public:
-  explicit InferenceService(Handlers& handlers) : handlers_(handlers) {}
-
-  grpc::Status ServerLive(Context*, const inference::ServerLiveRequest*,
-                          inference::ServerLiveResponse* response) override {
-    response->set_live(true);
-    return {};
-  }
-  grpc::Status ServerReady(Context*, const inference::ServerReadyRequest*,
-                           inference::ServerReadyResponse* response) override {
-    response->set_ready(handlers_.IsReady());
-    return {};
-  }
-  // Clients poll this for a model that is yet to be loaded.
-  grpc::Status ModelReady(Context*, const inference::ModelReadyRequest* request,
-                          inference::ModelReadyResponse* response) override {
-    response->set_ready(
-        handlers_.IsReady(request->name(), request->version()).value_or(false));
-    return {};
-  }
-  grpc::Status ServerMetadata(
-      Context*, const inference::ServerMetadataRequest*,
-      inference::ServerMetadataResponse* response) override {
-    Handlers::Describe(*response);
-    return {};
-  }
-  grpc::Status ModelMetadata(
-      Context*, const inference::ModelMetadataRequest* request,
-      inference::ModelMetadataResponse* response) override {
-    return ToGrpc(handlers_.Describe(*request, *response));
-  }
-
- private:
-  Handlers& handlers_;
-};
-
-class HealthService final : public health::Health::Service {
- public:
-  explicit HealthService(Handlers& handlers) : handlers_(handlers) {}
-
-  grpc::Status Check(Context*, const health::HealthCheckRequest* request,
-                     Handlers::Health* response) override {
-    return ToGrpc(handlers_.CheckHealth(request->service(), *response));
-  }
-  grpc::Status Watch(Context* context,
-                     const health::HealthCheckRequest* request,
-                     grpc::ServerWriter<Handlers::Health>* writer) override {
-    return ToGrpc(handlers_.WatchHealth(
-        request->service(), [&](auto& next) { return writer->Write(next); },
-        CancelOf(context)));
-  }
-
- private:
-  Handlers& handlers_;
-};
-
-class ControlService final : public control::Control::Service {
- public:
-  explicit ControlService(Handlers& handlers) : handlers_(handlers) {}
-
-  grpc::Status Load(Context* context,
-                    grpc::ServerReader<control::LoadRequest>* reader,
-                    control::ServiceStatus* response) override {
-    return ForOwner(context, [&] {
-      return handlers_.Load([&](auto& next) { return reader->Read(&next); },
-                            CancelOf(context), *response);
-    });
-  }
-  grpc::Status Unload(Context* context, const control::UnloadRequest* request,
-                      control::UnloadResponse*) override {
-    return ForOwner(context, [&] { return handlers_.Unload(request->name()); });
-  }
-  grpc::Status Status(Context* context, const control::StatusRequest*,
-                      control::DaemonStatus* response) override {
-    return ForOwner(context, [&] {
-      *response = handlers_.Status();
-      return absl::OkStatus();
-    });
-  }
-  grpc::Status Watch(
-      Context* context, const control::WatchRequest* request,
-      grpc::ServerWriter<control::DaemonStatus>* writer) override {
-    return ForOwner(context, [&] {
-      return handlers_.Watch(
-          *request, [&](auto& next) { return writer->Write(next); },
-          CancelOf(context));
-    });
-  }
-
- private:
-  // gRPC names a peer by its transport, and only AddClient's start with "fd:".
-  static grpc::Status ForOwner(Context* context,
-                               const std::function<absl::Status()>& act) {
-    return ToGrpc(
-        context->peer().starts_with("fd:")
-            ? act()
-            : absl::PermissionDeniedError(
-                  "TCP carries inference alone; use the daemon's Unix socket"));
-  }
-
-  Handlers& handlers_;
-};
-
 // A completion queue of ModelInfer calls, and its thread.
 class InferQueue {
  public:
-  InferQueue(grpc::ServerBuilder& builder, InferenceService& service,
+  InferQueue(grpc::ServerBuilder& builder, AsyncInference& service,
              Engine& engine)
       : queue_(builder.AddCompletionQueue()),
         service_(service),
@@ -197,7 +77,7 @@ class InferQueue {
     }
 
     InferQueue& owner;
-    Context context;
+    grpc::ServerContext context;
     grpc::ServerAsyncResponseWriter<inference::ModelInferResponse> responder{
         &context};
     bool has_come = false;
@@ -280,7 +160,7 @@ class InferQueue {
   }
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-  InferenceService& service_;
+  AsyncInference& service_;
   Engine& engine_;
   std::atomic<int> users_ = 1;  // The server, and each call.
   std::atomic<int> owed_ = 0;   // Calls whose answers a drain waits for.
@@ -307,11 +187,8 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsOf(const Config& config) {
 
 class Server final : public RpcServer {
  public:
-  Server(const Config& config, Handlers& handlers)
-      : config_(config),
-        inference_(handlers),
-        health_(handlers),
-        control_(handlers) {}
+  Server(const Config& config, Engine& engine, Supervisor& supervisor)
+      : config_(config), services_(config, engine, supervisor) {}
 
   ~Server() override {
     // Past its deadline, gRPC still waits for the writes that it has begun.
@@ -339,11 +216,11 @@ class Server final : public RpcServer {
     builder.SetResourceQuota(grpc::ResourceQuota()
                                  .Resize(kMostBufferBytes)
                                  .SetMaxThreads(kMostThreads));
-    builder.RegisterService(&inference_)
-        .RegisterService(&health_)
-        .RegisterService(&control_);
+    builder.RegisterService(services_.inference.get())
+        .RegisterService(services_.health.get())
+        .RegisterService(services_.control.get());
     for (std::size_t cpu = 0; cpu < config.cpus.size(); cpu += kCpusPerQueue)
-      queues_.emplace_back(builder, inference_, engine);
+      queues_.emplace_back(builder, *services_.inference, engine);
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) return false;
     if (config.listen) config.listen->port = port;
@@ -363,9 +240,7 @@ class Server final : public RpcServer {
 
  private:
   const Config& config_;
-  InferenceService inference_;
-  HealthService health_;
-  ControlService control_;
+  RpcServices services_;
   std::list<InferQueue> queues_;
   std::unique_ptr<grpc::Server> server_;
 };
@@ -373,12 +248,12 @@ class Server final : public RpcServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
-    Config& config, Engine& engine, Handlers& handlers) {
+    Config& config, Engine& engine, Supervisor& supervisor) {
   gpr_set_log_function([](gpr_log_func_args* entry) {
     Log(Level::kWarning, "grpc", {{"text", entry->message}});
   });
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  auto server = std::make_unique<Server>(config, handlers);
+  auto server = std::make_unique<Server>(config, engine, supervisor);
   if (server->Listen(config, engine)) return server;
   return absl::UnavailableError(
       "cannot serve gRPC on " +

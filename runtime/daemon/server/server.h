@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "runtime/daemon/server/handlers.h"
+#include "runtime/daemon/supervisor/supervisor.h"
 
 namespace sluice::daemon {
 
@@ -13,9 +13,8 @@ class RpcServer {
  public:
   // Sets the port of `config.listen` to the one that it got. All three outlive
   // the server.
-  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(Config& config,
-                                                          Engine& engine,
-                                                          Handlers& handlers);
+  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(
+      Config& config, Engine& engine, Supervisor& supervisor);
   // Requires that the engine has no request left, and refuses new ones. Clients
   // get a moment to close their connections, and are then cut off.
   virtual ~RpcServer() = default;

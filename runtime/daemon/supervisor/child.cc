@@ -51,22 +51,20 @@ std::vector<char*> Pointers(std::vector<std::string>& words) {
 
 absl::StatusOr<std::shared_ptr<Service>> MakeService(
     const Config& config, const std::vector<int>& cpus, const Spec& spec) {
-  const absl::StatusOr<Layout> layout = LayOut(spec);
-  SLUICE_RETURN_IF_ERROR(layout.status());
+  SLUICE_ASSIGN(const Layout layout, LayOut(spec));
   const int cores = static_cast<int>(cpus.size());
-  absl::StatusOr<ServiceQueues> queues = ServiceQueues::Create(
-      *layout, std::span(cpus).first(spec.shared_state.empty() ? cores : 1));
-  SLUICE_RETURN_IF_ERROR(queues.status());
+  const auto own = std::span(cpus).first(spec.shared_state.empty() ? cores : 1);
+  SLUICE_ASSIGN(ServiceQueues queues, ServiceQueues::Create(layout, own));
   absl::StatusOr<Grants> grants = Grants::Create(
       {.cores = cores,
        .longest_task = spec.priority == 0 ? 0 : config.longest_task,
        .has_pinned_submitters = true,
        .runs_when_idle = false});
-  SLUICE_RETURN_IF_ERROR(grants.status());
+  SLUICE_TRY(grants.status());
   for (int core = 0; core < cores; ++core)
     grants->SetSubmitter(core, true, cpus[core]);
   return std::make_shared<Service>(
-      Service{spec, *layout, *std::move(queues), *std::move(grants)});
+      Service{spec, layout, std::move(queues), *std::move(grants)});
 }
 
 }  // namespace
@@ -81,11 +79,8 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(
     const Config& config, const std::vector<int>& cpus, const Spec& spec,
     const std::filesystem::path& library,
     const std::function<bool()>& is_cancelled) {
-  absl::StatusOr<std::shared_ptr<Service>> service =
-      MakeService(config, cpus, spec);
-  SLUICE_RETURN_IF_ERROR(service.status());
   std::unique_ptr<Child> child(new Child);
-  child->service_ = *service;
+  SLUICE_ASSIGN(child->service_, MakeService(config, cpus, spec));
   child->end_request_ = std::make_shared<EndRequest>();
   if (!child->end_request_->bell.valid()) return Cannot("make an eventfd");
   child->service_->end = [request =
@@ -94,8 +89,8 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(
     request->cause = cause;
     eventfd_write(request->bell.get(), 1);
   };
-  SLUICE_RETURN_IF_ERROR(child->Spawn(config, cpus, library));
-  SLUICE_RETURN_IF_ERROR(child->AwaitReady(config.init_timeout, is_cancelled));
+  SLUICE_TRY(child->Spawn(config, cpus, library));
+  SLUICE_TRY(child->AwaitReady(config.init_timeout, is_cancelled));
   return child;
 }
 

@@ -59,7 +59,7 @@ absl::Status MakePrivateFolder(const fs::path& folder) {
 }
 
 absl::StatusOr<StateFolder> StateFolder::Open(const fs::path& folder) {
-  SLUICE_RETURN_IF_ERROR(MakePrivateFolder(folder));
+  SLUICE_TRY(MakePrivateFolder(folder));
   Fd lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!lock.valid()) return Cannot("open " + folder.string());
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
@@ -104,7 +104,7 @@ absl::Status StateFolder::Read() {
   std::set<std::string> names;
   for (const control::SavedState::Service& entry : saved.services()) {
     const Spec spec = FromMessage(entry.spec());
-    SLUICE_RETURN_IF_ERROR(LayOut(spec).status());
+    SLUICE_TRY(LayOut(spec).status());
     if (!names.insert(spec.name).second || names.size() > kMaxModels)
       return absl::DataLossError(Quote(spec.name) + " is one service too many");
     services_.push_back({spec, entry.library()});
@@ -118,7 +118,7 @@ fs::path StateFolder::PathOf(std::uint32_t library) const {
 }
 
 absl::StatusOr<std::uint32_t> StateFolder::AddLibrary(std::string_view bytes) {
-  SLUICE_RETURN_IF_ERROR(WriteDurably(PathOf(latest_library_ + 1), bytes));
+  SLUICE_TRY(WriteDurably(PathOf(latest_library_ + 1), bytes));
   return ++latest_library_;
 }
 
@@ -136,7 +136,7 @@ absl::Status StateFolder::Save(std::vector<SavedService> services) {
   if (!json::MessageToJsonString(saved, &text, options).ok())
     return absl::InternalError("cannot encode the state");
   const fs::path fresh = folder_ / "state.new";
-  SLUICE_RETURN_IF_ERROR(WriteDurably(fresh, text));
+  SLUICE_TRY(WriteDurably(fresh, text));
   if (rename(fresh.c_str(), (folder_ / kStateFile).c_str()) != 0)
     return Cannot("replace " + (folder_ / kStateFile).string());
   fsync(lock_.get());

@@ -33,7 +33,7 @@ Supervisor::Supervisor(const Config& config, StateFolder state, Engine& engine)
 
 absl::Status Supervisor::Load(Spec spec, std::string_view library,
                               const std::function<bool()>& is_cancelled) {
-  SLUICE_RETURN_IF_ERROR(LayOut(spec).status());
+  SLUICE_TRY(LayOut(spec).status());
   const std::lock_guard turn(change_mutex_);
   if (is_stopping_)
     return absl::UnavailableError("the daemon is shutting down");
@@ -41,10 +41,9 @@ absl::Status Supervisor::Load(Spec spec, std::string_view library,
     return absl::ResourceExhaustedError(absl::StrCat(
         "the daemon holds up to ", kMaxModels, " services; unload one"));
   }
-  const absl::StatusOr<std::uint32_t> number = state_.AddLibrary(library);
-  SLUICE_RETURN_IF_ERROR(number.status());
+  SLUICE_ASSIGN(const std::uint32_t number, state_.AddLibrary(library));
   absl::Status status = LoadLibrary(
-      {spec, *number}, [&] { return is_stopping_ || is_cancelled(); });
+      {spec, number}, [&] { return is_stopping_ || is_cancelled(); });
   int port = 0;
   for (const SavedService& saved : state_.services()) {
     if (saved.spec.name == spec.name) port = saved.spec.udp_port;
@@ -60,22 +59,20 @@ absl::Status Supervisor::Load(Spec spec, std::string_view library,
 
 absl::Status Supervisor::LoadLibrary(
     SavedService saved, const std::function<bool()>& is_cancelled) {
-  absl::StatusOr<std::unique_ptr<Child>> child =
-      StartChild(saved, is_cancelled);
-  SLUICE_RETURN_IF_ERROR(child.status());
+  SLUICE_ASSIGN(std::unique_ptr<Child> child, StartChild(saved, is_cancelled));
   std::unique_lock lock(mutex_);
-  SLUICE_RETURN_IF_ERROR(AwaitRoom(lock, is_cancelled));
+  SLUICE_TRY(AwaitRoom(lock, is_cancelled));
   std::vector<SavedService> all = SavedWithout(saved.spec.name);
   all.push_back(saved);
-  SLUICE_RETURN_IF_ERROR(state_.Save(std::move(all)));
+  SLUICE_TRY(state_.Save(std::move(all)));
   Dismiss(saved.spec.name);
-  const std::shared_ptr<Service>& service = (*child)->service();
+  const std::shared_ptr<Service>& service = child->service();
   engine_.With([&](Dispatcher& dispatcher, Nanos now) {
     dispatcher.Publish(service, /*is_restart=*/false, now);
   });
   Log(Level::kInfo, "loaded",
       {{"service", saved.spec.name}, {"pid", service->pid}});
-  AddKeeper(std::move(saved), *std::move(child));
+  AddKeeper(std::move(saved), std::move(child));
   return absl::OkStatus();
 }
 
@@ -85,15 +82,13 @@ absl::StatusOr<std::unique_ptr<Child>> Supervisor::StartChild(
   if (saved.spec.udp_port != 0) {
     const std::lock_guard lock(mutex_);
     if (is_cancelled()) return absl::CancelledError("its start was cancelled");
-    const absl::StatusOr<int> port =
-        engine_.OpenUdpPort(saved.spec.name, saved.spec.udp_port);
-    SLUICE_RETURN_IF_ERROR(port.status());
-    saved.spec.udp_port = *port;
+    SLUICE_ASSIGN(saved.spec.udp_port,
+                  engine_.OpenUdpPort(saved.spec.name, saved.spec.udp_port));
   }
   absl::StatusOr<std::unique_ptr<Child>> child =
       Child::Start(config_, engine_.cpus(), saved.spec,
                    state_.PathOf(saved.library), is_cancelled);
-  if (child.ok()) SLUICE_RETURN_IF_ERROR(engine_.Watch(*(*child)->service()));
+  if (child.ok()) SLUICE_TRY(engine_.Watch(*(*child)->service()));
   return child;
 }
 
@@ -101,11 +96,7 @@ absl::StatusOr<std::unique_ptr<Child>> Supervisor::StartChild(
 absl::Status Supervisor::AwaitRoom(std::unique_lock<std::mutex>& lock,
                                    const std::function<bool()>& is_cancelled) {
   while (!is_cancelled()) {
-    bool has_room = false;
-    engine_.With([&](Dispatcher& dispatcher, Nanos) {
-      has_room = dispatcher.has_room();
-    });
-    if (has_room) return absl::OkStatus();
+    if (engine_.Ask(&Dispatcher::has_room)) return absl::OkStatus();
     changed_.wait_for(lock, kSupervisorPoll);
   }
   return absl::CancelledError("its start was cancelled");
@@ -122,12 +113,10 @@ std::vector<SavedService> Supervisor::SavedWithout(
 absl::Status Supervisor::Unload(const std::string& name) {
   const std::lock_guard turn(change_mutex_);
   const std::lock_guard lock(mutex_);
-  absl::Status known;
-  engine_.With([&](Dispatcher& dispatcher, Nanos) {
-    known = dispatcher.Find(name).status();
-  });
-  SLUICE_RETURN_IF_ERROR(known);
-  SLUICE_RETURN_IF_ERROR(state_.Save(SavedWithout(name)));
+  SLUICE_TRY(engine_.Ask([&](const Dispatcher& dispatcher) {
+    return dispatcher.Find(name).status();
+  }));
+  SLUICE_TRY(state_.Save(SavedWithout(name)));
   Dismiss(name);
   engine_.CloseUdpPorts(name);
   engine_.With(

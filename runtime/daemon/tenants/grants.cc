@@ -6,10 +6,10 @@
 namespace sluice::daemon {
 
 absl::StatusOr<Grants> Grants::Create(const Terms& terms) {
-  auto memory =
-      SharedMemory::Create("sluice-lease", sizeof(runtime::LeasePage));
-  if (!memory.ok()) return memory.status();
-  return Grants(*std::move(memory), terms);
+  SLUICE_ASSIGN(
+      SharedMemory memory,
+      SharedMemory::Create("sluice-lease", sizeof(runtime::LeasePage)));
+  return Grants(std::move(memory), terms);
 }
 
 Grants::Grants(SharedMemory memory, const Terms& terms)

@@ -31,13 +31,13 @@ constexpr unsigned kSecondsToFlush = 2;
 constexpr rlim_t kLeastStack = rlim_t{8} << 20;
 constexpr rlim_t kUnlimitedStack = rlim_t{1} << 30;
 
-class LaneThread {
+class QueueThread {
  public:
-  LaneThread(ServicePage& page, int queue, Function function)
+  QueueThread(ServicePage& page, int queue, Function function)
       : page_(page),
         layout_(page.layout),
         index_(queue),
-        lane_(page.queues[queue]),
+        queue_(page.queues[queue]),
         function_(function) {}
 
   [[noreturn]] void Run() {
@@ -45,14 +45,14 @@ class LaneThread {
       Move();
       AwaitTurn(done);
       Move();
-      ServicePage::Turn& turn = lane_.turns[done % ServicePage::kTurns];
+      ServicePage::Turn& turn = queue_.turns[done % ServicePage::kTurns];
       turn.start.store(nic::Now(), std::memory_order_relaxed);
       RunTurn(reinterpret_cast<std::byte*>(&page_) +
                   ServicePage::SlotOffset(layout_, index_, done),
               turn);
       turn.end.store(nic::Now(), std::memory_order_relaxed);
       // The daemon sets wants_bell and then reads this.
-      lane_.done = ++done;
+      queue_.done = ++done;
       if (page_.wants_bell && page_.wants_bell.exchange(false))
         eventfd_write(kBellDescriptor, 1);
     }
@@ -60,19 +60,19 @@ class LaneThread {
 
  private:
   void Move() {
-    const int cpu = lane_.cpu.load(std::memory_order_relaxed);
+    const int cpu = queue_.cpu.load(std::memory_order_relaxed);
     if (cpu != cpu_) runtime::RunOn(cpu_ = cpu);
   }
 
   // It yields as it polls, since the daemon's threads may need this CPU.
   void AwaitTurn(std::uint32_t done) {
-    for (Nanos since = nic::Now(); lane_.posted == done;) {
-      if (nic::Now() - since < lane_.linger.load(std::memory_order_relaxed)) {
+    for (Nanos since = nic::Now(); queue_.posted == done;) {
+      if (nic::Now() - since < queue_.linger.load(std::memory_order_relaxed)) {
         sched_yield();
         continue;
       }
-      lane_.bell.Prepare();
-      if (lane_.posted == done) lane_.bell.Sleep();
+      queue_.bell.Prepare();
+      if (queue_.posted == done) queue_.bell.Sleep();
       since = nic::Now();
     }
   }
@@ -96,18 +96,18 @@ class LaneThread {
   ServicePage& page_;
   const Layout layout_;
   const int index_;
-  ServicePage::Queue& lane_;
+  ServicePage::Queue& queue_;
   const Function function_;
   int cpu_ = -1;
 };
 
 // Without a limit on the stack, glibc would give a thread only 2 MiB. This asks
 // for as much as the runtime's workers have, or what can be had.
-int StartLane(std::unique_ptr<LaneThread> queue) {
+int StartThread(std::unique_ptr<QueueThread> queue) {
   rlimit limit = {};
   getrlimit(RLIMIT_STACK, &limit);
   const auto run = [](void* thread) -> void* {
-    static_cast<LaneThread*>(thread)->Run();
+    static_cast<QueueThread*>(thread)->Run();
   };
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -192,12 +192,12 @@ std::string RunService(const char* library, const char* folder) {
   // serves the first queue, since it has init's thread-local variables.
   for (int queue = 1; queue < page->queue_count; ++queue) {
     const int error =
-        StartLane(std::make_unique<LaneThread>(*page, queue, function));
+        StartThread(std::make_unique<QueueThread>(*page, queue, function));
     if (error != 0)
       return std::string("cannot start a thread: ") + std::strerror(error);
   }
   if (write(kControlDescriptor, "", 1) != 1) return "the daemon has gone";
-  LaneThread(*page, 0, function).Run();
+  QueueThread(*page, 0, function).Run();
 }
 
 }  // namespace sluice::daemon

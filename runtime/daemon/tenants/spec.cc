@@ -38,11 +38,6 @@ std::size_t Align(std::size_t bytes) {
   return (bytes + kAlignment - 1) / kAlignment * kAlignment;
 }
 
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
-
 // Of the text's first character. 0 if that is a control or is malformed.
 std::size_t PrintableBytes(std::string_view text) {
   constexpr std::array<char32_t, 5> kLeast = {0, 0, 0xa0, 0x800, 0x10000};
@@ -111,7 +106,7 @@ absl::Status CheckName(std::string_view name) {
 }
 
 absl::StatusOr<Layout> LayOut(const Spec& spec) {
-  if (absl::Status status = CheckSettings(spec); !status.ok()) return status;
+  SLUICE_TRY(CheckSettings(spec));
   const auto has_rows = [](const Tensor& tensor) {
     return !tensor.shape.empty() && tensor.shape[0] == -1;
   };
@@ -123,11 +118,10 @@ absl::StatusOr<Layout> LayOut(const Spec& spec) {
   for (const Tensor& tensor : spec.tensors) {
     if (!names.insert(tensor.name).second)
       return Invalid("two tensors are named ", Quote(tensor.name));
-    const absl::StatusOr<Layout::Place> place =
-        Measure(tensor, layout.takes_rows);
-    if (!place.ok()) return place.status();
-    layout.places[layout.tensors++] = *place;
-    (place->has_rows ? row_bytes : other_bytes) += place->bytes;
+    SLUICE_ASSIGN(const Layout::Place place,
+                  Measure(tensor, layout.takes_rows));
+    layout.places[layout.tensors++] = place;
+    (place.has_rows ? row_bytes : other_bytes) += place.bytes;
     counts_rows |= has_rows(tensor) && !tensor.is_output;
   }
   if (row_bytes + other_bytes > kMaxRequestBytes)

@@ -9,14 +9,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "nic/base/status.h"
 #include "runtime/daemon/tenants/service_page.h"
-
-#define SLUICE_RETURN_IF_ERROR(expression)                    \
-  do {                                                        \
-    if (absl::Status failure = (expression); !failure.ok()) { \
-      return failure;                                         \
-    }                                                         \
-  } while (false)
 
 namespace sluice::daemon {
 
@@ -62,6 +57,11 @@ struct Spec {
   std::uint32_t batch = 1;
   int udp_port = 0;  // 0 is none.
 };
+
+template <typename... Parts>
+absl::Status Invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
 
 absl::Status CheckName(std::string_view name);
 // Checks all of the spec. The error is kInvalidArgument.

@@ -60,7 +60,7 @@ void AnswerAll(std::vector<Call*>& calls) {
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(const Config& config) {
   absl::StatusOr<std::unique_ptr<Ports>> ports = nullptr;
   if (Ports::AreWanted(config)) ports = Ports::Open(config);
-  SLUICE_RETURN_IF_ERROR(ports.status());
+  SLUICE_TRY(ports.status());
   std::unique_ptr<Engine> engine(new Engine(config, *std::move(ports)));
   if (!AddEvent(engine->epoll_.get(), engine->wake_.get(), kBell))
     return Cannot("wait for events");
@@ -145,11 +145,9 @@ absl::StatusOr<int> Engine::OpenUdpPort(const std::string& model, int port) {
     }
   }
   if (ports_ == nullptr) {
-    const absl::StatusOr<UdpSockets::Opened> opened =
-        sockets_.Open(model, port);
-    SLUICE_RETURN_IF_ERROR(opened.status());
-    port = opened->port;
-    if (!AddEvent(epoll_.get(), opened->fd, port)) {
+    SLUICE_ASSIGN(const UdpSockets::Opened opened, sockets_.Open(model, port));
+    port = opened.port;
+    if (!AddEvent(epoll_.get(), opened.fd, port)) {
       absl::Status failure = Cannot("wait for datagrams");
       sockets_.Close(port);
       return failure;

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <type_traits>
 #include <vector>
 
 #include "runtime/daemon/base/config.h"
@@ -37,6 +38,15 @@ class Engine {
   void Submit(std::span<const Request> requests);
   // Calls `body` with the dispatcher and the time, and acts on its changes.
   void With(const std::function<void(Dispatcher&, Nanos)>& body);
+  // Gives what `question` returns for the dispatcher.
+  template <typename Question>
+  auto Ask(Question question) {
+    std::invoke_result_t<Question, const Dispatcher&> answer{};
+    With([&](const Dispatcher& dispatcher, Nanos) {
+      answer = std::invoke(question, dispatcher);
+    });
+    return answer;
+  }
   Snapshot TakeSnapshot();
   // The engine must hear of each service before it is published.
   absl::Status Watch(const Service& service);

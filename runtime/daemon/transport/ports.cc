@@ -34,7 +34,7 @@ absl::StatusOr<std::unique_ptr<Ports>> Ports::Open(const Config& config) {
   std::size_t wanted = config.vdevs.size() + config.pci.size();
   const bool starts_card = ports->leads_to_card_ && config.card.empty();
   if (starts_card) {
-    SLUICE_RETURN_IF_ERROR(ports->local_card_.Start(
+    SLUICE_TRY(ports->local_card_.Start(
         config.root / "bin/sluice-nic", WithOwn(*options, config),
         {"--ip", DescribeIp(config.ip), "--idle",
          config.spins ? "spin" : "nap"}));
@@ -45,13 +45,13 @@ absl::StatusOr<std::unique_ptr<Ports>> Ports::Open(const Config& config) {
         starts_card ? ports->local_card_.socket() : config.card);
     wanted = 1;
   }
-  SLUICE_RETURN_IF_ERROR(options.status());
+  SLUICE_TRY(options.status());
   cpu_set_t own = {};
   sched_getaffinity(0, sizeof own, &own);
-  SLUICE_RETURN_IF_ERROR(nic::StartEal(WithOwn(*options, config)));
+  SLUICE_TRY(nic::StartEal(WithOwn(*options, config)));
   sched_setaffinity(0, sizeof own, &own);
   nic::PortSet& set = ports->set_;
-  SLUICE_RETURN_IF_ERROR(
+  SLUICE_TRY(
       set.Open(/*queues=*/1, ports->leads_to_card_ ? 0 : -1, /*cached=*/false));
   if (set.size() < wanted) {
     return absl::NotFoundError(absl::StrCat(

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "nic/base/clock.h"
 
 namespace sluice::daemon {
 namespace {
@@ -15,17 +16,13 @@ constexpr int kBufferBytes = 4 << 20;
 // A longer wait in the socket is taken for a change of the clock.
 constexpr Nanos kLongestWait = 100'000'000;
 
-Nanos ToNanos(const timespec& time) {
-  return time.tv_sec * Nanos{1'000'000'000} + time.tv_nsec;
-}
-
 // A request's time in the socket counts towards its deadline.
 Nanos WaitOf(msghdr& message, const timespec& wall_now) {
   const cmsghdr* stamp = CMSG_FIRSTHDR(&message);
   if (stamp == nullptr) return 0;
   timespec received;
   std::memcpy(&received, CMSG_DATA(stamp), sizeof received);
-  return std::clamp<Nanos>(ToNanos(wall_now) - ToNanos(received), 0,
+  return std::clamp<Nanos>(nic::ToNanos(wall_now) - nic::ToNanos(received), 0,
                            kLongestWait);
 }
 
