@@ -21,7 +21,7 @@ class ExactSearch {
         incumbent_(incumbent),
         devices_(problem.devices.size()),
         tails_(OptimisticTails(problem, FastestLink(problem))),
-        twins_(FirstEquals(problem)),
+        equals_(FirstEquals(problem)),
         device_(problem.op_count(), -1),
         group_device_(problem.op_count(), -1),
         end_(problem.op_count()),
@@ -70,7 +70,7 @@ class ExactSearch {
   // Of like devices that are still empty, only the first needs trying.
   bool IsSpare(int device) const {
     for (int other = 0; other < device && placed_[device] == 0; ++other) {
-      if (twins_[other] == twins_[device] && placed_[other] == 0) return true;
+      if (equals_[other] == equals_[device] && placed_[other] == 0) return true;
     }
     return false;
   }
@@ -140,7 +140,7 @@ class ExactSearch {
   Incumbent& incumbent_;
   const std::size_t devices_;
   const std::vector<double> tails_;
-  const std::vector<int> twins_;
+  const std::vector<int> equals_;
 
   std::vector<int> order_;
   // By op; -1 until it is placed.

@@ -13,7 +13,7 @@ namespace {
 // How much, beside an op's end, speaks against a device.
 struct Rule {
   // The weight of the time that must follow the op there.
-  double foresight = 0;
+  double lookahead = 0;
   // The weight of the device's time that the op uses up.
   double thrift = 0;
   // What leaving its device of the last pass costs, in mean costs of the op.
@@ -39,7 +39,7 @@ class Direction {
     for (const int op : PriorityOrder(problem_, priority)) {
       const double loyalty = rule.loyalty * MeanCost(problem_, op);
       builder.PlaceBest(op, [&](int device) {
-        return rule.foresight * tails_[op * devices + device] +
+        return rule.lookahead * tails_[op * devices + device] +
                rule.thrift * work.prices[device] * devices *
                    problem_.Cost(op, device) +
                (device == last.device[count - 1 - op] ? 0 : loyalty);
@@ -186,13 +186,13 @@ void SearchMemoryPrices(const Problem& problem, Budget budget,
       prices[d] = problem.devices[d].memory < kInfinity
                       ? price * (0.5 + random.Fraction())
                       : 0;
-    const double foresight = random.Fraction();
+    const double lookahead = random.Fraction();
     Builder builder(problem, Memory::kCounted);
     // A program's own order often keeps less alive.
     for (const int op : random.Below(3) == 0 ? in_program : by_rank) {
       builder.PlaceBest(op, [&](int device) {
         return prices[device] * kept[op] +
-               foresight * tails[op * devices + device];
+               lookahead * tails[op * devices + device];
       });
     }
     incumbent.Offer(std::move(builder).Finish(), Memory::kCounted);

@@ -1,13 +1,13 @@
 #include "placement/plan/topological_order.h"
 
 #include <algorithm>
-#include <functional>
 #include <queue>
 
 namespace sluice::placement {
 
-TopologicalOrder SortTopologically(
-    const std::vector<std::vector<int>>& inputs) {
+absl::StatusOr<std::vector<int>> SortTopologically(
+    const std::vector<std::vector<int>>& inputs,
+    const std::function<std::string(int)>& name) {
   const int count = static_cast<int>(inputs.size());
   std::vector<std::vector<int>> outputs(count);
   std::vector<std::size_t> waits_for(count);
@@ -17,15 +17,15 @@ TopologicalOrder SortTopologically(
     waits_for[node] = inputs[node].size();
     if (inputs[node].empty()) ready.push(node);
   }
-  TopologicalOrder order;
+  std::vector<int> order;
   while (!ready.empty()) {
-    order.nodes.push_back(ready.top());
+    order.push_back(ready.top());
     ready.pop();
-    for (const int next : outputs[order.nodes.back()]) {
+    for (const int next : outputs[order.back()]) {
       if (--waits_for[next] == 0) ready.push(next);
     }
   }
-  if (order.nodes.size() == inputs.size()) return order;
+  if (order.size() == inputs.size()) return order;
 
   // Every node that is left waits for another, so a walk back comes round.
   const auto is_left = [&](int node) { return waits_for[node] > 0; };
@@ -37,18 +37,14 @@ TopologicalOrder SortTopologically(
     is_seen[node] = true;
     walk.push_back(node);
   }
-  order.cycle.assign(std::ranges::find(walk, node), walk.end());
-  std::reverse(order.cycle.begin() + 1, order.cycle.end());
-  return order;
-}
-
-std::string CycleText(const std::vector<int>& cycle,
-                      const std::function<std::string(int)>& name) {
+  std::vector<int> cycle(std::ranges::find(walk, node), walk.end());
+  std::reverse(cycle.begin() + 1, cycle.end());
   constexpr std::size_t kMostNamed = 8;
   std::string text;
   for (std::size_t i = 0; i < std::min(cycle.size(), kMostNamed); ++i)
     text += name(cycle[i]) + " -> ";
-  return text + (cycle.size() > kMostNamed ? "... -> " : "") + name(cycle[0]);
+  return absl::FailedPreconditionError(
+      text + (cycle.size() > kMostNamed ? "... -> " : "") + name(cycle[0]));
 }
 
 }  // namespace sluice::placement

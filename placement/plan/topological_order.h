@@ -6,21 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
+
 namespace sluice::placement {
 
-struct TopologicalOrder {
-  // Each node after its inputs, and otherwise by number.
-  std::vector<int> nodes;
-  // If there is no such order: nodes that each feed the next, and the last the
-  // first.
-  std::vector<int> cycle;
-};
-
-TopologicalOrder SortTopologically(const std::vector<std::vector<int>>& inputs);
-
-// Such as "a -> b -> a".
-std::string CycleText(const std::vector<int>& cycle,
-                      const std::function<std::string(int)>& name);
+// Each node after its inputs, and otherwise by number. If there is no such
+// order, the error names a cycle, such as "a -> b -> a".
+absl::StatusOr<std::vector<int>> SortTopologically(
+    const std::vector<std::vector<int>>& inputs,
+    const std::function<std::string(int)>& name);
 
 }  // namespace sluice::placement
 

@@ -72,9 +72,8 @@ absl::Status AgainstLru(const Bench& bench, const std::string& tier,
   bench.table.Add({tier + ", loaded", "MB", "lru", lru,
                    megabytes("auto", "bytes_loaded"), "0.65 of it",
                    lru[0] * 0.65});
-  const Samples& seconds = runs.at("lru").seconds;
-  bench.table.Add({tier, "s", "lru", seconds, runs.at("auto").seconds, "1.4x",
-                   Median(seconds) / 1.4});
+  bench.table.AddGain(
+      {tier, "s", "lru", runs.at("lru").seconds, runs.at("auto").seconds}, 1.4);
   const Samples held = megabytes("auto", "peak_device_bytes");
   bench.table.AddAlone(tier + ", resident", "MB",
                        held[0] > 0 ? held : runs.at("auto").megabytes,

@@ -133,8 +133,9 @@ class Clusters {
     table.Add({"MLP step, 2 threads", "ms", "1 rank", steps["alone"],
                steps["threads"]});
     for (const std::string link : {"memory", "tcp"}) {
-      table.Add({"MLP step, 2 ranks, " + link, "ms", "1 rank", steps["alone"],
-                 steps[link], "1.6x", Median(steps["alone"]) / 1.6});
+      table.AddGain({"MLP step, 2 ranks, " + link, "ms", "1 rank",
+                     steps["alone"], steps[link]},
+                    1.6);
       table.Add({"MLP step, predicted, " + link, "ms", "measured", steps[link],
                  predicted[link]});
       const double error = (Median(predicted[link]) / Median(steps[link])) - 1;

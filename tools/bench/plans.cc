@@ -57,12 +57,11 @@ absl::Status AgainstHeft(const Bench& bench) {
                 std::array{0.1, 0.25, 0.5, 0.75, 1.0}[random.Below(5)],
             .seed = ratios.size()};
         SLUICE_TRY(WriteGraph(RandomGraph(recipe), path));
-        const auto heft = bench.Ask({"plan", path, "--algorithm", "heft"});
-        const auto ours = bench.Ask({"plan", path});
-        SLUICE_TRY(heft.status());
-        SLUICE_TRY(ours.status());
-        ratios.push_back(ours->at("makespan").get<double>() /
-                         heft->at("makespan").get<double>());
+        SLUICE_ASSIGN(const Json heft,
+                      bench.Ask({"plan", path, "--algorithm", "heft"}));
+        SLUICE_ASSIGN(const Json ours, bench.Ask({"plan", path}));
+        ratios.push_back(ours.at("makespan").get<double>() /
+                         heft.at("makespan").get<double>());
       }
     }
   }
@@ -162,14 +161,11 @@ absl::Status Prediction(const Bench& bench) {
   Samples measured;
   for (int i = 0; i < 2 * bench.repeats - 1; ++i) {
     SLUICE_TRY(train(2 * kFew, {"--record", record}).status());
-    const auto plan = bench.Ask({"plan", record, "--iteration"});
-    const auto few = train(kFew, {});
-    const auto many = train(kMany, {});
-    for (const absl::Status& status :
-         {plan.status(), few.status(), many.status()})
-      SLUICE_TRY(status);
-    predicted.push_back(plan->at("predicted_time").get<double>() * 1e3);
-    measured.push_back((*many - *few) / (kMany - kFew) * 1e3);
+    SLUICE_ASSIGN(const Json plan, bench.Ask({"plan", record, "--iteration"}));
+    SLUICE_ASSIGN(const double few, train(kFew, {}));
+    SLUICE_ASSIGN(const double many, train(kMany, {}));
+    predicted.push_back(plan.at("predicted_time").get<double>() * 1e3);
+    measured.push_back((many - few) / (kMany - kFew) * 1e3);
   }
   bench.table.Add({"predicted step", "ms", "measured", measured, predicted});
   bench.table.AddAlone(

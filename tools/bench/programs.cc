@@ -99,10 +99,8 @@ absl::Status AgainstOpenMp(const Bench& bench, const std::string& source,
     if (runs.contains(rival))
       bench.table.Add({name, "s", rival, runs.at(rival).seconds, exact});
   }
-  bench.table.Add(
-      {name, "s", "OpenMP", openmp, exact, "0.8x", Median(openmp) / 0.8});
-  bench.table.Add(
-      {name + " --fast", "s", "OpenMP", openmp, fast, "1x", Median(openmp)});
+  bench.table.AddGain({name, "s", "OpenMP", openmp, exact}, 0.8);
+  bench.table.AddGain({name + " --fast", "s", "OpenMP", openmp, fast}, 1);
   bars.push_back(
       {name, Median(openmp) / Median(exact), Median(openmp) / Median(fast)});
 
@@ -111,9 +109,9 @@ absl::Status AgainstOpenMp(const Bench& bench, const std::string& source,
     }
   });
   SLUICE_ASSIGN(const auto loaded, race.Go(1, {"serial", "exact"}));
-  const Samples& serial = loaded.at("serial").seconds;
-  bench.table.Add({name + ", a core busy", "s", "serial", serial,
-                   loaded.at("exact").seconds, "1x", Median(serial)});
+  bench.table.AddGain({name + ", a core busy", "s", "serial",
+                       loaded.at("serial").seconds, loaded.at("exact").seconds},
+                      1);
   return absl::OkStatus();
 }
 
@@ -146,8 +144,8 @@ absl::Status AgainstBlas(const Bench& bench) {
     if (name != "exact" && Median(each.seconds) < Median(best))
       best = each.seconds;
   }
-  bench.table.Add({"product", "s", "OpenBLAS", best, runs.at("exact").seconds,
-                   "0.7x", Median(best) / 0.7});
+  bench.table.AddGain(
+      {"product", "s", "OpenBLAS", best, runs.at("exact").seconds}, 0.7);
   return absl::OkStatus();
 }
 

@@ -49,9 +49,9 @@ absl::Status TaskGraphs(const Bench& bench) {
     bench.table.Add({"task, whole " + graph, "ns", "OpenMP", of("openmp_whole"),
                      of("sluice_whole")});
     for (const std::string part : {"whole", "run"}) {
-      const Samples tbb = of("tbb_" + part);
-      bench.table.Add({absl::StrCat("task, ", part, " ", graph), "ns", "oneTBB",
-                       tbb, of("sluice_" + part), "1x", Median(tbb)});
+      bench.table.AddGain({absl::StrCat("task, ", part, " ", graph), "ns",
+                           "oneTBB", of("tbb_" + part), of("sluice_" + part)},
+                          1);
     }
   }
   return absl::OkStatus();
@@ -67,7 +67,6 @@ absl::Status Decisions(const Bench& bench) {
 // The figures are those that nic_core and nic_link print, by JSON pointer.
 void AddNicRows(const FigureSamples& figures, Table& table) {
   const auto of = [&](const char* key) { return figures.at(key); };
-  const auto median = [&](const char* key) { return Median(of(key)); };
   table.AddAlone("decision, 16 workers", "ns", of("/decision_16"),
                  "20M a second", 50);
   table.AddAlone("decision, 64 workers", "ns", of("/decision_64"),
@@ -77,21 +76,25 @@ void AddNicRows(const FigureSamples& figures, Table& table) {
   for (const std::string key :
        {"singly_1", "singly_4", "singly_16", "bursts_4", "bursts_16"}) {
     const Samples& rival = figures.at("/" + key + "_event_sw");
-    table.Add({"rings, " + key, "ns", "event_sw", rival,
-               figures.at("/" + key + "_sluice"), "1x", Median(rival)});
+    table.AddGain({"rings, " + key, "ns", "event_sw", rival,
+                   figures.at("/" + key + "_sluice")},
+                  1);
     table.Add({"dedicated mode, " + key, "ns", "event_sw", rival,
                figures.at("/" + key + "_dedicated")});
   }
   table.AddAlone("memif request", "ns", of("/request_ns"), "3M a second",
                  1000.0 / 3);
-  table.Add({"memif request", "ns", "testpmd", of("/testpmd_ns"),
-             of("/request_ns"), "0.5x", 2 * median("/testpmd_ns")});
+  table.AddGain(
+      {"memif request", "ns", "testpmd", of("/testpmd_ns"), of("/request_ns")},
+      0.5);
   table.Add({"memif round trip", "us", "testpmd", of("/testpmd_round_trip_us"),
              of("/round_trip_us"), "2 us", 2});
-  table.Add({"memif short p99", "us", "FIFO", of("/fifo_p99_us"),
-             of("/short_p99_us"), "5x", median("/fifo_p99_us") / 5});
-  table.Add({"memif short p99, 0.1 s", "us", "FIFO", of("/usual_fifo_p99_us"),
-             of("/usual_p99_us"), "5x", median("/usual_fifo_p99_us") / 5});
+  table.AddGain({"memif short p99", "us", "FIFO", of("/fifo_p99_us"),
+                 of("/short_p99_us")},
+                5);
+  table.AddGain({"memif short p99, 0.1 s", "us", "FIFO",
+                 of("/usual_fifo_p99_us"), of("/usual_p99_us")},
+                5);
   table.Add({"memif short p50", "us", "FIFO", of("/fifo_p50_us"),
              of("/short_p50_us")});
   table.AddAlone("this machine's stalls", "%", of("/stalled_percent"));
@@ -129,8 +132,9 @@ void AddServingRows(const FigureSamples& figures, Table& table) {
   table.Add({"inference alone, p99", "us", "Linux", of("/linux/alone/p99_us"),
              of("/sharing/alone/p99_us")});
   table.AddAlone("served over memif", "us", of("/memif/p50_us"), "5 us", 5);
-  table.Add({"gRPC call", "us", "echo", of("/grpc/echo_us"),
-             of("/grpc/sluice_us"), "0.8x", Median(of("/grpc/echo_us")) / 0.8});
+  table.AddGain(
+      {"gRPC call", "us", "echo", of("/grpc/echo_us"), of("/grpc/sluice_us")},
+      0.8);
   table.AddAlone("idle daemon", "%", of("/footprint/idle_percent"), "1%", 1);
   table.AddAlone("idle daemon, memif", "%", of("/memif/idle_percent"), "1%", 1);
   table.Add({"after 10M requests", "MB", "before", of("/footprint/before_mb"),

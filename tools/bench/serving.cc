@@ -6,7 +6,6 @@
 #include <future>
 #include <map>
 #include <sstream>
-#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "tools/bench/servers.h"

@@ -90,13 +90,9 @@ absl::StatusOr<Trainings> TrainAll(const Bench& bench, const std::string& file,
 void Compare(const Bench& bench, const std::string& title, const Trainings& all,
              const std::string& own, const std::string& rival,
              double gain = 0) {
-  const Samples& theirs = all.at(rival).seconds();
-  Table::Row row = {title, "s", rival, theirs, all.at(own).seconds()};
-  if (gain > 0) {
-    row.target = absl::StrCat(gain, "x");
-    row.limit = Median(theirs) / gain;
-  }
-  bench.table.Add(row);
+  bench.table.AddGain(
+      {title, "s", rival, all.at(rival).seconds(), all.at(own).seconds()},
+      gain);
 }
 
 void CompareLosses(const Bench& bench, const std::string& title,
@@ -134,9 +130,9 @@ absl::Status Factorisation(const Bench& bench, const Path& charts) {
   const Training& theirs = all.at("lock-free");
   const Training& relaxed = all.at("relaxed");
   const double loss = std::max(theirs.losses.back(), relaxed.losses.back());
-  bench.table.Add({"--relax, to one loss", "s", "lock-free",
-                   theirs.SecondsTo(loss), relaxed.SecondsTo(loss), "1.3x",
-                   Median(theirs.SecondsTo(loss)) / 1.3});
+  bench.table.AddGain({"--relax, to one loss", "s", "lock-free",
+                       theirs.SecondsTo(loss), relaxed.SecondsTo(loss)},
+                      1.3);
   for (const std::string name : {"exact", "relaxed"}) {
     // Of 10 million iterations.
     const double bytes =

@@ -78,6 +78,14 @@ void Table::Add(const Row& row) {
             Cell(row.sluice), ratio, verdict);
 }
 
+void Table::AddGain(Row row, double gain) {
+  if (gain > 0) {
+    row.target = StrFormat("%gx", gain);
+    row.limit = Median(row.rival) / gain;
+  }
+  Add(row);
+}
+
 void Table::AddMean(const std::string& name, double ratio, double least) {
   const std::string target = StrFormat("%gx", least);
   results_.push_back({{"name", name},

@@ -36,6 +36,9 @@ class Table {
                 double limit = 0) {
     Add({name, unit, "", {}, samples, target, limit});
   }
+  // For a row whose target is to be `gain` times as fast as the rival. A gain
+  // of 0 is no target.
+  void AddGain(Row row, double gain);
   // For a ratio that must be at least `least`.
   void AddMean(const std::string& name, double ratio, double least);
   const nlohmann::ordered_json& results() const { return results_; }

@@ -28,6 +28,13 @@ inline std::optional<absl::Status> Parse(CLI::App& app, const Words& words,
   }
 }
 
+// `value` is what the help calls the option's value, such as FILE.
+template <typename Variable>
+CLI::Option* AddOption(CLI::App& app, const char* flag, const char* value,
+                       Variable& variable, const char* help) {
+  return app.add_option(flag, variable, help)->type_name(value);
+}
+
 inline CLI::Option* AddFormat(CLI::App& app, std::string& format,
                               const Words& choices) {
   return app.add_option("--format", format, "The report's form")

@@ -22,17 +22,14 @@ void AddLoadOptions(CLI::App& app, ControlOptions& options) {
   app.add_option("--priority", options.priority, "Default: normal")
       ->check(CLI::IsMember(Words(runtime::kPriorityNames.begin(),
                                   runtime::kPriorityNames.end())));
-  app.add_option("--slo", options.slo,
-                 "Refuse what cannot be answered in this time, such as 500us")
-      ->type_name("TIME");
-  app.add_option("--timeout", options.timeout,
-                 "A call that takes longer has hung (default: 10s)")
-      ->type_name("TIME");
+  AddOption(app, "--slo", "TIME", options.slo,
+            "Refuse what cannot be answered in this time, such as 500us");
+  AddOption(app, "--timeout", "TIME", options.timeout,
+            "A call that takes longer has hung (default: 10s)");
   app.add_option("--batch", options.batch,
                  "Rows of different requests that one call may get");
-  app.add_option("--udp-port", options.udp_port,
-                 "Also take datagrams on this port, or any")
-      ->type_name("PORT");
+  AddOption(app, "--udp-port", "PORT", options.udp_port,
+            "Also take datagrams on this port, or any");
   app.add_flag("--fast")->description("Allow fused, reordered and vector math");
   app.add_flag("--exact")->description(
       "Keep the serial build's bits, despite -Ofast");
@@ -41,8 +38,7 @@ void AddLoadOptions(CLI::App& app, ControlOptions& options) {
 int Main(const std::string& command, Words words) {
   CLI::App app("", "sluice " + command);
   ControlOptions options;
-  app.add_option("--socket", options.socket, "The daemon's socket")
-      ->type_name("FILE");
+  AddOption(app, "--socket", "FILE", options.socket, "The daemon's socket");
   Words compiler_words;
   if (command == "load") {
     app.description(
@@ -59,8 +55,7 @@ int Main(const std::string& command, Words words) {
     AddFormat(app, options.format, {"text", "json"});
   }
   if (command == "top") {
-    app.add_option("--interval", options.interval, "Default: 1s")
-        ->type_name("TIME");
+    AddOption(app, "--interval", "TIME", options.interval, "Default: 1s");
     app.add_option("--count", options.count, "Stop after so many frames")
         ->check(CLI::Range(1, INT_MAX));
   }

@@ -10,10 +10,9 @@ int main(int argc, char** argv) {
   std::string format = "text";
   std::string machine;
   tools::AddFormat(app, format, {"text", "json"});
-  app.add_option(
-         "--machine", machine,
-         "Measure the devices, and write a file for 'sluice plan --machine'")
-      ->type_name("FILE");
+  tools::AddOption(
+      app, "--machine", "FILE", machine,
+      "Measure the devices, and write a file for 'sluice plan --machine'");
   const auto done = tools::Parse(app, {argv + 1, argv + argc}, app.get_name());
   return tools::Conclude(
       done ? *done : tools::DoctorCommand(format == "json", machine));

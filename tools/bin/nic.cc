@@ -11,9 +11,8 @@ int main(int argc, char** argv) {
       "sluice-nic");
   tools::CardOptions options;
   CLI::Option* listen =
-      app.add_option("--listen", options.listen,
-                     "Make the host link a memif server on this socket file")
-          ->type_name("FILE");
+      tools::AddOption(app, "--listen", "FILE", options.listen,
+                       "Make the host link a memif server on this socket file");
   app.add_option("--host-port", options.host_port,
                  "Make this port of the EAL's the host link")
       ->check(CLI::Range(0, 31))
@@ -23,8 +22,8 @@ int main(int argc, char** argv) {
       ->check(CLI::Range(1, 1 << 20));
   app.add_flag("--once", options.once,
                "Stop when the first host leaves, or if none comes in 30 s");
-  app.add_option("--stats", options.stats, "Write the counters as JSON at exit")
-      ->type_name("FILE");
+  tools::AddOption(app, "--stats", "FILE", options.stats,
+                   "Write the counters as JSON at exit");
   tools::AddDpdkOptions(app, options.dpdk);
   const auto done =
       tools::ParseAfterEal(app, {argv + 1, argv + argc}, options.dpdk);

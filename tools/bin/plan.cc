@@ -14,11 +14,10 @@ namespace {
 template <typename List>
 CLI::Option* AddList(CLI::App& command, const char* flag, List& list,
                      const char* help) {
-  return command.add_option(flag, list, help)
+  return AddOption(command, flag, "LIST", list, help)
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-      ->type_name("LIST");
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void AddCommonOptions(CLI::App& command, InputOptions& input,
@@ -42,10 +41,8 @@ void AddPlanCommand(CLI::App& app, PlanOptions& options) {
   CLI::App* command =
       app.add_subcommand("plan", "Place a graph's ops on a machine's devices");
   AddCommonOptions(*command, options.input, options.format);
-  command
-      ->add_option("--machine", options.input.machine,
-                   "The devices, in place of the graph's own")
-      ->type_name("FILE");
+  AddOption(*command, "--machine", "FILE", options.input.machine,
+            "The devices, in place of the graph's own");
   command
       ->add_option("--objective", options.objective,
                    "One run's time (default), or a pipeline's time per sample")
@@ -57,20 +54,16 @@ void AddPlanCommand(CLI::App& app, PlanOptions& options) {
       ->transform(
           CLI::IsMember({"search", "heft", "cpop", "peft", "etf", "contiguous"},
                         CLI::ignore_case));
-  command
-      ->add_option("--budget", options.seconds,
-                   "The longest that a search may take (default: 2)")
-      ->type_name("SECONDS");
+  AddOption(*command, "--budget", "SECONDS", options.seconds,
+            "The longest that a search may take (default: 2)");
   CLI::Option* ranks =
       AddList(*command, "--ranks", options.ranks,
               "Predict a recording's time on so many machines, over MPI")
           ->check(CLI::Range(1, placement::kMaxRanks));
   CLI::Option* network =
-      command
-          ->add_option("--network", options.network,
-                       "Their network (default: 25Gb/s,20us). Alone, it "
-                       "predicts for 4, 16 and 64")
-          ->type_name("RATE[,LATENCY]");
+      AddOption(*command, "--network", "RATE[,LATENCY]", options.network,
+                "Their network (default: 25Gb/s,20us). Alone, it "
+                "predicts for 4, 16 and 64");
   for (CLI::Option* option : {ranks, network})
     option->excludes("--machine", "--objective", "--algorithm");
 }
@@ -89,10 +82,8 @@ void AddCacheCommand(CLI::App& app, CacheOptions& options) {
       ->add_option("--window", options.window,
                    "The ops that a policy hears of ahead (default: 32)")
       ->check(CLI::Range(1, 1'000'000'000));
-  command
-      ->add_option("--block", options.block,
-                   "The unit that is moved (default: about 1/1000 of the peak)")
-      ->type_name("SIZE");
+  AddOption(*command, "--block", "SIZE", options.block,
+            "The unit that is moved (default: about 1/1000 of the peak)");
 }
 
 absl::Status Main(const Words& words) {

@@ -51,10 +51,8 @@ void AddNicCommand(CLI::App& sim, SimulatorOptions& options) {
   AddTime(command, "--steal-cost", setup.steal_cost, "For steal");
   AddTime(command, "--dispatch-cost", setup.dispatch_cost, "For shinjuku");
   AddTime(command, "--preempt-cost", setup.preempt_cost, "For shinjuku");
-  command
-      .add_option("--burst", options.burst_text,
-                  "Instead, show the core allocator under a burst of load")
-      ->type_name("LOAD:TIME")
+  AddOption(command, "--burst", "LOAD:TIME", options.burst_text,
+            "Instead, show the core allocator under a burst of load")
       ->excludes(policy, requests);
   AddTime(command, "--epoch", options.burst.epoch,
           "Of a burst's load monitors");

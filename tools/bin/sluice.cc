@@ -140,25 +140,17 @@ void AddAnalyzeCommand(CLI::App& app, AnalyzeOptions& options) {
   CLI::Option* format =
       AddFormat(*command, options.format,
                 {"text", "json", "sarif", "dot", "html", "graph"});
-  command
-      ->add_option("-p", options.database,
-                   "Take files and flags from compile_commands.json")
-      ->type_name("BUILD_DIR");
+  AddOption(*command, "-p", "BUILD_DIR", options.database,
+            "Take files and flags from compile_commands.json");
   command->add_flag("--headers", options.covers_headers,
                     "Also report the loops in your own headers");
-  command
-      ->add_option("--record", options.record,
-                   "Add the times from 'sluice run --record FILE'")
-      ->type_name("FILE");
-  command
-      ->add_option("--function", options.function,
-                   "For a graph: the function (default: main)")
-      ->type_name("NAME");
-  command
-      ->add_option("--bind", options.bindings,
-                   "For a graph: its sizes, as in B=4,T=64")
-      ->delimiter(',')
-      ->type_name("LIST");
+  AddOption(*command, "--record", "FILE", options.record,
+            "Add the times from 'sluice run --record FILE'");
+  AddOption(*command, "--function", "NAME", options.function,
+            "For a graph: the function (default: main)");
+  AddOption(*command, "--bind", "LIST", options.bindings,
+            "For a graph: its sizes, as in B=4,T=64")
+      ->delimiter(',');
   command
       ->add_flag("--emit-openmp", options.emits_openmp,
                  "Print a patch that adds OpenMP directives")
@@ -223,11 +215,14 @@ int Main(const Words& words) {
   }
   if (const auto done = Parse(app, Join({{words[0]}, call.own}), command))
     return Conclude(*done);
-  if (words[0] == "analyze") return AnalyzeCommand(call.compiler, analyze);
+  if (words[0] == "analyze")
+    return WithOrderlyInterrupts(
+        [&] { return Conclude(AnalyzeCommand(call.compiler, analyze)); });
   if (const int status = Conclude(ExportOptions(*named[0]))) return status;
   if (report->count() > 0) return ReportCommand(call.compiler, call.program);
-  return words[0] == "run" ? RunCommand(call.compiler, call.program)
-                           : VerifyCommand(call.compiler, call.program);
+  if (words[0] == "run") return RunCommand(call.compiler, call.program);
+  return WithOrderlyInterrupts(
+      [&] { return Conclude(VerifyCommand(call.compiler, call.program)); });
 }
 
 }  // namespace

@@ -26,9 +26,8 @@ int Main(int argc, char** argv) {
   app.set_version_flag("--version", "sluiced " SLUICE_VERSION);
   app.footer("Then: sluice load model.c --function predict");
   std::string file;
-  app.add_option("--config", file,
-                 "A TOML file, whose keys are the options below")
-      ->type_name("FILE");
+  AddOption(app, "--config", "FILE", file,
+            "A TOML file, whose keys are the options below");
   for (const Setting& setting : AllSettings()) {
     app.add_option(std::string("--") + setting.name)
         ->description(setting.help)

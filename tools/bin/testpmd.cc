@@ -15,18 +15,14 @@ void AddOptions(CLI::App& app, TestpmdOptions& options) {
   app.add_flag("--tx-first", options.tx_first,
                "First send a burst on each port")
       ->excludes(interactive);
-  app.add_option("--cmdline-file", options.file,
-                 "First run this file's commands")
-      ->type_name("FILE");
+  AddOption(app, "--cmdline-file", "FILE", options.file,
+            "First run this file's commands");
   CLI::Option* connect =
-      app.add_option(
-             "--connect", options.connect,
-             "Be the host of the sluice-nic that listens on this socket")
-          ->type_name("FILE");
-  app.add_option("--host-port", options.host_port,
-                 "The port that leads to sluice-nic, or none if the peer only "
-                 "returns frames (default: a card is built in)")
-      ->type_name("PORT")
+      AddOption(app, "--connect", "FILE", options.connect,
+                "Be the host of the sluice-nic that listens on this socket");
+  AddOption(app, "--host-port", "PORT", options.host_port,
+            "The port that leads to sluice-nic, or none if the peer only "
+            "returns frames (default: a card is built in)")
       ->excludes(connect);
   for (const std::string name :
        {"fwd", "burst", "txpkts", "policy", "bound", "quantum", "workers",

@@ -2,7 +2,7 @@ if(NOT TARGET sluice_daemon)
   return()
 endif()
 
-add_library(sluice_daemon_settings STATIC settings.cc settings_file.cc)
+add_library(sluice_daemon_settings STATIC settings.cc)
 target_link_libraries(sluice_daemon_settings
   PUBLIC sluice_messages sluice_system
   PRIVATE sluice_nic_load sluice_runtime_parts PkgConfig::TOML)

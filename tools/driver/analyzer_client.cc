@@ -12,38 +12,19 @@
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Doubt, file, line, function,
+                                                calls, kind, survivors,
+                                                signature)
+
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 using Status = UnitResult::Status;
 using Indices = std::vector<size_t>;
 
 constexpr double kDefaultSecondsPerUnit = 60;
 constexpr char kEmptyReport[] = "{}";
-
-Json EncodeDoubts(const std::vector<Doubt>& doubts) {
-  Json list = Json::array();
-  for (const Doubt& doubt : doubts) {
-    list.push_back({{"file", doubt.file},
-                    {"line", doubt.line},
-                    {"function", doubt.function},
-                    {"calls", doubt.calls},
-                    {"kind", doubt.kind},
-                    {"survivors", doubt.survivors}});
-  }
-  return list;
-}
-
-std::vector<Doubt> DecodeDoubts(const Json& holder) {
-  std::vector<Doubt> doubts;
-  for (const Json& doubt : holder.value("doubts", Json::array())) {
-    doubts.push_back({doubt.at("file"), doubt.at("line"), doubt.at("function"),
-                      doubt.at("calls"), doubt.at("kind"),
-                      doubt.value("survivors", "all"),
-                      doubt.value("signature", "")});
-  }
-  return doubts;
-}
 
 Json Encode(const AnalysisRequest& request, const Indices& chosen) {
   Json units = Json::array();
@@ -54,7 +35,7 @@ Json Encode(const AnalysisRequest& request, const Indices& chosen) {
                   {"sole", unit.is_sole},
                   {"accepted", unit.is_accepted},
                   {"replaced_powers", unit.replaced_powers},
-                  {"doubts", EncodeDoubts(unit.doubts)},
+                  {"doubts", unit.doubts},
                   {"mislaid_types", unit.mislaid_types},
                   {"directives", unit.directives},
                   {"flags", Join({request.flags, unit.flags})}};
@@ -85,7 +66,7 @@ Analysis Decode(const Json& result) {
     analysis.units.push_back(
         {kStatuses.at(unit.at("status").get<std::string>()),
          unit.value("message", ""), unit.value("host", ""),
-         unit.value("kernels", ""), DecodeDoubts(unit),
+         unit.value("kernels", ""), unit.value("doubts", std::vector<Doubt>()),
          unit.value("sources", Words())});
     LinkSummary& summary = analysis.units.back().summary;
     summary = {unit.value("wants", summary.wants),
@@ -209,12 +190,12 @@ absl::StatusOr<std::vector<Doubt>> Survey(const UnitResult& unit,
                                           const Path& plain,
                                           const Path& optimised,
                                           const Path& scratch) {
-  const Json question = {{"doubts", EncodeDoubts(unit.doubts)},
+  const Json question = {{"doubts", unit.doubts},
                          {"sources", unit.sources},
                          {"plain", plain},
                          {"optimised", optimised}};
   SLUICE_ASSIGN(const Json answer, Ask(question, scratch));
-  return DecodeDoubts(answer);
+  return answer.value("doubts", std::vector<Doubt>());
 }
 
 }  // namespace sluice::tools

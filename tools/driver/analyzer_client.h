@@ -24,7 +24,7 @@ struct Doubt {
   std::string kind;
   // From Survey: "all", "paired" or "other", and a text that two builds share
   // if they have kept the same calls.
-  std::string survivors{};
+  std::string survivors = "all";
   std::string signature{};
 };
 

@@ -6,6 +6,7 @@
 #include <future>
 #include <map>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "tools/driver/command_line.h"
@@ -26,34 +27,6 @@ bool ForbidsRewriting(const Words& flags) {
                          "-ffreestanding", "-gsplit-dwarf", "-fpack-struct"});
 }
 
-// Takes the variables that ask GCC for a dependency file out of the
-// environment while it lives, since only one compile of many should see them.
-class DependencyVariables {
- public:
-  DependencyVariables() {
-    for (const char* name : {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"}) {
-      if (const char* value = std::getenv(name))
-        taken_.emplace_back(name, value);
-      unsetenv(name);
-    }
-  }
-  DependencyVariables(const DependencyVariables&) = delete;
-  DependencyVariables& operator=(const DependencyVariables&) = delete;
-  ~DependencyVariables() {
-    for (const auto& [name, value] : taken_) setenv(name, value.c_str(), 1);
-  }
-
-  Words Settings() const {
-    Words settings;
-    for (const auto& [name, value] : taken_)
-      settings.push_back(absl::StrCat(name, "=", value));
-    return settings;
-  }
-
- private:
-  std::vector<std::pair<const char*, std::string>> taken_;
-};
-
 class Compilation {
  public:
   Compilation(const std::vector<Unit>& units, const CompileOptions& options)
@@ -68,14 +41,14 @@ class Compilation {
     }
   }
 
-  absl::StatusOr<Compiled> Execute() {
+  // `environment` is for the compiles of the original sources.
+  absl::StatusOr<Compiled> Execute(const Words& environment) {
     Jobs jobs;
     for (UnitCompiler& unit : units_) {
       if (HasOpenMp(options_.flags)) unit.PlanDirectives();
       if (options_.stage == Stage::kAgain) continue;
       jobs.emplace_back([&] {
-        return unit.CompileOriginal(dependency_variables_.Settings(),
-                                    units_.size() == 1);
+        return unit.CompileOriginal(environment, units_.size() == 1);
       });
     }
     // The originals compile meanwhile, since only the last step needs them.
@@ -251,7 +224,6 @@ class Compilation {
   }
 
   const CompileOptions& options_;
-  const DependencyVariables dependency_variables_;
   std::deque<UnitCompiler> units_;
   // The units that may still be rewritten.
   std::vector<size_t> candidates_;
@@ -270,7 +242,22 @@ class Compilation {
 absl::StatusOr<Compiled> Compile(const std::vector<Unit>& units,
                                  const CompileOptions& options) {
   if (units.empty()) return Compiled{};
-  return Compilation(units, options).Execute();
+  // These ask GCC for a dependency file, so only the originals' compiles may
+  // see them.
+  std::map<std::string, std::string> hidden;
+  for (const char* name : {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"}) {
+    if (const char* value = std::getenv(name)) hidden[name] = value;
+    unsetenv(name);
+  }
+  const absl::Cleanup restore = [&] {
+    for (const auto& [name, value] : hidden)
+      setenv(name.c_str(), value.c_str(), 1);
+  };
+  Words environment;
+  environment.reserve(hidden.size());
+  for (const auto& [name, value] : hidden)
+    environment.push_back(absl::StrCat(name, "=", value));
+  return Compilation(units, options).Execute(environment);
 }
 
 }  // namespace sluice::tools

@@ -87,7 +87,11 @@ absl::StatusOr<Words> KernelCompiler::Build(const Path& source,
       // An object names its source, and must be the same wherever it was built.
       const Path folder = MakeFolder(object.string() + ".source");
       SLUICE_TRY(WriteFile(folder / "kernels.c", text));
-      SLUICE_TRY(Compile(folder / "kernels.c", object));
+      SLUICE_TRY(RunQuietly(
+          Join({compiler_,
+                flags_,
+                {"-fdebug-prefix-map=" + folder.string() + "=sluice", "-x", "c",
+                 folder / "kernels.c", "-c", "-o", object}})));
       if (!is_kernel) return absl::OkStatus();
       cache.StoreObjects(key, {ReadFileOrEmpty(object)});
       has_stored = true;
@@ -97,15 +101,6 @@ absl::StatusOr<Words> KernelCompiler::Build(const Path& source,
   SLUICE_TRY(RunJobs(jobs));
   if (has_stored) cache.Evict();
   return objects;
-}
-
-absl::Status KernelCompiler::Compile(const Path& source,
-                                     const Path& object) const {
-  return RunQuietly(
-      Join({compiler_,
-            flags_,
-            {"-fdebug-prefix-map=" + source.parent_path().string() + "=sluice",
-             "-x", "c", source, "-c", "-o", object}}));
 }
 
 }  // namespace sluice::tools

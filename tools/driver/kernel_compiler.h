@@ -29,8 +29,6 @@ class KernelCompiler {
   absl::StatusOr<Words> Build(const Path& source, const Path& stem) const;
 
  private:
-  absl::Status Compile(const Path& source, const Path& object) const;
-
   Words compiler_;
   Words flags_;
   Target target_;

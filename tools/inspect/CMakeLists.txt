@@ -1,7 +1,7 @@
 add_library(sluice_inspect STATIC
   source_lines.cc
   analyze/analyze.cc analyze/json_inputs.cc analyze/openmp_patch.cc
-  profile/explain.cc profile/profile.cc profile/report.cc
+  profile/explain.cc profile/report.cc
   verify/compare.cc verify/compare_contents.cc verify/compare_files.cc
   verify/compare_memory.cc verify/file_changes.cc verify/file_copies.cc
   verify/inherited_files.cc verify/input_replay.cc verify/keeper.cc verify/observation.cc
@@ -14,7 +14,7 @@ target_link_libraries(sluice_inspect
 add_library(sluice_recorder SHARED
   verify/recorder/clocks.cc verify/recorder/deadlines.cc verify/recorder/files.cc
   verify/recorder/hashes.cc verify/recorder/heap.cc
-  verify/recorder/recorder.cc verify/recorder/statics.cc)
+  verify/recorder/recorder.cc)
 # It defines the allocator, so the compiler must assume nothing about that.
 target_compile_options(sluice_recorder PRIVATE -fno-builtin)
 set_target_properties(sluice_recorder PROPERTIES CXX_VISIBILITY_PRESET hidden)
@@ -26,7 +26,7 @@ target_link_options(sluice_profiler PRIVATE LINKER:--as-needed)
 add_dependencies(sluice_product sluice_profiler sluice_recorder)
 
 sluice_program(sluice_doctor libexec/sluice-doctor doctor.cc
-  SOURCES doctor/doctor.cc doctor/measure.cc doctor/modules.cc
+  SOURCES doctor/doctor.cc doctor/measure.cc
   LIBRARIES sluice_devices sluice_driver sluice_runtime_parts)
 set_source_files_properties(doctor/measure.cc PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=off")

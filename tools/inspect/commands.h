@@ -1,6 +1,5 @@
 // The commands that look at a program or the machine. `compiler_words` are the
-// files and compiler flags, and `arguments` are the program's own. Those that
-// return an int give the exit status.
+// files and compiler flags, and `arguments` are the program's own.
 #ifndef SLUICE_TOOLS_INSPECT_COMMANDS_H_
 #define SLUICE_TOOLS_INSPECT_COMMANDS_H_
 
@@ -11,9 +10,10 @@
 namespace sluice::tools {
 
 // `sluice verify`: runs the serial build and the Sluice build, and compares.
-int VerifyCommand(const Words& compiler_words, const Words& arguments);
+absl::Status VerifyCommand(const Words& compiler_words, const Words& arguments);
 
 // `sluice run --report`: runs a program, and says where its time went.
+// Returns the exit status.
 int ReportCommand(const Words& compiler_words, const Words& arguments);
 
 struct AnalyzeOptions {
@@ -30,7 +30,8 @@ struct AnalyzeOptions {
 };
 
 // `sluice analyze`: asks the analyzer for a report, and prints it.
-int AnalyzeCommand(const Words& compiler_words, const AnalyzeOptions& options);
+absl::Status AnalyzeCommand(const Words& compiler_words,
+                            const AnalyzeOptions& options);
 
 // `sluice doctor`: says what this machine offers, and how to get the rest. If
 // `machine` names a file, also measures the devices and describes them there.

@@ -190,11 +190,11 @@ class Converter {
         }
       }
     }
-    const auto [order, cycle] = placement::SortTopologically(inputs);
-    if (cycle.empty()) return order;
+    const auto order = placement::SortTopologically(
+        inputs, [&](int id) { return names_[id]; });
+    if (order.ok()) return *order;
     throw BadModel(
-        "its ops form a cycle: " +
-        placement::CycleText(cycle, [&](int id) { return names_[id]; }));
+        absl::StrCat("its ops form a cycle: ", order.status().message()));
   }
 
   void Visit(const onnx::NodeProto& node, const std::string& name) {

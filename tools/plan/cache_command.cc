@@ -75,27 +75,18 @@ absl::StatusOr<std::uint64_t> ReadCapacity(const std::string& word,
       "' is neither a size, as in 256M, nor a share, as in 50%");
 }
 
-class Study {
- public:
-  Study(const CacheOptions& options, const cache::Workload& workload,
-        std::optional<std::uint64_t> block)
-      : options_(options),
-        workload_(workload),
-        block_(block),
-        peak_(PeakFootprint(workload)) {}
-
-  std::uint64_t peak() const { return peak_; }
-
+struct Study {
   absl::StatusOr<Report> At(std::uint64_t capacity) const {
-    std::uint64_t block = block_.value_or(std::bit_floor(
-        std::max<std::uint64_t>(1, std::min(peak_ / 1024, capacity / 16))));
+    std::uint64_t block = given_block.value_or(std::bit_floor(
+        std::max<std::uint64_t>(1, std::min(peak / 1024, capacity / 16))));
     // Tasks are small enough that the next could be fetched while one runs.
     const auto cut = [&](std::size_t most) {
-      return MakeTrace(workload_, block, capacity / 4,
-                       most / options_.iterations);
+      return MakeTrace(workload, block, capacity / 4,
+                       most / options.iterations);
     };
     std::optional<cache::Trace> trace;
-    while (!block_ && block < capacity / 16 && !(trace = cut(kUsualAccesses)))
+    while (!given_block && block < capacity / 16 &&
+           !(trace = cut(kUsualAccesses)))
       block *= 2;
     if (!trace) trace = cut(kMostAccesses);
     if (!trace) {
@@ -109,16 +100,15 @@ class Study {
           "a capacity of ", capacity, " bytes is too small: with blocks of ",
           block, " bytes, one task needs ", least));
     }
-    const cache::Bound bound =
-        LowerBound(*trace, capacity, options_.iterations);
+    const cache::Bound bound = LowerBound(*trace, capacity, options.iterations);
     Report report = {
         {"capacity", capacity},
         {"block_bytes", block},
         {"lower_bound", bound.bytes_loaded + bound.bytes_written_back}};
     for (const std::string_view name : cache::kPolicyNames) {
       const cache::Counts counts =
-          Simulate(*trace, capacity, options_.iterations,
-                   *cache::FindPolicy(name), options_.window);
+          Simulate(*trace, capacity, options.iterations,
+                   *cache::FindPolicy(name), options.window);
       const auto ratio = [](std::uint64_t part, std::uint64_t whole) {
         return whole == 0
                    ? 1
@@ -137,11 +127,10 @@ class Study {
     return report;
   }
 
- private:
-  const CacheOptions& options_;
-  const cache::Workload& workload_;
-  const std::optional<std::uint64_t> block_;
-  const std::uint64_t peak_;
+  const CacheOptions& options;
+  const cache::Workload& workload;
+  const std::optional<std::uint64_t> given_block;
+  const std::uint64_t peak = PeakFootprint(workload);
 };
 
 std::string CacheText(const Report& report) {
@@ -189,12 +178,12 @@ absl::Status CacheCommand(const CacheOptions& options) {
   const Progress progress("simulating");
   const auto workload = ToWorkload(input.graph, options.iterations);
   if (!workload.ok()) return Blame(options.input, workload.status());
-  const Study study(options, *workload, block);
+  const Study study = {options, *workload, block};
 
   Report runs = Report::array();
   for (const std::string& word :
        options.capacities.empty() ? Words{"50%"} : options.capacities) {
-    SLUICE_ASSIGN(const auto capacity, ReadCapacity(word, study.peak()));
+    SLUICE_ASSIGN(const auto capacity, ReadCapacity(word, study.peak));
     SLUICE_ASSIGN(const auto run, study.At(capacity));
     runs.push_back(run);
   }
@@ -202,7 +191,7 @@ absl::Status CacheCommand(const CacheOptions& options) {
   if (options.format == "html" && runs.size() == 1) {
     for (int tenths = 1; tenths <= 10; ++tenths) {
       const std::uint64_t capacity =
-          *ReadCapacity(absl::StrCat(10 * tenths, "%"), study.peak());
+          *ReadCapacity(absl::StrCat(10 * tenths, "%"), study.peak);
       if (capacity == runs[0]["capacity"]) continue;
       if (const auto run = study.At(capacity); run.ok()) runs.push_back(*run);
     }
@@ -212,7 +201,7 @@ absl::Status CacheCommand(const CacheOptions& options) {
                    {"ops", workload->ops.size()},
                    {"iterations", options.iterations},
                    {"window", options.window},
-                   {"peak_bytes", study.peak()},
+                   {"peak_bytes", study.peak},
                    {"notes", input.notes}};
   report["capacities"] = std::move(runs);
   return Deliver(input.notes, options.format == "json" ? JsonText(report)

@@ -2,8 +2,6 @@
 #ifndef SLUICE_TOOLS_PLAN_FORMATS_H_
 #define SLUICE_TOOLS_PLAN_FORMATS_H_
 
-#include <optional>
-
 #include "placement/plan/op_graph.h"
 #include "tools/plan/graph_input.h"
 #include "tools/plan/json_field.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <map>
 #include <set>
 
 #include "absl/container/flat_hash_map.h"

@@ -18,6 +18,7 @@ bool IsOnnx(std::string_view bytes) {
 absl::StatusOr<std::string> Read(const std::string& path) {
   auto bytes = ReadFile(path == "-" ? "/dev/stdin" : path);
   if (!bytes.ok()) return absl::InvalidArgumentError(bytes.status().message());
+  if (bytes->empty()) throw BadInput("it is empty");
   return bytes;
 }
 
@@ -50,19 +51,16 @@ absl::StatusOr<std::string> ConvertOnnx(const InputOptions& options,
 }
 
 absl::Status ReadGraph(const InputOptions& options, Input& input) {
-  auto text = Read(options.graph);
-  SLUICE_TRY(text.status());
-  if (text->empty()) throw BadInput("it is empty");
-  const bool is_onnx = IsOnnx(*text);
+  SLUICE_ASSIGN(std::string text, Read(options.graph));
+  const bool is_onnx = IsOnnx(text);
   if (is_onnx) {
-    text = ConvertOnnx(options, *text);
-    SLUICE_TRY(text.status());
+    SLUICE_ASSIGN(text, ConvertOnnx(options, text));
   } else if (!options.bindings.empty()) {
     return absl::InvalidArgumentError(
         "--bind sets an ONNX model's sizes, and " + options.graph +
         " is not one");
   }
-  const nlohmann::json json = ParseJson(*text);
+  const nlohmann::json json = ParseJson(text);
   const Field file(json);
   const auto format = file.Find("format");
   if (file.Find("ops") && (!format || format->Label() == "sluice-graph")) {
@@ -90,7 +88,6 @@ absl::Status ReadGraph(const InputOptions& options, Input& input) {
 
 absl::Status ReadMachineFile(const std::string& path, Input& input) {
   SLUICE_ASSIGN(const auto text, Read(path));
-  if (text.empty()) throw BadInput("it is empty");
   const nlohmann::json json = ParseJson(text);
   const Field file(json);
   CheckVersion(file);

@@ -4,10 +4,7 @@
 
 #include <nlohmann/json.hpp>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "absl/status/status.h"
 #include "tools/system/process.h"
 #include "tools/system/text.h"
 

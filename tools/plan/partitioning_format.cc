@@ -91,13 +91,12 @@ void ReadPartitioningFile(const Field& file, Input& input) {
     tensor.crossing = std::max(*tensor.crossing, edge["cost"].Amount());
     tensor.bytes = std::max(tensor.bytes, edge.AmountOr("size", 0));
   }
-  const auto [order, cycle] = placement::SortTopologically(inputs);
-  if (!cycle.empty()) {
-    throw BadInput("the edges form a cycle: " +
-                   placement::CycleText(
-                       cycle, [&](int id) { return "node " + ops[id].name; }));
-  }
-  for (const int id : order) {
+  const auto order = placement::SortTopologically(
+      inputs, [&](int id) { return "node " + ops[id].name; });
+  if (!order.ok())
+    throw BadInput(
+        absl::StrCat("the edges form a cycle: ", order.status().message()));
+  for (const int id : *order) {
     ops[id].reads = std::move(inputs[id]);
     graph.ops.push_back(std::move(ops[id]));
   }

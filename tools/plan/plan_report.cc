@@ -1,7 +1,5 @@
 #include "tools/plan/plan_report.h"
 
-#include <algorithm>
-
 #include "placement/plan/bounds.h"
 #include "placement/plan/builder.h"
 

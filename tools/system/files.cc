@@ -12,17 +12,11 @@
 #include "absl/strings/str_cat.h"
 
 namespace sluice::tools {
-namespace {
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
-
-}  // namespace
+using OpenFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 absl::StatusOr<std::string> ReadFile(const Path& path) {
-  const File file(std::fopen(path.c_str(), "rbe"));
+  const OpenFile file(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!file) return Cannot("read " + path.string());
   std::string content;
   std::array<char, 1 << 16> buffer;
@@ -35,7 +29,7 @@ absl::StatusOr<std::string> ReadFile(const Path& path) {
 }
 
 absl::Status WriteFile(const Path& path, std::string_view content) {
-  const File file(std::fopen(path.c_str(), "wbe"));
+  const OpenFile file(std::fopen(path.c_str(), "wbe"), std::fclose);
   if (!file ||
       std::fwrite(content.data(), 1, content.size(), file.get()) !=
           content.size() ||

@@ -1,5 +1,7 @@
 #include "tools/system/json.h"
 
+#include <algorithm>
+#include <tuple>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -10,73 +12,55 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Follows a parse, to say in which field it fails.
-class Locator : public Json::json_sax_t {
- public:
-  bool null() override { return Next(); }
-  bool boolean(bool /*value*/) override { return Next(); }
-  bool number_integer(number_integer_t /*value*/) override { return Next(); }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return Next(); }
-  bool number_float(number_float_t /*value*/,
-                    const string_t& /*text*/) override {
-    return Next();
-  }
-  bool binary(binary_t& /*value*/) override { return Next(); }
-  bool string(string_t& value) override {
-    if (!levels_.empty() && levels_.back().key == "name")
-      levels_.back().name = value;
-    return Next();
-  }
-  bool key(string_t& value) override {
-    levels_.back().key = value;
-    return true;
-  }
-  bool start_object(std::size_t /*size*/) override { return Open(false); }
-  bool start_array(std::size_t /*size*/) override { return Open(true); }
-  bool end_object() override { return end_array(); }
-  bool end_array() override {
-    levels_.pop_back();
-    return Next();
-  }
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const Json::exception& /*error*/) override {
-    return false;
-  }
+constexpr std::size_t kMostNamedLevels = 16;
 
-  // Such as " in ops[3].cost.cpu, of 'fc1'".
-  std::string Place() const {
-    std::string path;
-    std::string name;
-    for (const Level& level : levels_) {
-      if (level.is_array) absl::StrAppend(&path, "[", level.index, "]");
-      if (!level.key.empty())
-        absl::StrAppend(&path, path.empty() ? "" : ".", level.key);
-      if (!level.name.empty()) name = ", of '" + level.name + "'";
-    }
-    return path.empty() ? "" : " in " + path + name;
-  }
-
- private:
-  static constexpr std::size_t kMaxDepth = 16;
-
-  struct Level {
-    bool is_array;
-    std::size_t index = 0;
-    std::string key{};
-    std::string name{};
-  };
-
-  bool Open(bool is_array) {
-    levels_.push_back({is_array});
-    return levels_.size() < kMaxDepth;
-  }
-  bool Next() {
-    if (!levels_.empty()) ++levels_.back().index;
-    return true;
-  }
-
-  std::vector<Level> levels_;
+// An array or object that a parse has entered, and how far it has come.
+struct OpenValue {
+  bool is_array;
+  std::size_t index = 0;
+  std::string key{};
+  std::string name{};
 };
+
+// Those in which the parse of `text` fails, outermost first.
+std::vector<OpenValue> FindOpenValues(std::string_view text) {
+  using Event = Json::parse_event_t;
+  std::vector<OpenValue> open;
+  // Returns false for each finished value, so that none is kept.
+  const auto follow = [&](int /*depth*/, Event event, const Json& value) {
+    if (event == Event::object_start || event == Event::array_start) {
+      open.push_back({event == Event::array_start});
+      return true;
+    }
+    if (event == Event::key) {
+      open.back().key = value;
+      return true;
+    }
+    if (event != Event::value) open.pop_back();
+    if (open.empty()) return false;
+    if (value.is_string() && open.back().key == "name")
+      open.back().name = value;
+    ++open.back().index;
+    return false;
+  };
+  std::ignore = Json::parse(text, follow, false, /*ignore_comments=*/true);
+  return open;
+}
+
+// Such as " in ops[3].cost.cpu, of 'fc1'".
+std::string PlaceOfError(std::string_view text) {
+  std::string path;
+  std::string name;
+  std::vector<OpenValue> open = FindOpenValues(text);
+  open.resize(std::min(open.size(), kMostNamedLevels));
+  for (const OpenValue& level : open) {
+    if (level.is_array) absl::StrAppend(&path, "[", level.index, "]");
+    if (!level.key.empty())
+      absl::StrAppend(&path, path.empty() ? "" : ".", level.key);
+    if (!level.name.empty()) name = ", of '" + level.name + "'";
+  }
+  return path.empty() ? "" : " in " + path + name;
+}
 
 }  // namespace
 
@@ -90,10 +74,7 @@ Json ParseJson(std::string_view text) {
   try {
     return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
-    Locator locator;
-    Json::sax_parse(text, &locator, Json::input_format_t::json, true,
-                    /*ignore_comments=*/true);
-    throw BadInput("it is not valid JSON" + locator.Place() + ": " +
+    throw BadInput("it is not valid JSON" + PlaceOfError(text) + ": " +
                    CauseOf(error));
   }
 }

@@ -19,6 +19,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "runtime/base/thread_state.h"
 #include "tools/system/messages.h"
 
 namespace sluice::tools {
@@ -69,10 +70,7 @@ std::string Contents(const Fd& file) {
 // These two return errno's value, or zero.
 
 int Fork(const Command& command, int out, int err, pid_t& pid) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const runtime::BlockedSignals blocked;
   pid = fork();
   if (pid == 0) {
     dup2(command.input < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC)
@@ -85,9 +83,7 @@ int Fork(const Command& command, int out, int err, pid_t& pid) {
     for (const auto& [its, ours] : command.descriptors) dup2(ours, its);
     _exit(command.in_child(command));
   }
-  const int error = pid < 0 ? errno : 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return error;
+  return pid < 0 ? errno : 0;
 }
 
 int Spawn(const Command& command, int out, int err, pid_t& pid) {

@@ -3,7 +3,6 @@
 #ifndef SLUICE_TOOLS_SYSTEM_PROGRESS_H_
 #define SLUICE_TOOLS_SYSTEM_PROGRESS_H_
 
-#include <condition_variable>
 #include <string>
 #include <thread>
 
@@ -12,17 +11,9 @@ namespace sluice::tools {
 class Progress {
  public:
   explicit Progress(std::string work);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress();
 
  private:
-  void Show();
-
-  const std::string work_;
-  bool is_done_ = false;
-  std::condition_variable done_;
-  std::thread shower_;
+  std::jthread thread_;
 };
 
 }  // namespace sluice::tools

@@ -145,10 +145,7 @@ class OpenMpPlanner {
   // Whether every thread adds one to something, outside the region's loops.
   bool CountsThreads(size_t begin, size_t end) const {
     for (size_t at = begin + 1; at < end; ++at) {
-      if (tokens_.Is(at, "for") ||
-          (tokens_[at].is_directive() &&
-           Directive(tokens_[at].text)
-               .StartsWith({"single", "master", "masked"}))) {
+      if (tokens_.Is(at, "for") || Starts(at, {"single", "master", "masked"})) {
         at = tokens_.AfterStatement(at) - 1;
       } else if (tokens_.Is(at, "+") &&
                  (tokens_.Is(at + 1, "+") ||

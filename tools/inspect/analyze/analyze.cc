@@ -124,13 +124,7 @@ absl::StatusOr<Json> ReportOptions(const AnalyzeOptions& options,
     json["bindings"][name] = value;
   }
   if (options.record.empty()) return json;
-  SLUICE_ASSIGN(const auto times, ReadRecord(options.record));
-  json["timings"] = Json::array();
-  for (const auto& [file, function, line, seconds] : times)
-    json["timings"].push_back({{"file", file},
-                               {"function", function},
-                               {"line", line},
-                               {"seconds", seconds}});
+  SLUICE_ASSIGN(json["timings"], ReadTimings(options.record));
   return json;
 }
 
@@ -231,8 +225,10 @@ absl::Status PrintPatch(const std::vector<Source>& sources, const Json& pragmas,
   return absl::OkStatus();
 }
 
-absl::Status Report(const Words& compiler_words,
-                    const AnalyzeOptions& options) {
+}  // namespace
+
+absl::Status AnalyzeCommand(const Words& compiler_words,
+                            const AnalyzeOptions& options) {
   SLUICE_ASSIGN(auto sources,
                 options.database.empty()
                     ? NamedSources(compiler_words)
@@ -256,13 +252,6 @@ absl::Status Report(const Words& compiler_words,
                           scratch.path()));
   SLUICE_TRY(Deliver({}, report.value("text", "")));
   return is_complete ? absl::OkStatus() : AlreadyReported();
-}
-
-}  // namespace
-
-int AnalyzeCommand(const Words& compiler_words, const AnalyzeOptions& options) {
-  return WithOrderlyInterrupts(
-      [&] { return Conclude(Report(compiler_words, options)); });
 }
 
 }  // namespace sluice::tools

@@ -125,7 +125,7 @@ absl::StatusOr<std::vector<Source>> ReadCompileCommands(Path path) {
   return sources;
 }
 
-absl::StatusOr<std::vector<OpTime>> ReadRecord(const Path& path) {
+absl::StatusOr<Json> ReadTimings(const Path& path) {
   SLUICE_ASSIGN(const auto json, ReadJson(path));
   if (!json.contains("format") || json["format"] != "sluice-graph" ||
       !json.contains("totals")) {
@@ -136,12 +136,14 @@ absl::StatusOr<std::vector<OpTime>> ReadRecord(const Path& path) {
     return Problem(path, "it is of version " + version.dump() +
                              ", and this Sluice reads version 1");
   }
-  std::vector<OpTime> times;
+  Json times = Json::array();
   try {
     for (const Json& total : json["totals"].get<std::vector<Json>>()) {
-      const OpTime time = {total.at("file"), total.at("function"),
-                           total.at("line"), total.at("seconds")};
-      if (time.seconds < 0)
+      const Json time = {{"file", total.at("file").get<std::string>()},
+                         {"function", total.at("function").get<std::string>()},
+                         {"line", total.at("line").get<int>()},
+                         {"seconds", total.at("seconds").get<double>()}};
+      if (time["seconds"] < 0)
         return Problem(path, absl::StrCat("total ", times.size() + 1,
                                           ": its time is negative"));
       times.push_back(time);

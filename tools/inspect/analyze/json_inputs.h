@@ -3,6 +3,7 @@
 #ifndef SLUICE_TOOLS_INSPECT_ANALYZE_JSON_INPUTS_H_
 #define SLUICE_TOOLS_INSPECT_ANALYZE_JSON_INPUTS_H_
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -23,15 +24,9 @@ struct Source {
 // each with its first command.
 absl::StatusOr<std::vector<Source>> ReadCompileCommands(Path path);
 
-struct OpTime {
-  std::string file;
-  std::string function;
-  int line = 0;
-  double seconds = 0;
-};
-
-// Each op's time over the run that wrote the record.
-absl::StatusOr<std::vector<OpTime>> ReadRecord(const Path& path);
+// Each op's place, and its time over the run that wrote the record, as the
+// analyzer's "timings".
+absl::StatusOr<nlohmann::json> ReadTimings(const Path& path);
 
 }  // namespace sluice::tools
 

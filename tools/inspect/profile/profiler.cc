@@ -8,13 +8,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
 #include <span>
 
+#include "runtime/base/thread_state.h"
 #include "runtime/include/abi.h"
 #include "runtime/libc/signals.h"
 #include "tools/inspect/executable.h"
@@ -63,14 +62,13 @@ void Sample(int /*signal*/, siginfo_t* info, void* /*context*/) {
     if (is_speculating != 0) own_log->nanoseconds_speculating += nanoseconds;
     return;
   }
-  const int saved = errno;
+  const runtime::KeptErrno kept_errno;
   std::array<void*, 64> addresses;
   const int depth = backtrace(addresses.data(), addresses.size());
   // After this handler and the signal's trampoline comes the interrupted
   // instruction itself.
   if (depth > 2) addresses[2] = static_cast<char*>(addresses[2]) + 1;
   Count(own_log->samples, std::span(addresses).first(depth), nanoseconds);
-  errno = saved;
 }
 
 void Start(const char* path) {
@@ -108,9 +106,8 @@ void Start(const char* path) {
 }
 
 [[gnu::constructor]] void OnLoad() {
-  const int saved = errno;
+  const runtime::KeptErrno kept_errno;
   if (const char* path = secure_getenv(kProfileVariable)) Start(path);
-  errno = saved;
 }
 
 // Holds signals, since a handler that jumped out would leave the mark set.

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <csignal>
+#include <cstring>
+#include <memory>
 
 #include "tools/driver/program.h"
 #include "tools/inspect/commands.h"
@@ -27,6 +29,39 @@ absl::StatusOr<Outcome> RunToItsEnd(const Command& command) {
   return outcome;
 }
 
+std::vector<Profile::Stack> StacksOf(const ProfileLog::Entries& entries,
+                                     const SourceFrames& frames) {
+  std::vector<Profile::Stack> stacks;
+  for (const ProfileLog::Entry& entry : entries) {
+    if (entry.count == 0) continue;
+    Profile::Stack& stack = stacks.emplace_back();
+    stack.count = entry.count;
+    stack.seconds = static_cast<double>(entry.nanoseconds) / 1e9;
+    for (const std::uint32_t offset : entry.stack) {
+      if (offset == 0) break;
+      const auto& own = frames.at(offset);
+      stack.frames.insert(stack.frames.end(), own.begin(), own.end());
+    }
+  }
+  return stacks;
+}
+
+absl::StatusOr<Profile> ReadProfile(const Path& log, const Path& executable) {
+  SLUICE_ASSIGN(const auto bytes, ReadFile(log));
+  const auto raw = std::make_unique<ProfileLog>();
+  std::memcpy(raw.get(), bytes.data(), std::min(bytes.size(), sizeof *raw));
+  SourceFrames frames;
+  for (const ProfileLog::Entries* entries : {&raw->samples, &raw->drains}) {
+    for (const ProfileLog::Entry& entry : *entries) {
+      for (const std::uint32_t offset : entry.stack) frames[offset];
+    }
+  }
+  SLUICE_TRY(Symbolise(executable, frames));
+  return Profile{static_cast<double>(raw->nanoseconds_in_runtime) / 1e9,
+                 static_cast<double>(raw->nanoseconds_speculating) / 1e9,
+                 StacksOf(raw->samples, frames), StacksOf(raw->drains, frames)};
+}
+
 absl::Status RunAndReport(const Words& compiler_words, const Words& arguments,
                           Outcome& outcome) {
   SLUICE_ASSIGN(const auto program, DescribeProgram(compiler_words));
@@ -48,7 +83,7 @@ absl::Status RunAndReport(const Words& compiler_words, const Words& arguments,
   if (!analysis.ok()) Say("the report lacks reasons: " + analysis.err);
 
   const Path log = folder.path() / "profile";
-  SLUICE_TRY(CreateProfileLog(log));
+  SLUICE_TRY(WriteFile(log, std::string(sizeof(ProfileLog), '\0')));
   Path stats = Environment("SLUICE_STATS");
   if (stats.empty()) stats = folder.path() / "stats.json";
   SLUICE_TRY(WriteFile(stats, ""));

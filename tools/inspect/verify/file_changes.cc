@@ -1,6 +1,5 @@
 #include "tools/inspect/verify/file_changes.h"
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <ranges>

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <map>
 #include <set>
-#include <string>
 
 #include "absl/status/statusor.h"
 #include "tools/inspect/verify/private_view.h"

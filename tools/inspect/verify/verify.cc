@@ -3,6 +3,7 @@
 #include <ctime>
 #include <thread>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -61,27 +62,13 @@ bool CanRecord(const CommandLine& line) {
   return sanitizers.empty() || sanitizers == Words{"undefined"};
 }
 
-// While this lives, compilers give __DATE__ and __TIME__ the same value.
-class FixedBuildTime {
- public:
-  FixedBuildTime() {
-    if (!is_ours_) return;
-    // They take it as UTC, and would otherwise give the local time.
-    const time_t now = time(nullptr);
-    tm local = {};
-    localtime_r(&now, &local);
-    setenv(kVariable, absl::StrCat(now + local.tm_gmtoff).c_str(), 1);
-  }
-  FixedBuildTime(const FixedBuildTime&) = delete;
-  FixedBuildTime& operator=(const FixedBuildTime&) = delete;
-  ~FixedBuildTime() {
-    if (is_ours_) unsetenv(kVariable);
-  }
-
- private:
-  static constexpr char kVariable[] = "SOURCE_DATE_EPOCH";
-  const bool is_ours_ = std::getenv(kVariable) == nullptr;
-};
+// The local time, as a value of SOURCE_DATE_EPOCH, which compilers take as UTC.
+std::string LocalEpoch() {
+  const time_t now = time(nullptr);
+  tm local = {};
+  localtime_r(&now, &local);
+  return absl::StrCat(now + local.tm_gmtoff);
+}
 
 struct Executables {
   Path sluice;
@@ -91,7 +78,12 @@ struct Executables {
 
 absl::StatusOr<Executables> BuildBoth(const Program& program, bool needs_serial,
                                       const Path& root) {
-  const FixedBuildTime build_time;
+  // Both builds must give __DATE__ and __TIME__ the same value.
+  const bool has_epoch = std::getenv("SOURCE_DATE_EPOCH") != nullptr;
+  if (!has_epoch) setenv("SOURCE_DATE_EPOCH", LocalEpoch().c_str(), 1);
+  const absl::Cleanup restore = [&] {
+    if (!has_epoch) unsetenv("SOURCE_DATE_EPOCH");
+  };
   BuildOptions options;
   if (CanRecord(program.line)) {
     options = WithRecorder(program);
@@ -297,7 +289,10 @@ absl::Status ServeAsRank(const Path& executable, const Words& words) {
   return outcome.ok() ? absl::OkStatus() : AlreadyReported();
 }
 
-absl::Status Verify(const Words& compiler_words, const Words& arguments) {
+}  // namespace
+
+absl::Status VerifyCommand(const Words& compiler_words,
+                           const Words& arguments) {
   SLUICE_ASSIGN(const auto program, DescribeProgram(compiler_words));
   NoteDroppedFlags(program.line);
   SLUICE_ASSIGN(const auto folder, TempFolder::Create());
@@ -311,13 +306,6 @@ absl::Status Verify(const Words& compiler_words, const Words& arguments) {
   if (only_serves) return ServeAsRank(builds.sluice, words);
   SLUICE_ASSIGN(auto observer, Observer::Create(folder.path(), words));
   return RunAndCompare(observer, builds);
-}
-
-}  // namespace
-
-int VerifyCommand(const Words& compiler_words, const Words& arguments) {
-  return WithOrderlyInterrupts(
-      [&] { return Conclude(Verify(compiler_words, arguments)); });
 }
 
 }  // namespace sluice::tools

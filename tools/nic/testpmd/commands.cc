@@ -9,7 +9,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "tools/system/files.h"
-#include "tools/system/messages.h"
 
 namespace sluice::tools {
 namespace {

@@ -2,7 +2,6 @@
 #ifndef SLUICE_TOOLS_NIC_TESTPMD_SETTINGS_H_
 #define SLUICE_TOOLS_NIC_TESTPMD_SETTINGS_H_
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>

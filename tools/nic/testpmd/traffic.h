@@ -3,10 +3,8 @@
 #ifndef SLUICE_TOOLS_NIC_TESTPMD_TRAFFIC_H_
 #define SLUICE_TOOLS_NIC_TESTPMD_TRAFFIC_H_
 
-#include <atomic>
 #include <memory>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "absl/status/status.h"

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -67,7 +66,7 @@ const char* EarlierLog() {
 class Tape {
  public:
   Tape() {
-    const int saved_errno = errno;
+    const runtime::KeptErrno kept_errno;
     const std::string path =
         (replaying_ ? EarlierLog() : LogPath()) + kClockSuffix;
     const int file = OpenDirectly(path.c_str(), O_RDWR | O_CREAT);
@@ -80,7 +79,6 @@ class Tape {
       }
     }
     close(file);
-    errno = saved_errno;
     int64_t start = kStartTime;
     Exchange(kStart, &start, sizeof start, kStartTime);
     first_lag_ = lag_;

@@ -6,7 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -71,9 +70,8 @@ void LogFile(int folder, const char* name, Links links) {
 
 void WillChange(int folder, const char* name, Links links) {
   if (!Recording() || !name || runtime::DriverName::IsOnThisThread()) return;
-  const int saved_errno = errno;
+  const runtime::KeptErrno kept_errno;
   LogFile(folder, name, links);
-  errno = saved_errno;
 }
 
 // The libraries under the runtime make folders of their own.
@@ -85,13 +83,12 @@ bool IsProgramOrItsLibrary(const void* caller) {
 
 // Making a name that is there already changes nothing.
 void WillMake(int folder, const char* name, const void* caller) {
-  const int saved_errno = errno;
+  const runtime::KeptErrno kept_errno;
   struct stat status = {};
   if (IsProgramOrItsLibrary(caller) &&
       fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
     WillChange(folder, name, Links::kKept);
   }
-  errno = saved_errno;
 }
 
 void WillOpen(const char* name, const char* mode) {

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <cinttypes>
 #include <cstdio>
 
@@ -46,7 +45,7 @@ void NoteMapping(uint64_t begin, uint64_t end) {
 }
 
 void ForEachMapping(void (*visit)(uint64_t begin, uint64_t end)) {
-  const int saved_errno = errno;
+  const runtime::KeptErrno kept_errno;
   if (std::FILE* maps = std::fopen("/proc/self/maps", "re")) {
     // Freeing a large buffer would take the heap's mutex, which may be held.
     std::array<char, 1024> buffer;
@@ -59,7 +58,6 @@ void ForEachMapping(void (*visit)(uint64_t begin, uint64_t end)) {
     }
     std::fclose(maps);
   }
-  errno = saved_errno;
 }
 
 MemoryHashes HashMemory(const char* bytes, uint64_t size) {

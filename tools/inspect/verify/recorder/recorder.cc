@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
@@ -44,6 +43,23 @@ void LogMappings() {
   ForEachMapping([](uint64_t begin, uint64_t end) {
     Log({LogRecord::Kind::kMapping, begin, end});
   });
+}
+
+// Logs the static arrays that `verify` found in the symbol table.
+void LogStatics() {
+  const uint64_t start = Nanoseconds();
+  const int table =
+      OpenDirectly((LogPath() + kStaticsSuffix).c_str(), O_RDONLY);
+  uint64_t logged_bytes = 0;
+  StaticExtent extent{};
+  for (uint64_t i = 0; read(table, &extent, sizeof extent) == sizeof extent;
+       ++i) {
+    LogMemory({LogRecord::Kind::kStatic, i, extent.size},
+              reinterpret_cast<const void*>(Program().base + extent.offset),
+              logged_bytes);
+  }
+  close(table);
+  Log({LogRecord::Kind::kOverhead, Nanoseconds() - start});
 }
 
 __attribute__((constructor)) void Start() {
@@ -90,7 +106,7 @@ const std::string& LogPath() { return *log_path; }
 // The log is opened each time, so that the program's descriptors keep their
 // numbers and closing them all does no harm.
 void Log(const LogRecord& record, const void* payload) {
-  const int saved_errno = errno;
+  const runtime::KeptErrno kept_errno;
   const std::scoped_lock lock(log_mutex);
   const int file = OpenDirectly(log_path->c_str(), O_WRONLY | O_APPEND);
   if (!WriteAll(file, &record, sizeof record) ||
@@ -101,7 +117,6 @@ void Log(const LogRecord& record, const void* payload) {
     syscall(SYS_unlinkat, AT_FDCWD, log_path->c_str(), 0);
   }
   close(file);
-  errno = saved_errno;
 }
 
 void LogMemory(LogRecord record, const void* address, uint64_t& logged_bytes) {

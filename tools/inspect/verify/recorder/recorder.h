@@ -10,6 +10,7 @@
 #include <ctime>
 #include <string>
 
+#include "runtime/base/thread_state.h"
 #include "tools/inspect/executable.h"
 #include "tools/inspect/verify/log_format.h"
 
@@ -60,8 +61,6 @@ uint64_t Nanoseconds();
 
 // Logs the blocks that are still allocated, and the time spent on all blocks.
 void FinishHeap();
-
-void LogStatics();
 
 // The function that `name` would mean without the recorder: the runtime's, or
 // the C library's. Each use looks it up once.
