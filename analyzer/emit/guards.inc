@@ -306,6 +306,25 @@ SL_INLINE void sl_release_vector(const sluice_local *vector) {
   sl_wait((sl_range){ends[0], ends[2] - 1}, 1);
 }
 
+/* The host compiler chooses among instructions that differ only in an unusual floating-point state. */
+#ifdef __x86_64__
+/* Its minimum flushes a denormal that a comparison and a copy would keep. */
+#define SL_FLUSHES_OPERANDS() (__builtin_ia32_stmxcsr() & 0x40)
+/* Without SSE4.1 its floor raises the inexact flag, and assumes rounding to nearest. */
+#define SL_SHOWS_ROUNDING() ((__builtin_ia32_stmxcsr() & 0x6060) != 0x20)
+#define SL_HAS_TRAPS() (~__builtin_ia32_stmxcsr() & 0x1f80)
+#else
+#define SL_CONTROL() ({ unsigned long sl_c; __asm__ volatile("mrs %0, fpcr" : "=r"(sl_c)); sl_c; })
+#define SL_FLUSHES_OPERANDS() (SL_CONTROL() & 1 << 24)
+#define SL_HAS_TRAPS() (SL_CONTROL() & 0x9f00)
+#endif
+/* Clang's vector instructions may raise flags that its scalar ones do not. */
+#ifdef __clang__
+#define SL_MAY_TRAP_ALONE() SL_HAS_TRAPS()
+#else
+#define SL_MAY_TRAP_ALONE() 0
+#endif
+
 /* Signals. A handler may run only where the state is one of the serial program's. */
 
 SL_INLINE void sl_release_signals(const int *held) { sluice_release_signals(); }

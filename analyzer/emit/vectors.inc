@@ -113,9 +113,12 @@ enum { sl_zero };
 #define SL_FOR_TARGET(name) SL_SUFFIXED(name, SL_BYTES)
 #define SL_PREFIX_64 "v"
 #define SL_PREFIX_32 "v"
-#define SL_OF_TWO_64 SL_OF_TWO_32
-#define SL_OF_TWO_32(type, name, a, b) \
-  SL_ASM(type, , "v" name " %2, %1, %0", "=v", "v"((type)(a)), "v"((type)(b)))
+/* Only AVX-512 has all of these for the upper sixteen registers. */
+#define SL_REGISTER_64 "v"
+#define SL_REGISTER_32 "x"
+#define SL_OF_TWO_IN(in, type, name, a, b) SL_ASM(type, , "v" name " %2, %1, %0", "=" in, in((type)(a)), in((type)(b)))
+#define SL_OF_TWO_64(...) SL_OF_TWO_IN(SL_REGISTER_64, __VA_ARGS__)
+#define SL_OF_TWO_32(...) SL_OF_TWO_IN(SL_REGISTER_32, __VA_ARGS__)
 #ifdef __AVX__
 #define SL_PREFIX_16 "v"
 #define SL_OF_TWO_16 SL_OF_TWO_32
@@ -133,7 +136,7 @@ enum { sl_zero };
 #define SL_ROUNDER_32 "vround"
 #define SL_ROUND(type, lanes, x, mode)                                \
   SL_ASM_OF_REALS(type, SL_FOR_TARGET(SL_ROUNDER) "ps %2, %1, %0", \
-                  SL_FOR_TARGET(SL_ROUNDER) "pd %2, %1, %0", "v", x, "i"(mode))
+                  SL_FOR_TARGET(SL_ROUNDER) "pd %2, %1, %0", SL_FOR_TARGET(SL_REGISTER), x, "i"(mode))
 
 /* The lanes outside a mask are zeros, and their memory is not touched. */
 #define SL_BITS_OF(mask) SL_ASM(unsigned long, , "vpmovb2m %1, %0", "=Yk", "v"(mask))

@@ -1,9 +1,11 @@
 #include "analyzer/guard/guard.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "absl/strings/str_join.h"
+#include "analyzer/ir/library.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -107,6 +109,32 @@ void WriteInputTests(const Footprints& footprints, const RangeWriter& ranges,
                      " holds one of its own sizes or pointers"));
     }
   }
+}
+
+void WriteFloatStateTests(const Region& region, const Target& target,
+                          CodeWriter& out) {
+  const auto compares = [](const Expr& part) {
+    return IsExtreme(part) ||
+           (IsComparison(part.op) && IsFloat(part.args[0]->type));
+  };
+  const auto rounds = [](const Expr& part) {
+    return std::ranges::any_of(
+        std::array{"floor", "ceil", "trunc", "rint"},
+        [&](const char* name) { return Calls(part, name); });
+  };
+  if (target.is_fast) return;
+  if (AnyExpr(region.body, compares)) {
+    out.Line(FailIf("SL_FLUSHES_OPERANDS()",
+                    "it compares floats while denormals count as zeros"));
+  }
+  if (target.has_variants && AnyExpr(region.body, rounds)) {
+    out.Line(FailIf("SL_SHOWS_ROUNDING()",
+                    "the floating-point modes or flags would show how it "
+                    "rounds to integers"));
+  }
+  if (AnyExpr(region.body, [](const Expr& part) { return IsFloat(part.type); }))
+    out.Line(
+        FailIf("SL_MAY_TRAP_ALONE()", "floating-point traps are unmasked"));
 }
 
 void WriteLocalsTest(const Locals& locals, RangeWriter& ranges,

@@ -38,6 +38,10 @@ void WriteLayoutTests(const Plan& plan, RangeWriter& ranges, CodeWriter& out);
 // Gives the sl_range of the offsets that the last iteration writes.
 std::string WriteClaims(const Scratch& scratch, RangeWriter& ranges,
                         CodeWriter& guard);
+// That the floating-point modes and flags hide any difference between the
+// kernels' instructions and the host compiler's.
+void WriteFloatStateTests(const Region& region, const Target& target,
+                          CodeWriter& out);
 // That the kernels' stack holds the loop's local arrays.
 void WriteLocalsTest(const Locals& locals, RangeWriter& ranges,
                      CodeWriter& out);

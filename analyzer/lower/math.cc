@@ -42,8 +42,9 @@ ExprPtr Bind(const Expr& call, Kernel& kernel) {
     return named(vector);
   if (IsExtreme(call) && !target.is_device) {
     kernel.needs.extremes.insert(name);
-    const auto [first, second] = OperandsOfExtreme(call);
-    return Call("sl_pair_" + name, call.type, {first, second});
+    const auto [first, second, is_swapped] = OperandsOfExtreme(call);
+    return Call("sl_pair_" + name, call.type,
+                {first, second, Integer(Type::kI32, is_swapped ? 1 : 0)});
   }
   const std::string callee =
       target.is_device ? DeviceMathName(call) : "__builtin_" + name;
@@ -65,9 +66,9 @@ std::string UseVectorMath(const Expr& call, Kernel& kernel) {
 }
 
 // Which zero prevails depends on it, and GCC passes a constant second.
-std::pair<ExprPtr, ExprPtr> OperandsOfExtreme(const Expr& call) {
+ExtremeOperands OperandsOfExtreme(const Expr& call) {
   const size_t first = IsConstant(call.args[0]) ? 1 : 0;
-  return {call.args[first], call.args[1 - first]};
+  return {call.args[first], call.args[1 - first], first == 1};
 }
 
 void BindMath(Kernel& kernel, Program& /*program*/) {

@@ -5,7 +5,6 @@
 #define SLUICE_ANALYZER_LOWER_MATH_H_
 
 #include <string>
-#include <utility>
 
 #include "analyzer/ir/kernel.h"
 
@@ -15,8 +14,13 @@ namespace sluice::analyzer {
 // target, or else nothing. Its form for the widest vectors ends in `_widest`.
 std::string UseVectorMath(const Expr& call, Kernel& kernel);
 
-// The operands of fmin or fmax in the order in which libm gets them.
-std::pair<ExprPtr, ExprPtr> OperandsOfExtreme(const Expr& call);
+// The operands of fmin or fmax, with a constant second.
+struct ExtremeOperands {
+  ExprPtr first;
+  ExprPtr second;
+  bool is_swapped = false;
+};
+ExtremeOperands OperandsOfExtreme(const Expr& call);
 
 }  // namespace sluice::analyzer
 

@@ -29,6 +29,14 @@ bool IsShiftByConstant(const Expr& expr, Operator op, Type within) {
          expr.args[1]->integer < int64_t{8} * SizeOf(within);
 }
 
+// Whether it shifts right or divides, by a constant that `within` allows.
+bool ScalesDown(const Expr& expr, Type within) {
+  return IsShiftByConstant(expr, Operator::kShiftRight, within) ||
+         (expr.op == Operator::kDivide &&
+          expr.args[1]->kind == Expr::Kind::kInteger &&
+          expr.args[1]->integer > 0 && expr.args[1]->integer <= MaxOf(within));
+}
+
 Interval IntervalOf(const ExprPtr& expr);
 
 // As if nothing wrapped.
@@ -91,12 +99,10 @@ ExprPtr Narrow(const ExprPtr& expr, Type type,
   if ((op >= Operator::kAdd && op <= Operator::kMultiply) ||
       (op >= Operator::kBitAnd && op <= Operator::kBitXor) ||
       IsShiftByConstant(*expr, Operator::kShiftLeft, type) ||
-      (IsShiftByConstant(*expr, Operator::kShiftRight, type) &&
-       Fits(expr->args[0], type)))
+      (ScalesDown(*expr, type) && Fits(expr->args[0], type)))
     return Binary(op, arg(0), arg(1));
   if (SizeOf(type) == 1 && SizeOf(expr->type) > 2 &&
-      IsShiftByConstant(*expr, Operator::kShiftRight, Type::kI16) &&
-      Fits(expr->args[0], Type::kI16))
+      ScalesDown(*expr, Type::kI16) && Fits(expr->args[0], Type::kI16))
     return Cast(type, Narrow(expr, Type::kI16, is_wanted));
   if (expr->kind == Expr::Kind::kSelect)
     return Select(expr->args[0], arg(1), arg(2));

@@ -119,6 +119,10 @@ ExprPtr Widener::Convert(ExprPtr vector, Type to) const {
 ExprPtr Widener::WidenCast(const Expr& cast, const ExprPtr& mask) {
   const Type type = LaneType(cast.type);
   const ExprPtr& from = cast.args[0];
+  // Clang would convert each lane twice, and one of the two raises a flag.
+  if (type == Type::kU32 && IsFloat(from->type) &&
+      kernel_.target.vector_bytes < 64)
+    return Convert(Convert(Filled(from, mask), Type::kI64), type);
   if (IsFloat(type) || IsFloat(from->type))
     return Convert(Filled(from, mask), type);
   if (from->variable == loop_.variable) return Ramp(Cast(type, first_), lanes_);
@@ -133,7 +137,7 @@ ExprPtr Widener::WidenOperator(const Expr& expr, const ExprPtr& mask) {
   const Operator op = expr.op;
   const auto& args = expr.args;
   if (IsComparison(op) || IsLazy(expr) || op == Operator::kNot) {
-    const ExprPtr test = Test(std::make_shared<Expr>(expr), mask);
+    const ExprPtr test = Test(Share(expr), mask);
     return Unary(Operator::kNegate, Convert(test, expr.type));
   }
   if (args.size() == 1) return Unary(op, Vector(args[0], mask));
@@ -230,7 +234,7 @@ ExprPtr Widener::WidenCall(const Expr& call, const ExprPtr& mask) {
 // Libraries differ only over NaNs and over zeros of both signs. For those the
 // lanes ask libm, except that its answer for a constant zero is known.
 ExprPtr Widener::WidenExtreme(const Expr& call, const ExprPtr& mask) {
-  const auto [first, second] = OperandsOfExtreme(call);
+  const auto [first, second, is_swapped] = OperandsOfExtreme(call);
   const bool is_clip = IsConstant(second);
   const ExprPtr a = Hold(Filled(first, mask));
   const ExprPtr b = Hold(Filled(second, mask));
@@ -247,20 +251,22 @@ ExprPtr Widener::WidenExtreme(const Expr& call, const ExprPtr& mask) {
       Select(Binary(beats, Select(odd, zero, a), Select(odd, zero, b)), a, b);
   if (is_clip) {
     kernel_.needs.extremes.insert(call.function->name);
-    const ExprPtr tie = Call("sl_tie_" + call.function->name, call.type,
-                             {Uniform(second, mask)});
+    const ExprPtr tie =
+        Call("sl_tie_" + call.function->name, call.type,
+             {Uniform(second, mask), Integer(Type::kI32, is_swapped ? 1 : 0)});
     usual = Select(Both(is_tie, Binary(Operator::kEqual, b, zero)),
                    Broadcast(tie, lanes_), usual);
   }
   const Variable* result = program_.AddVariable(
       {.name = "extreme", .type = call.type, .lanes = lanes_});
-  Stmts by_lane = Nested([&, bound = second] {
+  Stmts by_lane = Nested([&, bound = second, swaps = is_swapped] {
     const Variable* firsts = Spill(a);
     const Variable* seconds = is_clip ? nullptr : Spill(b);
     Emit(Assign(result, ByLane(call.type, mask, [&](const ExprPtr& lane) {
-                  return WithArgs(call,
-                                  {Element(firsts, lane),
-                                   is_clip ? bound : Element(seconds, lane)});
+                  std::vector args = {Element(firsts, lane),
+                                      is_clip ? bound : Element(seconds, lane)};
+                  if (swaps) std::swap(args[0], args[1]);
+                  return WithArgs(call, std::move(args));
                 })));
   });
   Emit(If(Call("SL_RARELY", Type::kI32, {AnyLane(odd)}), std::move(by_lane),

@@ -26,7 +26,7 @@ class OpEntryWriter {
   OpEntryWriter(const Plan& plan, std::string name, const Target& target,
                 const GlobalNamer& globals, Program& program)
       : plan_(plan),
-        is_build_inexact_(target.is_fast),
+        target_(target),
         program_(program),
         region_(plan.analysis->region),
         name_(std::move(name)),
@@ -71,6 +71,7 @@ class OpEntryWriter {
           "if (sluice_reads_errno()) ",
           Fail(
               "the program reads errno, which the loop may set to two values"));
+    WriteFloatStateTests(region_, target_, guard_);
     if (region_.HasLocalVector())
       guard_.Line("if (sl_has_own_new()) ",
                   Fail("the program has its own operator new"));
@@ -122,7 +123,7 @@ class OpEntryWriter {
 
  private:
   // Only the data may choose between two ways that give different bits.
-  bool MayChoose() const { return !is_build_inexact_ && !plan_.sparse; }
+  bool MayChoose() const { return !target_.is_fast && !plan_.sparse; }
 
   void WriteChoice(const std::string& work) {
     // Walking a table, or computing both arms of a branch, grows with the work.
@@ -194,7 +195,7 @@ class OpEntryWriter {
     std::string all = absl::StrJoin(works, " + ");
     guard_.Open(
         "if (!",
-        is_build_inexact_ ? "sluice_always_worthwhile(" : "sluice_worthwhile(",
+        target_.is_fast ? "sluice_always_worthwhile(" : "sluice_worthwhile(",
         all, "))");
     if (MayChoose())
       guard_.Line("sl_note_choice(&rest, total, SLUICE_AS_WRITTEN, 0);");
@@ -369,7 +370,7 @@ class OpEntryWriter {
   int root() const { return region_.body.back().loop; }
 
   const Plan& plan_;
-  const bool is_build_inexact_;
+  const Target target_;
   SupportNeeds needs_;
   Program& program_;
   const Region& region_;

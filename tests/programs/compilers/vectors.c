@@ -73,6 +73,7 @@ LOOP(window, float, float) {
 LOOP(pixels, float, uint8_t) { EACH out[i] = a[i] / 255.0f; }
 LOOP(quantise, int8_t, float) { EACH out[i] = (int8_t)(a[i] * 3); }
 LOOP(bytes, uint8_t, uint8_t) { EACH out[i] = (a[i] + b[i] + 1) >> 1 ^ (a[i] & 15) << 3; }
+LOOP(halves, int8_t, int8_t) { EACH out[i] = (a[i] + b[i] + 1) / 2 + a[i] / 7 + (uint8_t)b[i] / 200; }
 LOOP(some_bytes, int8_t, int8_t) { EACH if (a[i] > b[i]) out[i] = a[i] - b[i]; }
 LOOP(shifts, uint32_t, uint32_t) { EACH out[i] = b[i] < 32 ? a[i] << b[i] : a[i] / 7; }
 LOOP(divisions, int, int16_t) { EACH out[i] = b[i] != 0 ? (a[i] * 3 + 1) / b[i] : a[i] % 5; }
@@ -158,6 +159,7 @@ static unsigned next(void) {
   X(fours, double, double, n, 4 * n) X(rotate, float, float, 2 * n, n)                     \
   X(window, float, float, n, n) X(pixels, float, uint8_t, n, n)                            \
   X(quantise, int8_t, float, n, n) X(bytes, uint8_t, uint8_t, n, n)                        \
+  X(halves, int8_t, int8_t, n, n)                                                          \
   X(some_bytes, int8_t, int8_t, n, n) X(shifts, uint32_t, uint32_t, n, n)                  \
   X(divisions, int, int16_t, n, n) X(longs, long, int, n, n) X(dot, int, int8_t, 1, n)     \
   X(short_dot, unsigned, int16_t, 1, n) X(manhattan, int, uint8_t, 1, n)                   \

@@ -72,6 +72,11 @@ TEST_F(CompilerTest, VectorisesPlainLoopsExactly) {
       "");
 }
 
+TEST_F(CompilerTest, FollowsTheCompilersInstructionsInUnusualFloatStates) {
+  for (const std::string compiler : {"gcc", "clang-19"})
+    EXPECT_EQ(ExpectSame("float_states.c", compiler, "-O2 -D_GNU_SOURCE"), "");
+}
+
 TEST_F(CompilerTest, MakesTheMathCallsThatTheReferenceMakes) {
   for (const std::string flags : {"", "-O2", "-O3", "-O2 -fno-math-errno"})
     EXPECT_EQ(ExpectSame("calls.c", "gcc", flags + " -march=native"), "");
