@@ -22,8 +22,9 @@ constexpr int kDeviceChains = 8;
 // arithmetic.
 constexpr const char* kProbe = R"(
 SL_KERNEL(SL_GLOBAL char *data, long steps) {
-  SL_EACH(0, 0) {
-    SL_GLOBAL float *x = (SL_GLOBAL float *)data + lo0;
+  for (long at = lo0 + SL_GROUP(0) * SL_THREADS(0) + SL_THREAD(0); at < hi0;
+       at += SL_GROUPS(0) * SL_THREADS(0)) {
+    SL_GLOBAL float *x = (SL_GLOBAL float *)data + at;
     float a = *x, b = a + 1, c = a + 2, d = a + 3, e = a + 4, f = a + 5, g = a + 6, h = a + 7;
     for (long i = 0; i < steps; ++i) {
       a = a * .5f + 1, b = b * .5f + 1, c = c * .5f + 1, d = d * .5f + 1;
