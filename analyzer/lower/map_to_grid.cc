@@ -31,7 +31,7 @@ class GridMapper {
           stmt.variable->role == Variable::Role::kShared) {
         shared_.push_back(std::move(stmt));
       } else if (stmt.loop_kind == LoopKind::kCooperative) {
-        stmts.push_back(Share(std::move(stmt)));
+        stmts.push_back(Deal(std::move(stmt)));
         after_copies = stmts.size();
       } else if (stmt.loop_kind == LoopKind::kThreads) {
         threads_.resize(std::max<size_t>(threads_.size(), stmt.axis + 1));
@@ -67,7 +67,7 @@ class GridMapper {
 
   // Deals the iterations of two loops, whose values are constants, to the
   // group's threads in turn.
-  Stmt Share(Stmt outer) {
+  Stmt Deal(Stmt outer) {
     Stmt& inner = outer.body.front();
     ExprPtr thread = Index(0);
     ExprPtr threads = Index(1);

@@ -45,7 +45,7 @@ class Packer {
       EditOperands(stmt, [&](const ExprPtr& operand) {
         return Replace(operand, [&](const Expr& part) -> ExprPtr {
           if (!part.staging.is_packed) return nullptr;
-          ExprPtr& packed = packed_[KeyOf(std::make_shared<Expr>(part))];
+          ExprPtr& packed = packed_[KeyOf(Share(part))];
           if (!packed) packed = AddBuffer(part);
           return packed;
         });
@@ -85,7 +85,7 @@ class Packer {
 
   ExprPtr AddBuffer(Expr source) {
     source.staging.is_packed = false;
-    const ExprPtr load = std::make_shared<Expr>(std::move(source));
+    const ExprPtr load = Share(std::move(source));
     Stmts loops = RowLoops(load);
     const Strip& across = AcrossWhich(load, loops);
     ExprPtr row = Index(0);

@@ -26,7 +26,7 @@ void Skew(Kernel& kernel, Program& program) {
       Stmt loop = points;
       loop.loop_kind = LoopKind::kRolled;
       loop.body = std::move(block.body);
-      if (!is_rare && Find(loop.body, IsLoop) == nullptr &&
+      if (!is_rare && !Any(loop.body, IsLoop) &&
           Weight(loop.body) <= kMostUnrolledWeight)
         loop = WithWholeStrip(std::move(loop), LoopKind::kUnrolled);
       return ListOf(std::move(loop));

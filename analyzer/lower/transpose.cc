@@ -30,8 +30,7 @@ class Transposer {
   Stmts Run() {
     Stmts out;
     VisitExprs(loop_.body, [&](const Expr& part) {
-      if (part.staging.is_transposed)
-        AddRows(std::make_shared<Expr>(part), out);
+      if (part.staging.is_transposed) AddRows(Share(part), out);
     });
     if (rows_.empty()) return ListOf(std::move(loop_));
     const Variable* done = program_.AddTemporary(Type::kI64, "done");
@@ -142,7 +141,7 @@ class Transposer {
     ReplaceExprs(body, [&](const Expr& part) -> ExprPtr {
       const Expr& load = part.kind == Expr::Kind::kCast ? *part.args[0] : part;
       if (!load.staging.is_transposed) return nullptr;
-      const auto found = values.find(KeyOf(std::make_shared<Expr>(load)));
+      const auto found = values.find(KeyOf(Share(load)));
       return found == values.end() ? nullptr : Cast(part.type, found->second);
     });
     Substitute(body, loop_.variable, BeginOf(loop_) + done + Read(slot));
@@ -167,7 +166,7 @@ class Transposer {
 
 void TransposeRows(Stmt& lanes, Kernel& kernel, Program& program) {
   ReplaceStmts(lanes.body, [&](Stmt stmt) {
-    if (stmt.kind != Stmt::Kind::kFor || Find(stmt.body, IsLoop) != nullptr)
+    if (stmt.kind != Stmt::Kind::kFor || Any(stmt.body, IsLoop))
       return ListOf(std::move(stmt));
     return Transposer(lanes, std::move(stmt), kernel, program).Run();
   });

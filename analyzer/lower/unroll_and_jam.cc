@@ -267,8 +267,7 @@ class Jammer {
     const auto each = [&](Stmt block, bool /*is_rare*/) {
       // Arrays have room for spare points, and the program's memory has not.
       ReplaceExprs(block.body, [&](const Expr& part) -> ExprPtr {
-        if (part.kind == Expr::Kind::kElement)
-          return std::make_shared<Expr>(part);
+        if (part.kind == Expr::Kind::kElement) return Share(part);
         for (size_t a = 0; a < axes_.size(); ++a) {
           if (part.variable == axes_[a].variable) return Repeated(a);
         }
@@ -305,7 +304,7 @@ class Jammer {
 void UnrollAndJam(Stmts& stmts, Program& program) {
   const auto is_block = [](const Stmt& s) { return s.kind == Kind::kBlock; };
   for (Stmt& stmt : std::exchange(stmts, {})) {
-    if (IsPointLoop(stmt) && Find(stmt.body, is_block) != nullptr) {
+    if (IsPointLoop(stmt) && Any(stmt.body, is_block)) {
       Append(stmts, Jammer(std::move(stmt), program).Run());
       continue;
     }

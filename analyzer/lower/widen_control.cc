@@ -129,8 +129,7 @@ void Widener::Widen(const Stmt& stmt, const ExprPtr& mask) {
     return (part.variable != nullptr && varying_.contains(part.variable)) ||
            BoundsUse(part, varying_);
   };
-  if (mask == base_mask_ && Find(Only(stmt), varies) == nullptr)
-    return Emit(stmt);
+  if (mask == base_mask_ && !Any(Only(stmt), varies)) return Emit(stmt);
   const auto widened = [&](const Stmts& stmts) {
     return Nested([&] { Widen(stmts, mask); });
   };
@@ -199,7 +198,7 @@ void Widener::WidenArm(const Stmts& arm, const ExprPtr& mask) {
   }
   // A masked store holds up later loads even if it stores nothing.
   const auto is_costly = [](const Stmt& s) { return IsLoop(s) || s.address; };
-  if (Weight(arm) < kLeastSkippedWeight && Find(arm, is_costly) == nullptr)
+  if (Weight(arm) < kLeastSkippedWeight && !Any(arm, is_costly))
     return Widen(arm, own);
   const ExprPtr outer = std::exchange(live_mask_, own);
   Emit(If(AnyLane(own), Nested([&] { Widen(arm, own); })));

@@ -19,8 +19,6 @@ bool IsRegister(const Expr& address) {
          address.variable->role == Variable::Role::kRegisters;
 }
 
-bool IsLoad(const Expr& expr) { return expr.kind == Expr::Kind::kLoad; }
-
 ExprPtr Reversed(const ExprPtr& vector) {
   std::vector<int> lanes(vector->lanes);
   std::iota(lanes.rbegin(), lanes.rend(), 0);
@@ -34,8 +32,7 @@ ExprPtr Widener::WidenLoad(const ExprPtr& load, ExprPtr mask) {
   if (IsRegister(*address))
     return Element(VectorOf(address->variable), address->args[0]);
   const bool stays = !Any(address, [&](const Expr& part) {
-    return assignments_.contains(part.variable) ||
-           part.kind == Expr::Kind::kLoad;
+    return assignments_.contains(part.variable) || ReadsMemory(part);
   });
   if (stays && !mask) loaded_.insert(KeyOf(load));
 
@@ -184,11 +181,12 @@ bool Widener::WidenStorePair(const Stmt& even, const Stmt& odd) {
   // A contiguous load that met the even store in one lane would meet it across
   // two others, and lanes share no memory.
   const auto may_be_stored = [&](const Expr& part) {
-    return IsLoad(part) &&
+    return ReadsMemory(part) &&
            (StrideOf(part.args[0], loop_.variable, varying_) != size ||
             lanes_ < 4 || Any(odd.value, IsLazy));
   };
-  if (size < 4 || Any(odd.value, may_be_stored) || Any(odd.address, IsLoad) ||
+  if (size < 4 || Any(odd.value, may_be_stored) ||
+      Any(odd.address, ReadsMemory) ||
       StrideOf(even.address, loop_.variable, varying_) != 2 * size ||
       DistanceBetween(even.address, odd.address) != size)
     return false;

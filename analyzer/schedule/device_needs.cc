@@ -51,8 +51,7 @@ class Checker {
     if (op_.dimensions.empty() || op_.wavefront || plan_.orders_errno ||
         (!plan_.sparse && !StateOf(op_, plan_).empty()) ||
         parameters.size() > kMaxParameters ||
-        Find(nest, [&](const Stmt& stmt) { return !Allows(stmt); }) !=
-            nullptr ||
+        Any(nest, [&](const Stmt& stmt) { return !Allows(stmt); }) ||
         (!is_for_rank_ && Puns())) {
       return std::nullopt;
     }

@@ -74,7 +74,7 @@ bool SuitsDevice(const Tiling& tiling, const Op& op) {
          tiling.uneven.empty() && tiling.paired.empty() &&
          std::ranges::count_if(tiling.segments, &Tiling::Segment::is_hot) ==
              1 &&
-         op.DimensionOf(hot.loop) < 0 && Find(hot.body, IsLoop) == nullptr;
+         op.DimensionOf(hot.loop) < 0 && !Any(hot.body, IsLoop);
 }
 
 std::vector<int> TileAxes(const Tiling& tiling, const Op& op) {

@@ -23,16 +23,15 @@ std::optional<Jam> FindJam(const Stmt& loop, Dependences& dependences) {
   };
   const auto is_obstacle = [](const Stmt& stmt) {
     return (stmt.kind == Stmt::Kind::kDeclare && stmt.size) ||
-           (IsLoop(stmt) && Find(stmt.body, IsLoop) != nullptr);
+           (IsLoop(stmt) && Any(stmt.body, IsLoop));
   };
-  if (Find(loop.body, is_obstacle) != nullptr) return std::nullopt;
+  if (Any(loop.body, is_obstacle)) return std::nullopt;
   const VariableSet changing = Assigned(Only(loop));
   Jam jam = {.width = kColumns};
   for (const Stmt& inner : loop.body) {
     if (inner.kind != Stmt::Kind::kFor || region.loops[inner.loop].breaks ||
         BoundsUse(inner, changing) || CallsLibrary(inner.body) ||
-        Find(inner.body, [](auto& s) { return s.address != nullptr; }) ==
-            nullptr) {
+        !Any(inner.body, [](auto& s) { return s.address != nullptr; })) {
       continue;
     }
     const bool is_by_columns = Streams(region, inner.body, loop.loop);
@@ -57,9 +56,8 @@ Stmt ScheduleJam(const Stmt& loop, const Jam& jam, KernelScheduler& scheduler) {
   const auto block = [&](StmtSpan stmts) {
     Stmts own = definitions;
     Append(own, scheduler.Plain(stmts));
-    return Block(Find(stmts, IsLoop) == nullptr
-                     ? scheduler.IndependentKind(stmts)
-                     : LoopKind::kRolled,
+    return Block(!Any(stmts, IsLoop) ? scheduler.IndependentKind(stmts)
+                                     : LoopKind::kRolled,
                  std::move(own));
   };
   Stmts run;

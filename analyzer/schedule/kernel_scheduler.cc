@@ -38,8 +38,8 @@ bool IsLight(const Plan& plan, const Op& op) {
   return op.kind == KernelKind::kSkewed ||
          (op.kind == KernelKind::kPlain &&
           std::ranges::none_of(AccessesIn(Only(op.nest)), is_narrow) &&
-          (!plan.is_inexact || (!CallsLibrary(Only(op.nest)) &&
-                                Find(Only(op.nest), has_sums) == nullptr)));
+          (!plan.is_inexact ||
+           (!CallsLibrary(Only(op.nest)) && !Any(Only(op.nest), has_sums))));
 }
 
 // Neighbouring threads should store to neighbouring places.
@@ -186,8 +186,7 @@ const std::optional<Tiling>& KernelScheduler::TilingOf(const Stmt& loop,
 }
 
 Stmts KernelScheduler::ScheduleFor(const Stmt& loop, Freedom freedom) {
-  if (Find(loop.body, IsLoop) == nullptr)
-    return ScheduleInnermost(loop, freedom);
+  if (!Any(loop.body, IsLoop)) return ScheduleInnermost(loop, freedom);
   const auto in_order = [&] {
     std::optional<Stmt> vector;
     if (HoldsOnlyShortLoops(loop))
@@ -267,8 +266,7 @@ LoopKind KernelScheduler::IndependentKind(StmtSpan stmts) const {
   const auto is_array = [](const Stmt& stmt) {
     return stmt.kind == Kind::kDeclare && stmt.size;
   };
-  return target_.is_device || plan_.orders_errno ||
-                 Find(stmts, is_array) != nullptr
+  return target_.is_device || plan_.orders_errno || Any(stmts, is_array)
              ? LoopKind::kSerial
              : LoopKind::kVector;
 }

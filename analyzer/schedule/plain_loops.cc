@@ -69,9 +69,8 @@ Stmts KernelScheduler::ScheduleInnermost(const Stmt& loop, Freedom freedom) {
   if (info.breaks) return ListOf(TaskLoop(loop, loop.body));
   // A place is read ahead of the loop, so it must be sure to be memory.
   std::set<int> places;
-  const bool moves_blocks = Find(loop.body, [](const Stmt& s) {
-                              return s.size != nullptr;
-                            }) != nullptr;
+  const bool moves_blocks =
+      Any(loop.body, [](const Stmt& s) { return s.size != nullptr; });
   Visit(loop.body, [&](const Stmt& store) {
     if (store.kind != Kind::kStore || moves_blocks) return;
     const bool is_sure = std::ranges::any_of(
@@ -135,24 +134,23 @@ std::optional<Stmt> KernelScheduler::TryVector(const Stmt& source,
 
 bool KernelScheduler::HoldsOnlyShortLoops(const Stmt& loop) const {
   const VariableSet changing = Assigned(Only(loop));
-  return Find(loop.body, [&](const Stmt& inner) {
-           if (inner.kind != Kind::kFor) return IsLoop(inner);
-           const int64_t count =
-               region().ConstantCount(inner.loop).value_or(kMostUnrolled + 1);
-           int64_t copies = count;
-           for (const int outer :
-                region().loops[inner.loop].outer | std::views::reverse) {
-             if (outer == loop.loop || copies > kMostCopies) break;
-             copies *= region().ConstantCount(outer).value_or(1);
-           }
-           return count > kMostUnrolled || copies > kMostCopies ||
-                  !inner.args.empty() || region().loops[inner.loop].breaks ||
-                  BoundsUse(inner, changing) ||
-                  op_.DimensionOf(inner.loop) >= 0 ||
-                  (2 * count >= kMostUnrolled &&
-                   Streams(region(), inner.body, inner.loop) &&
-                   SharedVariables(inner, dependences()).empty());
-         }) == nullptr;
+  return !Any(loop.body, [&](const Stmt& inner) {
+    if (inner.kind != Kind::kFor) return IsLoop(inner);
+    const int64_t count =
+        region().ConstantCount(inner.loop).value_or(kMostUnrolled + 1);
+    int64_t copies = count;
+    for (const int outer :
+         region().loops[inner.loop].outer | std::views::reverse) {
+      if (outer == loop.loop || copies > kMostCopies) break;
+      copies *= region().ConstantCount(outer).value_or(1);
+    }
+    return count > kMostUnrolled || copies > kMostCopies ||
+           !inner.args.empty() || region().loops[inner.loop].breaks ||
+           BoundsUse(inner, changing) || op_.DimensionOf(inner.loop) >= 0 ||
+           (2 * count >= kMostUnrolled &&
+            Streams(region(), inner.body, inner.loop) &&
+            SharedVariables(inner, dependences()).empty());
+  });
 }
 
 Stmts KernelScheduler::Unrolled(Stmts stmts) const {
@@ -178,7 +176,7 @@ Stmt KernelScheduler::WithPartialSums(const Stmt& loop,
     load.staging.is_prefetched =
         region().accesses[part.access].offset.Slope(outer) ==
         info.limits.front() * SizeOf(part.type);
-    return std::make_shared<Expr>(std::move(load));
+    return Share(std::move(load));
   });
   return out;
 }

@@ -177,7 +177,7 @@ class Planner {
   // Gives the ops' cost, or nothing if too much of it would be serial.
   std::optional<double> Run() {
     const Stmt& root = region_.body.back();
-    const bool is_innermost = Find(root.body, IsLoop) == nullptr;
+    const bool is_innermost = !Any(root.body, IsLoop);
     const LoopList free = FreeLoops(root);
     const bool is_free = !free.empty() && free.front() == &root;
     plan_.is_literal = plan_.orders_errno || (is_innermost && is_free);
@@ -191,7 +191,7 @@ class Planner {
     }
     plan_.is_pointwise = plan_.slices.empty() && region_.failure == nullptr &&
                          free.size() == Chain(root, dependences_).size() &&
-                         Find(free.back()->body, IsLoop) == nullptr;
+                         !Any(free.back()->body, IsLoop);
     double split_work = 0;
     double serial_work = 0;
     double cost = 0;
@@ -268,7 +268,7 @@ class Planner {
     for (const Stmt* loop : order) {
       if (op.dimensions.size() == kMaxSplitDimensions) break;
       if (std::ranges::count(free, loop) == 0) continue;
-      int64_t grain = Find(loop->body, IsLoop) == nullptr ? kLaneGrain : 1;
+      int64_t grain = !Any(loop->body, IsLoop) ? kLaneGrain : 1;
       if (tiling && loop == tiling->lanes) {
         grain = tiling->rows != nullptr ? kLaneGrain : kLaneGrain / 2;
       }
@@ -460,10 +460,10 @@ bool WantsStrips(const Plan& plan) {
   const int root = region.body.back().loop;
   const ExprPtr work = WorkExpr(region, Only(region.body.back()));
   const auto can_stop = [&](const Op& op) {
-    return !op.wavefront && Find(Only(op.nest), [&](const Stmt& stmt) {
-                              return stmt.kind == Stmt::Kind::kFor &&
-                                     stmt.loop == root && !stmt.args.empty();
-                            }) == nullptr;
+    return !op.wavefront && !Any(Only(op.nest), [&](const Stmt& stmt) {
+      return stmt.kind == Stmt::Kind::kFor && stmt.loop == root &&
+             !stmt.args.empty();
+    });
   };
   return !plan.sparse && std::ranges::all_of(plan.ops, can_stop) &&
          region.ConstantCount(root).value_or(INT64_MAX) > kMostUnstripped &&

@@ -193,7 +193,7 @@ class TileScheduler {
         region_.accesses[load.access].offset.Slope(
             region_.loops[tiling_.lanes->loop].counter) ==
             info.limits.front() * SizeOf(load.type);
-    return std::make_shared<Expr>(std::move(staged));
+    return Share(std::move(staged));
   }
 
   // Also gives the bytes that one iteration packs for each lane.
@@ -258,7 +258,7 @@ class TileScheduler {
     const VariableSet shared =
         SharedVariables(*tiling_.lanes, scheduler_.dependences());
     const bool is_flat =
-        Find(stmts, IsLoop) == nullptr &&
+        !Any(stmts, IsLoop) &&
         std::ranges::none_of(Assigned(stmts), [&](const Variable* variable) {
           return shared.contains(variable);
         });

@@ -32,7 +32,7 @@ double PartialSumsCost(const Stmt& loop, const Region& region) {
 // instructions of their own.
 double IntegerSumCost(const Stmt& loop, const Dependences& dependences) {
   const Region& region = dependences.region();
-  if (loop.kind != Kind::kFor || Find(loop.body, IsLoop) != nullptr ||
+  if (loop.kind != Kind::kFor || Any(loop.body, IsLoop) ||
       !Streams(region, loop.body, loop.loop)) {
     return 1;
   }
@@ -60,7 +60,7 @@ bool Tiler::IsIndependent(const Stmt& loop, const std::vector<int>& outer) {
 std::optional<Tiling> Tiler::Best(const Stmt& nest,
                                   const std::vector<int>& outer,
                                   bool may_pack) {
-  if (Find(nest.body, IsLoop) == nullptr) return std::nullopt;
+  if (!Any(nest.body, IsLoop)) return std::nullopt;
   LoopList band;
   for (const Stmt* loop : Chain(nest, dependences_)) {
     if (IsFree(*loop, nest, outer, dependences_)) band.push_back(loop);
@@ -133,7 +133,7 @@ std::optional<Stmt> Tiler::Interchange(const Stmt& nest,
   const Region& region = dependences_.region();
   const LoopList chain = Chain(nest, dependences_);
   const Stmt& innermost = *chain.back();
-  if (chain.size() < 2 || Find(innermost.body, IsLoop) != nullptr ||
+  if (chain.size() < 2 || Any(innermost.body, IsLoop) ||
       Streams(region, innermost.body, innermost.loop) ||
       !Streams(region, Only(nest), nest.loop) ||
       !std::ranges::all_of(chain, [&](const Stmt* loop) {

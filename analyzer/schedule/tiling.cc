@@ -184,19 +184,17 @@ class TilingBuilder {
   }
 
   bool IsUneven(const Stmts& hot) const {
-    return Find(hot, [&](const Stmt& s) {
-             return IsLoop(s) && BoundsUse(s, inside_);
-           }) != nullptr;
+    return Any(
+        hot, [&](const Stmt& s) { return IsLoop(s) && BoundsUse(s, inside_); });
   }
 
   // Keeps each place that the loop stores to in a register instead.
   bool Promote(Stmts& hot, HeldPlaces& held) {
     std::optional<ExprPtr> runs;
-    if (!StoresRun(hot, nullptr, runs) ||
-        Find(hot, [&](const Stmt& stmt) {
+    if (!StoresRun(hot, nullptr, runs) || Any(hot, [&](const Stmt& stmt) {
           return stmt.address && (stmt.kind != Kind::kStore ||
                                   !IsFixedPlace(stmt, hot, region_));
-        }) != nullptr) {
+        })) {
       return false;
     }
     held = HoldPlaces(hot, [](const Stmt&) { return true; }, region_, program_);
@@ -213,8 +211,8 @@ class TilingBuilder {
   bool StoresRun(StmtSpan stmts, const ExprPtr& test,
                  std::optional<ExprPtr>& runs) const {
     return std::ranges::all_of(stmts, [&](const Stmt& stmt) {
-      if (Find(Only(stmt),
-               [](const Stmt& s) { return s.kind == Kind::kStore; }) == nullptr)
+      if (!Any(Only(stmt),
+               [](const Stmt& s) { return s.kind == Kind::kStore; }))
         return true;
       if (stmt.kind == Kind::kStore) {
         const bool is_same = !runs || *runs == test;
@@ -298,7 +296,7 @@ class TilingBuilder {
         return AddBounds(stmt, all) && CanRunInVectors(stmt.body, &stmt, all);
       }
       if (stmt.kind == Kind::kIf) {
-        return Find(Only(stmt), IsLoop) == nullptr &&
+        return !Any(Only(stmt), IsLoop) &&
                CanRunInVectors(stmt.value, *around) &&
                CanRunInVectors(stmt.body, around, causes) &&
                CanRunInVectors(stmt.other, around, causes);
@@ -324,7 +322,7 @@ class TilingBuilder {
       own.push_back(free);
     }
     return !BoundsUse(loop, NotInBand()) &&
-           (!Holds(own, tiling_.rows) || Find(loop.body, IsLoop) == nullptr);
+           (!Holds(own, tiling_.rows) || !Any(loop.body, IsLoop));
   }
 
   // The part of the statements' work that is done one lane at a time.
@@ -335,8 +333,7 @@ class TilingBuilder {
               std::max(ScalarWork(stmt.body), ScalarWork(stmt.other));
       if (IsLoop(stmt) || !stmt.value) continue;
       Visit(stmt.value, [&](const Expr& part) {
-        if (!RunsByLane(part) || !IsVector(std::make_shared<Expr>(part)))
-          return;
+        if (!RunsByLane(part) || !IsVector(Share(part))) return;
         work += part.function != nullptr ? part.function->cost + 2 : 6;
       });
     }
@@ -370,7 +367,7 @@ class TilingBuilder {
         })) {
       return false;
     }
-    const bool is_innermost = Find(around.body, IsLoop) == nullptr;
+    const bool is_innermost = !Any(around.body, IsLoop);
     const bool can_transpose =
         (IsFloat(load.type) || SizeOf(load.type) <= 4) &&
         TypicalCount(region_, around) >= (IsFloat(load.type)

@@ -26,8 +26,7 @@ bool IsSetting(const ExprPtr& test, const Region& region) {
 const Stmt* FindSwitch(const Stmt& nest, const Region& region) {
   const Stmt* found = nullptr;
   Find(Only(nest), [&](const Stmt& loop) {
-    if (loop.kind != Stmt::Kind::kFor || Find(loop.body, IsLoop) != nullptr)
-      return false;
+    if (loop.kind != Stmt::Kind::kFor || Any(loop.body, IsLoop)) return false;
     found = Find(loop.body, [&](const Stmt& stmt) {
       return stmt.kind == Stmt::Kind::kIf && IsSetting(stmt.value, region);
     });

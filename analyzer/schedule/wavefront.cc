@@ -34,13 +34,12 @@ std::optional<Wavefront> FindWavefront(const Stmt& nest,
   };
   // Tiles are sized for points, so a deeper nest is skewed further in.
   const auto is_row = [](const Stmt& loop) {
-    return IsLoop(loop) && Find(loop.body, [](const Stmt& stmt) {
-                             return stmt.address != nullptr;
-                           }) != nullptr;
+    return IsLoop(loop) && Any(loop.body, [](const Stmt& stmt) {
+             return stmt.address != nullptr;
+           });
   };
   if (!is_plain(chain[0]) || !is_plain(chain[1]) ||
-      Find(chain[1]->body, is_row) != nullptr ||
-      Find(nest.body, is_free) != nullptr) {
+      Any(chain[1]->body, is_row) || Any(nest.body, is_free)) {
     return std::nullopt;
   }
   const auto counter = [&](const Stmt* loop) {
