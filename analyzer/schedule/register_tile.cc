@@ -48,6 +48,11 @@ ExprPtr RowsClash(const Tiling& tiling, const Region& region) {
   return nullptr;
 }
 
+// Behind many tests, GCC takes a tile for cold code, and spills its registers.
+ExprPtr Usually(const ExprPtr& test) {
+  return Call("SL_USUALLY", Type::kI32, {test});
+}
+
 class TileScheduler {
  public:
   TileScheduler(const Tiling& tiling, TileSize size, KernelScheduler& scheduler)
@@ -81,9 +86,9 @@ class TileScheduler {
 
     ExprPtr test = AllOf(tests_);
     if (packs_) {
-      setup_.push_back(If(test, {Assign(lanes_.panel, Allocation())},
+      setup_.push_back(If(Usually(test), {Assign(lanes_.panel, Allocation())},
                           {Assign(lanes_.panel, Zero(Type::kPointer))}));
-      test = Read(lanes_.panel);
+      test = Usually(Read(lanes_.panel));
     }
     setup_.push_back(If(test, ListOf(std::move(nest)), std::move(otherwise)));
     return std::move(setup_);

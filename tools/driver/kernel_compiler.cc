@@ -37,6 +37,11 @@ absl::StatusOr<KernelCompiler> KernelCompiler::Create(const Words& compiler,
   KernelCompiler made;
   made.compiler_ = compiler;
   made.flags_ = KernelFlags(flags);
+  // A kernel has many loops, and a tile's needs nearly every register.
+  if (host.is_gcc) {
+    made.flags_.insert(made.flags_.end(),
+                       {"-fira-region=all", "--param=ira-max-loops-num=1000"});
+  }
   Target& target = made.target_ = host;
   const Words machine = MachineFlags(flags);
   if (native) {
