@@ -53,10 +53,11 @@ Problem ParseWorkers(std::string_view value, Options& options) {
 
 template <auto kField>
 Problem ParseSeed(std::string_view value, Options& options) {
-  const std::optional<std::uint64_t> seed = ParseNumber(value);
-  if (!seed)
+  const std::optional<std::uint64_t> number = ParseNumber(value);
+  if (!number)
     return Quote(value) + " is not a seed; give a whole number, such as 1";
-  options.*kField = *seed;
+  const std::uint64_t seed = *number;
+  options.*kField = seed;
   return std::nullopt;
 }
 
