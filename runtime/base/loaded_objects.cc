@@ -32,16 +32,21 @@ const T* DynamicTable(const dl_phdr_info& object, int tag) {
       table < object.dlpi_addr ? table + object.dlpi_addr : table);
 }
 
+// The runtime and the drivers that it loads never report the program's state.
+bool ServesRuntime(std::string_view path) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"libsluice", "libcuda.", "libnvrtc", "libnvidia-", "libOpenCL."});
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  return std::ranges::any_of(
+      kNames, [&](std::string_view name) { return file.starts_with(name); });
+}
+
 // Whether an object whose path `counts` calls one of the functions.
 bool IsImported(std::span<const std::string_view> functions,
                 bool (*counts)(std::string_view path)) {
   bool is_imported = false;
   ForEachObject([&](const dl_phdr_info& object) {
-    const std::string_view path = object.dlpi_name;
-    if (path.substr(path.rfind('/') + 1).starts_with("libsluice") ||
-        !counts(path)) {
-      return;
-    }
+    if (ServesRuntime(object.dlpi_name) || !counts(object.dlpi_name)) return;
     ForEachImport(object, [&](std::string_view name, void** /*slot*/) {
       is_imported |= std::ranges::find(functions, name) != functions.end();
     });

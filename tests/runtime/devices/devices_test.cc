@@ -112,6 +112,30 @@ TEST_F(DevicesTest, AFailingDeviceHandsOpsBack) {
   EXPECT_EQ(lost.out, "");
 }
 
+TEST_F(DevicesTest, ADriverIsNoReaderOfErrno) {
+  Write("reader.c", "#include <errno.h>\nint last(void) { return errno; }");
+  Write("b.c", R"(#include <math.h>
+float x[999][64], w[9][64], loss[999];
+int main(void) {
+  for (int i = 0; i < 999; i++) {
+    float total = 0;
+    for (int c = 0; c < 9; c++) {
+      float sum = 0;
+      for (int j = 0; j < 64; j++) sum += x[i][j] * w[c][j];
+      total += expf(sum);
+    }
+    loss[i] = logf(total);
+  }
+})");
+  Output("sluice-cc -O2 b.c -lm");
+  for (const std::string name : {"libnvidia-ml.so", "libown.so"}) {
+    Output("cc -shared -fPIC reader.c -o " + name);
+    Output("SLUICE_STRESS=1 SLUICE_STATS=stats.json LD_PRELOAD=./" + name +
+           " ./a.out");
+    EXPECT_EQ(Stats()["guards_failed"] > 0, name == "libown.so") << name;
+  }
+}
+
 TEST_F(DevicesTest, AnAbsentDeviceSaysHowToGetIt) {
   const Outcome absent =
       Try("--devices cpu,opencl", "mkdir none; OCL_ICD_VENDORS=$PWD/none ");
