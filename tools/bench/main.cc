@@ -1,6 +1,9 @@
 // Measures Sluice against its rivals, from the repository's root.
 
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
+#include <fstream>
 
 #include "tools/bench/bench.h"
 #include "tools/system/messages.h"
@@ -10,6 +13,12 @@ namespace {
 
 using OrderedJson = nlohmann::ordered_json;
 
+// A child's peak memory starts from that of this process.
+void ForgetPeakMemory() {
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << 5;
+}
+
 absl::Status Measure(int repeats, const std::string& only, const Path& json,
                      const Path& chart, const Path& data) {
   SLUICE_ASSIGN(const auto scratch, TempFolder::Create());
@@ -17,8 +26,10 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
   const Bench bench = {table, only, repeats, scratch.path(), data};
   SLUICE_TRY(MeasurePrograms(bench, chart));
   for (const auto group : {MeasureScheduler, MeasurePlans, MeasureCaches,
-                           MeasureClusters, MeasureBudgets})
+                           MeasureClusters, MeasureBudgets}) {
     SLUICE_TRY(group(bench));
+    ForgetPeakMemory();
+  }
   SLUICE_TRY(MeasureSparseLoops(bench, chart.parent_path()));
   const OrderedJson& results = table.results();
   if (results.empty())
