@@ -16,7 +16,7 @@
 #endif
 #define SL_ALIGNED __attribute__((aligned(64)))
 #define SL_RARELY(test) __builtin_expect(test, 0)
-#define SL_USUALLY(test) __builtin_expect(!!(test), 1)
+#define SL_OPAQUE(test) ({ int sl_t = !!(test); __asm__("" : "+r"(sl_t)); sl_t; })
 #define SL_NOTE_DOMAIN(is_error) (sl_domain |= (is_error))
 #define SL_JOINED(name, suffix) name##_##suffix
 #define SL_SUFFIXED(name, suffix) SL_JOINED(name, suffix)

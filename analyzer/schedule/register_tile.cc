@@ -48,9 +48,10 @@ ExprPtr RowsClash(const Tiling& tiling, const Region& region) {
   return nullptr;
 }
 
-// Behind many tests, GCC takes a tile for cold code, and spills its registers.
-ExprPtr Usually(const ExprPtr& test) {
-  return Call("SL_USUALLY", Type::kI32, {test});
+// GCC spills registers in code that it takes for cold, as it would a tile
+// behind many tests. One test that it cannot see into leaves both arms hot.
+ExprPtr Opaque(const ExprPtr& test) {
+  return Call("SL_OPAQUE", Type::kI32, {test});
 }
 
 class TileScheduler {
@@ -86,9 +87,9 @@ class TileScheduler {
 
     ExprPtr test = AllOf(tests_);
     if (packs_) {
-      setup_.push_back(If(Usually(test), {Assign(lanes_.panel, Allocation())},
+      setup_.push_back(If(Opaque(test), {Assign(lanes_.panel, Allocation())},
                           {Assign(lanes_.panel, Zero(Type::kPointer))}));
-      test = Usually(Read(lanes_.panel));
+      test = Opaque(Read(lanes_.panel));
     }
     setup_.push_back(If(test, ListOf(std::move(nest)), std::move(otherwise)));
     return std::move(setup_);
