@@ -4,9 +4,8 @@
 // Placement would not split an empty op, so, as in the EPCC benchmarks, each of
 // two tasks spins for a fixed time, and the overhead is a round less one task
 // run alone. Only rounds in which two threads ran the tasks count. The rivals
-// take turns in short bursts, and each figure is the lower quartile of its
-// bursts' medians: other processes add time, and a virtual machine's cores are
-// now and then briefly closer together than usual.
+// take turns in short bursts, since a virtual machine's cores are now and then
+// closer together than usual. Each figure is the median of its bursts' medians.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -102,7 +101,7 @@ class Figure {
   double Value() const {
     std::vector<double> sorted = medians_;
     std::ranges::sort(sorted);
-    return sorted[sorted.size() / 4];
+    return sorted[sorted.size() / 2];
   }
 
  private:
