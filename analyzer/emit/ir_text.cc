@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "analyzer/emit/printer.h"
 #include "analyzer/emit/shared_kernels.h"
+#include "analyzer/ir/library.h"
 #include "analyzer/lower/passes.h"
 
 namespace sluice::analyzer {
