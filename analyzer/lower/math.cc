@@ -32,8 +32,7 @@ ExprPtr Bind(const Expr& call, Kernel& kernel) {
     return Call(own, call.type, call.args);
   };
   // Kernels are compiled as if math calls had no effects. These do have some.
-  if (kernel.orders_errno && call.function->errors != 0 &&
-      !name.starts_with("sl_")) {
+  if (kernel.orders_errno && MaySetErrno(call) && !name.starts_with("sl_")) {
     std::vector<Type>& types = kernel.needs.errno_forms[name] = {call.type};
     for (const ExprPtr& arg : call.args) types.push_back(arg->type);
     return named("sl_errno_" + name);

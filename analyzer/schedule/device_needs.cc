@@ -132,7 +132,7 @@ class Checker {
   bool AllowsCall(const Expr& call) {
     const std::string& name = call.function->name;
     if (is_for_rank_) {
-      needs_.sets_errno |= call.function->errors != 0;
+      needs_.sets_errno |= MaySetErrno(call);
       return true;
     }
     needs_.divides |= name == "sqrtf";
