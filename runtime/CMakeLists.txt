@@ -15,20 +15,21 @@ file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/include/sluice/abi.h CONTENT "@abi@\n@
 
 add_subdirectory(cluster)
 add_subdirectory(devices)
+add_subdirectory(math)
 add_subdirectory(memory)
 add_subdirectory(speculation)
 
 add_library(sluice_options STATIC base/daemon_socket.cc base/options.cc)
 target_link_libraries(sluice_options PUBLIC sluice_cache)
 add_library(sluice_other_threads STATIC base/other_threads.cc)
-add_library(sluice_runtime_base STATIC base/loaded_objects.cc base/reserved.cc base/system.cc)
+add_library(sluice_runtime_base STATIC base/code_hash.cc base/loaded_objects.cc base/reserved.cc base/system.cc)
 target_link_libraries(sluice_runtime_base PUBLIC sluice_other_threads PRIVATE ${CMAKE_DL_LIBS})
 
 # What both libraries need, in C.
 set(shared_sources abi/rows.c abi/sites.c base/memory_access.c base/own_stack.c
                    libc/aliases.c libc/signal_actions.c libc/signals.c)
 
-add_library(sluice_serial STATIC abi/serial.c ${shared_sources})
+add_library(sluice_serial STATIC abi/serial.c base/widest_vector.c ${shared_sources})
 set_target_properties(sluice_serial PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
@@ -39,7 +40,7 @@ target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_D
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(sluice_runtime SHARED ${shared_sources}
-  abi/abi.cc abi/lifetime.cc card/open_card.cc libc/random.c libc/rebinding.cc
+  abi/abi.cc abi/lifetime.cc abi/math.cc card/open_card.cc libc/random.c libc/rebinding.cc
   memory/hooks.cc memory/mover.cc memory/paging.cc memory/recycling.cc memory/store.cc
   record/recorder.cc sparse/copies.cc sparse/exact_order.cc sparse/pushes.cc sparse/relaxed_order.cc
   sparse/rotation.cc sparse/sparse_call.cc sparse/sparse_loop.cc sparse/streamed_order.cc
@@ -52,7 +53,7 @@ set_target_properties(sluice_runtime PROPERTIES
   C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 target_compile_definitions(sluice_runtime PRIVATE JSON_NO_IO)
 target_link_libraries(sluice_runtime PRIVATE
-  sluice_cluster sluice_router sluice_speculation
+  sluice_cluster sluice_math sluice_router sluice_speculation
   sluice_graph_file sluice_nic sluice_options sluice_placement sluice_runtime_parts
   nlohmann_json::nlohmann_json Threads::Threads)
 # nodelete: the workers outlive a dlclose of the library that started them.

@@ -21,8 +21,10 @@
 #include "runtime/submit/process.h"
 
 __thread sluice_thread_state sluice_thread;
-sluice_process_state sluice_process = {
-    .handled_signals = 0, .abort_watchers = 0, .may_alias = 1};
+sluice_process_state sluice_process = {.handled_signals = 0,
+                                       .abort_watchers = 0,
+                                       .may_alias = 1,
+                                       .errno_is_unread = 0};
 
 namespace sluice::runtime {
 namespace {
@@ -201,6 +203,9 @@ int sluice_reads_errno() {
   bool reads = true;
   runtime::RunInside(
       [&] { reads = !runtime::MayAskLoader() || runtime::ReadsErrno(); });
+  // Every op's entry reads this cache line, so it is written only to change it.
+  if ((sluice_errno_is_unread() != 0) == reads)
+    std::atomic_ref(sluice_process.errno_is_unread).store(reads ? 0 : 1);
   return reads;
 }
 

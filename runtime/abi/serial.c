@@ -98,6 +98,12 @@ int sluice_vector_bytes(void) { return sluice_widest_vector(); }
 /* A static program keeps no list of the functions that it calls. */
 int sluice_reads_errno(void) { return 1; }
 
+/* Nor can it tell which libm it has. */
+sluice_function sluice_find_routine(sluice_math* math) {
+  __atomic_store_n(&math->has_none, 1, __ATOMIC_RELAXED);
+  return NULL;
+}
+
 int sluice_is_cxx_library(const void* function) { return 0; }
 
 #if !SLUICE_IS_SANITIZED

@@ -32,6 +32,17 @@ const T* DynamicTable(const dl_phdr_info& object, int tag) {
       table < object.dlpi_addr ? table + object.dlpi_addr : table);
 }
 
+void ForEachRelocation(const dl_phdr_info& object, const auto& visit) {
+  for (const auto& [table, bytes] :
+       {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
+    for (const ElfW(Rela) & relocation :
+         std::span(DynamicTable<ElfW(Rela)>(object, table),
+                   DynamicValue(object, bytes) / sizeof(ElfW(Rela)))) {
+      visit(static_cast<int>(ELF64_R_TYPE(relocation.r_info)), relocation);
+    }
+  }
+}
+
 // The runtime and the drivers that it loads never report the program's state.
 bool ServesRuntime(std::string_view path) {
   constexpr auto kNames = std::to_array<std::string_view>(
@@ -79,19 +90,22 @@ void ForEachImport(
                                      R_AARCH64_GLOB_DAT, R_AARCH64_JUMP_SLOT};
   const char* const names = DynamicTable<char>(object, DT_STRTAB);
   const auto* const symbols = DynamicTable<ElfW(Sym)>(object, DT_SYMTAB);
-  for (const auto& [table, bytes] :
-       {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
-    for (const ElfW(Rela) & relocation :
-         std::span(DynamicTable<ElfW(Rela)>(object, table),
-                   DynamicValue(object, bytes) / sizeof(ElfW(Rela)))) {
-      const auto type = static_cast<int>(ELF64_R_TYPE(relocation.r_info));
-      if (std::ranges::find(kSlotTypes, type) == kSlotTypes.end()) continue;
-      const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-      if (symbol.st_shndx != SHN_UNDEF) continue;
-      visit(names + symbol.st_name,
-            std::bit_cast<void**>(object.dlpi_addr + relocation.r_offset));
-    }
-  }
+  ForEachRelocation(object, [&](int type, const ElfW(Rela) & relocation) {
+    if (std::ranges::find(kSlotTypes, type) == kSlotTypes.end()) return;
+    const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+    if (symbol.st_shndx != SHN_UNDEF) return;
+    visit(names + symbol.st_name,
+          std::bit_cast<void**>(object.dlpi_addr + relocation.r_offset));
+  });
+}
+
+void ForEachVariant(const dl_phdr_info& object,
+                    absl::FunctionRef<void(std::uintptr_t address)> visit) {
+  ForEachRelocation(object, [&](int type, const ElfW(Rela) & relocation) {
+    if (type != R_X86_64_IRELATIVE && type != R_AARCH64_IRELATIVE) return;
+    visit(*std::bit_cast<const std::uintptr_t*>(object.dlpi_addr +
+                                                relocation.r_offset));
+  });
 }
 
 bool ReadsFloatFlags() {

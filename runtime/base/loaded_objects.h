@@ -11,6 +11,8 @@
 #include <span>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
+
 namespace sluice::runtime {
 
 // Visits the executable, and then each library.
@@ -38,6 +40,11 @@ std::string_view DynamicNames(const dl_phdr_info& object);
 void ForEachImport(
     const dl_phdr_info& object,
     const std::function<void(std::string_view name, void** slot)>& visit);
+
+// Visits the address that each of the object's own indirect functions has
+// chosen for this CPU.
+void ForEachVariant(const dl_phdr_info& object,
+                    absl::FunctionRef<void(std::uintptr_t address)> visit);
 
 // How many objects the process has ever loaded.
 inline std::uint64_t CountLoads() { return ProgramObject().dlpi_adds; }

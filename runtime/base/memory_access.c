@@ -161,17 +161,3 @@ void* sluice_thread_arena(void) {
 void sluice_release_arena(void) { buffers.arena_is_claimed = 0; }
 
 int* sluice_errno(void) { return &errno; }
-
-int sluice_widest_vector(void) {
-#ifdef __x86_64__
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-    return 16;
-  return __builtin_cpu_supports("avx512vl") &&
-                 __builtin_cpu_supports("avx512bw") &&
-                 __builtin_cpu_supports("avx512dq")
-             ? 64
-             : 32;
-#else
-  return 16;
-#endif
-}

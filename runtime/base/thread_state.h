@@ -83,6 +83,10 @@ class FloatState {
   bool has_default_modes() const {
     return static_cast<std::uint16_t>((bits_ ^ Default().bits_) & ~kFlags) == 0;
   }
+  // Whether the thread's vectors have the default modes, and these flags.
+  static bool IsDefaultWith(unsigned flags) {
+    return (Mxcsr() & (~kFlags | flags)) == (0x1f80 | flags);
+  }
 
  private:
   static constexpr unsigned kFlags = 0x3f;
@@ -124,6 +128,10 @@ class FloatState {
   bool has_default_modes() const {
     const femode_t zeros = {};
     return std::memcmp(&modes_, &zeros, sizeof zeros) == 0;
+  }
+  static bool IsDefaultWith(unsigned flags) {
+    const FloatState state = Current();
+    return state.has_default_modes() && (state.flags_ & flags) == flags;
   }
 
  private:

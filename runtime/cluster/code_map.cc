@@ -9,6 +9,7 @@
 #include <map>
 #include <string_view>
 
+#include "runtime/base/code_hash.h"
 #include "runtime/base/loaded_objects.h"
 
 namespace sluice::runtime {
@@ -77,20 +78,15 @@ std::string CodeMap::MathName(std::size_t index) {
 }
 
 CodeMap::MathHashes CodeMap::HashMath() {
-  std::vector<Object> objects;
-  ForEachObject([&](const dl_phdr_info& object) {
-    objects.push_back({object.dlpi_addr, SegmentsOf(object)});
-  });
-  std::map<const Object*, std::uint64_t> known;
+  std::map<std::uintptr_t, std::uint64_t> known;
   MathHashes hashes(2 * kMath.size());
   for (std::size_t i = 0; i < hashes.size(); ++i) {
-    const auto address = reinterpret_cast<std::uintptr_t>(
-        dlsym(RTLD_DEFAULT, MathName(i).c_str()));
-    for (const Object& object : objects) {
-      if (!Holds(object.segments, address)) continue;
-      if (!known.contains(&object)) known[&object] = Hash(object);
-      hashes[i] = Mix(known[&object], address - object.base);
-    }
+    const void* const address = dlsym(RTLD_DEFAULT, MathName(i).c_str());
+    const auto object = ObjectAt(address);
+    if (!object) continue;
+    const std::uintptr_t base = object->dlpi_addr;
+    if (!known.contains(base)) known[base] = HashCode(*object);
+    hashes[i] = Mix(known[base], std::bit_cast<std::uintptr_t>(address) - base);
   }
   dlerror();
   return hashes;

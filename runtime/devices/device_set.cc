@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "nic/base/clock.h"
+#include "runtime/base/cache_folder.h"
 #include "runtime/base/loaded_objects.h"
 #include "runtime/devices/signal_guard.h"
 
@@ -49,13 +50,7 @@ std::optional<std::string> ReadWhole(const std::string& path) {
 
 // Times hold for one machine and one number of workers, so each has a file.
 std::string DefaultCostsPath(const Options& options) {
-  std::string folder;
-  if (const char* home = secure_getenv("HOME"))
-    folder = std::string(home) + "/.cache";
-  if (const char* cache = secure_getenv("XDG_CACHE_HOME");
-      cache != nullptr && *cache == '/') {
-    folder = cache;
-  }
+  std::string folder = InCacheFolder("").data();
   utsname machine = {};
   cpu_set_t cpus = {};
   if (folder.empty() || uname(&machine) != 0) return "";

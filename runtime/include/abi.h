@@ -281,6 +281,26 @@ typedef struct sluice_loop {
 /* It ends the visits. */
 #define SLUICE_NEVER ((1L << 56) | SLUICE_MAY_REST)
 
+typedef void (*sluice_function)(void);
+
+/* A math function as one object's kernels call it. It has static storage. */
+typedef struct sluice_math {
+  /* libm's, or for a half of sincos that half's with "paired_" before it. */
+  const char* name;
+  int vector_bytes;
+  /* Whether the bits need not be those of `function`. */
+  int is_inexact;
+  /* What the loader has bound libm's name to. */
+  sluice_function function;
+  /* Calls that for one lane. It takes two numbers, and may ignore the second.
+   */
+  sluice_function lane;
+  /* Null at first. */
+  const void* state;
+  /* Set, atomically, once there can be no routine. */
+  int has_none;
+} sluice_math;
+
 /* What generated code tests inline, so that small loops cost no call. */
 typedef struct sluice_thread_state {
   /* A loop with less work than this runs as written. It is zero until the
@@ -316,6 +336,8 @@ typedef struct sluice_process_state {
   unsigned long abort_watchers;
   /* Zero if no page is mapped at two addresses. */
   int may_alias;
+  /* Set if the last answer of sluice_reads_errno was no. */
+  int errno_is_unread;
 } sluice_process_state;
 
 SLUICE_API sluice_process_state sluice_process;
@@ -456,6 +478,12 @@ SLUICE_API int sluice_reads_errno(void);
 /* The thread's errno, for kernels, which would otherwise count as such code. */
 SLUICE_API int* sluice_errno(void);
 
+/* A routine that takes two vectors and `lane`, and has the result and effects
+ * of calling that for each lane. It serves until the kernel returns. Null if
+ * there is none for this libm, or none yet in the thread's floating-point
+ * state. */
+SLUICE_API sluice_function sluice_find_routine(sluice_math* math);
+
 /* Whether the function is known to be the C++ library's, or a sanitizer's. */
 SLUICE_API int sluice_is_cxx_library(const void* function);
 
@@ -486,6 +514,10 @@ SLUICE_INLINE int sluice_has_handlers(void) {
 SLUICE_INLINE int sluice_may_alias(void) {
   return (int)__builtin_expect(
       __atomic_load_n(&sluice_process.may_alias, __ATOMIC_RELAXED), 0);
+}
+
+SLUICE_INLINE int sluice_errno_is_unread(void) {
+  return __atomic_load_n(&sluice_process.errno_is_unread, __ATOMIC_RELAXED);
 }
 
 SLUICE_INLINE int sluice_pending(void) {

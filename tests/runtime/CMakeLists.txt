@@ -14,6 +14,8 @@ sluice_test(parts_test SOURCES memory/block_cache_test.cc cluster/cluster_parts_
 sluice_test(speculation_parts_test
             SOURCES speculation/speculation_parts_test.cc ../../runtime/speculation/page_roles.cc
             LIBRARIES sluice_memory)
+sluice_test(math_test THREADED SOURCES math/routines_test.cc math/verdicts_test.cc
+            LIBRARIES sluice_math_check sluice_runtime)
 sluice_test(dispatcher_test SOURCES daemon/dispatch/dispatcher_test.cc LIBRARIES sluice_dispatcher)
 sluice_test(other_threads_test THREADED SOURCES base/other_threads_test.cc LIBRARIES sluice_other_threads)
 sluice_test(rows_test THREADED SOURCES abi/rows_test.cc LIBRARIES sluice_runtime)

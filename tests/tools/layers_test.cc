@@ -31,7 +31,7 @@ const std::map<std::string, Words>& Orders() {
       {"runtime/",
        {"daemon", "abi", "sparse", "speculation", "submit", "cluster",
         "devices", "memory", "window", "workers", "card", "record", "call",
-        "libc", "base", "include"}},
+        "math", "libc", "base", "include"}},
       {"runtime/daemon/",
        {"server", "supervisor", "rpc", "transport", "dispatch", "tenants",
         "base"}},

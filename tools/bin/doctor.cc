@@ -13,7 +13,17 @@ int main(int argc, char** argv) {
   tools::AddOption(
       app, "--machine", "FILE", machine,
       "Measure the devices, and write a file for 'sluice plan --machine'");
+  tools::Words functions;
+  const CLI::Option* const checks =
+      tools::AddOption(app, "--check-math", "NAME", functions,
+                       "Compare the vector forms of these math functions, or "
+                       "of all unknown ones, with this libm")
+          ->expected(0, CLI::detail::expected_max_vector_size)
+          ->excludes("--format", "--machine");
   const auto done = tools::Parse(app, {argv + 1, argv + argc}, app.get_name());
-  return tools::Conclude(
-      done ? *done : tools::DoctorCommand(format == "json", machine));
+  if (done) return tools::Conclude(*done);
+  std::erase(functions, "");
+  return tools::Conclude(*checks
+                             ? tools::CheckMathCommand(functions)
+                             : tools::DoctorCommand(format == "json", machine));
 }

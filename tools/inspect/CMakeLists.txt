@@ -26,7 +26,7 @@ target_link_options(sluice_profiler PRIVATE LINKER:--as-needed)
 add_dependencies(sluice_product sluice_profiler sluice_recorder)
 
 sluice_program(sluice_doctor libexec/sluice-doctor doctor.cc
-  SOURCES doctor/doctor.cc doctor/measure.cc
-  LIBRARIES sluice_devices sluice_driver sluice_runtime_parts)
+  SOURCES doctor/doctor.cc doctor/math.cc doctor/measure.cc
+  LIBRARIES sluice_devices sluice_driver sluice_math_check sluice_runtime_parts)
 set_source_files_properties(doctor/measure.cc PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=off")

@@ -38,6 +38,11 @@ absl::Status AnalyzeCommand(const Words& compiler_words,
 // Fails if no program can be built.
 absl::Status DoctorCommand(bool prints_json, const std::string& machine);
 
+// `sluice doctor --check-math`: compares the vector routines with this libm,
+// and stores a verdict for each that agrees. With no names, it takes the
+// functions that have none yet. Fails if a function has no routine that agrees.
+absl::Status CheckMathCommand(const Words& names);
+
 }  // namespace sluice::tools
 
 #endif  // SLUICE_TOOLS_INSPECT_COMMANDS_H_

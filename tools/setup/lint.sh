@@ -86,10 +86,10 @@ rules=$({
   clang-tidy-19 --version | grep -i version
   git ls-files -z '*.clang-tidy' | xargs -0 cat
 } | sha1sum)
-# Clang cannot read GCC's precompiled headers.
+# Clang cannot read GCC's precompiled headers, and has no -mtune-ctrl.
 database=$build/lint
 mkdir -p "$database"
-sed -E 's/ -include [^ ]*cmake_pch[^ ]*//' "$build/compile_commands.json" \
+sed -E 's/ -include [^ ]*cmake_pch[^ ]*//; s/ -mtune-ctrl=[^ ]*//' "$build/compile_commands.json" \
   >"$database/compile_commands.json"
 export build cache database rules
 export -f tidy

@@ -10,6 +10,7 @@
 #include "runtime/workers/cpus.h"
 #include "tools/driver/toolchain.h"
 #include "tools/inspect/commands.h"
+#include "tools/inspect/doctor/math.h"
 #include "tools/inspect/doctor/measure.h"
 #include "tools/system/json.h"
 #include "tools/system/messages.h"
@@ -102,6 +103,9 @@ class Doctor {
   explicit Doctor(bool measures) : measures_(measures) {
     for (const bool cxx : {false, true}) CheckCompiler(cxx);
     CheckCpus();
+    const MathReport math = ReportMath();
+    Add("math", math.is_complete, math.detail);
+    parts_.back()["functions"] = math.methods;
     for (int d = 1; d < placement::kDevices; ++d) CheckDevice(d);
     for (const auto& [name, check] :
          {std::pair("dpdk", &CheckDpdk), {"mpi", &CheckMpi}}) {
