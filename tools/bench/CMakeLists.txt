@@ -1,5 +1,5 @@
 add_executable(sluice_bench
-  budgets.cc caches.cc clusters.cc main.cc plans.cc programs.cc race.cc scheduler.cc
+  budgets.cc caches.cc clusters.cc main.cc math.cc plans.cc programs.cc race.cc scheduler.cc
   sparse_loops.cc table.cc)
 target_link_libraries(sluice_bench PRIVATE
   sluice_cache sluice_driver sluice_op_graph CLI11::CLI11)
