@@ -42,7 +42,7 @@ target_compile_definitions(sluice_frontend PRIVATE
 target_link_libraries(sluice_frontend
   PUBLIC sluice_ir PRIVATE sluice_task_compiler ${CLANG_CPP} PkgConfig::MPFR ${CMAKE_DL_LIBS})
 
-foreach(part guards vectors libm extremes transposes fast_math sparse waves)
+foreach(part guards vectors libm extremes transposes routines fast_math sparse waves)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS emit/${part}.inc)
   file(READ emit/${part}.inc TEXT_${part})
 endforeach()

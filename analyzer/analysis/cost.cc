@@ -13,6 +13,8 @@ constexpr int64_t kTypicalCount = 64;
 constexpr int64_t kTypicalWindow = 8;
 constexpr int64_t kDivisionWeight = 4;
 constexpr int kCheapCall = 8;
+// A routine is typically this many times as fast as libm.
+constexpr double kRoutineGain = 5;
 constexpr int64_t kBlockMoveWeight = 16;
 
 // Whether the loop's counter is added to another in a subscript, as in x[i +
@@ -67,6 +69,11 @@ bool IsLibraryCall(const Expr& expr) {
 }
 
 bool CallsLibrary(StmtSpan stmts) { return AnyExpr(stmts, IsLibraryCall); }
+
+double CostInLanes(const Expr& call) {
+  const double cost = call.function->cost;
+  return HasRoutine(call) ? cost / kRoutineGain : cost + 2;
+}
 
 std::vector<const Stmt*> OutermostLoops(StmtSpan stmts) {
   std::vector<const Stmt*> loops;

@@ -16,6 +16,8 @@ int64_t Weight(const ExprPtr& expr);
 // Whether the node itself is a call that takes more than an instruction or two.
 bool IsLibraryCall(const Expr& expr);
 bool CallsLibrary(StmtSpan stmts);
+// What each lane of a vector pays for such a call, in scalar operations.
+double CostInLanes(const Expr& call);
 
 // A loop's iterations: the real number if it is constant, else a typical one.
 double TypicalCount(const Region& region, const Stmt& loop);

@@ -14,18 +14,22 @@
 #define sl_f64x2_fma(a, b, c) SL_ASM(sl_f64x2, , "fmla %0.2d, %1.2d, %2.2d", "=w", "w"(a), "w"(b), "0"(c))
 #endif
 
-/* Defines `name` for a number, and `name`_widest for a vector. `form` is the vector ABI's letter. */
+#define SL_FIRST_LANE(vector) ((vector)[0])
+
+/* Defines `name` for a vector. `form` is the vector ABI's letter. */
 #include <features.h>
-#if !defined(__clang__) && defined(__GLIBC__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235
-#define SL_VECTOR_MATH(function, name, type, tag, lanes, form)                                    \
-  extern sl_##tag##x##lanes name##_widest(sl_##tag##x##lanes) __asm__("_ZGV" #form "N" #lanes "v_" #function) \
-      __attribute__((const, nothrow));                                                            \
-  SL_INLINE type name(type x) { return name##_widest(SL_SPLAT(sl_##tag##x##lanes, lanes, x))[0]; }
-#else
-#define SL_VECTOR_MATH(function, name, type, tag, lanes, form)           \
-  SL_INLINE type name(type x) { return __builtin_##function(x); }        \
-  SL_SHARED sl_##tag##x##lanes name##_widest(sl_##tag##x##lanes x) {     \
-    SL_ROLLED for (int l = 0; l < lanes; ++l) x[l] = name(x[l]);         \
-    return x;                                                            \
+#define SL_LIBMVEC(function, lanes, form) __asm__("_ZGV" #form "N" #lanes "v_" #function)
+#if !defined(__GLIBC__) || __GLIBC__ * 100 + __GLIBC_MINOR__ < 235
+#define SL_VECTOR_MATH(function, name, vector, lanes, form)                      \
+  SL_SHARED vector name(vector x) {                                              \
+    SL_ROLLED for (int l = 0; l < lanes; ++l) x[l] = __builtin_##function(x[l]); \
+    return x;                                                                    \
   }
+#elif defined(SL_CALLS_THROUGH_MEMORY)
+#define SL_VECTOR_MATH(function, name, vector, lanes, form)           \
+  extern void name##_libmvec(void) SL_LIBMVEC(function, lanes, form); \
+  SL_INLINE vector name(vector x) { return SL_CALL_LIBRARY(vector, name##_libmvec, x, x, 0); }
+#else
+#define SL_VECTOR_MATH(function, name, vector, lanes, form) \
+  extern vector name(vector) SL_LIBMVEC(function, lanes, form) __attribute__((const, nothrow));
 #endif

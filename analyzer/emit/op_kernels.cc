@@ -83,6 +83,9 @@ std::string KernelText(const Op& op, const Kernel& scheduled,
   out.Open("SL_KERNEL void ", name,
            "(const void *raw, const long *lo, const long *hi, int skip)");
   WriteInputs(plan, op, args_name, out);
+  if (!kernel.needs.routines.empty()) out.Line("SL_START_ROUTINES;");
+  for (const RoutineUse& use : kernel.needs.routines)
+    out.Line("SL_START_ROUTINE(", use.Name(), ");");
   VariableSet defined = Exposed(Only(op.nest));
   for (const Variable* variable : StateOf(op, plan)) {
     defined.insert(variable);

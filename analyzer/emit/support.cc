@@ -2,8 +2,10 @@
 
 #include <span>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "analyzer/emit/c_text.h"
 #include "analyzer/emit/support_texts.h"
 
@@ -11,6 +13,26 @@ namespace sluice::analyzer {
 
 using absl::StrAppend;
 using absl::StrCat;
+
+namespace {
+
+std::string DefineRoutine(const RoutineUse& use) {
+  absl::string_view name = use.function;
+  const bool is_paired = absl::ConsumePrefix(&name, "sl_");
+  const char* const suffix = use.type == Type::kF32 ? "f" : "";
+  const std::string scalar = "sl_libm_" + use.function;
+  const std::string shape =
+      StrCat(8 * SizeOf(use.type), "x", use.bytes / SizeOf(use.type));
+  return StrCat("SL_DEFINE_ROUTINE(", use.Name(), ", \"", name, "\", ",
+                use.is_inexact ? 1 : 0, ", ", CType(use.type), ", sl_f", shape,
+                ", sl_i", shape, ", ",
+                is_paired ? StrCat("sl_libm_sincos", suffix) : scalar, ", ",
+                scalar, absl::StartsWith(name, "pow") ? "(x, y), " : "(x), ",
+                is_paired ? "SL_EACH_PAIR, " : "SL_EACH_LANE, ", suffix, ", ",
+                absl::StrContains(name, "cos") ? 1 : 0, ")\n");
+}
+
+}  // namespace
 
 std::string ForVariant(const Target& variant, const std::string& code) {
   std::string text = StrCat("#define SL_BYTES ", variant.vector_bytes, "\n",
@@ -50,11 +72,17 @@ std::string SupportFor(const Target& target, const SupportNeeds& needs) {
     Target variant = target;
     variant.vector_bytes = bytes;
     const bool is_double = !name.ends_with('f') || name == "erf";
+    const int lanes = bytes / (is_double ? 8 : 4);
     text += ForVariant(
-        variant,
-        StrCat("SL_VECTOR_MATH(", name, ", sl_", name, "_", bytes,
-               is_double ? ", double, f64, " : ", float, f32, ",
-               bytes / (is_double ? 8 : 4), bytes == 64 ? ", e)\n" : ", d)\n"));
+        variant, StrCat("SL_VECTOR_MATH(", name, ", sl_", name, "_", bytes,
+                        is_double ? ", sl_f64x" : ", sl_f32x", lanes, ", ",
+                        lanes, bytes == 64 ? ", e)\n" : ", d)\n"));
+  }
+  if (!needs.routines.empty()) text += kRoutinesText;
+  for (const RoutineUse& use : needs.routines) {
+    text += ForVariant(
+        {.vector_bytes = use.bytes, .has_variants = target.has_variants},
+        DefineRoutine(use));
   }
   return text;
 }

@@ -5,6 +5,7 @@
 #ifndef SLUICE_ANALYZER_IR_KERNEL_H_
 #define SLUICE_ANALYZER_IR_KERNEL_H_
 
+#include <compare>
 #include <map>
 #include <set>
 #include <string>
@@ -71,12 +72,28 @@ struct Strip {
   const Variable* panel = nullptr;
 };
 
+// A math function, as the runtime's routines for one size of vector serve it.
+struct RoutineUse {
+  // The support code's name for its sluice_math.
+  std::string Name() const {
+    return "sl_routine_" + function + "_" + std::to_string(bytes) +
+           (is_inexact ? "_inexact" : "");
+  }
+  auto operator<=>(const RoutineUse&) const = default;
+
+  int bytes;
+  Type type;
+  std::string function;
+  bool is_inexact;
+};
+
 // The optional parts of the support code that some code calls.
 struct SupportNeeds {
   void Add(SupportNeeds other) {
     extremes.merge(other.extremes);
     transposes.merge(other.transposes);
     vector_math.merge(other.vector_math);
+    routines.merge(other.routines);
     errno_forms.merge(other.errno_forms);
     has_sparse |= other.has_sparse;
     has_waves |= other.has_waves;
@@ -88,6 +105,7 @@ struct SupportNeeds {
   std::set<int> transposes;
   // Of libmvec: the size of a vector, and a function.
   std::set<std::pair<int, std::string>> vector_math;
+  std::set<RoutineUse> routines;
   // The functions that must set errno in order, each with the types of its
   // result and parameters.
   std::map<std::string, std::vector<Type>> errno_forms;

@@ -87,6 +87,13 @@ bool Calls(const Expr& expr, std::string_view stem) {
          (name == stem || name.substr(stem.size()) == "f");
 }
 
+bool HasRoutine(const Expr& expr) {
+  return std::ranges::any_of(
+      Names{"exp", "exp2", "expm1", "log", "log2", "log1p", "pow", "tanh",
+            "erf", "sin", "cos", "sl_paired_sin", "sl_paired_cos"},
+      [&](std::string_view stem) { return Calls(expr, stem); });
+}
+
 bool IsExtreme(const Expr& expr) {
   return Calls(expr, "fmin") || Calls(expr, "fmax");
 }

@@ -44,6 +44,8 @@ bool Calls(const Expr& expr, std::string_view stem);
 inline bool MaySetErrno(const Expr& expr) {
   return expr.function != nullptr && expr.function->errors != 0;
 }
+// Whether the runtime has a routine that makes the call for all lanes at once.
+bool HasRoutine(const Expr& expr);
 // Whether it calls fmin or fmax.
 bool IsExtreme(const Expr& expr);
 

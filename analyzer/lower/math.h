@@ -1,18 +1,29 @@
 // One math function has several forms: libm's own, one that keeps errno in
-// order, a device's, and under --fast libmvec's. Scalar and vector code must
-// choose alike.
+// order, the runtime's routine for vectors, a device's, and under --fast
+// libmvec's. Where their bits differ, scalar and vector code must choose alike.
 #ifndef SLUICE_ANALYZER_LOWER_MATH_H_
 #define SLUICE_ANALYZER_LOWER_MATH_H_
 
-#include <string>
+#include <vector>
 
 #include "analyzer/ir/kernel.h"
 
 namespace sluice::analyzer {
 
-// The support code's name for a call that libmvec serves on the kernel's
-// target, or else nothing. Its form for the widest vectors ends in `_widest`.
-std::string UseVectorMath(const Expr& call, Kernel& kernel);
+// Whether the call has a form for vectors on the kernel's target.
+bool HasVectorForm(const Expr& call, const Kernel& kernel);
+
+// That form, on the target's widest vectors. Lanes outside the mask must hold
+// ones, and their results may be anything.
+ExprPtr CallVectorForm(const Expr& call, std::vector<ExprPtr> vectors,
+                       const ExprPtr& mask, Kernel& kernel);
+
+// Whether vectors of a loop with this body leave errno as its iterations do.
+bool LanesKeepErrno(StmtSpan body);
+
+// The vectorised loop. If errno must be set in order and its lanes would not,
+// the scalar one runs instead, unless nothing in the process reads errno.
+Stmts KeepingErrno(Stmt loop, Stmts vectorised, const Kernel& kernel);
 
 // The operands of fmin or fmax, with a constant second.
 struct ExtremeOperands {

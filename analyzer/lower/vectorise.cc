@@ -8,6 +8,7 @@
 #include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/reductions.h"
+#include "analyzer/lower/math.h"
 #include "analyzer/lower/passes.h"
 #include "analyzer/lower/points.h"
 #include "analyzer/lower/widener.h"
@@ -286,7 +287,7 @@ void Vectorise(Kernel& kernel, Program& program) {
   Widening shared = {kernel, program};
   ReplaceStmts(kernel.body, [&](Stmt loop) {
     if (loop.loop_kind == LoopKind::kVector)
-      return LoopVectoriser(std::move(loop), shared).Run();
+      return KeepingErrno(loop, LoopVectoriser(loop, shared).Run(), kernel);
     if (loop.loop_kind != LoopKind::kLanes) return ListOf(std::move(loop));
     MergeArms(loop.body);
     const auto lanes = static_cast<int>(EndOf(loop)->integer);

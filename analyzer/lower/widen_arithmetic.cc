@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "analyzer/ir/library.h"
@@ -193,6 +194,7 @@ ExprPtr Widener::WidenCall(const Expr& call, const ExprPtr& mask) {
     return Select(Less(value, Splat(type, 0)), Unary(Operator::kNegate, value),
                   value);
   }
+  if (HasVectorForm(call, kernel_)) return WidenLibraryCall(call, mask);
   // The rest are instructions, which take whole registers.
   const int bytes = lanes_ * SizeOf(type);
   if (!IsFloat(type) || bytes < 16 || bytes > target.vector_bytes)
@@ -222,13 +224,38 @@ ExprPtr Widener::WidenCall(const Expr& call, const ExprPtr& mask) {
                   {zeroed(0), Integer(Type::kI32, mode < 4 ? mode + 8 : mode)},
                   lanes_);
   }
-  const std::string name = UseVectorMath(call, kernel_);
-  if (name.empty()) return nullptr;
-  const int widest = target.vector_bytes / SizeOf(type);
-  const ExprPtr value = LanesOf(Hold(Filled(call.args[0], mask, 1)), 0, widest);
-  return LanesOf(
-      Hold(Call("SL_APPLY", type, {Input(name + "_widest"), value}, widest)), 0,
-      lanes_);
+  return nullptr;
+}
+
+// A function takes exactly the widest vector, so lanes are repeated to fill
+// one, or cut into several.
+ExprPtr Widener::WidenLibraryCall(const Expr& call, const ExprPtr& mask) {
+  const int widest = kernel_.target.vector_bytes / SizeOf(call.type);
+  const Type bits = SignedOfSize(SizeOf(call.type));
+  std::vector<ExprPtr> whole = call.args;
+  for (ExprPtr& arg : whole) arg = Hold(Filled(arg, mask, 1));
+  const ExprPtr live = mask ? Convert(mask, bits) : Splat(bits, -1);
+  const auto counting = [](int first, int count) {
+    std::vector<int> lanes(count);
+    std::iota(lanes.begin(), lanes.end(), first);
+    return lanes;
+  };
+  const std::function<ExprPtr(int, int)> part = [&](int first, int count) {
+    if (count > widest) {
+      const ExprPtr low = part(first, count / 2);
+      return Shuffle(low, part(first + (count / 2), count / 2),
+                     counting(0, count));
+    }
+    std::vector<ExprPtr> vectors = whole;
+    for (ExprPtr& vector : vectors) vector = LanesOf(vector, first, widest);
+    std::vector<int> own = counting(first, count);
+    own.resize(widest, lanes_);
+    const ExprPtr wanted =
+        lanes_ == widest ? live : Shuffle(live, Splat(bits, 0), own);
+    return LanesOf(Hold(CallVectorForm(call, vectors, wanted, kernel_)), 0,
+                   count);
+  };
+  return part(0, lanes_);
 }
 
 // Libraries differ only over NaNs and over zeros of both signs. For those the

@@ -94,6 +94,7 @@ class Widener {
   // These give null if vectors have no such operation.
   ExprPtr WidenOperator(const Expr& expr, const ExprPtr& mask);
   ExprPtr WidenCall(const Expr& call, const ExprPtr& mask);
+  ExprPtr WidenLibraryCall(const Expr& call, const ExprPtr& mask);
   ExprPtr WidenExtreme(const Expr& call, const ExprPtr& mask);
   // Sums of neighbouring lanes of a narrow integer term.
   ExprPtr Condense(const ExprPtr& term);

@@ -38,6 +38,7 @@ bool IsLight(const Plan& plan, const Op& op) {
   return op.kind == KernelKind::kSkewed ||
          (op.kind == KernelKind::kPlain &&
           std::ranges::none_of(AccessesIn(Only(op.nest)), is_narrow) &&
+          !AnyExpr(Only(op.nest), HasRoutine) &&
           (!plan.is_inexact ||
            (!CallsLibrary(Only(op.nest)) && !Any(Only(op.nest), has_sums))));
 }
@@ -266,9 +267,8 @@ LoopKind KernelScheduler::IndependentKind(StmtSpan stmts) const {
   const auto is_array = [](const Stmt& stmt) {
     return stmt.kind == Kind::kDeclare && stmt.size;
   };
-  return target_.is_device || plan_.orders_errno || Any(stmts, is_array)
-             ? LoopKind::kSerial
-             : LoopKind::kVector;
+  return target_.is_device || Any(stmts, is_array) ? LoopKind::kSerial
+                                                   : LoopKind::kVector;
 }
 
 }  // namespace sluice::analyzer

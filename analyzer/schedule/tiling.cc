@@ -334,7 +334,7 @@ class TilingBuilder {
       if (IsLoop(stmt) || !stmt.value) continue;
       Visit(stmt.value, [&](const Expr& part) {
         if (!RunsByLane(part) || !IsVector(Share(part))) return;
-        work += part.function != nullptr ? part.function->cost + 2 : 6;
+        work += part.function != nullptr ? CostInLanes(part) : 6;
       });
     }
     return work;

@@ -12,6 +12,7 @@
 #include "analyzer/guard/rows.h"
 #include "analyzer/guard/spans.h"
 #include "analyzer/guard/strips.h"
+#include "analyzer/lower/math.h"
 #include "analyzer/schedule/device_needs.h"
 #include "analyzer/sparse/sparse_code.h"
 #include "analyzer/sparse/survey.h"
@@ -66,6 +67,10 @@ class OpEntryWriter {
     if (has_rows) guard_.Line("sluice_settle();");
     const std::string work = WriteWork();
     if (MayChoose()) WriteChoice(work);
+    // Its kernels look at the answer.
+    if (plan_.orders_errno &&
+        !LanesKeepErrno(plan_.analysis->region.body.back().body))
+      guard_.Line("sluice_reads_errno();");
     if (plan_.changes_errno)
       guard_.Line(
           "if (sluice_reads_errno()) ",

@@ -11,6 +11,10 @@ expf arm-1 32 e0d4655dd8905265
 expf arm-1 64 1eb1bb961f5d99c4
 expm1f sun-1 32 664ff0e78d619acd
 expm1f sun-1 64 dc4d59b731d90fe2
+log1pf sun-1 32 b7ed4cc35832171b
+log1pf sun-1 64 9c8111ea6bb62b3f
+log2f arm-1 32 49f166b08e99bc98
+log2f arm-1 64 b59b4fc55e0a880e
 logf arm-1 32 426129cd2d5623cc
 logf arm-1 64 ac436214c6847c78
 paired_cosf arm-1 32 74b343e156042df0

@@ -23,7 +23,7 @@ target_compile_definitions(driver_test PRIVATE SLUICE_SOURCE="${PROJECT_SOURCE_D
 sluice_test(cli_test
   SOURCES example_readers_test.cc formats_test.cc install_test.cc layers_test.cc
           bin/cli_test.cc driver/fast_test.cc driver/joint_build_test.cc
-          driver/operators_test.cc driver/process_state_test.cc driver/reach_test.cc
+          driver/math_test.cc driver/operators_test.cc driver/process_state_test.cc driver/reach_test.cc
           driver/sparse_test.cc driver/speculation_test.cc inspect/profile_test.cc
   LIBRARIES sluice_system)
 target_compile_definitions(cli_test PRIVATE

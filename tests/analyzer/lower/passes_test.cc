@@ -332,9 +332,15 @@ TEST_F(PassTest, MathIsBoundByTarget) {
   const auto bound = [&](Kernel kernel) {
     kernel.body = {Store(At("out", N()), Math("logf", Get("a", N())), {})};
     BindMath(kernel, program_);
-    return kernel.body[0].value->name;
+    // A vector's form is the first operand of what takes its first lane.
+    const Expr& call = *kernel.body[0].value;
+    return call.name == "SL_FIRST_LANE" ? call.args[0]->args[0]->name
+                                        : call.name;
   };
   EXPECT_EQ(bound({}), "");
+  EXPECT_EQ(bound({.target = {.vector_bytes = 32}}), "");
+  EXPECT_EQ(bound({.target = {.vector_registers = 32, .is_fast = true}}),
+            "sl_routine_logf_16_inexact");
   EXPECT_EQ(bound({.orders_errno = true}), "sl_errno_logf");
   EXPECT_EQ(bound({.target = {.vector_bytes = 32, .is_fast = true}}),
             "sl_logf_32");

@@ -72,6 +72,17 @@ TEST_F(CompilerTest, VectorisesPlainLoopsExactly) {
       "");
 }
 
+TEST_F(CompilerTest, GivesLibmsBitsErrnoAndFlagsInVectorLanes) {
+  for (const std::string flags :
+       {"-march=native", "-march=native -DREADS_ERRNO",
+        "-march=native -mno-avx512f"})
+    EXPECT_EQ(ExpectSame("math.c", "gcc", "-O2 " + flags), "");
+  // Clang passes vectors in another way if only some functions may use them.
+  for (const std::string flags : {"", " -march=native"})
+    EXPECT_EQ(ExpectSame("math.c", "clang-19", "-O2 -ftrapping-math" + flags),
+              "");
+}
+
 TEST_F(CompilerTest, FollowsTheCompilersInstructionsInUnusualFloatStates) {
   for (const std::string compiler : {"gcc", "clang-19"})
     EXPECT_EQ(ExpectSame("float_states.c", compiler, "-O2 -D_GNU_SOURCE"), "");

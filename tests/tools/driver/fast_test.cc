@@ -59,9 +59,13 @@ TEST_F(FastTest, IsCloseAndRepeats) {
 
 TEST_F(FastTest, WorksInEveryVariantOfAWrappersBuild) {
   const std::string exact = Output("cc -O2 a.c -lm && ./a.out");
-  Output("sluice-cc --fast -O2 a.c -lm -o fast");
-  for (const std::string seed : {"1", "2", "3"})
-    ExpectClose(exact, Output("SLUICE_STRESS=" + seed + " ./fast"));
+  for (const std::string compiler : {"gcc", "clang-19"}) {
+    EXPECT_EQ(Output("SLUICE_CC=" + compiler +
+                     " sluice-cc --fast -O2 a.c -lm -o fast 2>&1"),
+              "");
+    for (const std::string seed : {"1", "2", "3"})
+      ExpectClose(exact, Output("SLUICE_STRESS=" + seed + " ./fast"));
+  }
 }
 
 TEST_F(FastTest, RefusesToBeExactToo) {
