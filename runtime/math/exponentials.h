@@ -63,7 +63,7 @@ static inline std::array<Doubles, 2> PowerOfTwo(Doubles rounded) {
 
 // e^(x + rest), for |x| < 512.
 static inline Doubles ExpInRange(Doubles x, auto... rest) {
-  const Doubles rounded = Fma(x, 128 * std::numbers::log2e, kRounder<Doubles>);
+  const Doubles rounded = RoundProduct(x, 128 * std::numbers::log2e);
   const Doubles k = rounded - kRounder<Doubles>;
   const Doubles r =
       (Fma(k, -0x1.cf79abc9e3b3ap-47, Fma(k, -0x1.62e42fefap-8, x)) + ... +

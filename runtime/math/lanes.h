@@ -224,6 +224,16 @@ static inline V Fma(V a, auto b, auto c) {
 #endif
 }
 
+// kRounder plus the integer nearest to x * factor, as glibc finds it on this
+// architecture. The two ways can differ next to a tie.
+static inline Doubles RoundProduct(Doubles x, double factor) {
+#ifdef __x86_64__
+  return Fma(x, factor, kRounder<Doubles>);
+#else
+  return vrndaq_f64(x * factor) + kRounder<Doubles>;
+#endif
+}
+
 // Whether a libm's compiler has contracted products and sums.
 enum class Products { kRounded, kFused };
 

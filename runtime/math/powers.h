@@ -48,8 +48,8 @@ static inline Result<V> OfAnyBase(auto power, V x, V exponent) {
           size.redo | ~(is_moderate & is_real & (is_usual | gives_zero))};
 }
 
-// No check can try all pairs of floats. A libm that fuses other operations than
-// these differs by less than 2^-40 before rounding, which the margin covers.
+// No check can try all pairs of floats. So there is a margin, for a libm that
+// fuses other operations than these: that moves the result by less than 2^-40.
 static inline Result<Floats> FloatPow(Floats base, Floats exponent) {
   const auto in_doubles = [](Doubles x, Doubles y) {
     auto [r, start] = ReduceFloatLog(x, kTables.log2f, 1);
