@@ -5,6 +5,7 @@
 #include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/strides.h"
+#include "analyzer/ir/library.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -25,12 +26,15 @@ std::optional<Jam> FindJam(const Stmt& loop, Dependences& dependences) {
     return (stmt.kind == Stmt::Kind::kDeclare && stmt.size) ||
            (IsLoop(stmt) && Any(stmt.body, IsLoop));
   };
+  const auto is_by_lane = [](const Expr& part) {
+    return IsLibraryCall(part) && !HasRoutine(part);
+  };
   if (Any(loop.body, is_obstacle)) return std::nullopt;
   const VariableSet changing = Assigned(Only(loop));
   Jam jam = {.width = kColumns};
   for (const Stmt& inner : loop.body) {
     if (inner.kind != Stmt::Kind::kFor || region.loops[inner.loop].breaks ||
-        BoundsUse(inner, changing) || CallsLibrary(inner.body) ||
+        BoundsUse(inner, changing) || AnyExpr(inner.body, is_by_lane) ||
         !Any(inner.body, [](auto& s) { return s.address != nullptr; })) {
       continue;
     }

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/strides.h"
+#include "analyzer/ir/library.h"
 #include "analyzer/schedule/device_needs.h"
 #include "analyzer/schedule/device_tile.h"
 #include "analyzer/schedule/jam.h"

@@ -47,6 +47,7 @@ template <typename T>
 void CompareBlock(const Function& function, const Method& method,
                   const Block<T>& block, Finding& finding) {
   using Results = std::array<T, kBlockSize>;
+  using Words = std::array<decltype(Word(T{})), kBlockSize>;
   const auto differ = [&](const char* what, int i) {
     std::ostringstream text;
     text << what << std::hexfloat << block.x[i];
@@ -65,7 +66,7 @@ void CompareBlock(const Function& function, const Method& method,
   for (const Routine* other : std::span(method).subspan(1)) {
     alignas(64) Results others;
     if (run(*other, others) != effects ||
-        std::memcmp(static_cast<void*>(&own), &others, sizeof own) != 0)
+        std::bit_cast<Words>(own) != std::bit_cast<Words>(others))
       return differ("the sizes of vector differ near ", 0);
   }
 

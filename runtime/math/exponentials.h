@@ -30,7 +30,7 @@ static inline Doubles FloatExp2InRange(Doubles x) {
 static inline Floats FloatExpInRange(Floats floats) {
   const auto exp = [](Doubles x) {
     constexpr double kSteps = 32 * std::numbers::log2e;
-    const Doubles rounded = Fma(x, kSteps, kRounder<Doubles>);
+    const auto rounded = Fma(x, kSteps, kRounder<Doubles>);
     const Doubles r = Fma(x, kSteps, -(rounded - kRounder<Doubles>));
     return FloatPowerOfTwo(rounded, r, 1.0 / 32);
   };

@@ -21,7 +21,7 @@ static inline Result<Floats> Rounded(auto function, Floats x, Floats argument,
 }
 
 static inline Doubles Expm1BySeries(Doubles x) {
-  const Doubles rounded = Fma(x, std::numbers::log2e, kRounder<Doubles>);
+  const auto rounded = Fma(x, std::numbers::log2e, kRounder<Doubles>);
   const Doubles r = Fma(rounded - kRounder<Doubles>, -std::numbers::ln2, x);
   const auto scale =
       FromBits<Doubles>(BitsOf(Splat<Doubles>(1)) + (BitsOf(rounded) << 52));

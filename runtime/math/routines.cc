@@ -79,24 +79,24 @@ using enum Wave;
 #define SLUICE_ROUTINE(function, method, V, ...) \
   {function, method, SLUICE_VECTOR_BYTES,        \
    reinterpret_cast<sluice_function>(&Run<V, __VA_ARGS__>), &Apply<V>}
-#define SLUICE_SUN(function, V, name)                      \
-  SLUICE_ROUTINE(function, "sun-1", V, name<kRounded, V>), \
-      SLUICE_ROUTINE(function, "sun-fused-1", V, name<kFused, V>)
+#define SLUICE_SUN(function, V, name)                           \
+  SLUICE_ROUTINE(function, "sun-1", V, Sun##name<kRounded, V>), \
+      SLUICE_ROUTINE(function, "sun-fused-1", V, Sun##name<kFused, V>)
 
 const Routine kRoutines[] = {
     SLUICE_ROUTINE("expf", "arm-1", Floats, FloatExp),
     SLUICE_ROUTINE("exp2f", "arm-1", Floats, FloatExp2),
     SLUICE_ROUTINE("expm1f", "rounded-1", Floats, RoundedExpm1),
-    SLUICE_SUN("expm1f", Floats, SunExpm1),
+    SLUICE_SUN("expm1f", Floats, Expm1),
     SLUICE_ROUTINE("logf", "arm-1", Floats, FloatLog),
     SLUICE_ROUTINE("log2f", "arm-1", Floats, FloatLog2),
     SLUICE_ROUTINE("log1pf", "rounded-1", Floats, RoundedLog1p),
-    SLUICE_SUN("log1pf", Floats, SunLog1p),
+    SLUICE_SUN("log1pf", Floats, Log1p),
     SLUICE_ROUTINE("powf", "arm-1", Floats, FloatPow),
     SLUICE_ROUTINE("tanhf", "rounded-1", Floats, RoundedTanh),
-    SLUICE_SUN("tanhf", Floats, SunTanh),
+    SLUICE_SUN("tanhf", Floats, Tanh),
     SLUICE_ROUTINE("erff", "rounded-1", Floats, RoundedErf),
-    SLUICE_SUN("erff", Floats, SunErf),
+    SLUICE_SUN("erff", Floats, Erf),
     SLUICE_ROUTINE("sinf", "arm-1", Floats, FloatWave<kSin>),
     SLUICE_ROUTINE("cosf", "arm-1", Floats, FloatWave<kCos>),
     SLUICE_ROUTINE("paired_sinf", "arm-1", Floats, FloatWave<kSin>),
@@ -104,13 +104,13 @@ const Routine kRoutines[] = {
     SLUICE_ROUTINE("exp", "arm-1", Doubles, Exp),
     SLUICE_ROUTINE("exp2", "arm-1", Doubles, Exp2<kFused>),
     SLUICE_ROUTINE("exp2", "arm-unfused-1", Doubles, Exp2<kRounded>),
-    SLUICE_SUN("expm1", Doubles, SunExpm1),
+    SLUICE_SUN("expm1", Doubles, Expm1),
     SLUICE_ROUTINE("log", "arm-1", Doubles, Log),
     SLUICE_ROUTINE("log2", "arm-1", Doubles, Log2),
-    SLUICE_SUN("log1p", Doubles, SunLog1p),
+    SLUICE_SUN("log1p", Doubles, Log1p),
     SLUICE_ROUTINE("pow", "arm-1", Doubles, Pow),
-    SLUICE_SUN("tanh", Doubles, SunTanh),
-    SLUICE_SUN("erf", Doubles, SunErf),
+    SLUICE_SUN("tanh", Doubles, Tanh),
+    SLUICE_SUN("erf", Doubles, Erf),
     SLUICE_ROUTINE("sin", "ibm-1", Doubles, DoubleWave<kSin>),
     SLUICE_ROUTINE("cos", "ibm-1", Doubles, DoubleWave<kCos>),
     SLUICE_ROUTINE("paired_sin", "ibm-1", Doubles, DoubleWave<kPairedSin>),

@@ -21,6 +21,8 @@ paired_cosf arm-1 32 74b343e156042df0
 paired_cosf arm-1 64 48b2f72367368374
 paired_sinf arm-1 32 5718623512d97986
 paired_sinf arm-1 64 7bae4aa404024882
+powf arm-1 32 7d13384b3e266033
+powf arm-1 64 1e26b404570215dd
 sinf arm-1 32 bc10abfec124ffce
 sinf arm-1 64 fd9631f403e98504
 tanhf sun-1 32 510e6a717c002d8c

@@ -89,7 +89,7 @@ rules=$({
 # Clang cannot read GCC's precompiled headers, and has no -mtune-ctrl.
 database=$build/lint
 mkdir -p "$database"
-sed -E 's/ -include [^ ]*cmake_pch[^ ]*//; s/ -mtune-ctrl=[^ ]*//' "$build/compile_commands.json" \
+sed -E 's/ -include [^ ]*cmake_pch[^ ]*//; s/ [^ ]*-mtune-ctrl=[^ ]*//' "$build/compile_commands.json" \
   >"$database/compile_commands.json"
 export build cache database rules
 export -f tidy

@@ -46,6 +46,10 @@ int main(void) {
       y[i][j] = a * c - b * s, y[i][j + 1] = a * s + b * c;
     }
   for (int i = 0; i < N; i++) sums[i] = exp2f(x[i][i]);
+  for (int j = 0; j < M; j++) {
+    double state = 0;
+    for (int i = 0; i < N; i++) z[i][j] = state = tanh(state + z[i][j]);
+  }
   for (int j = 0; j < M; j++) z[0][j] = log2(x[0][j] + 9);
   for (int j = 0; j < M; j++) z[1][j] = log1p(exp(x[1][j]));
   for (int i = 0; i < N; i++)
@@ -99,7 +103,7 @@ class MathTest : public Sandbox {
       if (part.at("name") != "math") continue;
       for (const std::string& name :
            Join({{"expf", "logf", "tanhf", "powf", "erf", "expm1", "exp2f",
-                  "log2", "log1p", "exp"},
+                  "log2", "tanh", "log1p", "exp"},
                  waves})) {
         names.insert("asked:" + name);
         if (!part.at("functions").at(name).is_null())
