@@ -47,7 +47,7 @@ int main(void) {
     }
   for (int i = 0; i < N; i++) sums[i] = exp2f(x[i][i]);
   for (int j = 0; j < M; j++) {
-    double state = 0;
+    double state = x[0][j];
     for (int i = 0; i < N; i++) z[i][j] = state = tanh(state + z[i][j]);
   }
   for (int j = 0; j < M; j++) z[0][j] = log2(x[0][j] + 9);
@@ -89,9 +89,16 @@ class MathTest : public Sandbox {
   // does.
   Names Run(const std::string& settings) {
     const std::string prefix = "XDG_CACHE_HOME=$PWD " + settings;
-    const Outcome outcome = Shell(prefix + " SLUICE_STRESS=2 ./a.out");
-    EXPECT_TRUE(outcome.out == Output(prefix + " ./serial")) << settings;
-    return absl::StrSplit(outcome.err, ' ', absl::SkipEmpty());
+    const std::string expected = Output(prefix + " ./serial");
+    std::string said;
+    // These seeds take the widest vectors. Each picks among an op's kernels.
+    for (const char* seed : {"2", "5", "8", "11", "14", "17"}) {
+      const Outcome outcome =
+          Shell(prefix + " SLUICE_STRESS=" + seed + " ./a.out");
+      EXPECT_TRUE(outcome.out == expected) << settings << seed;
+      said += outcome.err;
+    }
+    return absl::StrSplit(said, ' ', absl::SkipEmpty());
   }
 
   // What the spy should say, if `doctor` is right.
