@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cinttypes>
 #include <cstdio>
@@ -39,8 +38,9 @@ std::string_view VerdictsIn(std::string_view file) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (file.starts_with(kByteOrderMark))
     file.remove_prefix(kByteOrderMark.size());
-  const std::size_t end = std::min(file.find_first_of("\r\n"), file.size());
-  return file.substr(0, end) == kVerdictsHeader ? file.substr(end) : "";
+  if (!file.starts_with(kVerdictsHeader)) return "";
+  file.remove_prefix(kVerdictsHeader.size());
+  return file.find_first_of(" \r\n") == 0 ? file : "";
 }
 
 std::optional<LibmFunction> LibmFunction::At(sluice_function address) {

@@ -51,7 +51,7 @@ TEST_F(Verdicts, HoldForOneFunctionOfLibm) {
 }
 
 TEST_F(Verdicts, AreReadAfterAnEditorHasSavedThem) {
-  EXPECT_TRUE(IsKnownBy("\xef\xbb\xbfsluice-math 1\r\n" + Line() + "\r\n"));
+  EXPECT_TRUE(IsKnownBy("\xef\xbb\xbfsluice-math 1 \r\n" + Line() + "\r\n"));
 }
 
 TEST_F(Verdicts, CountForNothingIfDamagedOrOfAnotherVersion) {
