@@ -38,8 +38,23 @@ template <typename V>
   return lanes == 0 ? value : Redo(x, x, value, lanes, lane);
 }
 
+// GCC sets a register to all ones with an instruction that waits for its old
+// value, and so for the end of the previous call. Zeroing it first is free.
+void ForgetRegisters() {
+#if SLUICE_VECTOR_BYTES == 64
+  asm volatile(
+      ".irp n, 2, 3, 4, 5, 6, 7, 8, 9\n"
+      "vpxor %%xmm\\n, %%xmm\\n, %%xmm\\n\n"
+      ".endr"
+      :
+      :
+      : "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9");
+#endif
+}
+
 template <typename V, auto kMethod>
 [[gnu::flatten]] V Run(V x, V y, LaneFunction<V> lane) {
+  ForgetRegisters();
   Result<V> result;
   if constexpr (std::is_invocable_v<decltype(kMethod), V>) {
     result = kMethod(x);

@@ -55,6 +55,46 @@ tanhf sun-1 32 510e6a717c002d8c
 tanhf sun-1 64 6308f18361c1a935
 
 Debian 13's glibc 2.41 for x86-64, with FMA:
+cos ibm-1 32 7759b5e5d007e56c
+cos ibm-1 64 48d2d831f77a0fa4
+cosf arm-1 32 d14753b46ae324bd
+cosf arm-1 64 fff76351fa65e01e
+erf sun-1 32 e36f9da823674c5e
+erf sun-1 64 d21a76918a665913
+erff rounded-1 32 086bbbfd598a648e
+erff rounded-1 64 2806e03986c9de1f
+exp arm-1 32 4b381ca671c6da66
+exp arm-1 64 469045b9a4f20253
+exp2f arm-1 32 02130ec12f1efafe
+exp2f arm-1 64 f85d28c7ec0af777
 expf arm-1 32 262fa4b9ad254e33
 expf arm-1 64 33bcc14d66d2ceff
+expm1f rounded-1 32 3b1b9efa89b0f307
+expm1f rounded-1 64 6da9af86e332d287
+log arm-1 32 809561a6fa6439a9
+log arm-1 64 e126b0d3c7a5f20c
+log1pf rounded-1 32 96c3451c4ed02771
+log1pf rounded-1 64 ce1a4b898fb7f3d4
+log2f arm-1 32 25132d8948a00fc6
+log2f arm-1 64 cf64566863691fe8
+logf arm-1 32 a53c99d4e82ca504
+logf arm-1 64 f6964e994d12d894
+paired_cosf arm-1 32 409b5628aa4eed92
+paired_cosf arm-1 64 7c4adea6b1da8462
+paired_sin ibm-1 32 d826e1e358573099
+paired_sin ibm-1 64 7edc4c1625c775c7
+paired_sinf arm-1 32 1abb717436a1b66d
+paired_sinf arm-1 64 e384562a7ebd5c3b
+pow arm-1 32 a5d8ca6c2e194472
+pow arm-1 64 19079df667ffcd78
+powf arm-1 32 d22942485cb518c8
+powf arm-1 64 8d4f375e80771d68
+sin ibm-1 32 4b9b757355e27d6d
+sin ibm-1 64 9eec4c888028b0b4
+sinf arm-1 32 65fdb2f5329b2b72
+sinf arm-1 64 299d57f7ec0b68b7
+tanh sun-fused-1 32 77f32ae2b8c75426
+tanh sun-fused-1 64 a8ba7b1362e6c0cc
+tanhf rounded-1 32 333aed75cda7c16f
+tanhf rounded-1 64 b527d91f95cf5b22
 )"
