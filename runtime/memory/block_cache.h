@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 namespace sluice::runtime {
@@ -32,6 +33,24 @@ class BlockCache {
   // A block in the heap may also use the first word of the next one's header.
   static std::size_t RoomIn(const void* block) {
     return (HeaderOf(block) & -kStep) - (IsMapped(block) ? kStep : kStep / 2);
+  }
+  // glibc starts a mapped block 16 bytes into a page, so every vector of it
+  // would straddle two cache lines. If a new one of `size` bytes has plenty to
+  // spare, this moves it up to the next line, as memalign would.
+  static void* OnCacheLine(void* block, std::size_t size) {
+    constexpr std::size_t kLine = 64;
+    constexpr std::size_t kLeastSpare = 1024;
+    if (block == nullptr || !IsMapped(block) ||
+        RoomIn(block) - size < kLeastSpare)
+      return block;
+    auto* const words = static_cast<std::size_t*>(block);
+    const std::size_t shift = -reinterpret_cast<std::uintptr_t>(block) % kLine;
+    std::size_t* const moved = words + (shift / sizeof *words);
+    // The word before the size is the distance from the mapping's start.
+    const std::size_t header = words[-1];
+    moved[-2] = words[-2] + shift;
+    moved[-1] = header - shift;
+    return moved;
   }
   static std::size_t ChunkFor(std::size_t size) {
     return std::max<std::size_t>((size + sizeof size + kStep - 1) & -kStep,

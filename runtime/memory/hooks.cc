@@ -107,11 +107,15 @@ void* FromLibrary(std::size_t size, Call allocate) {
   return Counted(block);
 }
 
+void* Aligned(void* block, std::size_t size) {
+  return is_heap_plain ? BlockCache::OnCacheLine(block, size) : block;
+}
+
 [[gnu::noinline, maybe_unused]] void* AllocateUncached(std::size_t size) {
   if (void* const block = TakeLargeBlock(size, false)) return block;
-  return IsForStore(size)
-             ? Allocate(size, false)
-             : FromLibrary(size, [=] { return __libc_malloc(size); });
+  return IsForStore(size) ? Allocate(size, false) : FromLibrary(size, [=] {
+    return Aligned(__libc_malloc(size), size);
+  });
 }
 
 [[gnu::noinline]] void FreeUncached(void* block) {
@@ -316,7 +320,8 @@ void* calloc(size_t count, size_t size) noexcept {
     if (void* const block = TakeLargeBlock(bytes, true)) return block;
     if (IsForStore(bytes)) return Allocate(bytes, true);
   }
-  return FromLibrary(bytes, [=] { return __libc_calloc(count, size); });
+  return FromLibrary(
+      bytes, [=] { return Aligned(__libc_calloc(count, size), bytes); });
 }
 
 void* realloc(void* old, size_t size) noexcept {

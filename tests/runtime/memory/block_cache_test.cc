@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -29,6 +30,16 @@ TEST(BlockCache, GivesABlockOnlyForSizesThatItHolds) {
   EXPECT_EQ(cache->Take(SIZE_MAX), nullptr);
   EXPECT_EQ(cache->Take(104), &block.first_word);
   EXPECT_EQ(cache->Take(104), nullptr);
+}
+
+TEST(BlockCache, MovesOnlyARoomyMappedBlockToACacheLine) {
+  alignas(64) std::array<std::size_t, 16> words = {0, 8192 | 2};
+  EXPECT_EQ(BlockCache::OnCacheLine(&words[2], 8000), &words[2]);
+  ASSERT_EQ(BlockCache::OnCacheLine(&words[2], 4096), &words[8]);
+  EXPECT_EQ(words[6], 48);
+  EXPECT_EQ(words[7], (8192 - 48) | 2);
+  words[1] = 8192 | 1;
+  EXPECT_EQ(BlockCache::OnCacheLine(&words[2], 4096), &words[2]);
 }
 
 TEST(BlockCache, RefusesMappedAndLargeBlocks) {
