@@ -38,10 +38,12 @@ constexpr std::int64_t kShortRun = 12'000;
 
 // In iterations.
 constexpr std::int64_t kShortLoop = 16;
+constexpr std::int64_t kIterationsOfTrial = 8;
 
 constexpr std::int64_t kRehearsedTasks = 4;
 constexpr int kMostRehearsals = 24;
 constexpr std::int64_t kTimeToJudge = 1'500'000;
+constexpr std::int64_t kTimeOfTrial = 4 * kTimeToJudge;
 constexpr std::int64_t kLongestStretch = 25'000'000;
 constexpr std::int64_t kTimeOfNewPage = 4'000;
 constexpr std::int64_t kTimePerWarming = 16;
@@ -118,6 +120,7 @@ void Pacer::Sample(const Visit& visit, bool is_warm) {
   wait_ = sample_length_ - 1;
   sample_start_ = visit.now;
   submitted_ = visit.submitted;
+  split_calls_ = visit.split_calls;
   overhead_ = visit.overhead;
 }
 
@@ -146,6 +149,7 @@ bool Pacer::EndSample(const Visit& visit) {
   sample_behind_ = length;
   iteration_time_ = std::max<std::int64_t>(time / length, 1);
   is_parallel_inside_ = visit.submitted != submitted_;
+  is_split_inside_ = visit.split_calls != split_calls_;
   broken_samples_ = 0;
   return true;
 }
@@ -161,10 +165,14 @@ bool Pacer::IsWorthTrying(const Visit& visit, const Allowance& allowance) {
     if (last_length_ == 0 || last_length_ > kShortLoop) Sample(visit);
     return false;
   }
-  // Tasks run no ops, so a long iteration that has some may lose much.
-  const std::int64_t risk = is_parallel_inside_ ? 4 * iteration_time_ : 0;
-  if (time() >=
-          std::max(kLeastLoopTime, (visit.now - first_seen_) / kLeastShare) &&
+  // Tasks run no ops, so a long iteration that has some may lose much. If they
+  // use the other cores already, a whole trial is likely to be lost.
+  const std::int64_t risk = (is_parallel_inside_ ? 4 * iteration_time_ : 0) +
+                            (is_split_inside_ ? kTimeOfTrial : 0);
+  // A trial of long iterations takes several of them, whatever the allowance.
+  const std::int64_t least = std::clamp(kIterationsOfTrial * iteration_time_,
+                                        kLeastLoopTime, kLongestStretch);
+  if (time() >= std::max(least, (visit.now - first_seen_) / kLeastShare) &&
       allowance.At(visit.now) > risk) {
     return true;
   }

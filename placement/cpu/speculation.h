@@ -107,6 +107,8 @@ class Pacer {
     std::int64_t overhead = 0;
     // The iterations since the last visit, beyond its wait.
     std::int64_t unseen = 0;
+    // Grows whenever the thread gives part of an op to another core.
+    std::uint64_t split_calls = 0;
   };
 
   // Gives a plan, or else leaves the number of iterations to run as written in
@@ -174,12 +176,14 @@ class Pacer {
   bool is_paired_ = false;
   // Whether the iterations as written ran ops, or tasks of an inner loop.
   bool is_parallel_inside_ = false;
+  bool is_split_inside_ = false;
   bool has_let_inner_try_ = false;
   int broken_samples_ = 0;
   std::int64_t sample_length_ = 1;
   std::int64_t sample_behind_ = 0;
   std::int64_t sample_start_ = 0;
   std::uint64_t submitted_ = 0;
+  std::uint64_t split_calls_ = 0;
   std::int64_t overhead_ = 0;
   std::int64_t iteration_time_ = 0;
   // Of those that have lately been timed alone.

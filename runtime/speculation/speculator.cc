@@ -113,6 +113,7 @@ Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first,
   visit.now = nic::Now();
   visit.overhead = overhead_;
   visit.submitted = sluice_thread.submitted;
+  visit.split_calls = CountSplitCalls();
   std::optional<StretchPlan> plan = pacer.OnVisit(visit, allowance_);
   const std::span sizes(loop.code.counter_sizes, loop.code.cell_count);
   for (std::size_t i = 0; i < sizes.size() && pacer.sample_behind() > 0; ++i) {

@@ -177,6 +177,12 @@ int CountCores() {
   return submitter == nullptr ? 0 : submitter->backlog().cores();
 }
 
+std::uint64_t CountSplitCalls() {
+  const Entry entry;
+  Submitter* const submitter = entry.Existing();
+  return submitter == nullptr ? 0 : submitter->backlog().split_calls();
+}
+
 int CountRelayCores() {
   const int cores = CountCores();
   return cores > 0 && cores <= kMostRelayCores &&

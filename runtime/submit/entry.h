@@ -9,6 +9,7 @@
 #define SLUICE_RUNTIME_SUBMIT_ENTRY_H_
 
 #include <array>
+#include <cstdint>
 #include <string_view>
 
 #include "runtime/base/interval.h"
@@ -40,6 +41,8 @@ bool RunOnEachCore(sluice_op& op, sluice_kernel kernel, const void* argument,
 
 // Those that the thread may use. 0 without a submitter.
 int CountCores();
+// The calls of which the thread has given a part to another core.
+std::uint64_t CountSplitCalls();
 // As sluice_relay_lanes.
 int CountRelayCores();
 void CountFailedGuard(sluice_op& op, std::string_view test,

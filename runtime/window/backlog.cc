@@ -69,7 +69,10 @@ bool Backlog::Hold(const Chain::Call& call, Offer& offer) {
 }
 
 void Backlog::SubmitHeld() {
-  if (fuser_->held().size() > 1) return fuser_->Submit(cores_);
+  if (fuser_->held().size() > 1) {
+    ++split_calls_;
+    return fuser_->Submit(cores_);
+  }
   fuser_->Drop();
   fuser_->notes().model->NoteHeldInVain();
   Enqueue(fuser_->held().stage(0), fuser_->notes(), fuser_->floats(), 0);
@@ -78,6 +81,7 @@ void Backlog::SubmitHeld() {
 void Backlog::Enqueue(const Chain::Call& call, const OpNotes& notes,
                       const FloatState& floats, long pin) {
   const TaskPolicy::Tasks tasks = policy_.Cut(call, notes.plan, pin, cores_);
+  if (tasks.boxes.size() > 1 || pin > 1) ++split_calls_;
   window_->Submit({.kernel = call.kernel,
                    .args = call.args,
                    .extent = call.space.extent,

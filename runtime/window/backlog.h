@@ -28,6 +28,7 @@ class Backlog {
 
   // The thread's own included. Open may lower it.
   int cores() const { return cores_; }
+  std::uint64_t split_calls() const { return split_calls_; }
   TaskPolicy& policy() const { return policy_; }
   bool is_fusing() const { return fuser_ != nullptr && !fuser_->empty(); }
   // Null unless the thread has the use of devices or ranks.
@@ -89,6 +90,7 @@ class Backlog {
   const int track_;
   const unsigned least_work_;  // While nothing is pending.
   int cores_;
+  std::uint64_t split_calls_ = 0;
   bool is_open_ = false;
   bool has_no_slot_ = false;
   unsigned touches_ = 0;

@@ -39,7 +39,8 @@ struct PacedLoop {
          ++i, now += as_written + inner_trials, overhead += inner_trials) {
       if (--wait < 0) {
         auto plan = pacer.OnVisit(
-            {now += kVisit, std::exchange(is_first, false), 0, 2, overhead},
+            {now += kVisit, std::exchange(is_first, false), 0, 2, overhead, 0,
+             splits ? static_cast<std::uint64_t>(now) : 0},
             allowance);
         bool has_ended = false;
         while (plan) {
@@ -71,6 +72,8 @@ struct PacedLoop {
   std::int64_t as_written;
   std::int64_t as_task;
   End hindrance = End::kPaused;
+  // Whether its ops use the other core.
+  bool splits = false;
   std::int64_t inner_trials = 0;
   std::int64_t overhead = 0;
   std::int64_t now = 1;
@@ -100,6 +103,15 @@ TEST(Pacer, LosesLittleWhereTasksAreSlowOrHindered) {
       EXPECT_NE(loop.pacer.verdict(), Pacer::Verdict::kGains);
     }
   }
+}
+
+TEST(Pacer, SparesAShortRunTheTrialsThatItCannotAfford) {
+  PacedLoop filling = {4, 3'000'000, 15'000'000};
+  EXPECT_GT(filling.Run(0.01), 0.99);
+  PacedLoop layers = {12, 60'000, 600'000};
+  layers.splits = true;
+  EXPECT_GT(layers.Run(0.2), 0.99);
+  EXPECT_EQ(layers.pacer.verdict(), Pacer::Verdict::kUntried);
 }
 
 // Tasks are as slow as the trials of inner loops make the samples seem.
