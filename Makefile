@@ -23,7 +23,7 @@ $(call compile,$(BUILD)/$(1)) --target sluice_tests
 $(unpoisoned) $(call run_tests,$(BUILD)/$(1))
 endef
 
-.PHONY: all install package demo test bench fuzz soak aarch64 lint clean
+.PHONY: all install package demo test bench fuzz soak aarch64 neon lint clean
 .NOTPARALLEL:
 
 all:
@@ -86,6 +86,15 @@ aarch64:
 	  --toolchain cmake/aarch64.cmake -DSLUICE_SYSROOT=$(abspath $(BUILD))/aarch64/sysroot)
 	$(call compile,$(BUILD)/aarch64)
 	$(call run_tests,$(BUILD)/aarch64)
+
+NEON_TEST ?= 0 100
+neon:
+	@tools/setup/packages.sh install build onnx daemon mpi examples test bench aarch64
+	$(call configure,$(BUILD),-DSLUICE_TESTS=ON)
+	$(call compile,$(BUILD))
+	tests/differential/arm_cc.sh --runtime $(BUILD)/neon
+	ARM_RUNTIME=$(abspath $(BUILD))/neon SLUICE_CC=$(CURDIR)/tests/differential/arm_cc.sh \
+	  $(BUILD)/tests/differential_test --qemu $(NEON_TEST)
 
 lint:
 	@tools/setup/packages.sh install build onnx daemon mpi examples test bench lint

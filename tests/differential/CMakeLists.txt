@@ -11,6 +11,9 @@ set_target_properties(differential_test PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
 add_dependencies(differential_test sluice_product)
 
+# arm_cc.sh builds it for use. Here it is only checked.
+add_library(differential_emulated OBJECT emulated.c)
+
 add_test(NAME differential.native COMMAND differential_test 0 20 -march=native)
 add_test(NAME differential.variants COMMAND differential_test 20 15)
 add_test(NAME differential.empty_range COMMAND differential_test 3078 1 -march=native)

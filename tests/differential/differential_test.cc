@@ -1,13 +1,13 @@
 // Compares generated programs under Sluice with their reference builds.
 //
 //   differential_test [--cxx] [--sparse|--traps|--bodies|--calls|--operators]
-//   FIRST_SEED
-//                     FUNCTIONS [flags]
+//                     [--qemu] FIRST_SEED FUNCTIONS [flags]
 //
 // sluice-cc or sluice-c++ builds them, so the flags choose the level, -O2 by
 // default, and the target: -march=native, -mavx2, -mno-avx, or none for all
 // that the machine has. SLUICE_CC and SLUICE_CXX choose the compiler. With
 // --fast or SLUICE_RELAX, the reference is the same build on one worker.
+// With --qemu the compiler must be arm_cc.sh.
 // SLUICE_DEVICES reaches the programs. A program that fails is shrunk, printed,
 // and kept in the working folder.
 
@@ -70,6 +70,8 @@ struct Trial {
   Language language;
   int seed = 0;
   Words flags;
+  // What runs the programs, if not this machine itself.
+  Words emulator{};
 };
 
 // Writes the program to `folder`, and gives the words that compile it.
@@ -106,7 +108,8 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
                           {.reference = true}, folder->path() / "serial");
   if (!serial.ok()) return absl::InvalidArgumentError("it does not compile");
   Outcome reference =
-      tools::Run({.words = {serial->executable}, .time_limit = kSecondsPerRun})
+      tools::Run({.words = Join({trial.emulator, {serial->executable}}),
+                  .time_limit = kSecondsPerRun})
           .value();
   if (!reference.ok()) {
     return absl::InvalidArgumentError("the reference gave " +
@@ -121,9 +124,10 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
   // A warning says that the analyzer failed and the file ran unchanged.
   if (!build.ok() || !build.err.empty()) return absl::AbortedError(build.err);
 
+  const Words command = Join({trial.emulator, {program}});
   if (std::ranges::count(trial.flags, "--fast") > 0 ||
       !tools::Environment("SLUICE_RELAX").empty()) {
-    reference = tools::Run({.words = {program},
+    reference = tools::Run({.words = command,
                             .environment = {"SLUICE_WORKERS=1"},
                             .time_limit = kSecondsPerRun})
                     .value();
@@ -137,7 +141,7 @@ absl::StatusOr<int> Check(const std::string& text, const Trial& trial) {
         "SLUICE_STRESS=" + (stress == 0 ? "" : std::to_string(stress)),
         "SLUICE_STATS=" + stats.string()};
     const absl::Status status =
-        Compare(reference, tools::Run({.words = {program},
+        Compare(reference, tools::Run({.words = command,
                                        .environment = settings,
                                        .time_limit = kSecondsPerRun})
                                .value());
@@ -207,7 +211,8 @@ bool Passes(const Trial& first, int functions, bool shrinks) {
   bool passes = true;
   int all_ops = 0;
   for (int done = 0; done < functions; done += kFunctionsPerProgram) {
-    const Trial trial = {first.language, first.seed + done, first.flags};
+    Trial trial = first;
+    trial.seed += done;
     const int count = std::min(kFunctionsPerProgram, functions - done);
     std::string text = trial.language.generate(trial.seed, count);
     const auto ops = Check(text, trial);
@@ -247,7 +252,8 @@ int main(int argc, char** argv) {
   namespace differential = sluice::differential;
   sluice::tools::Words words(argv + 1, argv + argc);
   const differential::Language language = differential::TakeLanguage(words);
-  const bool shrinks = std::erase(words, "--no-shrink") == 0;
+  const bool is_emulated = std::erase(words, "--qemu") > 0;
+  const bool shrinks = std::erase(words, "--no-shrink") == 0 && !is_emulated;
   int first_seed = 0;
   int functions = 0;
   if (words.size() < 2 || !absl::SimpleAtoi(words[0], &first_seed) ||
@@ -257,10 +263,14 @@ int main(int argc, char** argv) {
         stderr,
         "usage: differential_test [--cxx] "
         "[--sparse|--traps|--bodies|--calls|--operators] "
-        "[--no-shrink] FIRST_SEED FUNCTIONS [compiler flags]\n");
+        "[--qemu] [--no-shrink] FIRST_SEED FUNCTIONS [compiler flags]\n");
     return 2;
   }
-  const differential::Trial first = {
+  differential::Trial first = {
       language, first_seed, {words.begin() + 2, words.end()}};
+  if (is_emulated) {
+    first.flags.emplace_back("-static");
+    first.emulator = {"qemu-aarch64"};
+  }
   return differential::Passes(first, functions, shrinks) ? 0 : 1;
 }
