@@ -1,6 +1,6 @@
 add_executable(sluice_bench
-  budgets.cc caches.cc clusters.cc main.cc math.cc plans.cc programs.cc race.cc scheduler.cc
-  sparse_loops.cc table.cc)
+  budgets.cc caches.cc clusters.cc kernels.cc main.cc math.cc plans.cc programs.cc race.cc
+  scheduler.cc sparse_loops.cc table.cc)
 target_link_libraries(sluice_bench PRIVATE
   sluice_cache sluice_driver sluice_op_graph CLI11::CLI11)
 target_compile_options(sluice_bench PRIVATE -O0)

@@ -32,6 +32,7 @@ struct Bench {
 
 // Draws the suite in `chart`, unless that is empty.
 absl::Status MeasurePrograms(const Bench& bench, const Path& chart);
+absl::Status MeasureKernels(const Bench& bench);
 absl::Status MeasureMath(const Bench& bench);
 absl::Status MeasureScheduler(const Bench& bench);
 absl::Status MeasurePlans(const Bench& bench);

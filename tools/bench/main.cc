@@ -25,8 +25,9 @@ absl::Status Measure(int repeats, const std::string& only, const Path& json,
   Table table;
   const Bench bench = {table, only, repeats, scratch.path(), data};
   SLUICE_TRY(MeasurePrograms(bench, chart));
-  for (const auto group : {MeasureMath, MeasureScheduler, MeasurePlans,
-                           MeasureCaches, MeasureClusters, MeasureBudgets}) {
+  for (const auto group :
+       {MeasureKernels, MeasureMath, MeasureScheduler, MeasurePlans,
+        MeasureCaches, MeasureClusters, MeasureBudgets}) {
     SLUICE_TRY(group(bench));
     ForgetPeakMemory();
   }

@@ -99,7 +99,7 @@ absl::Status AgainstOpenMp(const Bench& bench, const std::string& source,
     if (runs.contains(rival))
       bench.table.Add({name, "s", rival, runs.at(rival).seconds, exact});
   }
-  bench.table.AddGain({name, "s", "OpenMP", openmp, exact}, 0.8);
+  bench.table.AddGain({name, "s", "OpenMP", openmp, exact}, 1.5);
   bench.table.AddGain({name + " --fast", "s", "OpenMP", openmp, fast}, 1);
   bars.push_back(
       {name, Median(openmp) / Median(exact), Median(openmp) / Median(fast)});
@@ -117,12 +117,27 @@ absl::Status AgainstOpenMp(const Bench& bench, const std::string& source,
 
 void AddMeans(const Bench& bench, const std::vector<Bars>& bars) {
   const auto mean = [&](double Bars::* ratio) {
-    double logs = 0;
-    for (const Bars& program : bars) logs += std::log(program.*ratio);
-    return std::exp(logs / static_cast<double>(bars.size()));
+    Samples ratios;
+    for (const Bars& program : bars) ratios.push_back(program.*ratio);
+    return GeometricMean(ratios);
   };
-  bench.table.AddMean("geometric mean", mean(&Bars::exact), 1.5);
-  bench.table.AddMean("geometric mean --fast", mean(&Bars::fast), 2);
+  bench.table.AddMean("geometric mean", mean(&Bars::exact), 3);
+  bench.table.AddMean("geometric mean --fast", mean(&Bars::fast), 3);
+}
+
+// Programs whose loops hold ordered sums, searches or scatters.
+absl::Status AgainstOpenMpAlone(const Bench& bench, const std::string& file) {
+  Race race({kPrograms + file}, bench.scratch);
+  SLUICE_TRY(race.AddSluice("exact"));
+  SLUICE_TRY(race.AddSerial());
+  SLUICE_TRY(race.AddOpenMp());
+  SLUICE_ASSIGN(const auto runs, race.Go(bench.repeats));
+  const std::string name = Path(file).stem();
+  const Samples& exact = runs.at("exact").seconds;
+  bench.table.Add({name, "s", "serial", runs.at("serial").seconds, exact});
+  bench.table.AddGain({name, "s", "OpenMP", runs.at("OpenMP").seconds, exact},
+                      1);
+  return absl::OkStatus();
 }
 
 // The serial build would take minutes, so this checks only that the bits
@@ -213,6 +228,12 @@ absl::Status MeasurePrograms(const Bench& bench, const Path& chart) {
       SLUICE_TRY(AgainstOpenMp(bench, source, bars));
   }
   if (bars.size() == suite.size()) AddMeans(bench, bars);
+  for (const std::string file :
+       {"sinkhorn.c", "rbf.c", "adam.c", "histograms.c", "knn.c", "tsne.c",
+        "pooling.c", "edges.c"}) {
+    if (bench.chosen("ordered/" + file))
+      SLUICE_TRY(AgainstOpenMpAlone(bench, file));
+  }
   if (bench.chosen("product")) SLUICE_TRY(AgainstBlas(bench));
   if (bench.chosen("devices/idle")) SLUICE_TRY(IdleDevice(bench));
   if (bench.chosen("cached_start")) SLUICE_TRY(CachedStart(bench));

@@ -1,5 +1,6 @@
 #include "tools/bench/race.h"
 
+#include "absl/strings/numbers.h"
 #include "tools/driver/program.h"
 #include "tools/driver/toolchain.h"
 #include "tools/system/messages.h"
@@ -76,6 +77,8 @@ absl::StatusOr<std::map<std::string, Runs>> Race::Go(int repeats,
         return absl::DataLossError(source_[0] + " does not repeat");
       runs.output = outcome.out;
       runs.seconds.push_back(outcome.seconds);
+      if (double figure = 0; absl::SimpleAtod(outcome.err, &figure))
+        runs.reported.push_back(figure);
       runs.megabytes.push_back(static_cast<double>(outcome.peak_bytes) / 1e6);
     }
   }

@@ -16,6 +16,8 @@ inline constexpr char kPrograms[] = "tools/bench/programs/";
 struct Runs {
   Samples seconds;
   Samples megabytes;
+  // Of a program whose standard error is one number.
+  Samples reported;
   std::string output;
 };
 
@@ -39,6 +41,12 @@ class Race {
   void AddVariant(const std::string& name, const std::string& of,
                   const Words& settings);
 
+  // Another program that does the same work. It gets the same arguments.
+  void AddCommand(const std::string& name, Words command) {
+    commands_[name] = std::move(command);
+  }
+  void set_arguments(Words arguments) { arguments_ = std::move(arguments); }
+
   Words Command(const std::string& name) const;
 
   // Fails unless Sluice's builds always print the same, and the exact one
@@ -51,7 +59,7 @@ class Race {
 
   const Words source_;
   const Path scratch_;
-  const Words arguments_;
+  Words arguments_;
   std::map<std::string, Words> commands_;
 };
 

@@ -1,6 +1,7 @@
 #include "tools/bench/table.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "absl/strings/str_format.h"
@@ -35,7 +36,7 @@ void PrintLine(const std::string& name, const std::string& unit,
                const std::string& rival_name, const std::string& rival,
                const std::string& sluice, const std::string& ratio,
                const std::string& target) {
-  Print(stdout, StrFormat("%-24s %-4s %-10s %15s %15s %7s  %s\n", name, unit,
+  Print(stdout, StrFormat("%-24s %-4s %-12s %15s %15s %7s  %s\n", name, unit,
                           rival_name, rival, sluice, ratio, target));
 }
 
@@ -44,6 +45,12 @@ void PrintLine(const std::string& name, const std::string& unit,
 double Mean(const Samples& samples) {
   return std::accumulate(samples.begin(), samples.end(), 0.0) /
          static_cast<double>(samples.size());
+}
+
+double GeometricMean(const Samples& samples) {
+  Samples logs = samples;
+  for (double& each : logs) each = std::log(each);
+  return std::exp(Mean(logs));
 }
 
 double Median(Samples samples) {

@@ -11,6 +11,7 @@ namespace sluice::tools {
 using Samples = std::vector<double>;
 
 double Mean(const Samples& samples);
+double GeometricMean(const Samples& samples);
 double Median(Samples samples);
 
 class Table {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format, shellcheck and clang-tidy, from the repository's root.
+# Runs clang-format, shellcheck, ruff, mypy and clang-tidy, from the repository's root.
 #
 #   lint.sh BUILD_FOLDER [PATH...]
 #
@@ -97,6 +97,12 @@ export -f tidy
 status=0
 files '\.(c|cc|h)$' | xargs -r -d '\n' clang-format-19 --dry-run --Werror || status=1
 files '\.(ba)?sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck || status=1
+PATH+=:${cache%/*}/sluice-ruff/bin
+files '\.py$' | xargs -r -d '\n' ruff check -q --no-cache || status=1
+files '\.py$' | xargs -r -d '\n' ruff format -q --no-cache --check || status=1
+# PyTorch need not be installed, and its types are then unknown.
+files '\.py$' | xargs -r -d '\n' mypy --strict --no-error-summary --cache-dir="$build/mypy" \
+  --ignore-missing-imports --allow-subclassing-any || status=1
 
 declare -A unit_of units
 while read -r unit; do

@@ -21,7 +21,7 @@ declare -A groups=(
   [package]="dpkg-dev file help2man"
   [fuzz]="libclang-rt-19-dev"
   [aarch64]="g++-aarch64-linux-gnu qemu-user"
-  [lint]="git clang-format-19 clang-tidy-19 shellcheck"
+  [lint]="git clang-format-19 clang-tidy-19 shellcheck mypy"
 )
 
 action=${1:?usage: packages.sh check|install GROUP...}
@@ -31,6 +31,16 @@ for group in "$@"; do
   read -r -d '' -a packages <<<"${groups[$group]}" || true
   wanted+=("${packages[@]}")
 done
+
+# Debian 12 has no ruff. lint.sh finds this copy.
+ruff=${XDG_CACHE_HOME:-$HOME/.cache}/sluice-ruff
+if [[ " $* " == *" lint "* && ! -x $ruff/bin/ruff ]] && ! command -v ruff >/dev/null; then
+  if [[ $action == check ]] || ! command -v micromamba >/dev/null; then
+    echo "ruff is missing. Put it on the PATH, or micromamba, which can install it." >&2
+    exit 1
+  fi
+  micromamba create -q -y -p "$ruff" -c conda-forge ruff
+fi
 
 if ! command -v dpkg-query >/dev/null; then
   echo "This is not Debian. The build needs the equivalents of: ${wanted[*]}" >&2

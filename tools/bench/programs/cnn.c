@@ -103,14 +103,15 @@ static void descend(const Convolution* l) {
   for (int i = 0; i < count; i++) l->weight[i] -= 1e-5f * l->gradient[i];
 }
 
-int main(void) {
+int main(int argc, char** argv) {
+  int steps = argc > 1 ? atoi(argv[1]) : STEPS;
   enum { HALF = SIZE / 2, PLANES = BATCH * 16 };
   Convolution first = make(3, 16, SIZE, 5), second = make(16, 32, HALF, 3);
   float* images = random_floats(BATCH * 3 * SIZE * SIZE, 1);
   float* targets = random_floats(BATCH * 32 * HALF * HALF, 1);
   float* pooled = zeros(PLANES * HALF * HALF, 4);
   float* pooled_delta = zeros(PLANES * HALF * HALF, 4);
-  for (int step = 0; step < STEPS; step++) {
+  for (int step = 0; step < steps; step++) {
     forward(&first, images);
 #pragma omp parallel for
     for (int y = 0; y < PLANES * HALF; y++) {

@@ -72,13 +72,14 @@ static float train_batch(int start) {
   return loss;
 }
 
-int main(void) {
+int main(int argc, char** argv) {
+  int epochs = argc > 1 ? atoi(argv[1]) : EPOCHS;
   fill((float*)x, SAMPLES * INPUTS, 1);
   fill((float*)w1, FIRST * INPUTS, 0.08f);
   fill((float*)w2, SECOND * FIRST, 0.1f);
   fill((float*)w3, CLASSES * SECOND, 0.1f);
   for (int s = 0; s < SAMPLES; s++) label[s] = (int)((x[s][0] + 1) * 4.99f);
-  for (int epoch = 0; epoch < EPOCHS; epoch++) {
+  for (int epoch = 0; epoch < epochs; epoch++) {
     float loss = 0;
     for (int start = 0; start < SAMPLES; start += BATCH) {
       loss += train_batch(start);

@@ -26,14 +26,15 @@ static void learn(double** w, double** delta, double** from, int rows,
   }
 }
 
-int main(void) {
+int main(int argc, char** argv) {
+  int sequences = argc > 1 ? atoi(argv[1]) : SEQUENCES;
   double** input_weights = matrix(STATE, INPUTS, 0.1);
   double** state_weights = matrix(STATE, STATE, 0.08);
   double** x = matrix(LENGTH, INPUTS, 1);
   double** target = matrix(LENGTH, STATE, 0.5);
   double** state = matrix(LENGTH + 1, STATE, 0);
   double** delta = matrix(LENGTH + 1, STATE, 0);
-  for (int sequence = 0; sequence < SEQUENCES; sequence++) {
+  for (int sequence = 0; sequence < sequences; sequence++) {
     for (int t = 0; t < LENGTH; t++) {
 #pragma omp parallel for
       for (int i = 0; i < STATE; i++) {
