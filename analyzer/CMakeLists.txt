@@ -42,7 +42,8 @@ target_compile_definitions(sluice_frontend PRIVATE
 target_link_libraries(sluice_frontend
   PUBLIC sluice_ir PRIVATE sluice_task_compiler ${CLANG_CPP} PkgConfig::MPFR ${CMAKE_DL_LIBS})
 
-foreach(part guards vectors libm extremes transposes routines fast_math sparse waves)
+foreach(part guards vectors libm extremes transposes routines fast_math sparse sums waves
+             winograd)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS emit/${part}.inc)
   file(READ emit/${part}.inc TEXT_${part})
 endforeach()
@@ -66,11 +67,12 @@ add_library(sluice_analyzer STATIC
   transform/accumulators.cc transform/clamp.cc transform/copies.cc transform/expansion.cc
   transform/gather.cc transform/inexact.cc transform/inspector.cc transform/invariants.cc
   transform/nest.cc transform/operands.cc transform/precomputation.cc transform/sparse.cc
-  transform/sure_loads.cc
+  transform/sure_loads.cc transform/terms.cc transform/windows.cc
+  schedule/collapse.cc schedule/point_list.cc schedule/staging.cc
   schedule/device_needs.cc schedule/device_tile.cc schedule/jam.cc
   schedule/kernel_scheduler.cc schedule/plain_loops.cc schedule/plan.cc
   schedule/register_tile.cc schedule/tiler.cc schedule/tiling.cc schedule/unswitch.cc
-  schedule/wavefront.cc schedule/waves.cc
+  schedule/wavefront.cc schedule/waves.cc schedule/winograd.cc
   lower/map_to_grid.cc lower/math.cc lower/narrow.cc lower/pack.cc lower/points.cc
   lower/skew.cc lower/stride.cc lower/strip_mine.cc lower/transpose.cc
   lower/unroll_and_jam.cc lower/vectorise.cc lower/widen_arithmetic.cc

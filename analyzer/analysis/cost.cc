@@ -70,6 +70,11 @@ bool IsLibraryCall(const Expr& expr) {
 
 bool CallsLibrary(StmtSpan stmts) { return AnyExpr(stmts, IsLibraryCall); }
 
+bool UsesDivider(const Expr& expr) {
+  return IsFloat(expr.type) &&
+         (expr.op == Operator::kDivide || Calls(expr, "sqrt"));
+}
+
 double CostInLanes(const Expr& call) {
   const double cost = call.function->cost;
   return HasRoutine(call) ? cost / kRoutineGain : cost + 2;

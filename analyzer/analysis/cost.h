@@ -16,6 +16,8 @@ int64_t Weight(const ExprPtr& expr);
 // Whether the node itself is a call that takes more than an instruction or two.
 bool IsLibraryCall(const Expr& expr);
 bool CallsLibrary(StmtSpan stmts);
+// Whether it is a division or a square root of floating-point numbers.
+bool UsesDivider(const Expr& expr);
 // What each lane of a vector pays for such a call, in scalar operations.
 double CostInLanes(const Expr& call);
 

@@ -117,8 +117,14 @@ Layout Arrange(const Region& region, const std::vector<int>& accesses,
       int64_t rest = term.coefficient;
       for (size_t d = scales.size(); d-- > 0;) {
         // A constant goes to the nearest row, so that a[i][j - 1] stays in row
-        // i.
-        const int64_t half = term.index.empty()
+        // i. One that is a whole column, as in a[i][9], stays in its own.
+        const bool is_column =
+            rest > 0 && std::ranges::none_of(terms, [&](const Term& other) {
+              return other.access == term.access && !other.index.empty() &&
+                     other.stride == stride &&
+                     std::abs(other.coefficient) < scales[d];
+            });
+        const int64_t half = term.index.empty() && !is_column
                                  ? (rest < 0 ? -1 : 1) * ((scales[d] - 1) / 2)
                                  : 0;
         const int64_t whole = (rest + half) / scales[d];

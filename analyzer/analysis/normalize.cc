@@ -429,21 +429,34 @@ class Normalizer {
     }
   }
 
-  // The bound of a loop such as `while (k < n && p[k] < u) k++`.
+  // The last value that the counter of a search may take, in a loop such as
+  // `while (k < n && p[k] < u) k++`, or `while (k > 0 && p[k - 1] > u) k--`.
+  // With `is_inside`, the last that passes the first test.
   std::optional<Value> SearchEnd(const Stmt& stmt, const Variable* variable,
                                  const VariableSet& assigned,
-                                 const std::vector<Induction>& inductions) {
+                                 const std::vector<Induction>& inductions,
+                                 bool is_inside = false) {
     const auto found =
         std::ranges::find(inductions, variable, &Induction::variable);
     std::vector<ExprPtr> tests;
     Conjuncts(stmt.value, tests);
     const Expr& test = *tests.front();
-    if (found == inductions.end() || found->step != Polynomial::Constant(1) ||
-        Jumps(stmt.body, Kind::kBreak) || test.op != Operator::kLess ||
+    // Nothing wraps on the way down to -1.
+    const bool passes_zero = test.op == Operator::kGreaterEqual &&
+                             IsSigned(variable->type) &&
+                             IsInteger(test.args[1], 0);
+    const int64_t step = test.op == Operator::kLess ? 1 : -1;
+    if (found == inductions.end() ||
+        found->step != Polynomial::Constant(step) ||
+        (Jumps(stmt.body, Kind::kBreak) &&
+         Assigned(stmt.body).contains(variable)) ||
+        (step < 0 && test.op != Operator::kGreater && !passes_zero) ||
         test.args[0]->variable != variable || Reads(test.args[1], assigned)) {
       return std::nullopt;
     }
-    const Value end = evaluator_.Exact(test.args[1]);
+    Value end = evaluator_.Exact(test.args[1]);
+    end.polynomial =
+        end.polynomial + ((passes_zero ? -1 : 0) - (is_inside ? step : 0));
     return region_.IsInvariant(end.polynomial) ? std::optional(end)
                                                : std::nullopt;
   }
@@ -468,7 +481,8 @@ class Normalizer {
     Candidates searches;
     for (const Variable* variable : assigned) {
       if (!IsMerged(variable)) continue;
-      if (const auto end = SearchEnd(stmt, variable, assigned, inductions))
+      if (const auto end =
+              SearchEnd(stmt, variable, assigned, inductions, true))
         searches[variable] = {point_.values[variable], end};
     }
     Forget(assigned);

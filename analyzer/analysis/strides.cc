@@ -18,6 +18,32 @@ bool Streams(const Region& region, StmtSpan stmts, int loop) {
   });
 }
 
+bool MovesInSmallSteps(const Region& region, StmtSpan stmts, int loop,
+                       int most) {
+  return std::ranges::all_of(AccessesIn(stmts), [&](int index) {
+    Access wider = region.accesses[index];
+    const Polynomial size = wider.size;
+    for (int step = 1; step <= (wider.writes ? 1 : most); ++step) {
+      wider.size = size * step;
+      if (IsContiguous(region, wider, loop)) return true;
+    }
+    return !region.Moves(wider, loop);
+  });
+}
+
+bool Scatters(const Region& region, const Stmt& loop) {
+  std::set<int> stores = AccessesIn(loop.body);
+  std::erase_if(stores,
+                [&](int index) { return !region.accesses[index].writes; });
+  return !stores.empty() && std::ranges::all_of(stores, [&](int index) {
+    const std::set<int> parts = region.accesses[index].offset.Symbols();
+    return std::ranges::any_of(parts, [&](int part) {
+      const Symbol& symbol = region.symbols[part];
+      return !symbol.is_pure && symbol.loops.contains(loop.loop);
+    });
+  });
+}
+
 bool StoresAlong(const Region& region, StmtSpan stmts, int loop) {
   std::set<int> stores = AccessesIn(stmts);
   std::erase_if(stores,

@@ -214,6 +214,46 @@ SL_SHARED void sl_read(sl_guard *g, void *to, const char *from, unsigned long si
         : (sl_read(&g, &sl_copy, sl_from, sizeof(type), 0), sl_copy);            \
   })
 
+/* The least and the greatest of an array of indexes, as longs. */
+#ifdef __AVX2__
+enum { SL_SEARCHED_BYTES = 32 };
+#else
+enum { SL_SEARCHED_BYTES = 16 };
+#endif
+#define SL_RANGE_OF(tag, type)                                                                    \
+  SL_SHARED sl_range sl_range_of_##tag(sl_range bytes) {                                          \
+    typedef type many __attribute__((vector_size(SL_SEARCHED_BYTES), aligned(1), may_alias));     \
+    const type *at = (const type *)bytes.lo, *const end = (const type *)(bytes.hi + 1);           \
+    enum { lanes = sizeof(many) / sizeof(type), ways = 4 };                                       \
+    many least[ways], most[ways];                                                                 \
+    for (int w = 0; w < ways; ++w) least[w] = most[w] = (many){0} + *at;                          \
+    sl_range all = SL_NOTHING;                                                                    \
+    if (end - at >= 4 * ways * lanes) {                                                           \
+      for (; end - at >= ways * lanes; at += ways * lanes) {                                      \
+        _Pragma("GCC unroll 4") for (int w = 0; w < ways; ++w) {                                  \
+          const many next = ((const many *)at)[w];                                                \
+          const many is_less = (many)(next < least[w]), is_more = (many)(next > most[w]);         \
+          least[w] = (is_less & next) | (~is_less & least[w]);                                    \
+          most[w] = (is_more & next) | (~is_more & most[w]);                                      \
+        }                                                                                         \
+      }                                                                                           \
+      type ends[2][ways * lanes];                                                                 \
+      for (int w = 0; w < ways; ++w) ((many *)ends[0])[w] = least[w], ((many *)ends[1])[w] = most[w]; \
+      _Pragma("GCC unroll 1") for (int l = 0; l < ways * lanes; ++l)                              \
+        all = sl_hull(all, (sl_range){ends[0][l], ends[1][l]});                                   \
+    }                                                                                             \
+    _Pragma("GCC unroll 1") for (; at < end; ++at) all = sl_hull(all, (sl_range){*at, *at});      \
+    return all;                                                                                   \
+  }
+SL_RANGE_OF(i8, signed char)
+SL_RANGE_OF(u8, unsigned char)
+SL_RANGE_OF(i16, short)
+SL_RANGE_OF(u16, unsigned short)
+SL_RANGE_OF(i32, int)
+SL_RANGE_OF(u32, unsigned)
+SL_RANGE_OF(i64, long)
+#define sl_range_of_u64 sl_range_of_i64
+
 /* Stress runs ops of any size, unless that would change the bits. */
 SL_INLINE int sl_is_eager(void) { return !SL_IS_INEXACT && sluice_is_stressed(); }
 
@@ -460,7 +500,7 @@ SL_SHARED long sl_strip_length(long total, long bytes) {
 /* Gives the cores that take turns at the strips, and shortens these until their rows,
  * `stride` apart, stay in cache. Each core has slices of its own. */
 SL_SHARED long sl_relay(long *strip, long total, long stride) {
-  enum { kCached = 256 << 10, kStreamed = 2 << 20, kGrain = 16 };
+  enum { kCached = 512 << 10, kStreamed = 2 << 20, kGrain = 16 };
   const long cores = sluice_relay_lanes();
   const long rows = kCached / sl_max(__builtin_labs(stride), 1) / kGrain * kGrain;
   if (sl_is_eager() && *strip >= cores) {

@@ -63,10 +63,18 @@ std::string SupportFor(const Target& target, const SupportNeeds& needs) {
               ") __asm__(\"", name, "\");\n");
   }
   // Without FMA, since an inexact build has exact kernels too.
-  for (const int bytes : needs.transposes) {
-    text +=
-        ForVariant({.vector_bytes = bytes, .has_variants = target.has_variants},
-                   kTransposesText);
+  const auto add_each = [&](const std::set<int>& sizes, const char* code) {
+    for (const int bytes : sizes) {
+      text += ForVariant(
+          {.vector_bytes = bytes, .has_variants = target.has_variants}, code);
+    }
+  };
+  add_each(needs.transposes, kTransposesText);
+  add_each(needs.sums, kSumsText);
+  for (const int bytes : needs.winograd) {
+    Target variant = target;
+    variant.vector_bytes = bytes;
+    text += ForVariant(variant, kWinogradText);
   }
   for (const auto& [bytes, name] : needs.vector_math) {
     Target variant = target;

@@ -1,7 +1,18 @@
-/* Transposes for vectors of SL_BYTES bytes. Each reads a few elements from each lane's row, from
- * byte `at` on, and gives one vector for each. */
+/* Transposes for vectors of SL_BYTES bytes. Each reads 16 or 32 bytes from each lane's row, from
+ * byte `at` on, and gives one vector for each element. */
 #ifndef SL_PART
-#define SL_PART(type, row) (*(const type *)(rows[row] + at))
+/* There are too few registers for the rows' addresses, and reading them again is cheaper than what
+ * the compiler would do instead. */
+#define SL_AT(type, row) (*(const type *)(((const volatile unsigned long *)rows)[row] + at))
+/* `few` is 0, or the bytes that are left of each row. */
+#define SL_PART(type, row) (few ? SL_SUFFIXED(SL_FEW, SL_BYTES)(type, row) : SL_AT(type, row))
+#define SL_FEW_16(type, row) SL_AT(type, row)
+#define SL_FEW_32(type, row) SL_LOAD_IF(type, , rows[row] + at, SL_RAMP(sl_i32x4, 4, 0) < (int)few / 4)
+#define SL_FEW_64(type, row) \
+  SL_ASM(type, volatile, "vmovdqu8 %1, %0%{%2%}%{z%}", "=v", "m"(SL_AT(type, row)), "Yk"((1UL << few) - 1))
+#define SL_CAN_MASK_16(few) 0
+#define SL_CAN_MASK_32(few) (few % 4 == 0)
+#define SL_CAN_MASK_64(few) 1
 #define SL_JOIN_2(a, b) SL_SHUFFLE(a, b, 0, 1, 2, 3)
 #define SL_JOIN_4(a, b) SL_SHUFFLE(a, b, 0, 1, 2, 3, 4, 5, 6, 7)
 #define SL_JOIN_8(a, b) SL_SHUFFLE(a, b, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
@@ -33,20 +44,24 @@
   } while (0)
 
 /* For rows that end at byte `end`, which may be before the block does or inside an element. */
-#define SL_TRANSPOSE_REST(tag, block, lanes)                                                        \
-  SL_SHARED void sl_transpose_##tag##_rest(void *to, const unsigned long *rows, long at, long end) { \
-    sl_##tag *const out = to, last[block];                                                          \
-    const long size = sizeof last[0][0], count = sl_min((end - at) / size, block);                  \
-    if (count > 0 && at + count * size >= block * size) {                                           \
-      sl_transpose_##tag(last, rows, at - (block - count) * size);                                  \
-      SL_ROLLED for (long i = 0; i < count; ++i, at += size) out[i] = last[block - count + i];      \
-    } else {                                                                                        \
-      SL_ROLLED for (long i = 0; i < count; ++i, at += size)                                        \
-        SL_ROLLED for (int l = 0; l < lanes; ++l) out[i][l] = SL_PART(__typeof__(out[i][l]), l);    \
-    }                                                                                               \
-    if (count == block) return;                                                                     \
-    SL_ROLLED for (long byte = 0; at < end; ++byte, ++at)                                           \
-      SL_ROLLED for (int l = 0; l < lanes; ++l) ((char *)(out + count))[l * size + byte] = SL_PART(char, l); \
+#define SL_TRANSPOSE_REST(tag, bytes, lanes)                                                          \
+  SL_SHARED void sl_transpose_##tag##_##bytes##_rest(void *to, const unsigned long *rows, long at,    \
+                                                     long end) {                                      \
+    enum { size = sizeof(sl_##tag) / lanes, block = bytes / size };                                   \
+    sl_##tag *const out = to, last[block];                                                            \
+    const long few = sl_min(end - at, bytes), count = few / size;                                     \
+    if (few <= 0) return;                                                                             \
+    if (SL_SUFFIXED(SL_CAN_MASK, SL_BYTES)(few)) {                                                    \
+      sl_transpose_##tag##_##bytes(out, rows, at, few);                                               \
+    } else if (few % size == 0 && at + few >= bytes) {                                                \
+      sl_transpose_##tag##_##bytes(last, rows, at + few - bytes, 0);                                  \
+      SL_ROLLED for (long i = 0; i < count; ++i) out[i] = last[block - count + i];                    \
+    } else {                                                                                          \
+      SL_ROLLED for (long i = 0; i < count; ++i, at += size)                                          \
+        SL_ROLLED for (int l = 0; l < lanes; ++l) out[i][l] = SL_AT(__typeof__(out[i][l]), l);        \
+      SL_ROLLED for (long byte = 0; byte < few % size; ++byte, ++at)                                  \
+        SL_ROLLED for (int l = 0; l < lanes; ++l) ((char *)(out + count))[l * size + byte] = SL_AT(char, l); \
+    }                                                                                                 \
   }
 #endif
 
@@ -54,7 +69,7 @@
 #define SL_EACH32_64(pick) pick(0, 16), pick(4, 16), pick(8, 16), pick(12, 16)
 #define SL_EACH64_64(pick) pick(0, 8), pick(2, 8), pick(4, 8), pick(6, 8)
 
-SL_INLINE void sl_transpose_f32x16(void *to, const unsigned long *rows, long at) {
+SL_INLINE void sl_transpose_f32x16_32(void *to, const unsigned long *rows, long at, long few) {
   sl_f32x16 *const out = to;
   sl_f32x16 in[8], turned[8];
   SL_UNROLLED for (int i = 0; i < 8; ++i)
@@ -67,7 +82,7 @@ SL_INLINE void sl_transpose_f32x16(void *to, const unsigned long *rows, long at)
   }
 }
 
-SL_INLINE void sl_transpose_f64x8(void *to, const unsigned long *rows, long at) {
+SL_INLINE void sl_transpose_f64x8_32(void *to, const unsigned long *rows, long at, long few) {
   sl_f64x8 *const out = to;
   sl_f64x8 in[4], turned[4];
   SL_UNROLLED for (int i = 0; i < 4; ++i)
@@ -80,13 +95,33 @@ SL_INLINE void sl_transpose_f64x8(void *to, const unsigned long *rows, long at) 
   }
 }
 
-SL_TRANSPOSE_REST(f32x16, 8, 16)
-SL_TRANSPOSE_REST(f64x8, 4, 8)
+SL_INLINE void sl_transpose_f32x16_16(void *to, const unsigned long *rows, long at, long few) {
+  sl_f32x16 *const out = to;
+  sl_f32x16 in[4];
+  SL_UNROLLED for (int i = 0; i < 4; ++i)
+    in[i] = SL_JOIN_8(SL_JOIN_4(SL_PART(sl_f32x4, i), SL_PART(sl_f32x4, i + 4)),
+                      SL_JOIN_4(SL_PART(sl_f32x4, i + 8), SL_PART(sl_f32x4, i + 12)));
+  SL_TURN_32(out, in, SL_EACH32_64);
+}
+
+SL_INLINE void sl_transpose_f64x8_16(void *to, const unsigned long *rows, long at, long few) {
+  sl_f64x8 *const out = to;
+  sl_f64x8 in[2];
+  SL_UNROLLED for (int i = 0; i < 2; ++i)
+    in[i] = SL_JOIN_4(SL_JOIN_2(SL_PART(sl_f64x2, i), SL_PART(sl_f64x2, i + 2)),
+                      SL_JOIN_2(SL_PART(sl_f64x2, i + 4), SL_PART(sl_f64x2, i + 6)));
+  SL_TURN_64(out, in, SL_EACH64_64);
+}
+
+SL_TRANSPOSE_REST(f32x16, 16, 16)
+SL_TRANSPOSE_REST(f32x16, 32, 16)
+SL_TRANSPOSE_REST(f64x8, 16, 8)
+SL_TRANSPOSE_REST(f64x8, 32, 8)
 #elif SL_BYTES == 32
 #define SL_EACH32_32(pick) pick(0, 8), pick(4, 8)
 #define SL_EACH64_32(pick) pick(0, 4), pick(2, 4)
 
-SL_INLINE void sl_transpose_f32x8(void *to, const unsigned long *rows, long at) {
+SL_INLINE void sl_transpose_f32x8_16(void *to, const unsigned long *rows, long at, long few) {
   sl_f32x8 *const out = to;
   sl_f32x8 in[4];
   SL_UNROLLED for (int i = 0; i < 4; ++i)
@@ -94,32 +129,32 @@ SL_INLINE void sl_transpose_f32x8(void *to, const unsigned long *rows, long at) 
   SL_TURN_32(out, in, SL_EACH32_32);
 }
 
-SL_INLINE void sl_transpose_f64x4(void *to, const unsigned long *rows, long at) {
+SL_INLINE void sl_transpose_f64x4_16(void *to, const unsigned long *rows, long at, long few) {
   sl_f64x4 *const out = to;
   const sl_f64x4 in[] = {SL_JOIN_2(SL_PART(sl_f64x2, 0), SL_PART(sl_f64x2, 2)),
                          SL_JOIN_2(SL_PART(sl_f64x2, 1), SL_PART(sl_f64x2, 3))};
   SL_TURN_64(out, in, SL_EACH64_32);
 }
 
-SL_TRANSPOSE_REST(f32x8, 4, 8)
-SL_TRANSPOSE_REST(f64x4, 2, 4)
+SL_TRANSPOSE_REST(f32x8, 16, 8)
+SL_TRANSPOSE_REST(f64x4, 16, 4)
 #else
 #define SL_EACH32_16(pick) pick(0, 4)
 #define SL_EACH64_16(pick) pick(0, 2)
 
-SL_INLINE void sl_transpose_f32x4(void *to, const unsigned long *rows, long at) {
+SL_INLINE void sl_transpose_f32x4_16(void *to, const unsigned long *rows, long at, long few) {
   sl_f32x4 *const out = to;
   const sl_f32x4 in[] = {SL_PART(sl_f32x4, 0), SL_PART(sl_f32x4, 1), SL_PART(sl_f32x4, 2),
                          SL_PART(sl_f32x4, 3)};
   SL_TURN_32(out, in, SL_EACH32_16);
 }
 
-SL_INLINE void sl_transpose_f64x2(void *to, const unsigned long *rows, long at) {
+SL_INLINE void sl_transpose_f64x2_16(void *to, const unsigned long *rows, long at, long few) {
   sl_f64x2 *const out = to;
   const sl_f64x2 in[] = {SL_PART(sl_f64x2, 0), SL_PART(sl_f64x2, 1)};
   SL_TURN_64(out, in, SL_EACH64_16);
 }
 
-SL_TRANSPOSE_REST(f32x4, 4, 4)
-SL_TRANSPOSE_REST(f64x2, 2, 2)
+SL_TRANSPOSE_REST(f32x4, 16, 4)
+SL_TRANSPOSE_REST(f64x2, 16, 2)
 #endif

@@ -17,6 +17,8 @@
 #define SL_ALIGNED __attribute__((aligned(64)))
 #define SL_RARELY(test) __builtin_expect(test, 0)
 #define SL_OPAQUE(test) ({ int sl_t = !!(test); __asm__("" : "+r"(sl_t)); sl_t; })
+/* A value that is far from overflow. */
+#define SL_INDEX(x) (x)
 #define SL_NOTE_DOMAIN(is_error) (sl_domain |= (is_error))
 #define SL_JOINED(name, suffix) name##_##suffix
 #define SL_SUFFIXED(name, suffix) SL_JOINED(name, suffix)
@@ -59,12 +61,14 @@ SL_VECTORS(f64, double)
 #define SL_RESIZE(type, lanes, x) __builtin_convertvector(x, type)
 #else
 /* GCC makes one instruction of this, and five or more of a conversion. It must not see where the
- * lanes come from, or it would fetch each by itself. */
+ * lanes come from or go to, or it would fetch each by itself. */
 #define SL_RESIZE(type, lanes, x)                        \
   ({                                                     \
     __auto_type sl_x = (x);                              \
     if (sizeof sl_x >= 8) __asm__("" : "+v"(sl_x));      \
-    (type){SL_LANES_##lanes(SL_ITS_LANE, 0)};            \
+    type sl_y = {SL_LANES_##lanes(SL_ITS_LANE, 0)};      \
+    if (sizeof sl_y >= 16 && sizeof sl_y <= SL_BYTES) __asm__("" : "+v"(sl_y)); \
+    sl_y;                                                \
   })
 #endif
 

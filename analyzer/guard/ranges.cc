@@ -314,6 +314,42 @@ std::string RangeWriter::SymbolRange(int index) {
   return symbol_ranges_[index] = Define("sl_range", text);
 }
 
+std::string RangeWriter::IsDenseArray(const Polynomial& value) {
+  const int index = *value.Symbols().begin();
+  const Symbol& symbol = region_.symbols[index];
+  if (value != Polynomial::Of(index) || symbol.kind != Symbol::Kind::kLoaded ||
+      writes_pointers_ || region_.failure != nullptr || !region_.checks.empty())
+    return "0";
+  const Access& source = region_.accesses[symbol.source];
+  const auto is_plain = [&](const Polynomial& part) {
+    return region_.IsPure(part) && region_.IsBounded(part);
+  };
+  Obligations obligations = source.obligations;
+  std::vector<Polynomial> limits;
+  Polynomial start = source.offset;
+  Polynomial bytes = source.size;
+  for (const int loop : source.loops) {
+    const Loop& info = region_.loops[loop];
+    const auto slope = start.Slope(info.counter);
+    if (!region_.HasInvariantLimits(loop) || info.limits.size() != 1 ||
+        info.step != 1 || !slope || !region_.IsInvariant(*slope) ||
+        slope->Content() % SizeOf(source.type) != 0)
+      return "0";
+    obligations.insert(info.obligations.begin(), info.obligations.end());
+    limits.push_back(info.limits[0]);
+    if (start.Has(info.counter)) bytes = bytes * info.limits[0];
+    start = start.Substitute(info.counter, {});
+  }
+  if (!source.is_certain || source.row >= 0 || source.type == Type::kPointer ||
+      !region_.IsParameter(source.base) || !region_.IsInvariant(start) ||
+      !bytes.IsTractable() ||
+      !std::ranges::all_of(obligations, is_plain, &Obligation::value))
+    return "0";
+  for (const Obligation& obligation : obligations) WriteTest(obligation);
+  return StrCat(AllPositive(limits), " && sl_length(",
+                Bytes(source, source.offset), ") == ", Value(bytes));
+}
+
 std::string RangeWriter::Inspect(const Polynomial& value) {
   if (inspected_.contains(value)) return inspected_.at(value);
   // One sweep serves all that will be asked for over the same iterations. With
@@ -335,15 +371,31 @@ std::string RangeWriter::Inspect(const Polynomial& value) {
            Sweep::DomainOf(region_, other) != domain;
   });
 
+  // Whole arrays are searched in vectors, at a small part of a sweep's cost.
+  std::string are_dense;
+  for (const Polynomial& each : wanted) {
+    const std::string is_dense = IsDenseArray(each);
+    are_dense = is_dense == "0" || are_dense == "0"
+                    ? "0"
+                    : StrCat(are_dense, is_dense, " && ");
+  }
+  if (are_dense != "0") are_dense = Define("int", are_dense + "!g.failed");
+
   constexpr int kOperationsPerValue = 8;
   std::map<Polynomial, std::string> names;
   CodeWriter lines = out_.Nested();
-  Sweep sweep(*this, domain, kOperationsPerValue, lines);
+  Sweep sweep(*this, domain, kOperationsPerValue, lines, are_dense);
   for (const Polynomial& each : wanted) {
     const std::string name = names[each] = StrCat("seen", sweeps_++);
     const std::string now = sweep.Value(each);
     out_.Line("sl_range ", name, " = SL_NOTHING;");
     lines.Line(name, " = sl_hull(", name, ", ", RangeOf(now, now), ");");
+    if (are_dense == "0") continue;
+    const Access& source =
+        region_.accesses[region_.symbols[*each.Symbols().begin()].source];
+    const std::string bytes = Bytes(source, source.offset);
+    out_.Line("if (", are_dense, ") ", name, " = sl_range_of_",
+              TypeTag(source.type), "(", bytes, ");");
   }
   sweep.Finish();
   for (const auto& [each, name] : names) {

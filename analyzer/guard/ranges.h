@@ -79,6 +79,9 @@ class RangeWriter {
   virtual std::string Inspect(const Polynomial& value);
 
   void WriteParameter(int index);
+  // A C condition under which the value is each element of one run of memory,
+  // all of which the source reads. It is "0" if that is never sure.
+  std::string IsDenseArray(const Polynomial& value);
   std::string BoxRange(const Polynomial& value);
   std::string EndRange(const Polynomial& value, int depth);
   // The terms that are row pointers, of which only differences are small.

@@ -49,7 +49,7 @@ Sweep::Domain Sweep::DomainOf(const Region& region, const Polynomial& value,
 }
 
 Sweep::Sweep(RangeWriter& whole, const Domain& domain, int operations,
-             CodeWriter& lines)
+             CodeWriter& lines, const std::string& is_needless)
     : RangeWriter(whole.region_, nullptr, "", lines), whole_(whole) {
   prefix_ = "s";
   ExprPtr cost = Integer(Type::kI64, operations);
@@ -62,11 +62,12 @@ Sweep::Sweep(RangeWriter& whole, const Domain& domain, int operations,
   if (whole.parameters_waiting_ == 0) {
     const std::string price = whole.Text(cost);
     const std::string work = whole.Text(WorkExpr(region_, region_.body));
-    whole.out_.Line("if (sl_is_too_dear(", price, ", ", work, ")) ",
-                    whole.give_up_);
+    whole.out_.Line("if (!", is_needless, " && sl_is_too_dear(", price, ", ",
+                    work, ")) ", whole.give_up_);
   }
 
   out_.Open("do");
+  if (is_needless != "0") out_.Line("if (", is_needless, ") break;");
   for (const int loop : domain.loops) {
     const Loop& info = region_.loops[loop];
     std::string limit = "__LONG_MAX__";

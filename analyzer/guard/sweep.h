@@ -28,9 +28,10 @@ class Sweep final : public RangeWriter {
                          Conditions conditions = {});
 
   // Opens the loops in `lines`. An iteration costs about `operations`. What is
-  // the same in all of them goes to `whole`, ahead of the loops.
+  // the same in all of them goes to `whole`, ahead of the loops. None runs
+  // where the C condition `is_needless` holds.
   Sweep(RangeWriter& whole, const Domain& domain, int operations,
-        CodeWriter& lines);
+        CodeWriter& lines, const std::string& is_needless = "0");
 
   // Closes the loops, and adds them to the guard.
   void Finish();

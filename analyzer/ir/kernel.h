@@ -66,6 +66,8 @@ struct Strip {
   const Variable* outside_of = nullptr;
   // If not 0, each point runs its inner loop this far behind the point before.
   int skew = 0;
+  // Whether a strip of at most half as many rows gets a tile of its own.
+  bool has_half_tile = false;
   // Whether each strip starts by copying the packed loads in it: to the
   // allocation `panel`, or without one to shared memory.
   bool packs = false;
@@ -92,6 +94,8 @@ struct SupportNeeds {
   void Add(SupportNeeds other) {
     extremes.merge(other.extremes);
     transposes.merge(other.transposes);
+    sums.merge(other.sums);
+    winograd.merge(other.winograd);
     vector_math.merge(other.vector_math);
     routines.merge(other.routines);
     errno_forms.merge(other.errno_forms);
@@ -103,6 +107,8 @@ struct SupportNeeds {
   std::set<std::string> extremes;
   // By the size of their vectors.
   std::set<int> transposes;
+  std::set<int> sums;
+  std::set<int> winograd;
   // Of libmvec: the size of a vector, and a function.
   std::set<std::pair<int, std::string>> vector_math;
   std::set<RoutineUse> routines;
@@ -120,7 +126,6 @@ struct Kernel {
   int loop_bytes = 16;
   // Whether math calls must set errno in order.
   bool orders_errno = false;
-  // The passes fill it in.
   SupportNeeds needs;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/analysis/liveness.h"
 #include "analyzer/ir/build.h"
 #include "analyzer/lower/passes.h"
 #include "analyzer/lower/points.h"
@@ -95,6 +96,27 @@ class Packer {
                              : CopyToShared(load, loops.at(0), row, across);
   }
 
+  // Transposes need long rows. Where an outer loop only goes on from the end of
+  // the innermost, as over a filter's channels, the innermost does its part.
+  static void JoinRuns(const Expr& load, Stmts& loops) {
+    VariableSet counters;
+    for (const Stmt& loop : loops) counters.insert(loop.variable);
+    const ExprPtr size = Index(SizeOf(load.type));
+    ExprPtr length = EndOf(loops.back()) - BeginOf(loops.back());
+    ExprPtr joins;
+    for (Stmt& loop : loops | std::views::reverse | std::views::drop(1)) {
+      const ExprPtr slope = SlopeOf(load.args[0], loop.variable);
+      if (!slope || Reads(slope, counters)) break;
+      const ExprPtr count = EndOf(loop) - BeginOf(loop);
+      const ExprPtr follows =
+          AllOf({Less(Index(0), count), Equal(slope, length * size)});
+      joins = joins ? AllOf({joins, follows}) : follows;
+      loop.args[1] = Select(joins, BeginOf(loop) + Index(1), EndOf(loop));
+      length = Select(joins, length * count, length);
+    }
+    loops.back().args[1] = BeginOf(loops.back()) + length;
+  }
+
   ExprPtr CopyToPanel(const ExprPtr& load, Stmts& loops, const ExprPtr& row,
                       const Strip& across) {
     const ExprPtr size = Index(SizeOf(load->type));
@@ -104,6 +126,7 @@ class Packer {
     const ExprPtr too_many = Index(kMaxScratchBytes + 1);
     ExprPtr bytes = across.size * size;
     Stmt copy = Store(address, load, {});
+    if (load->staging.is_transposed) JoinRuns(*load, loops);
     for (Stmt& loop : std::views::reverse(loops)) {
       bytes = Min(bytes * Min(loop.value, too_many), too_many);
       loop.body = ListOf(std::move(copy));
@@ -177,6 +200,39 @@ void InlinePositions(Stmts& stmts) {
   }
 }
 
+// A window of one tap, as in a 1x1 convolution, would start its loops again for
+// every term. So if all inner loops of a tile's nest run once, the innermost
+// takes the outermost's iterations.
+void SkipSingleLoops(Stmt& nest, Stmts& ahead, Program& program) {
+  std::vector<Stmt*> inner;
+  for (Stmt* loop = &nest;
+       loop->body.size() == 1 && loop->body[0].loop_kind == LoopKind::kRolled;)
+    inner.push_back(loop = loop->body.data());
+  const VariableSet changing = Assigned(Only(nest));
+  const auto count = [](const Stmt& loop) {
+    return EndOf(loop) - BeginOf(loop);
+  };
+  std::vector<ExprPtr> tests = {Less(Index(0), count(nest))};
+  for (const Stmt* loop : inner) {
+    if (BoundsUse(*loop, changing) || (loop->value && loop->value->integer > 1))
+      return;
+    tests.push_back(Equal(count(*loop), Index(1)));
+  }
+  if (inner.empty()) return;
+  const Variable* skips = program.AddTemporary(Type::kI64, "skips");
+  ahead.push_back(Assign(skips, Cast(Type::kI64, AllOf(tests))));
+  Stmt& last = *inner.back();
+  const ExprPtr taken = (Read(last.variable) - BeginOf(last)) * Read(skips);
+  ReplaceExprs(last.body, [&](const Expr& part) -> ExprPtr {
+    if (part.variable == nest.variable) return Share(part) + taken;
+    return part.variable == last.variable ? Share(part) - taken : nullptr;
+  });
+  const ExprPtr others = (count(nest) - Index(1)) * Read(skips);
+  last.args = {BeginOf(last), EndOf(last) + others};
+  last.value = nullptr;
+  nest.args = {BeginOf(nest), EndOf(nest) - others};
+}
+
 }  // namespace
 
 void Pack(Kernel& kernel, Program& program) {
@@ -195,9 +251,16 @@ void Pack(Kernel& kernel, Program& program) {
   ReplaceStmts(kernel.body, [&](Stmt stmt) {
     if (stmt.value && stmt.value->kind == Expr::Kind::kAllocate)
       return by_panel.at(stmt.variable).Allocation(stmt);
-    if (stmt.loop_kind == LoopKind::kLanes)
+    Stmts out;
+    if (stmt.loop_kind == LoopKind::kLanes) {
+      for (Stmt& nest : stmt.body) {
+        if (nest.loop_kind == LoopKind::kRolled)
+          SkipSingleLoops(nest, out, program);
+      }
       TransposeRows(stmt, kernel, program);
-    return ListOf(std::move(stmt));
+    }
+    out.push_back(std::move(stmt));
+    return out;
   });
 }
 

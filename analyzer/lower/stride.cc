@@ -3,6 +3,8 @@
 #include <set>
 #include <string>
 
+#include "analyzer/ir/build.h"
+
 namespace sluice::analyzer {
 namespace {
 
@@ -25,6 +27,23 @@ std::optional<int64_t> DistanceBetween(const ExprPtr& from, const ExprPtr& to) {
   const uint64_t distance = SplitSum(to, added) - SplitSum(from, taken);
   if (added != taken) return std::nullopt;
   return static_cast<int64_t>(distance);
+}
+
+ExprPtr SlopeOf(const ExprPtr& expr, const Variable* counter) {
+  if (!Reads(expr, {counter})) return Index(0);
+  if (expr->variable == counter) return Index(1);
+  if (expr->kind != Expr::Kind::kBinary || SizeOf(expr->type) != 8 ||
+      IsFloat(expr->type))
+    return nullptr;
+  const auto& sides = expr->args;
+  const ExprPtr left = SlopeOf(sides[0], counter);
+  const ExprPtr right = SlopeOf(sides[1], counter);
+  if (!left || !right) return nullptr;
+  if (expr->op == Operator::kAdd) return left + right;
+  if (expr->op == Operator::kSubtract) return left - right;
+  if (expr->op != Operator::kMultiply) return nullptr;
+  if (IsInteger(right, 0)) return left * Cast(Type::kI64, sides[1]);
+  return IsInteger(left, 0) ? right * Cast(Type::kI64, sides[0]) : nullptr;
 }
 
 std::optional<int64_t> StrideOf(const ExprPtr& expr, const Variable* counter,

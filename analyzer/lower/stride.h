@@ -15,6 +15,10 @@ namespace sluice::analyzer {
 std::optional<int64_t> StrideOf(const ExprPtr& expr, const Variable* counter,
                                 const VariableSet& varying);
 
+// The same as an expression, which may read anything but `counter`. Null unless
+// the value is linear in that.
+ExprPtr SlopeOf(const ExprPtr& expr, const Variable* counter);
+
 // How far the address `to` lies past `from`, if that is a constant.
 std::optional<int64_t> DistanceBetween(const ExprPtr& from, const ExprPtr& to);
 

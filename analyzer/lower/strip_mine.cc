@@ -17,6 +17,7 @@ Stmt SplitLoop(Stmt& loop, Program& program) {
   strips.step = strip.size;
   strips.head = {
       Assign(strip.count, is_whole ? strip.size : Min(strip.size, left))};
+  Append(strips.head, std::exchange(loop.head, {}));
   if (strip.edge == Strip::Edge::kOverlap) {
     const ExprPtr width = Index(strip.width);
     strips.head.push_back(

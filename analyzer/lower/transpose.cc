@@ -56,7 +56,10 @@ class Transposer {
   }
   // What one transpose reads from each row.
   int PartBytes(const Expr& load) const {
-    return VectorBytes(load) == 64 ? 32 : 16;
+    const bool is_short = loop_.value &&
+                          loop_.value->kind == Expr::Kind::kInteger &&
+                          loop_.value->integer * SizeOf(load.type) <= 16;
+    return VectorBytes(load) == 64 && !is_short ? 32 : 16;
   }
 
   void AddRows(const ExprPtr& load, Stmts& out) {
@@ -78,17 +81,20 @@ class Transposer {
     rows_[KeyOf(load)] = {load, starts};
   }
 
-  // The next tile's rows are fetched in one sweep. They stop at the
-  // second-level cache, or they would push out this tile's.
+  // The next tile's rows are fetched meanwhile. Memory serves a few streams
+  // faster than one, or than one for each row.
   void Prefetch(const Rows& rows, const ExprPtr& done, Stmts& out) const {
     constexpr int kLine = 64;
+    constexpr int kMostStreams = 4;
     const int bytes = width_ * SizeOf(rows.load->type);
-    const ExprPtr next = Cast(Type::kPointer, Element(rows.starts, Index(0))) +
-                         (Count() + done) * Index(bytes);
-    for (int at = 0; at < bytes * block_; at += kLine) {
-      out.push_back(CallStmt(
-          "__builtin_prefetch",
-          {next + Index(at), Zero(Type::kI32), Integer(Type::kI32, 2)}));
+    const int streams = std::clamp(bytes * block_ / kLine, 1, kMostStreams);
+    const int share = bytes / streams;
+    const ExprPtr start = Cast(Type::kPointer, Element(rows.starts, Index(0)));
+    for (int stream = 0; stream < streams; ++stream) {
+      const ExprPtr next = start + Count() * Index(bytes + (stream * share)) +
+                           done * Index(share);
+      for (int at = 0; at < share * block_; at += kLine)
+        out.push_back(CallStmt("__builtin_prefetch", {next + Index(at)}));
     }
   }
 
@@ -105,12 +111,12 @@ class Transposer {
     out.push_back(Declare(block));
     for (int at = 0; at < block_ * size; at += PartBytes(load)) {
       Stmt call = CallStmt(
-          absl::StrCat("sl_transpose_f", 8 * SizeOf(word), "x", width_,
-                       is_whole ? "" : "_rest"),
+          absl::StrCat("sl_transpose_f", 8 * SizeOf(word), "x", width_, "_",
+                       PartBytes(load), is_whole ? "" : "_rest"),
           {ElementAddress(block, Index(int64_t{at} / SizeOf(word) * width_)),
            ElementAddress(rows.starts, Index(0)),
            done * Index(size) + Index(at)});
-      if (!is_whole) call.args.push_back(Count() * Index(size));
+      call.args.push_back(is_whole ? Index(0) : Count() * Index(size));
       out.push_back(std::move(call));
     }
     const ExprPtr in_word = Index(SizeOf(word) / size);

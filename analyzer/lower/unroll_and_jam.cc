@@ -159,6 +159,10 @@ class Jammer {
       const bool is_innermost = &loop == loops.data();
       loop.body = std::move(nest);
       loop.loop_kind = is_innermost ? block.loop_kind : LoopKind::kRolled;
+      if (loop.loop_kind == LoopKind::kUnrolled) {
+        loop.loop_kind = LoopKind::kRolled;
+        loop = WithWholeStrip(std::move(loop), LoopKind::kUnrolled);
+      }
       if (is_innermost && fills) loop.args[1] = loop.value;
       if (is_innermost && is_copied)
         loop = WithWholeStrip(std::move(loop), LoopKind::kVector);
@@ -168,6 +172,16 @@ class Jammer {
   }
 
   Stmts InRegisters(const Stmts& nest) {
+    const Strip& rows = *axes_[0].strip;
+    rows_ = rows.copies;
+    Stmts whole = WithRows(nest);
+    if (!rows.has_half_tile) return whole;
+    rows_ = rows.copies / 2;
+    return ListOf(If(Less(Index(rows_), EndOf(axes_[0])), std::move(whole),
+                     WithRows(nest)));
+  }
+
+  Stmts WithRows(const Stmts& nest) {
     if (IsOnDevice() || lanes().copies != 2) return Tile(nest, lanes().copies);
     Stmts whole = Tile(nest, 2);
     return ListOf(If(Less(Index(lanes().width), EndOf(axes_.back())),
@@ -208,7 +222,7 @@ class Jammer {
       stmts.insert(stmts.begin(), Assign(strip.position, first + own));
       if (strip.copies == 1) continue;
       stmts = ListOf(For(copies_[a]->variable, Index(0),
-                         Index(a + 1 == axes_.size() ? vectors : strip.copies),
+                         Index(a + 1 == axes_.size() ? vectors : rows_),
                          std::move(stmts), LoopKind::kUnrolled));
     }
     return stmts;
@@ -218,6 +232,16 @@ class Jammer {
     return axes_[axis].strip->edge == Strip::Edge::kRepeat
                ? Min(PositionOn(axis), LastOn(axis))
                : PositionOn(axis);
+  }
+
+  // One for the tile's first row serves them all.
+  Stmts TakePrefetches(Stmts& stmts) const {
+    const auto rest = std::ranges::stable_partition(
+        stmts, [](const Stmt& stmt) { return stmt.kind != Kind::kCall; });
+    Stmts calls(rest.begin(), rest.end());
+    stmts.erase(rest.begin(), rest.end());
+    Substitute(calls, axes_[0].variable, Index(0));
+    return calls;
   }
 
   Stmts Tile(const Stmts& nest, int vectors) {
@@ -273,7 +297,10 @@ class Jammer {
         }
         return nullptr;
       });
-      return EachCopy(AtSlot(std::move(block.body), registers, copy), vectors);
+      Stmts copies = TakePrefetches(block.body);
+      Append(copies,
+             EachCopy(AtSlot(std::move(block.body), registers, copy), vectors));
+      return copies;
     };
     Append(tile, EachCopy(std::move(loads), vectors));
     Append(tile, JamLoops(std::move(blocks), *axes_[0].strip, each, program_));
@@ -296,7 +323,9 @@ class Jammer {
   PointArrays tile_;
   // Those whose spare lanes hold what a real one does.
   VariableSet filled_;
-  // In the current register tile: the lane of a vector, and each axis's copy.
+  // In the current register tile: its rows, the lane of a vector, and each
+  // axis's copy.
+  int rows_ = 1;
   const Variable* lane_ = nullptr;
   std::vector<ExprPtr> copies_;
 };

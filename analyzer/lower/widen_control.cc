@@ -6,6 +6,7 @@
 #include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/lower/narrow.h"
+#include "analyzer/lower/stride.h"
 #include "analyzer/lower/widener.h"
 
 namespace sluice::analyzer {
@@ -142,16 +143,14 @@ void Widener::Widen(const Stmt& stmt, const ExprPtr& mask) {
     return Emit(
         If(Uniform(stmt.value, mask), std::move(then), widened(stmt.other)));
   }
-  if (stmt.kind == Kind::kIf) {
-    const ExprPtr test = Hold(Test(stmt.value, mask), "mask");
-    WidenArm(stmt.body, Both(mask, test));
-    return WidenArm(stmt.other, Both(mask, Unary(Operator::kComplement, test)));
-  }
+  if (stmt.kind == Kind::kIf) return WidenBranch(stmt, mask);
   if (stmt.kind == Kind::kFor && !BoundsUse(stmt, varying_)) {
     const double outer = times_;
     if (stmt.value) times_ *= static_cast<double>(stmt.value->integer);
     Stmt loop = stmt;
+    ++depth_;
     loop.body = widened(stmt.body);
+    --depth_;
     times_ = outer;
     return Emit(std::move(loop));
   }
@@ -184,6 +183,32 @@ void Widener::WidenAssign(const Stmt& stmt, const ExprPtr& mask) {
   Emit(Assign(
       VectorOf(variable),
       keeps_rest ? Blend(mask, vector, Read(VectorOf(variable))) : vector));
+}
+
+void Widener::WidenBranch(const Stmt& branch, const ExprPtr& mask) {
+  const ExprPtr test = Hold(Test(branch.value, mask), "mask");
+  const ExprPtr fails = Unary(Operator::kComplement, test);
+  const auto under_masks = [&] {
+    WidenArm(branch.body, Both(mask, test));
+    WidenArm(branch.other, Both(mask, fails));
+  };
+  // A test of counters, as for a diagonal or an edge, lets whole vectors
+  // through nearly every time.
+  const Stmts& arm = branch.body.empty() ? branch.other : branch.body;
+  const bool is_of_counters = !Any(branch.value, [&](const Expr& part) {
+    return ReadsMemory(part) || IsFloat(part.type) ||
+           part.op == Operator::kRemainder || part.op == Operator::kBitAnd ||
+           (part.variable != loop_.variable && Varies(Share(part)) &&
+            part.args.empty());
+  });
+  if (mask || loop_.loop_kind != LoopKind::kVector || !is_of_counters ||
+      branch.body.empty() == branch.other.empty() || !AnyExpr(arm, ReadsMemory))
+    return under_masks();
+  const double work = scalar_work_;
+  Stmts some = Nested(under_masks);
+  scalar_work_ = work;
+  Emit(If(AnyLane(branch.body.empty() ? test : fails), std::move(some),
+          Nested([&] { Widen(arm, nullptr); })));
 }
 
 void Widener::WidenArm(const Stmts& arm, const ExprPtr& mask) {
@@ -238,6 +263,7 @@ ExprPtr Widener::Test(const ExprPtr& test, const ExprPtr& mask) {
   if (test->op == Operator::kNot)
     return Unary(Operator::kComplement, Test(args[0], mask));
   if (IsComparison(test->op)) {
+    if (ExprPtr narrow = TestIndexes(*test, mask)) return narrow;
     Type type = args[0]->type;
     for (const Type narrow : {Type::kI16, Type::kU8, Type::kI8}) {
       if (Fits(args[0], narrow) && Fits(args[1], narrow)) type = narrow;
@@ -255,6 +281,23 @@ ExprPtr Widener::Test(const ExprPtr& test, const ExprPtr& mask) {
   const ExprPtr rest = Both(mask, Unary(Operator::kComplement, first));
   return Binary(Operator::kBitOr, first,
                 Convert(Test(args[1], rest), first->type));
+}
+
+// Only near zero do an index's lanes matter, so 32 bits can hold them.
+ExprPtr Widener::TestIndexes(const Expr& test, const ExprPtr& mask) {
+  constexpr int64_t kFar = 1 << 20;
+  if (test.args[0]->name != "SL_INDEX") return nullptr;
+  const ExprPtr& index = test.args[0]->args[0];
+  const int64_t stride = StrideOf(index, loop_.variable, varying_).value_or(0);
+  if (stride == 0 || stride <= -kFar / lanes_ || stride >= kFar / lanes_)
+    return Test(Binary(test.op, index, test.args[1]), mask);
+  const ExprPtr first = Uniform(
+      Cast(Type::kI32, Max(Min(InLane(index, 0), Index(kFar)), Index(-kFar))),
+      mask);
+  return Binary(test.op,
+                Binary(Operator::kMultiply, Ramp(Zero(Type::kI32), lanes_),
+                       Splat(Type::kI32, stride)),
+                Broadcast(Unary(Operator::kNegate, first), lanes_));
 }
 
 ExprPtr Widener::Both(const ExprPtr& mask, const ExprPtr& other) const {

@@ -42,7 +42,12 @@ ExprPtr Widener::WidenLoad(const ExprPtr& load, ExprPtr mask) {
   if ((stays && loaded_.contains(KeyOf(load))) ||
       (address->kind == Expr::Kind::kElement && stride == size))
     mask = nullptr;
+  const bool interleaves = stride > size && stride % size == 0 &&
+                           stride / size <= std::min(kMostInterleaved, lanes_);
+  const int period = interleaves ? static_cast<int>(stride / size) : 0;
   if (mask) {
+    if (interleaves && CanMask(load->type))
+      return InterleavedLoad(*load, period, mask);
     if (stride != size || !CanMask(load->type)) return Gather(load, mask, true);
     // Only lanes of the mask may evaluate the loads in the address.
     return Call(
@@ -55,12 +60,11 @@ ExprPtr Widener::WidenLoad(const ExprPtr& load, ExprPtr mask) {
   const bool shuffles = size >= 4 || kernel_.target.HasFma();
   if (shuffles && stride == -size)
     return Reversed(Hold(ContiguousLoad(*load, InLane(address, lanes_ - 1))));
-  if (shuffles && stride > 0 && stride % size == 0 &&
-      stride / size <= std::min(kMostInterleaved, lanes_))
-    return InterleavedLoad(*load, static_cast<int>(stride / size));
+  if (shuffles && interleaves) return InterleavedLoad(*load, period, nullptr);
   const ExprPtr repeating = RepeatingLoad(load);
   return repeating ? repeating
-                   : Gather(load, nullptr, loop_.loop_kind == LoopKind::kLanes);
+                   : Gather(load, nullptr,
+                            loop_.loop_kind == LoopKind::kLanes && depth_ == 0);
 }
 
 ExprPtr Widener::ContiguousLoad(const Expr& load, const ExprPtr& address) {
@@ -73,18 +77,25 @@ ExprPtr Widener::ContiguousLoad(const Expr& load, const ExprPtr& address) {
 }
 
 // Reads nothing before the first lane's element, or after the last one's.
-ExprPtr Widener::InterleavedLoad(const Expr& load, int period) {
-  const ExprPtr start = InLane(load.args[0], 0);
+ExprPtr Widener::InterleavedLoad(const Expr& load, int period,
+                                 const ExprPtr& mask) {
+  const ExprPtr start = Uniform(InLane(load.args[0], 0), mask);
   // A part of narrow elements is twice as long, so that it fills a register.
   const int span = (period * (lanes_ - 1)) + 1;
   const int length =
       lanes_ * SizeOf(load.type) < 16 && period > 2 ? 2 * lanes_ : lanes_;
   const auto from = [&](int element) {
-    return VectorLoad(LaneType(load.type),
-                      start + Index(int64_t{element} * SizeOf(load.type)),
-                      length);
+    const ExprPtr address = start + Index(int64_t{element} * SizeOf(load.type));
+    if (!mask) return VectorLoad(LaneType(load.type), address, length);
+    std::vector<int> owners(lanes_);
+    for (int i = 0; i < lanes_; ++i)
+      owners[i] = (element + i) % period == 0 ? (element + i) / period : lanes_;
+    const ExprPtr wanted = Convert(mask, SignedOfSize(SizeOf(load.type)));
+    return Call("SL_LOAD_IF", LaneType(load.type),
+                {address, Shuffle(wanted, Splat(wanted->type, 0), owners)},
+                lanes_);
   };
-  AddScalarWork(2.0 * period / lanes_);
+  if (!mask) AddScalarWork(2.0 * period / lanes_);
   ExprPtr merged = from(0);
   for (int part = 1; part * length < span; ++part) {
     const int first = std::min(part * length, span - length);

@@ -74,10 +74,13 @@ class Widener {
   void Widen(const Stmts& stmts, const ExprPtr& mask);
   void Widen(const Stmt& stmt, const ExprPtr& mask);
   void WidenAssign(const Stmt& stmt, const ExprPtr& mask);
+  void WidenBranch(const Stmt& branch, const ExprPtr& mask);
   void WidenArm(const Stmts& arm, const ExprPtr& mask);
   ExprPtr WidenSelect(const Expr& select, const ExprPtr& mask);
   // The mask of the lanes in which a condition holds.
   ExprPtr Test(const ExprPtr& test, const ExprPtr& mask);
+  // Null unless it compares an SL_INDEX with zero.
+  ExprPtr TestIndexes(const Expr& test, const ExprPtr& mask);
   ExprPtr Both(const ExprPtr& mask, const ExprPtr& other) const;
   ExprPtr Blend(const ExprPtr& mask, const ExprPtr& a, const ExprPtr& b) const;
   ExprPtr AnyLane(const ExprPtr& mask) const;
@@ -103,7 +106,7 @@ class Widener {
   // In widen_memory.cc.
   ExprPtr WidenLoad(const ExprPtr& load, ExprPtr mask);
   ExprPtr ContiguousLoad(const Expr& load, const ExprPtr& address);
-  ExprPtr InterleavedLoad(const Expr& load, int period);
+  ExprPtr InterleavedLoad(const Expr& load, int period, const ExprPtr& mask);
   ExprPtr RepeatingLoad(const ExprPtr& load);
   ExprPtr Gather(const ExprPtr& load, const ExprPtr& mask, bool is_rare);
   void WidenStore(const Stmt& store, const ExprPtr& mask);
@@ -139,6 +142,8 @@ class Widener {
   Stmts out_;
   // How often the current statement runs in an iteration.
   double times_ = 1;
+  // The loops around it, within this one.
+  int depth_ = 0;
   double scalar_work_ = 0;
 };
 

@@ -15,6 +15,22 @@ constexpr int kRows = 8;
 // Neighbouring columns share vectors, and long runs of them are prefetched.
 constexpr int kColumns = 256;
 
+// Whether each iteration of `loop` goes through the same matrix of narrow
+// integers, a row for each iteration of `rows`. Sums of those are too quick for
+// a register tile to beat, but not for the caches to feed.
+bool SharesNarrowRows(const Stmt& loop, const Stmt& rows,
+                      const Region& region) {
+  const LoopList inner = OutermostLoops(rows.body);
+  return inner.size() == 1 && !Any(inner[0]->body, IsLoop) &&
+         std::ranges::any_of(AccessesIn(inner[0]->body), [&](int index) {
+           const Access& access = region.accesses[index];
+           return SizeOf(access.type) < 4 && !access.writes &&
+                  !region.Moves(access, loop.loop) &&
+                  region.Moves(access, rows.loop) &&
+                  IsContiguous(region, access, inner[0]->loop);
+         });
+}
+
 }  // namespace
 
 std::optional<Jam> FindJam(const Stmt& loop, Dependences& dependences) {
@@ -22,9 +38,10 @@ std::optional<Jam> FindJam(const Stmt& loop, Dependences& dependences) {
   const auto is_free = [&](const Stmt& each) {
     return IsFree(each, each, region.loops[each.loop].outer, dependences);
   };
-  const auto is_obstacle = [](const Stmt& stmt) {
+  const auto is_obstacle = [&](const Stmt& stmt) {
     return (stmt.kind == Stmt::Kind::kDeclare && stmt.size) ||
-           (IsLoop(stmt) && Any(stmt.body, IsLoop));
+           (IsLoop(stmt) && Any(stmt.body, IsLoop) &&
+            !SharesNarrowRows(loop, stmt, region));
   };
   const auto is_by_lane = [](const Expr& part) {
     return IsLibraryCall(part) && !HasRoutine(part);
@@ -34,10 +51,16 @@ std::optional<Jam> FindJam(const Stmt& loop, Dependences& dependences) {
   Jam jam = {.width = kColumns};
   for (const Stmt& inner : loop.body) {
     if (inner.kind != Stmt::Kind::kFor || region.loops[inner.loop].breaks ||
-        BoundsUse(inner, changing) || AnyExpr(inner.body, is_by_lane) ||
-        !Any(inner.body, [](auto& s) { return s.address != nullptr; })) {
+        BoundsUse(inner, changing) || AnyExpr(inner.body, is_by_lane)) {
       continue;
     }
+    if (Any(inner.body, IsLoop)) {
+      jam.hoisted.push_back(&inner);
+      jam.width = kRows;
+      continue;
+    }
+    if (!Any(inner.body, [](auto& s) { return s.address != nullptr; }))
+      continue;
     const bool is_by_columns = Streams(region, inner.body, loop.loop);
     if (is_free(inner) &&
         (!is_by_columns || Streams(region, inner.body, inner.loop))) {

@@ -1,6 +1,7 @@
 // A recurrence such as a filter or a scan is one chain of dependent operations,
 // which leaves a core idle. If a free loop stands around it, several of that
-// loop's iterations can step through the recurrence side by side.
+// loop's iterations can step through the recurrence side by side. So can those
+// that would each read the same rows from memory.
 #ifndef SLUICE_ANALYZER_SCHEDULE_JAM_H_
 #define SLUICE_ANALYZER_SCHEDULE_JAM_H_
 

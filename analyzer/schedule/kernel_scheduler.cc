@@ -2,18 +2,22 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/strides.h"
 #include "analyzer/ir/library.h"
+#include "analyzer/schedule/collapse.h"
 #include "analyzer/schedule/device_needs.h"
 #include "analyzer/schedule/device_tile.h"
 #include "analyzer/schedule/jam.h"
 #include "analyzer/schedule/register_tile.h"
 #include "analyzer/schedule/unswitch.h"
 #include "analyzer/schedule/waves.h"
+#include "analyzer/schedule/winograd.h"
 #include "analyzer/transform/inexact.h"
+#include "analyzer/transform/windows.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -32,6 +36,11 @@ bool IsLight(const Plan& plan, const Op& op) {
   const auto has_sums = [&](const Stmt& stmt) {
     return !PartialSums(stmt, plan.analysis->dependences).empty();
   };
+  const auto is_heavy = [&](const Stmt& stmt) {
+    constexpr int kMostLightWeight = 8;
+    return (IsLoop(stmt) && Weight(stmt.body) > kMostLightWeight) ||
+           SlidesWindow(stmt, plan.analysis->dependences);
+  };
   const auto is_narrow = [&](int index) {
     const Access& access = plan.analysis->region.accesses[index];
     return access.size.AsConstant().value_or(4) < 4;
@@ -40,6 +49,8 @@ bool IsLight(const Plan& plan, const Op& op) {
          (op.kind == KernelKind::kPlain &&
           std::ranges::none_of(AccessesIn(Only(op.nest)), is_narrow) &&
           !AnyExpr(Only(op.nest), HasRoutine) &&
+          !AnyExpr(Only(op.nest), UsesDivider) &&
+          !Any(Only(op.nest), is_heavy) &&
           (!plan.is_inexact ||
            (!CallsLibrary(Only(op.nest)) && !Any(Only(op.nest), has_sums))));
 }
@@ -105,6 +116,16 @@ KernelScheduler::KernelScheduler(const Plan& plan, Op& op, Program& program)
   // Under --fast the copies would choose other partial sums.
   if (!plan.is_inexact && !plan.is_literal && !plan.sparse && !op.wavefront)
     unswitched_ = Unswitch(op.nest, region(), tiler_);
+  if (plan.sparse || op.wavefront) return;
+  const LoopList chain = Chain(op.nest, dependences());
+  const auto is_free = [&](const Stmt* loop) {
+    return IsFree(*loop, op.nest, {}, dependences());
+  };
+  for (size_t i = 1; i < chain.size(); ++i) {
+    if (Continues(*chain[i - 1], *chain[i], region()) &&
+        is_free(chain[i - 1]) && is_free(chain[i]))
+      collapsed_.emplace_back(chain[i - 1], chain[i]);
+  }
 }
 
 Kernel KernelScheduler::ForCpu(const Target& target) {
@@ -134,9 +155,10 @@ Op::OnDevice KernelScheduler::ForDevice(const DeviceNeeds& needs) {
   return {Finish(std::move(body)), needs, axes_, is_tiled};
 }
 
-Kernel KernelScheduler::Finish(Stmts body) const {
+Kernel KernelScheduler::Finish(Stmts body) {
   ReplaceStmts(body, [](Stmt stmt) {
-    const bool is_idle = stmt.kind == Kind::kDeclare && !stmt.size;
+    const bool is_idle =
+        stmt.kind == Kind::kDeclare && !stmt.size && stmt.variable->length == 0;
     return is_idle ? Stmts() : ListOf(std::move(stmt));
   });
   if (plan_.sparse) FollowList(body, op_.nest.variable);
@@ -148,7 +170,8 @@ Kernel KernelScheduler::Finish(Stmts body) const {
                     part.args[2]);
     });
   }
-  return {target_, std::move(body), target_.vector_bytes, plan_.orders_errno};
+  return {target_, std::move(body), target_.vector_bytes, plan_.orders_errno,
+          std::exchange(needs_, {})};
 }
 
 // Each iteration starts the generators where the inspector found them.
@@ -193,6 +216,9 @@ Stmts KernelScheduler::ScheduleFor(const Stmt& loop, Freedom freedom) {
     std::optional<Stmt> vector;
     if (HoldsOnlyShortLoops(loop))
       vector = TryVector(loop, Unrolled(loop.body), {});
+    if (!vector && freedom != Freedom::kNone &&
+        SlidesWindow(loop, dependences()))
+      vector = TryVector(loop, WithTestedWindow(loop), {});
     return ListOf(vector ? *std::move(vector)
                          : TaskLoop(loop, Schedule(loop.body, freedom)));
   };
@@ -205,10 +231,19 @@ Stmts KernelScheduler::ScheduleFor(const Stmt& loop, Freedom freedom) {
     // Sizes that do not suit the tiles get the next best code. It may reorder
     // sums only if the task's size has no part in the choice.
     const bool has_more = packs && (!target_.is_fast || tiling->uneven.empty());
-    return ScheduleRegisterTiles(
-        *tiling, is_first_choice,
-        ScheduleFor(loop, has_more ? Freedom::kTiles : Freedom::kNone), *this);
+    const bool was_fallback = std::exchange(is_fallback_, true);
+    Stmts otherwise =
+        ScheduleFor(loop, has_more ? Freedom::kTiles : Freedom::kNone);
+    is_fallback_ = was_fallback;
+    Stmts tiles = ScheduleRegisterTiles(*tiling, is_first_choice,
+                                        std::move(otherwise), *this);
+    // Collapsed loops would move the corners of its tiles with the task.
+    if (!target_.is_fast || !target_.HasFma() || !collapsed_.empty())
+      return tiles;
+    return ScheduleWinograd(*tiling, std::move(tiles), *this);
   }
+  if (std::optional<Stmt> turned = TryTableByTable(loop))
+    return ListOf(*std::move(turned));
   const std::optional<Jam> jam = FindJam(loop, dependences());
   if (!jam) return in_order();
   Stmts jammed = ListOf(ScheduleJam(loop, *jam, *this));
@@ -225,7 +260,39 @@ ExprPtr KernelScheduler::Begin(const Stmt& loop) const {
   return loop.args.empty() ? task : Max(task, BeginOf(loop));
 }
 
+const Stmt* KernelScheduler::CollapsedOuter(const Stmt& loop) const {
+  for (const auto& [outer, inner] : collapsed_) {
+    if (inner->loop == loop.loop && !target_.is_device) return outer;
+  }
+  return nullptr;
+}
+
+const Stmt* KernelScheduler::CollapsedInner(const Stmt& loop) const {
+  for (const auto& [outer, inner] : collapsed_) {
+    if (outer->loop == loop.loop && !target_.is_device) return inner;
+  }
+  return nullptr;
+}
+
+ExprPtr KernelScheduler::IsWhole(const Stmt& loop) const {
+  return Equal(EndInTask(loop) - Begin(loop), loop.value);
+}
+
+ExprPtr KernelScheduler::EndOfRun(const Stmt& loop) const {
+  const Stmt* outer = CollapsedOuter(loop);
+  if (outer == nullptr) return EndInTask(loop);
+  const ExprPtr rows = Max(EndOfRun(*outer) - Begin(*outer), Index(0));
+  return Select(IsWhole(loop), rows * loop.value, EndInTask(loop));
+}
+
 ExprPtr KernelScheduler::End(const Stmt& loop) const {
+  const Stmt* inner = CollapsedInner(loop);
+  ExprPtr end = EndOfRun(loop);
+  if (inner == nullptr) return end;
+  return Select(IsWhole(*inner), Min(end, Begin(loop) + Index(1)), end);
+}
+
+ExprPtr KernelScheduler::EndInTask(const Stmt& loop) const {
   const bool is_in_strips =
       plan_.has_strips && loop.loop == region().body.back().loop;
   const int d = op_.DimensionOf(loop.loop);
@@ -237,7 +304,9 @@ ExprPtr KernelScheduler::End(const Stmt& loop) const {
 Stmt KernelScheduler::TaskLoop(const Stmt& loop, Stmts body,
                                LoopKind kind) const {
   Stmt out = For(loop.variable, Begin(loop), End(loop), std::move(body), kind);
-  if (loop.value->kind == Expr::Kind::kInteger) out.value = loop.value;
+  if (loop.value->kind == Expr::Kind::kInteger &&
+      CollapsedOuter(loop) == nullptr)
+    out.value = loop.value;
   const auto axis = std::ranges::find(axes_, op_.DimensionOf(loop.loop));
   if (axis != axes_.end()) {
     out.loop_kind = LoopKind::kGrid;

@@ -55,13 +55,20 @@ class KernelScheduler {
   const Region& region() const { return plan_.analysis->region; }
   Dependences& dependences() const { return plan_.analysis->dependences; }
   Program& program() const { return program_; }
+  SupportNeeds& needs() { return needs_; }
 
  private:
   Stmts Schedule(StmtSpan stmts, Freedom freedom);
   Stmts ScheduleFor(const Stmt& loop, Freedom freedom);
   Stmts ScheduleInOrder(Freedom freedom);
   const std::optional<Tiling>& TilingOf(const Stmt& loop, bool may_pack);
-  Kernel Finish(Stmts body) const;
+  Kernel Finish(Stmts body);
+  // The loop that this one runs on from, or that runs on from it, or null.
+  const Stmt* CollapsedOuter(const Stmt& loop) const;
+  const Stmt* CollapsedInner(const Stmt& loop) const;
+  ExprPtr EndInTask(const Stmt& loop) const;
+  ExprPtr IsWhole(const Stmt& loop) const;
+  ExprPtr EndOfRun(const Stmt& loop) const;
 
   // In plain_loops.cc.
   Stmts ScheduleInnermost(const Stmt& loop, Freedom freedom);
@@ -70,7 +77,8 @@ class KernelScheduler {
   bool HoldsOnlyShortLoops(const Stmt& loop) const;
   Stmts Unrolled(Stmts stmts) const;
   Stmt WithPartialSums(const Stmt& loop, const VariableSet& sums) const;
-  std::optional<Stmt> TryStaging(const Stmt& loop);
+  std::optional<Stmt> TryTableByTable(const Stmt& loop);
+  std::optional<Stmt> TryStagedDivision(const Stmt& loop);
 
   const Plan& plan_;
   Op& op_;
@@ -81,7 +89,13 @@ class KernelScheduler {
   std::optional<Stmt> unswitched_;
   // They are the same for every target.
   std::map<std::pair<const Stmt*, bool>, std::optional<Tiling>> tilings_;
+  // Free loops of the nest, each with the one inside that runs on from it. If a
+  // task has all of the inner one, a CPU runs the two as one.
+  std::vector<std::pair<const Stmt*, const Stmt*>> collapsed_;
   Target target_;
+  SupportNeeds needs_;
+  // Whether the code at hand is for the sizes that better code leaves.
+  bool is_fallback_ = false;
   // On a device, the op's dimension for each axis of the grid.
   std::vector<int> axes_;
 };

@@ -7,6 +7,7 @@
 #include "analyzer/analysis/reductions.h"
 #include "analyzer/analysis/strides.h"
 #include "analyzer/schedule/kernel_scheduler.h"
+#include "analyzer/schedule/staging.h"
 #include "analyzer/transform/inexact.h"
 #include "analyzer/transform/invariants.h"
 
@@ -21,6 +22,8 @@ constexpr int64_t kMostUnrolled = 16;
 // Of one statement. The host compiler's time grows faster than these.
 constexpr int64_t kMostCopies = 128;
 constexpr int kStagedIterations = 128;
+constexpr int kTablesAtOnce = 4;
+constexpr int kRowsForTables = 1024;
 
 // Whether the access is to the copy of a scalar that expansion has made.
 bool IsExpandedScalar(const Plan& plan, const Access& access) {
@@ -95,8 +98,13 @@ Stmts KernelScheduler::ScheduleInnermost(const Stmt& loop, Freedom freedom) {
   std::optional<Stmt> chosen;
   if (!sums.empty()) chosen = WithPartialSums(own, sums);
   if (!chosen && is_free && !tiler_.IsIndependent(loop, info.outer))
-    chosen = TryStaging(own);
+    chosen = TryStagedDivision(own);
   if (!chosen) chosen = TryVector(loop, own.body, holders);
+  if (!chosen && !plan_.sparse && !op_.wavefront && !plan_.orders_errno) {
+    const bool is_rare =
+        is_fallback_ || (target_.has_variants && target_.vector_bytes == 16);
+    chosen = ScheduleStaged(loop, own.body, holders, is_rare, *this);
+  }
   if (!chosen) chosen = TaskLoop(loop, std::move(own.body));
   if (out.empty()) return ListOf(*std::move(chosen));
   out.push_back(*std::move(chosen));
@@ -147,6 +155,7 @@ bool KernelScheduler::HoldsOnlyShortLoops(const Stmt& loop) const {
     return count > kMostUnrolled || copies > kMostCopies ||
            !inner.args.empty() || region().loops[inner.loop].breaks ||
            BoundsUse(inner, changing) || op_.DimensionOf(inner.loop) >= 0 ||
+           CollapsedOuter(inner) != nullptr ||
            (2 * count >= kMostUnrolled &&
             Streams(region(), inner.body, inner.loop) &&
             SharedVariables(inner, dependences()).empty());
@@ -181,9 +190,35 @@ Stmt KernelScheduler::WithPartialSums(const Stmt& loop,
   return out;
 }
 
+// Where tasks divide the features of a histogram, the tables of two of them may
+// share a cache line. So a strip of rows goes through a few tables at a time,
+// and two tasks are seldom at that line together.
+std::optional<Stmt> KernelScheduler::TryTableByTable(const Stmt& loop) {
+  const LoopList chain = Chain(loop, dependences());
+  const Stmt& inner = *chain.back();
+  if (chain.size() != 2 || Any(inner.body, IsLoop) || plan_.sparse ||
+      op_.DimensionOf(inner.loop) < 0 || op_.DimensionOf(loop.loop) >= 0 ||
+      region().loops[loop.loop].breaks || !Scatters(region(), inner) ||
+      !SharedVariables(loop, dependences()).empty())
+    return std::nullopt;
+  Strip tables = NewStrip("table", kTablesAtOnce);
+  tables.outside_of = loop.variable;
+  Stmts body(loop.body.begin(), loop.body.end() - 1);
+  Append(body, inner.body);
+  const Variable* first = program_.AddTemporary(Type::kI64, "first_row");
+  Stmt each_row = For(
+      loop.variable, Read(first),
+      Min(Read(first) + Index(kRowsForTables), End(loop)),
+      ListOf(InStrips(TaskLoop(inner, ListOf(Block(LoopKind::kUnrolled, body))),
+                      tables)));
+  Stmt strips = For(first, Begin(loop), End(loop), ListOf(std::move(each_row)));
+  strips.step = Index(kRowsForTables);
+  return strips;
+}
+
 // Takes a division out of a recurrence, such as a running total that is stored,
 // so that a strip of them can run in lanes ahead of it.
-std::optional<Stmt> KernelScheduler::TryStaging(const Stmt& loop) {
+std::optional<Stmt> KernelScheduler::TryStagedDivision(const Stmt& loop) {
   const ExprPtr division = FindDivision(loop, region());
   if (!division) return std::nullopt;
   const Variable* staged = program_.AddTemporary(division->type, "staged");

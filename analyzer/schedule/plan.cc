@@ -10,8 +10,10 @@
 #include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/reductions.h"
+#include "analyzer/analysis/strides.h"
 #include "analyzer/ir/library.h"
 #include "analyzer/schedule/kernel_scheduler.h"
+#include "analyzer/schedule/staging.h"
 #include "analyzer/schedule/tiler.h"
 #include "analyzer/transform/clamp.h"
 #include "analyzer/transform/gather.h"
@@ -172,6 +174,7 @@ class Planner {
       : plan_(plan),
         dependences_(plan.analysis->dependences),
         region_(plan.analysis->region),
+        program_(program),
         tiler_(dependences_, plan.is_inexact, program) {}
 
   // Gives the ops' cost, or nothing if too much of it would be serial.
@@ -197,7 +200,9 @@ class Planner {
     double cost = 0;
     for (const Op& op : plan_.ops) {
       const bool has_lanes =
-          plan_.is_inexact && !PartialSums(op.nest, dependences_).empty();
+          op.dimensions.empty() &&
+          (plan_.is_inexact ? !PartialSums(op.nest, dependences_).empty()
+                            : IsLongSum(op.nest, dependences_, program_));
       (op.dimensions.empty() && !has_lanes ? serial_work : split_work) +=
           TypicalWork(region_, Only(op.nest));
       cost += tiler_.Cost(op.nest, {}) *
@@ -268,7 +273,10 @@ class Planner {
     for (const Stmt* loop : order) {
       if (op.dimensions.size() == kMaxSplitDimensions) break;
       if (std::ranges::count(free, loop) == 0) continue;
-      int64_t grain = !Any(loop->body, IsLoop) ? kLaneGrain : 1;
+      int64_t grain = Any(loop->body, IsLoop) ||
+                              (loop != &op.nest && Scatters(region_, *loop))
+                          ? 1
+                          : kLaneGrain;
       if (tiling && loop == tiling->lanes) {
         grain = tiling->rows != nullptr ? kLaneGrain : kLaneGrain / 2;
       }
@@ -306,6 +314,7 @@ class Planner {
   Plan& plan_;
   Dependences& dependences_;
   const Region& region_;
+  Program& program_;
   Tiler tiler_;
 };
 
@@ -370,7 +379,8 @@ bool MayFitStrip(const std::vector<Slice>& slices) {
 }
 
 absl::StatusOr<Plan> PlanOps(std::unique_ptr<LoopAnalysis> analysis,
-                             bool is_inexact, Program& program) {
+                             bool is_inexact, bool may_assume_stride,
+                             Program& program) {
   if (!IsCounted(analysis->region))
     return Declined("it is not one counted loop");
   if (absl::Status status = CheckCanOutline(analysis->region); !status.ok()) {
@@ -387,17 +397,18 @@ absl::StatusOr<Plan> PlanOps(std::unique_ptr<LoopAnalysis> analysis,
   }
   if (auto clamped = ClampLoops(analysis->region))
     analysis = std::make_unique<LoopAnalysis>(*std::move(clamped));
-  if (!OrdersErrno(analysis->region, program)) {
-    if (auto gathered = GatherWindows(analysis->dependences, program))
-      analysis = std::move(gathered);
-  }
+  Gathered gathered;
+  if (!OrdersErrno(analysis->region, program))
+    gathered = GatherWindows(analysis->dependences, may_assume_stride, program);
+  if (gathered.analysis) analysis = std::move(gathered.analysis);
   const Region& region = analysis->region;
   const auto start = [&](std::unique_ptr<LoopAnalysis> of) {
     Plan plan = {.analysis = std::move(of),
                  .count = region.body.back().value,
                  .is_inexact = is_inexact,
                  .orders_errno = !is_inexact && OrdersErrno(region, program),
-                 .is_speculative = region.HasRows()};
+                 .is_speculative = region.HasRows() || gathered.assumes_stride,
+                 .assumes_stride = gathered.assumes_stride};
     FindState(region, plan);
     return plan;
   };
@@ -498,14 +509,16 @@ bool SplitsRoot(const Plan& plan) {
 }
 
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
-                              const Target& target, Program& program) {
+                              const Target& target, bool may_assume_stride,
+                              Program& program) {
   const bool is_inexact = target.is_fast;
   absl::StatusOr<Locals> locals = FindLocals(analysis->region);
   if (!locals.ok()) return locals.status();
   const bool drops_errors = analysis->drops_errors && !is_inexact;
   if (drops_errors && program.reads_errno)
     return Declined("a call whose result is never used may set errno");
-  auto plan = PlanOps(std::move(analysis), is_inexact, program);
+  auto plan =
+      PlanOps(std::move(analysis), is_inexact, may_assume_stride, program);
   if (!plan.ok()) return plan;
   plan->locals = *std::move(locals);
   plan->has_strips = !plan->slices.empty() || WantsStrips(*plan);

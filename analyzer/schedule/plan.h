@@ -67,6 +67,8 @@ struct Plan {
   // Whether ordinary data may fail its guard, so that the loops inside it
   // should be ops of their own too.
   bool is_speculative = false;
+  // Whether it is only for a window whose stride is 1, and so speculative.
+  bool assumes_stride = false;
 };
 
 VariableSet StateOf(const Op& op, const Plan& plan);
@@ -76,9 +78,11 @@ bool HasWaves(const Plan& plan);
 // Whether some op's tasks divide the outermost loop's iterations.
 bool SplitsRoot(const Plan& plan);
 
-// The status says why the loop runs as written.
+// The status says why the loop runs as written. The loops inside one that
+// assumes a stride are for the other strides, so they may not.
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
-                              const Target& target, Program& program);
+                              const Target& target, bool may_assume_stride,
+                              Program& program);
 
 }  // namespace sluice::analyzer
 

@@ -7,6 +7,7 @@
 #include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/strides.h"
+#include "analyzer/schedule/point_list.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -20,6 +21,8 @@ constexpr int kLeastReuse = 4;
 // this size or, without one, to stream only a few long rows at once.
 constexpr int kCachedPanelBytes = 128 << 10;
 constexpr int kStreamedRows = 16;
+// A large tile's panel must leave room in the second-level cache.
+constexpr int kLargestWidePanelBytes = 512 << 10;
 // With fewer rows, a large tile's spare ones cost more than it gains.
 constexpr int kLeastRowsOfLarge = 48;
 // Rows this far apart share a set of the first-level cache, which may have only
@@ -61,7 +64,8 @@ class TileScheduler {
         size_(size),
         scheduler_(scheduler),
         region_(scheduler.region()),
-        packs_(tiling.rows != nullptr) {
+        packs_(tiling.rows != nullptr),
+        lists_points_(WantsPointList(tiling, region_)) {
     ChooseShape();
   }
 
@@ -69,20 +73,23 @@ class TileScheduler {
     AddTests();
     Stmts body;
     for (const Tiling::Segment& segment : tiling_.segments) {
-      body.push_back(segment.is_hot ? Hot(segment.stmts.front())
-                                    : Cold(segment.stmts));
+      Append(body, segment.is_hot ? ListOf(Hot(segment.stmts.front()))
+                                  : Cold(segment.stmts));
     }
     // The lanes' strips stand outside the loops that reuse their panel.
-    Stmt nest =
-        InStrips(scheduler_.TaskLoop(*tiling_.lanes, std::move(body)), lanes_);
+    Stmts nest = ListOf(
+        InStrips(scheduler_.TaskLoop(*tiling_.lanes, std::move(body)), lanes_));
     const auto enclose = [&](const Stmt* loop) {
-      nest = scheduler_.TaskLoop(*loop, ListOf(std::move(nest)));
+      nest = ListOf(scheduler_.TaskLoop(*loop, std::move(nest)));
     };
-    if (packs_) {
+    if (lists_points_) {
+      nest = ListOf(OverPointList(tiling_, std::move(nest[0]), rows_,
+                                  lanes_.outside_of, setup_, scheduler_));
+    } else if (packs_) {
       enclose(tiling_.rows);
-      nest.strip = std::make_shared<Strip>(rows_);
+      nest[0].strip = std::make_shared<Strip>(rows_);
+      std::ranges::for_each(std::views::reverse(tiling_.inside), enclose);
     }
-    std::ranges::for_each(std::views::reverse(tiling_.inside), enclose);
     std::ranges::for_each(std::views::reverse(tiling_.outside), enclose);
 
     ExprPtr test = AllOf(tests_);
@@ -91,7 +98,7 @@ class TileScheduler {
                           {Assign(lanes_.panel, Zero(Type::kPointer))}));
       test = Opaque(Read(lanes_.panel));
     }
-    setup_.push_back(If(test, ListOf(std::move(nest)), std::move(otherwise)));
+    setup_.push_back(If(test, std::move(nest), std::move(otherwise)));
     return std::move(setup_);
   }
 
@@ -125,6 +132,9 @@ class TileScheduler {
     lanes_.panel = NewVariable("panel", Type::kPointer);
     lanes_.outside_of =
         (tiling_.inside.empty() ? tiling_.rows : tiling_.inside[0])->variable;
+    if (!lists_points_) return;
+    lanes_.outside_of = NewVariable("run");
+    rows_.has_half_tile = rows > 2;
   }
 
   const Variable* NewVariable(const char* name, Type type = Type::kI64) {
@@ -148,14 +158,17 @@ class TileScheduler {
     if (size_ == TileSize::kLarge) {
       tests_.push_back(
           Equal(scheduler_.Count(*tiling_.lanes) % lanes_.size, Index(0)));
-      Require(scheduler_.Count(*tiling_.rows), kLeastRowsOfLarge);
+      ExprPtr rows = scheduler_.Count(*tiling_.rows);
+      for (const Stmt* loop : tiling_.inside)
+        rows = rows * (lists_points_ ? scheduler_.Count(*loop) : Index(1));
+      Require(rows, kLeastRowsOfLarge);
     }
     if (!packs_) return;
     Require(scheduler_.Count(*tiling_.rows), 1);
     ExprPtr reuse = size(*tiling_.rows);
     for (const Stmt* loop : tiling_.inside) {
       Require(scheduler_.Count(*loop), 1);
-      reuse = reuse * Min(size(*loop), Index(2));
+      reuse = reuse * Min(size(*loop), Index(lists_points_ ? kLeastReuse : 2));
     }
     Require(reuse,
             (kLeastReuse + tiling_.accumulators - 1) / tiling_.accumulators);
@@ -202,6 +215,28 @@ class TileScheduler {
     return Share(std::move(staged));
   }
 
+  // Hardware cannot follow as many streams as an image has channels. So each
+  // term fetches what later points will read in its place.
+  Stmts Prefetches(const Stmt& loop) const {
+    constexpr int kAhead = 128;
+    Stmts calls;
+    if (Any(loop.body, IsLoop)) return calls;
+    VisitExprs(loop.body, [&](const Expr& part) {
+      if (part.access < 0 || !calls.empty() || Any(part.args[0], ReadsMemory) ||
+          Reads(part.args[0], tiling_.vectors))
+        return;
+      const Access& access = region_.accesses[part.access];
+      const auto slope =
+          access.offset.Slope(region_.loops[tiling_.rows->loop].counter);
+      const int64_t step = slope ? slope->AsConstant().value_or(0) : 0;
+      if (step > 0 && step * rows_.copies <= kAhead) {
+        calls.push_back(
+            CallStmt("__builtin_prefetch", {part.args[0] + Index(kAhead)}));
+      }
+    });
+    return calls;
+  }
+
   // Also gives the bytes that one iteration packs for each lane.
   Stmt HotLoop(const Stmt& loop, ExprPtr& bytes) {
     Stmts body;
@@ -224,6 +259,7 @@ class TileScheduler {
       });
       Append(body, std::move(own));
     }
+    if (lists_points_) Append(body, Prefetches(loop));
     Stmt hot = scheduler_.TaskLoop(
         loop, std::move(body), packs_ ? LoopKind::kRolled : LoopKind::kSerial);
     if (!tiling_.uneven.contains(loop.loop)) {
@@ -256,11 +292,16 @@ class TileScheduler {
       strip.size = Read(depth);
       strip.outside_of = lanes_.outside_of;
       hot = InStrips(std::move(hot), strip);
+    } else if (size_ == TileSize::kLarge) {
+      const auto& bounds = hot.args;
+      const ExprPtr count = bounds.back() - bounds[bounds.size() - 2];
+      tests_.push_back(
+          AtMost(bytes * count * lanes_.size, Index(kLargestWidePanelBytes)));
     }
     return Block(LoopKind::kLanes, ListOf(std::move(hot)));
   }
 
-  Stmt Cold(const Stmts& stmts) {
+  Stmts Cold(const Stmts& stmts) {
     const VariableSet shared =
         SharedVariables(*tiling_.lanes, scheduler_.dependences());
     const bool is_flat =
@@ -268,13 +309,16 @@ class TileScheduler {
         std::ranges::none_of(Assigned(stmts), [&](const Variable* variable) {
           return shared.contains(variable);
         });
+    if (lists_points_ && is_flat &&
+        scheduler_.IndependentKind(stmts) == LoopKind::kVector)
+      return InLanesAndMoves(stmts, tiling_, rows_, scheduler_);
     Stmt block =
         Block(is_flat ? scheduler_.IndependentKind(stmts) : LoopKind::kRolled,
               scheduler_.Plain(stmts));
     if (packs_ && !Streams(region_, stmts, tiling_.lanes->loop) &&
         StoresAlong(region_, stmts, tiling_.rows->loop))
       block.variable = rows_.position;
-    return block;
+    return ListOf(std::move(block));
   }
 
   const Tiling& tiling_;
@@ -282,6 +326,7 @@ class TileScheduler {
   KernelScheduler& scheduler_;
   const Region& region_;
   const bool packs_;
+  const bool lists_points_;
   Strip lanes_;
   Strip rows_;
   // What the tests need.
@@ -299,12 +344,12 @@ Stmts ScheduleRegisterTiles(const Tiling& tiling, bool is_first_choice,
   };
   put_first(TileSize::kUsual);
   const Target& target = scheduler.target();
-  if (!is_first_choice || target.is_fast || target.vector_bytes != 64)
-    return otherwise;
+  if (!is_first_choice || target.vector_bytes != 64) return otherwise;
   if (tiling.rows != nullptr && tiling.accumulators == 1 &&
-      tiling.uneven.empty())
+      (tiling.uneven.empty() || WantsPointList(tiling, scheduler.region())))
     put_first(TileSize::kLarge);
-  if (tiling.rows == nullptr && tiling.element_size == sizeof(float) &&
+  if (tiling.rows == nullptr && !target.is_fast &&
+      tiling.element_size == sizeof(float) &&
       RowsClash(tiling, scheduler.region()))
     put_first(TileSize::kHalf);
   return otherwise;

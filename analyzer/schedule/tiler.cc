@@ -8,6 +8,7 @@
 #include "analyzer/analysis/reductions.h"
 #include "analyzer/analysis/strides.h"
 #include "analyzer/transform/inexact.h"
+#include "analyzer/transform/windows.h"
 
 namespace sluice::analyzer {
 
@@ -16,6 +17,7 @@ namespace {
 using Kind = Stmt::Kind;
 
 constexpr double kPartialSumsCost = 1.0 / 6;
+constexpr double kSlidingCost = 1.0 / 6;
 
 // With few terms, which must first be widened, adding up the partial sums is
 // most of the work.
@@ -106,6 +108,8 @@ double Tiler::UntiledCost(const Stmt& loop, const std::vector<int>& outer,
   if (may_reorder_ && !PartialSums(loop, dependences_).empty())
     cost *= PartialSumsCost(loop, region);
   cost *= IntegerSumCost(loop, dependences_);
+  if (SlidesWindow(loop, dependences_))
+    cost = kSlidingCost * TypicalWork(region, loop.body);
   return TypicalCount(region, loop) * cost * (streams ? kStreamingCost : 1);
 }
 

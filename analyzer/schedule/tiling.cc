@@ -8,6 +8,7 @@
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/strides.h"
 #include "analyzer/ir/library.h"
+#include "analyzer/schedule/point_list.h"
 #include "analyzer/transform/invariants.h"
 #include "analyzer/transform/operands.h"
 #include "analyzer/transform/sure_loads.h"
@@ -77,6 +78,8 @@ class TilingBuilder {
         return std::nullopt;
       }
     }
+    if (needs_point_list_ && !WantsPointList(tiling_, region_))
+      return std::nullopt;
     tiling_.can_resume = body.size() == 1 && tiling_.segments.size() == 3 &&
                          !tiling_.uneven.contains(body[0].loop) &&
                          SharedVariables(body[0], dependences_).empty();
@@ -158,6 +161,7 @@ class TilingBuilder {
   bool AddHot(Stmts hot, bool unrolls) {
     const Tiling before = tiling_;
     const size_t addresses = addresses_.size();
+    const bool needed_point_list = needs_point_list_;
     HeldPlaces held;
     if (Promote(hot, held) && (!unrolls || UnrollShortLoops(hot[0], region_)) &&
         Hoist(hot) && HoldOperands(hot, held.loads) &&
@@ -170,6 +174,7 @@ class TilingBuilder {
     }
     tiling_ = before;
     addresses_.resize(addresses);
+    needs_point_list_ = needed_point_list;
     return false;
   }
 
@@ -190,6 +195,9 @@ class TilingBuilder {
 
   // Keeps each place that the loop stores to in a register instead.
   bool Promote(Stmts& hot, HeldPlaces& held) {
+    held = HoldRareStores(hot, IsUneven(hot) ? std::set<int>() : SureLoads(hot),
+                          region_, program_);
+    tiling_.vectors.merge(Assigned(held.loads));
     std::optional<ExprPtr> runs;
     if (!StoresRun(hot, nullptr, runs) || Any(hot, [&](const Stmt& stmt) {
           return stmt.address && (stmt.kind != Kind::kStore ||
@@ -197,12 +205,15 @@ class TilingBuilder {
         })) {
       return false;
     }
-    held = HoldPlaces(hot, [](const Stmt&) { return true; }, region_, program_);
-    tiling_.vectors.merge(Assigned(held.loads));
+    HeldPlaces sums =
+        HoldPlaces(hot, [](const Stmt&) { return true; }, region_, program_);
+    tiling_.vectors.merge(Assigned(sums.loads));
     if (runs && *runs) {
-      held.loads = {If(*runs, std::move(held.loads))};
-      held.stores = {If(*runs, std::move(held.stores))};
+      sums.loads = {If(*runs, std::move(sums.loads))};
+      sums.stores = {If(*runs, std::move(sums.stores))};
     }
+    Append(held.loads, std::move(sums.loads));
+    Append(held.stores, std::move(sums.stores));
     return true;
   }
 
@@ -321,8 +332,8 @@ class TilingBuilder {
       causes.push_back(free);
       own.push_back(free);
     }
-    return !BoundsUse(loop, NotInBand()) &&
-           (!Holds(own, tiling_.rows) || !Any(loop.body, IsLoop));
+    needs_point_list_ |= Holds(own, tiling_.rows) && Any(loop.body, IsLoop);
+    return !BoundsUse(loop, NotInBand());
   }
 
   // The part of the statements' work that is done one lane at a time.
@@ -370,9 +381,10 @@ class TilingBuilder {
     const bool is_innermost = !Any(around.body, IsLoop);
     const bool can_transpose =
         (IsFloat(load.type) || SizeOf(load.type) <= 4) &&
-        TypicalCount(region_, around) >= (IsFloat(load.type)
-                                              ? kLeastTransposedFloats
-                                              : kLeastTransposedIntegers);
+        (TypicalCount(region_, around) >= (IsFloat(load.type)
+                                               ? kLeastTransposedFloats
+                                               : kLeastTransposedIntegers) ||
+         (tiling_.rows != nullptr && IsFloat(load.type)));
     LaneAccess kind = LaneAccess::kScattered;
     if (Follows(load, *tiling_.lanes)) {
       kind = LaneAccess::kContiguous;
@@ -463,6 +475,8 @@ class TilingBuilder {
   std::vector<ExprPtr> addresses_;
   VariableSet operands_;
   std::set<int> sure_;
+  // Otherwise rows may differ only in the bounds of an innermost loop.
+  bool needs_point_list_ = false;
   Tiling tiling_;
 };
 

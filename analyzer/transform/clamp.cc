@@ -1,7 +1,6 @@
 #include "analyzer/transform/clamp.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "analyzer/analysis/liveness.h"
@@ -122,12 +121,20 @@ std::optional<Region> ClampLoops(const Region& region) {
   return clamped;
 }
 
-bool Clamp(Stmt& loop, const Polynomial& value, Region& region) {
+bool Clamp(Stmt& loop, const Polynomial& value, Region& region,
+           bool may_assume) {
   Loop& info = region.loops[loop.loop];
-  const int64_t slope = value.CoefficientOf({info.counter});
-  const Polynomial rest = value - Polynomial::Of(info.counter) * slope;
-  if (slope == 0 || region.Varies(rest, loop.loop) || !region.IsBounded(rest))
+  const Polynomial factor = value.Slope(info.counter).value_or(Polynomial());
+  const Polynomial rest = value - Polynomial::Of(info.counter) * factor;
+  if (factor.terms().size() != 1 || region.Varies(rest, loop.loop) ||
+      !region.IsBounded(rest))
     return false;
+  const int64_t slope = factor.terms().begin()->second;
+  const Polynomial step = factor * (slope > 0 ? 1 : -1);
+  if (!step.AsConstant()) {
+    if (!may_assume || !region.IsInvariant(step)) return false;
+    info.obligations.insert({step, 1, MaxOf(Type::kI32)});
+  }
   // The bounds must not overflow, which only 64-bit values could make them.
   if (std::ranges::any_of(rest.Symbols(), [&](int index) {
         const Symbol& symbol = region.symbols[index];
@@ -139,8 +146,8 @@ bool Clamp(Stmt& loop, const Polynomial& value, Region& region) {
   }
   // Division rounds a negative bound up, but never above zero.
   const ExprPtr bound =
-      region.ToExpr(slope > 0 ? rest * -1 + (slope - 1) : rest + -slope) /
-      Index(std::abs(slope));
+      region.ToExpr(slope > 0 ? step - rest + -1 : rest + step) /
+      region.ToExpr(step);
   loop.args = {
       slope > 0 ? Extreme(Operator::kGreater, BeginOf(loop), bound)
                 : BeginOf(loop),

@@ -15,8 +15,10 @@ namespace sluice::analyzer {
 std::optional<Region> ClampLoops(const Region& region);
 
 // Makes the loop skip the iterations where `value`, which is linear in its
-// counter, is negative. False if it cannot.
-bool Clamp(Stmt& loop, const Polynomial& value, Region& region);
+// counter, is negative. False if it cannot. With `may_assume`, the counter may
+// have a stride as its factor, which the guard must then find positive.
+bool Clamp(Stmt& loop, const Polynomial& value, Region& region,
+           bool may_assume = false);
 
 }  // namespace sluice::analyzer
 

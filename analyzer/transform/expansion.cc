@@ -169,13 +169,14 @@ class Separator {
 
         program_(program) {
     const Stmt& root = region_.body.back();
-    states_.push_back({in_order, SharedAccesses(root)});
+    states_.push_back(
+        {in_order, SharedAccesses(root, Only(root), dependences)});
     // An inner loop's order counts too, where a nest in it has no part in that,
     // as a distance has none in the search for the least.
     Visit(root.body, [&](const Stmt& loop) {
       if (!IsOpen(loop) || !Any(loop.body, IsLoop)) return;
       const SharedState state = {SharedVariables(loop, dependences),
-                                 SharedAccesses(loop)};
+                                 SharedAccesses(loop, Only(loop), dependences)};
       if (std::ranges::any_of(loop.body, [&](const Stmt& stmt) {
             return IsLoop(stmt) && !state.IsUsedBy(stmt);
           })) {
@@ -207,18 +208,9 @@ class Separator {
     return owners;
   }
 
- private:
-  std::set<int> SharedAccesses(const Stmt& loop) const {
-    const std::set<int> all = AccessesIn(Only(loop));
-    std::set<int> shared;
-    for (const Conflict& conflict : dependences_.Conflicts(
-             all, all, loop.loop, region_.loops[loop.loop].outer,
-             all.size() * all.size())) {
-      shared.insert({conflict.first, conflict.second});
-    }
-    return shared;
-  }
+  bool has_cut_branch() const { return has_cut_branch_; }
 
+ private:
   // Whether its iterations can be numbered ahead, as can those around it.
   bool IsOpen(const Stmt& stmt) const {
     const auto is_fixed = [&](int loop) {
@@ -230,6 +222,14 @@ class Separator {
 
   bool IsOrdered(const auto& code) const {
     return states_.front().IsUsedBy(code);
+  }
+
+  // Such a value costs less to work out again than to pass through memory.
+  bool ReadsOnlyCounters(const ExprPtr& value) const {
+    return !Any(value, [&](const Expr& part) {
+      return IsFloat(part.type) || ReadsMemory(part) ||
+             (part.variable != nullptr && region_.SymbolOf(part.variable) < 0);
+    });
   }
 
   ExprPtr Hold(const ExprPtr& value, int loop, Stmts& out) {
@@ -265,7 +265,9 @@ class Separator {
       branch.value = WithoutTerms(branch.value, loop, out);
       return out.push_back(std::move(branch));
     }
-    const ExprPtr fails = Hold(Unary(Operator::kNot, branch.value), loop, out);
+    has_cut_branch_ = true;
+    ExprPtr fails = Unary(Operator::kNot, branch.value);
+    if (!ReadsOnlyCounters(fails)) fails = Hold(fails, loop, out);
     for (const Stmts* arm : {&then, &otherwise}) {
       for (size_t i = 0; i < arm->size(); ++i) {
         if (i == 0 || IsOrdered((*arm)[i]) != IsOrdered((*arm)[i - 1]))
@@ -337,6 +339,7 @@ class Separator {
   std::vector<bool> bound_;
   std::map<const Variable*, int> first_run_;
   VariableSet crossing_;
+  bool has_cut_branch_ = false;
 };
 
 // Moves each declaration of a scalar to just before the first statement that
@@ -366,13 +369,14 @@ std::optional<Expansion> Expand(const Region& region,
 
   Region expanded = arrays;
   Dependences dependences(arrays);
-  const auto owners =
-      Separator(dependences, in_order, program).Run(expanded.body.back());
+  Separator separator(dependences, in_order, program);
+  const auto owners = separator.Run(expanded.body.back());
   if (expansion.slices.size() + owners.size() > kMaxSlices) return std::nullopt;
   Slicer slicer(expanded, expansion.slices, program);
   for (const auto& [variable, owner] : owners)
     slicer.MoveVariable(variable, owner);
-  if (expansion.slices.empty()) return std::nullopt;
+  if (expansion.slices.empty() && !separator.has_cut_branch())
+    return std::nullopt;
   SinkDeclarations(expanded.body);
   expansion.analysis = std::make_unique<LoopAnalysis>(std::move(expanded));
   return expansion;

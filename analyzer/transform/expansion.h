@@ -37,7 +37,7 @@ struct Expansion {
 
 // The region ends with its one loop, which is counted. `in_order` are the
 // variables that its iterations must update one after another. Absent if there
-// is nothing to copy.
+// is nothing to copy or to cut.
 std::optional<Expansion> Expand(const Region& region,
                                 const VariableSet& in_order, Program& program);
 

@@ -37,15 +37,61 @@ Windows FindWindows(const Region& region, const Access& store) {
   return windows;
 }
 
+// The parameters by which the store's windows slide, as in y * stride + i.
+std::set<int> FindStrides(const Region& region, const Access& store) {
+  std::set<int> strides;
+  for (const int symbol : store.offset.Symbols()) {
+    Access unit = store;
+    unit.offset = store.offset.Substitute(symbol, Polynomial::Constant(1));
+    const auto is_step = [&](const Polynomial& condition) {
+      return !region.IsInvariant(
+          condition.Slope(symbol).value_or(Polynomial()));
+    };
+    if (region.IsParameter(symbol) &&
+        std::ranges::any_of(store.conditions, is_step) &&
+        !FindWindows(region, unit).empty())
+      strides.insert(symbol);
+  }
+  return strides;
+}
+
+// Whether the loop runs over a filter's taps inside those that slide it, and
+// the store is to that tap, as in a weight gradient. Padding then ties its
+// bounds to loops that it could otherwise move out of.
+bool IsTiedTap(const Region& region, const Access& store, int loop) {
+  const auto sums = [&](const Polynomial& condition) {
+    return std::ranges::any_of(region.loops[loop].outer, [&](int outer) {
+      return outer != store.loops.front() && !region.Moves(store, outer) &&
+             region.Varies(condition, outer);
+    });
+  };
+  return store.writes && region.Moves(store, loop) &&
+         std::ranges::any_of(
+             store.conditions, [&](const Polynomial& condition) {
+               return region.Varies(condition, loop) && sums(condition);
+             });
+}
+
+bool HasTiedTap(const Region& region, const Access& store) {
+  return std::ranges::any_of(
+      store.loops, [&](int loop) { return IsTiedTap(region, store, loop); });
+}
+
 // Rebuilds one perfect nest with new loops.
 class Gatherer {
  public:
-  Gatherer(const Dependences& dependences, Region& region, Program& program)
-      : dependences_(dependences), region_(region), program_(program) {}
+  Gatherer(const Dependences& dependences, bool may_assume_stride,
+           Region& region, Program& program)
+      : dependences_(dependences),
+        may_assume_stride_(may_assume_stride),
+        region_(region),
+        program_(program) {}
+
+  bool assumes_stride() const { return !assumed_.empty(); }
 
   // Adds the loops that must turn out free to `elements`.
   std::optional<Stmt> Run(const Stmt& nest, std::set<int>& elements) {
-    const LoopList chain = Chain(nest, dependences_);
+    LoopList chain = Chain(nest, dependences_);
     Stmts body;
     for (const Stmt* loop : chain) {
       std::ranges::copy_if(
@@ -53,9 +99,21 @@ class Gatherer {
           [](const Stmt& stmt) { return stmt.kind != Kind::kFor; });
     }
     if (!IsOneStore(chain, body)) return std::nullopt;
-    const Access store = region_.accesses[body.back().access];
+    Access store = region_.accesses[body.back().access];
+    if (may_assume_stride_ && FindWindows(region_, store).empty()) {
+      for (const int stride : FindStrides(region_, store)) {
+        values_[stride] = Polynomial::Constant(1);
+        assumed_.insert({Polynomial::Of(stride), 1, 1});
+      }
+      store.offset = Renamed(store.offset);
+    }
     const Windows windows = FindWindows(region_, store);
-    if (!windows.contains(nest.loop)) return std::nullopt;
+    const bool turns = windows.empty() && HasTiedTap(region_, store);
+    if (!turns && !windows.contains(nest.loop)) return std::nullopt;
+    const auto is_element = [&](const Stmt* loop) {
+      return turns && region_.Moves(store, loop->loop);
+    };
+    std::ranges::stable_partition(chain, is_element);
 
     around_ = region_.loops[nest.loop].outer;
     conditions_ = store.conditions;
@@ -64,6 +122,7 @@ class Gatherer {
       if (values_.contains(old.counter)) continue;
       if (!windows.contains(loop->loop)) {
         values_[old.counter] = AddLoop(old, old.limits[0]);
+        if (is_element(loop)) elements.insert(around_.back());
         continue;
       }
       // The window runs backwards, so that the sliding counter still rises.
@@ -82,9 +141,11 @@ class Gatherer {
       const auto loop = std::ranges::find_if(
           std::views::reverse(loops_),
           [&](const Stmt& l) { return region_.Varies(condition, l.loop); });
-      if (loop != loops_.rend() && !Clamp(*loop, condition, region_))
+      if (loop != loops_.rend() && !Clamp(*loop, condition, region_, turns))
         return std::nullopt;
     }
+    region_.loops[loops_.front().loop].obligations.insert(assumed_.begin(),
+                                                          assumed_.end());
     Rename(body);
     for (Stmt& loop : std::views::reverse(loops_)) {
       loop.body = std::move(body);
@@ -173,7 +234,8 @@ class Gatherer {
         return Load(part.type, Replace(part.args[0], rename), part.location,
                     Renamed(part.access));
       const auto value = values_.find(region_.SymbolOf(part.variable));
-      return value == values_.end() ? nullptr : region_.ToExpr(value->second);
+      if (value == values_.end()) return nullptr;
+      return Cast(part.type, region_.ToExpr(value->second));
     };
     ReplaceExprs(body, rename);
     Stmt& store = body.back();
@@ -185,8 +247,10 @@ class Gatherer {
   }
 
   const Dependences& dependences_;
+  const bool may_assume_stride_;
   Region& region_;
   Program& program_;
+  Obligations assumed_;
   // The old counters, in terms of the new.
   std::map<int, Polynomial> values_;
   std::vector<Polynomial> conditions_;
@@ -196,14 +260,18 @@ class Gatherer {
 
 }  // namespace
 
-std::unique_ptr<LoopAnalysis> GatherWindows(Dependences& dependences,
-                                            Program& program) {
+Gathered GatherWindows(Dependences& dependences, bool may_assume_stride,
+                       Program& program) {
   const Region& source = dependences.region();
   if (std::ranges::all_of(AccessesIn(source.body), [&](int index) {
-        return FindWindows(source, source.accesses[index]).empty();
+        const Access& access = source.accesses[index];
+        return FindWindows(source, access).empty() &&
+               FindStrides(source, access).empty() &&
+               !HasTiedTap(source, access);
       })) {
-    return nullptr;
+    return {};
   }
+  bool assumes_stride = false;
   Region region = source;
   std::set<int> elements;
   const std::function<void(Stmts&)> gather = [&](Stmts& stmts) {
@@ -211,7 +279,9 @@ std::unique_ptr<LoopAnalysis> GatherWindows(Dependences& dependences,
       if (stmt.kind != Kind::kFor) continue;
       Region tried = region;
       std::set<int> more = elements;
-      if (auto nest = Gatherer(dependences, tried, program).Run(stmt, more)) {
+      Gatherer gatherer(dependences, may_assume_stride, tried, program);
+      if (auto nest = gatherer.Run(stmt, more)) {
+        assumes_stride |= gatherer.assumes_stride();
         stmt = *std::move(nest);
         region = std::move(tried);
         elements = std::move(more);
@@ -222,7 +292,7 @@ std::unique_ptr<LoopAnalysis> GatherWindows(Dependences& dependences,
   };
   Stmts pieces = Distribute(source.body.back(), {}, dependences);
   for (Stmt& piece : pieces) gather(piece.body);
-  if (elements.empty()) return nullptr;
+  if (elements.empty()) return {};
   for (Stmt& piece : pieces | std::views::drop(1))
     Fuse(pieces[0], std::move(piece), dependences);
   region.body.back() = std::move(pieces[0]);
@@ -237,7 +307,8 @@ std::unique_ptr<LoopAnalysis> GatherWindows(Dependences& dependences,
         analysis->dependences.Conflicts(accesses, accesses, loop.loop, {})
             .empty();
   });
-  return is_right ? std::move(analysis) : nullptr;
+  if (!is_right) return {};
+  return {std::move(analysis), assumes_stride};
 }
 
 }  // namespace sluice::analyzer

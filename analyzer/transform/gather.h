@@ -1,7 +1,8 @@
 // In a nest that scatters into a sliding window, as a convolution's backward
 // pass does with dx[y + i] += ..., neighbouring iterations conflict. This turns
 // it into one that gathers each element's terms in the same order. The
-// elements' loops are then free.
+// elements' loops are then free. A padded weight gradient gets the same shape,
+// with the loops over its elements outside those that sum.
 #ifndef SLUICE_ANALYZER_TRANSFORM_GATHER_H_
 #define SLUICE_ANALYZER_TRANSFORM_GATHER_H_
 
@@ -11,9 +12,15 @@
 
 namespace sluice::analyzer {
 
-// Null if the region has no such nest. Its outermost loop stays as it is.
-std::unique_ptr<LoopAnalysis> GatherWindows(Dependences& dependences,
-                                            Program& program);
+struct Gathered {
+  // Null if the region has no such nest. Its outermost loop stays as it is.
+  std::unique_ptr<LoopAnalysis> analysis;
+  // Whether the guard must find that a window's stride is 1.
+  bool assumes_stride = false;
+};
+
+Gathered GatherWindows(Dependences& dependences, bool may_assume_stride,
+                       Program& program);
 
 }  // namespace sluice::analyzer
 

@@ -89,4 +89,41 @@ HeldPlaces HoldPlaces(Stmts& nest,
   return held;
 }
 
+HeldPlaces HoldRareStores(Stmts& nest, const std::set<int>& sure,
+                          const Region& region, Program& program) {
+  std::set<int> bases;
+  Visit(nest, [&](const Stmt& branch) {
+    if (branch.kind != Stmt::Kind::kIf) return;
+    Visit(Only(branch), [&](const Stmt& store) {
+      if (store.kind == Stmt::Kind::kStore && IsFixedPlace(store, nest, region))
+        bases.insert(region.accesses[store.access].base);
+    });
+  });
+  HeldPlaces all;
+  for (const int base : bases) {
+    const auto reads = [&](int index) {
+      const Access& access = region.accesses[index];
+      return access.base == base && !access.writes &&
+             !access.is_memory_invariant;
+    };
+    const auto stores = [&](const Stmt& stmt) {
+      return stmt.kind == Stmt::Kind::kStore &&
+             region.accesses[stmt.access].base == base;
+    };
+    const bool is_read = std::ranges::any_of(AccessesIn(nest), reads);
+    if (is_read && std::ranges::none_of(sure, reads)) continue;
+    const Variable* is_set = program.AddTemporary(Type::kI32, "is_set");
+    ReplaceStmts(nest, [&](Stmt stmt) {
+      Stmts out = ListOf(std::move(stmt));
+      if (stores(out[0])) out.push_back(Assign(is_set, Integer(Type::kI32, 1)));
+      return out;
+    });
+    HeldPlaces held = HoldPlaces(nest, stores, region, program);
+    if (!is_read) held.loads[0].value = Zero(held.loads[0].variable->type);
+    Append(all.loads, {held.loads[0], Assign(is_set, Zero(Type::kI32))});
+    all.stores.push_back(If(Read(is_set), std::move(held.stores)));
+  }
+  return all;
+}
+
 }  // namespace sluice::analyzer

@@ -5,6 +5,7 @@
 #define SLUICE_ANALYZER_TRANSFORM_INVARIANTS_H_
 
 #include <functional>
+#include <set>
 
 #include "analyzer/analysis/region.h"
 #include "analyzer/ir/program.h"
@@ -30,6 +31,12 @@ struct HeldPlaces {
 HeldPlaces HoldPlaces(Stmts& nest,
                       const std::function<bool(const Stmt&)>& is_wanted,
                       const Region& region, Program& program);
+
+// Keeps in a variable each fixed place that the nest stores to under a test, as
+// it does a minimum and its index. The nest must either never read the place or
+// do so in one of the accesses `sure`, which it makes whatever its tests say.
+HeldPlaces HoldRareStores(Stmts& nest, const std::set<int>& sure,
+                          const Region& region, Program& program);
 
 }  // namespace sluice::analyzer
 

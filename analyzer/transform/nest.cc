@@ -91,6 +91,18 @@ VariableSet SharedVariables(const Stmt& loop, const Dependences& dependences) {
   return shared;
 }
 
+std::set<int> SharedAccesses(const Stmt& loop, StmtSpan body,
+                             Dependences& dependences) {
+  const std::set<int> all = AccessesIn(body);
+  std::set<int> shared;
+  for (const Conflict& conflict : dependences.Conflicts(
+           all, all, loop.loop, dependences.region().loops[loop.loop].outer,
+           all.size() * all.size())) {
+    shared.insert({conflict.first, conflict.second});
+  }
+  return shared;
+}
+
 bool IsFreeInMemory(const Stmt& loop, const Stmt& nest,
                     const std::vector<int>& outer, Dependences& dependences) {
   const Region& region = dependences.region();

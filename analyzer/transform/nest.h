@@ -33,6 +33,11 @@ struct SharedState {
 // The variables that the loop's iterations assign and share.
 VariableSet SharedVariables(const Stmt& loop, const Dependences& dependences);
 
+// The accesses of `body`, which is the loop's or stands for it, through which
+// its iterations may conflict.
+std::set<int> SharedAccesses(const Stmt& loop, StmtSpan body,
+                             Dependences& dependences);
+
 // For a loop of the chain of `nest`: whether its limits stay the same
 // throughout the nest, and no memory is shared between its iterations, whatever
 // the other loops do. If it shares no variable either, it is *free*: it can be

@@ -167,6 +167,18 @@ TEST(Ops, AProductIsTiledInAnyLoopOrder) {
   } while (std::ranges::next_permutation(order).found);
 }
 
+TEST(Ops, APaddedWeightGradientIsTiledInTheOrderOfTheForwardPass) {
+  const auto ops = OpsOf(
+      "for (int f = 0; f < n; f++) for (int x = 0; x < n; x++)"
+      "  for (int c = 0; c < n; c++) for (int j = 0; j < 3; j++) {"
+      "    int at = x * k + j - 1;"
+      "    if (at >= 0 && at < n) p[(f*n + c)*3 + j] += q[c*n + at] * r[f*n + "
+      "x];"
+      "  }");
+  ASSERT_EQ(ops.size(), 1);
+  EXPECT_EQ(ops[0].name, "packed register tiles");
+}
+
 TEST(Ops, ALoopOfFewIterationsIsNone) {
   EXPECT_THAT(OpsOf("for (int i = 0; i < 8; i++) p[i] = 0;"), IsEmpty());
 }

@@ -23,7 +23,8 @@ class CompilerTest : public Sandbox {
   // Sluice's messages.
   std::string ExpectSame(const std::string& name, const std::string& compiler,
                          const std::string& flags,
-                         const std::string& reference_flags = "") {
+                         const std::string& reference_flags = "",
+                         const std::string& own_flags = "") {
     SCOPED_TRACE(compiler + " " + flags);
     const std::string source =
         SLUICE_SOURCE "/tests/programs/compilers/" + name;
@@ -33,8 +34,8 @@ class CompilerTest : public Sandbox {
         " -lm -o reference && OMP_NUM_THREADS=4 ./reference"));
     const Outcome build =
         Shell(absl::StrCat(is_cxx ? "SLUICE_CXX=" : "SLUICE_CC=", compiler,
-                           is_cxx ? " sluice-c++ " : " sluice-cc ", flags,
-                           " -w ", source, " -lm"));
+                           is_cxx ? " sluice-c++ " : " sluice-cc ", flags, " ",
+                           own_flags, " -w ", source, " -lm"));
     EXPECT_TRUE(build.ok()) << build.err;
     EXPECT_EQ(Output("OMP_NUM_THREADS=4 ./a.out"), expected);
     EXPECT_EQ(
@@ -70,6 +71,33 @@ TEST_F(CompilerTest, VectorisesPlainLoopsExactly) {
   EXPECT_EQ(
       ExpectSame("vectors.c", "clang-19", "-O2 -march=native -ftrapping-math"),
       "");
+}
+
+TEST_F(CompilerTest, TilesConvolutionsExactlyAndWithinTheirArrays) {
+  for (const std::string target : {"", " -mno-avx512f", " -mno-avx"})
+    EXPECT_EQ(ExpectSame("convolutions.c", "gcc", "-O2 -march=native" + target),
+              "");
+}
+
+// Its values are small whole numbers, which Winograd's method does not round.
+TEST_F(CompilerTest, MakesTheSumsOfFastConvolutions) {
+  for (const std::string target : {"", " -mno-avx512f"}) {
+    EXPECT_EQ(
+        ExpectSame("convolutions.c", "gcc",
+                   "-O2 -DIS_INEXACT -march=native" + target, "", "--fast"),
+        "");
+  }
+}
+
+TEST_F(CompilerTest, AddsLongSumsInLanesExactly) {
+  for (const std::string target : {"", " -mno-avx512f", " -mno-avx"}) {
+    EXPECT_EQ(ExpectSame("ordered_sums.c", "gcc",
+                         "-O2 -frounding-math -march=native" + target),
+              "");
+  }
+  EXPECT_EQ(ExpectSame("ordered_sums.c", "clang-19",
+                       "-O2 -frounding-math -ftrapping-math"),
+            "");
 }
 
 TEST_F(CompilerTest, GivesLibmsBitsErrnoAndFlagsInVectorLanes) {
