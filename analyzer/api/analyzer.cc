@@ -100,13 +100,10 @@ class Outliner {
 
  private:
   // `depth` counts the speculative loops around it.
-  void Search(const Stmt& stmt, const Function& function, int depth = 0,
-              bool may_assume_stride = true) {
+  void Search(const Stmt& stmt, const Function& function, int depth = 0) {
     if (const Stmt* loop = LoopOf(stmt)) {
       const auto& plan =
-          plans_.emplace(loop->loop, Outline(stmt, function, may_assume_stride))
-              .first->second;
-      may_assume_stride &= !plan.ok() || !plan->assumes_stride;
+          plans_.emplace(loop->loop, Outline(stmt, function)).first->second;
       if (plan.ok() && !plan->is_speculative &&
           !plan->analysis->region.HasLocalVector()) {
         return;
@@ -119,8 +116,7 @@ class Outliner {
       if (!plan.ok() && AddVisit(stmt, function, depth)) ++depth;
     }
     for (const Stmts* part : {&stmt.body, &stmt.other}) {
-      for (const Stmt& inner : *part)
-        Search(inner, function, depth, may_assume_stride);
+      for (const Stmt& inner : *part) Search(inner, function, depth);
     }
   }
 
@@ -145,8 +141,7 @@ class Outliner {
     return loop->obstacle.empty();
   }
 
-  absl::StatusOr<Plan> Outline(const Stmt& block, const Function& function,
-                               bool may_assume_stride) {
+  absl::StatusOr<Plan> Outline(const Stmt& block, const Function& function) {
     if (!function.refusal.empty()) {
       return absl::FailedPreconditionError(function.refusal);
     }
@@ -161,8 +156,7 @@ class Outliner {
     }
     auto analysis = AnalyzeLoop(block, live_, inliner_, program_);
     if (!analysis.ok()) return analysis.status();
-    auto plan =
-        MakePlan(*std::move(analysis), target_, may_assume_stride, program_);
+    auto plan = MakePlan(*std::move(analysis), target_, program_);
     if (!plan.ok()) return plan;
 
     const Region& region = plan->analysis->region;

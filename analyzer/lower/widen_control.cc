@@ -202,7 +202,8 @@ void Widener::WidenBranch(const Stmt& branch, const ExprPtr& mask) {
             part.args.empty());
   });
   if (mask || loop_.loop_kind != LoopKind::kVector || !is_of_counters ||
-      branch.body.empty() == branch.other.empty() || !AnyExpr(arm, ReadsMemory))
+      branch.body.empty() == branch.other.empty() || !loop_.results.empty() ||
+      !AnyExpr(arm, ReadsMemory))
     return under_masks();
   const double work = scalar_work_;
   Stmts some = Nested(under_masks);

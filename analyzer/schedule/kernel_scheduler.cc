@@ -12,6 +12,7 @@
 #include "analyzer/schedule/device_needs.h"
 #include "analyzer/schedule/device_tile.h"
 #include "analyzer/schedule/jam.h"
+#include "analyzer/schedule/phases.h"
 #include "analyzer/schedule/register_tile.h"
 #include "analyzer/schedule/unswitch.h"
 #include "analyzer/schedule/waves.h"
@@ -97,6 +98,7 @@ void ScheduleKernels(const Plan& plan, Op& op, const Target& target,
   own.is_fast &= plan.is_inexact;
   for (const Target& variant : VariantsOf(own))
     op.kernels.push_back(scheduler.ForCpu(variant));
+  AddPhasedTiles(plan, op, program);
   if (IsLight(plan, op)) {
     if (target.has_variants) op.kernels.erase(op.kernels.begin());
     for (Kernel& kernel : op.kernels)
@@ -216,11 +218,12 @@ Stmts KernelScheduler::ScheduleFor(const Stmt& loop, Freedom freedom) {
     std::optional<Stmt> vector;
     if (HoldsOnlyShortLoops(loop))
       vector = TryVector(loop, Unrolled(loop.body), {});
-    if (!vector && freedom != Freedom::kNone &&
-        SlidesWindow(loop, dependences()))
-      vector = TryVector(loop, WithTestedWindow(loop), {});
-    return ListOf(vector ? *std::move(vector)
-                         : TaskLoop(loop, Schedule(loop.body, freedom)));
+    if (vector) return ListOf(*std::move(vector));
+    Stmts plain = ListOf(TaskLoop(loop, Schedule(loop.body, freedom)));
+    if (freedom != Freedom::kNone) vector = TrySliding(loop);
+    if (!vector) return plain;
+    return ListOf(If(IsWindowMostlyFull(loop), ListOf(*std::move(vector)),
+                     std::move(plain)));
   };
   if (freedom == Freedom::kNone) return in_order();
   const bool is_first_choice = freedom == Freedom::kPackedTiles;

@@ -74,6 +74,7 @@ class KernelScheduler {
   Stmts ScheduleInnermost(const Stmt& loop, Freedom freedom);
   std::optional<Stmt> TryVector(const Stmt& source, const Stmts& body,
                                 const VariableSet& held);
+  std::optional<Stmt> TrySliding(const Stmt& loop);
   bool HoldsOnlyShortLoops(const Stmt& loop) const;
   Stmts Unrolled(Stmts stmts) const;
   Stmt WithPartialSums(const Stmt& loop, const VariableSet& sums) const;

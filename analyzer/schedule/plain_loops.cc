@@ -10,6 +10,7 @@
 #include "analyzer/schedule/staging.h"
 #include "analyzer/transform/inexact.h"
 #include "analyzer/transform/invariants.h"
+#include "analyzer/transform/windows.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -140,6 +141,17 @@ std::optional<Stmt> KernelScheduler::TryVector(const Stmt& source,
   return loop;
 }
 
+// The loops inside run whole, so a task must have all of them.
+std::optional<Stmt> KernelScheduler::TrySliding(const Stmt& loop) {
+  const auto depends_on_task = [&](const Stmt& inner) {
+    return IsLoop(inner) && (op_.DimensionOf(inner.loop) >= 0 ||
+                             CollapsedOuter(inner) != nullptr);
+  };
+  if (Any(loop.body, depends_on_task) || !SlidesWindow(loop, dependences()))
+    return std::nullopt;
+  return TryVector(loop, WithTestedWindow(loop), {});
+}
+
 bool KernelScheduler::HoldsOnlyShortLoops(const Stmt& loop) const {
   const VariableSet changing = Assigned(Only(loop));
   return !Any(loop.body, [&](const Stmt& inner) {
@@ -198,19 +210,23 @@ std::optional<Stmt> KernelScheduler::TryTableByTable(const Stmt& loop) {
   const Stmt& inner = *chain.back();
   if (chain.size() != 2 || Any(inner.body, IsLoop) || plan_.sparse ||
       op_.DimensionOf(inner.loop) < 0 || op_.DimensionOf(loop.loop) >= 0 ||
-      region().loops[loop.loop].breaks || !Scatters(region(), inner) ||
+      region().loops[loop.loop].breaks || region().loops[inner.loop].breaks ||
+      !Scatters(region(), inner) ||
       !SharedVariables(loop, dependences()).empty())
     return std::nullopt;
   Strip tables = NewStrip("table", kTablesAtOnce);
   tables.outside_of = loop.variable;
-  Stmts body(loop.body.begin(), loop.body.end() - 1);
-  Append(body, inner.body);
+  Stmt own = inner;
+  Stmts row(loop.body.begin(), loop.body.end() - 1);
+  Append(row, HoistInvariantLoads(own, region(), program_));
+  HoldRepeatedLoads(own, region(), program_);
+  row.push_back(InStrips(
+      TaskLoop(inner, ListOf(Block(LoopKind::kUnrolled, std::move(own.body)))),
+      tables));
   const Variable* first = program_.AddTemporary(Type::kI64, "first_row");
-  Stmt each_row = For(
-      loop.variable, Read(first),
-      Min(Read(first) + Index(kRowsForTables), End(loop)),
-      ListOf(InStrips(TaskLoop(inner, ListOf(Block(LoopKind::kUnrolled, body))),
-                      tables)));
+  Stmt each_row =
+      For(loop.variable, Read(first),
+          Min(Read(first) + Index(kRowsForTables), End(loop)), std::move(row));
   Stmt strips = For(first, Begin(loop), End(loop), ListOf(std::move(each_row)));
   strips.step = Index(kRowsForTables);
   return strips;

@@ -34,7 +34,6 @@ constexpr double kLeastGain = 0.7;
 constexpr int64_t kMostUnstripped = 16;
 // No signal waits long for this much work.
 constexpr int64_t kPromptWork = 1 << 28;
-constexpr int64_t kLaneGrain = 32;
 constexpr int64_t kRowGrain = 8;
 
 absl::Status Declined(const std::string& why) {
@@ -379,8 +378,7 @@ bool MayFitStrip(const std::vector<Slice>& slices) {
 }
 
 absl::StatusOr<Plan> PlanOps(std::unique_ptr<LoopAnalysis> analysis,
-                             bool is_inexact, bool may_assume_stride,
-                             Program& program) {
+                             bool is_inexact, Program& program) {
   if (!IsCounted(analysis->region))
     return Declined("it is not one counted loop");
   if (absl::Status status = CheckCanOutline(analysis->region); !status.ok()) {
@@ -397,18 +395,17 @@ absl::StatusOr<Plan> PlanOps(std::unique_ptr<LoopAnalysis> analysis,
   }
   if (auto clamped = ClampLoops(analysis->region))
     analysis = std::make_unique<LoopAnalysis>(*std::move(clamped));
-  Gathered gathered;
-  if (!OrdersErrno(analysis->region, program))
-    gathered = GatherWindows(analysis->dependences, may_assume_stride, program);
-  if (gathered.analysis) analysis = std::move(gathered.analysis);
+  if (!OrdersErrno(analysis->region, program)) {
+    if (auto gathered = GatherWindows(analysis->dependences, program))
+      analysis = std::move(gathered);
+  }
   const Region& region = analysis->region;
   const auto start = [&](std::unique_ptr<LoopAnalysis> of) {
     Plan plan = {.analysis = std::move(of),
                  .count = region.body.back().value,
                  .is_inexact = is_inexact,
                  .orders_errno = !is_inexact && OrdersErrno(region, program),
-                 .is_speculative = region.HasRows() || gathered.assumes_stride,
-                 .assumes_stride = gathered.assumes_stride};
+                 .is_speculative = region.HasRows()};
     FindState(region, plan);
     return plan;
   };
@@ -509,16 +506,14 @@ bool SplitsRoot(const Plan& plan) {
 }
 
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
-                              const Target& target, bool may_assume_stride,
-                              Program& program) {
+                              const Target& target, Program& program) {
   const bool is_inexact = target.is_fast;
   absl::StatusOr<Locals> locals = FindLocals(analysis->region);
   if (!locals.ok()) return locals.status();
   const bool drops_errors = analysis->drops_errors && !is_inexact;
   if (drops_errors && program.reads_errno)
     return Declined("a call whose result is never used may set errno");
-  auto plan =
-      PlanOps(std::move(analysis), is_inexact, may_assume_stride, program);
+  auto plan = PlanOps(std::move(analysis), is_inexact, program);
   if (!plan.ok()) return plan;
   plan->locals = *std::move(locals);
   plan->has_strips = !plan->slices.empty() || WantsStrips(*plan);

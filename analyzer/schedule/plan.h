@@ -18,6 +18,8 @@
 namespace sluice::analyzer {
 
 inline constexpr size_t kMaxSplitDimensions = 3;
+// The iterations that fill a tile's lanes.
+inline constexpr int64_t kLaneGrain = 32;
 // The most tables of pointers that may lead to a row.
 inline constexpr size_t kMaxRowDepth = 4;
 
@@ -67,8 +69,6 @@ struct Plan {
   // Whether ordinary data may fail its guard, so that the loops inside it
   // should be ops of their own too.
   bool is_speculative = false;
-  // Whether it is only for a window whose stride is 1, and so speculative.
-  bool assumes_stride = false;
 };
 
 VariableSet StateOf(const Op& op, const Plan& plan);
@@ -78,11 +78,9 @@ bool HasWaves(const Plan& plan);
 // Whether some op's tasks divide the outermost loop's iterations.
 bool SplitsRoot(const Plan& plan);
 
-// The status says why the loop runs as written. The loops inside one that
-// assumes a stride are for the other strides, so they may not.
+// The status says why the loop runs as written.
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
-                              const Target& target, bool may_assume_stride,
-                              Program& program);
+                              const Target& target, Program& program);
 
 }  // namespace sluice::analyzer
 

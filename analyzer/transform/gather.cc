@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "analyzer/ir/build.h"
 #include "analyzer/transform/clamp.h"
 #include "analyzer/transform/nest.h"
 
@@ -37,22 +38,42 @@ Windows FindWindows(const Region& region, const Access& store) {
   return windows;
 }
 
-// The parameters by which the store's windows slide, as in y * stride + i.
-std::set<int> FindStrides(const Region& region, const Access& store) {
-  std::set<int> strides;
-  for (const int symbol : store.offset.Symbols()) {
-    Access unit = store;
-    unit.offset = store.offset.Substitute(symbol, Polynomial::Constant(1));
-    const auto is_step = [&](const Polynomial& condition) {
-      return !region.IsInvariant(
-          condition.Slope(symbol).value_or(Polynomial()));
-    };
-    if (region.IsParameter(symbol) &&
-        std::ranges::any_of(store.conditions, is_step) &&
-        !FindWindows(region, unit).empty())
-      strides.insert(symbol);
+struct StridedWindow {
+  int across = -1;
+  Polynomial stride;
+};
+
+// By the loop that slides each. A stride is a small number, or a parameter that
+// a test of padding shows to be one.
+std::map<int, StridedWindow> FindStridedWindows(const Region& region,
+                                                const Access& store) {
+  constexpr int kLongestConstantStride = 4;
+  const auto slope = [&](const Polynomial& value, int loop) {
+    return value.Slope(region.loops[loop].counter).value_or(Polynomial());
+  };
+  std::map<int, StridedWindow> windows;
+  std::set<int> taken;
+  for (size_t a = 1; a < store.loops.size(); ++a) {
+    const int sliding = store.loops[a];
+    std::set<Polynomial> strides;
+    for (int stride = 2; stride <= kLongestConstantStride; ++stride)
+      strides.insert(Polynomial::Constant(stride));
+    for (const Polynomial& condition : store.conditions)
+      strides.insert(slope(condition, sliding));
+    for (const int across : store.loops | std::views::drop(a + 1)) {
+      const Polynomial step = slope(store.offset, across);
+      for (const Polynomial& stride : strides) {
+        if (!step.terms().empty() && stride.terms().size() == 1 &&
+            region.IsInvariant(stride) && !taken.contains(sliding) &&
+            !taken.contains(across) &&
+            step * stride == slope(store.offset, sliding)) {
+          windows[sliding] = {across, stride};
+          taken.insert({sliding, across});
+        }
+      }
+    }
   }
-  return strides;
+  return windows;
 }
 
 // Whether the loop runs over a filter's taps inside those that slide it, and
@@ -80,33 +101,15 @@ bool HasTiedTap(const Region& region, const Access& store) {
 // Rebuilds one perfect nest with new loops.
 class Gatherer {
  public:
-  Gatherer(const Dependences& dependences, bool may_assume_stride,
-           Region& region, Program& program)
-      : dependences_(dependences),
-        may_assume_stride_(may_assume_stride),
-        region_(region),
-        program_(program) {}
-
-  bool assumes_stride() const { return !assumed_.empty(); }
+  Gatherer(const Dependences& dependences, Region& region, Program& program)
+      : dependences_(dependences), region_(region), program_(program) {}
 
   // Adds the loops that must turn out free to `elements`.
   std::optional<Stmt> Run(const Stmt& nest, std::set<int>& elements) {
     LoopList chain = Chain(nest, dependences_);
-    Stmts body;
-    for (const Stmt* loop : chain) {
-      std::ranges::copy_if(
-          loop->body, std::back_inserter(body),
-          [](const Stmt& stmt) { return stmt.kind != Kind::kFor; });
-    }
+    Stmts body = BodyOf(chain);
     if (!IsOneStore(chain, body)) return std::nullopt;
-    Access store = region_.accesses[body.back().access];
-    if (may_assume_stride_ && FindWindows(region_, store).empty()) {
-      for (const int stride : FindStrides(region_, store)) {
-        values_[stride] = Polynomial::Constant(1);
-        assumed_.insert({Polynomial::Of(stride), 1, 1});
-      }
-      store.offset = Renamed(store.offset);
-    }
+    const Access store = region_.accesses[body.back().access];
     const Windows windows = FindWindows(region_, store);
     const bool turns = windows.empty() && HasTiedTap(region_, store);
     if (!turns && !windows.contains(nest.loop)) return std::nullopt;
@@ -125,27 +128,98 @@ class Gatherer {
         if (is_element(loop)) elements.insert(around_.back());
         continue;
       }
-      // The window runs backwards, so that the sliding counter still rises.
       const Loop across = region_.loops[windows.at(loop->loop)];
-      const Polynomial last = across.limits[0] + -1;
-      const Polynomial element = AddLoop(old, old.limits[0] + last);
-      elements.insert(around_.back());
-      const Polynomial place = AddLoop(across, across.limits[0]);
-      values_[across.counter] = last - place;
-      const Polynomial sliding = values_[old.counter] = element - last + place;
-      conditions_.insert(conditions_.end(),
-                         {sliding, old.limits[0] + -1 - sliding});
+      elements.insert(static_cast<int>(region_.loops.size()));
+      values_[across.counter] = AddWindow(old, across, across.limits[0]);
     }
+    return Finish(std::move(body), turns);
+  }
+
+  // Fills in all but the analysis.
+  std::optional<Stmt> RunInPhases(const Stmt& nest, PhasedNest& phased) {
+    const LoopList chain = Chain(nest, dependences_);
+    Stmts body = BodyOf(chain);
+    if (!IsOneStore(chain, body)) return std::nullopt;
+    const Access store = region_.accesses[body.back().access];
+    const auto windows = FindStridedWindows(region_, store);
+    if (windows.empty()) return std::nullopt;
+
+    conditions_ = store.conditions;
+    std::vector<ExprPtr> tests;
+    std::vector<Axis> axes;
+    for (const Stmt* loop : chain) {
+      const Loop old = region_.loops[loop->loop];
+      if (values_.contains(old.counter)) continue;
+      if (!windows.contains(loop->loop)) {
+        KeepLoop(*loop);
+        if (region_.Moves(store, loop->loop))
+          axes.push_back({store.offset.Slope(old.counter), loop->value});
+        continue;
+      }
+      const auto& [inner, stride] = windows.at(loop->loop);
+      const Loop across = region_.loops[inner];
+      axes.push_back({store.offset.Slope(across.counter),
+                      CountElements(old, across, stride, store)});
+      const Variable* phase = program_.AddTemporary(Type::kI64, "phase");
+      const Variable* taps = program_.AddTemporary(Type::kI64, "taps");
+      const Polynomial first = AddParameter(phase);
+      const ExprPtr step = region_.ToExpr(stride);
+      values_[across.counter] =
+          first + AddWindow(old, across, AddParameter(taps)) * stride;
+      const ExprPtr left = region_.ToExpr(across.limits[0] - first);
+      phased.phases.push_back(
+          {phase, Min(step, region_.ToExpr(across.limits[0])),
+           Assign(taps, (left - Index(1)) / step + Index(1))});
+      tests.push_back(Less(Index(0), step));
+    }
+    for (const Axis& axis : axes) {
+      if (!axis.step || !region_.IsInvariant(*axis.step)) return std::nullopt;
+    }
+    for (const Axis& axis : axes)
+      tests.push_back(IsApart(axis, axes, SizeOf(store.type)));
+    phased.test = AllOf(tests);
+    return Finish(std::move(body), true);
+  }
+
+ private:
+  // How far apart a subscript's elements are, and how many it has.
+  struct Axis {
+    std::optional<Polynomial> step;
+    ExprPtr count;
+  };
+
+  static Stmts BodyOf(const LoopList& chain) {
+    Stmts body;
+    for (const Stmt* loop : chain) {
+      std::ranges::copy_if(
+          loop->body, std::back_inserter(body),
+          [](const Stmt& stmt) { return stmt.kind != Kind::kFor; });
+    }
+    return body;
+  }
+
+  // Adds a loop over the elements and one over the window, which runs backwards
+  // so that the sliding counter still rises. Gives the tap's number.
+  Polynomial AddWindow(const Loop& old, const Loop& across,
+                       const Polynomial& taps) {
+    const Polynomial last = taps + -1;
+    const Polynomial element = AddLoop(old, old.limits[0] + last);
+    const Polynomial place = AddLoop(across, taps);
+    const Polynomial sliding = values_[old.counter] = element - last + place;
+    conditions_.insert(conditions_.end(),
+                       {sliding, old.limits[0] + -1 - sliding});
+    return last - place;
+  }
+
+  std::optional<Stmt> Finish(Stmts body, bool may_assume) {
     for (Polynomial& condition : conditions_) {
       condition = Renamed(condition);
       const auto loop = std::ranges::find_if(
           std::views::reverse(loops_),
           [&](const Stmt& l) { return region_.Varies(condition, l.loop); });
-      if (loop != loops_.rend() && !Clamp(*loop, condition, region_, turns))
-        return std::nullopt;
+      if (loop == loops_.rend()) continue;
+      if (!Clamp(*loop, condition, region_, may_assume)) return std::nullopt;
     }
-    region_.loops[loops_.front().loop].obligations.insert(assumed_.begin(),
-                                                          assumed_.end());
     Rename(body);
     for (Stmt& loop : std::views::reverse(loops_)) {
       loop.body = std::move(body);
@@ -154,7 +228,60 @@ class Gatherer {
     return std::move(body.front());
   }
 
- private:
+  // The most places that a window reaches as it slides, padding apart.
+  ExprPtr CountElements(const Loop& old, const Loop& across,
+                        const Polynomial& stride, const Access& store) const {
+    ExprPtr begin = Index(0);
+    ExprPtr end =
+        region_.ToExpr((old.limits[0] + -1) * stride + across.limits[0]);
+    const Polynomial place =
+        Polynomial::Of(old.counter) * stride + Polynomial::Of(across.counter);
+    for (const Polynomial& condition : store.conditions) {
+      if (region_.IsInvariant(condition - place))
+        begin = Max(begin, region_.ToExpr(place - condition));
+      if (region_.IsInvariant(condition + place))
+        end = Min(end, region_.ToExpr(condition + place + 1));
+    }
+    return end - begin;
+  }
+
+  // A test of whether one step along the axis passes all that the shorter steps
+  // can add up to.
+  ExprPtr IsApart(const Axis& axis, const std::vector<Axis>& axes,
+                  int size) const {
+    const ExprPtr step = region_.ToExpr(axis.step.value());
+    ExprPtr reach = Index(size);
+    for (const Axis& other : axes) {
+      if (&other == &axis) continue;
+      const ExprPtr own = region_.ToExpr(other.step.value());
+      reach =
+          reach + Select(AtMost(own, step),
+                         own * Max(other.count - Index(1), Index(0)), Index(0));
+    }
+    return Binary(Operator::kOr, AtMost(axis.count, Index(1)),
+                  AllOf({Less(Index(0), step), AtMost(reach, step)}));
+  }
+
+  Polynomial AddParameter(const Variable* variable) {
+    const int index = static_cast<int>(region_.symbols.size());
+    region_.symbol_of_variable[variable] = index;
+    region_.symbols.push_back({.kind = Symbol::Kind::kParameter,
+                               .expr = Read(variable),
+                               .name = variable->name,
+                               .is_pure = true,
+                               .is_memory_invariant = true});
+    return Polynomial::Of(index);
+  }
+
+  // The region must have no other code.
+  void KeepLoop(const Stmt& loop) {
+    Stmt& kept = loops_.emplace_back(loop);
+    kept.body.clear();
+    kept.args.clear();
+    region_.loops[loop.loop].outer = around_;
+    around_.push_back(loop.loop);
+  }
+
   // Whether the nest only updates one element at a time, from memory that it
   // leaves alone, by subscripts made of plain counters.
   bool IsOneStore(const LoopList& chain, const Stmts& body) const {
@@ -234,8 +361,7 @@ class Gatherer {
         return Load(part.type, Replace(part.args[0], rename), part.location,
                     Renamed(part.access));
       const auto value = values_.find(region_.SymbolOf(part.variable));
-      if (value == values_.end()) return nullptr;
-      return Cast(part.type, region_.ToExpr(value->second));
+      return value == values_.end() ? nullptr : region_.ToExpr(value->second);
     };
     ReplaceExprs(body, rename);
     Stmt& store = body.back();
@@ -247,10 +373,8 @@ class Gatherer {
   }
 
   const Dependences& dependences_;
-  const bool may_assume_stride_;
   Region& region_;
   Program& program_;
-  Obligations assumed_;
   // The old counters, in terms of the new.
   std::map<int, Polynomial> values_;
   std::vector<Polynomial> conditions_;
@@ -260,18 +384,16 @@ class Gatherer {
 
 }  // namespace
 
-Gathered GatherWindows(Dependences& dependences, bool may_assume_stride,
-                       Program& program) {
+std::unique_ptr<LoopAnalysis> GatherWindows(Dependences& dependences,
+                                            Program& program) {
   const Region& source = dependences.region();
   if (std::ranges::all_of(AccessesIn(source.body), [&](int index) {
         const Access& access = source.accesses[index];
         return FindWindows(source, access).empty() &&
-               FindStrides(source, access).empty() &&
                !HasTiedTap(source, access);
       })) {
-    return {};
+    return nullptr;
   }
-  bool assumes_stride = false;
   Region region = source;
   std::set<int> elements;
   const std::function<void(Stmts&)> gather = [&](Stmts& stmts) {
@@ -279,9 +401,7 @@ Gathered GatherWindows(Dependences& dependences, bool may_assume_stride,
       if (stmt.kind != Kind::kFor) continue;
       Region tried = region;
       std::set<int> more = elements;
-      Gatherer gatherer(dependences, may_assume_stride, tried, program);
-      if (auto nest = gatherer.Run(stmt, more)) {
-        assumes_stride |= gatherer.assumes_stride();
+      if (auto nest = Gatherer(dependences, tried, program).Run(stmt, more)) {
         stmt = *std::move(nest);
         region = std::move(tried);
         elements = std::move(more);
@@ -292,7 +412,7 @@ Gathered GatherWindows(Dependences& dependences, bool may_assume_stride,
   };
   Stmts pieces = Distribute(source.body.back(), {}, dependences);
   for (Stmt& piece : pieces) gather(piece.body);
-  if (elements.empty()) return {};
+  if (elements.empty()) return nullptr;
   for (Stmt& piece : pieces | std::views::drop(1))
     Fuse(pieces[0], std::move(piece), dependences);
   region.body.back() = std::move(pieces[0]);
@@ -307,8 +427,27 @@ Gathered GatherWindows(Dependences& dependences, bool may_assume_stride,
         analysis->dependences.Conflicts(accesses, accesses, loop.loop, {})
             .empty();
   });
-  if (!is_right) return {};
-  return {std::move(analysis), assumes_stride};
+  return is_right ? std::move(analysis) : nullptr;
+}
+
+std::optional<PhasedNest> GatherPhases(const Stmt& nest,
+                                       const Dependences& dependences,
+                                       Program& program) {
+  const Region& source = dependences.region();
+  if (std::ranges::none_of(AccessesIn(Only(nest)), [&](int index) {
+        const Access& access = source.accesses[index];
+        return access.writes && !FindStridedWindows(source, access).empty();
+      })) {
+    return std::nullopt;
+  }
+  Region region = source;
+  PhasedNest phased;
+  auto gathered =
+      Gatherer(dependences, region, program).RunInPhases(nest, phased);
+  if (!gathered) return std::nullopt;
+  region.body = ListOf(*std::move(gathered));
+  phased.analysis = std::make_unique<LoopAnalysis>(std::move(region));
+  return phased;
 }
 
 }  // namespace sluice::analyzer

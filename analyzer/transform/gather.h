@@ -7,20 +7,41 @@
 #define SLUICE_ANALYZER_TRANSFORM_GATHER_H_
 
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "analyzer/analysis/loop_analysis.h"
 
 namespace sluice::analyzer {
 
-struct Gathered {
-  // Null if the region has no such nest. Its outermost loop stays as it is.
+// Null if the region has no such nest. Its outermost loop stays as it is.
+std::unique_ptr<LoopAnalysis> GatherWindows(Dependences& dependences,
+                                            Program& program);
+
+// A window with a stride gives each element only every so many taps. Elements
+// with the same remainder by the stride, or *phase*, get the same ones, so each
+// phase is a gather with a stride of 1. This is such a nest, for one phase.
+struct PhasedNest {
+  struct Phase {
+    // The nest reads it. It must take each value below `count`.
+    const Variable* counter;
+    ExprPtr count;
+    // What must follow each such value.
+    Stmt count_taps;
+  };
+
+  // Its body is the nest, in which the loops that slide no window keep their
+  // numbers. No guard tests it.
   std::unique_ptr<LoopAnalysis> analysis;
-  // Whether the guard must find that a window's stride is 1.
-  bool assumes_stride = false;
+  std::vector<Phase> phases;
+  // It is right only where this holds, and the guard of the original does.
+  ExprPtr test;
 };
 
-Gathered GatherWindows(Dependences& dependences, bool may_assume_stride,
-                       Program& program);
+// Absent unless `nest`, which stands in no loop, scatters into such a window.
+std::optional<PhasedNest> GatherPhases(const Stmt& nest,
+                                       const Dependences& dependences,
+                                       Program& program);
 
 }  // namespace sluice::analyzer
 

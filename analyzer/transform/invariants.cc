@@ -17,10 +17,10 @@ bool IsInvariantIn(const ExprPtr& expr, const VariableSet& changing,
   });
 }
 
-}  // namespace
-
-Stmts HoistInvariantLoads(Stmt& loop, const Region& region, Program& program) {
-  const VariableSet changing = Assigned(Only(loop));
+// Gives the statements that set variables to those of the loop's invariant
+// loads that are sure to be made, and that read none of `changing`.
+Stmts HoldInvariantLoads(Stmt& loop, const VariableSet& changing,
+                         const Region& region, Program& program) {
   std::map<std::string, ExprPtr> held;
   Stmts loads;
   const std::function<void(const ExprPtr&)> find = [&](const ExprPtr& expr) {
@@ -45,6 +45,18 @@ Stmts HoistInvariantLoads(Stmt& loop, const Region& region, Program& program) {
     return found == held.end() ? nullptr : found->second;
   });
   return loads;
+}
+
+}  // namespace
+
+Stmts HoistInvariantLoads(Stmt& loop, const Region& region, Program& program) {
+  return HoldInvariantLoads(loop, Assigned(Only(loop)), region, program);
+}
+
+void HoldRepeatedLoads(Stmt& loop, const Region& region, Program& program) {
+  const Stmts loads =
+      HoldInvariantLoads(loop, Assigned(loop.body), region, program);
+  loop.body.insert(loop.body.begin(), loads.begin(), loads.end());
 }
 
 bool IsFixedPlace(const Stmt& store, StmtSpan nest, const Region& region) {

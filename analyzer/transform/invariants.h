@@ -16,6 +16,9 @@ namespace sluice::analyzer {
 // innermost loop makes, and gives the statements that set them.
 Stmts HoistInvariantLoads(Stmt& loop, const Region& region, Program& program);
 
+// Has each iteration of an innermost loop make an invariant load only once.
+void HoldRepeatedLoads(Stmt& loop, const Region& region, Program& program);
+
 // Whether the store goes to one place throughout `nest`, and that is the only
 // place of its base which the nest touches.
 bool IsFixedPlace(const Stmt& store, StmtSpan nest, const Region& region);

@@ -144,8 +144,9 @@ class TermSplitter {
       if (passed_.contains(KeyOf(expr))) return passed_.at(KeyOf(expr));
       if (expr->args.empty() || (is_sure && expr->type != Type::kPointer))
         return Pass(expr, ahead);
-      has_late_load_ |= ReadsMemory(*expr);
     }
+    has_late_load_ |=
+        ReadsMemory(*expr) && !state_.accesses.contains(expr->access);
     std::vector<ExprPtr> args;
     for (const ExprPtr& arg : expr->args) {
       args.push_back(WithoutTerms(arg, is_sure, ahead));

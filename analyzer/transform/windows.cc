@@ -44,6 +44,17 @@ bool SlidesWindow(const Stmt& loop, Dependences& dependences) {
          IsFree(loop, loop, info.outer, dependences);
 }
 
+ExprPtr IsWindowMostlyFull(const Stmt& loop) {
+  std::vector<ExprPtr> tests;
+  Visit(loop.body, [&](const Stmt& inner) {
+    if (!IsLoop(inner) || !BoundsUse(inner, {loop.variable})) return;
+    const ExprPtr taps = Substitute(EndOf(inner) - BeginOf(inner),
+                                    loop.variable, loop.value / Index(2));
+    tests.push_back(AtMost(inner.value, taps * Index(2)));
+  });
+  return AllOf(tests);
+}
+
 Stmts WithTestedWindow(const Stmt& loop) {
   Stmts body = loop.body;
   Edit(body, [&](Stmt& inner) {

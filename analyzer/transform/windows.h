@@ -16,6 +16,9 @@ bool SlidesWindow(const Stmt& loop, Dependences& dependences);
 // The body of such a loop, with bounds that do not use its counter.
 Stmts WithTestedWindow(const Stmt& loop);
 
+// A test of whether most of those wider bounds lie in a typical window.
+ExprPtr IsWindowMostlyFull(const Stmt& loop);
+
 }  // namespace sluice::analyzer
 
 #endif  // SLUICE_ANALYZER_TRANSFORM_WINDOWS_H_

@@ -102,6 +102,24 @@ LAYER(input_gradient) {
   }
 }
 
+LAYER(halving_gradient) {
+  EACH(f, s.outputs) EACH(c, s.inputs) EACH(y, s.out) EACH(x, s.out) TAPS {  // op
+    PLACE(2);
+    if (INSIDE) to[IN(0, c)] += w[WEIGHT(f, c)] * other[OUT(0, f)];
+  }
+}
+
+LAYER(by_columns) {
+  EACH(x, s.size) EACH(y, s.size) {  // op
+    float sum = 0;
+    EACH(j, s.kernel) {
+      const int q = x + j - s.pad;
+      if (q >= 0 && q < s.size) sum += in[y * s.size + q] * w[j];
+    }
+    to[y * s.size + x] += sum;
+  }
+}
+
 enum { ROOM = 1 << 22, PAGE = 1 << 16 };
 
 static float *fenced(int which, int count, int is_at_end) {
@@ -126,15 +144,15 @@ int main(void) {
                     {1, 64, 64, 1, 3, 1, 1}, {2, 8, 16, 12, 1, 2, 1},  {1, 12, 40, 9, 3, 0, 1},
                     {2, 25, 27, 13, 3, 1, 1}, {1, 24, 100, 15, 3, 1, 0}, {1, 26, 24, 12, 3, 1, 4}};
   void (*const layers[])(Shape, float *, const float *, const float *, const float *) = {
-      forward,   in_memory,         channels_last,   pointwise,
-      depthwise, depthwise_halving, weight_gradient, input_gradient};
-  EACH(n, 30) EACH(l, 8) {
+      forward,         in_memory,      channels_last,    pointwise, depthwise, depthwise_halving,
+      weight_gradient, input_gradient, halving_gradient, by_columns};
+  EACH(n, 30) EACH(l, 10) {
     Shape s = shapes[n / 2];
     s.out = s.stride ? (s.size + 2 * s.pad - s.kernel) / s.stride + 1 : 5;
     if (layers[l] == pointwise) s.size = s.out;
     const int ins = s.batch * s.inputs * s.size * s.size, outs = s.batch * s.outputs * s.out * s.out;
     const int weights = s.outputs * s.inputs * s.kernel * s.kernel;
-    const int count = l == 7 ? ins : l == 6 ? weights : l >= 4 ? s.inputs * s.out * s.out : outs;
+    const int count = l >= 7 ? ins : l == 6 ? weights : l >= 4 ? s.inputs * s.out * s.out : outs;
     float *to = fenced(0, count, n % 2), *in = fenced(1, ins, n % 2), *w = fenced(2, weights, n % 2);
     const float *other = fenced(3, outs, n % 2);
     /* Padding is no zero: this times zero would raise a flag. */

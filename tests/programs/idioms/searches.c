@@ -1,5 +1,5 @@
 /* Searches for the least, histograms, and planes that are walked as one run. */
-#include <string.h>
+#include <math.h>
 
 #include "show.h"
 
@@ -69,6 +69,27 @@ static void byte_distances(int *closest, const unsigned char *a, const unsigned 
   }
 }
 
+/* The load that the state chooses comes before the store. */
+static void follow(int *ends, float *a, const float *x, int count, int n) {
+  for (int r = 0; r < count; r++) {  // expect: guarded, tasks
+    int s = 0;
+    for (int i = 0; i < n; i++) {
+      s = a[(r * n + i) * 2 + (s & 1)] > 0;
+      a[(r * n + i) * 2] = expf(x[i]);
+      ends[r] += s;
+    }
+  }
+}
+
+static void off_diagonal(int *sums, const signed char *a, int n) {
+  for (int i = 0; i < n; i++) {  // expect: guarded, tasks
+    int sum = 0;
+    for (int j = 0; j < n; j++)
+      if (j != i) sum += a[i * n + j] * a[j];
+    sums[i] = sum;
+  }
+}
+
 int main(void) {
   const int sizes[] = {0, 1, 3, 7, 16, 19, 33, 70};
   static int found[70 * K];
@@ -91,6 +112,9 @@ int main(void) {
     show("histograms", sums, sizeof sums);
     byte_distances(found, bytes, bytes + 5000, count, n, d);
     show("bytes", found, sizeof found);
+    off_diagonal(found, (signed char *)bytes, n);
+    follow(found, a, b, count, n);
+    show("others", found, sizeof found);
     free(a), free(b), free(best);
   }
   return 0;
