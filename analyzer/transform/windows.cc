@@ -67,6 +67,7 @@ Stmts WithTestedWindow(const Stmt& loop) {
       AddParts(BeginOf(inner), Index(0), begins);
       AddParts(EndOf(inner), inner.value, ends);
       std::vector<ExprPtr> tests;
+      tests.reserve(begins.size() + ends.size());
       const ExprPtr counter = Read(inner.variable);
       const auto index = [](const ExprPtr& value) {
         return Call("SL_INDEX", Type::kI64, {value});

@@ -27,7 +27,7 @@ words=()
 for word in "$@"; do
   if [[ $word == */libsluice_serial.a ]]; then
     words+=("$ARM_RUNTIME/emulated.o" "$ARM_RUNTIME/runtime.a")
-    words+=(-Wl,--wrap=sluice_{submit_with,is_stressed,decline,fail_guard})
+    words+=("-Wl,--wrap=sluice_"{submit_with,is_stressed,decline,fail_guard})
   else
     words+=("$word")
   fi
