@@ -58,7 +58,8 @@ configure_file(splice/cxx_support.h.in
 add_library(sluice_analyzer STATIC
   api/analyzer.cc api/service.cc
   analysis/assertions.cc analysis/cost.cc analysis/dependence.cc analysis/evaluator.cc
-  analysis/evaluator_merges.cc analysis/evaluator_symbols.cc analysis/forward.cc
+  analysis/evaluator_merges.cc analysis/evaluator_symbols.cc
+  analysis/evaluator_windows.cc analysis/forward.cc
   analysis/inline.cc analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
   analysis/loop_bounds.cc analysis/normalize.cc analysis/polynomial.cc analysis/promote.cc
   analysis/recursion.cc analysis/reductions.cc analysis/region.cc
@@ -67,7 +68,7 @@ add_library(sluice_analyzer STATIC
   transform/accumulators.cc transform/clamp.cc transform/copies.cc transform/expansion.cc
   transform/gather.cc transform/inexact.cc transform/inspector.cc transform/invariants.cc
   transform/nest.cc transform/operands.cc transform/precomputation.cc transform/sparse.cc
-  transform/sure_loads.cc transform/terms.cc transform/windows.cc
+  transform/sure_loads.cc transform/taps.cc transform/terms.cc transform/windows.cc
   schedule/collapse.cc schedule/phases.cc schedule/point_list.cc schedule/staging.cc
   schedule/device_needs.cc schedule/device_tile.cc schedule/jam.cc
   schedule/kernel_scheduler.cc schedule/plain_loops.cc schedule/plan.cc

@@ -213,6 +213,13 @@ class Question {
         break;
       }
       case Symbol::Kind::kQuotient:
+        if (symbol.IsSignedQuotient()) {
+          const Polynomial residue = symbol.Residue(index);
+          Precede(residue, side, symbol.b, side);
+          Precede(residue * -1, side, symbol.b, side);
+          is_exact_ = false;
+          break;
+        }
         Require(name, " >= ", "0");
         Require(Text(self * symbol.b + Polynomial::Of(symbol.partner), side),
                 " = ", Text(symbol.a, side));
@@ -374,7 +381,8 @@ std::vector<Conflict> Dependences::Conflicts(const std::set<int>& earlier,
                                              const std::vector<int>& same,
                                              size_t limit) {
   std::vector<Conflict> conflicts;
-  if (region_.loops[loop].is_listed) return conflicts;
+  if (region_.loops[loop].is_listed || region_.loops[loop].is_known_free)
+    return conflicts;
   for (const int first : earlier) {
     for (const int second : later) {
       if (!MayConflict(first, second, loop, {same.begin(), same.end()}))

@@ -202,7 +202,7 @@ std::pair<int, ExprPtr> Evaluator::AddAccess(const ExprPtr& address,
                           : value.polynomial - Polynomial::Of(base),
        .size = size.polynomial,
        .loops = point.loops,
-       .conditions = point.conditions,
+       .conditions = ConditionsFor(value.polynomial),
        .is_certain = point.is_certain,
        .checks = region_.checks.size(),
        .type = type,
@@ -304,6 +304,8 @@ std::optional<Value> Evaluator::EvaluateBinary(const Expr& binary) {
     region_.symbols.back().b = Polynomial::Constant(right.integer);
     return value;
   }
+  if (op == Operator::kShiftRight && is_small && right.integer < 30)
+    return EvaluateExactShift(binary);
   const bool shifts =
       op == Operator::kShiftLeft && is_small && right.integer < 30;
   if (op != Operator::kAdd && op != Operator::kSubtract &&
@@ -329,6 +331,10 @@ std::optional<Value> Evaluator::EvaluateDivision(const Expr& binary) {
   const bool is_quotient = binary.op == Operator::kDivide;
   if (region_.IsInvariant(a.polynomial) && region_.IsInvariant(b.polynomial)) {
     return std::nullopt;
+  }
+  if (is_quotient) {
+    if (const auto quotient = SignedQuotient(a, b, binary.type))
+      return ValueOf(*quotient);
   }
   const bool is_tracked = is_quotient ? region_.IsMemoryInvariant(a.polynomial)
                                       : region_.IsPure(a.polynomial);
@@ -476,6 +482,7 @@ bool Evaluator::Assume(const ExprPtr& condition, bool truth) {
     const bool is_whole = Assume(condition->args[0], truth);
     return Assume(condition->args[1], truth) && is_whole;
   }
+  if (AssumeMultiple(condition, truth)) return true;
   if (!IsIntegerComparison(*condition) ||
       condition->args[0]->type == Type::kPointer) {
     return false;

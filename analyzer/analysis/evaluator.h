@@ -104,6 +104,14 @@ class Evaluator {
   Value EvaluateField(const Expr& field);
   Value EvaluateSelect(const ExprPtr& select);
   Value Divide(const Value& a, const Value& b, Type type, bool is_quotient);
+
+  // In evaluator_windows.cc.
+  std::optional<int> SignedQuotient(const Value& a, const Value& b, Type type);
+  std::optional<Value> EvaluateExactShift(const Expr& shift);
+  std::optional<int> QuotientBehind(const ExprPtr& remainder);
+  bool AssumeMultiple(const ExprPtr& condition, bool truth);
+  std::vector<Polynomial> ConditionsFor(const Polynomial& offset);
+
   int Parameter(const ExprPtr& definition);
   Value InvariantLoad(const ExprPtr& load);
   int RowsOf(const Access& source, const Symbol& row);
@@ -121,6 +129,7 @@ class Evaluator {
   std::map<std::string, int> parameters_;
   std::map<int, std::string> keys_;
   std::map<std::tuple<Polynomial, Polynomial, Type>, int> quotients_;
+  std::map<std::tuple<Polynomial, Polynomial, Type>, int> signed_quotients_;
   // By the base or row, the offset and the type.
   std::map<std::tuple<int, Polynomial, Type>, int> invariant_loads_;
   std::map<std::pair<int, int64_t>, int> rows_;

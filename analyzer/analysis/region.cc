@@ -26,6 +26,17 @@ bool Comb::Meets(const Comb& other) const {
   return ahead < size || ahead + other.size > common;
 }
 
+Polynomial Region::AddParameter(const Variable* variable) {
+  const int index = static_cast<int>(symbols.size());
+  symbol_of_variable[variable] = index;
+  symbols.push_back({.kind = Symbol::Kind::kParameter,
+                     .expr = Read(variable),
+                     .name = variable->name,
+                     .is_pure = true,
+                     .is_memory_invariant = true});
+  return Polynomial::Of(index);
+}
+
 bool Region::IsParameter(int symbol) const {
   return symbol >= 0 && symbols[symbol].kind == Symbol::Kind::kParameter;
 }

@@ -76,7 +76,8 @@ struct Symbol {
 
   Polynomial a;
   Polynomial b;
-  // Joins a quotient and its remainder where a >= 0 and b > 0 are obliged.
+  // Joins a quotient and its remainder where a >= 0 and b > 0 are obliged. A
+  // *signed* quotient has none, since only b > 0 is.
   int partner = -1;
   int source = -1;
   // For a memory-invariant pointer that is loaded: the kRows symbol that it is
@@ -87,6 +88,12 @@ struct Symbol {
   // array that starts at it. Null and 0 where unknown.
   const Variable* object = nullptr;
   int64_t bytes = 0;
+
+  bool IsSignedQuotient() const {
+    return kind == Kind::kQuotient && partner < 0;
+  }
+  // For the quotient with this index: what is zero if `b` divides `a`.
+  Polynomial Residue(int index) const { return a - b * Polynomial::Of(index); }
 };
 
 struct Loop {
@@ -95,11 +102,16 @@ struct Loop {
   // counted has none.
   int64_t step = 1;
   std::vector<Polynomial> limits;
+  // If it is clamped, it runs only where each of these is at least zero.
+  std::vector<Polynomial> clamps;
   // The loops around it, outermost first.
   std::vector<int> outer;
   bool breaks = false;
   // It runs through a list of iterations that are independent, in any order.
   bool is_listed = false;
+  // The region that this one was made from shows that its iterations share no
+  // memory, whatever the other loops do.
+  bool is_known_free = false;
   // False for one that was met only while trying out an outer loop's body.
   bool is_real = true;
   Obligations obligations;
@@ -177,6 +189,9 @@ struct Region {
   const Variable* failure = nullptr;
   // Whether its loop runs through lists of iterations that an inspector made.
   bool is_sparse = false;
+
+  // Adds a parameter that the kernel sets itself, and that no guard may need.
+  Polynomial AddParameter(const Variable* variable);
 
   // False for -1.
   bool IsParameter(int symbol) const;

@@ -29,7 +29,7 @@ bool Bounder::Assume(const Polynomial& value) {
     const Symbol::Kind kind = region_.symbols[symbol].kind;
     if (kind == Symbol::Kind::kParameter) assumed_.insert(symbol);
     return kind == Symbol::Kind::kParameter || kind == Symbol::Kind::kCounter ||
-           kind == Symbol::Kind::kQuotient || kind == Symbol::Kind::kRemainder;
+           region_.symbols[symbol].partner >= 0;
   });
 }
 
@@ -79,8 +79,8 @@ std::optional<Polynomial> Bounder::Scaled(const Polynomial& factor, int index,
     case Symbol::Kind::kRemainder:
       return most ? factor * (symbol.b + -1) : Polynomial();
     case Symbol::Kind::kQuotient: {
-      if (!most) return Polynomial();
-      const auto dividend = Extreme(symbol.a, true);
+      if (!most && !symbol.IsSignedQuotient()) return Polynomial();
+      const auto dividend = Extreme(symbol.a, most);
       const int64_t divisor = Known(symbol.b).AsConstant().value_or(0);
       if (!dividend || !dividend->AsConstant() || divisor < 1) break;
       return factor * (*dividend->AsConstant() / divisor);

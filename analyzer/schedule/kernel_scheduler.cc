@@ -98,7 +98,7 @@ void ScheduleKernels(const Plan& plan, Op& op, const Target& target,
   own.is_fast &= plan.is_inexact;
   for (const Target& variant : VariantsOf(own))
     op.kernels.push_back(scheduler.ForCpu(variant));
-  AddPhasedTiles(plan, op, program);
+  AddPhasedKernels(plan, op, program);
   if (IsLight(plan, op)) {
     if (target.has_variants) op.kernels.erase(op.kernels.begin());
     for (Kernel& kernel : op.kernels)

@@ -57,6 +57,8 @@ struct Op {
   // The one best to split comes first.
   std::vector<Dimension> dimensions;
   KernelKind kind = KernelKind::kPlain;
+  // Whether its CPU kernels run a phase at a time: see phases.h.
+  bool is_phased = false;
   // If so, its one dimension is the nest's own loop, in blocks.
   std::optional<Wavefront> wavefront;
   // For CPUs, with the widest vectors first. The last runs on any.

@@ -18,6 +18,7 @@
 #include "analyzer/transform/clamp.h"
 #include "analyzer/transform/gather.h"
 #include "analyzer/transform/inexact.h"
+#include "analyzer/transform/taps.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -285,10 +286,25 @@ class Planner {
     return op;
   }
 
+  // The loop, cut where that gives a piece tiles, as it stands or in phases.
+  Stmts Refined(const Stmt& loop) {
+    const auto has_phases = [&](const Stmt& nest) {
+      return TestsTaps(nest, dependences_);
+    };
+    if (std::ranges::none_of(region_.symbols, &Symbol::IsSignedQuotient) ||
+        has_phases(loop))
+      return tiler_.Refine(loop, {});
+    const Stmts parts = Distribute(loop, {}, dependences_);
+    if (std::ranges::none_of(parts, has_phases)) return tiler_.Refine(loop, {});
+    Stmts pieces;
+    for (const Stmt& part : parts) Append(pieces, tiler_.Refine(part, {}));
+    return pieces;
+  }
+
   // The loop in as few pieces as leave its free loops free.
   Stmts Pieces(const Stmt& loop) {
     Stmts pieces;
-    for (Stmt& piece : tiler_.Refine(loop, {})) {
+    for (Stmt& piece : Refined(loop)) {
       if (!FreeLoops(piece).empty()) {
         pieces.push_back(std::move(piece));
         continue;

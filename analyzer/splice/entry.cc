@@ -134,7 +134,7 @@ class OpEntryWriter {
     // Walking a table, or computing both arms of a branch, grows with the work.
     const bool is_risky =
         region_.HasRows() || std::ranges::any_of(plan_.ops, [](const Op& op) {
-          return Any(Only(op.nest), [](const Stmt& stmt) {
+          return !op.is_phased && Any(Only(op.nest), [](const Stmt& stmt) {
             return stmt.kind == Stmt::Kind::kIf;
           });
         });

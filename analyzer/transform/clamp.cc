@@ -39,19 +39,10 @@ class Clamper {
            reads(loop.body) == reads(region_.body);
   }
 
-  // Those under which a branch with one arm runs it.
-  std::vector<Polynomial> ConditionsOf(const Stmt& stmt) const {
-    if (stmt.kind != Kind::kIf || stmt.loop < 0 ||
-        stmt.body.empty() == stmt.other.empty())
-      return {};
-    const Test& test = region_.tests[stmt.loop];
-    return stmt.other.empty() ? test.when_true : test.when_false;
-  }
-
   // Whether an iteration does nothing unless the test that ends it holds.
   bool IsAllTested(const Stmt& loop) const {
     const Stmt& last = loop.body.back();
-    return !ConditionsOf(last).empty() &&
+    return !ConditionsOf(last, region_).empty() &&
            std::all_of(loop.body.begin(), loop.body.end() - 1,
                        [&](const Stmt& stmt) {
                          return (stmt.kind == Kind::kAssign ||
@@ -60,26 +51,13 @@ class Clamper {
                        });
   }
 
-  Stmts Tested(Stmts stmts, const std::vector<Polynomial>& conditions) {
-    if (conditions.empty()) return stmts;
-    std::vector<ExprPtr> tests;
-    tests.reserve(conditions.size());
-    for (const Polynomial& condition : conditions)
-      tests.push_back(
-          Binary(Operator::kGreaterEqual, region_.ToExpr(condition), Index(0)));
-    Stmt branch = If(AllOf(tests), std::move(stmts));
-    branch.loop = static_cast<int>(region_.tests.size());
-    region_.tests.push_back({conditions, {}});
-    return {branch};
-  }
-
   // Gives the conditions that are left for the loops around this one.
   std::vector<Polynomial> Absorb(Stmt& loop) {
     std::vector<Polynomial> outside;
     while (!loop.body.empty() && IsAllTested(loop)) {
       Stmt& branch = loop.body.back();
       std::vector<Polynomial> inside;
-      for (const Polynomial& condition : ConditionsOf(branch)) {
+      for (const Polynomial& condition : ConditionsOf(branch, region_)) {
         if (!region_.Varies(condition, loop.loop) &&
             !region_.IsInvariant(condition)) {
           outside.push_back(condition);
@@ -91,7 +69,7 @@ class Clamper {
       }
       Stmts arm = std::move(branch.other.empty() ? branch.body : branch.other);
       loop.body.pop_back();
-      Append(loop.body, Tested(std::move(arm), inside));
+      Append(loop.body, Tested(std::move(arm), inside, region_));
       if (!inside.empty()) break;
     }
     return outside;
@@ -103,7 +81,7 @@ class Clamper {
       Walk(stmt.other);
       if (stmt.kind != Kind::kFor || region_.loops[stmt.loop].breaks) continue;
       const std::vector<Polynomial> outside = Absorb(stmt);
-      if (!outside.empty()) stmt = Tested({stmt}, outside).front();
+      if (!outside.empty()) stmt = Tested({stmt}, outside, region_).front();
     }
   }
 
@@ -112,6 +90,28 @@ class Clamper {
 };
 
 }  // namespace
+
+std::vector<Polynomial> ConditionsOf(const Stmt& stmt, const Region& region) {
+  if (stmt.kind != Kind::kIf || stmt.loop < 0 ||
+      stmt.body.empty() == stmt.other.empty())
+    return {};
+  const Test& test = region.tests[stmt.loop];
+  return stmt.other.empty() ? test.when_true : test.when_false;
+}
+
+Stmts Tested(Stmts stmts, const std::vector<Polynomial>& conditions,
+             Region& region) {
+  if (conditions.empty()) return stmts;
+  std::vector<ExprPtr> tests;
+  tests.reserve(conditions.size());
+  for (const Polynomial& condition : conditions)
+    tests.push_back(
+        Binary(Operator::kGreaterEqual, region.ToExpr(condition), Index(0)));
+  Stmt branch = If(AllOf(tests), std::move(stmts));
+  branch.loop = static_cast<int>(region.tests.size());
+  region.tests.push_back({conditions, {}});
+  return {branch};
+}
 
 std::optional<Region> ClampLoops(const Region& region) {
   if (region.tests.empty()) return std::nullopt;
@@ -148,6 +148,8 @@ bool Clamp(Stmt& loop, const Polynomial& value, Region& region,
   const ExprPtr bound =
       region.ToExpr(slope > 0 ? step - rest + -1 : rest + step) /
       region.ToExpr(step);
+  if (loop.args.empty()) info.clamps.clear();
+  info.clamps.push_back(value);
   loop.args = {
       slope > 0 ? Extreme(Operator::kGreater, BeginOf(loop), bound)
                 : BeginOf(loop),

@@ -4,10 +4,19 @@
 #define SLUICE_ANALYZER_TRANSFORM_CLAMP_H_
 
 #include <optional>
+#include <vector>
 
 #include "analyzer/analysis/region.h"
 
 namespace sluice::analyzer {
+
+// What must be at least zero for a branch with one arm to run it. Empty for
+// any other statement, or if there are no such values.
+std::vector<Polynomial> ConditionsOf(const Stmt& stmt, const Region& region);
+
+// The statements, under a branch on any such conditions.
+Stmts Tested(Stmts stmts, const std::vector<Polynomial>& conditions,
+             Region& region);
 
 // A *clamped* kFor has two `args`, and skips the iterations below the first and
 // from the second on. The outermost loop is never clamped. Absent if no loop

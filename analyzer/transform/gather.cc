@@ -162,14 +162,15 @@ class Gatherer {
                       CountElements(old, across, stride, store)});
       const Variable* phase = program_.AddTemporary(Type::kI64, "phase");
       const Variable* taps = program_.AddTemporary(Type::kI64, "taps");
-      const Polynomial first = AddParameter(phase);
+      const Polynomial first = region_.AddParameter(phase);
       const ExprPtr step = region_.ToExpr(stride);
       values_[across.counter] =
-          first + AddWindow(old, across, AddParameter(taps)) * stride;
+          first + AddWindow(old, across, region_.AddParameter(taps)) * stride;
       const ExprPtr left = region_.ToExpr(across.limits[0] - first);
       phased.phases.push_back(
-          {phase, Min(step, region_.ToExpr(across.limits[0])),
-           Assign(taps, (left - Index(1)) / step + Index(1))});
+          {phase,
+           Min(step, region_.ToExpr(across.limits[0])),
+           {Assign(taps, (left - Index(1)) / step + Index(1))}});
       tests.push_back(Less(Index(0), step));
     }
     for (const Axis& axis : axes) {
@@ -260,17 +261,6 @@ class Gatherer {
     }
     return Binary(Operator::kOr, AtMost(axis.count, Index(1)),
                   AllOf({Less(Index(0), step), AtMost(reach, step)}));
-  }
-
-  Polynomial AddParameter(const Variable* variable) {
-    const int index = static_cast<int>(region_.symbols.size());
-    region_.symbol_of_variable[variable] = index;
-    region_.symbols.push_back({.kind = Symbol::Kind::kParameter,
-                               .expr = Read(variable),
-                               .name = variable->name,
-                               .is_pure = true,
-                               .is_memory_invariant = true});
-    return Polynomial::Of(index);
   }
 
   // The region must have no other code.
@@ -383,6 +373,11 @@ class Gatherer {
 };
 
 }  // namespace
+
+ExprPtr PhasedNest::Thinned::CountBelow(const ExprPtr& end) const {
+  return Select(Less(first, end), (end - first - Index(1)) / stride + Index(1),
+                Index(0));
+}
 
 std::unique_ptr<LoopAnalysis> GatherWindows(Dependences& dependences,
                                             Program& program) {

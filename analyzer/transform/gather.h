@@ -27,14 +27,27 @@ struct PhasedNest {
     const Variable* counter;
     ExprPtr count;
     // What must follow each such value.
-    Stmt count_taps;
+    Stmts setup;
+  };
+
+  // A loop that keeps its number, but runs only every `stride`th of its old
+  // iterations, from `first`.
+  struct Thinned {
+    int loop;
+    ExprPtr first;
+    ExprPtr stride;
+
+    // How many of those lie below `end`.
+    ExprPtr CountBelow(const ExprPtr& end) const;
   };
 
   // Its body is the nest, in which the loops that slide no window keep their
   // numbers. No guard tests it.
   std::unique_ptr<LoopAnalysis> analysis;
   std::vector<Phase> phases;
-  // It is right only where this holds, and the guard of the original does.
+  std::vector<Thinned> thinned;
+  // It is right only where the guard of the original holds, and this unless it
+  // is null.
   ExprPtr test;
 };
 

@@ -179,6 +179,24 @@ TEST(Ops, APaddedWeightGradientIsTiledInTheOrderOfTheForwardPass) {
   EXPECT_EQ(ops[0].name, "packed register tiles");
 }
 
+TEST(Ops, ATransposedConvolutionThatSkipsTapsIsTiled) {
+  for (const std::string skips :
+       {"t % k != 0 || t / k < 0 || t / k >= n", "t < 0 || t % k || t >= n * k",
+        "t / k * k != t || t < 0 || t / k >= n"}) {
+    const auto ops = OpsOf(absl::StrCat(
+        "for (int f = 0; f < n; f++) for (int x = 0; x < n; x++)"
+        "  for (int c = 0; c < n; c++) for (int j = 0; j < 4; j++) {"
+        "    int t = x + 1 - j;"
+        "    if (",
+        skips,
+        ") continue;"
+        "    p[f*n + x] += q[c*n + t/k] * r[(f*n + c)*4 + j];"
+        "  }"));
+    ASSERT_EQ(ops.size(), 1) << skips;
+    EXPECT_EQ(ops[0].name, "packed register tiles") << skips;
+  }
+}
+
 TEST(Ops, ALoopOfFewIterationsIsNone) {
   EXPECT_THAT(OpsOf("for (int i = 0; i < 8; i++) p[i] = 0;"), IsEmpty());
 }

@@ -79,6 +79,12 @@ TEST_F(CompilerTest, TilesConvolutionsExactlyAndWithinTheirArrays) {
               "");
 }
 
+TEST_F(CompilerTest, SkipsTheTapsOfTransposedConvolutionsExactly) {
+  for (const std::string target : {"", " -mno-avx512f"})
+    EXPECT_EQ(ExpectSame("transposed.c", "gcc", "-O2 -march=native" + target),
+              "");
+}
+
 // Its values are small whole numbers, which Winograd's method does not round.
 TEST_F(CompilerTest, MakesTheSumsOfFastConvolutions) {
   for (const std::string target : {"", " -mno-avx512f"}) {
