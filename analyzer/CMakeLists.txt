@@ -73,7 +73,7 @@ add_library(sluice_analyzer STATIC
   schedule/device_needs.cc schedule/device_tile.cc schedule/jam.cc
   schedule/kernel_scheduler.cc schedule/plain_loops.cc schedule/plan.cc
   schedule/register_tile.cc schedule/tiler.cc schedule/tiling.cc schedule/unswitch.cc
-  schedule/wavefront.cc schedule/waves.cc schedule/winograd.cc
+  schedule/specialise.cc schedule/wavefront.cc schedule/waves.cc schedule/winograd.cc
   lower/map_to_grid.cc lower/math.cc lower/narrow.cc lower/pack.cc lower/points.cc
   lower/skew.cc lower/stride.cc lower/strip_mine.cc lower/transpose.cc
   lower/unroll_and_jam.cc lower/vectorise.cc lower/widen_arithmetic.cc

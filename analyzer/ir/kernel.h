@@ -27,6 +27,8 @@ struct Target {
   bool is_device = false;
 
   bool HasFma() const { return vector_bytes > 16 || vector_registers > 16; }
+  // Machines without AVX2 are too rare to be worth the time to compile tiles.
+  bool IsFallback() const { return has_variants && vector_bytes == 16; }
   bool IsNeon() const { return vector_bytes == 16 && vector_registers > 16; }
 };
 

@@ -14,6 +14,7 @@
 #include "analyzer/schedule/jam.h"
 #include "analyzer/schedule/phases.h"
 #include "analyzer/schedule/register_tile.h"
+#include "analyzer/schedule/specialise.h"
 #include "analyzer/schedule/unswitch.h"
 #include "analyzer/schedule/waves.h"
 #include "analyzer/schedule/winograd.h"
@@ -99,6 +100,7 @@ void ScheduleKernels(const Plan& plan, Op& op, const Target& target,
   for (const Target& variant : VariantsOf(own))
     op.kernels.push_back(scheduler.ForCpu(variant));
   AddPhasedKernels(plan, op, program);
+  AddSpecialisedKernels(plan, op, program);
   if (IsLight(plan, op)) {
     if (target.has_variants) op.kernels.erase(op.kernels.begin());
     for (Kernel& kernel : op.kernels)
@@ -108,6 +110,15 @@ void ScheduleKernels(const Plan& plan, Op& op, const Target& target,
   if (plan.sparse || plan.analysis->region.failure != nullptr) return;
   if (const auto needs = FindDeviceNeeds(plan, op, own.HasFma()))
     op.device = scheduler.ForDevice(*needs);
+}
+
+void PutFirst(Kernel better, const ExprPtr& test, Kernel& kernel) {
+  if (test) {
+    better.body = ListOf(If(Call("SL_OPAQUE", Type::kI32, {test}),
+                            std::move(better.body), std::move(kernel.body)));
+    better.needs.Add(kernel.needs);
+  }
+  kernel = std::move(better);
 }
 
 KernelScheduler::KernelScheduler(const Plan& plan, Op& op, Program& program)
@@ -134,9 +145,7 @@ Kernel KernelScheduler::ForCpu(const Target& target) {
   target_ = target;
   if (op_.wavefront) return Finish(ScheduleWaves(*op_.wavefront, *this));
   Freedom freedom = plan_.sparse ? Freedom::kTiles : Freedom::kPackedTiles;
-  // Machines without AVX2 are too rare to be worth the time to compile tiles.
-  if (plan_.is_literal || (target.has_variants && target.vector_bytes == 16))
-    freedom = Freedom::kNone;
+  if (plan_.is_literal || target.IsFallback()) freedom = Freedom::kNone;
   if (plan_.sparse && plan_.sparse->is_in_order())
     return Finish(ScheduleInOrder(freedom));
   const bool unswitches = unswitched_ && freedom == Freedom::kPackedTiles;
@@ -220,10 +229,8 @@ Stmts KernelScheduler::ScheduleFor(const Stmt& loop, Freedom freedom) {
       vector = TryVector(loop, Unrolled(loop.body), {});
     if (vector) return ListOf(*std::move(vector));
     Stmts plain = ListOf(TaskLoop(loop, Schedule(loop.body, freedom)));
-    if (freedom != Freedom::kNone) vector = TrySliding(loop);
-    if (!vector) return plain;
-    return ListOf(If(IsWindowMostlyFull(loop), ListOf(*std::move(vector)),
-                     std::move(plain)));
+    return freedom == Freedom::kNone ? plain
+                                     : WithSliding(loop, std::move(plain));
   };
   if (freedom == Freedom::kNone) return in_order();
   const bool is_first_choice = freedom == Freedom::kPackedTiles;

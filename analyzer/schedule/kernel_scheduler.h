@@ -21,6 +21,10 @@ namespace sluice::analyzer {
 void ScheduleKernels(const Plan& plan, Op& op, const Target& target,
                      Program& program);
 
+// Has `kernel` run `better` instead where `test` holds, or always if it is
+// null.
+void PutFirst(Kernel better, const ExprPtr& test, Kernel& kernel);
+
 // Schedules one op, for one target after another.
 class KernelScheduler {
  public:
@@ -74,7 +78,7 @@ class KernelScheduler {
   Stmts ScheduleInnermost(const Stmt& loop, Freedom freedom);
   std::optional<Stmt> TryVector(const Stmt& source, const Stmts& body,
                                 const VariableSet& held);
-  std::optional<Stmt> TrySliding(const Stmt& loop);
+  Stmts WithSliding(const Stmt& loop, Stmts plain);
   bool HoldsOnlyShortLoops(const Stmt& loop) const;
   Stmts Unrolled(Stmts stmts) const;
   Stmt WithPartialSums(const Stmt& loop, const VariableSet& sums) const;

@@ -73,8 +73,7 @@ void AddPhasedKernels(const Plan& plan, Op& op, Program& program) {
 
   KernelScheduler scheduler(own, tiled, program);
   for (Kernel& kernel : op.kernels) {
-    if (kernel.target.has_variants && kernel.target.vector_bytes == 16)
-      continue;
+    if (kernel.target.IsFallback()) continue;
     Kernel phase = scheduler.ForCpu(kernel.target);
     KeepToTask(phase.body, *phased, op, program);
     for (const auto& [counter, count, setup] :
@@ -83,13 +82,7 @@ void AddPhasedKernels(const Plan& plan, Op& op, Program& program) {
       phase.body = ListOf(For(counter, Index(0), count, std::move(phase.body),
                               LoopKind::kRolled));
     }
-    if (phased->test) {
-      phase.body = ListOf(If(Call("SL_OPAQUE", Type::kI32, {phased->test}),
-                             std::move(phase.body), std::move(kernel.body)));
-      phase.needs.Add(kernel.needs);
-    }
-    kernel.body = std::move(phase.body);
-    kernel.needs = std::move(phase.needs);
+    PutFirst(std::move(phase), phased->test, kernel);
   }
   op.kind = std::max(op.kind, tiled.kind);
   op.is_phased = true;

@@ -142,14 +142,20 @@ std::optional<Stmt> KernelScheduler::TryVector(const Stmt& source,
 }
 
 // The loops inside run whole, so a task must have all of them.
-std::optional<Stmt> KernelScheduler::TrySliding(const Stmt& loop) {
+Stmts KernelScheduler::WithSliding(const Stmt& loop, Stmts plain) {
   const auto depends_on_task = [&](const Stmt& inner) {
     return IsLoop(inner) && (op_.DimensionOf(inner.loop) >= 0 ||
                              CollapsedOuter(inner) != nullptr);
   };
   if (Any(loop.body, depends_on_task) || !SlidesWindow(loop, dependences()))
-    return std::nullopt;
-  return TryVector(loop, WithTestedWindow(loop), {});
+    return plain;
+  std::vector<ExprPtr> tests = {IsWindowMostlyFull(loop)};
+  Stmt own = loop;
+  if (const ExprPtr test = HoldWindowSums(own, region(), program_))
+    tests.push_back(test);
+  std::optional<Stmt> vector = TryVector(loop, WithTestedWindow(own), {});
+  if (!vector) return plain;
+  return ListOf(If(AllOf(tests), ListOf(*std::move(vector)), std::move(plain)));
 }
 
 bool KernelScheduler::HoldsOnlyShortLoops(const Stmt& loop) const {

@@ -6,6 +6,7 @@
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/strides.h"
 #include "analyzer/ir/build.h"
+#include "analyzer/transform/invariants.h"
 #include "analyzer/transform/nest.h"
 
 namespace sluice::analyzer {
@@ -52,6 +53,38 @@ ExprPtr IsWindowMostlyFull(const Stmt& loop) {
                                     loop.variable, loop.value / Index(2));
     tests.push_back(AtMost(inner.value, taps * Index(2)));
   });
+  return AllOf(tests);
+}
+
+ExprPtr HoldWindowSums(Stmt& loop, const Region& region, Program& program) {
+  const auto divides = [](const Expr& e) { return e.op == Operator::kDivide; };
+  const auto stores = [](const Stmt& s) {
+    return s.kind == Stmt::Kind::kStore;
+  };
+  std::vector<ExprPtr> tests;
+  Stmts body;
+  for (Stmt& stmt : std::exchange(loop.body, {})) {
+    Stmts nest = ListOf(std::move(stmt));
+    const auto is_obstacle = [&](const Stmt& inner) {
+      if (stores(inner)) return !IsFixedPlace(inner, nest, region);
+      return IsLoop(inner) ? AnyOperand(inner, divides)
+                           : Any(Only(inner), stores);
+    };
+    HeldPlaces held;
+    if (IsLoop(nest[0]) && Any(nest, stores) && !Any(nest, is_obstacle)) {
+      // Without rounding, no window is shorter than both of the outermost.
+      Visit(nest, [&](const Stmt& inner) {
+        if (!IsLoop(inner)) return;
+        const ExprPtr has_taps = Less(BeginOf(inner), EndOf(inner));
+        for (const ExprPtr& at : {Index(0), loop.value - Index(1)})
+          tests.push_back(Substitute(has_taps, loop.variable, at));
+      });
+      held = HoldPlaces(nest, stores, region, program);
+    }
+    for (Stmts* part : {&held.loads, &nest, &held.stores})
+      Append(body, std::move(*part));
+  }
+  loop.body = std::move(body);
   return AllOf(tests);
 }
 

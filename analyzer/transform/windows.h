@@ -6,6 +6,7 @@
 #define SLUICE_ANALYZER_TRANSFORM_WINDOWS_H_
 
 #include "analyzer/analysis/dependence.h"
+#include "analyzer/ir/program.h"
 
 namespace sluice::analyzer {
 
@@ -15,6 +16,10 @@ bool SlidesWindow(const Stmt& loop, Dependences& dependences);
 
 // The body of such a loop, with bounds that do not use its counter.
 Stmts WithTestedWindow(const Stmt& loop);
+
+// Keeps in variables the sums that such a loop adds up in memory. That is right
+// only where no window is empty. Gives a test of that, or null if it has none.
+ExprPtr HoldWindowSums(Stmt& loop, const Region& region, Program& program);
 
 // A test of whether most of those wider bounds lie in a typical window.
 ExprPtr IsWindowMostlyFull(const Stmt& loop);

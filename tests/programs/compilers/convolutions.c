@@ -82,6 +82,37 @@ LAYER(depthwise_halving) {
   }
 }
 
+LAYER(depthwise_in_memory) {
+  EACH(c, s.inputs) EACH(y, s.out) EACH(x, s.out) TAPS {  // op
+    PLACE(s.stride);
+    if (INSIDE) to[OUT(0, c)] += in[IN(0, c)] * w[WEIGHT(0, c)];
+  }
+}
+
+LAYER(depthwise_dilated) {
+  EACH(c, s.inputs) EACH(y, s.out) EACH(x, s.out) {  // op
+    float sum = 0;
+    TAPS {
+      const int r = y * s.stride + i * s.batch - s.pad, q = x * s.stride + j * s.batch - s.pad;
+      if (INSIDE) sum += in[IN(0, c)] * w[WEIGHT(0, c)];
+    }
+    to[OUT(0, c)] = sum;
+  }
+}
+
+LAYER(pooling_unpadded) {
+  const int out = s.out < s.size - s.kernel + 1 ? s.out : s.size - s.kernel + 1;
+  const int fits = s.stride > 1 && out > 0 ? (s.size - s.kernel) / s.stride + 1 : out;
+  EACH(c, s.inputs) EACH(y, fits) EACH(x, fits) {  // op
+    float sum = 0;
+    TAPS {
+      const int r = y * s.stride + i, q = x * s.stride + j;
+      sum += in[IN(0, c)];
+    }
+    to[OUT(0, c)] = sum;
+  }
+}
+
 LAYER(weight_gradient) {
   EACH(b, s.batch) EACH(f, s.outputs) EACH(y, s.out) EACH(x, s.out) EACH(c, s.inputs) TAPS {  // op
     PLACE(s.stride);
@@ -122,14 +153,15 @@ int main(void) {
                     {2, 25, 27, 13, 3, 1, 1}, {1, 24, 100, 15, 3, 1, 0}, {1, 26, 24, 12, 3, 1, 4}};
   void (*const layers[])(Shape, float *, const float *, const float *, const float *) = {
       forward,         in_memory,      channels_last,    pointwise, depthwise, depthwise_halving,
+      depthwise_in_memory, depthwise_dilated, pooling_unpadded,
       weight_gradient, input_gradient, halving_gradient, by_columns};
-  EACH(n, 30) EACH(l, 10) {
+  EACH(n, 30) EACH(l, 13) {
     Shape s = shapes[n / 2];
     s.out = s.stride ? (s.size + 2 * s.pad - s.kernel) / s.stride + 1 : 5;
     if (layers[l] == pointwise) s.size = s.out;
     const int ins = s.batch * s.inputs * s.size * s.size, outs = s.batch * s.outputs * s.out * s.out;
     const int weights = s.outputs * s.inputs * s.kernel * s.kernel;
-    const int count = l >= 7 ? ins : l == 6 ? weights : l >= 4 ? s.inputs * s.out * s.out : outs;
+    const int count = l >= 10 ? ins : l == 9 ? weights : l >= 4 ? s.inputs * s.out * s.out : outs;
     float *to = fenced(0, count, n % 2), *in = fenced(1, ins, n % 2), *w = fenced(2, weights, n % 2);
     const float *other = fenced(3, outs, n % 2);
     /* Padding is no zero: this times zero would raise a flag. */
