@@ -62,14 +62,15 @@ add_library(sluice_analyzer STATIC
   analysis/evaluator_windows.cc analysis/forward.cc
   analysis/inline.cc analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
   analysis/loop_bounds.cc analysis/normalize.cc analysis/polynomial.cc analysis/promote.cc
-  analysis/recursion.cc analysis/reductions.cc analysis/region.cc
+  analysis/prefetches.cc analysis/recursion.cc analysis/reductions.cc analysis/region.cc
   analysis/scratch.cc analysis/shared_state.cc analysis/simplify.cc analysis/strides.cc
   analysis/verdict.cc
   transform/accumulators.cc transform/clamp.cc transform/copies.cc transform/expansion.cc
   transform/gather.cc transform/inexact.cc transform/inspector.cc transform/invariants.cc
   transform/nest.cc transform/operands.cc transform/precomputation.cc transform/sparse.cc
   transform/sure_loads.cc transform/taps.cc transform/terms.cc transform/windows.cc
-  schedule/collapse.cc schedule/phases.cc schedule/point_list.cc schedule/staging.cc
+  schedule/collapse.cc schedule/owners.cc schedule/phases.cc schedule/point_list.cc
+  schedule/staging.cc
   schedule/device_needs.cc schedule/device_tile.cc schedule/jam.cc
   schedule/kernel_scheduler.cc schedule/plain_loops.cc schedule/plan.cc
   schedule/register_tile.cc schedule/tiler.cc schedule/tiling.cc schedule/unswitch.cc

@@ -418,14 +418,24 @@ bool Dependences::Advances(const std::set<int>& accesses, int loop,
   return std::ranges::all_of(accesses, [&](int first) {
     return std::ranges::none_of(accesses, [&](int second) {
       return MayConflict(first, second, loop, {outer.begin(), outer.end()},
-                         &front);
+                         &front, " >= ");
     });
   });
 }
 
-// With `front`, only conflicts across which it fails to grow count.
+bool Dependences::Keeps(const std::set<int>& accesses, int loop,
+                        const Polynomial& value) {
+  return std::ranges::all_of(accesses, [&](int first) {
+    return std::ranges::none_of(accesses, [&](int second) {
+      return MayConflict(first, second, loop, {}, &value, " != ");
+    });
+  });
+}
+
+// With `value`, only conflicts count where it stands in `relation` to itself.
 bool Dependences::MayConflict(int first, int second, int loop,
-                              std::set<int> same, const Polynomial* front) {
+                              std::set<int> same, const Polynomial* value,
+                              const char* relation) {
   const Access& a = region_.accesses[first];
   const Access& b = region_.accesses[second];
   if ((!a.writes && !b.writes) || a.base != b.base || a.is_memory_invariant ||
@@ -451,9 +461,9 @@ bool Dependences::MayConflict(int first, int second, int loop,
       return false;
     Question question(region_, same);
     question.Order(a, b, loop);
-    if (front != nullptr) {
-      question.Require(question.Text(*front, 'a'),
-                       " >= ", question.Text(*front, 'b'));
+    if (value != nullptr) {
+      question.Require(question.Text(*value, 'a'), relation,
+                       question.Text(*value, 'b'));
     }
     const std::vector<Polynomial>& left = layout.subscripts.at(first);
     const std::vector<Polynomial>& right = layout.subscripts.at(second);

@@ -51,6 +51,10 @@ class Dependences {
   bool Advances(const std::set<int>& accesses, int loop,
                 const Polynomial& front);
 
+  // Whether `value` is the same on both sides of every conflict among the
+  // accesses that the outermost `loop` has.
+  bool Keeps(const std::set<int>& accesses, int loop, const Polynomial& value);
+
   // Whether isl gave up on some question, which then counted as a conflict.
   bool gave_up() const { return gave_up_; }
 
@@ -64,7 +68,8 @@ class Dependences {
 
  private:
   bool MayConflict(int first, int second, int loop, std::set<int> same,
-                   const Polynomial* front = nullptr);
+                   const Polynomial* value = nullptr,
+                   const char* relation = nullptr);
   bool IsEmpty(const std::string& set);
   void FindPrivateVariables();
 

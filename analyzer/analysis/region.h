@@ -187,8 +187,6 @@ struct Region {
   std::vector<Obligation> checks;
   // The computed result that a deferred assertion's failure sets, or null.
   const Variable* failure = nullptr;
-  // Whether its loop runs through lists of iterations that an inspector made.
-  bool is_sparse = false;
 
   // Adds a parameter that the kernel sets itself, and that no guard may need.
   Polynomial AddParameter(const Variable* variable);

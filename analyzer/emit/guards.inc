@@ -214,23 +214,23 @@ SL_SHARED void sl_read(sl_guard *g, void *to, const char *from, unsigned long si
         : (sl_read(&g, &sl_copy, sl_from, sizeof(type), 0), sl_copy);            \
   })
 
-/* The least and the greatest of an array of indexes, as longs. */
+/* The least and the greatest of every `period`th index of an array, as longs. */
 #ifdef __AVX2__
 enum { SL_SEARCHED_BYTES = 32 };
 #else
 enum { SL_SEARCHED_BYTES = 16 };
 #endif
 #define SL_RANGE_OF(tag, type)                                                                    \
-  SL_SHARED sl_range sl_range_of_##tag(sl_range bytes) {                                          \
+  SL_SHARED sl_range sl_range_of_##tag(sl_range bytes, int period) {                              \
     typedef type many __attribute__((vector_size(SL_SEARCHED_BYTES), aligned(1), may_alias));     \
     const type *at = (const type *)bytes.lo, *const end = (const type *)(bytes.hi + 1);           \
-    enum { lanes = sizeof(many) / sizeof(type), ways = 4 };                                       \
+    enum { lanes = sizeof(many) / sizeof(type), ways = 3 };                                       \
     many least[ways], most[ways];                                                                 \
     for (int w = 0; w < ways; ++w) least[w] = most[w] = (many){0} + *at;                          \
     sl_range all = SL_NOTHING;                                                                    \
-    if (end - at >= 4 * ways * lanes) {                                                           \
+    if (end - at >= 4 * ways * lanes && ways * lanes % period == 0) {                             \
       for (; end - at >= ways * lanes; at += ways * lanes) {                                      \
-        _Pragma("GCC unroll 4") for (int w = 0; w < ways; ++w) {                                  \
+        _Pragma("GCC unroll 3") for (int w = 0; w < ways; ++w) {                                  \
           const many next = ((const many *)at)[w];                                                \
           const many is_less = (many)(next < least[w]), is_more = (many)(next > most[w]);         \
           least[w] = (is_less & next) | (~is_less & least[w]);                                    \
@@ -239,10 +239,11 @@ enum { SL_SEARCHED_BYTES = 16 };
       }                                                                                           \
       type ends[2][ways * lanes];                                                                 \
       for (int w = 0; w < ways; ++w) ((many *)ends[0])[w] = least[w], ((many *)ends[1])[w] = most[w]; \
-      _Pragma("GCC unroll 1") for (int l = 0; l < ways * lanes; ++l)                              \
+      _Pragma("GCC unroll 1") for (int l = 0; l < ways * lanes; l += period)                      \
         all = sl_hull(all, (sl_range){ends[0][l], ends[1][l]});                                   \
     }                                                                                             \
-    _Pragma("GCC unroll 1") for (; at < end; ++at) all = sl_hull(all, (sl_range){*at, *at});      \
+    _Pragma("GCC unroll 1") for (; at < end; at += period)                                        \
+      all = sl_hull(all, (sl_range){*at, *at});                                                   \
     return all;                                                                                   \
   }
 SL_RANGE_OF(i8, signed char)

@@ -61,10 +61,36 @@ SL_INLINE sl_range sl_cell_bytes(sl_cell *cell, long size) {
   } while (0)
 #define SL_END_INSPECT } return done;
 
-SL_INLINE void sl_prefetch(const char *from, long bytes) {
-  const char *const last = from + sl_min(bytes, 1024) - 1;
-  for (; from < last; from += 64) __builtin_prefetch(from, 0, 2);
-  if (bytes > 8) __builtin_prefetch(last, 0, 2);
+/* A row that is needed soon goes to the first-level cache, and any other to the second. */
+#define SL_DEFINE_PREFETCH(name, locality)                                            \
+  SL_INLINE void name(const char *from, long bytes) {                                 \
+    const long last = sl_min(bytes, 1024) - 1;                                        \
+    __builtin_prefetch(from, 0, locality);                                            \
+    for (long at = 64; at < last; at += 64) __builtin_prefetch(from + at, 0, locality); \
+    if (bytes > 8) __builtin_prefetch(from + last, 0, locality);                      \
+  }
+SL_DEFINE_PREFETCH(sl_prefetch, 2)
+SL_DEFINE_PREFETCH(sl_prefetch_soon, 3)
+
+/* Lists the places of the ones among `count` bytes that are 0 or 1, and gives their number. Then
+ * repeats the last place `spare` times, which must be at least 4. `marks` has room for 4 more. */
+SL_SHARED long sl_list_marked(char *marks, long count, char *list, long spare) {
+  /* For each four marks: the places of their ones, in 16 bits each. */
+  static const unsigned long places[16] = {
+      0, 0,       1,       0x10000,     2,       0x20000,     0x20001,     0x200010000,
+      3, 0x30000, 0x30001, 0x300010000, 0x30002, 0x300020000, 0x300020001, 0x3000200010000};
+  unsigned short *const start = (unsigned short *)list;
+  unsigned long listed = 0, first = 0;
+  __builtin_memset(marks + count, 0, 4);
+  for (long at = 0; at < count; at += 4, first += 0x4000400040004) {
+    unsigned four;
+    __builtin_memcpy(&four, marks + at, sizeof four);
+    const unsigned long own = first + places[four * 0x01020408 >> 24];
+    __builtin_memcpy(start + listed, &own, sizeof own);
+    listed += four * 0x01010101 >> 24;
+  }
+  for (long at = 0; listed > 0 && at < spare; ++at) start[listed + at] = start[listed - 1];
+  return listed;
 }
 
 /* Lists the rows of every `step`th slot of a table. `table` numbers it, or is 0 if no row is

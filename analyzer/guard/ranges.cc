@@ -1,6 +1,7 @@
 #include "analyzer/guard/ranges.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <ranges>
 #include <utility>
 
@@ -27,6 +28,20 @@ bool IsFromMemory(const Region& region, const ExprPtr& expr) {
            (symbol >= 0 &&
             IsFromMemory(region, region.symbols[symbol].definition));
   });
+}
+
+// If one loop takes the access through an array of small structs: the size of
+// each, in elements. Else 1.
+int64_t PeriodOf(const Access& access, const Region& region) {
+  constexpr int64_t kLongest = 1024;
+  const std::set<int> loops = region.LoopsOf(access.offset);
+  if (loops.size() != 1) return 1;
+  const int64_t step =
+      std::abs(access.offset.Slope(region.loops[*loops.begin()].counter)
+                   .value_or(Polynomial())
+                   .AsConstant()
+                   .value_or(0));
+  return std::clamp<int64_t>(step / SizeOf(access.type), 1, kLongest);
 }
 
 }  // namespace
@@ -327,27 +342,34 @@ std::string RangeWriter::IsDenseArray(const Polynomial& value) {
   Obligations obligations = source.obligations;
   std::vector<Polynomial> limits;
   Polynomial start = source.offset;
-  Polynomial bytes = source.size;
+  std::vector<const Loop*> moving;
   for (const int loop : source.loops) {
     const Loop& info = region_.loops[loop];
     const auto slope = start.Slope(info.counter);
     if (!region_.HasInvariantLimits(loop) || info.limits.size() != 1 ||
-        info.step != 1 || !slope || !region_.IsInvariant(*slope) ||
+        !slope || !region_.IsInvariant(*slope) ||
         slope->Content() % SizeOf(source.type) != 0)
       return "0";
     obligations.insert(info.obligations.begin(), info.obligations.end());
     limits.push_back(info.limits[0]);
-    if (start.Has(info.counter)) bytes = bytes * info.limits[0];
+    if (start.Has(info.counter)) moving.push_back(&info);
     start = start.Substitute(info.counter, {});
   }
   if (!source.is_certain || source.row >= 0 || source.type == Type::kPointer ||
       !region_.IsParameter(source.base) || !region_.IsInvariant(start) ||
-      !bytes.IsTractable() ||
       !std::ranges::all_of(obligations, is_plain, &Obligation::value))
     return "0";
   for (const Obligation& obligation : obligations) WriteTest(obligation);
+  const int64_t period = PeriodOf(source, region_) * SizeOf(source.type);
+  std::string bytes = Literal(period);
+  for (const Loop* loop : moving) {
+    bytes =
+        Define("long", StrCat("sl_mul(&g, ", bytes, ", sl_count(",
+                              Value(loop->limits[0]), ", ", loop->step, "))"));
+  }
   return StrCat(AllPositive(limits), " && sl_length(",
-                Bytes(source, source.offset), ") == ", Value(bytes));
+                Bytes(source, source.offset), ") == ", bytes, " - ",
+                period - SizeOf(source.type));
 }
 
 std::string RangeWriter::Inspect(const Polynomial& value) {
@@ -395,7 +417,8 @@ std::string RangeWriter::Inspect(const Polynomial& value) {
         region_.accesses[region_.symbols[*each.Symbols().begin()].source];
     const std::string bytes = Bytes(source, source.offset);
     out_.Line("if (", are_dense, ") ", name, " = sl_range_of_",
-              TypeTag(source.type), "(", bytes, ");");
+              TypeTag(source.type), "(", bytes, ", ", PeriodOf(source, region_),
+              ");");
   }
   sweep.Finish();
   for (const auto& [each, name] : names) {

@@ -80,7 +80,8 @@ class RangeWriter {
 
   void WriteParameter(int index);
   // A C condition under which the value is each element of one run of memory,
-  // all of which the source reads. It is "0" if that is never sure.
+  // or one member of each struct there, all of which the source reads. It is
+  // "0" if that is never sure.
   std::string IsDenseArray(const Polynomial& value);
   std::string BoxRange(const Polynomial& value);
   std::string EndRange(const Polynomial& value, int depth);

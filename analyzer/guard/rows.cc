@@ -25,14 +25,14 @@ std::string KeyOf(const Access& access, int table, Sweep& sweep) {
   return key;
 }
 
-// A sparse loop comes back to the same rows many times, so this goes through
-// the part of the table that its indices span instead.
+// For a loop that comes back to the same rows many times, this goes through the
+// part of the table that its indices span instead.
 bool WriteTable(const Access& access, const std::string& key,
                 RangeWriter& ranges, std::set<std::string>& written,
                 CodeWriter& out) {
   const Region& region = ranges.region();
   const Access& pointer = region.accesses[region.symbols[access.row].source];
-  if (!region.is_sparse || pointer.row >= 0 || region.IsPure(pointer.offset) ||
+  if (pointer.row >= 0 || region.IsPure(pointer.offset) ||
       Comb(pointer).period == 0) {
     return false;
   }
@@ -48,8 +48,8 @@ bool WriteTable(const Access& access, const std::string& key,
 
 }  // namespace
 
-void WriteRowList(const std::set<int>& accesses, RangeWriter& ranges,
-                  CodeWriter& out) {
+void WriteRowList(const std::set<int>& accesses, bool revisits,
+                  RangeWriter& ranges, CodeWriter& out) {
   const Region& region = ranges.region();
   // By where they are found, the row, and whether they write.
   std::map<Sweep::Domain, std::map<std::pair<int, bool>, std::vector<int>>>
@@ -69,7 +69,7 @@ void WriteRowList(const std::set<int>& accesses, RangeWriter& ranges,
     const std::string key = tables.contains(access.base)
                                 ? StrCat(tables.at(access.base), "UL")
                                 : "0";
-    if (WriteTable(access, key, ranges, walks, out)) continue;
+    if (revisits && WriteTable(access, key, ranges, walks, out)) continue;
     groups[Sweep::DomainOf(region, Polynomial::Of(access.row),
                            access.conditions)][{access.row, access.writes}]
         .push_back(index);

@@ -10,8 +10,9 @@
 namespace sluice::analyzer {
 
 // Lists the rows that `accesses` reach, in the thread's arena.
-void WriteRowList(const std::set<int>& accesses, RangeWriter& ranges,
-                  CodeWriter& out);
+// `revisits` says that indices name the same rows many times.
+void WriteRowList(const std::set<int>& accesses, bool revisits,
+                  RangeWriter& ranges, CodeWriter& out);
 
 // Fails the guard if a row overlaps another, a footprint or a parameter, and
 // either is written. It leaves the sluice_spans `row_reads` and `row_writes`.

@@ -89,6 +89,10 @@ class SpanWriter {
                  ", args.waves.block * args.waves.height, args.waves.height)");
       steps[0] = StrCat(steps[0], " * args.waves.height");
     }
+    if (op.HasKey()) {
+      bytes = StrCat("sl_swept(", bytes, ", ", steps[op.dimensions.size() - 1],
+                     ", args.first_key, 1)");
+    }
     const int split = op.DimensionOf(root());
     const bool is_split = split >= 0;
     if (!plan_.slices.empty()) {
@@ -106,8 +110,7 @@ class SpanWriter {
   // Takes the moves of the op's dimensions out of `offset`.
   Steps TakeSteps(const Op& op, const Access& access, Polynomial& offset) {
     Steps steps(kMaxSplitDimensions + 1, "0");
-    const auto take = [&](int loop, std::string& step) {
-      const int counter = region_.loops[loop].counter;
+    const auto take = [&](int counter, std::string& step) {
       const auto slope = offset.Slope(counter);
       if (slope && region_.IsInvariant(*slope) && region_.IsBounded(offset) &&
           region_.IsBounded(access.size)) {
@@ -115,9 +118,14 @@ class SpanWriter {
         offset = offset.Substitute(counter, {});
       }
     };
-    if (!plan_.slices.empty()) take(root(), steps.back());
-    for (size_t d = 0; d < op.dimensions.size(); ++d)
-      take(op.dimensions[d].loop, steps[d]);
+    if (!plan_.slices.empty())
+      take(region_.loops[root()].counter, steps.back());
+    for (size_t d = 0; d < op.dimensions.size(); ++d) {
+      const Op::Dimension& dimension = op.dimensions[d];
+      if (dimension.key >= 0) take(dimension.key, steps[d]);
+      if (dimension.loop >= 0)
+        take(region_.loops[dimension.loop].counter, steps[d]);
+    }
     return steps;
   }
 

@@ -431,6 +431,9 @@ class Walker {
       for (const Op& op : plan->ops) {
         Step step = {Step::Kind::kOp, loop.location.line, NameOf(op.kind)};
         for (const Op::Dimension& dimension : op.dimensions) {
+          if (dimension.key >= 0)
+            step.split.push_back(region.Spell(Polynomial::Of(dimension.key)));
+          if (dimension.loop < 0) continue;
           const std::string& counter = region.loops[dimension.loop].name;
           step.split.push_back(IsSourceName(counter) ? counter : "elements");
         }

@@ -12,6 +12,7 @@
 #include "analyzer/schedule/device_needs.h"
 #include "analyzer/schedule/device_tile.h"
 #include "analyzer/schedule/jam.h"
+#include "analyzer/schedule/owners.h"
 #include "analyzer/schedule/phases.h"
 #include "analyzer/schedule/register_tile.h"
 #include "analyzer/schedule/specialise.h"
@@ -99,6 +100,7 @@ void ScheduleKernels(const Plan& plan, Op& op, const Target& target,
   own.is_fast &= plan.is_inexact;
   for (const Target& variant : VariantsOf(own))
     op.kernels.push_back(scheduler.ForCpu(variant));
+  if (op.HasKey()) return;
   AddPhasedKernels(plan, op, program);
   AddSpecialisedKernels(plan, op, program);
   if (IsLight(plan, op)) {
@@ -148,6 +150,8 @@ Kernel KernelScheduler::ForCpu(const Target& target) {
   if (plan_.is_literal || target.IsFallback()) freedom = Freedom::kNone;
   if (plan_.sparse && plan_.sparse->is_in_order())
     return Finish(ScheduleInOrder(freedom));
+  if (op_.HasKey())
+    return Finish(ScheduleOwners(Schedule(op_.nest.body, freedom), *this));
   const bool unswitches = unswitched_ && freedom == Freedom::kPackedTiles;
   return Finish(Schedule(Only(unswitches ? *unswitched_ : op_.nest), freedom));
 }

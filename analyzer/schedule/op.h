@@ -35,6 +35,9 @@ struct Op {
     int loop = -1;
     ExprPtr extent;
     int64_t grain = 1;
+    // In place of a loop and an extent: the symbol whose values tasks divide,
+    // from the least that the guard finds. See owners.h.
+    int key = -1;
   };
 
   struct OnDevice {
@@ -51,6 +54,10 @@ struct Op {
       if (dimensions[d].loop == loop) return d;
     }
     return -1;
+  }
+
+  bool HasKey() const {
+    return !dimensions.empty() && dimensions.back().key >= 0;
   }
 
   Stmt nest;

@@ -13,6 +13,7 @@
 #include "analyzer/analysis/strides.h"
 #include "analyzer/ir/library.h"
 #include "analyzer/schedule/kernel_scheduler.h"
+#include "analyzer/schedule/owners.h"
 #include "analyzer/schedule/staging.h"
 #include "analyzer/schedule/tiler.h"
 #include "analyzer/transform/clamp.h"
@@ -257,6 +258,13 @@ class Planner {
     return free;
   }
 
+  // The key by which tasks should divide the nest, or -1.
+  int OwnersKey(const Stmt& nest) {
+    if (!StateOf({nest}, plan_).empty()) return -1;
+    const int key = FindKey(nest, dependences_);
+    return key >= 0 && !tiler_.Choose(nest, {}, true) ? key : -1;
+  }
+
   Op MakeOp(Stmt nest) {
     Op op = {std::move(nest)};
     const LoopList free = FreeLoops(op.nest);
@@ -283,6 +291,7 @@ class Planner {
       if (tiling && loop == tiling->rows) grain = kRowGrain;
       op.dimensions.push_back({loop->loop, loop->value, grain});
     }
+    if (const int key = OwnersKey(op.nest); key >= 0) SplitByKey(op, key);
     return op;
   }
 
@@ -305,7 +314,7 @@ class Planner {
   Stmts Pieces(const Stmt& loop) {
     Stmts pieces;
     for (Stmt& piece : Refined(loop)) {
-      if (!FreeLoops(piece).empty()) {
+      if (!FreeLoops(piece).empty() || OwnersKey(piece) >= 0) {
         pieces.push_back(std::move(piece));
         continue;
       }
@@ -430,7 +439,7 @@ absl::StatusOr<Plan> PlanOps(std::unique_ptr<LoopAnalysis> analysis,
   if (cost && IsOverLayers(plan))
     return Declined("each of its iterations is an op of its own");
   // Split by columns, its guard would list a row for every iteration.
-  if (cost && region.HasRows() && !SplitsRoot(plan)) {
+  if (cost && region.HasRows() && !SplitsRoot(plan) && !SplitsKeys(plan)) {
     if (auto sparse = PlanSparse(source, program)) return *std::move(sparse);
   }
 
@@ -519,6 +528,10 @@ bool SplitsRoot(const Plan& plan) {
   const int root = plan.analysis->region.body.back().loop;
   return std::ranges::any_of(
       plan.ops, [&](const Op& op) { return op.DimensionOf(root) >= 0; });
+}
+
+bool SplitsKeys(const Plan& plan) {
+  return std::ranges::any_of(plan.ops, &Op::HasKey);
 }
 
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,

@@ -78,6 +78,9 @@ bool HasWaves(const Plan& plan);
 // Whether some op's tasks divide the outermost loop's iterations.
 bool SplitsRoot(const Plan& plan);
 
+// Whether some op's tasks divide the rows that an index names.
+bool SplitsKeys(const Plan& plan);
+
 // The status says why the loop runs as written.
 absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
                               const Target& target, Program& program);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/prefetches.h"
 #include "analyzer/emit/printer.h"
 #include "analyzer/ir/build.h"
 #include "analyzer/lower/passes.h"
@@ -19,72 +20,6 @@ using absl::StrCat;
 // In places of the list, for each load that an address waits for. The runtime
 // pads the list for the deepest.
 constexpr int kDistance = 24;
-constexpr int kMaxDepth = 4;
-
-struct Prefetch {
-  ExprPtr address;
-  ExprPtr bytes;
-  // They must be positive, or the source would not compute the address.
-  std::set<Polynomial> limits;
-  int depth = 0;
-};
-
-int Depth(const ExprPtr& expr) {
-  int depth = 0;
-  for (const ExprPtr& arg : expr->args) depth = std::max(depth, Depth(arg));
-  return depth + (expr->access >= 0 ? 1 : 0);
-}
-
-// The first row that each access touches in an iteration, where that is known
-// ahead.
-std::map<std::string, Prefetch> FindPrefetches(const Region& region) {
-  const int root = region.body.back().loop;
-  std::map<std::string, Prefetch> found;
-  for (const int index : region.GuardedAccesses()) {
-    const Access& access = region.accesses[index];
-    Prefetch fetch;
-    Polynomial start = access.offset;
-    Polynomial bytes = access.size;
-    for (const int loop : access.loops) {
-      const Loop& info = region.loops[loop];
-      const auto slope = start.Slope(info.counter);
-      if (loop == root || !slope) continue;
-      start = start.Substitute(info.counter, {});
-      if (*slope == access.size && region.HasInvariantLimits(loop))
-        bytes = info.limits.front() * *slope;
-    }
-    const int base = access.row >= 0 ? access.row : access.base;
-    const Polynomial whole = start + Polynomial::Of(base);
-    const auto is_known = [&](int part) {
-      const Symbol& symbol = region.symbols[part];
-      if (!symbol.is_memory_invariant ||
-          symbol.loops.size() > symbol.loops.count(root))
-        return false;
-      if (symbol.is_pure) return symbol.a.terms().empty();
-      if (symbol.kind != Symbol::Kind::kLoaded) return false;
-      const Access& source = region.accesses[symbol.source];
-      return source.is_certain &&
-             std::ranges::all_of(source.loops, [&](int loop) {
-               if (loop != root)
-                 fetch.limits.insert(region.loops[loop].limits.begin(),
-                                     region.loops[loop].limits.end());
-               return region.HasInvariantLimits(loop);
-             });
-    };
-    if (!region.Varies(whole, root) || !region.IsInvariant(bytes) ||
-        !std::ranges::all_of(region.SymbolsUnder(whole), is_known)) {
-      continue;
-    }
-    // The members of a small struct share a line.
-    if (bytes == access.size) start = start + -start.CoefficientOf({});
-    fetch.address =
-        Binary(Operator::kAdd, region.symbols[base].expr, region.ToExpr(start));
-    fetch.bytes = region.ToExpr(bytes);
-    fetch.depth = Depth(fetch.address);
-    if (fetch.depth < kMaxDepth) found.emplace(KeyOf(fetch.address), fetch);
-  }
-  return found;
-}
 
 class SparseWriter {
  public:
@@ -142,7 +77,7 @@ class SparseWriter {
 
   void WriteLookAhead() {
     Open(StrCat("SL_INLINE void ", args_, "_fetch(const void *raw, long at)"));
-    const auto prefetches = FindPrefetches(region_);
+    const auto prefetches = FindPrefetches(region_, region_.GuardedAccesses());
     int deepest = 0;
     for (const auto& [key, fetch] : prefetches)
       deepest = std::max(deepest, fetch.depth);
@@ -365,7 +300,8 @@ VariableSet SparseParameters(const Plan& plan) {
   const Region& region = plan.analysis->region;
   VariableSet read = Mentioned(plan.sparse->inspector);
   read.merge(Mentioned(plan.sparse->ordered));
-  for (const auto& [key, fetch] : FindPrefetches(region)) {
+  for (const auto& [key, fetch] :
+       FindPrefetches(region, region.GuardedAccesses())) {
     read.merge(Mentioned(fetch.address));
     read.merge(Mentioned(fetch.bytes));
     for (const Polynomial& limit : fetch.limits)

@@ -99,7 +99,7 @@ class OpEntryWriter {
           "sluice_claim_arena();");
     }
     const Footprints footprints = WriteAssumptions();
-    if (has_rows) WriteRowList(region_.GuardedAccesses(), ranges_, guard_);
+    if (has_rows) WriteRows();
     if (plan_.sparse) {
       WriteCells(*plan_.sparse, ranges_, guard_);
       WriteSparseCall(plan_, name_, parameters_, footprints, ranges_, guard_,
@@ -144,6 +144,19 @@ class OpEntryWriter {
     guard_.Line("sl_note_choice(&rest, total, choice, ", work, ");");
     guard_.Line("timed = (choice & SLUICE_TIMED) != 0;");
     guard_.Line("if (choice & SLUICE_AS_WRITTEN) ", Decline());
+  }
+
+  void WriteRows() {
+    for (const Op& op : plan_.ops) {
+      if (!op.HasKey()) continue;
+      // The guard walks a slot for each value of the key.
+      const std::string keys =
+          ranges_.Range(Polynomial::Of(op.dimensions.back().key));
+      guard_.Line("if (sl_length(", keys, ") > total && !sl_is_eager()) ",
+                  Decline());
+    }
+    WriteRowList(region_.GuardedAccesses(), plan_.sparse || SplitsKeys(plan_),
+                 ranges_, guard_);
   }
 
   bool HasArena() const { return region_.HasRows() || !plan_.slices.empty(); }
@@ -300,6 +313,30 @@ class OpEntryWriter {
     submit_.Close();
   }
 
+  // Sets the arguments of an op whose tasks divide a key. Gives its extent.
+  std::string WriteKeys(const Op& op) {
+    const int key = op.dimensions.back().key;
+    // Kernels read the key outside the loops that the source reads it in.
+    for (const int loop : region_.accesses[region_.symbols[key].source].loops) {
+      for (const Polynomial& limit : region_.loops[loop].limits)
+        ranges_.WriteTest({limit, 1, MaxOf(Type::kI64)});
+    }
+    std::set<int> indexed = AccessesIn(Only(op.nest));
+    std::erase_if(indexed, [&](int index) {
+      const Access& access = region_.accesses[index];
+      return region_.IsPure(access.offset) || !region_.IsParameter(access.base);
+    });
+    submit_.Line("args.indexed_bytes = ",
+                 region_.HasRows() ? "row_reads.end - row_reads.begin + "
+                                     "row_writes.end - row_writes.begin;"
+                                   : "0;");
+    for (const auto& [base, footprint] : WriteFootprints(indexed, ranges_))
+      submit_.Line("args.indexed_bytes += sl_length(", footprint.all, ");");
+    const std::string keys = ranges_.Range(Polynomial::Of(key));
+    submit_.Line("args.first_key = ", keys, ".lo;");
+    return StrCat("sl_length(", keys, ")");
+  }
+
   void WriteSubmission(size_t index) {
     if (plan_.sparse) {
       submit_.Line(
@@ -314,7 +351,7 @@ class OpEntryWriter {
     const auto rank_needs = may_move ? FindRankNeeds(plan_, op) : std::nullopt;
     const auto [spans, bases, combs] =
         WriteSpans(plan_, op, strips_ ? &*strips_ : nullptr,
-                   rank_needs.has_value(), ranges_);
+                   rank_needs && !op.HasKey(), ranges_);
     std::string device = "0";
     std::string layout = "0";
     if (op.device) {
@@ -332,7 +369,8 @@ class OpEntryWriter {
     std::string runs = "1";
     std::string extents;
     for (const Op::Dimension& dimension : op.dimensions) {
-      const std::string extent = strips_ && dimension.loop == root()
+      const std::string extent = dimension.key >= 0 ? WriteKeys(op)
+                                 : strips_ && dimension.loop == root()
                                      ? "count"
                                      : ranges_.Text(dimension.extent);
       absl::StrAppend(&runs, " && ", extent, " > 0");

@@ -249,7 +249,6 @@ std::unique_ptr<LoopAnalysis> FindSparse(const Region& region, Sparse& sparse,
   }
 
   root.body.push_back(CallStmt(kLookAhead, {Read(root.variable)}));
-  listed.is_sparse = true;
   listed.loops[root.loop].is_listed = !sparse.is_in_order();
   // The guard and the entry still answer for the accumulators.
   listed.computed_results = region.computed_results;

@@ -197,6 +197,19 @@ TEST(Ops, ATransposedConvolutionThatSkipsTapsIsTiled) {
   }
 }
 
+TEST(Ops, TasksOwnTheRowsThatOneIndexNames) {
+  const auto split = [](const std::string& update) {
+    const auto ops = OpsOf(
+        "const int *to = (const int *)r;"
+        "for (int e = 0; e < n; e++) for (int i = 0; i < k; i++)" +
+        update);
+    return ops.at(0).split;
+  };
+  EXPECT_THAT(split("p[to[e]*k + i] += q[to[e + n]*k + i];"),
+              ElementsAre("i", "to[e]"));
+  EXPECT_THAT(split("p[to[e]*k + i] += p[to[e + n]*k + i];"), ElementsAre("i"));
+}
+
 TEST(Ops, ALoopOfFewIterationsIsNone) {
   EXPECT_THAT(OpsOf("for (int i = 0; i < 8; i++) p[i] = 0;"), IsEmpty());
 }
