@@ -32,6 +32,9 @@ struct CountedLoop {
   std::vector<llvm::BasicBlock*> blocks;
   llvm::SmallVector<llvm::BasicBlock*> exits;
   llvm::Value* repeats;
+  // What ends its latch, and whether nothing else ends the loop.
+  llvm::Instruction* back;
+  bool is_exact;
   // Null if the ranges always hold.
   llvm::Value* is_irregular = nullptr;
   std::vector<Range> ranges;
@@ -57,11 +60,11 @@ std::optional<CountedLoop> CountLoop(llvm::Loop& loop,
   const auto expand = [&](const llvm::SCEV* value) {
     return expander.expandCodeFor(value, value->getType(), place);
   };
-  CountedLoop counted = {place->getParent(),
-                         loop.getHeader(),
-                         loop.getBlocksVector(),
-                         {},
-                         expand(found.repeats)};
+  CountedLoop counted = {
+      place->getParent(),     loop.getHeader(),
+      loop.getBlocksVector(), {},
+      expand(found.repeats),  loop.getLoopLatch()->getTerminator(),
+      found.is_exact};
   loop.getUniqueExitBlocks(counted.exits);
   if (!predicated.getPredicate().isAlwaysTrue())
     counted.is_irregular =
@@ -118,9 +121,35 @@ class RangeChecker {
       if (opens && !llvm::isa<llvm::UnreachableInst>(exit->getTerminator()))
         Close(true);
     }
+    if (fixed == nullptr) KeepToCount();
   }
 
  private:
+  // The count is right only for values that the program can have. On others, as
+  // with an end that is no whole number of elements from the start, the loop's
+  // own test would let it run on past its ranges, and spend no fuel.
+  void KeepToCount() {
+    builder_.SetInsertPoint(loop_.header, loop_.header->begin());
+    llvm::PHINode* const done = builder_.CreatePHI(builder_.getInt64Ty(), 2);
+    builder_.SetInsertPoint(loop_.back);
+    llvm::Value* const next = builder_.CreateAdd(done, builder_.getInt64(1));
+    for (llvm::BasicBlock* from : llvm::predecessors(loop_.header)) {
+      done->addIncoming(
+          from == loop_.back->getParent() ? next : builder_.getInt64(0), from);
+    }
+    auto* const branch = llvm::dyn_cast<llvm::BranchInst>(loop_.back);
+    if (loop_.is_exact && branch != nullptr) {
+      branch->setCondition(branch->getSuccessor(0) == loop_.header
+                               ? builder_.CreateICmpNE(done, loop_.repeats)
+                               : builder_.CreateICmpEQ(done, loop_.repeats));
+      return;
+    }
+    llvm::Instruction& first = *loop_.header->getFirstNonPHI();
+    builder_.SetInsertPoint(&first);
+    ObstructIf(builder_.CreateICmpUGT(done, loop_.repeats), first,
+               "an inner loop runs past its end");
+  }
+
   void Close(bool has_run) {
     builder_
         .Call("sluice_check_close", builder_.getVoidTy(),

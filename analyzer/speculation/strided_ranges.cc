@@ -82,11 +82,11 @@ class RangeFinder {
     llvm::erase_if(exits, [](const llvm::Loop::Edge& exit) {
       return EndsTask(exit.second);
     });
-    is_exact_ =
+    found_.is_exact =
         exits.size() == 1 && exits.front().first == loop_.getLoopLatch();
     const llvm::SCEV* count =
-        !is_exact_ ? evolution_.getSymbolicMaxBackedgeTakenCount(&loop_)
-        : all == 1 ? predicated_.getBackedgeTakenCount()
+        !found_.is_exact ? evolution_.getSymbolicMaxBackedgeTakenCount(&loop_)
+        : all == 1       ? predicated_.getBackedgeTakenCount()
                    : evolution_.getExitCount(&loop_, loop_.getLoopLatch());
     if (llvm::isa<llvm::SCEVCouldNotCompute>(count) ||
         count->getType()->getScalarSizeInBits() > 64) {
@@ -122,7 +122,7 @@ class RangeFinder {
     llvm::Instruction* const access = accesses.front();
     llvm::Value* const address = llvm::getLoadStorePointerOperand(access);
     const bool is_certain =
-        is_exact_ &&
+        found_.is_exact &&
         dominators_.dominates(access->getParent(), loop_.getLoopLatch());
     if (!is_certain && use != Use::kRead) return;
     const llvm::SCEV* start = predicated_.getSCEV(address);
@@ -275,7 +275,6 @@ class RangeFinder {
   const llvm::DominatorTree& dominators_;
   llvm::Type* const long_;
   // Whether it runs exactly as often as counted, unless the task ends.
-  bool is_exact_ = false;
   size_t open_ranges_ = 0;
   std::vector<Stream> streams_;
   // One for each range.

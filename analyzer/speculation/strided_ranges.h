@@ -30,6 +30,9 @@ struct StridedRanges {
   // An upper bound on how often its back edge is taken. Null if that is not
   // known.
   const llvm::SCEV* repeats = nullptr;
+  // Whether it is the very number, so that only the latch ends the loop, or
+  // something that ends the task.
+  bool is_exact = false;
   // In the order in which to check them. They hold only if the predicate of the
   // analysis does.
   std::vector<StridedRange> ranges;

@@ -1,13 +1,13 @@
 // A task that runs ahead reads values that an earlier iteration is about to
-// change. On those it faults, divides by zero, loops for ever, recurses without
-// end or asks for all memory. None of that may show.
+// change. On those it faults, divides by zero, loops for ever, runs past an
+// array, recurses without end or asks for all memory. None of that may show.
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { N = 300 };
 
 static double values[N + 1], results[N];
-static double *pointers[N + 1];
+static double *pointers[N + 1], *ends[N + 1], row[9];
 static long indices[N + 1], divisors[N + 1], limits[N + 1], depths[N + 1];
 static size_t sizes[N + 1];
 static double (*functions[N + 1])(double);
@@ -32,6 +32,7 @@ int main(void) {
     indices[i] = (i + 1L) << 32;
     limits[i] = depths[i] = -1;
     sizes[i] = (size_t)1 << 46;
+    ends[i] = (double *)((size_t)row + (i == 0 ? 8 : 19));
     slots[i] = 9 + i * 5;
   }
   pointers[0] = values;
@@ -44,6 +45,14 @@ int main(void) {
     pointers[i + 1] = &values[rand() % N];
   }
   show("null pointer");
+  for (int i = 0; i < N; i++) {  // expect: speculative, tasks
+    const double step = descend(2, values[i]);
+    for (double *at = row, *end = ends[i]; at != end; ++at) *at = step;
+    for (double *at = row, *end = ends[i]; at != end && step != *at - 1; ++at)
+      results[i] += *at;
+    ends[i + 1] = row + 1 + rand() % 8;
+  }
+  show("end between elements");
   for (int i = 0; i < N; i++) {  // expect: speculative, tasks
     values[indices[i]] += 1;
     results[i] = descend(2, values[indices[i]]);
