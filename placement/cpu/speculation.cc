@@ -225,7 +225,7 @@ std::optional<StretchPlan> Pacer::OnStretch(const StretchOutcome& outcome,
   if (IsHindered(outcome)) {
     BackOff(Verdict::kHindered, visit.now);
   } else if (stage_ == Stage::kRehearsing) {
-    JudgeRehearsal(outcome, visit.now);
+    JudgeRehearsal(outcome, visit);
   } else {
     JudgeRun(outcome, gain, visit.now);
   }
@@ -270,7 +270,15 @@ bool Pacer::IsHindered(const StretchOutcome& outcome) {
          (outcome.end == End::kDependent && (!is_proven_ || ++strikes_ > 2));
 }
 
-void Pacer::JudgeRehearsal(const StretchOutcome& outcome, std::int64_t now) {
+void Pacer::JudgeRehearsal(const StretchOutcome& outcome, const Visit& visit) {
+  const std::int64_t now = visit.now;
+  // Tasks have none of the ops' kernels, and may be too slow for all the cores
+  // to make up for that.
+  const std::int64_t warm_time =
+      outcome.task_time - (outcome.new_pages * kTimeOfNewPage);
+  if (is_parallel_inside_ && outcome.iterations > 0 &&
+      warm_time / outcome.iterations > 4 * iteration_time_ * visit.threads)
+    return BackOff(Verdict::kNoGain, now);
   rehearsed_.speculative_tasks += outcome.speculative_tasks;
   rehearsed_.speculative_time += outcome.speculative_time;
   rehearsed_.ordered_time += outcome.ordered_time;

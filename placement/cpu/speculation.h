@@ -149,7 +149,7 @@ class Pacer {
   // Gives what the stretch has gained.
   std::int64_t Count(const StretchOutcome& outcome);
   bool IsHindered(const StretchOutcome& outcome);
-  void JudgeRehearsal(const StretchOutcome& outcome, std::int64_t now);
+  void JudgeRehearsal(const StretchOutcome& outcome, const Visit& visit);
   void JudgeRun(const StretchOutcome& outcome, std::int64_t gain,
                 std::int64_t now);
   void BackOff(Verdict verdict, std::int64_t now);

@@ -53,8 +53,9 @@ bool SplitJudge::MaySplit(std::uint64_t key, double time, int cores,
 bool SplitJudge::Start(double time, int cores, std::int64_t now) {
   const double passed = latest_ == 0 ? 0 : static_cast<double>(now - latest_);
   latest_ = now;
-  forgone_ = std::max(forgone_ - (kShareToSave * passed), 0.0) +
-             (time - (time / cores));
+  forgone_ = std::max(forgone_ - (kShareToSave * passed), 0.0);
+  is_saving_ = forgone_ > 0;
+  forgone_ += time - (time / cores);
   has_started_ = forgone_ >= kWorthStarting;
   pause_ = kFirstPause;
   next_trial_ = now + pause_;

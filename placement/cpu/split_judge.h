@@ -18,6 +18,8 @@ class SplitJudge {
  public:
   // Whether calls of ordinary length are being split at present.
   bool is_on() const { return has_started_ && splits_; }
+  // Whether they soon will be, if the thread goes on as it has.
+  bool is_starting() const { return !has_started_ && is_saving_; }
 
   // Whether the next call with this key ends a cycle. Earlier calls must then
   // finish before the clock is read for it.
@@ -43,6 +45,7 @@ class SplitJudge {
   bool has_started_ = false;
   // What splitting would have saved of late.
   double forgone_ = 0;
+  bool is_saving_ = false;
   std::int64_t latest_ = 0;
 
   bool splits_ = true;

@@ -29,6 +29,8 @@ class Backlog {
   // The thread's own included. Open may lower it.
   int cores() const { return cores_; }
   std::uint64_t split_calls() const { return split_calls_; }
+  // For a call that stays whole only because the workers have yet to start.
+  void CountAsSplit() { ++split_calls_; }
   TaskPolicy& policy() const { return policy_; }
   bool is_fusing() const { return fuser_ != nullptr && !fuser_->empty(); }
   // Null unless the thread has the use of devices or ranks.

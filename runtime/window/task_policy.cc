@@ -97,6 +97,7 @@ class LearnedPolicy final : public TaskPolicy {
         (plan.shape ^ reinterpret_cast<std::uintptr_t>(notes.record)) | 1;
     if (judge_.EndsCycle(key)) backlog.Finish();
     if (judge_.MaySplit(key, plan.time, plan.cores, nic::Now())) return;
+    if (judge_.is_starting()) backlog.CountAsSplit();
     plan.cores = plan.tasks = 1;
     plan.folded = false;
   }

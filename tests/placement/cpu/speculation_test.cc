@@ -39,13 +39,15 @@ struct PacedLoop {
          ++i, now += as_written + inner_trials, overhead += inner_trials) {
       if (--wait < 0) {
         auto plan = pacer.OnVisit(
-            {now += kVisit, std::exchange(is_first, false), 0, 2, overhead, 0,
+            {now += kVisit, std::exchange(is_first, false),
+             has_ops ? static_cast<std::uint64_t>(now) : 0, 2, overhead, 0,
              splits ? static_cast<std::uint64_t>(now) : 0},
             allowance);
         bool has_ended = false;
         while (plan) {
           const StretchOutcome outcome = Speculate(*plan, length - i);
           i += outcome.iterations;
+          shared_stretches += plan->threads > 1 ? 1 : 0;
           has_ended = outcome.end == End::kEndOfLoop;
           plan = pacer.OnStretch(
               outcome, {now += outcome.time, false, 0, 2, overhead}, allowance);
@@ -74,6 +76,8 @@ struct PacedLoop {
   End hindrance = End::kPaused;
   // Whether its ops use the other core.
   bool splits = false;
+  bool has_ops = false;
+  int shared_stretches = 0;
   std::int64_t inner_trials = 0;
   std::int64_t overhead = 0;
   std::int64_t now = 1;
@@ -112,6 +116,17 @@ TEST(Pacer, SparesAShortRunTheTrialsThatItCannotAfford) {
   layers.splits = true;
   EXPECT_GT(layers.Run(0.2), 0.99);
   EXPECT_EQ(layers.pacer.verdict(), Pacer::Verdict::kUntried);
+}
+
+TEST(Pacer, StopsAtARehearsalThatIsFarSlowerThanTheOps) {
+  for (const auto& [as_task, is_tried] :
+       {std::pair{200'000, true}, {1'200'000, false}}) {
+    PacedLoop layers = {12, 60'000, as_task};
+    layers.has_ops = true;
+    layers.Run(1);
+    EXPECT_EQ(layers.pacer.verdict(), Pacer::Verdict::kNoGain);
+    EXPECT_EQ(layers.shared_stretches > 0, is_tried) << as_task;
+  }
 }
 
 // Tasks are as slow as the trials of inner loops make the samples seem.

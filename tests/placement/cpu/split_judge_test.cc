@@ -33,8 +33,10 @@ constexpr std::int64_t kSecond = 1'000'000'000;
 TEST(SplitJudge, StartsNoWorkerForLittleGain) {
   Sequence brief = {.whole = 100'000, .split = 50'000};
   EXPECT_EQ(brief.Run(1'000'000), 0);
+  EXPECT_TRUE(brief.judge.is_starting());
   Sequence rare = {.whole = 100'000, .split = 50'000, .between = 5'000'000};
   EXPECT_EQ(rare.Run(10 * kSecond), 0);
+  EXPECT_FALSE(rare.judge.is_starting());
 }
 
 TEST(SplitJudge, SplitsALongCallAtOnce) {
