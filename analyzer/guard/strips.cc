@@ -6,11 +6,24 @@ namespace sluice::analyzer {
 
 using absl::StrCat;
 
+namespace {
+
+void WriteCores(const Plan& plan, RangeWriter& ranges, CodeWriter& guard) {
+  const std::string cores =
+      plan.relayed_stride ? StrCat("sl_relay(&strip, total, ",
+                                   ranges.Value(*plan.relayed_stride), ")")
+                          : "1";
+  guard.Line("const long cores = ", cores, ";");
+}
+
+}  // namespace
+
 StripWriter::StripWriter(const Plan& plan, const std::string& longest,
                          RangeWriter& ranges, CodeWriter& guard)
     : ranges_(ranges) {
   if (plan.slices.empty()) {
-    guard.Line("const long strip = ", longest, ", cores = 1;");
+    guard.Line("long strip = ", longest, ";");
+    WriteCores(plan, ranges, guard);
     return;
   }
   const Region& region = ranges.region();
@@ -35,11 +48,7 @@ StripWriter::StripWriter(const Plan& plan, const std::string& longest,
   }
   guard.Line("long strip = arena ? sl_min(sl_strip_length(total, ", bytes,
              "), ", longest, ") : 0;");
-  const std::string cores =
-      plan.relayed_stride ? StrCat("sl_relay(&strip, total, ",
-                                   ranges.Value(*plan.relayed_stride), ")")
-                          : "1";
-  guard.Line("const long cores = ", cores, ";");
+  WriteCores(plan, ranges, guard);
   std::string next = "(long)arena";
   for (auto& [base, place] : places_) {
     place.start = next;

@@ -472,12 +472,15 @@ std::optional<Polynomial> RelayedStride(const Plan& plan) {
   for (const Op& op : plan.ops) {
     if (op.kind == KernelKind::kPacked) return std::nullopt;
     const bool is_ordered = op.DimensionOf(root) < 0;
+    // One long sum leaves the other cores idle, unless they make its terms.
+    const bool is_sum = op.dimensions.empty();
+    if (is_ordered && !is_sum && plan.slices.empty()) return std::nullopt;
     for (const int index : AccessesIn(Only(op.nest))) {
       const Access& access = region.accesses[index];
       const auto slope = access.offset.Slope(region.loops[root].counter);
-      if (access.loops.size() < 2 || region.IsSlice(access) ||
-          access.row >= 0 || !slope || slope->terms().empty() ||
-          !region.IsInvariant(*slope)) {
+      if ((access.loops.size() < 2 && !plan.slices.empty()) ||
+          region.IsSlice(access) || access.row >= 0 || !slope ||
+          slope->terms().empty() || !region.IsInvariant(*slope)) {
         continue;
       }
       if (!is_ordered) streamed.insert(access.base);
@@ -552,7 +555,7 @@ absl::StatusOr<Plan> MakePlan(std::unique_ptr<LoopAnalysis> analysis,
   plan->changes_errno = drops_errors || (mixes_errors && !plan->orders_errno);
   plan->is_speculative |= plan->changes_errno;
   for (Op& op : plan->ops) ScheduleKernels(*plan, op, target, program);
-  if (!plan->slices.empty()) plan->relayed_stride = RelayedStride(*plan);
+  if (plan->has_strips) plan->relayed_stride = RelayedStride(*plan);
   return plan;
 }
 
