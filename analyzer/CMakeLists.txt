@@ -27,7 +27,8 @@ target_link_libraries(sluice_task_compiler PUBLIC sluice_ir ${LLVM_SHARED})
 add_library(sluice_frontend STATIC
   frontend/doubtful_code.cc frontend/loop_marks.cc frontend/operand_order.cc
   frontend/task_code.cc frontend/tree_editor.cc
-  frontend/attributes.cc frontend/constants.cc frontend/folding.cc
+  frontend/attributes.cc frontend/constants.cc frontend/fixed_sizes.cc
+  frontend/folding.cc
   frontend/macro_loops.cc frontend/clang_errors.cc frontend/own_lambdas.cc
   frontend/layouts.cc frontend/math_values.cc frontend/object_calls.cc
   frontend/cxx_library.cc frontend/cxx_names.cc frontend/cxx_text.cc
@@ -63,8 +64,8 @@ add_library(sluice_analyzer STATIC
   analysis/inline.cc analysis/layout.cc analysis/liveness.cc analysis/loop_analysis.cc
   analysis/loop_bounds.cc analysis/normalize.cc analysis/polynomial.cc analysis/promote.cc
   analysis/prefetches.cc analysis/recursion.cc analysis/reductions.cc analysis/region.cc
-  analysis/scratch.cc analysis/shared_state.cc analysis/simplify.cc analysis/strides.cc
-  analysis/verdict.cc
+  analysis/resets.cc analysis/scratch.cc analysis/shared_state.cc analysis/simplify.cc
+  analysis/strides.cc analysis/verdict.cc
   transform/accumulators.cc transform/clamp.cc transform/copies.cc transform/expansion.cc
   transform/gather.cc transform/inexact.cc transform/inspector.cc transform/invariants.cc
   transform/nest.cc transform/operands.cc transform/precomputation.cc transform/sparse.cc
@@ -76,6 +77,7 @@ add_library(sluice_analyzer STATIC
   schedule/register_tile.cc schedule/tiler.cc schedule/tiling.cc schedule/unswitch.cc
   schedule/specialise.cc schedule/wavefront.cc schedule/waves.cc schedule/winograd.cc
   lower/map_to_grid.cc lower/math.cc lower/narrow.cc lower/pack.cc lower/points.cc
+  lower/lane_sums.cc lower/prefetch.cc
   lower/skew.cc lower/stride.cc lower/strip_mine.cc lower/transpose.cc
   lower/unroll_and_jam.cc lower/vectorise.cc lower/widen_arithmetic.cc
   lower/widen_control.cc lower/widen_memory.cc

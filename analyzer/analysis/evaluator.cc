@@ -46,6 +46,22 @@ ExprPtr TruthIn(const ExprPtr& condition) {
              : condition;
 }
 
+// Writes `a` as whole * b + rest, for a divisor that is one symbol, as the size
+// of a group is. The rest keeps all terms if it would hold a difference, which
+// may be negative where `a` is not.
+std::pair<Polynomial, Polynomial> SplitMultiples(const Region& region,
+                                                 const Polynomial& a,
+                                                 const Polynomial& b) {
+  const std::set<int> symbols = b.Symbols();
+  if (symbols.size() != 1 || b != Polynomial::Of(*symbols.begin()) ||
+      !region.IsPure(a) ||
+      std::ranges::any_of(a.terms(), [](auto& t) { return t.second < 0; }))
+    return {{}, a};
+  const auto whole = a.Slope(*symbols.begin());
+  if (!whole) return {{}, a};
+  return {*whole, a.Substitute(*symbols.begin(), {})};
+}
+
 }  // namespace
 
 void Oblige(const Region& region, const Polynomial& value, int64_t least,
@@ -122,9 +138,8 @@ ExprPtr Evaluator::Rewrite(const ExprPtr& expr) {
   switch (expr->kind) {
     case Expr::Kind::kVariable: {
       const auto known = point.values.find(expr->variable);
-      if (known == point.values.end()) {
-        return region_.symbols[Parameter(expr)].expr;
-      }
+      if (known == point.values.end())
+        return Setting(expr, expr->variable->expected);
       const std::optional<Value>& value = known->second;
       return value && value->obligations.empty() &&
                      region_.IsPure(value->polynomial)
@@ -182,8 +197,10 @@ ExprPtr Evaluator::RewriteLoad(const Expr& load) {
   if (is_setting && !IsPinned(access) && access.row < 0 &&
       !written_.contains(KeyOfBase(access.base)) &&
       region_.IsInvariant(access.offset) && access.obligations.empty()) {
-    return region_.symbols[Parameter(Load(load.type, address, load.location))]
-        .expr;
+    const Expr& place = *load.args[0];
+    return Setting(Load(load.type, address, load.location),
+                   place.kind == Expr::Kind::kAddress ? place.variable->expected
+                                                      : place.expected);
   }
   return Load(load.type, address, load.location, index);
 }
@@ -351,7 +368,21 @@ std::optional<Value> Evaluator::EvaluateDivision(const Expr& binary) {
     Oblige(region_, b.polynomial, 1, MaxOf(Type::kI64), value.obligations);
     return Combine(value.polynomial, true, value, b);
   }
-  return Divide(a, b, binary.type, is_quotient);
+  const auto [whole, rest] =
+      SplitMultiples(region_, a.polynomial, b.polynomial);
+  if (whole.terms().empty()) return Divide(a, b, binary.type, is_quotient);
+  Value value = Combine(is_quotient ? whole : Polynomial(), true, a, b);
+  Oblige(region_, a.polynomial, 0, MaxOf(Type::kI64), value.obligations);
+  Oblige(region_, b.polynomial, 1, MaxOf(Type::kI64), value.obligations);
+  if (rest.terms().empty()) return value;
+  // Being no more than the dividend, the rest fits its type.
+  Oblige(region_, whole, 0, MaxOf(Type::kI64), value.obligations);
+  Oblige(region_, rest, 0, MaxOf(Type::kI64), value.obligations);
+  const Value part = region_.IsInvariant(rest)
+                         ? Atom(Binary(binary.op, region_.ToExpr(rest),
+                                       region_.ToExpr(b.polynomial)))
+                         : Divide({rest}, b, binary.type, is_quotient);
+  return Combine(value.polynomial + part.polynomial, true, value, part);
 }
 
 Value Evaluator::Remainder(const Value& a, const Value& b) {

@@ -54,6 +54,14 @@ class Evaluator {
 
   Point point;
 
+  // Takes the parameters with these keys to have their expected values, which
+  // adds to Region::assumptions.
+  void Expect(std::set<std::string> keys) { assumed_ = std::move(keys); }
+  // Adds the keys of the other parameters that have an expected value, and that
+  // loops' counts or strides depend on. Gives whether there were any. An offset
+  // stays a symbol, since rows are told apart by those.
+  bool AddExpectedSizes(std::set<std::string>& keys) const;
+
   // The expression in the region's terms. Each load in it is a new access.
   ExprPtr Rewrite(const ExprPtr& expr);
   Value Evaluate(const ExprPtr& expr);
@@ -113,6 +121,8 @@ class Evaluator {
   std::vector<Polynomial> ConditionsFor(const Polynomial& offset);
 
   int Parameter(const ExprPtr& definition);
+  // A parameter's value: the expected one, if there is one to assume.
+  ExprPtr Setting(const ExprPtr& definition, std::optional<int8_t> expected);
   Value InvariantLoad(const ExprPtr& load);
   int RowsOf(const Access& source, const Symbol& row);
 
@@ -134,6 +144,8 @@ class Evaluator {
   std::map<std::tuple<int, Polynomial, Type>, int> invariant_loads_;
   std::map<std::pair<int, int64_t>, int> rows_;
   std::map<const Variable*, int> privates_;
+  std::set<std::string> assumed_;
+  std::set<int> expected_;
   int steps_ = 0;
 };
 

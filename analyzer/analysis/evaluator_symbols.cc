@@ -89,6 +89,48 @@ int Evaluator::Parameter(const ExprPtr& definition) {
   return entry->second;
 }
 
+ExprPtr Evaluator::Setting(const ExprPtr& definition,
+                           std::optional<int8_t> expected) {
+  const int parameter = Parameter(definition);
+  const bool is_expected = expected && !IsFloat(definition->type) &&
+                           definition->type != Type::kPointer;
+  if (!is_expected || !assumed_.contains(keys_.at(parameter))) {
+    if (is_expected) expected_.insert(parameter);
+    return region_.symbols[parameter].expr;
+  }
+  region_.assumptions.insert({Polynomial::Of(parameter), *expected, *expected});
+  return Integer(definition->type, *expected);
+}
+
+bool Evaluator::AddExpectedSizes(std::set<std::string>& keys) const {
+  if (expected_.empty()) return false;
+  std::set<int> sizes;
+  for (const Loop& loop : region_.loops) {
+    for (const Polynomial& limit : loop.limits)
+      sizes.merge(region_.SymbolsUnder(limit));
+  }
+  const auto is_fixed = [&](int symbol) { return region_.IsParameter(symbol); };
+  for (const Access& access : region_.accesses) {
+    for (const auto& [index, stride] : access.offset.Collect(is_fixed)) {
+      if (!index.empty()) sizes.merge(stride.Symbols());
+    }
+  }
+  const size_t known = keys.size();
+  for (std::vector<int> pending(sizes.begin(), sizes.end());
+       !pending.empty();) {
+    const int symbol = pending.back();
+    pending.pop_back();
+    if (expected_.contains(symbol)) keys.insert(keys_.at(symbol));
+    const ExprPtr& definition = region_.symbols[symbol].definition;
+    if (!definition || ReadsMemory(*definition)) continue;
+    Visit(definition, [&](const Expr& part) {
+      const int inner = region_.SymbolOf(part.variable);
+      if (inner >= 0 && sizes.insert(inner).second) pending.push_back(inner);
+    });
+  }
+  return keys.size() > known;
+}
+
 std::string Evaluator::KeyOfBase(int base) const {
   return keys_.contains(base) ? keys_.at(base) : "";
 }
@@ -111,6 +153,10 @@ bool Evaluator::IsSurelyReached() const {
 }
 
 Value Evaluator::Atom(const ExprPtr& rewritten) {
+  if (rewritten->kind == Expr::Kind::kInteger &&
+      rewritten->type != Type::kPointer &&
+      Polynomial::Constant(rewritten->integer).IsTractable())
+    return Evaluate(rewritten);
   const int known = rewritten->kind == Expr::Kind::kVariable
                         ? region_.SymbolOf(rewritten->variable)
                         : -1;

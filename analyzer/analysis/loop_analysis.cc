@@ -37,7 +37,7 @@ absl::StatusOr<Region> BuildRegion(StmtSpan stmts,
                                    const VariableSet& live_after,
                                    bool is_for_wait, Inliner& inliner,
                                    Program& program) {
-  const Stmts expanded = inliner.Expand(stmts);
+  Stmts expanded = inliner.Expand(stmts);
   const Stmt* opaque = Find(expanded, [&](const Stmt& stmt) {
     return stmt.kind == Stmt::Kind::kOpaque &&
            (stmt.touches_memory || !is_for_wait);
@@ -56,7 +56,14 @@ absl::StatusOr<Region> BuildRegion(StmtSpan stmts,
     return absl::ResourceExhaustedError(
         absl::StrCat("its loops nest more than ", kMaxLoopDepth, " deep"));
   }
-  return Normalize(expanded, live_after, !is_for_wait, program);
+  if (is_for_wait) return Normalize(expanded, live_after, nullptr, program);
+  const std::vector<StartingValue> starts = RepeatResets(expanded);
+  VariableSet changed = live_after;
+  for (const StartingValue& start : starts) {
+    if (start.is_restored) changed.erase(start.variable);
+  }
+  const GuardedEntry guard = {starts};
+  return Normalize(expanded, changed, &guard, program);
 }
 
 absl::StatusOr<std::unique_ptr<LoopAnalysis>> AnalyzeLoop(

@@ -6,6 +6,23 @@
 
 namespace sluice::analyzer {
 
+namespace {
+
+// Adding a step to this cannot overflow.
+constexpr int64_t kLongestRun = int64_t{1} << 60;
+
+// For a step that is known only at run time. Such a loop counts its steps, and
+// this gives their number, which is right only if its obligations hold.
+Polynomial CountSteps(const Polynomial& limit, const Polynomial& step,
+                      Loop& loop, Evaluator& evaluator, const Region& region) {
+  Oblige(region, step, 1, MaxOf(Type::kI32), loop.obligations);
+  Oblige(region, limit, -kLongestRun, kLongestRun, loop.obligations);
+  return evaluator.Atom(region.ToExpr(limit + step + -1) / region.ToExpr(step))
+      .polynomial;
+}
+
+}  // namespace
+
 void Conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& out) {
   if (condition->op != Operator::kAnd) return out.push_back(condition);
   for (const ExprPtr& part : condition->args) Conjuncts(part, out);
@@ -30,7 +47,15 @@ bool AddLimit(const Expr& test, int index, Evaluator& evaluator,
   if (test.op == Operator::kLessEqual || test.op == Operator::kGreaterEqual) {
     room = room + 1;
   }
-  const Polynomial limit = room - Polynomial::Of(loop.counter) * slope;
+  Polynomial limit = room - Polynomial::Of(loop.counter) * slope;
+  const Polynomial step = room.Slope(loop.counter).value_or(Polynomial()) * -1;
+  const Polynomial start = room.Substitute(loop.counter, {});
+  if (!step.AsConstant() && test.op != Operator::kNotEqual &&
+      region.IsInvariant(step) && region.IsInvariant(start) &&
+      room.IsTractable() && (start + step).IsTractable()) {
+    limit = CountSteps(start, step, loop, evaluator, region);
+    slope = -1;
+  }
   if (slope >= 0 || region.Varies(limit, index) || !limit.IsTractable() ||
       (!loop.limits.empty() && loop.step != -slope)) {
     return false;

@@ -8,6 +8,7 @@
 #include "analyzer/analysis/evaluator.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/loop_bounds.h"
+#include "analyzer/ir/library.h"
 
 namespace sluice::analyzer {
 namespace {
@@ -116,6 +117,20 @@ class Normalizer {
     }
     point_.out = outer;
     return out;
+  }
+
+  void Assume(std::span<const StartingValue> starts,
+              const std::set<std::string>& sizes) {
+    evaluator_.Expect(sizes);
+    const auto bits = [](const ExprPtr& value) {
+      return Reinterpret(SizeOf(value->type) == 8 ? Type::kU64 : Type::kU32,
+                         value);
+    };
+    for (const StartingValue& start : starts) {
+      const Value differs = evaluator_.Evaluate(Binary(
+          Operator::kNotEqual, bits(Read(start.variable)), bits(start.value)));
+      region_.assumptions.insert({differs.polynomial, 0, 0});
+    }
   }
 
   void FindResults(const VariableSet& live_after) {
@@ -241,6 +256,10 @@ class Normalizer {
   void Branch(const Stmt& stmt) {
     if (Check(stmt)) return;
     Stmt out = If(evaluator_.Rewrite(stmt.value), {});
+    if (out.value->kind == Expr::Kind::kInteger) {
+      return Append(*point_.out,
+                    Run(out.value->integer != 0 ? stmt.body : stmt.other));
+    }
     const bool is_deferred =
         defers_ && IsAssertion(stmt) && IsFromFloats(stmt.value);
     const auto run = [&](const Stmts& arm) {
@@ -581,15 +600,25 @@ class Normalizer {
 }  // namespace
 
 absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
-                                 bool defers, Program& program) {
+                                 const GuardedEntry* guard, Program& program) {
+  const bool defers = guard != nullptr && guard->defers;
   // Which loads are invariant depends on which bases are written, and that
   // depends on which loads are invariant.
   Writes written;
+  std::set<std::string> sizes;
   for (int round = 0; round < kMaxRounds; ++round) {
     Region region;
     Normalizer normalizer(program, region, written, stmts, defers);
+    if (guard != nullptr) normalizer.Assume(guard->starts, sizes);
     region.body = normalizer.Run(stmts);
     if (normalizer.evaluator().IsOverBudget()) break;
+    // Keys are made of other parameters' keys, so what is written starts anew.
+    if (guard != nullptr && sizes.empty() &&
+        normalizer.evaluator().AddExpectedSizes(sizes)) {
+      written.clear();
+      round = -1;
+      continue;
+    }
     Writes found = written;
     for (const int index : AccessesIn(region.body)) {
       const Access& access = region.accesses[index];
@@ -606,7 +635,8 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
       }
       if (defers && Any(region.body, IsAssertion) &&
           !DeferAssertions(region, program)) {
-        return Normalize(stmts, live_after, false, program);
+        const GuardedEntry checked = {guard->starts, /*defers=*/false};
+        return Normalize(stmts, live_after, &checked, program);
       }
       if (const Stmt* exit = Find(region.body, [](const Stmt& stmt) {
             return stmt.kind == Kind::kExit;

@@ -191,6 +191,7 @@ std::set<Polynomial> Region::GuardedValues() const {
   };
   add(checks);
   add(result_obligations);
+  add(assumptions);
   for (const int index : AccessesIn(body)) {
     const Access& access = accesses[index];
     add(access.obligations);

@@ -183,6 +183,8 @@ struct Region {
   std::map<const Variable*, ExprPtr, ById> results;
   VariableSet computed_results;
   Obligations result_obligations;
+  // The values that the code takes some of its parameters to have.
+  Obligations assumptions;
   // In source order: what keeps the code off the paths that end the program.
   std::vector<Obligation> checks;
   // The computed result that a deferred assertion's failure sets, or null.

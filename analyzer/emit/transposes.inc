@@ -113,6 +113,39 @@ SL_INLINE void sl_transpose_f64x8_16(void *to, const unsigned long *rows, long a
   SL_TURN_64(out, in, SL_EACH64_64);
 }
 
+/* These read a whole cache line of each row at once, since rows that are 4 KiB apart would push
+ * each other out of the cache between its halves. Each also prefetches byte `ahead` of
+ * each of `later`. */
+#define SL_EVEN_PARTS_16 0, 1, 2, 3, 8, 9, 10, 11, 16, 17, 18, 19, 24, 25, 26, 27
+#define SL_ODD_PARTS_16 4, 5, 6, 7, 12, 13, 14, 15, 20, 21, 22, 23, 28, 29, 30, 31
+#define SL_EVEN_PARTS_8 0, 1, 4, 5, 8, 9, 12, 13
+#define SL_ODD_PARTS_8 2, 3, 6, 7, 10, 11, 14, 15
+#define SL_TRANSPOSE_LINES(bits, lanes)                                                           \
+  SL_INLINE void sl_transpose_f##bits##x##lanes##_64(void *to, const unsigned long *rows, long at, \
+                                                     const unsigned long *later, long ahead) {    \
+    enum { n = lanes / 4 };                                                                       \
+    sl_f##bits##x##lanes *const out = to, in[lanes], turned[lanes];                               \
+    SL_UNROLLED for (int i = 0; i < lanes; ++i) {                                                 \
+      in[i] = SL_AT(sl_f##bits##x##lanes, i);                                                     \
+      __builtin_prefetch((const char *)((const volatile unsigned long *)later)[i] + ahead);       \
+    }                                                                                             \
+    SL_UNROLLED for (int i = 0; i < lanes; i += n)                                                \
+      SL_TURN_##bits(turned + i, in + i, SL_EACH##bits##_64);                                     \
+    SL_UNROLLED for (int i = 0; i < n; ++i) {                                                     \
+      const sl_f##bits##x##lanes                                                                  \
+          a = SL_SHUFFLE(turned[i], turned[i + n], SL_EVEN_PARTS_##lanes),                        \
+          b = SL_SHUFFLE(turned[i], turned[i + n], SL_ODD_PARTS_##lanes),                         \
+          c = SL_SHUFFLE(turned[i + 2 * n], turned[i + 3 * n], SL_EVEN_PARTS_##lanes),            \
+          d = SL_SHUFFLE(turned[i + 2 * n], turned[i + 3 * n], SL_ODD_PARTS_##lanes);             \
+      out[i] = SL_SHUFFLE(a, c, SL_EVEN_PARTS_##lanes);                                           \
+      out[i + n] = SL_SHUFFLE(b, d, SL_EVEN_PARTS_##lanes);                                       \
+      out[i + 2 * n] = SL_SHUFFLE(a, c, SL_ODD_PARTS_##lanes);                                    \
+      out[i + 3 * n] = SL_SHUFFLE(b, d, SL_ODD_PARTS_##lanes);                                    \
+    }                                                                                             \
+  }
+SL_TRANSPOSE_LINES(32, 16)
+SL_TRANSPOSE_LINES(64, 8)
+
 SL_TRANSPOSE_REST(f32x16, 16, 16)
 SL_TRANSPOSE_REST(f32x16, 32, 16)
 SL_TRANSPOSE_REST(f64x8, 16, 8)

@@ -65,6 +65,8 @@ void CxxUnit::Lower() {
            !context_.getSourceManager().isInMainFile(definition->getLocation());
   });
   program_.units.back().doubts = host_.folding.Study(definitions_);
+  if (!host_.has_hidden_code)
+    host_.sizes = {definitions_, host_.source.is_sole};
   for (const clang::FunctionDecl* definition : definitions_) {
     Function function = LowerFunction(*definition);
     text_.Describe(*definition, function);
@@ -270,6 +272,7 @@ const Variable* CxxUnit::Global(const clang::ValueDecl& declaration) {
   }
   const auto* variable = llvm::cast<clang::VarDecl>(&declaration);
   const clang::QualType type = variable->getType();
+  object.expected = host_.sizes.Of(*variable);
   const bool is_defined = variable->getDefinition() != nullptr;
   if (is_defined && type->isConstantArrayType()) {
     object.bytes = context_.getTypeSizeInChars(type).getQuantity();

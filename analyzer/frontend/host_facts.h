@@ -4,6 +4,7 @@
 #ifndef SLUICE_ANALYZER_FRONTEND_HOST_FACTS_H_
 #define SLUICE_ANALYZER_FRONTEND_HOST_FACTS_H_
 
+#include "analyzer/frontend/fixed_sizes.h"
 #include "analyzer/frontend/folding.h"
 #include "analyzer/frontend/frontend.h"
 #include "analyzer/frontend/layouts.h"
@@ -23,6 +24,7 @@ struct HostFacts {
   bool has_weak_directive = false;
   Folding folding;
   Layouts layouts;
+  FixedSizes sizes;
 };
 
 }  // namespace sluice::analyzer

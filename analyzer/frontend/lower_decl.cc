@@ -125,13 +125,14 @@ Lowering::Place Lowering::DeclareLocal(const clang::VarDecl& declaration,
       declaration.hasAttr<clang::CleanupAttr>()) {
     const ExprPtr size = SizeExpr(type);
     const bool is_fixed = size && size->kind == Expr::Kind::kInteger;
-    place.address =
-        AddressOf(program_.AddVariable({.name = name,
-                                        .storage = Storage::kLocalObject,
-                                        .bytes = is_fixed ? size->integer : 0,
-                                        .role = role,
-                                        .is_cxx = is_cxx,
-                                        .lvalue = is_cxx ? name : ""}));
+    place.address = AddressOf(
+        program_.AddVariable({.name = name,
+                              .storage = Storage::kLocalObject,
+                              .bytes = is_fixed ? size->integer : 0,
+                              .role = role,
+                              .is_cxx = is_cxx,
+                              .lvalue = is_cxx ? name : "",
+                              .expected = host_.sizes.Of(declaration)}));
     if ((name.empty() && !llvm::isa<clang::DecompositionDecl>(declaration)) ||
         declaration.getStorageClass() == clang::SC_Register) {
       function_.may_run_ahead = false;
@@ -142,11 +143,14 @@ Lowering::Place Lowering::DeclareLocal(const clang::VarDecl& declaration,
       for (const clang::FieldDecl* field : leaf.path) {
         if (!name.empty()) spelling += "." + field->getNameAsString();
       }
+      const clang::ValueDecl* holder = &declaration;
+      if (!leaf.path.empty()) holder = leaf.path.back();
       place.registers.push_back(
           program_.AddVariable({.name = spelling,
                                 .type = leaf.type,
                                 .is_restrict = type.isRestrictQualified(),
-                                .is_cxx = is_cxx}));
+                                .is_cxx = is_cxx,
+                                .expected = host_.sizes.Of(*holder)}));
     }
   }
   return locals_[&declaration] = place;

@@ -213,7 +213,7 @@ ExprPtr Lowering::FieldAddress(ExprPtr base,
                : "this";
     if (!cxx_->text().HasKnownLayout(closure)) bytes = kUnknownLayout;
   }
-  return Field(std::move(base), offset, name, bytes);
+  return Field(std::move(base), offset, name, bytes, host_.sizes.Of(field));
 }
 
 ExprPtr Lowering::LeafAddress(ExprPtr base, const Leaf& leaf) const {
@@ -297,7 +297,8 @@ Lowering::Place Lowering::NamedPlace(const clang::DeclRefExpr& name) {
               {.name = variable->getNameAsString(),
                .storage = Storage::kGlobalObject,
                .bytes = is_sized ? SizeExpr(variable->getType())->integer : 0,
-               .unit = unit_},
+               .unit = unit_,
+               .expected = host_.sizes.Of(*variable)},
               !variable->isExternallyVisible()))};
 }
 

@@ -153,6 +153,7 @@ void Scan(const clang::Stmt* root, Usage& usage) {
 
 Usage FindUsage(const clang::ASTContext& context) {
   Usage usage;
+  std::set<llvm::StringRef> aliased;
   for (const clang::Decl* decl : context.getTranslationUnitDecl()->decls()) {
     if (const auto* function = dyn_cast<clang::FunctionDecl>(decl)) {
       if (function->doesThisDeclarationHaveABody() &&
@@ -162,6 +163,14 @@ Usage FindUsage(const clang::ASTContext& context) {
       }
     } else if (const auto* variable = dyn_cast<clang::VarDecl>(decl)) {
       Scan(variable->getInit(), usage);
+      if (const auto* alias = variable->getAttr<clang::AliasAttr>())
+        aliased.insert(alias->getAliasee());
+    }
+  }
+  for (const clang::Decl* decl : context.getTranslationUnitDecl()->decls()) {
+    const auto* variable = dyn_cast<clang::VarDecl>(decl);
+    if (variable != nullptr && aliased.contains(NameOf(variable))) {
+      usage.escaped.insert(variable->getCanonicalDecl());
     }
   }
   return usage;

@@ -112,11 +112,13 @@ ExprPtr AddressOf(const Variable* object) {
   return Share(std::move(expr));
 }
 
-ExprPtr Field(ExprPtr base, int64_t offset, std::string name, int64_t bytes) {
+ExprPtr Field(ExprPtr base, int64_t offset, std::string name, int64_t bytes,
+              std::optional<int8_t> expected) {
   Expr expr = Node(Expr::Kind::kField, Type::kPointer, {std::move(base)});
   expr.integer = offset;
   expr.name = std::move(name);
   expr.bytes = bytes;
+  expr.expected = expected;
   return Share(std::move(expr));
 }
 

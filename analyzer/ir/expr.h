@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -86,6 +87,8 @@ struct Variable {
   int lanes = 1;
   // An array's elements, which are of `type`. Zero for anything else.
   int length = 0;
+  // The small integer that it is likely always to hold.
+  std::optional<int8_t> expected;
 };
 
 struct ById {
@@ -192,6 +195,8 @@ struct Expr {
   // A member's name and, for an array with a fixed bound, its size.
   std::string name;
   int64_t bytes = 0;
+  // Of a member, as in Variable.
+  std::optional<int8_t> expected;
   // Where a load stands, and its index in Region::accesses once it has one.
   Location location;
   int access = -1;
@@ -207,7 +212,8 @@ ExprPtr Real(Type type, double value);
 ExprPtr Zero(Type type);
 ExprPtr Read(const Variable* variable);
 ExprPtr AddressOf(const Variable* object);
-ExprPtr Field(ExprPtr base, int64_t offset, std::string name, int64_t bytes);
+ExprPtr Field(ExprPtr base, int64_t offset, std::string name, int64_t bytes,
+              std::optional<int8_t> expected = {});
 ExprPtr Load(Type type, ExprPtr address, Location location, int access = -1);
 ExprPtr Unary(Operator op, ExprPtr operand);
 // The result is an int for a comparison, and otherwise of `left`'s type.

@@ -10,6 +10,7 @@
 #include "analyzer/ir/build.h"
 #include "analyzer/lower/passes.h"
 #include "analyzer/lower/points.h"
+#include "analyzer/lower/prefetch.h"
 #include "analyzer/lower/stride.h"
 #include "analyzer/lower/transpose.h"
 
@@ -257,6 +258,7 @@ void Pack(Kernel& kernel, Program& program) {
         if (nest.loop_kind == LoopKind::kRolled)
           SkipSingleLoops(nest, out, program);
       }
+      PrefetchGroups(stmt, program);
       TransposeRows(stmt, kernel, program);
     }
     out.push_back(std::move(stmt));

@@ -53,8 +53,10 @@ Stmts InBlocks(Stmts stmts) {
   Stmts out;
   bool is_open = false;
   for (Stmt& stmt : stmts) {
-    const bool is_loose = stmt.kind != Kind::kFor && stmt.kind != Kind::kBlock;
-    if (stmt.kind == Kind::kFor) stmt.body = InBlocks(std::move(stmt.body));
+    const bool is_jammed =
+        stmt.kind == Kind::kFor && stmt.loop_kind != LoopKind::kVector;
+    const bool is_loose = !is_jammed && stmt.kind != Kind::kBlock;
+    if (is_jammed) stmt.body = InBlocks(std::move(stmt.body));
     if (is_loose && !is_open) out.push_back(Block(LoopKind::kSerial, {}));
     (is_loose ? out.back().body : out).push_back(std::move(stmt));
     is_open = is_loose;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "analyzer/ir/build.h"
+#include "analyzer/lower/prefetch.h"
 #include "analyzer/lower/stride.h"
 
 namespace sluice::analyzer {
@@ -21,26 +23,27 @@ Type WordOf(const Expr& load) {
 class Transposer {
  public:
   Transposer(const Stmt& lanes, Stmt loop, Kernel& kernel, Program& program)
-      : lane_(lanes.variable),
+      : lanes_(lanes),
+        lane_(lanes.variable),
         width_(static_cast<int>(EndOf(lanes)->integer)),
         loop_(std::move(loop)),
         kernel_(kernel),
         program_(program) {}
 
   Stmts Run() {
-    Stmts out;
     VisitExprs(loop_.body, [&](const Expr& part) {
-      if (part.staging.is_transposed) AddRows(Share(part), out);
+      if (part.staging.is_transposed) AddRows(Share(part));
     });
     if (rows_.empty()) return ListOf(std::move(loop_));
     const Variable* done = program_.AddTemporary(Type::kI64, "done");
     const Variable* whole = program_.AddTemporary(Type::kI64, "whole");
-    out.push_back(Assign(
+    Stmt blocks = For(done, Index(0), Read(whole), Block(Read(done), true));
+    blocks.step = Index(block_);
+    Stmt rest = If(Less(Read(whole), Count()), Block(Read(whole), false));
+    setup_.push_back(Assign(
         whole, Binary(Operator::kBitAnd, Count(), Index(-int64_t{block_}))));
-    out.push_back(For(done, Index(0), Read(whole), Block(Read(done), true)));
-    out.back().step = Index(block_);
-    out.push_back(If(Less(Read(whole), Count()), Block(Read(whole), false)));
-    return ListOf(If(Less(BeginOf(loop_), EndOf(loop_)), std::move(out)));
+    Append(setup_, {std::move(blocks), std::move(rest)});
+    return ListOf(If(Less(BeginOf(loop_), EndOf(loop_)), std::move(setup_)));
   }
 
  private:
@@ -48,53 +51,51 @@ class Transposer {
     ExprPtr load;
     // Each lane's address in the loop's first iteration.
     const Variable* starts = nullptr;
+    std::optional<RowPrefetcher> prefetcher;
   };
 
   ExprPtr Count() const { return EndOf(loop_) - BeginOf(loop_); }
   int VectorBytes(const Expr& load) const {
     return width_ * SizeOf(WordOf(load));
   }
-  // What one transpose reads from each row.
-  int PartBytes(const Expr& load) const {
-    const bool is_short = loop_.value &&
-                          loop_.value->kind == Expr::Kind::kInteger &&
-                          loop_.value->integer * SizeOf(load.type) <= 16;
-    return VectorBytes(load) == 64 && !is_short ? 32 : 16;
+  // What one transpose reads from each row. Single bytes would make the block
+  // of a whole line too long to unroll.
+  int PartBytes(const Expr& load, bool is_whole) const {
+    constexpr int kLeastLines = 4;
+    const int size = SizeOf(load.type);
+    const bool is_known =
+        loop_.value && loop_.value->kind == Expr::Kind::kInteger;
+    const int64_t bytes = is_known ? loop_.value->integer * size : INT32_MAX;
+    if (VectorBytes(load) < kCacheLine || bytes <= 16) return 16;
+    return is_whole && load.staging.is_prefetched && size > 1 &&
+                   (bytes % kCacheLine == 0 || bytes > kLeastLines * kCacheLine)
+               ? kCacheLine
+               : 32;
   }
 
-  void AddRows(const ExprPtr& load, Stmts& out) {
+  void AddRows(const ExprPtr& load) {
     const int size = SizeOf(load->type);
     if (VectorBytes(*load) < 16 || rows_.contains(KeyOf(load)) ||
         StrideOf(load->args[0], loop_.variable, {loop_.variable}) != size)
       return;
-    block_ = std::max(block_, PartBytes(*load) / size);
+    block_ = std::max(block_, PartBytes(*load, true) / size);
     kernel_.needs.transposes.insert(VectorBytes(*load));
     const Variable* starts = program_.AddArray(Type::kU64, width_, "starts");
     const Variable* each = program_.AddTemporary(Type::kI64, "each");
     const ExprPtr start =
         Substitute(Substitute(load->args[0], lane_, Read(each)), loop_.variable,
                    BeginOf(loop_));
-    out.push_back(Declare(starts));
-    out.push_back(For(each, Index(0), Index(width_),
-                      {SetElement(starts, Read(each), Cast(Type::kU64, start))},
-                      LoopKind::kVector));
-    rows_[KeyOf(load)] = {load, starts};
-  }
-
-  // The next tile's rows are fetched meanwhile. Memory serves a few streams
-  // faster than one, or than one for each row.
-  void Prefetch(const Rows& rows, const ExprPtr& done, Stmts& out) const {
-    constexpr int kLine = 64;
-    constexpr int kMostStreams = 4;
-    const int bytes = width_ * SizeOf(rows.load->type);
-    const int streams = std::clamp(bytes * block_ / kLine, 1, kMostStreams);
-    const int share = bytes / streams;
-    const ExprPtr start = Cast(Type::kPointer, Element(rows.starts, Index(0)));
-    for (int stream = 0; stream < streams; ++stream) {
-      const ExprPtr next = start + Count() * Index(bytes + (stream * share)) +
-                           done * Index(share);
-      for (int at = 0; at < share * block_; at += kLine)
-        out.push_back(CallStmt("__builtin_prefetch", {next + Index(at)}));
+    setup_.push_back(Declare(starts));
+    setup_.push_back(
+        For(each, Index(0), Index(width_),
+            {SetElement(starts, Read(each), Cast(Type::kU64, start))},
+            LoopKind::kVector));
+    Rows& rows = rows_[KeyOf(load)];
+    rows.load = load;
+    rows.starts = starts;
+    if (load->staging.is_prefetched) {
+      rows.prefetcher.emplace(lanes_, std::vector<const Stmt*>{&loop_},
+                              load->args[0], setup_, program_);
     }
   }
 
@@ -107,16 +108,27 @@ class Transposer {
     const int size = SizeOf(load.type);
     const Variable* block =
         program_.AddArray(word, block_ * size / SizeOf(word) * width_, "block");
-    if (is_whole && load.staging.is_prefetched) Prefetch(rows, done, out);
+    const int part = PartBytes(load, is_whole);
+    if (is_whole && rows.prefetcher && part < kCacheLine) {
+      Append(out, rows.prefetcher->Step(int64_t{block_} * size,
+                                        BeginOf(loop_) + done));
+    }
     out.push_back(Declare(block));
-    for (int at = 0; at < block_ * size; at += PartBytes(load)) {
+    for (int at = 0; at < block_ * size; at += part) {
       Stmt call = CallStmt(
           absl::StrCat("sl_transpose_f", 8 * SizeOf(word), "x", width_, "_",
-                       PartBytes(load), is_whole ? "" : "_rest"),
+                       part, is_whole ? "" : "_rest"),
           {ElementAddress(block, Index(int64_t{at} / SizeOf(word) * width_)),
            ElementAddress(rows.starts, Index(0)),
            done * Index(size) + Index(at)});
-      call.args.push_back(is_whole ? Index(0) : Count() * Index(size));
+      if (part == kCacheLine) {
+        const auto [places, offset] = rows.prefetcher->EachLine(
+            BeginOf(loop_) + done + Index(at / size), setup_);
+        call.args.push_back(ElementAddress(places, Index(0)));
+        call.args.push_back(offset);
+      } else {
+        call.args.push_back(is_whole ? Index(0) : Count() * Index(size));
+      }
       out.push_back(std::move(call));
     }
     const ExprPtr in_word = Index(SizeOf(word) / size);
@@ -157,11 +169,14 @@ class Transposer {
     return out;
   }
 
+  const Stmt& lanes_;
   const Variable* const lane_;
   const int width_;
   Stmt loop_;
   Kernel& kernel_;
   Program& program_;
+  // What runs ahead of the loop.
+  Stmts setup_;
   // By the loads' keys.
   std::map<std::string, Rows> rows_;
   // The iterations of a block.

@@ -8,6 +8,7 @@
 #include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/reductions.h"
+#include "analyzer/lower/lane_sums.h"
 #include "analyzer/lower/math.h"
 #include "analyzer/lower/passes.h"
 #include "analyzer/lower/points.h"
@@ -105,14 +106,9 @@ class LoopVectoriser {
   }
 
   Stmts Run() {
-    const ExprPtr known = IsConstant(EndOf(loop_)) ? EndOf(loop_) : loop_.value;
-    if (known && known->kind == Expr::Kind::kInteger) most_ = known->integer;
     const bool reorders = std::ranges::any_of(
         loop_.results, [](const Variable* v) { return IsFloat(v->type); });
-    Measure();
-    lanes_ = std::clamp(shared_.kernel.loop_bytes / lane_bytes_, least_lanes_,
-                        kMostLanes);
-    while (!reorders && lanes_ > most_ && lanes_ > 1) lanes_ /= 2;
+    ChooseLanes(/*fits_count=*/!reorders);
     // A short vector would wait for its own last result.
     const bool doubles =
         !loop_.results.empty() && lanes_ <= 8 && int64_t{2} * lanes_ <= most_;
@@ -138,7 +134,21 @@ class LoopVectoriser {
     return WithScalarRest(rest);
   }
 
+  Stmts RunInEach(const Stmt& lanes) {
+    ChooseLanes(/*fits_count=*/true);
+    return SumInEachLane(lanes, loop_, std::max(lanes_, 4), shared_);
+  }
+
  private:
+  void ChooseLanes(bool fits_count) {
+    const ExprPtr known = IsConstant(EndOf(loop_)) ? EndOf(loop_) : loop_.value;
+    if (known && known->kind == Expr::Kind::kInteger) most_ = known->integer;
+    Measure();
+    lanes_ = std::clamp(shared_.kernel.loop_bytes / lane_bytes_, least_lanes_,
+                        kMostLanes);
+    while (fits_count && lanes_ > most_ && lanes_ > 1) lanes_ /= 2;
+  }
+
   // Finds how wide the loop's lanes are.
   void Measure() {
     constexpr int kTried = 16;
@@ -285,6 +295,14 @@ class LoopVectoriser {
 
 void Vectorise(Kernel& kernel, Program& program) {
   Widening shared = {kernel, program};
+  Edit(kernel.body, [&](Stmt& lanes) {
+    if (lanes.loop_kind != LoopKind::kLanes) return;
+    ReplaceStmts(lanes.body, [&](Stmt loop) {
+      return loop.loop_kind == LoopKind::kVector && !loop.results.empty()
+                 ? LoopVectoriser(std::move(loop), shared).RunInEach(lanes)
+                 : ListOf(std::move(loop));
+    });
+  });
   ReplaceStmts(kernel.body, [&](Stmt loop) {
     if (loop.loop_kind == LoopKind::kVector)
       return KeepingErrno(loop, LoopVectoriser(loop, shared).Run(), kernel);

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/lower/prefetch.h"
 #include "analyzer/lower/stride.h"
 #include "analyzer/lower/widener.h"
 
@@ -68,10 +69,9 @@ ExprPtr Widener::WidenLoad(const ExprPtr& load, ExprPtr mask) {
 }
 
 ExprPtr Widener::ContiguousLoad(const Expr& load, const ExprPtr& address) {
-  constexpr int kLine = 64;
   constexpr int kAhead = 4096;
   const int size = SizeOf(load.type);
-  if (load.staging.is_prefetched && offset_ * size % kLine == 0)
+  if (load.staging.is_prefetched && offset_ * size % kCacheLine == 0)
     Emit(CallStmt("__builtin_prefetch", {address + Index(kAhead)}));
   return VectorLoad(LaneType(load.type), address, lanes_);
 }

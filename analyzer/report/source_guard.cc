@@ -66,6 +66,8 @@ class GuardWriter {
       for (const int symbol : limit.Symbols()) MarkAsBound(symbol);
     }
     TestSize();
+    for (const Obligation& assumed : region_.assumptions)
+      Add(StrCat(Spell(assumed.value), " == ", assumed.least));
     for (const Obligation& check : region_.checks) Test(check, false);
     for (const Obligation& obligation : root.obligations)
       Test(obligation, true);

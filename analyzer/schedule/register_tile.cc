@@ -25,31 +25,12 @@ constexpr int kStreamedRows = 16;
 constexpr int kLargestWidePanelBytes = 512 << 10;
 // With fewer rows, a large tile's spare ones cost more than it gains.
 constexpr int kLeastRowsOfLarge = 48;
-// Rows this far apart share a set of the first-level cache, which may have only
-// 8 ways.
-constexpr int kCacheWayBytes = 4096;
 
 enum class TileSize : uint8_t {
   kUsual,
   // Four vectors by six rows, for large products.
   kLarge,
-  // Half a vector, for rows that would all share a set of the cache.
-  kHalf,
 };
-
-// A test of whether the rows that the tile transposes are so far apart. Null if
-// their distance is unknown.
-ExprPtr RowsClash(const Tiling& tiling, const Region& region) {
-  for (const auto& [index, kind] : tiling.loads) {
-    const Access& access = region.accesses[index];
-    const auto slope =
-        access.offset.Slope(region.loops[tiling.lanes->loop].counter);
-    if (kind == LaneAccess::kTransposed && access.row < 0 && slope &&
-        region.IsInvariant(*slope) && !region.IsSlice(access))
-      return Equal(region.ToExpr(*slope) % Index(kCacheWayBytes), Index(0));
-  }
-  return nullptr;
-}
 
 // GCC spills registers in code that it takes for cold, as it would a tile
 // behind many tests. One test that it cannot see into leaves both arms hot.
@@ -117,11 +98,12 @@ class TileScheduler {
       const int registers = target.vector_registers >= 32 ? 16 : 12;
       vectors = 2 * tiling_.accumulators <= registers ? 2 : 1;
       rows = std::max(1, registers / (vectors * tiling_.accumulators));
-    } else if (!has(LaneAccess::kTransposed) && tiling_.accumulators <= 2) {
+    } else if (!has(LaneAccess::kTransposed) && tiling_.summed.empty() &&
+               tiling_.accumulators <= 2) {
       vectors = 4;
     }
-    const int bytes = target.vector_bytes / (size_ == TileSize::kHalf ? 2 : 1);
-    lanes_ = scheduler_.NewStrip("lane", vectors, bytes / tiling_.element_size);
+    lanes_ = scheduler_.NewStrip("lane", vectors,
+                                 target.vector_bytes / tiling_.element_size);
     lanes_.outside_of = tiling_.lanes->variable;
     if (size_ == TileSize::kLarge) lanes_.edge = Strip::Edge::kNone;
     if (!packs_ && vectors > 1 && has(LaneAccess::kContiguous))
@@ -154,7 +136,6 @@ class TileScheduler {
     Require(size(*tiling_.lanes),
             lanes_.edge == Strip::Edge::kOverlap ? lanes_.width : kLeastLanes);
     if (!is_fast) tests_.push_back(scheduler_.IsWanted(packs_ ? 1 : 2));
-    if (size_ == TileSize::kHalf) tests_.push_back(RowsClash(tiling_, region_));
     if (size_ == TileSize::kLarge) {
       tests_.push_back(
           Equal(scheduler_.Count(*tiling_.lanes) % lanes_.size, Index(0)));
@@ -201,17 +182,21 @@ class TileScheduler {
     return {Read(lo), Read(hi)};
   }
 
-  ExprPtr Staged(const Expr& load, const Stmt& loop) const {
-    const Loop& info = region_.loops[loop.loop];
+  // Whether the load goes forwards in even steps, in the lanes and in its hot
+  // loops.
+  bool WalksRows(const Expr& load) const {
+    const Access& access = region_.accesses[load.access];
+    return access.row < 0 && tiling_.uneven.empty() &&
+           region_.IsPure(access.offset) &&
+           tiling_.loads.at(load.access) != LaneAccess::kContiguous;
+  }
+
+  ExprPtr Staged(const Expr& load) const {
     Expr staged = load;
     staged.staging.is_packed = packs_;
     staged.staging.is_transposed =
         tiling_.loads.at(load.access) == LaneAccess::kTransposed;
-    staged.staging.is_prefetched =
-        staged.staging.is_transposed && !packs_ && info.step == 1 &&
-        region_.accesses[load.access].offset.Slope(
-            region_.loops[tiling_.lanes->loop].counter) ==
-            info.limits.front() * SizeOf(load.type);
+    staged.staging.is_prefetched = !packs_ && WalksRows(load);
     return Share(std::move(staged));
   }
 
@@ -252,7 +237,7 @@ class TileScheduler {
       Stmts own = {stmt};
       ReplaceExprs(own, [&](const Expr& part) -> ExprPtr {
         if (!tiling_.loads.contains(part.access)) return nullptr;
-        ExprPtr load = Staged(part, loop);
+        ExprPtr load = Staged(part);
         if (loads.insert(KeyOf(load)).second)
           bytes = bytes + Index(SizeOf(part.type));
         return load;
@@ -262,6 +247,11 @@ class TileScheduler {
     if (lists_points_) Append(body, Prefetches(loop));
     Stmt hot = scheduler_.TaskLoop(
         loop, std::move(body), packs_ ? LoopKind::kRolled : LoopKind::kSerial);
+    if (tiling_.summed.contains(loop.loop)) {
+      const VariableSet sums = SharedVariables(loop, scheduler_.dependences());
+      hot.loop_kind = LoopKind::kVector;
+      hot.results.assign(sums.begin(), sums.end());
+    }
     if (!tiling_.uneven.contains(loop.loop)) {
       Require(scheduler_.Count(loop),
               tiling_.paired.contains(loop.loop) ? 2 : 1);
@@ -348,10 +338,6 @@ Stmts ScheduleRegisterTiles(const Tiling& tiling, bool is_first_choice,
   if (tiling.rows != nullptr && tiling.accumulators == 1 &&
       (tiling.uneven.empty() || WantsPointList(tiling, scheduler.region())))
     put_first(TileSize::kLarge);
-  if (tiling.rows == nullptr && !target.is_fast &&
-      tiling.element_size == sizeof(float) &&
-      RowsClash(tiling, scheduler.region()))
-    put_first(TileSize::kHalf);
   return otherwise;
 }
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "analyzer/analysis/cost.h"
-#include "analyzer/analysis/reductions.h"
 #include "analyzer/analysis/strides.h"
 #include "analyzer/transform/inexact.h"
 #include "analyzer/transform/windows.h"
@@ -17,6 +16,8 @@ namespace {
 using Kind = Stmt::Kind;
 
 constexpr double kPartialSumsCost = 1.0 / 6;
+// To add up the lanes of one vector.
+constexpr double kAddingUpWork = 12;
 constexpr double kSlidingCost = 1.0 / 6;
 
 // With few terms, which must first be widened, adding up the partial sums is
@@ -33,24 +34,11 @@ double PartialSumsCost(const Stmt& loop, const Region& region) {
 // A sum of integers is spread over lanes as it stands, and narrow ones have
 // instructions of their own.
 double IntegerSumCost(const Stmt& loop, const Dependences& dependences) {
-  const Region& region = dependences.region();
-  if (loop.kind != Kind::kFor || Any(loop.body, IsLoop) ||
-      !Streams(region, loop.body, loop.loop)) {
-    return 1;
-  }
-  int widest = 0;
-  for (const int index : AccessesIn(loop.body)) {
-    const Access& access = region.accesses[index];
-    if (access.writes) return 1;
-    if (region.Moves(access, loop.loop))
-      widest = std::max(widest, SizeOf(access.type));
-  }
-  const VariableSet sums = SharedVariables(loop, dependences);
-  const bool reduces = std::ranges::all_of(sums, [&](const Variable* sum) {
-    return !IsFloat(sum->type) && FindReduction(loop.body, sum);
-  });
-  return reduces && !sums.empty() && widest > 0 ? kPartialSumsCost * widest / 4
-                                                : 1;
+  const int widest = ReducedSize(loop, dependences);
+  if (widest == 0) return 1;
+  const double adding_up =
+      kAddingUpWork / TypicalWork(dependences.region(), Only(loop));
+  return std::min(1.0, (kPartialSumsCost * widest / 4) + adding_up);
 }
 
 }  // namespace

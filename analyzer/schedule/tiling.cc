@@ -6,6 +6,7 @@
 
 #include "analyzer/analysis/cost.h"
 #include "analyzer/analysis/liveness.h"
+#include "analyzer/analysis/reductions.h"
 #include "analyzer/analysis/strides.h"
 #include "analyzer/ir/library.h"
 #include "analyzer/schedule/point_list.h"
@@ -22,6 +23,7 @@ using Kind = Stmt::Kind;
 constexpr double kPackedCost = 1.0 / 20;
 constexpr double kContiguousCost = 1.0 / 7;
 constexpr double kTransposedCost = 1.0 / 4;
+constexpr double kSummedCost = 1.0 / 24;
 
 // Of scalar stores that follow one another in memory.
 constexpr double kNearCost = 1.0 / 2;
@@ -30,6 +32,7 @@ constexpr double kRowsPerTile = 8;
 // Shorter rows fill too little of a transpose.
 constexpr double kLeastTransposedFloats = 4;
 constexpr double kLeastTransposedIntegers = 16;
+constexpr double kLeastSummed = 8;
 constexpr int kMaxAccumulators = 16;
 constexpr size_t kMaxOperands = 12;
 constexpr size_t kMaxOperandsOfRows = 2;
@@ -304,6 +307,7 @@ class TilingBuilder {
     return std::ranges::all_of(stmts, [&](const Stmt& stmt) {
       if (stmt.kind == Kind::kFor) {
         LoopList all = causes;
+        if (around != nullptr && IsSummed(stmt)) return AddSummed(stmt);
         return AddBounds(stmt, all) && CanRunInVectors(stmt.body, &stmt, all);
       }
       if (stmt.kind == Kind::kIf) {
@@ -318,6 +322,40 @@ class TilingBuilder {
               HoldsInVectors(stmt.variable->type)) &&
              CanRunInVectors(stmt.value, *around);
     });
+  }
+
+  // Whether each lane only adds up narrow integers from rows of its own, as for
+  // a group of quantised weights.
+  bool IsSummed(const Stmt& loop) const {
+    const int size = ReducedSize(loop, dependences_);
+    if (tiling_.rows != nullptr || size == 0 || size > 2 ||
+        TypicalCount(region_, loop) < kLeastSummed || BoundsUse(loop, inside_))
+      return false;
+    const VariableSet sums = SharedVariables(loop, dependences_);
+    const auto is_known = [&](const Variable* variable) {
+      if (sums.contains(variable)) {
+        return SizeOf(variable->type) == 4 &&
+               FindReduction(loop.body, variable) == Operator::kAdd;
+      }
+      return variable == tiling_.lanes->variable ||
+             !tiling_.vectors.contains(variable);
+    };
+    return std::ranges::all_of(Exposed(loop.body), is_known) &&
+           std::ranges::all_of(
+               loop.body,
+               [](const Stmt& s) { return s.kind == Kind::kAssign; }) &&
+           !AnyExpr(loop.body, [](const Expr& part) {
+             return IsFloat(part.type) || RunsByLane(part);
+           });
+  }
+
+  bool AddSummed(const Stmt& loop) {
+    tiling_.summed.insert(loop.loop);
+    VisitExprs(loop.body, [&](const Expr& part) {
+      if (part.access >= 0 && IsVector(Share(part)))
+        tiling_.loads[part.access] = LaneAccess::kSummed;
+    });
+    return true;
   }
 
   bool AddBounds(const Stmt& loop, LoopList& causes) {
@@ -430,6 +468,7 @@ class TilingBuilder {
       return load.second != LaneAccess::kContiguous;
     });
     double factor = transposes ? kTransposedCost : kContiguousCost;
+    if (!tiling_.summed.empty()) factor = kSummedCost;
     if (tiling_.rows != nullptr) {
       double reuse = TypicalCount(region_, *tiling_.rows);
       for (const Stmt* loop : tiling_.inside)
@@ -487,6 +526,26 @@ bool RunsByLane(const Expr& expr) {
       (expr.op == Operator::kDivide || expr.op == Operator::kRemainder) &&
       !IsFloat(expr.type) && expr.args[1]->kind != Expr::Kind::kInteger;
   return divides || IsLibraryCall(expr);
+}
+
+int ReducedSize(const Stmt& loop, const Dependences& dependences) {
+  const Region& region = dependences.region();
+  if (loop.kind != Kind::kFor || Any(loop.body, IsLoop) ||
+      !Streams(region, loop.body, loop.loop)) {
+    return 0;
+  }
+  int widest = 0;
+  for (const int index : AccessesIn(loop.body)) {
+    const Access& access = region.accesses[index];
+    if (access.writes) return 0;
+    if (region.Moves(access, loop.loop))
+      widest = std::max(widest, SizeOf(access.type));
+  }
+  const VariableSet sums = SharedVariables(loop, dependences);
+  const bool reduces = std::ranges::all_of(sums, [&](const Variable* sum) {
+    return !IsFloat(sum->type) && FindReduction(loop.body, sum);
+  });
+  return reduces && !sums.empty() ? widest : 0;
 }
 
 std::optional<Tiling> BuildTiling(const Stmt& nest, const LoopList& band,

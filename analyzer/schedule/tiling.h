@@ -27,6 +27,9 @@ enum class LaneAccess : uint8_t {
   // Each lane is contiguous along the innermost loop instead.
   kTransposed,
   kScattered,
+  // Each lane is contiguous along a sum of integers, which runs in vectors of
+  // its own.
+  kSummed,
 };
 
 struct Tiling {
@@ -56,6 +59,8 @@ struct Tiling {
   // The hot loops whose bounds change within the nest, with the free loops that
   // they change in.
   std::map<int, LoopList> uneven;
+  // The hot loops that are such sums.
+  std::set<int> summed;
   // The hot loops that must run at least twice.
   std::set<int> paired;
   // Whether all it does is add to sums in memory, so that its one hot nest can
@@ -66,6 +71,10 @@ struct Tiling {
 
 // For estimates: whether vectors are unlikely to have the node's operation.
 bool RunsByLane(const Expr& expr);
+
+// The size of the widest element that a loop streams through, if all it does is
+// reduce integers, which it may in any order. Otherwise 0.
+int ReducedSize(const Stmt& loop, const Dependences& dependences);
 
 // The tiling of `nest` with these of its free loops, `band`, as lanes and rows.
 std::optional<Tiling> BuildTiling(const Stmt& nest, const LoopList& band,

@@ -15,12 +15,12 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Result AnalyzeText(const std::string& text) {
-  const std::string path =
-      absl::StrCat(testing::TempDir(), "analyzer_test_", getpid(), ".c");
+Result AnalyzeText(const std::string& text, bool is_cxx = false) {
+  const std::string path = absl::StrCat(testing::TempDir(), "analyzer_test_",
+                                        getpid(), is_cxx ? ".cc" : ".c");
   std::ofstream(path) << text;
   Request request;
-  request.units.push_back({{path, {}, "", ""}, ""});
+  request.units.push_back({{path, {}, "", "", is_cxx}, ""});
   Result result = Analyze(request);
   std::filesystem::remove(path);
   return result;
@@ -212,6 +212,72 @@ TEST(Ops, TasksOwnTheRowsThatOneIndexNames) {
 
 TEST(Ops, ALoopOfFewIterationsIsNone) {
   EXPECT_THAT(OpsOf("for (int i = 0; i < 8; i++) p[i] = 0;"), IsEmpty());
+}
+
+TEST(Ops, AProductIsTiledIfItsSumIsClearedAfterUse) {
+  const auto ops = OpsOf(
+      "float t = 0; for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) {"
+      "  for (int l = 0; l < n; l++) t += q[i*n + l] * r[l*n + j];"
+      "  p[i*n + j] = t; t = 0; }");
+  ASSERT_EQ(ops.size(), 1);
+  EXPECT_EQ(ops[0].name, "packed register tiles");
+}
+
+TEST(Ops, GroupsOfBytesGetALaneForEachRow) {
+  const auto ops = OpsOf(
+      "signed char *w = (void *)q, *x = (void *)r;"
+      "for (int i = 0; i < n; i++) { float t = 0;"
+      "  for (int j = 0; j < n; j += k) { int d = 0;"
+      "    for (int l = 0; l < k; l++) d += w[i*n + j + l] * x[j + l];"
+      "    t += d * u[(i*n + j) / k]; }"
+      "  p[i] = t; }");
+  ASSERT_EQ(ops.size(), 1);
+  EXPECT_EQ(ops[0].name, "lanes across outputs");
+}
+
+// The loop is too short for an op exactly if its count is expected.
+bool ExpectsCount(const std::string& text, bool is_cxx = false) {
+  const Result result = AnalyzeText(
+      "#define LOOP(n) for (int i = 0; i < n; i++) a[i] *= 2;\n"
+      "float a[99]; void load(void *);\n" +
+          text,
+      is_cxx);
+  EXPECT_EQ(result.report.loops.size(), 1) << text;
+  return result.report.loops.at(0).fate != Report::LoopRow::Fate::kOp;
+}
+
+TEST(Sizes, AreExpectedIfTheyHaveOneSmallValue) {
+  for (const char* text : {
+           "static void f(int n) { LOOP(n) } void g(void) { f(3); f(1 + 2); }",
+           "void f(int n) { LOOP(n) } int main() { int k = 2; f(k * 4); }",
+           "int n; void f(void) { LOOP(n) } int main() { n = 5; f(); }",
+           "struct S { int m, n; }; void f(struct S *s) { LOOP(s->n) }"
+           "void g(int m) { struct S s = {m, 4}; f(&s); s.n = 4; }",
+       })
+    EXPECT_TRUE(ExpectsCount(text)) << text;
+  EXPECT_TRUE(ExpectsCount(
+      "struct S { int n; S(int k = 3) : n(k) {} void f() { LOOP(n) } };"
+      "int main() { S s; S t = s; t.f(); }",
+      true));
+}
+
+TEST(Sizes, AreNotExpectedIfTheyMayDiffer) {
+  for (const char* text : {
+           "static void f(int n) { LOOP(n) } void g(void) { f(3); f(4); }",
+           "static void f(int n) { LOOP(n) } void g(void) { f(17); }",
+           "void f(int n) { LOOP(n) } void g(void) { f(3); }",
+           "static void f(int n) { LOOP(n) } void g(void) { f(3); load(f); }",
+           "int n = 3; int main() { load(&n); LOOP(n) }",
+           "int n = 3; void g(void) { n++; } int main() { LOOP(n) }",
+           "struct S { int n; }; void f(struct S *s) { LOOP(s->n) }"
+           "void g(void) { struct S s = {4}; load(&s); }",
+       })
+    EXPECT_FALSE(ExpectsCount(text)) << text;
+  EXPECT_FALSE(ExpectsCount(
+      "#include <memory>\n"
+      "struct S { int n; S(int k) : n(k) {} void f() { LOOP(n) } };"
+      "int main() { S(3).f(); std::make_unique<S>(9)->f(); }",
+      true));
 }
 
 TEST(Ops, DependenciesFollowTheirReadsAndWrites) {

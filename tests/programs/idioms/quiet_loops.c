@@ -18,7 +18,7 @@ int main(void) {
   for (int step = 0; step < 400; step++) {
     if (step % 7 == 3) continue;
     decay(x + step, step == 150 || step > 380 ? N - step : 5);
-    counted_decay(x, 9);
+    counted_decay(x, 8 + step % 2);
     x[step] += x[N - 1];
     lines += __LINE__;
     if (step == 395) break;
