@@ -77,7 +77,12 @@ class SpanWriter {
  private:
   int root() const { return region_.body.back().loop; }
 
-  // By dimension, and last for the loop whose iterations have slices.
+  // Whether strips are meant to overlap, so that each has spans of its own.
+  bool FollowsStrips() const {
+    return !plan_.slices.empty() || plan_.relayed_stride;
+  }
+
+  // By dimension, and last for the loop that such strips are of.
   using Steps = std::vector<std::string>;
 
   // The span of `bytes`, which move by `steps` from iteration `from`.
@@ -95,7 +100,7 @@ class SpanWriter {
     }
     const int split = op.DimensionOf(root());
     const bool is_split = split >= 0;
-    if (!plan_.slices.empty()) {
+    if (FollowsStrips()) {
       bytes = StrCat("sl_swept(", bytes, ", ", steps.back(), ", ", from, ", ",
                      is_split ? "1" : "count", ")");
       if (is_split) steps[split] = steps.back();
@@ -118,8 +123,7 @@ class SpanWriter {
         offset = offset.Substitute(counter, {});
       }
     };
-    if (!plan_.slices.empty())
-      take(region_.loops[root()].counter, steps.back());
+    if (FollowsStrips()) take(region_.loops[root()].counter, steps.back());
     for (size_t d = 0; d < op.dimensions.size(); ++d) {
       const Op::Dimension& dimension = op.dimensions[d];
       if (dimension.key >= 0) take(dimension.key, steps[d]);

@@ -149,7 +149,7 @@ bool Pacer::EndSample(const Visit& visit) {
   sample_behind_ = length;
   iteration_time_ = std::max<std::int64_t>(time / length, 1);
   is_parallel_inside_ = visit.submitted != submitted_;
-  is_split_inside_ = visit.split_calls != split_calls_;
+  is_split_inside_ |= visit.split_calls != split_calls_;
   broken_samples_ = 0;
   return true;
 }
@@ -277,7 +277,7 @@ void Pacer::JudgeRehearsal(const StretchOutcome& outcome, const Visit& visit) {
   const std::int64_t warm_time =
       outcome.task_time - (outcome.new_pages * kTimeOfNewPage);
   if (is_parallel_inside_ && outcome.iterations > 0 &&
-      warm_time / outcome.iterations > 4 * iteration_time_ * visit.threads)
+      warm_time / outcome.iterations > 2 * iteration_time_ * visit.threads)
     return BackOff(Verdict::kNoGain, now);
   rehearsed_.speculative_tasks += outcome.speculative_tasks;
   rehearsed_.speculative_time += outcome.speculative_time;

@@ -176,6 +176,7 @@ class Pacer {
   bool is_paired_ = false;
   // Whether the iterations as written ran ops, or tasks of an inner loop.
   bool is_parallel_inside_ = false;
+  // In any sample, since ops stay whole now and then to be timed.
   bool is_split_inside_ = false;
   bool has_let_inner_try_ = false;
   int broken_samples_ = 0;

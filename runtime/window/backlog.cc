@@ -89,7 +89,8 @@ void Backlog::Enqueue(const Chain::Call& call, const OpNotes& notes,
                    .boxes = tasks.boxes,
                    .cores = tasks.cores,
                    .floats = floats,
-                   .notes = notes});
+                   .notes = notes,
+                   .pin = pin});
 }
 
 bool Backlog::Conflicts(const Request& request) {

@@ -96,6 +96,7 @@ unsigned Window::Submit(const Submission& submission) {
   Op& op = ops_[index];
   op.first_slot = next_slot_;
   op.tasks = tasks;
+  op.pin = submission.pin;
   op.extent = submission.extent;
   op.notes = submission.notes;
   const bool copied = submission.args.size() <= kMaxArgs;
@@ -202,6 +203,13 @@ std::uint32_t Window::FindPredecessors(const Submission& submission) {
       MatchIntervals(std::span(earlier).first(op.tasks),
                      std::span(later).first(tasks), ranges);
     });
+  }
+  for (unsigned n = next_; submission.pin > 0 && n != oldest_;) {
+    const unsigned index = --n % kMaxOps;
+    if (ops_[index].pin != submission.pin) continue;
+    if ((found >> index & 1U) == 0)
+      std::fill_n(ranges_[index].begin(), tasks, TaskRange{0, 1});
+    return found | 1U << index;
   }
   return found;
 }

@@ -58,6 +58,9 @@ struct Submission {
   OpNotes notes;
   // The boxes are only some of the op's, and the accesses' bounds are theirs.
   bool is_part = false;
+  // As sluice_extras::lane. Ops with the same one run in order, or a core would
+  // start all its strips before it finished the first.
+  long pin = 0;
 };
 
 class Window {
@@ -113,6 +116,7 @@ class Window {
     int tasks;
     int slots;  // Its tasks, then its join if it has one.
     int edges;
+    long pin;
     placement::Point extent;
     OpNotes notes;
     alignas(64) std::array<std::byte, kMaxArgs> args;

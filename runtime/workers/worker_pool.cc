@@ -15,8 +15,8 @@
 namespace sluice::runtime {
 namespace {
 
-// Reading the topology takes longer on a larger machine.
-constexpr std::int64_t kPinAfterNanoseconds = 100'000'000;
+// Reading the topology takes 5 ms, and longer on a larger machine.
+constexpr std::int64_t kPinAfterNanoseconds = 400'000'000;
 constexpr std::int64_t kPinAfterPerCpu = 10'000'000;
 constexpr std::int64_t kFollowEveryNanoseconds = 500'000;
 
