@@ -71,7 +71,7 @@ add_library(sluice_analyzer STATIC
   transform/nest.cc transform/operands.cc transform/precomputation.cc transform/sparse.cc
   transform/sure_loads.cc transform/taps.cc transform/terms.cc transform/windows.cc
   schedule/collapse.cc schedule/owners.cc schedule/phases.cc schedule/point_list.cc
-  schedule/staging.cc
+  schedule/histograms.cc schedule/staging.cc
   schedule/device_needs.cc schedule/device_tile.cc schedule/jam.cc
   schedule/kernel_scheduler.cc schedule/plain_loops.cc schedule/plan.cc
   schedule/register_tile.cc schedule/tiler.cc schedule/tiling.cc schedule/unswitch.cc

@@ -255,6 +255,15 @@ SL_RANGE_OF(u32, unsigned)
 SL_RANGE_OF(i64, long)
 #define sl_range_of_u64 sl_range_of_i64
 
+/* Whether these elements of a short table can all be read, given that one of them can. */
+SL_INLINE int sl_can_read_table(const char *table, sl_range elements, long size) {
+  const unsigned long first = (unsigned long)table + elements.lo * size;
+  const unsigned long last = (unsigned long)table + (elements.hi + 1) * size - 1;
+  char byte;
+  return last - first < 4096 &&
+         (first >> 12 == last >> 12 || (sluice_peek(&byte, first, 1) && sluice_peek(&byte, last, 1)));
+}
+
 /* Stress runs ops of any size, unless that would change the bits. */
 SL_INLINE int sl_is_eager(void) { return !SL_IS_INEXACT && sluice_is_stressed(); }
 

@@ -30,10 +30,10 @@ void WriteInputs(const Plan& plan, const Op& op, const std::string& args_name,
     out.Line("void *const terms = args->list.terms;");
   }
   if (op.wavefront) out.Line("const sl_waves waves = args->waves;");
-  if (op.HasKey())
-    out.Line(
-        "const long first_key = args->first_key, indexed_bytes = "
-        "args->indexed_bytes;");
+  if (op.RangedSymbol() >= 0) {
+    for (const char* name : {"first_key", "keys", "indexed_bytes"})
+      out.Line("const long ", name, " = args->", name, ";");
+  }
   if (plan.has_strips)
     out.Line("const long first = args->first, end = first + args->count;");
   const int root = plan.analysis->region.body.back().loop;
@@ -144,7 +144,9 @@ std::string ArgumentsStruct(const Plan& plan, const VariableSet& parameters,
     out.Line("sl_cell *", CName(variable), ";");
   if (plan.has_strips) out.Line("long first, count;");
   if (HasWaves(plan)) out.Line("sl_waves waves;");
-  if (SplitsKeys(plan)) out.Line("long first_key, indexed_bytes;");
+  if (std::ranges::any_of(plan.ops,
+                          [](const Op& op) { return op.RangedSymbol() >= 0; }))
+    out.Line("long first_key, keys, indexed_bytes;");
   out.Close(";");
   return out.text();
 }

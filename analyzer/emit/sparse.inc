@@ -74,22 +74,21 @@ SL_DEFINE_PREFETCH(sl_prefetch_soon, 3)
 
 /* Lists the places of the ones among `count` bytes that are 0 or 1, and gives their number. Then
  * repeats the last place `spare` times, which must be at least 4. `marks` has room for 4 more. */
-SL_SHARED long sl_list_marked(char *marks, long count, char *list, long spare) {
+SL_SHARED long sl_list_marked(unsigned char *marks, long count, unsigned short *list, long spare) {
   /* For each four marks: the places of their ones, in 16 bits each. */
   static const unsigned long places[16] = {
       0, 0,       1,       0x10000,     2,       0x20000,     0x20001,     0x200010000,
       3, 0x30000, 0x30001, 0x300010000, 0x30002, 0x300020000, 0x300020001, 0x3000200010000};
-  unsigned short *const start = (unsigned short *)list;
   unsigned long listed = 0, first = 0;
   __builtin_memset(marks + count, 0, 4);
   for (long at = 0; at < count; at += 4, first += 0x4000400040004) {
     unsigned four;
     __builtin_memcpy(&four, marks + at, sizeof four);
     const unsigned long own = first + places[four * 0x01020408 >> 24];
-    __builtin_memcpy(start + listed, &own, sizeof own);
+    __builtin_memcpy(list + listed, &own, sizeof own);
     listed += four * 0x01010101 >> 24;
   }
-  for (long at = 0; listed > 0 && at < spare; ++at) start[listed + at] = start[listed - 1];
+  for (long at = 0; listed > 0 && at < spare; ++at) list[listed + at] = list[listed - 1];
   return listed;
 }
 

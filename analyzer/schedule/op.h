@@ -40,6 +40,19 @@ struct Op {
     int key = -1;
   };
 
+  // The symbol that chooses an element of some tables. Kernels read those for
+  // all of its range, which the source may not: see histograms.h.
+  struct Bins {
+    struct Table {
+      ExprPtr address;
+      int element_size;
+    };
+
+    int symbol = -1;
+    // The first and the last in each array.
+    std::vector<Table> outermost;
+  };
+
   struct OnDevice {
     Kernel kernel;
     DeviceNeeds needs;
@@ -59,6 +72,11 @@ struct Op {
   bool HasKey() const {
     return !dimensions.empty() && dimensions.back().key >= 0;
   }
+  // The symbol whose range its kernels are given, or -1.
+  int RangedSymbol() const {
+    if (HasKey()) return dimensions.back().key;
+    return bins ? bins->symbol : -1;
+  }
 
   Stmt nest;
   // The one best to split comes first.
@@ -68,6 +86,7 @@ struct Op {
   bool is_phased = false;
   // If so, its one dimension is the nest's own loop, in blocks.
   std::optional<Wavefront> wavefront;
+  std::optional<Bins> bins;
   // For CPUs, with the widest vectors first. The last runs on any.
   std::vector<Kernel> kernels;
   // A kernel takes `skip`, and leaves out its choices up to that level. These

@@ -6,6 +6,7 @@
 #include "analyzer/analysis/liveness.h"
 #include "analyzer/analysis/reductions.h"
 #include "analyzer/analysis/strides.h"
+#include "analyzer/schedule/histograms.h"
 #include "analyzer/schedule/kernel_scheduler.h"
 #include "analyzer/schedule/staging.h"
 #include "analyzer/transform/inexact.h"
@@ -235,7 +236,13 @@ std::optional<Stmt> KernelScheduler::TryTableByTable(const Stmt& loop) {
           Min(Read(first) + Index(kRowsForTables), End(loop)), std::move(row));
   Stmt strips = For(first, Begin(loop), End(loop), ListOf(std::move(each_row)));
   strips.step = Index(kRowsForTables);
-  return strips;
+  // The guard serves only the nests of the plan's own ops.
+  if (std::ranges::none_of(plan_.ops,
+                           [&](const Op& op) { return &op.nest == &loop; }))
+    return strips;
+  op_.bins = FindBins(inner, region());
+  if (!op_.bins) return strips;
+  return WithMergedBins(loop, *op_.bins, ListOf(std::move(strips)), *this);
 }
 
 // Takes a division out of a recurrence, such as a running total that is stored,

@@ -313,8 +313,18 @@ class OpEntryWriter {
     submit_.Close();
   }
 
-  // Sets the arguments of an op whose tasks divide a key. Gives its extent.
-  std::string WriteKeys(const Op& op) {
+  // Sets the arguments that give kernels the range of a key or a bin.
+  void WriteKeys(const Op& op) {
+    const std::string keys = ranges_.Range(Polynomial::Of(op.RangedSymbol()));
+    submit_.Line("args.first_key = ", keys, ".lo, args.keys = sl_length(", keys,
+                 ");");
+    if (op.bins) {
+      for (const auto& [address, size] : op.bins->outermost) {
+        submit_.Line("if (!sl_can_read_table(", ranges_.Text(address), ", ",
+                     keys, ", ", size, ")) args.keys = 0;");
+      }
+      return;
+    }
     const int key = op.dimensions.back().key;
     // Kernels read the key outside the loops that the source reads it in.
     for (const int loop : region_.accesses[region_.symbols[key].source].loops) {
@@ -332,9 +342,6 @@ class OpEntryWriter {
                                    : "0;");
     for (const auto& [base, footprint] : WriteFootprints(indexed, ranges_))
       submit_.Line("args.indexed_bytes += sl_length(", footprint.all, ");");
-    const std::string keys = ranges_.Range(Polynomial::Of(key));
-    submit_.Line("args.first_key = ", keys, ".lo;");
-    return StrCat("sl_length(", keys, ")");
   }
 
   void WriteSubmission(size_t index) {
@@ -366,10 +373,11 @@ class OpEntryWriter {
       WriteLayout(plan_, op, *rank_needs, layout, name_ + "_args", bases, out_);
       layout = "&" + layout;
     }
+    if (op.RangedSymbol() >= 0) WriteKeys(op);
     std::string runs = "1";
     std::string extents;
     for (const Op::Dimension& dimension : op.dimensions) {
-      const std::string extent = dimension.key >= 0 ? WriteKeys(op)
+      const std::string extent = dimension.key >= 0 ? "args.keys"
                                  : strips_ && dimension.loop == root()
                                      ? "count"
                                      : ranges_.Text(dimension.extent);
