@@ -13,6 +13,8 @@ namespace sluice::analyzer {
 namespace {
 
 constexpr int64_t kUsualTaps = 3;
+// Shorter rows leave most of a vector's lanes masked.
+constexpr int64_t kShortestMaskedRow = 6;
 
 // Values for some parameters, by symbol.
 using Sizes = std::map<int, int64_t>;
@@ -23,6 +25,8 @@ struct RowWindow {
   Polynomial dilation;
   Polynomial taps;
   bool is_padded = false;
+  // The places that it slides to.
+  ExprPtr count;
 };
 
 // The parameter that the value is, or -1.
@@ -89,9 +93,11 @@ std::optional<RowWindow> FindRowWindow(const Stmt& nest,
   for (const int index : AccessesIn(across->body)) {
     auto window =
         WindowOf(region.accesses[index], along->loop, across->loop, region);
-    if (window &&
-        IsFree(*along, *along, region.loops[along->loop].outer, dependences))
-      return window;
+    if (!window || !region.HasInvariantLimits(along->loop) ||
+        !IsFree(*along, *along, region.loops[along->loop].outer, dependences))
+      continue;
+    window->count = along->value;
+    return window;
   }
   return std::nullopt;
 }
@@ -139,8 +145,8 @@ Region WithSizes(Region region, const Sizes& sizes) {
   return region;
 }
 
-void AddKernelsFor(const Sizes& sizes, const Plan& plan, Op& op,
-                   Program& program) {
+void AddKernelsFor(const Sizes& sizes, const RowWindow& window,
+                   const Plan& plan, Op& op, Program& program) {
   const Region& region = plan.analysis->region;
   const Plan own = {
       .analysis = std::make_unique<LoopAnalysis>(WithSizes(region, sizes)),
@@ -157,8 +163,11 @@ void AddKernelsFor(const Sizes& sizes, const Plan& plan, Op& op,
   Op special = {std::move(nest.front()), op.dimensions};
   KernelScheduler scheduler(own, special, program);
   // Short rows may do better with lanes across channels.
-  if (!plan.is_inexact && op.kind == KernelKind::kLanes)
-    tests.push_back(scheduler.IsWanted(1));
+  if (op.kind == KernelKind::kLanes) {
+    if (window.is_padded)
+      tests.push_back(AtMost(Index(kShortestMaskedRow), window.count));
+    if (!plan.is_inexact) tests.push_back(scheduler.IsWanted(1));
+  }
   for (Kernel& kernel : op.kernels) {
     if (kernel.target.IsFallback()) continue;
     PutFirst(scheduler.ForCpu(kernel.target), AllOf(tests), kernel);
@@ -175,7 +184,7 @@ void AddSpecialisedKernels(const Plan& plan, Op& op, Program& program) {
   const auto window = FindRowWindow(op.nest, plan.analysis->dependences);
   if (!window) return;
   for (const Sizes& sizes : UsualSizes(*window, plan.analysis->region))
-    AddKernelsFor(sizes, plan, op, program);
+    AddKernelsFor(sizes, *window, plan, op, program);
 }
 
 }  // namespace sluice::analyzer
