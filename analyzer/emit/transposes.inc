@@ -114,20 +114,20 @@ SL_INLINE void sl_transpose_f64x8_16(void *to, const unsigned long *rows, long a
 }
 
 /* These read a whole cache line of each row at once, since rows that are 4 KiB apart would push
- * each other out of the cache between its halves. Each also prefetches byte `ahead` of
- * each of `later`. */
+ * each other out of the cache between its halves. Each also fetches the line `ahead` bytes on. */
 #define SL_EVEN_PARTS_16 0, 1, 2, 3, 8, 9, 10, 11, 16, 17, 18, 19, 24, 25, 26, 27
 #define SL_ODD_PARTS_16 4, 5, 6, 7, 12, 13, 14, 15, 20, 21, 22, 23, 28, 29, 30, 31
 #define SL_EVEN_PARTS_8 0, 1, 4, 5, 8, 9, 12, 13
 #define SL_ODD_PARTS_8 2, 3, 6, 7, 10, 11, 14, 15
 #define SL_TRANSPOSE_LINES(bits, lanes)                                                           \
   SL_INLINE void sl_transpose_f##bits##x##lanes##_64(void *to, const unsigned long *rows, long at, \
-                                                     const unsigned long *later, long ahead) {    \
+                                                     long ahead) {                                \
     enum { n = lanes / 4 };                                                                       \
     sl_f##bits##x##lanes *const out = to, in[lanes], turned[lanes];                               \
     SL_UNROLLED for (int i = 0; i < lanes; ++i) {                                                 \
-      in[i] = SL_AT(sl_f##bits##x##lanes, i);                                                     \
-      __builtin_prefetch((const char *)((const volatile unsigned long *)later)[i] + ahead);       \
+      const char *row = (const char *)((const volatile unsigned long *)rows)[i];                  \
+      in[i] = *(const sl_f##bits##x##lanes *)(row + at);                                          \
+      __builtin_prefetch(row + (at + ahead));                                                     \
     }                                                                                             \
     SL_UNROLLED for (int i = 0; i < lanes; i += n)                                                \
       SL_TURN_##bits(turned + i, in + i, SL_EACH##bits##_64);                                     \

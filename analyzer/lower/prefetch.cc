@@ -20,6 +20,10 @@ ExprPtr AtBegin(ExprPtr address, std::span<const Stmt* const> loops) {
   return address;
 }
 
+Stmt Fetch(const ExprPtr& address) {
+  return CallStmt("__builtin_prefetch", {Cast(Type::kPointer, address)});
+}
+
 class GroupPrefetcher {
  public:
   GroupPrefetcher(const Stmt& lanes, Stmts& setup, Program& program)
@@ -123,34 +127,22 @@ Stmts RowPrefetcher::Step(int64_t bytes, const ExprPtr& iteration) const {
   for (int64_t row = 0; row < rows; ++row) {
     const ExprPtr own =
         divides ? Index(row) : wrapped(Read(turn_) + Index(row));
-    out.push_back(CallStmt("__builtin_prefetch",
-                           {Cast(Type::kPointer, Read(next) + own * stride_)}));
+    out.push_back(Fetch(Read(next) + own * stride_));
   }
   if (rows < width_)
     out.push_back(Assign(turn_, wrapped(Read(turn_) + Index(rows))));
   return out;
 }
 
-// Long rows that are whole pages apart are seldom in any cache, and memory
-// serves them slowly side by side. So those fetch the next tile in order.
-RowPrefetcher::Lines RowPrefetcher::EachLine(const ExprPtr& iteration,
-                                             Stmts& setup) const {
-  constexpr int64_t kPage = 4096;
-  const ExprPtr is_long =
-      AllOf({Less(Index(kPage), stride_), Equal(stride_, end_ - start_),
-             Equal(stride_ % Index(kPage), Index(0))});
-  const Variable* places = program_.AddArray(Type::kU64, width_, "later");
-  const Variable* each = program_.AddTemporary(Type::kI64, "each");
-  const ExprPtr place =
-      start_ + Select(is_long, Index(width_) * stride_, Index(0)) +
-      Read(each) * Select(is_long, Index(kCacheLine), stride_);
-  setup.push_back(Declare(places));
-  setup.push_back(For(each, Index(0), Index(width_),
-                      {SetElement(places, Read(each), Cast(Type::kU64, place))},
-                      LoopKind::kVector));
+Stmts RowPrefetcher::StepInOrder(int64_t bytes,
+                                 const ExprPtr& iteration) const {
   const ExprPtr done = Substitute(address_, counter_, iteration) - start_;
-  return {places,
-          Select(is_long, done * Index(width_), done + Distance(iteration))};
+  const ExprPtr next = start_ + (stride_ + done) * Index(width_);
+  Stmts lines;
+  for (int64_t at = 0; at < bytes * width_; at += kCacheLine)
+    lines.push_back(Fetch(next + Index(at)));
+  return ListOf(If(Equal(stride_, end_ - start_), std::move(lines),
+                   Step(bytes, iteration)));
 }
 
 void PrefetchGroups(Stmt& lanes, Program& program) {

@@ -1,7 +1,7 @@
 // Hardware follows few of the streams that a tile's lanes read, and none into
 // the next tile. So each row is fetched a few cache lines ahead, and at its end
-// the same row of the next tile is. Fetching whole tiles ahead would push rows
-// out of the first-level cache again, and is done only for the longest.
+// the same row of the next tile is. Fetching a whole tile of 16 rows ahead
+// would push them out of the first-level cache again.
 #ifndef SLUICE_ANALYZER_LOWER_PREFETCH_H_
 #define SLUICE_ANALYZER_LOWER_PREFETCH_H_
 
@@ -26,17 +26,14 @@ class RowPrefetcher {
   // `bytes` until the next.
   Stmts Step(int64_t bytes, const ExprPtr& iteration) const;
 
-  // The same for a single loop whose rows advance by a cache line, as an array
-  // of an address for each lane, and the offset to fetch at from each.
-  struct Lines {
-    const Variable* places;
-    ExprPtr offset;
-  };
-  Lines EachLine(const ExprPtr& iteration, Stmts& setup) const;
-
- private:
+  // The same for a single loop, but through the next tile from its start to its
+  // end, if the rows follow one another. Memory serves that fastest, and a few
+  // rows are small enough to stay in the cache until then.
+  Stmts StepInOrder(int64_t bytes, const ExprPtr& iteration) const;
+  // How far ahead of its place in that iteration each row is fetched.
   ExprPtr Distance(const ExprPtr& iteration) const;
 
+ private:
   Program& program_;
   const int width_;
   const Variable* const counter_;

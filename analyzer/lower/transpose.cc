@@ -1,6 +1,7 @@
 #include "analyzer/lower/transpose.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -110,8 +111,11 @@ class Transposer {
         program_.AddArray(word, block_ * size / SizeOf(word) * width_, "block");
     const int part = PartBytes(load, is_whole);
     if (is_whole && rows.prefetcher && part < kCacheLine) {
-      Append(out, rows.prefetcher->Step(int64_t{block_} * size,
-                                        BeginOf(loop_) + done));
+      const auto step = VectorBytes(load) < kCacheLine
+                            ? &RowPrefetcher::StepInOrder
+                            : &RowPrefetcher::Step;
+      Append(out, std::invoke(step, *rows.prefetcher, int64_t{block_} * size,
+                              BeginOf(loop_) + done));
     }
     out.push_back(Declare(block));
     for (int at = 0; at < block_ * size; at += part) {
@@ -122,10 +126,8 @@ class Transposer {
            ElementAddress(rows.starts, Index(0)),
            done * Index(size) + Index(at)});
       if (part == kCacheLine) {
-        const auto [places, offset] = rows.prefetcher->EachLine(
-            BeginOf(loop_) + done + Index(at / size), setup_);
-        call.args.push_back(ElementAddress(places, Index(0)));
-        call.args.push_back(offset);
+        call.args.push_back(rows.prefetcher->Distance(BeginOf(loop_) + done +
+                                                      Index(at / size)));
       } else {
         call.args.push_back(is_whole ? Index(0) : Count() * Index(size));
       }

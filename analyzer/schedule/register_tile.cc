@@ -25,12 +25,43 @@ constexpr int kStreamedRows = 16;
 constexpr int kLargestWidePanelBytes = 512 << 10;
 // With fewer rows, a large tile's spare ones cost more than it gains.
 constexpr int kLeastRowsOfLarge = 48;
+// One of a model's many matrices of this size seldom stays in a cache.
+constexpr int kLeastStreamedBytes = 2 << 20;
+constexpr int kMostStreamedWeight = 10;
 
 enum class TileSize : uint8_t {
   kUsual,
   // Four vectors by six rows, for large products.
   kLarge,
+  // Half a vector, for rows that come from memory. It serves 8 a tenth faster
+  // than 16, and the caches serve them slower.
+  kHalf,
 };
+
+// A test of whether the one matrix that the tile transposes may well be in no
+// cache. Null unless there is just one, and its arithmetic is light.
+ExprPtr IsStreamed(const Tiling& tiling, const Region& region) {
+  const Stmt& hot =
+      std::ranges::find_if(tiling.segments, &Tiling::Segment::is_hot)
+          ->stmts.front();
+  if (tiling.rows != nullptr || tiling.element_size != sizeof(float) ||
+      tiling.loads.size() != 1 || Any(hot.body, IsLoop) ||
+      Weight(hot.body) > kMostStreamedWeight)
+    return nullptr;
+  const auto& [index, kind] = *tiling.loads.begin();
+  const Access& access = region.accesses[index];
+  const Loop& lanes = region.loops[tiling.lanes->loop];
+  const auto slope = access.offset.Slope(lanes.counter);
+  if (kind != LaneAccess::kTransposed || access.row >= 0 ||
+      SizeOf(access.type) == 1 || region.IsSlice(access) ||
+      !region.HasInvariantLimits(hot.loop) ||
+      !region.HasInvariantLimits(tiling.lanes->loop) ||
+      slope != region.loops[hot.loop].limits.front() * SizeOf(access.type))
+    return nullptr;
+  const ExprPtr bytes = region.ToExpr(*slope) * tiling.lanes->value;
+  const ExprPtr test = AtMost(Index(kLeastStreamedBytes), bytes);
+  return IsInteger(test, 0) ? nullptr : test;
+}
 
 // GCC spills registers in code that it takes for cold, as it would a tile
 // behind many tests. One test that it cannot see into leaves both arms hot.
@@ -40,9 +71,11 @@ ExprPtr Opaque(const ExprPtr& test) {
 
 class TileScheduler {
  public:
-  TileScheduler(const Tiling& tiling, TileSize size, KernelScheduler& scheduler)
+  TileScheduler(const Tiling& tiling, TileSize size, ExprPtr streams,
+                KernelScheduler& scheduler)
       : tiling_(tiling),
         size_(size),
+        streams_(std::move(streams)),
         scheduler_(scheduler),
         region_(scheduler.region()),
         packs_(tiling.rows != nullptr),
@@ -102,8 +135,8 @@ class TileScheduler {
                tiling_.accumulators <= 2) {
       vectors = 4;
     }
-    lanes_ = scheduler_.NewStrip("lane", vectors,
-                                 target.vector_bytes / tiling_.element_size);
+    const int bytes = target.vector_bytes / (size_ == TileSize::kHalf ? 2 : 1);
+    lanes_ = scheduler_.NewStrip("lane", vectors, bytes / tiling_.element_size);
     lanes_.outside_of = tiling_.lanes->variable;
     if (size_ == TileSize::kLarge) lanes_.edge = Strip::Edge::kNone;
     if (!packs_ && vectors > 1 && has(LaneAccess::kContiguous))
@@ -135,7 +168,15 @@ class TileScheduler {
     };
     Require(size(*tiling_.lanes),
             lanes_.edge == Strip::Edge::kOverlap ? lanes_.width : kLeastLanes);
-    if (!is_fast) tests_.push_back(scheduler_.IsWanted(packs_ ? 1 : 2));
+    if (streams_) {
+      // The runtime tries each next kernel only while they get faster.
+      const ExprPtr first = scheduler_.IsWanted(1);
+      tests_.push_back(size_ == TileSize::kHalf
+                           ? AllOf({streams_, first})
+                           : Select(streams_, scheduler_.IsWanted(2), first));
+    } else if (!is_fast) {
+      tests_.push_back(scheduler_.IsWanted(packs_ ? 1 : 2));
+    }
     if (size_ == TileSize::kLarge) {
       tests_.push_back(
           Equal(scheduler_.Count(*tiling_.lanes) % lanes_.size, Index(0)));
@@ -313,6 +354,8 @@ class TileScheduler {
 
   const Tiling& tiling_;
   const TileSize size_;
+  // As IsStreamed gives it, if there is a half tile.
+  const ExprPtr streams_;
   KernelScheduler& scheduler_;
   const Region& region_;
   const bool packs_;
@@ -328,13 +371,18 @@ class TileScheduler {
 
 Stmts ScheduleRegisterTiles(const Tiling& tiling, bool is_first_choice,
                             Stmts otherwise, KernelScheduler& scheduler) {
+  const Target& target = scheduler.target();
+  const bool has_sizes = is_first_choice && target.vector_bytes == 64;
+  const ExprPtr streams = has_sizes && !target.is_fast
+                              ? IsStreamed(tiling, scheduler.region())
+                              : nullptr;
   const auto put_first = [&](TileSize size) {
-    otherwise =
-        TileScheduler(tiling, size, scheduler).Run(std::move(otherwise));
+    otherwise = TileScheduler(tiling, size, streams, scheduler)
+                    .Run(std::move(otherwise));
   };
   put_first(TileSize::kUsual);
-  const Target& target = scheduler.target();
-  if (!is_first_choice || target.vector_bytes != 64) return otherwise;
+  if (!has_sizes) return otherwise;
+  if (streams) put_first(TileSize::kHalf);
   if (tiling.rows != nullptr && tiling.accumulators == 1 &&
       (tiling.uneven.empty() || WantsPointList(tiling, scheduler.region())))
     put_first(TileSize::kLarge);
