@@ -3,11 +3,17 @@
 #ifndef SLUICE_ANALYZER_ANALYSIS_LOOP_BOUNDS_H_
 #define SLUICE_ANALYZER_ANALYSIS_LOOP_BOUNDS_H_
 
+#include <optional>
 #include <vector>
 
 #include "analyzer/analysis/evaluator.h"
 
 namespace sluice::analyzer {
+
+// Takes the steps out of a test such as `i-- > 0`. They then start the body,
+// and follow the loop for the test that ends it. Gives nothing unless the test
+// only assigns to integers and pointers in registers.
+std::optional<Stmts> WithPlainTest(const Stmt& loop, Program& program);
 
 // Appends the operands of a chain of `&&`.
 void Conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& out);

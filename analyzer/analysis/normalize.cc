@@ -42,56 +42,6 @@ const Stmt* RootOf(StmtSpan stmts) {
   return first != nullptr && first == &stmts.back() ? first : nullptr;
 }
 
-// Has each break of a loop's body clear `goes_on` first.
-void NoteBreaks(Stmts& stmts, const Variable* goes_on) {
-  for (auto at = stmts.begin(); at != stmts.end(); ++at) {
-    if (at->kind == Kind::kBreak) {
-      stmts.insert(at, Assign(goes_on, Integer(Type::kI32, 0)));
-      return;
-    }
-    if (at->kind != Kind::kIf) continue;
-    NoteBreaks(at->body, goes_on);
-    NoteBreaks(at->other, goes_on);
-  }
-}
-
-// Takes the steps out of a test such as `i-- > 0`. They then start the body,
-// and follow the loop for the test that ends it. Gives nothing unless the test
-// only assigns to integers and pointers in registers.
-std::optional<Stmts> WithPlainTest(const Stmt& loop, Program& program) {
-  if (!loop.tests_first || loop.head.empty()) return std::nullopt;
-  std::map<const Variable*, ExprPtr> values;
-  const Replacer on_entry = [&](const Expr& part) {
-    return values.contains(part.variable) ? values.at(part.variable) : nullptr;
-  };
-  for (const Stmt& stmt : loop.head) {
-    if (stmt.kind != Kind::kAssign || Any(stmt.value, [](const Expr& part) {
-          return part.kind == Expr::Kind::kLoad || IsFloat(part.type);
-        })) {
-      return std::nullopt;
-    }
-    ExprPtr value = Replace(stmt.value, on_entry);
-    values[stmt.variable] = std::move(value);
-  }
-  Stmt plain = loop;
-  plain.value = Replace(loop.value, on_entry);
-  if (!IsComparison(plain.value->op) && plain.value->op != Operator::kAnd) {
-    plain.value =
-        Binary(Operator::kNotEqual, plain.value, Zero(plain.value->type));
-  }
-  plain.body = std::exchange(plain.head, {});
-  Append(plain.body, loop.body);
-  if (!Jumps(loop.body, Kind::kBreak)) {
-    Stmts out = {std::move(plain)};
-    Append(out, loop.head);
-    return out;
-  }
-  const Variable* goes_on = program.AddTemporary(Type::kI32);
-  NoteBreaks(plain.body, goes_on);
-  return Stmts{Assign(goes_on, Integer(Type::kI32, 1)), std::move(plain),
-               If(Read(goes_on), loop.head)};
-}
-
 class Normalizer {
  public:
   Normalizer(Program& program, Region& region, const Writes& written,

@@ -54,6 +54,7 @@ class KernelScheduler {
   // The kind for a loop of these statements, if its iterations are independent.
   LoopKind IndependentKind(StmtSpan stmts) const;
 
+  const Plan& plan() const { return plan_; }
   const Op& op() const { return op_; }
   const Target& target() const { return target_; }
   const Region& region() const { return plan_.analysis->region; }

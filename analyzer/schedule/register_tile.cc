@@ -373,9 +373,11 @@ Stmts ScheduleRegisterTiles(const Tiling& tiling, bool is_first_choice,
                             Stmts otherwise, KernelScheduler& scheduler) {
   const Target& target = scheduler.target();
   const bool has_sizes = is_first_choice && target.vector_bytes == 64;
-  const ExprPtr streams = has_sizes && !target.is_fast
-                              ? IsStreamed(tiling, scheduler.region())
-                              : nullptr;
+  // Strips that pass slices are never timed against other kernels.
+  const ExprPtr streams =
+      has_sizes && !target.is_fast && scheduler.plan().slices.empty()
+          ? IsStreamed(tiling, scheduler.region())
+          : nullptr;
   const auto put_first = [&](TileSize size) {
     otherwise = TileScheduler(tiling, size, streams, scheduler)
                     .Run(std::move(otherwise));

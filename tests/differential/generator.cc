@@ -53,7 +53,8 @@ class FunctionWriter {
     }
     if (Chance(15)) body = "for (int r = 0; r < 2; r++) {\n" + body + "}\n";
     const Text text = Fill(
-        "static void work_$0($1) {\nint i0 = 3, i1 = 4, i2 = 5, hits = 6;\n"
+        "static void work_$0($1) {\nint i0 = 3, i1 = 4, i2 = 5, hits = 6, few "
+        "= 3;\n"
         "@ x = 1, y = 2;\n"
         "NODE_TYPES\nView_@ view = {a, s};\n$2$3}\n"
         "void case_$0($1) {\nwork_$0(a, b, c, d, n, m, k, s, t, p, ix, q);\n"
@@ -95,7 +96,8 @@ class FunctionWriter {
   }
 
   Text Bound(int level) {
-    if (Odd()) return Pick({"n", "m", "k", "4", "16", "33", "size", "ix[3]"});
+    if (Odd())
+      return Pick({"n", "m", "k", "4", "16", "33", "size", "ix[3]", "few"});
     const std::array<Texts, 3> usual = {
         {{"n", "n", "p->n"}, {"m", "m", "p->m"}, {"k", "k", "size"}}};
     return Pick(usual.at(level % 3));
@@ -125,6 +127,9 @@ class FunctionWriter {
                    "for ($2$0 = $1; $0 > 0; $0 -= 3) {\n",
                    "for ($2$0 = 1; $0 < $1 - 1; ++$0) {\n",
                    "for ($2$0 = 0; $0 < $1; $0 += 4) {\n",
+                   "for ($2$0 = 0; $0 < $1; $0 += k % 4 + 1) {\n",
+                   "for ($2$0 = $1 - 1; $0 >= 0; $0 -= m % 3 + 1) {\n",
+                   "for ($2$0 = 0; $0 < $1; $0 += few) {\n",
                    "for ($2$0 = 0; $0 + 2 <= $1; $0 += 2) {\n",
                    "for ($2$0 = 0; $0 != m; $0++) {\n",
                    "for ($2$0 = 0; $0 < $1 / 2; $0++) {\n",
@@ -458,10 +463,14 @@ class FunctionWriter {
     Shuffle(outputs);
     const Text total = Chance(25) ? first : "u";
     const bool has_second = Chance(30);
-    return Loops(outputs, [&] {
+    const Text sums = Cat({type_ == "f32" && Chance(20) ? "f64" : "@",
+                           " u = ", Odd() ? "x" : "0", ", w = 1;\n"});
+    const bool clears_after = total == "u" && Chance(25);
+    const Text nest = Loops(outputs, [&] {
       return Cat(
-          {type_ == "f32" && Chance(20) ? "f64" : "@", " u = 0, w = 1;\n",
-           total, " = ", Pick({"0", "0", first, Value(0)}), ";\n",
+          {clears_after ? ""
+                        : Cat({sums, total, " = ",
+                               Pick({"0", "0", first, Value(0)}), ";\n"}),
            Loop(sum,
                 [&] {
                   return Cat(
@@ -478,8 +487,10 @@ class FunctionWriter {
            Fill(Pick({"$0 = $1;\n", "$0 += $1;\n", "$0 = $1 * $2;\n",
                       "$0 = clamp_@($1 + $2);\n"}),
                 {first, total, Value(0)}),
-           has_second ? second + " = w;\n" : ""});
+           has_second ? second + " = w;\n" : "",
+           clears_after ? "u = 0, w = 1;\n" : ""});
     });
+    return clears_after ? Cat({"{\n", sums, nest, "y += u;\n}\n"}) : nest;
   }
 
   // A padded convolution, or one of its gradients, in any loop order.
