@@ -98,7 +98,7 @@ ExprPtr Evaluator::Setting(const ExprPtr& definition,
     if (is_expected) expected_.insert(parameter);
     return region_.symbols[parameter].expr;
   }
-  region_.assumptions.insert({Polynomial::Of(parameter), *expected, *expected});
+  region_.Assume(Polynomial::Of(parameter), *expected);
   return Integer(definition->type, *expected);
 }
 

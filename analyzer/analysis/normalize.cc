@@ -79,11 +79,17 @@ class Normalizer {
     for (const StartingValue& start : starts) {
       const Value differs = evaluator_.Evaluate(Binary(
           Operator::kNotEqual, bits(Read(start.variable)), bits(start.value)));
-      region_.assumptions.insert({differs.polynomial, 0, 0});
+      // No float decides what is sure to be read, so its test can come last.
+      if (IsFloat(start.variable->type)) {
+        float_starts_.push_back(differs.polynomial);
+      } else {
+        region_.Assume(differs.polynomial, 0);
+      }
     }
   }
 
-  void FindResults(const VariableSet& live_after) {
+  void Finish(const VariableSet& live_after) {
+    for (const Polynomial& differs : float_starts_) region_.Assume(differs, 0);
     for (const Variable* variable : live_after) {
       if (variable->storage != Storage::kRegister) continue;
       const std::optional<Value>& value = point_.values[variable];
@@ -542,6 +548,7 @@ class Normalizer {
   Evaluator evaluator_;
   Point& point_;
   VariableSet from_floats_;
+  std::vector<Polynomial> float_starts_;
   // Each value that a subscript's variable has been given.
   Candidates history_;
   int trials_ = 0;
@@ -596,7 +603,7 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
                          " may end the program, on a condition that cannot be "
                          "tested beforehand"));
       }
-      normalizer.FindResults(live_after);
+      normalizer.Finish(live_after);
       return region;
     }
     written = std::move(found);

@@ -191,7 +191,6 @@ std::set<Polynomial> Region::GuardedValues() const {
   };
   add(checks);
   add(result_obligations);
-  add(assumptions);
   for (const int index : AccessesIn(body)) {
     const Access& access = accesses[index];
     add(access.obligations);
@@ -231,8 +230,13 @@ Obligations Region::AccessObligations() const {
   return all;
 }
 
+void Region::Assume(const Polynomial& parameter, int64_t value) {
+  const Obligation equality = {parameter, value, value};
+  if (assumptions.insert(equality).second) checks.push_back(equality);
+}
+
 bool Region::HasLocalVector() const {
-  return !checks.empty() &&
+  return HasAssertions() &&
          std::ranges::any_of(symbols, [](const Symbol& symbol) {
            return symbol.kind == Symbol::Kind::kPrivate && symbol.bytes == 0;
          });

@@ -183,10 +183,11 @@ struct Region {
   std::map<const Variable*, ExprPtr, ById> results;
   VariableSet computed_results;
   Obligations result_obligations;
+  // In source order: what keeps the code off the paths that end the program,
+  // and the `assumptions`. Code after each may be sure to run only if it holds.
+  std::vector<Obligation> checks;
   // The values that the code takes some of its parameters to have.
   Obligations assumptions;
-  // In source order: what keeps the code off the paths that end the program.
-  std::vector<Obligation> checks;
   // The computed result that a deferred assertion's failure sets, or null.
   const Variable* failure = nullptr;
 
@@ -231,6 +232,9 @@ struct Region {
   // Those of the accesses of `body`, and of the loops around them.
   Obligations AccessObligations() const;
   bool HasRows() const;
+  // Whether any check is no assumption.
+  bool HasAssertions() const { return checks.size() > assumptions.size(); }
+  void Assume(const Polynomial& parameter, int64_t value);
   // Whether a std::vector's elements have moved to the stack. A guard declines
   // one that is too long for that.
   bool HasLocalVector() const;

@@ -492,7 +492,7 @@ Judgement Judge(Dependences& dependences, const Stmt& source) {
   if (loop != body.end()) return LoopJudge(dependences, *loop, source).Run();
   Judgement judgement = {
       Verdict::kParallel,
-      dependences.region().checks.empty()
+      !dependences.region().HasAssertions()
           ? "nothing that it computes in turn is used"
           : "its iterations only test whether to end the program"};
   JudgeDroppedVariables(source, judgement);
@@ -558,7 +558,7 @@ std::vector<std::string> DescribeGuards(const Dependences& dependences) {
       })) {
     guards.emplace_back("no counter or subscript wraps around");
   }
-  if (!region.checks.empty() || region.failure != nullptr) {
+  if (region.HasAssertions() || region.failure != nullptr) {
     guards.emplace_back(
         "its assertions hold and its calls reach known functions");
   }

@@ -94,7 +94,8 @@ class InflowFinder {
     }
   }
 
-  // For a type whose bytes are filled from elsewhere, as from a file.
+  // For a type whose bytes are filled from elsewhere: from a file, or with
+  // zeros.
   void Forget(clang::QualType type) {
     const clang::RecordDecl* record =
         type.isNull() ? nullptr
@@ -120,7 +121,7 @@ class InflowFinder {
         sources_.isInSystemHeader(cast.getBeginLoc()))
       return;
     const clang::FunctionDecl* callee = CalleeOf(*from.IgnoreParens());
-    if (callee != nullptr && callee->getNameAsString().ends_with("alloc"))
+    if (callee != nullptr && callee->getNameAsString().ends_with("malloc"))
       return;
     Forget(cast.getType()->getPointeeType());
     Forget(from.getType()->getPointeeType());
@@ -148,11 +149,12 @@ class InflowFinder {
     const auto* global = dyn_cast<clang::VarDecl>(&named);
     if (global != nullptr && global->isFileVarDecl() &&
         reached_.insert(global->getCanonicalDecl()).second) {
-      // One that starts as zero by default is set before it is used.
+      // A number that starts as zero by default is set before it is used.
       if (const clang::Expr* value = global->getAnyInitializer()) {
         Add(*global, value);
         pending_.push_back(value);
       }
+      Forget(global->getType());
     }
     const clang::Decl* holder = HolderNamedBy(expr);
     if (holder != nullptr && !is_excused && !expr.getType().isConstQualified())
@@ -186,10 +188,13 @@ class InflowFinder {
     if (const auto* group = dyn_cast<clang::DeclStmt>(&stmt)) {
       for (const clang::Decl* each : group->decls()) {
         const auto* local = dyn_cast<clang::VarDecl>(each);
-        if (local != nullptr && local->hasInit()) Add(*local, local->getInit());
+        if (local == nullptr) continue;
+        if (local->hasInit()) Add(*local, local->getInit());
+        if (local->isStaticLocal()) Forget(local->getType());
       }
     } else if (const auto* made = dyn_cast<clang::CXXConstructExpr>(&stmt)) {
       Pass(*made->getConstructor(), {made->getArgs(), made->getNumArgs()});
+      if (made->requiresZeroInitialization()) Forget(made->getType());
     } else if (const auto* heir =
                    dyn_cast<clang::CXXInheritedCtorInitExpr>(&stmt)) {
       Pass(*heir->getConstructor(), {});
@@ -306,6 +311,7 @@ class Propagator {
 
 // Whether other units are unlikely to set the holder. Programs seldom call into
 // the unit with `main`, or not without a header that declares what they call.
+// They do set its variables.
 bool IsOwn(const clang::Decl& holder, bool has_main, bool is_sole) {
   const auto* owner = dyn_cast<clang::NamedDecl>(&holder);
   if (isa<clang::ParmVarDecl, clang::FieldDecl>(holder))
@@ -323,7 +329,8 @@ bool IsOwn(const clang::Decl& holder, bool has_main, bool is_sole) {
   }
   return !owner->isExternallyVisible() ||
          (has_main &&
-          (is_sole || llvm::all_of(owner->redecls(), in_main_file)));
+          (is_sole || (isa<clang::FunctionDecl>(owner) &&
+                       llvm::all_of(owner->redecls(), in_main_file))));
 }
 
 }  // namespace
@@ -343,7 +350,7 @@ FixedSizes::FixedSizes(std::span<const clang::FunctionDecl* const> definitions,
   }
   for (const auto& [holder, guess] :
        Propagator(context, std::move(inflows)).Run()) {
-    if (!guess.varies && guess.value && *guess.value <= kLargestFixedSize)
+    if (!guess.varies && guess.value > 0 && guess.value <= kLargestFixedSize)
       values_[holder] = static_cast<int8_t>(*guess.value);
   }
 }

@@ -215,7 +215,7 @@ class LowerAction : public clang::ASTFrontendAction {
       }
     }
     program_.units.back().doubts = facts.folding.Study(definitions);
-    if (!facts.has_hidden_code) facts.sizes = {definitions, false};
+    if (!facts.has_hidden_code) facts.sizes = {definitions, source_.is_sole};
     for (const clang::FunctionDecl* function : definitions) {
       program_.AddFunction(Lowering(context, *sources_, usage, facts, program_)
                                .Lower(*function));

@@ -27,7 +27,7 @@ struct UnitSource {
   std::string preprocessed;
   bool is_cxx = false;
   // No other object of the program has C++ in it, so the linker keeps this
-  // unit's copies of inline functions.
+  // unit's copies of inline functions. For C, the program has no other object.
   bool is_sole = false;
   bool is_inexact = false;
   // Nothing will be made of the unit unless the host compiler accepts it, so

@@ -83,7 +83,6 @@ void WriteObligations(RangeWriter& ranges, bool is_before_survey) {
   const auto add = [&](const Obligations& more) {
     all.insert(more.begin(), more.end());
   };
-  add(region.assumptions);
   for (const Stmts* stmts : {&region.body, &region.deferred}) {
     for (const int access : AccessesIn(*stmts))
       add(region.accesses[access].obligations);

@@ -333,8 +333,9 @@ std::string RangeWriter::IsDenseArray(const Polynomial& value) {
   const int index = *value.Symbols().begin();
   const Symbol& symbol = region_.symbols[index];
   if (value != Polynomial::Of(index) || symbol.kind != Symbol::Kind::kLoaded ||
-      writes_pointers_ || region_.failure != nullptr || !region_.checks.empty())
+      writes_pointers_ || region_.failure != nullptr || region_.HasAssertions())
     return "0";
+  WriteChecks(region_.checks.size());
   const Access& source = region_.accesses[symbol.source];
   const auto is_plain = [&](const Polynomial& part) {
     return region_.IsPure(part) && region_.IsBounded(part);

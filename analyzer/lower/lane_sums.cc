@@ -31,6 +31,7 @@ class Adder {
     const auto count = static_cast<int>(vectors.size());
     const int terms = vectors.front()->lanes;
     std::vector<Parts> all;
+    all.reserve(count);
     for (const ExprPtr& vector : vectors) {
       all.push_back({Reinterpret(Type::kF32, vector),
                      std::vector(terms, static_cast<int>(all.size()))});

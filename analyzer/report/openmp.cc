@@ -71,6 +71,11 @@ absl::StatusOr<std::string> DataClauses(const Stmt& block,
   if (counter == nullptr || Assigned(loop.body).contains(counter)) {
     return Refused("OpenMP needs one counter that only the third clause moves");
   }
+  // It divides by the step even if the loop is empty, or its `if` fails.
+  VariableSet steps = Exposed(loop.other);
+  steps.erase(counter);
+  if (!steps.empty() || AnyExpr(loop.other, ReadsMemory))
+    return Refused("OpenMP would divide by its step, which may be zero");
   VariableSet outside = Assigned(loop.body);
   Visit(loop.body, [&](const Stmt& stmt) {
     if (stmt.kind == Kind::kDeclare) outside.erase(stmt.variable);

@@ -66,9 +66,13 @@ class GuardWriter {
       for (const int symbol : limit.Symbols()) MarkAsBound(symbol);
     }
     TestSize();
-    for (const Obligation& assumed : region_.assumptions)
-      Add(StrCat(Spell(assumed.value), " == ", assumed.least));
-    for (const Obligation& check : region_.checks) Test(check, false);
+    for (const Obligation& check : region_.checks) {
+      if (region_.assumptions.contains(check)) {
+        Add(StrCat(Spell(check.value), " == ", check.least));
+      } else {
+        Test(check, false);
+      }
+    }
     for (const Obligation& obligation : root.obligations)
       Test(obligation, true);
     for (const Obligation& obligation : region_.AccessObligations())

@@ -250,7 +250,7 @@ TEST(Sizes, AreExpectedIfTheyHaveOneSmallValue) {
   for (const char* text : {
            "static void f(int n) { LOOP(n) } void g(void) { f(3); f(1 + 2); }",
            "void f(int n) { LOOP(n) } int main() { int k = 2; f(k * 4); }",
-           "int n; void f(void) { LOOP(n) } int main() { n = 5; f(); }",
+           "static int n; void f(void) { LOOP(n) } void g(void) { n = 5; }",
            "struct S { int m, n; }; void f(struct S *s) { LOOP(s->n) }"
            "void g(int m) { struct S s = {m, 4}; f(&s); s.n = 4; }",
        })
@@ -267,8 +267,12 @@ TEST(Sizes, AreNotExpectedIfTheyMayDiffer) {
            "static void f(int n) { LOOP(n) } void g(void) { f(17); }",
            "void f(int n) { LOOP(n) } void g(void) { f(3); }",
            "static void f(int n) { LOOP(n) } void g(void) { f(3); load(f); }",
-           "int n = 3; int main() { load(&n); LOOP(n) }",
-           "int n = 3; void g(void) { n++; } int main() { LOOP(n) }",
+           "int n = 3; int main() { LOOP(n) }",
+           "static int n = 3; int main() { load(&n); LOOP(n) }",
+           "struct S { int n; }; void f(struct S *s) { LOOP(s->n) } void "
+           "*calloc(long, long);"
+           "void g(void) { struct S *s = calloc(2, 4); s[1].n = 1; }",
+           "static int n = 3; void g(void) { n++; } int main() { LOOP(n) }",
            "struct S { int n; }; void f(struct S *s) { LOOP(s->n) }"
            "void g(void) { struct S s = {4}; load(&s); }",
        })

@@ -31,9 +31,11 @@ class Compilation {
  public:
   Compilation(const std::vector<Unit>& units, const CompileOptions& options)
       : options_(options) {
-    const bool is_sole = options.is_whole &&
-                         std::ranges::count(units, "c++", &Unit::language) == 1;
+    const auto cxx_units = std::ranges::count(units, "c++", &Unit::language);
     for (const Unit& unit : units) {
+      const bool is_sole =
+          options.is_whole &&
+          (unit.language == "c++" ? cxx_units : std::ssize(units)) == 1;
       candidates_.push_back(units_.size());
       units_.emplace_back(unit, options,
                           options.scratch / absl::StrCat(units_.size()),

@@ -11,6 +11,11 @@ typedef struct {
   int width;
 } Points;
 
+typedef struct {
+  int width;
+  float* data;
+} Rows;
+
 static float data[N * 8], out[N];
 static int taps = 3;
 extern int other_name __attribute__((alias("taps")));
@@ -30,13 +35,30 @@ static void smooth(void) {
   }
 }
 
+/* Both stay zero, and the pointers that they would count null. */
+static int heads, neighbours;
+
+static void attend(int n, const Rows* adapter, const int* nearest) {
+  for (int i = 0; i < n; i++) {
+    for (int h = 0; h < heads; h++)
+      for (int c = 0; c < adapter->width; c++) out[i] += adapter->data[h + c];
+  }
+  for (int i = 0; i < n; i++) {
+    float sum = data[i];
+    for (int j = 0; j < neighbours; j++)
+      sum += data[nearest[i * neighbours + j]];
+    out[i] = sum;
+  }
+}
+
 static void print(void) {
   double sum = 0;
   for (int i = 0; i < N; i++) sum = sum * 0.999 + out[i];
   printf("%a\n", sum);
 }
 
-int main(void) {
+int main(int argc, char** argv) {
+  if (argc > 5) heads = 4, neighbours = 8;
   for (int i = 0; i < N * 8; i++) data[i] = (float)(i % 91) / 7;
   Points points = {data, 2};
   for (int size = 2; size < 6; size++) {
@@ -47,4 +69,8 @@ int main(void) {
     smooth();
     print();
   }
+  const Rows* volatile adapter = NULL;
+  const int* volatile nearest = NULL;
+  attend(N - argc, adapter, nearest);
+  print();
 }

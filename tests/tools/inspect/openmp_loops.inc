@@ -22,6 +22,10 @@ static void scale(float* out, const float* in, int n) {
   }
 }
 
+void every_few(float* out, int n, int step) {
+  for (int i = 0; i < n; i += step) out[i] *= 2; /* no */
+}
+
 static void add_rows(float* out, int rows, int cols, int stride) {
   int r, c;
 #pragma scop
