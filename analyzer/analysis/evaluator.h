@@ -57,10 +57,10 @@ class Evaluator {
   // Takes the parameters with these keys to have their expected values, which
   // adds to Region::assumptions.
   void Expect(std::set<std::string> keys) { assumed_ = std::move(keys); }
-  // Adds the keys of the other parameters that have an expected value, and that
-  // loops' counts or strides depend on. Gives whether there were any. An offset
-  // stays a symbol, since rows are told apart by those.
-  bool AddExpectedSizes(std::set<std::string>& keys) const;
+  // The keys of the other parameters that have an expected value, and that
+  // loops' counts or strides depend on. An offset stays a symbol, since rows
+  // are told apart by those.
+  std::set<std::string> ExpectedSizes() const;
 
   // The expression in the region's terms. Each load in it is a new access.
   ExprPtr Rewrite(const ExprPtr& expr);

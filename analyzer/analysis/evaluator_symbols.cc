@@ -102,8 +102,8 @@ ExprPtr Evaluator::Setting(const ExprPtr& definition,
   return Integer(definition->type, *expected);
 }
 
-bool Evaluator::AddExpectedSizes(std::set<std::string>& keys) const {
-  if (expected_.empty()) return false;
+std::set<std::string> Evaluator::ExpectedSizes() const {
+  if (expected_.empty()) return {};
   std::set<int> sizes;
   for (const Loop& loop : region_.loops) {
     for (const Polynomial& limit : loop.limits)
@@ -115,7 +115,7 @@ bool Evaluator::AddExpectedSizes(std::set<std::string>& keys) const {
       if (!index.empty()) sizes.merge(stride.Symbols());
     }
   }
-  const size_t known = keys.size();
+  std::set<std::string> keys;
   for (std::vector<int> pending(sizes.begin(), sizes.end());
        !pending.empty();) {
     const int symbol = pending.back();
@@ -128,7 +128,7 @@ bool Evaluator::AddExpectedSizes(std::set<std::string>& keys) const {
       if (inner >= 0 && sizes.insert(inner).second) pending.push_back(inner);
     });
   }
-  return keys.size() > known;
+  return keys;
 }
 
 std::string Evaluator::KeyOfBase(int base) const {

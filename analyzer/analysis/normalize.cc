@@ -569,12 +569,14 @@ absl::StatusOr<Region> Normalize(StmtSpan stmts, const VariableSet& live_after,
     if (guard != nullptr) normalizer.Assume(guard->starts, sizes);
     region.body = normalizer.Run(stmts);
     if (normalizer.evaluator().IsOverBudget()) break;
-    // Keys are made of other parameters' keys, so what is written starts anew.
-    if (guard != nullptr && sizes.empty() &&
-        normalizer.evaluator().AddExpectedSizes(sizes)) {
-      written.clear();
-      round = -1;
-      continue;
+    if (guard != nullptr && sizes.empty()) {
+      sizes = normalizer.evaluator().ExpectedSizes();
+      // Keys are made of other parameters' keys, so `written` starts anew.
+      if (!sizes.empty()) {
+        written.clear();
+        round = -1;
+        continue;
+      }
     }
     Writes found = written;
     for (const int index : AccessesIn(region.body)) {

@@ -1,4 +1,4 @@
-/* Transposes for vectors of SL_BYTES bytes. Each reads 16 or 32 bytes from each lane's row, from
+/* Transposes for vectors of SL_BYTES bytes. Each reads 16, 32 or 64 bytes from each lane's row, from
  * byte `at` on, and gives one vector for each element. */
 #ifndef SL_PART
 /* There are too few registers for the rows' addresses, and reading them again is cheaper than what

@@ -114,10 +114,14 @@ void ScheduleKernels(const Plan& plan, Op& op, const Target& target,
     op.device = scheduler.ForDevice(*needs);
 }
 
+ExprPtr OpaqueTest(const ExprPtr& test) {
+  return Call("SL_OPAQUE", Type::kI32, {test});
+}
+
 void PutFirst(Kernel better, const ExprPtr& test, Kernel& kernel) {
   if (test) {
-    better.body = ListOf(If(Call("SL_OPAQUE", Type::kI32, {test}),
-                            std::move(better.body), std::move(kernel.body)));
+    better.body = ListOf(
+        If(OpaqueTest(test), std::move(better.body), std::move(kernel.body)));
     better.needs.Add(kernel.needs);
   }
   kernel = std::move(better);

@@ -21,6 +21,10 @@ namespace sluice::analyzer {
 void ScheduleKernels(const Plan& plan, Op& op, const Target& target,
                      Program& program);
 
+// GCC spills registers in code that it takes for cold, as it would a tile
+// behind many tests. One test that it cannot see into leaves both arms hot.
+ExprPtr OpaqueTest(const ExprPtr& test);
+
 // Has `kernel` run `better` instead where `test` holds, or always if it is
 // null.
 void PutFirst(Kernel better, const ExprPtr& test, Kernel& kernel);

@@ -63,12 +63,6 @@ ExprPtr IsStreamed(const Tiling& tiling, const Region& region) {
   return IsInteger(test, 0) ? nullptr : test;
 }
 
-// GCC spills registers in code that it takes for cold, as it would a tile
-// behind many tests. One test that it cannot see into leaves both arms hot.
-ExprPtr Opaque(const ExprPtr& test) {
-  return Call("SL_OPAQUE", Type::kI32, {test});
-}
-
 class TileScheduler {
  public:
   TileScheduler(const Tiling& tiling, TileSize size, ExprPtr streams,
@@ -108,9 +102,10 @@ class TileScheduler {
 
     ExprPtr test = AllOf(tests_);
     if (packs_) {
-      setup_.push_back(If(Opaque(test), {Assign(lanes_.panel, Allocation())},
+      setup_.push_back(If(OpaqueTest(test),
+                          {Assign(lanes_.panel, Allocation())},
                           {Assign(lanes_.panel, Zero(Type::kPointer))}));
-      test = Opaque(Read(lanes_.panel));
+      test = OpaqueTest(Read(lanes_.panel));
     }
     setup_.push_back(If(test, std::move(nest), std::move(otherwise)));
     return std::move(setup_);
