@@ -35,7 +35,7 @@ set_target_properties(sluice_serial PROPERTIES
 
 # The parts that hold no state of the process.
 add_library(sluice_runtime_parts STATIC call/footprint.cc call/pattern.cc
-  sparse/blocks.cc sparse/schedule.cc window/chain.cc workers/cpus.cc)
+  sparse/blocks.cc sparse/schedule.cc window/chain.cc window/dependency_patterns.cc workers/cpus.cc)
 target_include_directories(sluice_runtime_parts SYSTEM PRIVATE ${HWLOC_INCLUDE_DIRS})
 target_link_libraries(sluice_runtime_parts PRIVATE ${CMAKE_DL_LIBS})
 
@@ -45,8 +45,8 @@ add_library(sluice_runtime SHARED ${shared_sources}
   record/recorder.cc sparse/copies.cc sparse/exact_order.cc sparse/pushes.cc sparse/relaxed_order.cc
   sparse/rotation.cc sparse/sparse_call.cc sparse/sparse_loop.cc sparse/streamed_order.cc
   submit/destinations.cc submit/entry.cc submit/observers.cc submit/process.cc submit/submitter.cc
-  window/backlog.cc window/fuser.cc window/task_policy.cc window/window.cc
-  workers/lease.cc workers/worker_pool.cc)
+  window/backlog.cc window/fuser.cc window/packed_operands.cc window/task_policy.cc window/window.cc
+  workers/kept_panels.cc workers/lease.cc workers/worker_pool.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
 set_target_properties(sluice_runtime PROPERTIES
   OUTPUT_NAME sluice LINK_DEPENDS ${exports} VISIBILITY_INLINES_HIDDEN ON

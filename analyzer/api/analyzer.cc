@@ -174,6 +174,7 @@ class Outliner {
     call.results = ResultsOf(region);
     // A sparse op is exact, but the loop that it replaces may hold other ops.
     call.is_inexact = target_.is_fast;
+    call.has_several_ops = plan->ops.size() > 1;
     if (!CanSpell(call.entry.captures) || !CanSpell(call.results)) {
       return absl::FailedPreconditionError("it needs a value that has no name");
     }

@@ -17,6 +17,11 @@
 #define SL_ALIGNED __attribute__((aligned(64)))
 #define SL_RARELY(test) __builtin_expect(test, 0)
 #define SL_OPAQUE(test) ({ int sl_t = !!(test); __asm__("" : "+r"(sl_t)); sl_t; })
+/* Each use has a key of its own, whatever follows the size. */
+#define SL_FIND_PANEL(scratch, size, ...) ({ \
+  static char sl_site; \
+  const long sl_key[] = {(long)&sl_site, __VA_ARGS__}; \
+  (long)sluice_find_panel(scratch, size, sl_key, sizeof sl_key / sizeof *sl_key); })
 /* A value that is far from overflow. */
 #define SL_INDEX(x) (x)
 #define SL_NOTE_DOMAIN(is_error) (sl_domain |= (is_error))

@@ -50,6 +50,7 @@ class SpanWriter {
     for (const Variable* variable : state)
       whole.insert(StrCat("sl_cell_span(&", CName(variable), "_cell)"));
     Spans spans = {{whole.begin(), whole.end()}};
+    const bool fits_mask = whole.size() + groups.size() <= 64;
     for (const auto& [key, parts] : groups) {
       const auto& [base, steps, writes] = key;
       const auto written = groups.find({base, steps, true});
@@ -67,6 +68,8 @@ class SpanWriter {
       }
       if (wants_combs) spans.combs.push_back(CombOf(teeth[key], steps));
       const bool is_slice = region_.symbols[base].kind == Symbol::Kind::kSlice;
+      if (fits_mask && op.kept_bases.contains(base))
+        spans.packed |= uint64_t{1} << spans.texts.size();
       spans.bases.push_back(region_.symbols[base].expr->variable);
       spans.texts.push_back(Span(op, ranges_.Hull(parts), steps,
                                  is_slice ? "0" : "first", writes));

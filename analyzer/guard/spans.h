@@ -4,6 +4,7 @@
 #ifndef SLUICE_ANALYZER_GUARD_SPANS_H_
 #define SLUICE_ANALYZER_GUARD_SPANS_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Spans {
   // in the spans' order.
   std::vector<const Variable*> bases;
   std::vector<std::string> combs;
+  // As sluice_extras::packed_spans.
+  uint64_t packed = 0;
 };
 
 // `strips` is null if the plan has none.

@@ -174,7 +174,7 @@ struct Expr {
     bool is_packed : 1 = false;
     // Each lane reads along a row of its own, so blocks of rows are transposed.
     bool is_transposed : 1 = false;
-    // The rows follow one another in memory, so later ones are prefetched.
+    // The rows lie evenly apart, so later ones are prefetched.
     bool is_prefetched : 1 = false;
   };
 

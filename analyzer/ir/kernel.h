@@ -74,6 +74,9 @@ struct Strip {
   // allocation `panel`, or without one to shared memory.
   bool packs = false;
   const Variable* panel = nullptr;
+  // Whether the op's packed spans cover those loads, so that a later call may
+  // find the panel full.
+  bool may_keep = false;
 };
 
 // A math function, as the runtime's routines for one size of vector serve it.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <ranges>
 #include <stdexcept>
 #include <string>
@@ -28,16 +29,21 @@ class Packer {
   Packer(const Strip& own,
          const std::map<const Variable*, const Strip*>& strips,
          Program& program)
-      : panel_(own.panel), strips_(strips), program_(program) {}
+      : scratch_(own.panel),
+        panel_(own.may_keep ? program.AddTemporary(Type::kPointer, "panel")
+                            : scratch_),
+        strips_(strips),
+        program_(program) {}
 
   void Run(Stmt& strips) {
     Walk(strips.body);
+    if (panel_ != scratch_) CopyUnlessKept();
     strips.body.insert(strips.body.begin(), copies_.begin(), copies_.end());
   }
 
   // What must take the place of the panel's allocation.
   Stmts Allocation(const Stmt& allocation) {
-    sizes_.push_back(Assign(panel_, WithArgs(*allocation.value, {bytes_})));
+    sizes_.push_back(Assign(scratch_, WithArgs(*allocation.value, {bytes_})));
     return sizes_;
   }
 
@@ -57,6 +63,44 @@ class Packer {
       Walk(stmt.other);
       if (stmt.kind == Kind::kFor) around_.pop_back();
     }
+  }
+
+  // The values that the copies depend on, beside the packed loads' memory.
+  // Nothing if they read any other memory.
+  std::optional<std::vector<ExprPtr>> Inputs() const {
+    VariableSet own = Assigned(copies_);
+    for (const Variable* variable : Exposed(copies_)) own.erase(variable);
+    own.insert(panel_);
+    std::map<std::string, ExprPtr> inputs;
+    size_t loads = 0;
+    bool is_plain = true;
+    VisitExprs(copies_, [&](const Expr& part) {
+      if (part.kind == Expr::Kind::kLoad) ++loads;
+      const bool is_input =
+          part.kind == Expr::Kind::kInput ||
+          (part.variable != nullptr && !own.contains(part.variable));
+      if (!is_input) return;
+      is_plain &= !IsFloat(part.type) && part.lanes == 1;
+      inputs[KeyOf(Share(part))] = Cast(Type::kI64, Share(part));
+    });
+    if (!is_plain || loads != packed_.size()) return std::nullopt;
+    const auto values = std::views::values(inputs);
+    return std::vector(values.begin(), values.end());
+  }
+
+  void CopyUnlessKept() {
+    std::optional<std::vector<ExprPtr>> args = Inputs();
+    if (!args) {
+      copies_.insert(copies_.begin(), Assign(panel_, Read(scratch_)));
+      return;
+    }
+    args->insert(args->begin(), {Read(scratch_), bytes_, bytes_});
+    const Variable* found = program_.AddTemporary(Type::kI64, "found");
+    const ExprPtr is_full =
+        Binary(Operator::kBitAnd, Read(found), Input("SLUICE_IS_FULL"));
+    copies_ = {Assign(found, Call("SL_FIND_PANEL", Type::kI64, *args)),
+               Assign(panel_, Cast(Type::kPointer, Read(found) - is_full)),
+               If(Equal(is_full, Index(0)), std::move(copies_))};
   }
 
   // The loops around the load that it reads along, as the copy runs them. Their
@@ -171,6 +215,8 @@ class Packer {
     return Element(buffer, index);
   }
 
+  // The allocation, and the place where a strip's panel is.
+  const Variable* const scratch_;
   const Variable* const panel_;
   const std::map<const Variable*, const Strip*>& strips_;
   Program& program_;

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "analyzer/schedule/kernel_scheduler.h"
+#include "analyzer/schedule/register_tile.h"
 #include "analyzer/transform/gather.h"
 #include "analyzer/transform/taps.h"
 
@@ -66,7 +67,7 @@ void AddPhasedKernels(const Plan& plan, Op& op, Program& program) {
                           .Choose(tiled.nest, {}, true);
   if (tiling && tiling->rows != nullptr) {
     if (const int d = op.DimensionOf(tiling->lanes->loop); d >= 0)
-      op.dimensions[d].grain = kLaneGrain;
+      op.dimensions[d].grain = LaneGrain(*tiling, own.analysis->region);
   } else if (needs_tiles) {
     return;
   }

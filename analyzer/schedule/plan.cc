@@ -14,7 +14,7 @@
 #include "analyzer/ir/library.h"
 #include "analyzer/schedule/kernel_scheduler.h"
 #include "analyzer/schedule/owners.h"
-#include "analyzer/schedule/point_list.h"
+#include "analyzer/schedule/register_tile.h"
 #include "analyzer/schedule/staging.h"
 #include "analyzer/schedule/tiler.h"
 #include "analyzer/transform/clamp.h"
@@ -286,13 +286,7 @@ class Planner {
                               (loop != &op.nest && Scatters(region_, *loop))
                           ? 1
                           : kLaneGrain;
-      if (tiling && loop == tiling->lanes) {
-        grain = tiling->rows != nullptr ? kLaneGrain : kLaneGrain / 2;
-        // A convolution has points enough to divide, and a large tile is
-        // faster.
-        if (tiling->rows != nullptr && WantsPointList(*tiling, region_))
-          grain *= 2;
-      }
+      if (tiling && loop == tiling->lanes) grain = LaneGrain(*tiling, region_);
       if (tiling && loop == tiling->rows) grain = kRowGrain;
       op.dimensions.push_back({loop->loop, loop->value, grain});
     }

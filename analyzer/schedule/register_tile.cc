@@ -140,6 +140,8 @@ class TileScheduler {
     rows_ = scheduler_.NewStrip("row", rows);
     lanes_.packs = true;
     lanes_.panel = NewVariable("panel", Type::kPointer);
+    const auto loads = std::views::keys(tiling_.loads);
+    lanes_.may_keep = scheduler_.Watch({loads.begin(), loads.end()});
     lanes_.outside_of =
         (tiling_.inside.empty() ? tiling_.rows : tiling_.inside[0])->variable;
     if (!lists_points_) return;
@@ -363,6 +365,12 @@ class TileScheduler {
 };
 
 }  // namespace
+
+int64_t LaneGrain(const Tiling& tiling, const Region& region) {
+  if (tiling.rows == nullptr) return kLaneGrain / 2;
+  // A convolution has points enough to divide, and a large tile is faster.
+  return WantsPointList(tiling, region) ? 2 * kLaneGrain : kLaneGrain;
+}
 
 Stmts ScheduleRegisterTiles(const Tiling& tiling, bool is_first_choice,
                             Stmts otherwise, KernelScheduler& scheduler) {

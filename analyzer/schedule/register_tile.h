@@ -13,6 +13,9 @@ namespace sluice::analyzer {
 Stmts ScheduleRegisterTiles(const Tiling& tiling, bool is_first_choice,
                             Stmts otherwise, KernelScheduler& scheduler);
 
+// Tasks should cut the lane loop at multiples of this.
+int64_t LaneGrain(const Tiling& tiling, const Region& region);
+
 }  // namespace sluice::analyzer
 
 #endif  // SLUICE_ANALYZER_SCHEDULE_REGISTER_TILE_H_

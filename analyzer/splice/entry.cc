@@ -356,7 +356,7 @@ class OpEntryWriter {
     // A fault can be caught only on this machine's CPUs.
     const bool may_move = region_.failure == nullptr;
     const auto rank_needs = may_move ? FindRankNeeds(plan_, op) : std::nullopt;
-    const auto [spans, bases, combs] =
+    const auto [spans, bases, combs, packed] =
         WriteSpans(plan_, op, strips_ ? &*strips_ : nullptr,
                    rank_needs && !op.HasKey(), ranges_);
     std::string device = "0";
@@ -410,9 +410,10 @@ class OpEntryWriter {
                  absl::StrJoin(variants_[index], ", "), "}",
                  strips_ ? ", cores > 1 ? core + 1 : 0, " : ", 0, ", device,
                  ", ", layout,
-                 !has_combs ? "};"
-                 : strips_  ? ", first == 0 ? combs : 0};"
-                            : ", combs};");
+                 !has_combs ? ", 0, "
+                 : strips_  ? ", first == 0 ? combs : 0, "
+                            : ", combs, ",
+                 packed, "UL};");
     submit_.Line("sluice_submit_with(&", name_, "_op", index,
                  ", &call, &extras);");
     submit_.Close();

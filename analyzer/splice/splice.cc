@@ -235,6 +235,13 @@ class Splicer {
     });
   }
 
+  bool CallsInstrumented(StmtSpan stmts) const {
+    return Any(stmts, [&](const Stmt& stmt) {
+      return stmt.kind == Kind::kCall &&
+             instrumented_.contains(program_.FindFunction(stmt.name));
+    });
+  }
+
   // Whether there is a place for everything that its parts need.
   bool CanOpen(const Stmt& block) const {
     const std::vector<const Stmt*> children = Children(block);
@@ -300,7 +307,16 @@ class Splicer {
     };
     const bool has_array =
         Any(body, [](const Stmt& stmt) { return DeclaresObject(Only(stmt)); });
-    has_array ? WithPlainCopy(block, splice) : splice();
+    if (has_array) {
+      WithPlainCopy(block, splice);
+    } else if (!drains && call.has_several_ops && CallsInstrumented(body) &&
+               CanOpen(block) && !HeaderNeedsDrain(block)) {
+      // The guard of such a loop, as over a network's layers, often fails.
+      InstrumentHeader(block);
+      InstrumentChildren(block);
+    } else {
+      splice();
+    }
     code_.InsertAfter(*block.site->text,
                       " if (sluice_ran < 0) sluice_end_trial(); }");
   }

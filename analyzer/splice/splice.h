@@ -26,6 +26,7 @@ struct OpCall {
   VariableSet results;
   // If so, nothing but its sizes may decide whether the loop runs as written.
   bool is_inexact = false;
+  bool has_several_ops = false;
 };
 
 // `calls` is by the loops' indexes in Program::loops.

@@ -245,6 +245,14 @@ void* sluice_scratch(unsigned long size) {
   return sluice_thread_buffer();
 }
 
+void* sluice_find_panel(void* scratch, unsigned long size, const long* key,
+                        int key_length) {
+  if (runtime::running_kernels.load(std::memory_order_relaxed) > 1)
+    return scratch;
+  return runtime::KeptPanels::Use::Find(scratch, size,
+                                        std::span(key, key_length));
+}
+
 void* sluice_claim_arena() {
   // A handler that interrupts the runtime cannot wait for the arena's users.
   return runtime::IsInsideRuntime() ? nullptr : sluice_thread_arena();

@@ -89,6 +89,11 @@ void* sluice_scratch(unsigned long size) {
   return sluice_thread_buffer();
 }
 
+void* sluice_find_panel(void* scratch, unsigned long size, const long* key,
+                        int key_length) {
+  return scratch;
+}
+
 void* sluice_claim_arena(void) { return sluice_thread_arena(); }
 
 int sluice_is_stressed(void) { return 0; }

@@ -133,6 +133,9 @@ typedef struct sluice_extras {
   const sluice_device_code* layout;
   /* One for each of the call's spans. */
   const sluice_comb* combs;
+  /* A bit for each of the call's first 64 spans. Those that are set cover all
+   * memory that the kernel reads to fill the panels of sluice_find_panel. */
+  unsigned long packed_spans;
 } sluice_extras;
 
 /* A sparse loop's iterations conflict only where they have a cell in common.
@@ -419,6 +422,14 @@ SLUICE_API int sluice_peek(void* to, unsigned long from, unsigned long size);
  * kernel returns or calls this again. Null if `size` is more than
  * SLUICE_MAX_SCRATCH or memory is short. */
 SLUICE_API void* sluice_scratch(unsigned long size);
+
+#define SLUICE_IS_FULL 1
+/* A place for `size` bytes that depend only on the key and on the memory in the
+ * call's packed spans: `scratch`, or one that outlasts the call. SLUICE_IS_FULL
+ * is added to the address if an earlier task has filled it. Otherwise the
+ * kernel must, before it asks again or returns. */
+SLUICE_API void* sluice_find_panel(void* scratch, unsigned long size,
+                                   const long* key, int key_length);
 
 /* The widest vectors that this x86-64 machine has, in bytes: 64 with AVX-512,
  * 32 with AVX2 and FMA, and otherwise 16. Under stress the seed may lower it.

@@ -325,6 +325,7 @@ void Recorder::WriteStats(std::FILE* file) const {
                    {"failed_test", FailedTest(*op)},
                    {"tasks", op->tasks.load()},
                    {"fused", op->fused.load()},
+                   {"kept", op->kept.load()},
                    {"guards_failed", op->guards_failed.load()},
                    {"seconds", Seconds(op->nanoseconds)}});
     if (const char* layout = op->layout) ops.back()["layout"] = layout;

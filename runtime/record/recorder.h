@@ -39,6 +39,7 @@ struct OpRecord {
   std::atomic<std::uint64_t> calls = 0;
   std::atomic<std::uint64_t> tasks = 0;
   std::atomic<std::uint64_t> fused = 0;
+  std::atomic<std::uint64_t> kept = 0;
   std::atomic<std::uint64_t> guards_failed = 0;
   // Of the first failure, as sluice_fail_guard takes them.
   std::array<char, 256> failed_test = {};

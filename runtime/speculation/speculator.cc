@@ -107,7 +107,7 @@ Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first,
     if (may_rest) loop.rest = pacer.wait() * SLUICE_WAITS_PER_REST;
     return {.wait = pacer.wait(), .may_rest = may_rest};
   }
-  DrainThread();
+  AwaitOps();
   visit.threads = CountCores();
   if (visit.threads < 2) return kNever;
   visit.now = nic::Now();
@@ -125,6 +125,7 @@ Speculator::Reply Speculator::Pace(Loop& loop, long* cells, bool is_first,
   }
   bool has_ended = false;
   while (plan && sluice_thread.deferred == 0) {
+    DrainThread();
     StretchOutcome outcome = {.end = LoopEnd::kTooSlow};
     const char* const problem = Prepare(loop, visit.threads);
     if (problem == nullptr) {

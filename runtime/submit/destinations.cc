@@ -169,7 +169,9 @@ class ToPaging final : public Destination {
 class ToCores final : public Destination {
  public:
   ToCores(Process& process, Backlog& backlog)
-      : lease_(process.lease()), backlog_(backlog) {}
+      : lease_(process.lease()),
+        has_budget_(process.store() != nullptr),
+        backlog_(backlog) {}
 
   bool Take(Offer& offer) override {
     const Request& request = offer.request;
@@ -193,6 +195,7 @@ class ToCores final : public Destination {
           backlog_.Hold(call, offer)) {
         return true;
       }
+      if (!has_budget_) backlog_.KeepPanels(request, notes);
       if (notes.plan.tasks == 1 && ClearWayFor(request)) return false;
     }
     if (!backlog_.Open() || notes.plan.cores > backlog_.cores()) {
@@ -219,6 +222,7 @@ class ToCores final : public Destination {
   }
 
   const Lease* const lease_;  // Or null.
+  const bool has_budget_;
   Backlog& backlog_;
 };
 

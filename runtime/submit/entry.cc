@@ -108,7 +108,8 @@ void RunOrQueue(Request& request) {
   const bool timed = notes && notes->wants_times();
   const std::int64_t start = timed ? nic::Now() : 0;
   RunKernel(request.kernel(), request.call.args,
-            {.lo = {}, .hi = request.space.extent});
+            {.lo = {}, .hi = request.space.extent},
+            notes ? notes->panels : nullptr);
   if (!timed) return;
   const Entry entry;
   if (entry.Existing() != nullptr) submitter->Ran(*notes, start, nic::Now());
@@ -151,6 +152,11 @@ void WaitFor(const Interval& bytes, bool writes) {
 void DrainThread() {
   const Entry entry;
   if (Submitter* submitter = entry.Existing()) submitter->Drain();
+}
+
+void AwaitOps() {
+  const Entry entry;
+  if (Submitter* submitter = entry.Existing()) submitter->AwaitOps();
 }
 
 void DrainFromProgram() {

@@ -28,6 +28,9 @@ bool PrepareForThreads();
 
 // As sluice_drain.
 void DrainThread();
+// Waits as long, but may leave `pending` set. So panels outlast it, and the
+// caller must not touch the program's memory.
+void AwaitOps();
 // As sluice_wait. It requires only that signals are held.
 void WaitFor(const Interval& bytes, bool writes);
 

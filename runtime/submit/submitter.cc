@@ -21,7 +21,8 @@ Submitter::Submitter(Process& process, int index, int threads, Arena& arena)
 
 [[gnu::flatten]] bool Submitter::RunsAtOnce(Request& request) {
   request.stays_whole = StaysWhole(request);
-  if (!request.stays_whole || !may_skip_submit_) return false;
+  if (!request.stays_whole || !may_skip_submit_ || backlog_.MayKeep(request))
+    return false;
   // The last is the cores, for which StaysWhole has answered.
   for (std::size_t i = 0; i + 1 < destinations_.size(); ++i) {
     if (destinations_[i]->MustSee(request)) return false;
@@ -38,6 +39,7 @@ Submitter::Submitter(Process& process, int index, int threads, Arena& arena)
 std::optional<OpNotes> Submitter::Submit(Request& request) {
   SavedState state;
   OpNotes notes = Lookup(request.op);
+  backlog_.NoteWrites(request);
   for (Observer* observer : observers_) observer->OnCall(request, notes);
   bool is_taken = false;
   if (notes.model != nullptr && !state.floats.traps()) {
@@ -151,6 +153,13 @@ void Submitter::Drain() {
   SavedState state;
   backlog_.Finish();
   backlog_.Publish(state, /*is_finished=*/true);
+}
+
+void Submitter::AwaitOps() {
+  if (sluice_thread.pending == 0) return;
+  SavedState state;
+  backlog_.Finish();
+  backlog_.Publish(state);
 }
 
 void Submitter::OnThreadExit() {

@@ -41,6 +41,7 @@ class Submitter {
   Backlog& backlog() { return backlog_; }
 
   void Drain();
+  void AwaitOps();
   // Drains, and gives up the submitter slot and any devices.
   void OnThreadExit();
 

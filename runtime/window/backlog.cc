@@ -22,7 +22,8 @@ Backlog::Backlog(std::function<WorkerPool&()> pool, TaskPolicy& policy,
       arena_(arena),
       track_(track),
       least_work_(policy.stress() != nullptr ? 0 : kLeastWork),
-      cores_(cores) {}
+      cores_(cores),
+      operands_(policy.stress() != nullptr, arena.resource()) {}
 
 bool Backlog::TakeSlot() {
   if (has_no_slot_) return false;
@@ -51,6 +52,15 @@ bool Backlog::TakeSlot() {
 void Backlog::Close() {
   remote_ = nullptr;
   if (std::exchange(is_open_, false)) pool_().Vacate();
+}
+
+void Backlog::KeepPanels(const Request& request, OpNotes& notes) {
+  if (!MayKeep(request) || !Open()) return;
+  sluice_thread.pending = 1;
+  if (const auto operand = operands_.OperandOf(request))
+    notes.panels = operands_.Watch(*operand);
+  if (notes.panels != nullptr)
+    notes.record->kept.fetch_add(1, std::memory_order_relaxed);
 }
 
 bool Backlog::Hold(const Chain::Call& call, Offer& offer) {
@@ -104,6 +114,7 @@ bool Backlog::Conflicts(const Request& request) {
 }
 
 bool Backlog::Conflicts(const Interval& bytes, bool writes) {
+  if (writes && operands_.is_watching()) operands_.NoteWrite(bytes);
   if (remote_ != nullptr) {
     remote_->NoteHostTouch(bytes, writes);
     if (remote_->Holds(bytes, writes)) return true;
@@ -121,6 +132,7 @@ void Backlog::RetireNowAndThen() {
     Flush();
     if (remote_ != nullptr && remote_->ShouldReclaimAll(touches_))
       remote_->ReclaimAll();
+    operands_.NoteTouches(kTouchesPerRetirement);
     window_->RetireFinished();
     Publish(state);
   });
@@ -173,7 +185,13 @@ void Backlog::Finish() {
 }
 
 void Backlog::Publish(SavedState& state, bool is_finished) {
-  if (sluice_thread.pending != 0 && window_->empty() && fuser_->empty() &&
+  const bool is_idle =
+      sluice_thread.pending != 0 && window_->empty() && fuser_->empty();
+  if (is_finished) operands_.ForgetAll();
+  // A fault's handler may have interrupted a kernel that runs in place.
+  if (is_idle && running_kernels.load(std::memory_order_relaxed) == 0)
+    operands_.FreeForgotten();
+  if (is_idle && !operands_.is_watching() &&
       (is_finished || remote_ == nullptr || !remote_->is_active())) {
     const auto [error, flags] = window_->TakeEffects();
     state.Absorb(error, flags);

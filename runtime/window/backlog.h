@@ -1,14 +1,16 @@
 // Everything that one thread has submitted and that the program cannot see yet:
 // calls held back for fusion, ops in the window, and results that are still on
 // a device or a rank. The program must wait before it touches any of their
-// bytes, so this class answers for all three. It also keeps sluice_thread's
-// `pending` and `least_work`. Only its own thread may call it.
+// bytes, so this class answers for all three, and hears of the writes to packed
+// operands. It also keeps sluice_thread's `pending` and `least_work`. Only its
+// own thread may call it.
 #ifndef SLUICE_RUNTIME_WINDOW_BACKLOG_H_
 #define SLUICE_RUNTIME_WINDOW_BACKLOG_H_
 
 #include <functional>
 
 #include "runtime/window/fuser.h"
+#include "runtime/window/packed_operands.h"
 #include "runtime/window/remote_memory.h"
 #include "runtime/window/task_policy.h"
 
@@ -35,6 +37,18 @@ class Backlog {
   bool is_fusing() const { return fuser_ != nullptr && !fuser_->empty(); }
   // Null unless the thread has the use of devices or ranks.
   RemoteMemory* remote() const { return remote_; }
+
+  // Precedes each call that does not go through Conflicts.
+  void NoteWrites(const Request& request) {
+    if (operands_.is_watching()) operands_.NoteWrites(request);
+  }
+  // Whether KeepPanels should see a call that would otherwise run at once.
+  bool MayKeep(const Request& request) const {
+    return request.extras.packed_spans != 0 && (is_open_ || cores_ == 1) &&
+           !has_no_slot_ && operands_.OperandOf(request);
+  }
+  // Gives the notes panels, if the call's packed operand has lasted.
+  void KeepPanels(const Request& request, OpNotes& notes);
 
   // The functions from here to Enqueue require Open.
   Window& window() const { return *window_; }
@@ -97,6 +111,7 @@ class Backlog {
   bool has_no_slot_ = false;
   unsigned touches_ = 0;
   double work_ahead_ = 0;  // Submitted since the window was last empty.
+  PackedOperands operands_;
   Window* window_ = nullptr;
   Fuser* fuser_ = nullptr;
   RemoteMemory* remote_ = nullptr;

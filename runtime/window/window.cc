@@ -26,6 +26,7 @@ Window::Window(WorkerPool& pool, const SubmitterSlot& submitter,
       stress_(stress),
       reads_(memory),
       writes_(memory),
+      patterns_(memory),
       new_tasks_(memory),
       new_edges_(memory) {
   if (stress != nullptr)
@@ -97,6 +98,7 @@ unsigned Window::Submit(const Submission& submission) {
   op.first_slot = next_slot_;
   op.tasks = tasks;
   op.pin = submission.pin;
+  op.cut = patterns_.IdOf(submission.boxes);
   op.extent = submission.extent;
   op.notes = submission.notes;
   const bool copied = submission.args.size() <= kMaxArgs;
@@ -119,6 +121,8 @@ unsigned Window::Submit(const Submission& submission) {
     task.floats = submission.floats;
     task.timed =
         op.notes.plan.timed || op.notes.rate != nullptr || recorder_.enabled();
+    task.has_panels = op.notes.panels != nullptr;
+    task.panels = op.notes.panels;
     task.finished.store(false, std::memory_order_relaxed);
     if (watcher_ != nullptr)
       watcher_->OnTask(IdOf(op, i), submission.accesses, task.box);
@@ -127,7 +131,7 @@ unsigned Window::Submit(const Submission& submission) {
         {.id = IdOf(op, i), .preferred = core == 0 ? core_ : core - 1});
   }
   new_edges_.clear();
-  if (!empty() && MakeEdges(op, FindPredecessors(submission)))
+  if (!empty() && MakeEdges(op, FindPredecessors(submission, op.cut)))
     new_tasks_.push_back({.id = IdOf(op, tasks), .join = true});
   pool_.mode().Submit(submitter_.service, new_tasks_, new_edges_,
                       held_.has_value());
@@ -185,7 +189,8 @@ void Window::AwaitOps(unsigned first, unsigned last) {
 
 // Returns the set of ops that conflict, and leaves in ranges_[op][i] which of
 // each one's tasks the new task i must follow.
-std::uint32_t Window::FindPredecessors(const Submission& submission) {
+std::uint32_t Window::FindPredecessors(const Submission& submission,
+                                       DependencyPatterns::CutId cut) {
   const std::size_t tasks = submission.boxes.size();
   std::uint32_t found = 0;
   std::array<Interval, placement::kMaxTasks> earlier;
@@ -196,12 +201,16 @@ std::uint32_t Window::FindPredecessors(const Submission& submission) {
       const std::span ranges = std::span(ranges_[live.op]).first(tasks);
       if ((found >> live.op & 1U) == 0) std::ranges::fill(ranges, TaskRange());
       found |= 1U << live.op;
-      for (int i = 0; i < op.tasks; ++i)
-        earlier[i] = op.accesses[live.access].Touched(TaskOf(op, i).box);
-      for (std::size_t i = 0; i < tasks; ++i)
-        later[i] = access.Touched(submission.boxes[i]);
-      MatchIntervals(std::span(earlier).first(op.tasks),
-                     std::span(later).first(tasks), ranges);
+      const Access& old = op.accesses[live.access];
+      patterns_.Widen({old, op.cut}, {access, cut}, ranges,
+                      [&](std::span<TaskRange> out) {
+                        for (int i = 0; i < op.tasks; ++i)
+                          earlier[i] = old.Touched(TaskOf(op, i).box);
+                        for (std::size_t i = 0; i < tasks; ++i)
+                          later[i] = access.Touched(submission.boxes[i]);
+                        MatchIntervals(std::span(earlier).first(op.tasks),
+                                       std::span(later).first(tasks), out);
+                      });
     });
   }
   for (unsigned n = next_; submission.pin > 0 && n != oldest_;) {

@@ -19,6 +19,7 @@
 #include "placement/devices/cost_book.h"
 #include "runtime/call/footprint.h"
 #include "runtime/record/recorder.h"
+#include "runtime/window/dependency_patterns.h"
 #include "runtime/window/held_tasks.h"
 #include "runtime/workers/worker_pool.h"
 
@@ -44,6 +45,7 @@ struct OpNotes {
   // Takes its seconds, divided by `work`.
   placement::Measured* rate = nullptr;
   double work = 1;
+  KeptPanels* panels = nullptr;
 };
 
 struct Submission {
@@ -117,6 +119,7 @@ class Window {
     int slots;  // Its tasks, then its join if it has one.
     int edges;
     long pin;
+    DependencyPatterns::CutId cut;
     placement::Point extent;
     OpNotes notes;
     alignas(64) std::array<std::byte, kMaxArgs> args;
@@ -147,7 +150,8 @@ class Window {
   void Await(ForEachTask for_each_task);
   void ReclaimSlots(int tasks) const;
   void AwaitOps(unsigned first, unsigned last);
-  std::uint32_t FindPredecessors(const Submission& submission);
+  std::uint32_t FindPredecessors(const Submission& submission,
+                                 DependencyPatterns::CutId cut);
   bool MakeEdges(const Op& op, std::uint32_t predecessors);
   void Publish(unsigned index, const Submission& submission);
   void Retire();
@@ -177,6 +181,7 @@ class Window {
   std::array<std::array<Interval, kGaps>, 2> gaps_ = {};
   unsigned gaps_found_ = 0;
   std::array<Op, kMaxOps> ops_;
+  DependencyPatterns patterns_;
 
   // Working space.
   std::pmr::vector<nic::NewTask> new_tasks_;

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "nic/base/clock.h"
 #include "nic/core/prefetch.h"
@@ -15,17 +16,23 @@
 #include "placement/cpu/split.h"
 #include "runtime/base/thread_state.h"
 #include "runtime/include/abi.h"
+#include "runtime/workers/kept_panels.h"
 
 namespace sluice::runtime {
 
 // Above 1 when a signal handler's kernel has interrupted another.
 inline constinit thread_local std::atomic<int> running_kernels = 0;
 
+// `panels` may be null.
 inline void RunKernel(sluice_kernel kernel, const void* args,
-                      const placement::Box& box) {
+                      const placement::Box& box, KeptPanels* panels) {
   const int outer = running_kernels.load(std::memory_order_relaxed);
   running_kernels.store(outer + 1, std::memory_order_relaxed);
-  kernel(args, box.lo.data(), box.hi.data());
+  {
+    std::optional<KeptPanels::Use> use;
+    if (panels != nullptr && outer == 0) use.emplace(*panels);
+    kernel(args, box.lo.data(), box.hi.data());
+  }
   running_kernels.store(outer, std::memory_order_relaxed);
 }
 
@@ -46,7 +53,7 @@ struct alignas(128) Task {
     floats.Install();
     const std::int64_t started = timed ? nic::Now() : 0;
     errno = kErrnoUnset;
-    RunKernel(kernel, args, box);
+    RunKernel(kernel, args, box, has_panels ? panels : nullptr);
     const int kernel_error = errno;
     const std::int64_t ended = timed ? nic::Now() : 0;
     const unsigned raised = FloatState::CurrentFlags();
@@ -63,6 +70,7 @@ struct alignas(128) Task {
   const void* args;
   FloatState floats;
   bool timed;
+  bool has_panels;
   // Arguments that fit here arrive with the task, not after it.
   alignas(16) std::array<std::byte, 112> near_args;
 
@@ -73,6 +81,8 @@ struct alignas(128) Task {
   unsigned flags;
   std::int64_t start;
   std::int64_t end;
+  // No result, but only long tasks have it, and the other lines are full.
+  KeptPanels* panels;
 };
 
 }  // namespace sluice::runtime

@@ -29,7 +29,8 @@ constexpr std::string_view kMarker = "// expect: ";
 struct Expectation {
   Place place;
   std::string verdict;
-  bool tasks;
+  // What a run under stress must show: "tasks", "kept" or nothing.
+  std::string shows;
 };
 
 Place PlaceOf(const Json& entry) {
@@ -74,11 +75,11 @@ class Harness {
         const Words parts =
             absl::StrSplit(lines[i].substr(at + kMarker.size()),
                            absl::ByAnyChar(", \r"), absl::SkipEmpty());
-        const bool tasks = parts.size() == 2 && parts[1] == "tasks";
-        if (parts.size() == 1 || tasks) {
-          expectations_.push_back({{source, i + 1}, parts[0], tasks});
+        const std::string shows = parts.size() == 2 ? parts[1] : "";
+        if (parts.size() == 1 || shows == "tasks" || shows == "kept") {
+          expectations_.push_back({{source, i + 1}, parts[0], shows});
         } else {
-          Fail({source, i + 1}, "write VERDICT, or VERDICT, tasks");
+          Fail({source, i + 1}, "write VERDICT, and perhaps tasks or kept");
         }
       }
     }
@@ -225,6 +226,7 @@ class Harness {
     const int before = failures_;
     const Json stats = text.empty() ? Json::object() : Json::parse(text);
     std::set<Place> with_tasks;
+    std::set<Place> with_panels;
     for (const Json& loop : stats.value("speculative_loops", Json::array())) {
       if (loop.at("iterations") > 0) with_tasks.insert(PlaceOf(loop));
     }
@@ -233,11 +235,13 @@ class Harness {
     for (const Json& op : stats.value("by_op", Json::array())) {
       if (op.at("tasks") > 0 || op.at("fused") > 0)
         with_tasks.insert(PlaceOf(op));
+      if (op.at("kept") > 0) with_panels.insert(PlaceOf(op));
     }
     for (const Expectation& expected : expectations_) {
-      if (expected.tasks && !with_tasks.contains(expected.place)) {
+      if (expected.shows == "tasks" && !with_tasks.contains(expected.place))
         Fail(expected.place, run + " ran no tasks for this loop");
-      }
+      if (expected.shows == "kept" && !with_panels.contains(expected.place))
+        Fail(expected.place, run + " kept no panels for this loop");
     }
     return failures_ == before;
   }

@@ -234,6 +234,8 @@ absl::Status MeasurePrograms(const Bench& bench, const Path& chart) {
     if (bench.chosen("ordered/" + file))
       SLUICE_TRY(AgainstOpenMpAlone(bench, file));
   }
+  if (bench.chosen("inference"))
+    SLUICE_TRY(AgainstOpenMpAlone(bench, "inference.c"));
   if (bench.chosen("product")) SLUICE_TRY(AgainstBlas(bench));
   if (bench.chosen("devices/idle")) SLUICE_TRY(IdleDevice(bench));
   if (bench.chosen("cached_start")) SLUICE_TRY(CachedStart(bench));
