@@ -50,7 +50,8 @@ class SpanWriter {
     for (const Variable* variable : state)
       whole.insert(StrCat("sl_cell_span(&", CName(variable), "_cell)"));
     Spans spans = {{whole.begin(), whole.end()}};
-    const bool fits_mask = whole.size() + groups.size() <= 64;
+    const std::set<int> watched =
+        whole.size() + groups.size() <= 64 ? WatchedBases(op) : std::set<int>();
     for (const auto& [key, parts] : groups) {
       const auto& [base, steps, writes] = key;
       const auto written = groups.find({base, steps, true});
@@ -68,7 +69,7 @@ class SpanWriter {
       }
       if (wants_combs) spans.combs.push_back(CombOf(teeth[key], steps));
       const bool is_slice = region_.symbols[base].kind == Symbol::Kind::kSlice;
-      if (fits_mask && op.kept_bases.contains(base))
+      if (watched.contains(base))
         spans.packed |= uint64_t{1} << spans.texts.size();
       spans.bases.push_back(region_.symbols[base].expr->variable);
       spans.texts.push_back(Span(op, ranges_.Hull(parts), steps,
@@ -79,6 +80,30 @@ class SpanWriter {
 
  private:
   int root() const { return region_.body.back().loop; }
+
+  // Those of all panels that the op's kernels may keep. None unless each has
+  // spans of its own, which are only read.
+  std::set<int> WatchedBases(const Op& op) const {
+    VariableSet pointers;
+    for (const Kernel& kernel : op.kernels) {
+      Visit(kernel.body, [&](const Stmt& stmt) {
+        if (stmt.strip)
+          pointers.insert(stmt.strip->watched.begin(),
+                          stmt.strip->watched.end());
+      });
+    }
+    std::set<int> bases;
+    for (const int index : AccessesIn(Only(op.nest))) {
+      const Access& access = region_.accesses[index];
+      if (access.row >= 0 || !region_.IsParameter(access.base) ||
+          !pointers.contains(region_.symbols[access.base].expr->variable))
+        continue;
+      if (access.writes) return {};
+      bases.insert(access.base);
+    }
+    if (bases.size() != pointers.size()) return {};
+    return bases;
+  }
 
   // Whether strips are meant to overlap, so that each has spans of its own.
   bool FollowsStrips() const {

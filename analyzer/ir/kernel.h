@@ -74,9 +74,9 @@ struct Strip {
   // allocation `panel`, or without one to shared memory.
   bool packs = false;
   const Variable* panel = nullptr;
-  // Whether the op's packed spans cover those loads, so that a later call may
-  // find the panel full.
-  bool may_keep = false;
+  // The pointers that those loads go through, if the runtime can watch all
+  // their memory for writes. A later call may then find the panel full.
+  VariableSet watched{};
 };
 
 // A math function, as the runtime's routines for one size of vector serve it.

@@ -30,8 +30,9 @@ class Packer {
          const std::map<const Variable*, const Strip*>& strips,
          Program& program)
       : scratch_(own.panel),
-        panel_(own.may_keep ? program.AddTemporary(Type::kPointer, "panel")
-                            : scratch_),
+        panel_(own.watched.empty()
+                   ? scratch_
+                   : program.AddTemporary(Type::kPointer, "panel")),
         strips_(strips),
         program_(program) {}
 

@@ -174,19 +174,6 @@ Op::OnDevice KernelScheduler::ForDevice(const DeviceNeeds& needs) {
   return {Finish(std::move(body)), needs, axes_, is_tiled};
 }
 
-bool KernelScheduler::Watch(const std::vector<int>& accesses) {
-  std::set<int> bases;
-  for (const int index : accesses) {
-    const Access& access = region().accesses[index];
-    if (access.row >= 0 || region().IsPrivate(access) ||
-        region().IsSlice(access) || region().IsWritten(access.base))
-      return false;
-    bases.insert(access.base);
-  }
-  op_.kept_bases.merge(bases);
-  return true;
-}
-
 Kernel KernelScheduler::Finish(Stmts body) {
   ReplaceStmts(body, [](Stmt stmt) {
     const bool is_idle =

@@ -60,8 +60,6 @@ class KernelScheduler {
 
   const Plan& plan() const { return plan_; }
   const Op& op() const { return op_; }
-  // Has the runtime watch these accesses' memory for writes, if it can.
-  bool Watch(const std::vector<int>& accesses);
   const Target& target() const { return target_; }
   const Region& region() const { return plan_.analysis->region; }
   Dependences& dependences() const { return plan_.analysis->dependences; }

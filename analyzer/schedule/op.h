@@ -92,8 +92,6 @@ struct Op {
   // A kernel takes `skip`, and leaves out its choices up to that level. These
   // are the levels that make a difference, which the runtime times.
   std::set<int> levels = {0};
-  // The bases of the loads whose panels may be kept between calls.
-  std::set<int> kept_bases;
   std::optional<OnDevice> device;
 };
 

@@ -63,6 +63,17 @@ ExprPtr IsStreamed(const Tiling& tiling, const Region& region) {
   return IsInteger(test, 0) ? nullptr : test;
 }
 
+// As Strip::watched.
+VariableSet WatchedPointers(const Tiling& tiling, const Region& region) {
+  VariableSet pointers;
+  for (const int index : std::views::keys(tiling.loads)) {
+    const Access& access = region.accesses[index];
+    if (access.row >= 0 || !region.IsParameter(access.base)) return {};
+    pointers.insert(region.symbols[access.base].expr->variable);
+  }
+  return pointers;
+}
+
 class TileScheduler {
  public:
   TileScheduler(const Tiling& tiling, TileSize size, ExprPtr streams,
@@ -140,8 +151,7 @@ class TileScheduler {
     rows_ = scheduler_.NewStrip("row", rows);
     lanes_.packs = true;
     lanes_.panel = NewVariable("panel", Type::kPointer);
-    const auto loads = std::views::keys(tiling_.loads);
-    lanes_.may_keep = scheduler_.Watch({loads.begin(), loads.end()});
+    lanes_.watched = WatchedPointers(tiling_, region_);
     lanes_.outside_of =
         (tiling_.inside.empty() ? tiling_.rows : tiling_.inside[0])->variable;
     if (!lists_points_) return;

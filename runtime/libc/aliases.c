@@ -34,6 +34,7 @@ enum { kMaxViews = 1 << 16, kFileBits = 1 << 16 };
 static atomic_uchar files_mapped[kFileBits / 8];
 static atomic_uchar files_shared[kFileBits / 8];
 static atomic_int has_shared_mapping;
+static atomic_int has_mapped_file;
 
 /* The first look also finds the mappings that preceded the runtime. */
 static atomic_int needs_look = 1;
@@ -68,6 +69,7 @@ void sluice_note_mmap(int protection, int flags, int file) {
   if (is_shared) has_shared_mapping = 1;
   if ((flags & MAP_FIXED) != 0) sluice_note_munmap();
   if ((flags & MAP_ANONYMOUS) != 0) return;
+  has_mapped_file = 1;
   const int saved_errno = errno;
   struct stat status = {0};
   const int is_known = syscall(SYS_fstat, file, &status) == 0;
@@ -82,7 +84,9 @@ void sluice_note_mmap(int protection, int flags, int file) {
   }
 }
 
-int sluice_has_shared_memory(void) { return has_shared_mapping; }
+int sluice_has_shared_memory(void) {
+  return has_shared_mapping || has_mapped_file;
+}
 
 int sluice_may_be_mapped(int file) {
   struct stat status = {0};

@@ -19,7 +19,8 @@ extern "C" {
  * be held. */
 int sluice_is_aliased(uintptr_t begin, uintptr_t end);
 
-/* Whether another process may ever have shared some of this one's memory. */
+/* Whether another process may ever have shared some of this one's memory. Even
+ * a private mapping of a file shows what others write to the file. */
 int sluice_has_shared_memory(void);
 /* Whether writing to the descriptor may change what a mapping shows. */
 int sluice_may_be_mapped(int file);

@@ -22,7 +22,9 @@ constexpr long kInspectorCore = 2;
 // Rows that pass between cores can cost more than the inspector's core gains.
 // So this many windows are timed before all the schedules are made and kept.
 constexpr std::size_t kTrialWindows = 8;
-constexpr double kLeastGain = 1.15;
+constexpr std::int64_t kPicosInNano = 1000;
+// As a percentage of the speed without.
+constexpr std::int64_t kLeastGain = 115;
 
 }  // namespace
 
@@ -194,8 +196,9 @@ void ExactOrder::TryWindow(const Window& window, std::size_t index) {
   trial_time_ = (index == 0 ? 0 : trial_time_) + nic::Now() - start;
   if (index + 1 < kTrialWindows) return;
   is_on_trial_ = false;
-  if (trial_time_ * kLeastGain < unkept_pace_ * (window.first + window.count))
-    return;
+  const std::int64_t pace =
+      trial_time_ * kPicosInNano / (window.first + window.count);
+  if (pace * kLeastGain < unkept_pace_ * 100) return;
   shuns_keeping_ = true;
   keeps_ = false;
   parts_ = std::max(parts_ - 1, 1U);
@@ -217,7 +220,7 @@ void ExactOrder::Run() {
   }
   is_on_trial_ = false;
   if (!keeps_)
-    unkept_pace_ = static_cast<double>(nic::Now() - start) / call_.total();
+    unkept_pace_ = (nic::Now() - start) * kPicosInNano / call_.total();
 }
 
 }  // namespace sluice::runtime

@@ -65,8 +65,8 @@ class ExactOrder {
   bool is_on_trial_ = false;
   bool shuns_keeping_ = false;
   std::int64_t trial_time_ = 0;
-  // Nanoseconds for each iteration.
-  double unkept_pace_ = 0;
+  // Picoseconds for each iteration. Floats would raise the program's flags.
+  std::int64_t unkept_pace_ = 0;
 
   ExactScheduler scheduler_;
   std::vector<unsigned> first_cells_;

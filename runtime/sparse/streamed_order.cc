@@ -92,8 +92,9 @@ void StreamedOrder::RunTask(const void* order, const long* /*lo*/,
 
 void StreamedOrder::Run() {
   const StreamedOrder* const self = this;
-  const double work =
-      static_cast<double>(call_.work()) / call_.total() * kWindow;
+  // A division of floats would raise the program's flags.
+  const std::int64_t each = call_.work() / call_.total();
+  const auto work = static_cast<double>(each * kWindow);
   for (done_ = 0; done_ < call_.total(); Await(this))
     SubmitLocked(runner_, ArgsOf(self), 1, work, this);
 }

@@ -23,7 +23,9 @@ static void layer(const float* w, int in, int out) {
 
 static void step(const float* w, int in, int out) {
   layer(w, in, out);
+  layer(w, in, out);
   x[steps] += 1;
+  layer(w, in, out);
   layer(w, in, out);
   double sum = 0;
   for (int i = 0; i < ROWS * out; i++) sum = sum * 0.99 + y[i];

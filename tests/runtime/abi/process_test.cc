@@ -76,8 +76,8 @@ TEST_F(ProcessTest, StatisticsCountEveryCallTaskAndGuard) {
               "hits": 0, "prefetches": 0, "stalls": 0, "stall_seconds": 0,
               "stray_bytes": 0, "peak_device_bytes": 0},
     "by_op": [{"file": "a \"b\".c", "line": 42, "function": "step",
-               "calls": 5, "tasks": 10, "fused": 0, "guards_failed": 1,
-               "failed_test": "", "work": 5}],
+               "calls": 5, "tasks": 10, "fused": 0, "kept": 0,
+               "guards_failed": 1, "failed_test": "", "work": 5}],
     "speculative_loops": []})"));
 }
 
