@@ -5,10 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROWS = 9, IN = 40, OUT = 70, SIZE = IN * OUT };
+/* Under stress a task seldom meets the same panel twice. So the sizes and the
+ * counts of calls are such that panels are kept without it. */
+enum { ROWS = 8, IN = 256, OUT = 130, SIZE = IN * OUT };
 
-static float x[ROWS * IN], y[ROWS * OUT], weights[2 * SIZE], saved[SIZE];
-static double sums[64];
+static float x[ROWS * IN], y[ROWS * IN], weights[2 * SIZE], saved[SIZE];
+static float outputs[32][ROWS * OUT];
 static int steps;
 
 static void layer(const float* w, int in, int out) {
@@ -21,15 +23,28 @@ static void layer(const float* w, int in, int out) {
   }
 }
 
-static void step(const float* w, int in, int out) {
+/* A loop might be speculated on, which drops the panels. */
+static void layers(const float* w, int in, int out) {
+  layer(w, in, out);
+  layer(w, in, out);
   layer(w, in, out);
   layer(w, in, out);
   x[steps] += 1;
   layer(w, in, out);
   layer(w, in, out);
-  double sum = 0;
-  for (int i = 0; i < ROWS * out; i++) sum = sum * 0.99 + y[i];
-  sums[steps++] = sum;
+  layer(w, in, out);
+}
+
+static void step(const float* w, int in, int out) {
+  layers(w, in, out);
+  layers(w, in, out);
+  layers(w, in, out);
+  layers(w, in, out);
+  layers(w, in, out);
+  layers(w, in, out);
+  layers(w, in, out);
+  memcpy(outputs[steps], y, sizeof outputs[0]);
+  steps++;
 }
 
 static void fill(float* w, int count, int seed) {
@@ -82,7 +97,7 @@ int main(void) {
   step(weights, IN, OUT);
 
   /* The same bytes in another shape, and other bytes of the same array. */
-  step(weights, IN / 2, OUT);
+  step(weights, OUT, IN);
   step(weights + 1, IN, OUT);
   step(weights + IN, IN, OUT);
   weights[SIZE] = 9;
@@ -105,5 +120,9 @@ int main(void) {
   step(weights, IN, OUT);
   raise(SIGUSR1);
   step(weights, IN, OUT);
-  for (int i = 0; i < steps; i++) printf("%a\n", sums[i]);
+  for (int i = 0; i < steps; i++) {
+    double sum = 0;
+    for (int j = 0; j < ROWS * OUT; j++) sum = sum * 0.99 + outputs[i][j];
+    printf("%a\n", sum);
+  }
 }

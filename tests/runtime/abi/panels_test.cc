@@ -75,6 +75,24 @@ TEST_F(Panels, LastUntilAWriteOrADrain) {
   EXPECT_EQ(Call(100), 16);
 }
 
+TEST_F(Panels, DoNotOutlastAQueuedOpThatWrites) {
+  const auto add_one = [](const void* args, const long*, const long*) {
+    ++**static_cast<long* const*>(args);
+  };
+  static sluice_op op = {SLUICE_ABI_VERSION, 1, __FILE__, "Test",
+                         add_one,            0, {},       nullptr};
+  Call(100);
+  const long* const first = weights_.data();
+  const sluice_span span = {Address(first), Address(first + 1), {}, 1};
+  const sluice_call call = {&first, sizeof(void*), {}, 1e6, &span, 1};
+  sluice_extras extras = {};
+  extras.size = sizeof extras;
+  extras.lane = 1;
+  sluice_submit_with(&op, &call, &extras);
+  EXPECT_EQ(Call(100), 16);
+  EXPECT_EQ(weights_[0], 8);
+}
+
 TEST_F(Panels, AreNotMadeAgainWhereTheyDidNotPay) {
   EXPECT_EQ(Call(20), 16);
   Change();
