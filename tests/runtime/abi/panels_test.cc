@@ -79,8 +79,8 @@ TEST_F(Panels, DoNotOutlastAQueuedOpThatWrites) {
   const auto add_one = [](const void* args, const long*, const long*) {
     ++**static_cast<long* const*>(args);
   };
-  static sluice_op op = {SLUICE_ABI_VERSION, 1, __FILE__, "Test",
-                         add_one,            0, {},       nullptr};
+  static sluice_op op = {
+      SLUICE_ABI_VERSION, 1, __FILE__, "Test", add_one, 0, {}, nullptr};
   Call(100);
   const long* const first = weights_.data();
   const sluice_span span = {Address(first), Address(first + 1), {}, 1};
