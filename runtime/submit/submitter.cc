@@ -21,7 +21,8 @@ Submitter::Submitter(Process& process, int index, int threads, Arena& arena)
 
 [[gnu::flatten]] bool Submitter::RunsAtOnce(Request& request) {
   request.stays_whole = StaysWhole(request);
-  if (!request.stays_whole || !may_skip_submit_ || backlog_.MayKeep(request))
+  if (!request.stays_whole || !may_skip_submit_ ||
+      backlog_.OperandToWatch(request))
     return false;
   // The last is the cores, for which StaysWhole has answered.
   for (std::size_t i = 0; i + 1 < destinations_.size(); ++i) {
@@ -148,18 +149,11 @@ bool Submitter::RunOnEachCore(sluice_op& op, sluice_kernel kernel,
   return true;
 }
 
-void Submitter::Drain() {
+void Submitter::Await(bool is_finished) {
   if (sluice_thread.pending == 0) return;
   SavedState state;
   backlog_.Finish();
-  backlog_.Publish(state, /*is_finished=*/true);
-}
-
-void Submitter::AwaitOps() {
-  if (sluice_thread.pending == 0) return;
-  SavedState state;
-  backlog_.Finish();
-  backlog_.Publish(state);
+  backlog_.Publish(state, is_finished);
 }
 
 void Submitter::OnThreadExit() {

@@ -40,12 +40,13 @@ class Submitter {
   OpNotes Lookup(sluice_op& op);
   Backlog& backlog() { return backlog_; }
 
-  void Drain();
-  void AwaitOps();
+  void Drain() { Await(/*is_finished=*/true); }
+  void AwaitOps() { Await(/*is_finished=*/false); }
   // Drains, and gives up the submitter slot and any devices.
   void OnThreadExit();
 
  private:
+  void Await(bool is_finished);
   bool StaysWhole(Request& request);
   bool Place(Request& request, OpNotes& notes, SavedState& state);
 

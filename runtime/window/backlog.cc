@@ -55,10 +55,10 @@ void Backlog::Close() {
 }
 
 void Backlog::KeepPanels(const Request& request, OpNotes& notes) {
-  if (!MayKeep(request) || !Open()) return;
+  const auto operand = OperandToWatch(request);
+  if (!operand || !Open()) return;
   sluice_thread.pending = 1;
-  if (const auto operand = operands_.OperandOf(request))
-    notes.panels = operands_.Watch(*operand);
+  notes.panels = operands_.Watch(*operand);
   if (notes.panels != nullptr)
     notes.record->kept.fetch_add(1, std::memory_order_relaxed);
 }

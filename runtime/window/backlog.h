@@ -8,6 +8,7 @@
 #define SLUICE_RUNTIME_WINDOW_BACKLOG_H_
 
 #include <functional>
+#include <optional>
 
 #include "runtime/window/fuser.h"
 #include "runtime/window/packed_operands.h"
@@ -42,10 +43,13 @@ class Backlog {
   void NoteWrites(const Request& request) {
     if (operands_.is_watching()) operands_.NoteWrites(request);
   }
-  // Whether KeepPanels should see a call that would otherwise run at once.
-  bool MayKeep(const Request& request) const {
-    return request.extras.packed_spans != 0 && (is_open_ || cores_ == 1) &&
-           !has_no_slot_ && operands_.OperandOf(request);
+  // What KeepPanels would watch. A call that has one must not run at once.
+  std::optional<PackedOperands::Operand> OperandToWatch(
+      const Request& request) const {
+    if (request.extras.packed_spans == 0 || has_no_slot_ ||
+        (!is_open_ && cores_ > 1))
+      return std::nullopt;
+    return operands_.OperandOf(request);
   }
   // Gives the notes panels, if the call's packed operand has lasted.
   void KeepPanels(const Request& request, OpNotes& notes);
